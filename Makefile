@@ -1,0 +1,22 @@
+BIN := .venv/bin
+
+.PHONY: setup demo test lint lock
+
+setup:
+	@scripts/setup.sh run
+
+demo: setup
+	$(BIN)/bazaarghost demo
+
+lint:
+	@scripts/setup.sh test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+test: lint
+	$(BIN)/pytest -n 2 --dist loadfile
+
+lock: setup
+	$(BIN)/uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate \
+		requirements/*.in -o requirements/lock.txt

@@ -1,0 +1,1 @@
+"""The pipeline, the search database and the site around the `sfot` worker."""

@@ -1,0 +1,3 @@
+from bazaarghost_dagster.cli.main import main
+
+main()

@@ -1,0 +1,81 @@
+"""The entry point: finds the command, and turns failures into one line and an exit status."""
+
+import importlib
+import os
+import sys
+
+import click
+
+from bazaarghost_dagster.errors import GhostError
+from bazaarghost_dagster.home import Home
+from sfot.errors import ExitStatus, SfotError
+
+# Each command lives in `cli/<module>.py` under its own name, and is imported only when it is called.
+_MODULES = {
+    "backfill": "backlog",
+    "backup": "backup",
+    "correct": "moderation",
+    "db": "db",
+    "demo": "demo",
+    "doctor": "doctor",
+    "down": "services",
+    "hide": "moderation",
+    "import": "importing",
+    "ingest": "ingest",
+    "prune": "prune",
+    "publish": "publish",
+    "remove": "moderation",
+    "reports": "moderation",
+    "rescan": "backlog",
+    "restore": "backup",
+    "retry": "backlog",
+    "search": "search",
+    "serve": "serve",
+    "site": "site",
+    "sql": "sql",
+    "status": "status",
+    "streamers": "streamers",
+    "sweep": "publish",
+    "up": "services",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(_MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _MODULES:
+            return None
+        module = importlib.import_module(f"{__package__}.{_MODULES[cmd_name]}")
+        commands = (value for value in vars(module).values() if isinstance(value, click.Command))
+        return next(command for command in commands if command.name == cmd_name)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="bazaarghost")
+@click.pass_context
+def cli(context: click.Context) -> None:
+    """Find your ghost's fights in The Bazaar on other people's streams."""
+    context.obj = Home.from_environment()
+
+
+def main() -> None:
+    try:
+        sys.exit(cli.main(prog_name="bazaarghost", standalone_mode=False))
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        sys.exit(ExitStatus.USAGE)
+    except click.ClickException as error:
+        _fail(error.format_message(), ExitStatus.USAGE)
+    except (GhostError, SfotError) as error:
+        _fail(str(error), error.exit_status)
+    except (click.Abort, KeyboardInterrupt):
+        _fail("Interrupted.", ExitStatus.INTERRUPTED)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _fail(message: str, status: int) -> None:
+    click.echo(f"bazaarghost: {' '.join(message.split())}", err=True)
+    sys.exit(status)

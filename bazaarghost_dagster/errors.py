@@ -1,0 +1,39 @@
+"""Failures that the commands report as one line and an exit status, without a traceback."""
+
+from sfot.errors import ExitStatus
+
+
+class GhostError(Exception):
+    """Its message names the cause and, where there is one, the remedy."""
+
+    exit_status: int = ExitStatus.INTERNAL
+
+
+class BadInput(GhostError):
+    """An argument, a setting or a file's content is wrong."""
+
+    exit_status = ExitStatus.USAGE
+
+
+class PermanentError(GhostError):
+    """Trying again will not help."""
+
+    exit_status = ExitStatus.PERMANENT
+
+
+class TransientError(GhostError):
+    """Trying again later may help."""
+
+    exit_status = ExitStatus.TRANSIENT
+
+
+class MissingDependency(GhostError):
+    """A program, font or optional package is not installed."""
+
+    exit_status = ExitStatus.MISSING_DEPENDENCY
+
+
+class AlreadyInUse(GhostError):
+    """A port is taken, or this home is already running."""
+
+    exit_status = 7

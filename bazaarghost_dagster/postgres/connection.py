@@ -1,0 +1,36 @@
+"""Connect to the pipeline's Postgres."""
+
+from typing import Any
+
+import psycopg
+from psycopg.rows import DictRow, dict_row
+
+from bazaarghost_dagster.errors import BadInput, TransientError
+from bazaarghost_dagster.home import Home
+from bazaarghost_dagster.postgres.cluster import Cluster
+from bazaarghost_dagster.settings import DatabaseSettings
+
+Connection = psycopg.Connection[DictRow]
+Row = dict[str, Any]
+
+
+def database_url(home: Home) -> str:
+    """`BAZAARGHOST_DATABASE_URL`, or else the private cluster, which this starts. The result holds a password."""
+    configured = home.settings(DatabaseSettings).database_url
+    if configured is None:
+        return Cluster(home).url()
+    url = configured.get_secret_value()
+    if not url.startswith(("postgresql://", "postgres://")):
+        raise BadInput("Bad setting BAZAARGHOST_DATABASE_URL: it must start with postgresql://.")
+    return url
+
+
+def connect(url: str) -> Connection:
+    """Open an autocommitting connection whose rows are dictionaries."""
+    try:
+        # No prepared statements, which a transaction-mode pooler cannot keep.
+        return psycopg.connect(url, autocommit=True, row_factory=dict_row, connect_timeout=10, prepare_threshold=None)
+    except psycopg.ProgrammingError:
+        raise BadInput("The Postgres address is not a valid connection URL.") from None
+    except psycopg.OperationalError as error:
+        raise TransientError(f"Cannot reach Postgres: {str(error).splitlines()[0]}") from None

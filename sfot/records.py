@@ -1,0 +1,117 @@
+"""The JSON lines that go into and come out of the worker. Times are seconds of VOD time.
+
+This module imports nothing heavy, so that callers of the worker can use it freely.
+"""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
+
+from sfot.errors import ErrorKind
+
+Rank = Literal["bronze", "silver", "gold", "diamond", "legend"]
+NameState = Literal["complete", "partial", "masked", "unreadable"]
+Platform = Literal["twitch", "youtube", "hls", "file"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Task:
+    """One line of `sfot run --chunks`. Every line printed for it repeats `id` as `chunk`."""
+
+    id: str
+    source: str
+    start: float = 0
+    end: float | None = None
+    profile: dict[str, Any] | None = None
+    recorded_at: str | None = None  # ISO 8601; tells which HUD version to expect
+
+
+@dataclass(frozen=True, kw_only=True)
+class Detection:
+    type: Literal["detection"] = "detection"
+    chunk: str | None = None
+    time: float
+    name: str | None
+    state: NameState
+    rank: Rank | None
+    confidence: float
+    frames: int = 1
+    flags: tuple[str, ...] = ()
+    evidence: str | None = None  # a small JPEG of the plate, in base64
+
+
+@dataclass(frozen=True, kw_only=True)
+class Progress:
+    type: Literal["progress"] = "progress"
+    chunk: str | None = None
+    position: float
+    percent: float
+    load: float
+    rss_mb: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gap:
+    """Seconds of the window that were not scanned."""
+
+    start: float
+    end: float
+    reason: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Failure:
+    kind: ErrorKind
+    message: str
+    transient: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result:
+    """The last line of every chunk, whatever happened to it."""
+
+    type: Literal["result"] = "result"
+    chunk: str | None = None
+    status: Literal["complete", "gaps", "failed"]
+    source: str
+    start: float
+    end: float | None  # cut to the video's length; null only if the chunk failed before that was known
+    detections: int = 0
+    gaps: tuple[Gap, ...] = ()
+    error: Failure | None = None
+    worker_version: int
+    profile_digest: str | None = None  # `profile_digest` of the profile in force; null for the built-in one
+    renditions: dict[str, str] = field(default_factory=dict)  # by step: scout, read
+    fetched_bytes: int = 0
+    cpu_seconds: float = 0
+    wall_seconds: float = 0
+    peak_rss_mb: float = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class VideoInfo:
+    """What `sfot probe` prints."""
+
+    type: Literal["video"] = "video"
+    platform: Platform
+    duration: float
+    finished: bool
+    title: str | None = None
+    started_at: str | None = None  # ISO 8601
+    channel_id: str | None = None
+    channel_name: str | None = None
+
+
+Record = Detection | Progress | Result
+
+
+def to_line(record: Record | Task | VideoInfo) -> str:
+    return json.dumps(asdict(record), separators=(",", ":"))
+
+
+def profile_digest(profile: dict[str, Any] | None) -> str | None:
+    """Identify a profile by its JSON, as given to the worker."""
+    if not profile:
+        return None
+    return hashlib.sha256(json.dumps(profile, sort_keys=True).encode()).hexdigest()[:12]

@@ -1,0 +1,47 @@
+"""What the scanner needs from a video. `sfot.media` implements it for each kind of source."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Protocol
+
+from sfot.records import Gap
+
+if TYPE_CHECKING:
+    import av
+
+
+@dataclass(frozen=True)
+class Frame:
+    """A decoded picture, unconverted so that the scanner pays only for the pixels it looks at."""
+
+    time: float
+    picture: "av.VideoFrame"
+
+
+class Track(Protocol):
+    """One rendition. Times are seconds of VOD time, and frames come in order, with a `Gap` for what failed."""
+
+    @property
+    def name(self) -> str: ...
+
+    def keyframes(self, start: float, end: float, *, cadence: float) -> Iterator[Frame | Gap]:
+        """Yield frames in [start, end) about `cadence` seconds apart: keyframes, and others where those are rarer."""
+
+    def frames(self, start: float, end: float, *, step: float) -> Iterator[Frame | Gap]:
+        """Decode every frame in [start, end) and yield those at least `step` seconds apart."""
+
+    def fetch_spans(self, start: float, end: float) -> list[tuple[float, float]]:
+        """Cut [start, end) where the next download begins. The last few downloads are kept, so rereading is free."""
+
+
+class Video(Protocol):
+    @property
+    def duration(self) -> float: ...
+
+    @property
+    def scout(self) -> Track:
+        """The smallest rendition."""
+
+    @property
+    def reader(self) -> Track:
+        """A legible rendition; the same object as `scout` where there is only one."""

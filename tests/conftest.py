@@ -13,10 +13,9 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 # A developer's own credentials and homes must never reach a test.
-for key in list(os.environ):
+for key in os.environ.keys() - {"BAZAARGHOST_FOOTAGE", "BAZAARGHOST_POSTGRES_BIN"}:
     if key.startswith(("BAZAARGHOST_", "SUPABASE_", "TWITCH_", "YOUTUBE_", "SFOT_", "DAGSTER_")):
-        if key not in ("BAZAARGHOST_FOOTAGE", "BAZAARGHOST_POSTGRES_BIN"):
-            del os.environ[key]
+        del os.environ[key]
 
 
 @pytest.fixture(scope="session")

@@ -1,0 +1,1 @@
+"""Finding the opponent's nameplate in a picture, and reading it."""

@@ -1,0 +1,169 @@
+-- Which names answer a query. The work is cut into steps, best first, so that a caller can stop at a full page:
+--   1 the same key (exact, case, lookalike)    2 covered    100 + n: prefixes of names n long    1000 near
+
+create type search.match_kind as enum ('exact', 'case', 'lookalike', 'covered', 'prefix', 'near');
+
+create function search.clean_query(query text) returns text
+language plpgsql immutable as $$
+begin
+    if length(query) > 64 then
+        perform search.refuse('The query is longer than 64 characters.');
+    end if;
+    -- NFKC turns full-width letters into plain ones, and can lengthen a text.
+    return left(ltrim(
+        regexp_replace(normalize(coalesce(query, ''), nfkc), '[\s\u00ad\u200b-\u200f\u202a-\u202e\u2060\ufeff]', '', 'g'),
+        '@'
+    ), 64);
+end $$;
+
+-- Sorts after every key that starts with `key`.
+create function search.past(key text) returns text
+language sql immutable parallel safe
+return key || chr(1114111);
+
+-- Given that the name's key starts with the query's: is the query a start of the name? One or two letters must be
+-- literal, or `a_` would find every name in A; and `Cor` must not find `Comet` by half of its `m`.
+create function search.is_prefix(name text, query text) returns boolean
+language sql immutable parallel safe
+return case
+    when length(search.plain(query)) < 3 then starts_with(lower(name collate "C"), lower(query collate "C"))
+    when search.plain(query) ~ '[rv]$' then starts_with(search.plain(name), search.plain(query))
+    else true
+end;
+
+-- The keys that a name with its end covered could have. Two letters say too little about a long name.
+create function search.covered_keys(query text) returns text[]
+language sql immutable parallel safe
+return array(
+    select left(search.name_key(query), visible)
+    from generate_series(
+        case when length(query) <= 4 then 2 else 3 end, length(search.name_key(query)) - 1
+    ) as visible
+);
+
+-- Every spelling one slip away. There are few ways to drop or swap a letter and many to add or mistype one,
+-- so a name reached by the former is the likelier to be meant.
+create function search.slips(query text) returns table (spelling text, cost integer)
+language sql immutable parallel safe as $$
+    with places as (
+        select left(query, place) as head, substr(query, place + 1) as tail
+        from generate_series(0, length(query)) as place
+    ), letters as (
+        select unnest(string_to_array('abcdefghijklmnopqrstuvwxyz0123456789_.-', null)) as letter
+    )
+    select head || substr(tail, 2, 1) || left(tail, 1) || substr(tail, 3), 0 from places where length(tail) > 1
+    union all
+    select head || letter || tail, 0 from places, letters
+    union all
+    select head || substr(tail, 2), 1 from places where tail <> ''
+    union all
+    select head || letter || substr(tail, 2), 1 from places, letters where tail <> ''
+$$;
+
+-- Names one slip away are looked up one by one, which misses none: trigrams lose a short name to a slip in its middle.
+-- Trigrams, which cost far more, find the rest only when nothing closer exists.
+create function search.near_names(query text) returns table (ref integer, name text, key text, score integer)
+language plpgsql stable as $$
+declare
+    wanted text collate "C" := search.name_key(query);
+begin
+    return query
+    select n.ref, n.name, n.key, min(
+        -- A name that needs a look-alike as well as the slip comes after those that need only the slip.
+        case when lower(n.name) = s.spelling collate "C" then 0 else 200 end + s.cost * 20
+        + 50 * (extensions.levenshtein(left(n.name, 64), query) > extensions.levenshtein(lower(left(n.name, 64)), lower(query)))::integer
+    )
+    from search.slips(lower(query collate "C")) as s,
+        lateral (select * from search.names as n where n.key = search.name_key(s.spelling) offset 0) as n
+    group by n.ref, n.name, n.key;
+
+    if not found and length(query) >= 5
+        and not exists (select from search.names as n where n.key >= wanted and n.key < search.past(wanted))
+    then
+        return query
+        select n.ref, n.name, n.key, 500 + extensions.levenshtein(left(n.key, 128), wanted)
+        from search.names as n
+        where n.key operator(extensions.%) wanted
+            and (extensions.similarity(n.key, wanted) >= 0.5
+                or extensions.levenshtein_less_equal(left(n.key, 128), wanted, 2) <= 2)
+        order by 4, n.name
+        limit 10;
+    end if;
+end $$;
+
+create function search.steps(query text, loosest search.match_kind) returns integer[]
+language plpgsql stable as $$
+declare
+    wanted text collate "C" := search.name_key(query);
+    steps integer[] := '{1}';
+begin
+    if wanted = '' then
+        return '{}';
+    end if;
+    if loosest >= 'covered' then
+        steps := steps || 2;
+    end if;
+    if loosest >= 'prefix' then
+        steps := steps || array(
+            select 100 + size
+            from generate_series(1, (select least(max(length(name)), 64) from search.names)) as size,
+                lateral (
+                    select from search.names
+                    where length(name) = size and key > wanted and key < search.past(wanted)
+                    order by key limit 1
+                ) as any_name
+            order by size
+        );
+    end if;
+    if loosest >= 'near' and length(search.plain(query)) >= 3 then
+        steps := steps || 1000;
+    end if;
+    return steps;
+end $$;
+
+-- The names of one step, lowest `score` best. Where `partial` is not null, only the name's matchups that were
+-- (true) or were not (false) cut short belong to this step, so that no matchup is in two steps.
+create function search.names_at(step integer, query text)
+returns table (ref integer, name text, kind search.match_kind, score integer, partial boolean)
+language plpgsql stable rows 20 as $$
+declare
+    wanted text collate "C" := search.name_key(query);
+    covered text[];
+begin
+    if step = 1 then
+        return query
+        select
+            n.ref, n.name,
+            case
+                when replace(n.name, ' ', '') = query then 'exact'
+                when lower(replace(n.name, ' ', '')) = lower(query collate "C") then 'case'
+                else 'lookalike'
+            end::search.match_kind,
+            extensions.levenshtein(lower(left(n.name, 64)), lower(query)) * 100
+                + extensions.levenshtein(left(n.name, 64), query),
+            null::boolean
+        from search.names as n where n.key = wanted;
+    elsif step = 2 then
+        covered := search.covered_keys(query);
+        return query
+        select
+            n.ref, n.name, 'covered'::search.match_kind,
+            (length(wanted) - length(n.key)) * 2 + (not starts_with(query, n.name))::integer, true
+        from search.names as n where n.key = any(covered);
+    elsif step < 1000 then
+        return query
+        select
+            n.ref, n.name, 'prefix'::search.match_kind,
+            case when starts_with(n.name, query) then 0 when starts_with(lower(n.name), lower(query)) then 1 else 2 end,
+            null::boolean
+        from search.names as n
+        where length(n.name) = step - 100 and n.key > wanted and n.key < search.past(wanted)
+            and search.is_prefix(n.name, query);
+    else
+        covered := search.covered_keys(query);
+        return query
+        select n.ref, n.name, 'near'::search.match_kind, n.score, case when n.key = any(covered) then false end
+        from search.near_names(query) as n
+        where n.key <> wanted and not (starts_with(n.key, wanted) and search.is_prefix(n.name, query));
+    end if;
+end $$;

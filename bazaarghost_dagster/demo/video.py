@@ -1,0 +1,141 @@
+"""Write a VOD of our own drawing, laid out as Twitch serves one: a master playlist and a folder per rendition."""
+
+import math
+import random
+from collections.abc import Sequence
+from fractions import Fraction
+from pathlib import Path
+from typing import NamedTuple
+
+import av
+import cv2
+
+from bazaarghost_dagster.demo.drawing import draw_gameplay, draw_matchup
+
+SEGMENT_SECONDS = 10
+KEYFRAME_SECONDS = 2
+SCREEN_SECONDS = 5.5
+FADE_SECONDS = 0.5
+FIRST_PTS_SECONDS = 61
+DISTINCT_BOARDS = 4
+PLAYLIST = "index-dvr.m3u8"
+
+
+class Scene(NamedTuple):
+    """A matchup screen that begins to fade in at `time`. A name of None is masked."""
+
+    time: float
+    name: str | None
+    rank: str
+
+
+class _Look(NamedTuple):
+    """What one frame shows: a board, and how far a scene has faded in over it."""
+
+    board: int
+    scene: Scene | None = None
+    opacity: float = 0.0
+
+
+def write_vod(
+    folder: Path,
+    seconds: int,
+    matchups: Sequence[Scene],
+    *,
+    heights: Sequence[int] = (160, 480),
+    fps: int = 10,
+    seed: int = 0,
+) -> Path:
+    """Return the path of the master playlist, which is written last."""
+    painter = _Painter(_size(max(heights)), seed)
+    groups = _groups_of_pictures(seconds, matchups, fps, seed)
+    master = ["#EXTM3U"]
+    for height in heights:
+        name = f"{height}p{fps}"
+        written = _write_rendition(folder / name, groups, painter, _size(height), fps)
+        master += [
+            f'#EXT-X-STREAM-INF:BANDWIDTH={written * 8 // seconds},CODECS="avc1.64001F",'
+            f'RESOLUTION={_size(height)[0]}x{height},FRAME-RATE={fps}.000,STABLE-VARIANT-ID="{name}"',
+            f"{name}/{PLAYLIST}",
+        ]
+    path = folder / "master.m3u8"
+    path.write_text("\n".join(master) + "\n")
+    return path
+
+
+def _size(height: int) -> tuple[int, int]:
+    return height * 16 // 9 // 4 * 4, height
+
+
+def _groups_of_pictures(seconds: int, scenes: Sequence[Scene], fps: int, seed: int) -> list[tuple[_Look, ...]]:
+    rng = random.Random(seed)
+    boards = [rng.randrange(DISTINCT_BOARDS) for _ in range(math.ceil(seconds / SEGMENT_SECONDS))]
+    looks = [_Look(boards[index // fps // SEGMENT_SECONDS]) for index in range(seconds * fps)]
+    for scene in scenes:
+        end = scene.time + SCREEN_SECONDS
+        for index in range(max(0, math.ceil(scene.time * fps)), min(len(looks), math.ceil(end * fps))):
+            opacity = min(1.0, (index / fps - scene.time) / FADE_SECONDS, (end - index / fps) / FADE_SECONDS)
+            looks[index] = _Look(looks[index].board, scene, opacity)
+    length = KEYFRAME_SECONDS * fps
+    return [tuple(looks[start : start + length]) for start in range(0, len(looks), length)]
+
+
+class _Painter:
+    def __init__(self, size: tuple[int, int], seed: int) -> None:
+        self._size = size
+        self._seed = seed
+        self._drawn: dict[int | Scene, cv2.typing.MatLike] = {}
+
+    def paint(self, look: _Look, size: tuple[int, int]) -> av.VideoFrame:
+        rgb = self._draw(look.board)
+        if look.scene:
+            rgb = cv2.addWeighted(self._draw(look.scene), look.opacity, rgb, 1 - look.opacity, 0)
+        scaled = cv2.resize(rgb, size, interpolation=cv2.INTER_AREA).astype("uint8", copy=False)
+        return av.VideoFrame.from_ndarray(scaled, "rgb24").reformat(format="yuv420p")
+
+    def _draw(self, subject: int | Scene) -> cv2.typing.MatLike:
+        if subject not in self._drawn:
+            if isinstance(subject, Scene):
+                seed = self._seed + round(subject.time)
+                self._drawn[subject] = draw_matchup(subject.name, subject.rank, seed, self._size)
+            else:
+                self._drawn[subject] = draw_gameplay(self._seed * DISTINCT_BOARDS + subject, self._size)
+        return self._drawn[subject]
+
+
+def _write_rendition(
+    folder: Path, groups: Sequence[tuple[_Look, ...]], painter: _Painter, size: tuple[int, int], fps: int
+) -> int:
+    """Encode each distinct group of pictures once, and repeat its packets under new timestamps. Return the bytes."""
+    folder.mkdir(parents=True, exist_ok=True)
+    segment_names = f"{str(folder).replace('%', '%%')}/%d.ts"
+    layout = {"hls_time": str(SEGMENT_SECONDS), "hls_playlist_type": "event", "hls_segment_filename": segment_names}
+    keyint = KEYFRAME_SECONDS * fps
+    # Zero latency makes the encoder give one packet for each frame at once, so groups never mix.
+    tuning = {
+        "preset": "superfast",
+        "tune": "zerolatency",
+        "x264-params": f"keyint={keyint}:min-keyint={keyint}:scenecut=0:qp=26:threads=1",
+    }
+    encoded: dict[tuple[_Look, ...], list[bytes]] = {}
+    frames_encoded, position, written = 0, FIRST_PTS_SECONDS * fps, 0
+    with av.open(str(folder / PLAYLIST), "w", format="hls", options=layout) as container:
+        stream = container.add_stream("libx264", rate=fps, options=tuning)
+        assert isinstance(stream, av.VideoStream)
+        stream.width, stream.height, stream.pix_fmt = *size, "yuv420p"
+        for group in groups:
+            if group not in encoded:
+                pictures = {look: painter.paint(look, size) for look in set(group)}
+                encoded[group] = []
+                for look in group:
+                    pictures[look].pts, pictures[look].time_base = frames_encoded, Fraction(1, fps)
+                    encoded[group] += map(bytes, stream.encode(pictures[look]))
+                    frames_encoded += 1
+            for index, data in enumerate(encoded[group]):
+                packet = av.Packet(data)
+                packet.stream, packet.time_base, packet.is_keyframe = stream, Fraction(1, fps), index == 0
+                packet.pts, packet.dts, packet.duration = position, position, 1
+                container.mux(packet)
+                position += 1
+                written += len(data)
+    return written

@@ -12,6 +12,7 @@ class ExitStatus(IntEnum):
     MISSING_DEPENDENCY = 5
     GAPS = 6
     INTERRUPTED = 130
+    BROKEN_PIPE = 141
     TERMINATED = 143
 
 

@@ -1,0 +1,5 @@
+import sys
+
+from sfot.cli import main
+
+sys.exit(main())

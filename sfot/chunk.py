@@ -1,0 +1,205 @@
+"""Run tasks: each becomes detection and progress lines and, whatever happens, exactly one result."""
+
+import logging
+import time
+from collections.abc import Iterable
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import TYPE_CHECKING, Self
+
+from sfot import WORKER_VERSION
+from sfot.errors import ErrorKind, SfotError
+from sfot.logs import current_chunk, failure_of, log_failure
+from sfot.media.address import parse_source
+from sfot.media.http import Fetcher
+from sfot.media.sources import SourceVideo, open_video
+from sfot.output import Output, OutputError
+from sfot.progress import ProgressReporter, cpu_seconds, peak_rss_mb
+from sfot.records import Detection, Failure, Gap, Result, Task, profile_digest
+from sfot.settings import Settings
+from sfot.stopping import Stopped, stop_signals
+from sfot.tasks import check_window
+
+if TYPE_CHECKING:
+    from sfot.scan import Scanner
+
+log = logging.getLogger(__name__)
+
+NOT_RECORDED_YET = "not recorded yet"
+_ROUNDING_SECONDS = 0.05
+
+
+@dataclass
+class _Tally:
+    """What is known of a chunk so far; a failure at any point can be reported from it."""
+
+    source: str
+    end: float | None = None
+    detections: int = 0
+    gaps: list[Gap] = field(default_factory=list)
+    renditions: dict[str, str] = field(default_factory=dict)
+
+
+class Worker:
+    """Holds what chunks share: the scanner, the connections and rate limits, and the last video.
+
+    `listed` tells the chunks of a list, whose lines carry their id, from the one window of a plain run.
+    """
+
+    def __init__(self, settings: Settings, output: Output, *, listed: bool) -> None:
+        self._settings = settings
+        self._output = output
+        self._listed = listed
+        self._fetcher = Fetcher(settings)
+        self._video_stack = ExitStack()
+        self._reusable: tuple[str, SourceVideo] | None = None
+        self._cpu_billed = 0.0  # the first chunk pays for the start-up
+        self._stop_logged = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._video_stack.close()
+        self._fetcher.close()
+
+    def run(self, task: Task) -> Result:
+        chunk = task.id if self._listed else None
+        current_chunk.set(chunk)
+        began, fetched_before = time.monotonic(), self._fetcher.fetched_bytes
+        tally, failure = _Tally(source=task.source), None
+        with ProgressReporter(self._output, chunk, task.start) as progress:
+            try:
+                tally.source = parse_source(task.source).location
+                with stop_signals.allowed():
+                    self._scan(task, chunk, tally, progress)
+            except (BrokenPipeError, OutputError):
+                raise
+            except (Exception, Stopped) as error:
+                failure = failure_of(error)
+        if failure or tally.gaps:
+            self._reusable = None
+        gaps = merge_gaps(tally.gaps)
+        cpu_before, self._cpu_billed = self._cpu_billed, cpu_seconds()
+        result = Result(
+            chunk=chunk,
+            status="failed" if failure else "gaps" if gaps else "complete",
+            source=tally.source,
+            start=task.start,
+            end=tally.end,
+            detections=tally.detections,
+            gaps=gaps,
+            error=failure,
+            worker_version=WORKER_VERSION,
+            profile_digest=profile_digest(task.profile),
+            renditions=tally.renditions,
+            fetched_bytes=self._fetcher.fetched_bytes - fetched_before,
+            cpu_seconds=round(self._cpu_billed - cpu_before, 3),
+            wall_seconds=round(time.monotonic() - began, 3),
+            peak_rss_mb=peak_rss_mb(),
+        )
+        self._output.write(result)
+        self._log_outcome(failure, gaps)
+        current_chunk.set(None)
+        return result
+
+    @cached_property
+    def _scanner(self) -> "Scanner":
+        from sfot.scan import Scanner
+
+        return Scanner(self._settings)
+
+    def _scan(self, task: Task, chunk: str | None, tally: _Tally, progress: ProgressReporter) -> None:
+        from sfot.profiles import Profile
+
+        check_window(task)
+        profile = Profile.from_json(task.profile)
+        video = self._open(tally.source)
+        tally.renditions = {"scout": video.scout.name, "read": video.reader.name}
+        tally.end, scan_end = self._cut_window(task, video)
+        if scan_end <= task.start:
+            return
+        if tally.end - scan_end > _ROUNDING_SECONDS:
+            tally.gaps.append(Gap(start=scan_end, end=tally.end, reason=NOT_RECORDED_YET))
+        recorded_at = _date(task.recorded_at or video.info.started_at)
+        progress.report()
+        for event in self._scanner.scan(video, task.start, scan_end, profile=profile, recorded_at=recorded_at):
+            if isinstance(event, Detection):
+                with stop_signals.held():
+                    self._output.write(replace(event, chunk=chunk))
+                    tally.detections += 1
+            elif isinstance(event, Gap):
+                if (first := max(event.start, task.start)) < (last := min(event.end, scan_end)):
+                    tally.gaps.append(replace(event, start=first, end=last))
+            else:
+                progress.advance(event, scan_end)
+            stop_signals.check()
+        if tally.gaps and _seconds(merge_gaps(tally.gaps)) >= tally.end - task.start - _ROUNDING_SECONDS:
+            cause = video.scout.last_error or SfotError(ErrorKind.DECODE, tally.gaps[-1].reason)
+            raise SfotError(cause.kind, f"nothing could be scanned: {cause}", transient=cause.transient)
+        progress.advance(scan_end, scan_end)
+        progress.report()
+
+    def _open(self, location: str) -> SourceVideo:
+        if self._reusable and self._reusable[0] == location:
+            return self._reusable[1]
+        self._reusable = None
+        self._video_stack.close()
+        video = self._video_stack.enter_context(open_video(location, self._settings, self._fetcher))
+        if video.info.finished:  # a growing playlist is read anew for each chunk
+            self._reusable = location, video
+        return video
+
+    def _cut_window(self, task: Task, video: SourceVideo) -> tuple[float, float]:
+        """The end to report, and the end of what can be scanned now."""
+        duration = round(video.duration, 3)
+        if task.start >= duration:
+            if not video.info.finished:
+                message = f"nothing is recorded after {duration:g} s yet, and the window starts at {task.start:g} s"
+                raise SfotError(ErrorKind.UNAVAILABLE, message, transient=True)
+            if not self._listed:
+                raise SfotError(
+                    ErrorKind.USAGE, f"the start ({task.start:g} s) is past the video's end ({duration:g} s)"
+                )
+            return task.start, task.start
+        end = duration if task.end is None else task.end
+        return min(end, duration) if video.info.finished else end, min(end, duration)
+
+    def _log_outcome(self, failure: Failure | None, gaps: tuple[Gap, ...]) -> None:
+        if failure:
+            if not self._stop_logged:
+                log_failure(failure)
+            self._stop_logged |= failure.kind is ErrorKind.STOPPED
+        elif gaps:
+            log.warning("%g s were not scanned, first at %g s: %s", _seconds(gaps), gaps[0].start, gaps[0].reason)
+
+
+def merge_gaps(gaps: Iterable[Gap]) -> tuple[Gap, ...]:
+    """Sorted and disjoint. Gaps that touch become one if their reason is the same."""
+    merged: list[Gap] = []
+    for gap in sorted(gaps, key=lambda gap: (gap.start, -gap.end)):
+        start, end = round(gap.start, 3), round(gap.end, 3)
+        if merged and start <= merged[-1].end + _ROUNDING_SECONDS:
+            if gap.reason == merged[-1].reason:
+                merged[-1] = replace(merged[-1], end=max(end, merged[-1].end))
+                continue
+            start = merged[-1].end
+        if end > start:
+            merged.append(Gap(start=start, end=end, reason=gap.reason))
+    return tuple(merged)
+
+
+def _seconds(gaps: Iterable[Gap]) -> float:
+    return sum(gap.end - gap.start for gap in gaps)
+
+
+def _date(text: str | None) -> datetime | None:
+    if not text:
+        return None
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        raise SfotError(ErrorKind.USAGE, f"recorded_at must be an ISO 8601 time, not {text!r}") from None
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)

@@ -1,0 +1,12 @@
+"""One module a command. Each has `add_arguments(parser)` and `main(arguments, settings)`, which gives the exit status.
+
+A command imports heavy libraries inside `main`, and reports a failure by raising `SfotError`.
+"""
+
+COMMANDS = {
+    "run": "scan a window of video, or a list of chunks, for matchups",
+    "probe": "print a video's length and what else is known of it",
+    "read": "read the plate in a still image",
+    "calibrate": "find the plate anywhere in a video and propose a profile",
+    "eval": "score the worker on a folder of labelled frames",
+}

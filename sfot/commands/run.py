@@ -1,0 +1,104 @@
+"""`sfot run`: scan one window, or a list of chunks."""
+
+import argparse
+import json
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from sfot.errors import ErrorKind, ExitStatus, SfotError, exit_status_for
+from sfot.records import Result, Task
+from sfot.settings import Settings
+from sfot.stopping import Stopped, stop_signals
+from sfot.times import parse_time
+
+# When chunks end differently, the status is the first of these that any of them has.
+_PRECEDENCE = (
+    ExitStatus.MISSING_DEPENDENCY,
+    ExitStatus.INTERNAL,
+    ExitStatus.TRANSIENT,
+    ExitStatus.USAGE,
+    ExitStatus.PERMANENT,
+    ExitStatus.GAPS,
+)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("source", metavar="SOURCE", nargs="?", help="a Twitch or YouTube URL, a VOD id, an HLS URL or a file")
+    add("--start", metavar="T", type=_time, help="where the window begins: seconds, 1h2m3s or 1:02:03")
+    add("--end", metavar="T", type=_time, help="where it ends (default: with the video)")
+    add("--chunks", metavar="FILE", help="scan the tasks in this file of JSON lines; - for standard input")
+    add("--shard", metavar="I/N", type=_shard, help="take only the tasks whose index, from 0, is I modulo N")
+    add("--output", metavar="FILE", type=Path, help="write the lines here instead of standard output")
+
+
+def main(arguments: argparse.Namespace, settings: Settings) -> int:
+    from sfot.chunk import Worker
+    from sfot.output import open_output
+
+    tasks = _tasks(arguments)
+    if settings.profile:
+        profile = _read_profile(settings.profile)
+        tasks = [task if task.profile else replace(task, profile=profile) for task in tasks]
+    with (
+        stop_signals.held(),
+        open_output(arguments.output) as output,
+        Worker(settings, output, listed=arguments.chunks is not None) as worker,
+    ):
+        statuses = {_exit_status(worker.run(task)) for task in tasks}
+    if ExitStatus.TERMINATED in statuses and stop_signals.received:
+        return Stopped(stop_signals.received).exit_status
+    return next((status for status in _PRECEDENCE if status in statuses), ExitStatus.OK)
+
+
+def _tasks(arguments: argparse.Namespace) -> list[Task]:
+    from sfot.tasks import check_window, read_tasks
+
+    if (arguments.source is None) == (arguments.chunks is None):
+        raise SfotError(ErrorKind.USAGE, "give either a SOURCE or --chunks (see `sfot run --help`)")
+    if arguments.chunks is None:
+        if arguments.shard:
+            raise SfotError(ErrorKind.USAGE, "--shard needs --chunks")
+        task = Task(id="", source=arguments.source, start=arguments.start or 0, end=arguments.end)
+        check_window(task)
+        if arguments.output and arguments.output.resolve() == Path(task.source).resolve():
+            raise SfotError(ErrorKind.USAGE, "--output would overwrite the video")
+        return [task]
+    if arguments.start is not None or arguments.end is not None:
+        raise SfotError(ErrorKind.USAGE, "--start and --end do not go with --chunks: each task has its own")
+    index, count = arguments.shard or (0, 1)
+    return read_tasks(arguments.chunks)[index::count]
+
+
+def _read_profile(path: Path) -> dict[str, Any]:
+    try:
+        profile = json.loads(path.read_bytes())
+    except OSError as error:
+        raise SfotError(ErrorKind.USAGE, f"cannot read the profile {path}: {error.strerror}") from None
+    except ValueError as error:
+        raise SfotError(ErrorKind.USAGE, f"the profile {path} is not JSON: {error}") from None
+    if not isinstance(profile, dict):
+        raise SfotError(ErrorKind.USAGE, f"the profile {path} is not a JSON object")
+    return profile
+
+
+def _exit_status(result: Result) -> ExitStatus:
+    if result.error:
+        return exit_status_for(result.error.kind, transient=result.error.transient)
+    return ExitStatus.GAPS if result.gaps else ExitStatus.OK
+
+
+def _time(text: str) -> float:
+    try:
+        return parse_time(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+
+
+def _shard(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"(\d{1,9})/(\d{1,9})", text)
+    if not match or int(match[1]) >= int(match[2]):
+        raise argparse.ArgumentTypeError(f"{text!r} is not I/N with I from 0 to N-1")
+    return int(match[1]), int(match[2])

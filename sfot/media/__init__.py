@@ -1,0 +1,1 @@
+"""From a source to decoded frames: addresses, playlists, fetching and decoding."""

@@ -1,0 +1,124 @@
+"""HLS playlists: the `m3u8` library reads the syntax, and this module checks and keeps what the worker needs."""
+
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import urljoin
+
+import m3u8
+
+from sfot.errors import ErrorKind, SfotError
+from sfot.media.http import shown
+from sfot.media.renditions import Rendition
+from sfot.times import LONGEST_VIDEO_SECONDS
+
+MAX_PLAYLIST_BYTES = 8_000_000  # a 48-hour Twitch VOD has 0.5 MB
+MAX_PLAYLIST_LINES = 200_000
+MAX_LINE_LENGTH = 16_384
+MAX_RENDITIONS = 100
+
+_AUDIO_CODECS = ("mp4a", "ac-3", "ec-3", "opus", "flac", "alac")
+
+
+@dataclass(frozen=True, slots=True)
+class Resource:
+    uri: str  # as the playlist has it
+    byte_range: tuple[int, int] | None = None  # offset and length
+
+
+@dataclass(frozen=True, slots=True)
+class Segment:
+    start: float  # the sum of the durations before it, which is what VOD time means
+    end: float
+    media: Resource
+    init: Resource | None  # fMP4 decodes only with this in front
+    discontinuity: bool
+
+
+@dataclass(frozen=True)
+class MediaPlaylist:
+    url: str
+    segments: list[Segment]
+    finished: bool
+
+    @property
+    def duration(self) -> float:
+        return self.segments[-1].end if self.segments else 0
+
+
+def parse_playlist(content: bytes, url: str) -> list[Rendition] | MediaPlaylist:
+    """A master playlist gives its video renditions."""
+    text = content.decode("utf-8-sig", errors="replace").lstrip()
+    if not text.startswith("#EXTM3U"):
+        raise _refusal(url, "is not an HLS playlist")
+    lines = text.splitlines()
+    if len(lines) > MAX_PLAYLIST_LINES or max(map(len, lines)) > MAX_LINE_LENGTH:
+        raise _refusal(url, f"has more than {MAX_PLAYLIST_LINES} lines, or one of over {MAX_LINE_LENGTH} characters")
+    del lines
+    try:
+        parsed = m3u8.parse(text)
+        return _renditions(parsed, url) if parsed["is_variant"] else _media_playlist(parsed, url)
+    except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError):  # what `m3u8` raises on bad syntax
+        raise _refusal(url, "is a malformed HLS playlist") from None
+
+
+def _renditions(parsed: dict[str, Any], url: str) -> list[Rendition]:
+    if len(parsed["playlists"]) > MAX_RENDITIONS:
+        raise _refusal(url, f"lists more than {MAX_RENDITIONS} renditions")
+    renditions = []
+    for variant in parsed["playlists"]:
+        info = variant["stream_info"]
+        codecs = [codec.strip().lower() for codec in info.get("codecs", "").split(",")]
+        video_codecs = [codec for codec in codecs if not codec.startswith(_AUDIO_CODECS)]
+        width, height = map(int, info.get("resolution", "0x0").strip('"').lower().split("x"))
+        fps = info.get("frame_rate", 0)
+        if video_codecs or height:
+            rendition = Rendition(
+                url=urljoin(url, variant["uri"]),
+                width=width,
+                height=height,
+                fps=fps if 0 < fps < 1000 else 0,
+                bandwidth=info.get("bandwidth", 0),
+                codec=next(iter(video_codecs), ""),
+            )
+            renditions.append(rendition)
+    if not renditions:
+        raise _refusal(url, "lists no video")
+    return renditions
+
+
+def _media_playlist(parsed: dict[str, Any], url: str) -> MediaPlaylist:
+    if any(key and key.get("method") != "NONE" for key in parsed["keys"]):
+        raise _refusal(url, "is encrypted")
+    finished = parsed["is_endlist"] or parsed["playlist_type"] == "vod"
+    if not finished and not parsed["playlist_type"] and parsed["media_sequence"]:
+        raise _refusal(url, "is a live stream that drops its old segments, so it has no fixed times")
+    segments: list[Segment] = []
+    position, next_offset = 0.0, 0
+    for entry in parsed["segments"]:
+        if "uri" not in entry:  # a growing playlist, caught between two lines
+            continue
+        end = position + entry["duration"]
+        if not position <= end <= LONGEST_VIDEO_SECONDS:
+            raise _refusal(url, f"has a negative duration, or lasts over {LONGEST_VIDEO_SECONDS // 3600} hours")
+        media = Resource(entry["uri"], _byte_range(entry.get("byterange"), next_offset))
+        next_offset = sum(media.byte_range or ())
+        section = entry.get("init_section")
+        init = Resource(section["uri"], _byte_range(section.get("byterange"), 0)) if section else None
+        if end > position:
+            segments.append(Segment(position, end, media, init, bool(entry.get("discontinuity"))))
+        position = end
+    return MediaPlaylist(url, segments, finished)
+
+
+def _byte_range(text: str | None, default_offset: int) -> tuple[int, int] | None:
+    if not text:
+        return None
+    length_text, _, offset_text = text.strip('"').partition("@")
+    offset, length = int(offset_text or default_offset), int(length_text)
+    if offset < 0 or length <= 0:
+        raise ValueError(text)
+    return offset, length
+
+
+def _refusal(url: str, problem: str) -> SfotError:
+    return SfotError(ErrorKind.DECODE, f"{shown(url)} {problem}")

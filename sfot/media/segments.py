@@ -1,0 +1,163 @@
+"""The segments of one HLS rendition: found by time, fetched with Twitch's oddities in mind, and briefly kept."""
+
+import re
+import time
+from bisect import bisect_left, bisect_right
+from collections import OrderedDict
+from collections.abc import Callable, Iterator
+from urllib.parse import urljoin
+
+from sfot.errors import ErrorKind, SfotError
+from sfot.media.demuxing import container_format, segment_groups
+from sfot.media.groups import Group
+from sfot.media.http import HttpStatusError
+from sfot.media.loader import Loader
+from sfot.media.playlist import MediaPlaylist, Resource, Segment
+from sfot.records import Gap
+
+MAX_SEGMENT_BYTES = 64_000_000  # ten seconds at 50 Mbit/s
+MAX_INIT_BYTES = 1_000_000
+MAX_KEYFRAME_SEARCH_SECONDS = 60
+MAX_NETWORK_FAILURES = 4  # in a row; then the chunk fails rather than wait on every segment left
+_KEPT_SEGMENTS = 6
+_KEPT_BYTES = 32_000_000
+_RELOAD_SECONDS = 30
+
+
+class SegmentSource:
+    """A `GroupSource`. `reload` resolves the video again and gives this rendition's playlist as it is now."""
+
+    def __init__(self, playlist: MediaPlaylist, loader: Loader, reload: Callable[[], MediaPlaylist]) -> None:
+        self.last_error: SfotError | None = None
+        self._playlist = playlist
+        self._loader = loader
+        self._reload = reload
+        self._reloaded_at: float | None = None
+        self._kept: OrderedDict[int, tuple[list[Group], int]] = OrderedDict()
+        self._init: tuple[Resource, bytes] | None = None
+        self._failures_in_a_row = 0
+
+    def fetch_spans(self, start: float, end: float) -> list[tuple[float, float]]:
+        cuts = [self._playlist.segments[index].start for index in self._indices(start, end)[1:]]
+        return list(zip([start, *cuts], [*cuts, end], strict=True))
+
+    def groups(self, start: float, end: float, *, ahead: bool) -> Iterator[Group | Gap]:
+        indices = self._indices(start, end)
+        for index in indices:
+            items = self._items(index)
+            if index == indices[0]:
+                items = self._from_keyframe(index, items, start)
+            yield from (item for item in items if item.start < end)
+        if end > self._playlist.duration + 1:
+            yield Gap(start=self._playlist.duration, end=end, reason="the rendition ends early")
+
+    def _indices(self, start: float, end: float) -> range:
+        segments = self._playlist.segments
+        first = bisect_right(segments, start + 1e-6, key=lambda segment: segment.end)
+        return range(first, bisect_left(segments, end - 1e-6, key=lambda segment: segment.start))
+
+    def _from_keyframe(self, index: int, items: list[Group | Gap], start: float) -> list[Group | Gap]:
+        """Begin at the last keyframe before `start`, which is in an earlier segment if this one opens on none."""
+        while True:
+            begun = [place for place, item in enumerate(items) if item.start <= start + 1e-3] or [0]
+            for place in reversed(begun):
+                item = items[place]
+                if isinstance(item, Gap) or item.opens_on_key:
+                    return items[place:]
+            segment = self._playlist.segments[index]
+            if index == 0 or segment.discontinuity or segment.start < start - MAX_KEYFRAME_SEARCH_SECONDS:
+                return items
+            index -= 1
+            items = self._items(index) + items
+
+    def _items(self, index: int) -> list[Group | Gap]:
+        segment = self._playlist.segments[index]
+        if index not in self._kept:
+            try:
+                content = self._fetch(index)
+                self._keep(index, segment_groups(content, segment.start, segment.end), len(content))
+            except SfotError as error:
+                return [self._gap(segment, error)]
+            self._failures_in_a_row = 0
+        self._kept.move_to_end(index)
+        groups = self._kept[index][0]
+        if groups[-1].end < segment.end:
+            return [*groups, Gap(start=groups[-1].end, end=segment.end, reason="the segment is cut short")]
+        return list(groups)
+
+    def _keep(self, index: int, groups: list[Group], size: int) -> None:
+        while self._kept and (
+            len(self._kept) >= _KEPT_SEGMENTS or size + sum(kept for _, kept in self._kept.values()) > _KEPT_BYTES
+        ):
+            self._kept.popitem(last=False)
+        self._kept[index] = groups, size
+
+    def _gap(self, segment: Segment, error: SfotError) -> Gap:
+        self._failures_in_a_row += 1
+        network_is_down = error.kind is ErrorKind.NETWORK and self._failures_in_a_row >= MAX_NETWORK_FAILURES
+        if network_is_down or error.kind is ErrorKind.UNAVAILABLE:
+            raise error
+        self.last_error = error
+        reason = f"HTTP {error.status}" if isinstance(error, HttpStatusError) else str(error)
+        return Gap(start=segment.start, end=segment.end, reason=reason)
+
+    def _fetch(self, index: int) -> bytes:
+        try:
+            return self._fetch_listed(index)
+        except HttpStatusError as error:
+            if not _is_missing(error) or not self._reloaded(index):
+                raise
+        return self._fetch_listed(index)
+
+    def _fetch_listed(self, index: int) -> bytes:
+        segment = self._playlist.segments[index]
+        if segment.init and (not self._init or self._init[0] != segment.init):
+            self._init = segment.init, self._download(segment.init, MAX_INIT_BYTES)
+        init = self._init[1] if segment.init and self._init else b""
+        try:
+            return init + self._download(segment.media, MAX_SEGMENT_BYTES)
+        except HttpStatusError as error:
+            muted = muted_name(segment.media.uri)
+            if not _is_missing(error) or muted == segment.media.uri:
+                raise
+        return init + self._download(Resource(muted, segment.media.byte_range), MAX_SEGMENT_BYTES)
+
+    def _download(self, resource: Resource, limit: int) -> bytes:
+        def attempt() -> bytes:
+            content = self._loader.load_once(urljoin(self._playlist.url, resource.uri), limit, resource.byte_range).body
+            if not container_format(content):  # a CDN's error page, as a rule
+                raise SfotError(ErrorKind.DECODE, "the segment is not video", transient=self._loader.is_remote)
+            return content
+
+        # In a long run of bad segments, backing off for each would take minutes and gain nothing.
+        return attempt() if self._failures_in_a_row >= 2 else self._loader.fetcher.retrying(attempt)
+
+    def _reloaded(self, index: int) -> bool:
+        """Muting renames the playlist and its segments. Tell whether this segment has another address now."""
+        if self._reloaded_at is not None and time.monotonic() - self._reloaded_at < _RELOAD_SECONDS:
+            return False
+        self._reloaded_at = time.monotonic()
+        old = self._playlist
+        try:
+            new = self._reload()
+        except SfotError as error:
+            if error.kind is ErrorKind.UNAVAILABLE:
+                raise
+            return False
+        last = len(old.segments) - 1
+        if len(new.segments) <= last or any(
+            abs(new.segments[i].start - old.segments[i].start) > 0.5 for i in (index, last)
+        ):
+            return False  # cut or rearranged: its times are not the ones being scanned
+        self._playlist = new
+        return urljoin(new.url, new.segments[index].media.uri) != urljoin(old.url, old.segments[index].media.uri)
+
+
+def muted_name(uri: str) -> str:
+    """Twitch serves a muted `7.ts` as `7-muted.ts`, even while the playlist says `7.ts` or `7-unmuted.ts`."""
+    path, mark, query = uri.partition("?")
+    return re.sub(r"(?<=\d)(?:-unmuted)?(\.(?:ts|mp4))$", r"-muted\1", path) + mark + query
+
+
+def _is_missing(error: HttpStatusError) -> bool:
+    return error.status in {403, 404, 410}

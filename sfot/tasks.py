@@ -1,0 +1,72 @@
+"""Read the task list of `sfot run --chunks`."""
+
+import json
+import sys
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from sfot.errors import ErrorKind, SfotError
+from sfot.records import Task
+from sfot.times import LONGEST_VIDEO_SECONDS
+
+MAX_LIST_BYTES = 16_000_000
+
+_TYPES: dict[str, tuple[tuple[type, ...], str]] = {
+    "id": ((str,), "text"),
+    "source": ((str,), "text"),
+    "start": ((int, float), "a number"),
+    "end": ((int, float, type(None)), "a number or null"),
+    "profile": ((dict, type(None)), "an object or null"),
+    "recorded_at": ((str, type(None)), "text or null"),
+}
+
+
+def read_tasks(name: str) -> list[Task]:
+    """Read the whole list first, so that a malformed one is refused before any work is done."""
+    try:
+        with sys.stdin.buffer if name == "-" else Path(name).open("rb") as stream:
+            content = stream.read(MAX_LIST_BYTES + 1)
+    except OSError as error:
+        raise SfotError(ErrorKind.USAGE, f"cannot read the task list {name}: {error.strerror}") from None
+    if len(content) > MAX_LIST_BYTES:
+        raise SfotError(ErrorKind.USAGE, f"the task list is larger than {MAX_LIST_BYTES // 10**6} MB")
+    return parse_tasks(content)
+
+
+def parse_tasks(content: bytes) -> list[Task]:
+    tasks: dict[str, Task] = {}
+    for number, line in enumerate(content.splitlines(), start=1):
+        if not line.strip():
+            continue
+        try:
+            task = _task(json.loads(line))
+            if task.id in tasks:
+                raise ValueError(f"the id {task.id!r} is used twice")
+        except (ValueError, RecursionError) as error:
+            problem = "not JSON" if isinstance(error, json.JSONDecodeError | RecursionError) else error
+            raise SfotError(ErrorKind.USAGE, f"line {number} of the task list: {problem}") from None
+        tasks[task.id] = task
+    return list(tasks.values())
+
+
+def _task(values: Any) -> Task:
+    if not isinstance(values, dict):
+        raise ValueError("not a JSON object")
+    if unknown := values.keys() - {field.name for field in fields(Task)}:
+        raise ValueError(f"unknown field {min(unknown)!r}")
+    for name in ("id", "source"):
+        if not values.get(name):
+            raise ValueError(f"{name!r} is missing")
+    for name, value in values.items():
+        types, expected = _TYPES[name]
+        if type(value) not in types:
+            raise ValueError(f"{name!r} must be {expected}")
+        if type(value) in (int, float) and not 0 <= value <= LONGEST_VIDEO_SECONDS:
+            raise ValueError(f"{name!r} must be from 0 to {LONGEST_VIDEO_SECONDS} seconds")
+    return Task(**values)
+
+
+def check_window(task: Task) -> None:
+    if task.end is not None and task.end <= task.start:
+        raise SfotError(ErrorKind.USAGE, f"the end ({task.end:g} s) must come after the start ({task.start:g} s)")

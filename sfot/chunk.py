@@ -14,7 +14,8 @@ from sfot.errors import ErrorKind, SfotError
 from sfot.logs import current_chunk, failure_of, log_failure
 from sfot.media.address import parse_source
 from sfot.media.http import Fetcher
-from sfot.media.sources import SourceVideo, open_video
+from sfot.media.opened import SourceVideo
+from sfot.media.sources import open_video
 from sfot.output import Output, OutputError
 from sfot.progress import ProgressReporter, cpu_seconds, peak_rss_mb
 from sfot.records import Detection, Failure, Gap, Result, Task, profile_digest

@@ -1,16 +1,16 @@
 """The worker's settings. Each comes from a flag, else the environment, else a config file, else its default."""
 
+# ruff: noqa: RUF009 (`_setting` is `dataclasses.field`)
+
 import argparse
 import math
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import Field, dataclass, field, fields
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 from sfot.errors import ErrorKind, SfotError
-
-T = TypeVar("T")
 
 NAME_CHARACTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_.-"
 
@@ -62,7 +62,7 @@ def _path(text: str) -> Path:
 _rendition = _matching(r"best|worst|\d{2,4}p(\d{1,3})?", "best, worst or a height such as 480p or 720p60")
 
 
-def _setting(default: T, parse: Callable[[str], Any], meaning: str, *, key: str | None = None) -> T:
+def _setting(default: object, parse: Callable[[str], Any], meaning: str, *, key: str | None = None) -> Any:
     return field(default=default, metadata={"parse": parse, "meaning": meaning, "key": key})
 
 

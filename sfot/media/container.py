@@ -1,18 +1,19 @@
 """Video in one seekable container, such as MP4 or Matroska: a local file, or a remote one read by byte range."""
 
+import io
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
-from pathlib import Path
-from typing import BinaryIO
+from contextlib import suppress
 
 import av
-from av.container import InputContainer
 
 from sfot.errors import ErrorKind, SfotError
 from sfot.media.demuxing import codec_of
-from sfot.media.groups import Codec, Group
+from sfot.media.groups import Group
+from sfot.media.http import gap_reason
+from sfot.media.ranged import RemoteReader
 from sfot.records import Gap
 
+MAX_FAILURES = 4  # in a row; then the chunk fails
 # Only formats that hold their video themselves: playlists and `concat` scripts would open other files.
 _OPTIONS = {"format_whitelist": "mov,matroska,mpegts,flv,avi,mpeg,ogg,asf", "protocol_whitelist": "none"}
 _SPAN_SECONDS = 10
@@ -20,123 +21,160 @@ _LONGEST_GROUP_SECONDS = 10
 _SEEK_MARGINS = (0, 3, 15, 60)  # MPEG-TS has no index, so a seek may land after the keyframe that is needed
 _MISSING_SECONDS = 2.0
 
-Opener = Callable[[], AbstractContextManager[InputContainer]]
-
-
-@contextmanager
-def open_container(stream: BinaryIO, label: str) -> Iterator[InputContainer]:
-    try:
-        container = av.open(stream, "r", container_options=_OPTIONS, metadata_errors="replace")
-    except (av.FFmpegError, OSError):
-        raise SfotError(ErrorKind.DECODE, f"{label} is not a video, or is damaged") from None
-    with container:
-        yield container
-
-
-@contextmanager
-def open_file(path: Path) -> Iterator[InputContainer]:
-    try:
-        stream = path.open("rb")
-    except OSError as error:
-        raise SfotError(ErrorKind.USAGE, f"cannot read {path}: {error.strerror}") from None
-    with stream, open_container(stream, str(path)) as container:
-        yield container
+TimedPacket = tuple[float, av.Packet]
 
 
 class ContainerSource:
-    """A `GroupSource`. Each running iterator has a container of its own, which the next one takes over."""
+    """A `GroupSource`. Each running iterator has a demuxer of its own, which a later one takes over."""
 
-    def __init__(self, open_next: Callable[[], InputContainer], label: str) -> None:
+    def __init__(self, open_stream: Callable[[], io.IOBase], label: str) -> None:
         self.last_error: SfotError | None = None
-        self._open_next = open_next
-        container = open_next()
-        stream = _video_stream(container, label)
-        self._idle = [container]
-        self._index = stream.index
-        self._codec = codec_of(stream)
-        self._tick = float(stream.time_base or 0)
-        first = container.start_time / av.time_base if container.start_time is not None else 0
-        self._origin = first  # players count from the first of any stream
-        self._first_picture = (stream.start_time or 0) * self._tick - first
-        self.height = stream.height
-        self.fps = float(stream.average_rate or 0)
-        self.metadata = dict(container.metadata)
-        self.duration = self._measure(container, stream)
-        if self.duration <= 0:
-            raise SfotError(ErrorKind.DECODE, f"{label} holds no moving picture")
+        self._open_stream = open_stream
+        self._label = label
+        first = _Demuxer(open_stream(), label)
+        self._demuxers = [first]
+        self._idle = [first]
+        self.height = first.stream.height
+        self.fps = float(first.stream.average_rate or 0)
+        self.title = first.container.metadata.get("title")
+        self.duration = first.measure()
+
+    def close(self) -> None:
+        for demuxer in self._demuxers:
+            demuxer.close()
 
     def fetch_spans(self, start: float, end: float) -> list[tuple[float, float]]:
         cuts = range((int(start) // _SPAN_SECONDS + 1) * _SPAN_SECONDS, int(end - 1e-6) + 1, _SPAN_SECONDS)
         return list(zip([start, *cuts], [*cuts, end], strict=True))
 
     def groups(self, start: float, end: float, *, ahead: bool) -> Iterator[Group | Gap]:
-        container = self._idle.pop() if self._idle else self._open_next()
-        reached = start
-        try:
-            for group in self._groups(container, start, end):
-                reached = max(reached, group.end)
-                yield group
-        except av.FFmpegError:
-            pass
-        finally:
-            self._idle.append(container)
-        if reached < end - _MISSING_SECONDS or (reached == start and end < self.duration - _MISSING_SECONDS):
-            self.last_error = SfotError(ErrorKind.DECODE, "the file is damaged or cut short")
-            yield Gap(start=reached, end=end, reason=str(self.last_error))
+        """After a failure, skip a little and go on from the next keyframe."""
+        reached = resume = start
+        failures, error = 0, None
+        while resume < end:
+            try:
+                for group in self._read(resume, end):
+                    if error and (group.start < reached or not group.opens_on_key):
+                        continue
+                    if error:
+                        yield Gap(start=reached, end=group.start, reason=gap_reason(error))
+                    failures, error, reached = 0, None, max(reached, group.end)
+                    yield group
+                break
+            except SfotError as failure:
+                failures, error = failures + 1, failure
+                self.last_error = failure
+                if failure.kind is ErrorKind.UNAVAILABLE or (failure.transient and failures >= MAX_FAILURES):
+                    raise
+                resume = max(reached, resume) + _SPAN_SECONDS
+        if not error and reached < min(end, self.duration - _MISSING_SECONDS):
+            error = self.last_error = SfotError(ErrorKind.DECODE, "the file is cut short")
+        if error:
+            yield Gap(start=reached, end=end, reason=gap_reason(error))
 
-    def _groups(self, container: InputContainer, start: float, end: float) -> Iterator[Group]:
+    def _read(self, start: float, end: float) -> Iterator[Group]:
+        if not self._idle:
+            self._demuxers.append(_Demuxer(self._open_stream(), self._label))
+            self._idle.append(self._demuxers[-1])
+        demuxer = self._idle.pop()
+        try:
+            yield from demuxer.groups(start, end)
+        except SfotError:
+            self._demuxers.remove(demuxer)
+            demuxer.close()
+            raise
+        finally:
+            if demuxer in self._demuxers:
+                self._idle.append(demuxer)
+
+
+class _Demuxer:
+    def __init__(self, file: io.IOBase, label: str) -> None:
+        self._file = file
+        self._label = label
+        try:
+            self.container = av.open(file, "r", container_options=_OPTIONS, metadata_errors="replace")
+        except (av.FFmpegError, OSError):
+            self._check()
+            raise SfotError(ErrorKind.DECODE, f"{label} is not a video, or is damaged") from None
+        self._check()
+        cover = av.stream.Disposition.attached_pic
+        videos = [stream for stream in self.container.streams.video if not stream.disposition & cover]
+        if not videos or not videos[0].time_base:
+            raise SfotError(ErrorKind.DECODE, f"{label} holds no video")
+        self.stream = videos[0]
+        self._codec = codec_of(self.stream)
+        self._tick = float(videos[0].time_base)
+        self._origin = (self.container.start_time or 0) / av.time_base  # players count from the first of any stream
+        self._first_picture = max(0, (self.stream.start_time or 0) * self._tick - self._origin)
+
+    def close(self) -> None:
+        self.container.close()
+        self._file.close()
+
+    def measure(self) -> float:
+        if self.stream.duration:
+            duration = self._first_picture + self.stream.duration * self._tick
+        elif self.container.duration:
+            duration = self.container.duration / av.time_base
+        else:  # a recording that was never closed states no length
+            duration = 0
+            with suppress(av.FFmpegError):
+                for time, packet in self._packets():
+                    duration = max(duration, time + (packet.duration or 0) * self._tick)
+        if duration <= 0:
+            raise SfotError(ErrorKind.DECODE, f"{self._label} holds no moving picture")
+        return duration
+
+    def groups(self, start: float, end: float) -> Iterator[Group]:
         times: list[float] = []
         packets: list[av.Packet] = []
-        for time, packet in self._packets_from_keyframe(container, start):
-            past_end = time >= end + 1  # pictures before `end` may follow later ones, for reordering
-            if packets and (packet.is_keyframe or past_end or time - times[0] > _LONGEST_GROUP_SECONDS):
-                if time > start or not packet.is_keyframe:
-                    yield _group(self._codec, times, packets, time)
-                times, packets = [], []
-            if past_end or (packet.is_keyframe and time >= end):
-                return
-            times.append(time)
-            packets.append(packet)
+        try:
+            for time, packet in self._packets_from_keyframe(start):
+                past_end = time >= end + 1  # pictures before `end` may follow later ones, for reordering
+                if packets and (packet.is_keyframe or past_end or time - times[0] > _LONGEST_GROUP_SECONDS):
+                    if time > start or not packet.is_keyframe:
+                        yield self._group(times, packets, time)
+                    times, packets = [], []
+                if past_end or (packet.is_keyframe and time >= end):
+                    return
+                times.append(time)
+                packets.append(packet)
+        except av.FFmpegError:
+            self._check()
+            raise SfotError(ErrorKind.DECODE, "the file is damaged") from None
         if packets:
-            yield _group(self._codec, times, packets, max(times) + max((packets[-1].duration or 0) * self._tick, 0.001))
+            yield self._group(times, packets, max(times) + max((packets[-1].duration or 0) * self._tick, 0.001))
 
-    def _packets_from_keyframe(self, container: InputContainer, start: float) -> Iterator[tuple[float, av.Packet]]:
+    def _group(self, times: list[float], packets: list[av.Packet], end: float) -> Group:
+        return Group(self._codec, packets[0].is_keyframe, times, end, lambda index: bytes(packets[index]))
+
+    def _packets_from_keyframe(self, start: float) -> Iterator[TimedPacket]:
         for margin in _SEEK_MARGINS:
-            target = start - margin
-            packets = self._packets(container, target)
+            target = max(start - margin, self._first_picture - 1)
+            self._seek(target)
+            packets = self._packets()
             found = next(((time, packet) for time, packet in packets if packet.is_keyframe or time > start), None)
-            from_beginning = target < self._first_picture
-            if found and (found[0] <= start + 1e-3 or from_beginning or margin == _SEEK_MARGINS[-1]):
+            no_earlier = target < self._first_picture or margin == _SEEK_MARGINS[-1]
+            if found and (found[0] <= start + 1e-3 or no_earlier):
                 yield found
                 yield from packets
                 return
 
-    def _packets(self, container: InputContainer, target: float) -> Iterator[tuple[float, av.Packet]]:
-        stream = container.streams[self._index]
-        container.seek(round((max(target, self._first_picture - 1) + self._origin) / self._tick), stream=stream)
-        for packet in container.demux(stream):
+    def _seek(self, target: float) -> None:
+        try:
+            self.container.seek(round((target + self._origin) / self._tick), stream=self.stream)
+        except av.FFmpegError:  # some formats refuse a time before their first keyframe
+            self.container.seek(round((max(target, 0) + self._origin) / self._tick), stream=self.stream, backward=False)
+
+    def _packets(self) -> Iterator[TimedPacket]:
+        for packet in self.container.demux(self.stream):
+            self._check()
             stamp = packet.dts if packet.pts is None else packet.pts
             if packet.size and stamp is not None:
                 yield round(stamp * self._tick - self._origin, 6), packet
+        self._check()
 
-    def _measure(self, container: InputContainer, stream: av.VideoStream) -> float:
-        if stream.duration:
-            return self._first_picture + stream.duration * self._tick
-        if container.duration:
-            return container.duration / av.time_base
-        # A recording that was never closed states no length.
-        try:
-            return max(((packet.pts or 0) * self._tick - self._origin for packet in container.demux(stream)), default=0)
-        except av.FFmpegError:
-            return 0
-
-
-def _video_stream(container: InputContainer, label: str) -> av.VideoStream:
-    for stream in container.streams.video:
-        if stream.time_base and not stream.disposition & av.stream.Disposition.attached_pic:
-            return stream
-    raise SfotError(ErrorKind.DECODE, f"{label} holds no video")
-
-
-def _group(codec: Codec, times: list[float], packets: list[av.Packet], end: float) -> Group:
-    return Group(codec, packets[0].is_keyframe, times, end, lambda index: bytes(packets[index]))
+    def _check(self) -> None:
+        if isinstance(self._file, RemoteReader):
+            self._file.check()

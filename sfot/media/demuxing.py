@@ -1,41 +1,30 @@
 """Take one HLS segment apart into groups of packets."""
 
 import io
-from collections.abc import Callable
-from dataclasses import dataclass
 
 import av
 import numpy as np
 from numpy.typing import NDArray
 
 from sfot.errors import ErrorKind, SfotError
-from sfot.media.groups import REORDER_SECONDS, Codec, Group, cut_into_groups
+from sfot.media.groups import REORDER_SECONDS, Codec, Group, Packets, cut_into_groups
+from sfot.media.transport import PACKET_BYTES, demux_h264
 
 _CLOCK_PERIOD = 2**33 / 90_000  # MPEG-TS time stamps wrap after 26.5 hours
 _MP4_BOXES = {b"ftyp", b"styp", b"moov", b"moof", b"sidx", b"emsg", b"prft", b"free"}
 _MISSING_TAIL_SECONDS = 2.0
 
 
-@dataclass(frozen=True)
-class Packets:
-    """A segment's video packets in decoding order, on the stream's own clock."""
-
-    codec: Codec
-    stamps: NDArray[np.float64]  # seconds
-    keys: list[int]
-    payload: Callable[[int], bytes]
-
-
 def container_format(content: bytes) -> str | None:
     """We name the format ourselves: left to guess, FFmpeg could take a segment for a list of files to open."""
-    if len(content) >= 188 and set(content[: 188 * 4 : 188]) == {0x47}:
+    if len(content) >= PACKET_BYTES and set(content[: PACKET_BYTES * 4 : PACKET_BYTES]) == {0x47}:
         return "mpegts"
     return "mp4" if content[4:8] in _MP4_BOXES else None
 
 
 def segment_groups(content: bytes, start: float, end: float) -> list[Group]:
     """The last group ends before `end` if the segment holds clearly less video than its playlist says."""
-    packets = demux_with_ffmpeg(content)
+    packets = demux_h264(content) or demux_with_ffmpeg(content)
     offsets, frame_seconds = _offsets(packets.stamps, end - start)
     covered = start + float(offsets.max()) + frame_seconds
     times = np.minimum(start + offsets, end - 0.001).round(6).tolist()

@@ -4,6 +4,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
+import numpy as np
+from numpy.typing import NDArray
+
 REORDER_SECONDS = 2.0  # further back than this, a step in time is a jump and not B-frames
 
 
@@ -11,6 +14,16 @@ REORDER_SECONDS = 2.0  # further back than this, a step in time is a jump and no
 class Codec:
     name: str
     extradata: bytes | None = None
+
+
+@dataclass(frozen=True)
+class Packets:
+    """A segment's video packets in decoding order, on the stream's own clock."""
+
+    codec: Codec
+    stamps: NDArray[np.float64]  # seconds
+    keys: list[int]
+    payload: Callable[[int], bytes]
 
 
 @dataclass(frozen=True)

@@ -47,7 +47,7 @@ def open_hls(platform: Platform, resolve: Resolve, loader: Loader, settings: Set
     for rendition, error in ladder.failures.items():
         log.warning("passed over the rendition %s: %s", rendition.name, error)
     tracks = {
-        rendition: SampledTrack(rendition.name, ladder.source(rendition), duration, settings)
+        rendition: SampledTrack(rendition.name, ladder.source(rendition, settings.prefetch), duration, settings)
         for rendition in {scout, reader}
     }
     info = VideoInfo(platform=platform, duration=round(duration, 3), finished=finished)
@@ -85,8 +85,8 @@ class _Ladder:
             self._playlists[rendition] = self._load(rendition)
         return self._playlists[rendition]
 
-    def source(self, rendition: Rendition) -> SegmentSource:
-        return SegmentSource(self.playlist(rendition), self._loader, lambda: self._reload(rendition))
+    def source(self, rendition: Rendition, prefetch: int) -> SegmentSource:
+        return SegmentSource(self.playlist(rendition), self._loader, lambda: self._reload(rendition), prefetch)
 
     def _load(self, rendition: Rendition) -> MediaPlaylist:
         playlist = load_playlist(self._loader, rendition.url)

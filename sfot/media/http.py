@@ -34,6 +34,7 @@ class Request:
     byte_range: tuple[int, int] | None = None  # offset and length
     headers: Mapping[str, str] | None = None
     base_url: str | None = None  # a double that stands in for every host
+    body: bytes | None = None  # makes it a POST
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,13 @@ def shown(url: str) -> str:
     """A URL fit for a log: without its query and user, which may hold secrets."""
     parts = urlsplit(url)
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"[:200]
+
+
+def gap_reason(error: SfotError) -> str:
+    """Without the URL, so that neighbouring gaps of one cause can merge."""
+    if isinstance(error, HttpStatusError):
+        return f"HTTP {error.status}"
+    return str(error).rpartition(": ")[2] if error.kind is ErrorKind.NETWORK else str(error)
 
 
 def redirected(url: str, base_url: str | None) -> str:
@@ -106,10 +114,13 @@ class Fetcher:
         for _ in range(MAX_REDIRECTS + 1):
             if not url.lower().startswith(("http://", "https://")):
                 raise SfotError(ErrorKind.DECODE, f"refused to follow {url[:80]!r}: only http and https are fetched")
-            self._pause(self._requests.take(1))
+            self.wait_for_turn()
             try:
                 target = redirected(url, request.base_url)
-                response = self._pool.request("GET", target, headers=headers, redirect=False, preload_content=False)
+                method = "GET" if request.body is None else "POST"
+                response = self._pool.urlopen(
+                    method, target, body=request.body, headers=headers, redirect=False, preload_content=False
+                )
                 try:
                     if not (location := response.get_redirect_location()):
                         return self._reply(response, url, request)
@@ -121,9 +132,14 @@ class Fetcher:
             except ValueError:
                 raise SfotError(ErrorKind.DECODE, f"{url.partition('?')[0][:80]!r} is not a valid URL") from None
             except (urllib3.exceptions.HTTPError, OSError) as error:
-                message = f"cannot fetch {shown(url)}: {self._cause(error)}"
-                raise SfotError(ErrorKind.NETWORK, message, transient=True) from None
+                raise self.network_error(url, error) from None
         raise SfotError(ErrorKind.NETWORK, f"more than {MAX_REDIRECTS} redirects from {shown(request.url)}")
+
+    def wait_for_turn(self) -> None:
+        self._pause(self._requests.take(1))
+
+    def network_error(self, url: str, error: BaseException) -> SfotError:
+        return SfotError(ErrorKind.NETWORK, f"cannot fetch {shown(url)}: {self._cause(error)}", transient=True)
 
     def _reply(self, response: urllib3.BaseHTTPResponse, url: str, request: Request) -> Reply:
         if response.status not in {200, 206}:
@@ -141,7 +157,11 @@ class Fetcher:
         deadline = time.monotonic() + self._settings.timeout * DEADLINE_IN_TIMEOUTS
         blocks, size = [], 0
         while size + (response.length_remaining or 0) <= limit:
-            if not (block := response.read1(_BLOCK_BYTES, decode_content=True)):
+            if not (
+                block := response.read1(
+                    min(response.length_remaining or _BLOCK_BYTES, _BLOCK_BYTES), decode_content=True
+                )
+            ):
                 return b"".join(blocks)
             blocks.append(block)
             size += len(block)

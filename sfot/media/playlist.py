@@ -61,6 +61,13 @@ def parse_playlist(content: bytes, url: str) -> list[Rendition] | MediaPlaylist:
         raise _refusal(url, "is a malformed HLS playlist") from None
 
 
+def absolute(playlist_url: str, uri: str) -> str:
+    try:
+        return urljoin(playlist_url, uri)
+    except ValueError:
+        raise _refusal(playlist_url, "names an invalid URL") from None
+
+
 def _renditions(parsed: dict[str, Any], url: str) -> list[Rendition]:
     if len(parsed["playlists"]) > MAX_RENDITIONS:
         raise _refusal(url, f"lists more than {MAX_RENDITIONS} renditions")
@@ -73,7 +80,7 @@ def _renditions(parsed: dict[str, Any], url: str) -> list[Rendition]:
         fps = info.get("frame_rate", 0)
         if video_codecs or height:
             rendition = Rendition(
-                url=urljoin(url, variant["uri"]),
+                url=absolute(url, variant["uri"]),
                 width=width,
                 height=height,
                 fps=fps if 0 < fps < 1000 else 0,

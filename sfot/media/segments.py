@@ -1,18 +1,20 @@
 """The segments of one HLS rendition: found by time, fetched with Twitch's oddities in mind, and briefly kept."""
 
 import re
+import threading
 import time
 from bisect import bisect_left, bisect_right
 from collections import OrderedDict
 from collections.abc import Callable, Iterator
-from urllib.parse import urljoin
+from concurrent.futures import Future
+from functools import partial
 
 from sfot.errors import ErrorKind, SfotError
 from sfot.media.demuxing import container_format, segment_groups
 from sfot.media.groups import Group
-from sfot.media.http import HttpStatusError
+from sfot.media.http import HttpStatusError, gap_reason
 from sfot.media.loader import Loader
-from sfot.media.playlist import MediaPlaylist, Resource, Segment
+from sfot.media.playlist import MediaPlaylist, Resource, Segment, absolute
 from sfot.records import Gap
 
 MAX_SEGMENT_BYTES = 64_000_000  # ten seconds at 50 Mbit/s
@@ -27,11 +29,15 @@ _RELOAD_SECONDS = 30
 class SegmentSource:
     """A `GroupSource`. `reload` resolves the video again and gives this rendition's playlist as it is now."""
 
-    def __init__(self, playlist: MediaPlaylist, loader: Loader, reload: Callable[[], MediaPlaylist]) -> None:
+    def __init__(
+        self, playlist: MediaPlaylist, loader: Loader, reload: Callable[[], MediaPlaylist], prefetch: int
+    ) -> None:
         self.last_error: SfotError | None = None
         self._playlist = playlist
         self._loader = loader
         self._reload = reload
+        self._prefetch = prefetch if loader.is_remote else 0
+        self._coming: OrderedDict[tuple[str, Resource], Future[bytes]] = OrderedDict()
         self._reloaded_at: float | None = None
         self._kept: OrderedDict[int, tuple[list[Group], int]] = OrderedDict()
         self._init: tuple[Resource, bytes] | None = None
@@ -44,6 +50,8 @@ class SegmentSource:
     def groups(self, start: float, end: float, *, ahead: bool) -> Iterator[Group | Gap]:
         indices = self._indices(start, end)
         for index in indices:
+            if ahead and not self._failures_in_a_row:
+                self._fetch_ahead(range(index + 1, min(index + 1 + self._prefetch, indices.stop)))
             items = self._items(index)
             if index == indices[0]:
                 items = self._from_keyframe(index, items, start)
@@ -98,8 +106,7 @@ class SegmentSource:
         if network_is_down or error.kind is ErrorKind.UNAVAILABLE:
             raise error
         self.last_error = error
-        reason = f"HTTP {error.status}" if isinstance(error, HttpStatusError) else str(error)
-        return Gap(start=segment.start, end=segment.end, reason=reason)
+        return Gap(start=segment.start, end=segment.end, reason=gap_reason(error))
 
     def _fetch(self, index: int) -> bytes:
         try:
@@ -124,13 +131,25 @@ class SegmentSource:
 
     def _download(self, resource: Resource, limit: int) -> bytes:
         def attempt() -> bytes:
-            content = self._loader.load_once(urljoin(self._playlist.url, resource.uri), limit, resource.byte_range).body
+            coming = self._coming.pop((self._playlist.url, resource), None)
+            content = coming.result() if coming else self._load(self._playlist.url, resource, limit)
             if not container_format(content):  # a CDN's error page, as a rule
                 raise SfotError(ErrorKind.DECODE, "the segment is not video", transient=self._loader.is_remote)
             return content
 
         # In a long run of bad segments, backing off for each would take minutes and gain nothing.
         return attempt() if self._failures_in_a_row >= 2 else self._loader.fetcher.retrying(attempt)
+
+    def _load(self, playlist_url: str, resource: Resource, limit: int) -> bytes:
+        return self._loader.load_once(absolute(playlist_url, resource.uri), limit, resource.byte_range).body
+
+    def _fetch_ahead(self, indices: range) -> None:
+        for index in indices:
+            key = self._playlist.url, self._playlist.segments[index].media
+            if index not in self._kept and key not in self._coming:
+                if len(self._coming) > self._prefetch:  # left by an iterator that was given up
+                    self._coming.popitem(last=False)
+                self._coming[key] = _in_background(partial(self._load, *key, MAX_SEGMENT_BYTES))
 
     def _reloaded(self, index: int) -> bool:
         """Muting renames the playlist and its segments. Tell whether this segment has another address now."""
@@ -150,13 +169,27 @@ class SegmentSource:
         ):
             return False  # cut or rearranged: its times are not the ones being scanned
         self._playlist = new
-        return urljoin(new.url, new.segments[index].media.uri) != urljoin(old.url, old.segments[index].media.uri)
+        return (new.url, new.segments[index]) != (old.url, old.segments[index])
 
 
 def muted_name(uri: str) -> str:
     """Twitch serves a muted `7.ts` as `7-muted.ts`, even while the playlist says `7.ts` or `7-unmuted.ts`."""
     path, mark, query = uri.partition("?")
     return re.sub(r"(?<=\d)(?:-unmuted)?(\.(?:ts|mp4))$", r"-muted\1", path) + mark + query
+
+
+def _in_background(load: Callable[[], bytes]) -> Future[bytes]:
+    """On a daemon thread: an executor's threads are waited for at exit, and a stalled download would delay a stop."""
+    future: Future[bytes] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(load())
+        except Exception as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, name="prefetch", daemon=True).start()
+    return future
 
 
 def _is_missing(error: HttpStatusError) -> bool:

@@ -1,0 +1,1 @@
+"""Whether videos can still be watched."""

@@ -1,0 +1,91 @@
+"""What the clients return. The annotations also validate Helix's replies."""
+
+import re
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Annotated
+
+from pydantic import AwareDatetime, BeforeValidator, StringConstraints
+
+
+def _duration_seconds(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    found = re.fullmatch(r"(?:(\d+)d)?(?:(\d+)h)?(?:(\d+)m)?(?:(\d+)s)?", value)
+    if not found:
+        raise ValueError("expected a duration like 3h8m33s")
+    days, hours, minutes, seconds = map(int, found.groups("0"))
+    return ((days * 24 + hours) * 60 + minutes) * 60 + seconds
+
+
+Id = Annotated[str, StringConstraints(pattern=r"^[0-9]+$")]
+
+
+@dataclass(frozen=True)
+class User:
+    id: Id
+    login: str
+    display_name: str
+    broadcaster_type: str
+    profile_image_url: str
+
+
+@dataclass(frozen=True)
+class Stream:
+    id: str
+    user_id: Id
+    user_login: str
+    game_id: str  # empty without a category
+    started_at: AwareDatetime
+
+
+@dataclass(frozen=True)
+class Video:
+    id: Id
+    stream_id: str | None
+    user_id: Id
+    user_login: str
+    title: str
+    created_at: AwareDatetime
+    duration: Annotated[int, BeforeValidator(_duration_seconds)]
+    type: str
+
+
+@dataclass(frozen=True)
+class Chapter:
+    """It ends where the next one starts."""
+
+    start: float
+    game_id: str | None
+    game_name: str | None
+
+
+@dataclass(frozen=True)
+class VideoDetails:
+    id: str
+    title: str
+    created_at: datetime
+    owner: User | None
+    length: int  # Twitch sometimes says 0 for a finished VOD
+    recording: bool
+    chapters: list[Chapter]  # in order, and the first starts at 0
+
+
+@dataclass(frozen=True)
+class Transport:
+    method: str
+    callback: str | None = None
+
+
+@dataclass(frozen=True)
+class Subscription:
+    id: str
+    status: str
+    type: str
+    version: str
+    condition: dict[str, object]
+    transport: Transport
+
+    @property
+    def user_id(self) -> str:
+        return str(self.condition.get("broadcaster_user_id", ""))

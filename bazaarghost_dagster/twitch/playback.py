@@ -1,0 +1,87 @@
+"""Whether a viewer who is not logged in can play a VOD. Helix calls even subscriber-only ones public."""
+
+from collections.abc import Sequence
+
+import httpx
+from pydantic import BaseModel, Field, ValidationError
+
+from bazaarghost_dagster.twitch.calls import parse, send, unexpected
+from bazaarghost_dagster.twitch.errors import TwitchError
+from bazaarghost_dagster.twitch.gql import URL, WEB_PLAYER_HEADERS, GqlModel, Reply
+from bazaarghost_dagster.twitch.settings import TwitchSettings
+
+BATCH = 25
+TOKEN_CALL = "Twitch's GQL playback token call"
+USHER_CALL = "Twitch's usher GET /vod/v2"
+RESTRICTED_CODES = ("vod_manifest_restricted", "unauthorized_entitlements")
+QUERY = """query Playback($id: ID!) { video(id: $id) { id }
+  videoPlaybackAccessToken(id: $id, params: {platform: "web", playerBackend: "mediaplayer", playerType: "site"}) {
+    value signature } }"""
+
+
+class _Subscribers(BaseModel):
+    restricted_bitrates: list[str]
+
+
+class _Claims(BaseModel):
+    chansub: _Subscribers
+
+
+class Token(GqlModel):
+    value: str = Field(repr=False)
+    signature: str = Field(repr=False)
+
+    @property
+    def is_unrestricted(self) -> bool:
+        """False also where the token does not say. Only usher can tell whether any rendition is left to play."""
+        try:
+            return not _Claims.model_validate_json(self.value).chansub.restricted_bitrates
+        except ValidationError:
+            return False
+
+
+class _Data(GqlModel):
+    video: dict[str, str] | None
+    video_playback_access_token: Token | None = None
+
+
+def playback_tokens(
+    client: httpx.Client, settings: TwitchSettings, video_ids: Sequence[str]
+) -> dict[str, Token | TwitchError | None]:
+    """One request for up to `BATCH` videos. None marks a video that Twitch definitely does not know."""
+    body = [{"query": QUERY, "variables": {"id": video_id}} for video_id in video_ids]
+    response = send(client, TOKEN_CALL, "POST", settings.url(URL), json=body, headers=WEB_PLAYER_HEADERS)
+    replies = parse(TOKEN_CALL, response, list[Reply[_Data]])
+    if len(replies) != len(video_ids):
+        raise TwitchError(f"{TOKEN_CALL} gave {len(replies)} answers to {len(video_ids)} questions.", status=200)
+    return {video_id: _token(reply) for video_id, reply in zip(video_ids, replies, strict=True)}
+
+
+def _token(reply: Reply[_Data]) -> Token | TwitchError | None:
+    # An error confined to the token leaves a null video trustworthy.
+    about_token = all((error.path or [])[:1] == ["videoPlaybackAccessToken"] for error in reply.errors or [])
+    if reply.data and reply.data.video is None and about_token:
+        return None
+    if reply.errors or not reply.data or not reply.data.video_playback_access_token:
+        return reply.failure(TOKEN_CALL)
+    return reply.data.video_playback_access_token
+
+
+def is_subscriber_only(client: httpx.Client, settings: TwitchSettings, video_id: str, token: Token) -> bool:
+    url = settings.url(f"https://usher.ttvnw.net/vod/v2/{video_id}.m3u8")
+    query = {"nauth": token.value, "nauthsig": token.signature, "allow_source": "true", "platform": "web"}
+    response = send(client, USHER_CALL, "GET", url, params=query)
+    if response.status_code == 200 and response.text.startswith("#EXTM3U"):
+        return False
+    if response.status_code == 403 and _error_code(response) in RESTRICTED_CODES:
+        return True
+    if response.is_success:
+        raise TwitchError(f"{USHER_CALL} answered with something that is not a playlist.", status=response.status_code)
+    raise unexpected(USHER_CALL, response)
+
+
+def _error_code(response: httpx.Response) -> object:
+    try:
+        return response.json()[0]["error_code"]
+    except (ValueError, LookupError, TypeError):
+        return None

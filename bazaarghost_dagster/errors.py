@@ -33,7 +33,19 @@ class MissingDependency(GhostError):
     exit_status = ExitStatus.MISSING_DEPENDENCY
 
 
+class Incomplete(GhostError):
+    """Some seconds could not be scanned. What was found in the rest is kept."""
+
+    exit_status = ExitStatus.GAPS
+
+
 class AlreadyInUse(GhostError):
     """A port is taken, or this home is already running."""
 
     exit_status = 7
+
+
+def error_for_status(exit_status: int, message: str) -> GhostError:
+    """Carry on the worker's verdict, since the two commands share their exit statuses."""
+    kinds = (BadInput, PermanentError, TransientError, MissingDependency)
+    return next((kind for kind in kinds if kind.exit_status == exit_status), GhostError)(message)

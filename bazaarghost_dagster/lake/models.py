@@ -1,0 +1,53 @@
+"""The SQL models and tests of `dbt_like_sql/`, with the lineage read from their text."""
+
+from dataclasses import dataclass
+from functools import cache, cached_property
+from graphlib import TopologicalSorter
+from itertools import takewhile
+from pathlib import Path
+
+from bazaarghost_dagster.bundle import bundled
+
+
+@dataclass(frozen=True)
+class SqlFile:
+    """One SELECT. Its opening comment is its description; its folder is a model's layer or a test's model."""
+
+    name: str
+    folder: str
+    sql: str
+
+    @classmethod
+    def read(cls, path: Path) -> "SqlFile":
+        return cls(path.stem, path.parent.name, path.read_text())
+
+    @property
+    def description(self) -> str:
+        comment = takewhile(lambda line: line.startswith("--"), self.sql.splitlines())
+        return " ".join(line.removeprefix("--").strip() for line in comment)
+
+    @cached_property
+    def reads(self) -> frozenset[str]:
+        """Models by their bare name; sources as `lake.<table>` and `operator.<table>`."""
+        import sqlglot
+
+        tree = sqlglot.parse_one(self.sql, dialect="duckdb")
+        own = {cte.alias for cte in tree.find_all(sqlglot.exp.CTE)}
+        tables = tree.find_all(sqlglot.exp.Table)
+        return frozenset(f"{table.db}.{table.name}" if table.db else table.name for table in tables) - own
+
+
+@cache
+def models() -> tuple[SqlFile, ...]:
+    """Each after the models it reads."""
+    folder = bundled("dbt_like_sql")
+    paths = [path for layer in ("staging", "marts") for path in sorted((folder / layer).glob("*.sql"))]
+    by_name = {path.stem: SqlFile.read(path) for path in paths}
+    graph = {name: sorted(model.reads & by_name.keys()) for name, model in by_name.items()}
+    return tuple(by_name[name] for name in TopologicalSorter(graph).static_order())
+
+
+@cache
+def tests() -> tuple[SqlFile, ...]:
+    """Each selects the rows that break the claim in its name."""
+    return tuple(SqlFile.read(path) for path in sorted(bundled("dbt_like_sql/tests").glob("*/*.sql")))

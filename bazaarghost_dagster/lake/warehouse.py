@@ -1,0 +1,41 @@
+"""Query the SQL models: views over the lake and the operator's decisions."""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+
+from bazaarghost_dagster.lake.models import models
+from bazaarghost_dagster.lake.store import Session
+from bazaarghost_dagster.publishing.settings import PublishingSettings
+from bazaarghost_dagster.stores import Stores
+
+# Copied from Postgres into `operator.<name>`: the query, and the DuckDB type of each column.
+_DECISIONS = {
+    "corrections": (
+        "select vod_id, slot, name, removed from control.corrections",
+        {"vod_id": "varchar", "slot": "integer", "name": "varchar", "removed": "boolean"},
+    ),
+    "hidden_players": ("select lower_name from control.hidden_players", {"lower_name": "varchar"}),
+    "hidden_streamers": (
+        "select streamer_id from control.streamers where hidden_at is not null",
+        {"streamer_id": "varchar"},
+    ),
+}
+
+
+@contextmanager
+def open_warehouse(stores: Stores, vod_ids: Collection[str] | None = None) -> Iterator[Session]:
+    """With `vod_ids`, the same models see those VODs alone, which is how publishing stays incremental."""
+    with stores.lake.session(vod_ids) as session:
+        session.execute("create schema operator")
+        for name, (query, types) in _DECISIONS.items():
+            rows = stores.control.execute(query).fetchall()
+            columns = ", ".join(f"unnest(?::{kind}[]) as {column}" for column, kind in types.items())
+            values = [[row[column] for row in rows] for column in types]
+            session.execute(f"create table operator.{name} as select {columns}", values)
+        session.execute(
+            "create table operator.settings as select ?::boolean as show_unconfirmed",
+            [stores.home.settings(PublishingSettings).show_unconfirmed],
+        )
+        for model in models():
+            session.execute(f"create view {model.name} as {model.sql}")
+        yield session

@@ -1,0 +1,23 @@
+-- One row per video, with its streamer, its availability and whether the public may see it.
+select
+    vods.*,
+    streamers.login,
+    streamers.display_name,
+    streamers.avatar_url,
+    case when vods.expires then vods.started_at + to_days(streamers.retention_days) end as expires_at,
+    coalesce(checks.availability, 'unknown') as availability,
+    checks.reason as availability_reason,
+    checks.checked_at,
+    coalesce(checks.last_check_failed, false) as last_check_failed,
+    checks.confirmed_at,
+    checks.unavailable_since,
+    vods.platform <> 'file'
+        and not coalesce(streamers.is_hidden, false)
+        and case coalesce(checks.availability, 'unknown')
+            when 'available' then true
+            when 'unknown' then (select show_unconfirmed from operator.settings)
+            else false
+        end as is_public
+from stg_vods as vods
+left join stg_streamers as streamers using (streamer_id)
+left join stg_availability as checks using (vod_id)

@@ -1,0 +1,90 @@
+"""Read a file of Twitch channels as people type it, or as a spreadsheet saves it."""
+
+import codecs
+import csv
+import re
+from pathlib import Path
+
+from bazaarghost_dagster.errors import BadInput
+from bazaarghost_dagster.twitch.links import parse_channel
+
+MAX_BYTES = 1_000_000
+_HEADER = re.compile(r"(twitch[ _-]?)?((login|channel|streamer|user)([ _-]?(name|url|link))?|name|url|link)s?:?", re.I)
+_BULLET = re.compile(r"^([-*•]|\d+[.)])\s+")
+_COMMENT = re.compile(r"(^|\s)(#|//).*")
+
+
+def read_logins(path: Path) -> list[str]:
+    """Under a header such as `login` or `url` only that column counts; without one, every cell is a channel."""
+    rows = [(number, _cells(line)) for number, line in enumerate(_text(path).splitlines(), start=1)]
+    rows = [(number, cells) for number, cells in rows if any(cells)]
+    if header := _find_header(rows):
+        row, column = header
+        rows = [(number, cells[column : column + 1]) for number, cells in rows[row + 1 :] if cells != rows[row][1]]
+    logins = [_login(path, number, cell) for number, cells in rows for cell in cells if cell]
+    if not logins:
+        raise BadInput(f"{path} names no channel.")
+    return list(dict.fromkeys(logins))
+
+
+def _text(path: Path) -> str:
+    try:
+        with path.open("rb") as stream:
+            content = stream.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise BadInput(f"Cannot read {path}: {error.strerror}.") from None
+    if len(content) > MAX_BYTES:
+        raise BadInput(f"{path} is over the limit of {MAX_BYTES // 1000} kB.")
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return content.decode("utf-16", errors="replace")
+    if b"\0" in content:
+        raise BadInput(f"{path} is not plain text: save it as .txt or .csv.")
+    try:
+        text = content.decode("utf-8")
+    except UnicodeDecodeError:
+        text = content.decode("cp1252", errors="replace")
+    # Invisible characters come along when text is copied from a page; old Windows programs end files with ^Z.
+    return re.sub("[\ufeff\u200b-\u200f\x1a]", "", text)
+
+
+def _cells(line: str) -> list[str]:
+    line = _BULLET.sub("", line.strip(" \xa0"))
+    if re.match(r"#|//|sep=.$", line):
+        return []
+    unquoted = re.sub(r'"[^"]*"', "", line)
+    delimiter = next((mark for mark in "\t;|" if mark in unquoted), ",")
+    try:
+        (cells,) = csv.reader(
+            [line if '"' in line else _COMMENT.sub("", line)], delimiter=delimiter, skipinitialspace=True
+        )
+    except csv.Error:
+        return [line]
+    return [cell.strip().strip("'\u2018\u2019\u201c\u201d") for cell in cells]
+
+
+def _find_header(rows: list[tuple[int, list[str]]]) -> tuple[int, int] | None:
+    """The row and column of the header. Only titles may stand above it, so that no channel is passed over."""
+    for row, (_, cells) in enumerate(rows):
+        if columns := [column for column, cell in enumerate(cells) if _HEADER.fullmatch(cell)]:
+            # A column called just "name" may hold display names, so any other is preferred.
+            return row, min(columns, key=lambda column: cells[column].lower().startswith("name"))
+        if any(_is_channel(cell) for cell in cells):
+            return None
+    return None
+
+
+def _is_channel(text: str) -> bool:
+    try:
+        return bool(parse_channel(text))
+    except BadInput:
+        return False
+
+
+def _login(path: Path, number: int, cell: str) -> str:
+    try:
+        return parse_channel(cell)
+    except BadInput:
+        raise BadInput(
+            f"{path}, line {number}: {cell[:60]!r} is not a Twitch login or channel URL. "
+            "Put one on each line, start notes with #, or give the column a header such as `login`."
+        ) from None

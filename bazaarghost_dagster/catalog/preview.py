@@ -1,0 +1,67 @@
+"""Sample a streamer's recent VOD, so that the operator can see whether their plates can be read."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from bazaarghost_dagster.catalog.chunks import as_spans
+from bazaarghost_dagster.catalog.clients import game_id, open_helix
+from bazaarghost_dagster.catalog.segments import look_up
+from bazaarghost_dagster.catalog.vods import twitch_url
+from bazaarghost_dagster.errors import PermanentError
+from bazaarghost_dagster.files import atomically
+from bazaarghost_dagster.home import Home
+from bazaarghost_dagster.planning import Span
+from bazaarghost_dagster.runners.worker import call
+from bazaarghost_dagster.stores import Stores
+from bazaarghost_dagster.twitch.gql import Gql
+from bazaarghost_dagster.twitch.settings import TwitchSettings
+
+DEFAULT_MINUTES = 20
+_VODS_TRIED = 20
+_TIMEOUT_SECONDS = 900
+
+
+@dataclass(frozen=True)
+class Preview:
+    url: str
+    start: int
+    end: int
+    plates: list[dict[str, Any]]
+    profile: dict[str, Any] | None
+    contact_sheet: str | None
+
+
+def make_preview(stores: Stores, streamer_id: str, minutes: int = DEFAULT_MINUTES) -> Preview:
+    """The result is saved, so that vetting can store the profile that the operator saw."""
+    vod_id, segment = _recent_segment(stores, streamer_id)
+    # From the middle: streams open with a waiting screen.
+    start = max(segment.start, (segment.start + segment.end - minutes * 60) // 2)
+    end, folder = min(segment.end, start + minutes * 60), _folder(stores.home, streamer_id)
+    arguments = ["calibrate", twitch_url(vod_id), "--start", str(start), "--end", str(end), "--out", str(folder)]
+    found = json.loads(call(stores.home, arguments, _TIMEOUT_SECONDS).splitlines()[-1])
+    preview = Preview(twitch_url(vod_id), start, end, found["plates"], found["profile"], found["contact_sheet"])
+    with atomically(folder / "preview.json") as temporary:
+        temporary.write_text(json.dumps(asdict(preview)))
+    return preview
+
+
+def saved_preview(home: Home, streamer_id: str) -> Preview | None:
+    path = home.path / "previews" / streamer_id / "preview.json"
+    return Preview(**json.loads(path.read_text())) if path.is_file() else None
+
+
+def _folder(home: Home, streamer_id: str) -> Path:
+    return home.folder(f"previews/{streamer_id}")
+
+
+def _recent_segment(stores: Stores, streamer_id: str) -> tuple[str, Span]:
+    game = game_id(stores)
+    with open_helix(stores) as helix:
+        videos = helix.videos_of_user(streamer_id)[:_VODS_TRIED]
+    with Gql(stores.home.settings(TwitchSettings)) as gql:
+        for video in videos:
+            if segments := as_spans(look_up(gql, video.id, video.duration, game)["spans"]):
+                return video.id, max(segments, key=lambda span: span.end - span.start)
+    raise PermanentError(f"None of this channel's latest {len(videos)} VODs shows the game.")

@@ -1,0 +1,25 @@
+"""Keep the EventSub subscriptions equal to the vetted list."""
+
+from bazaarghost_dagster.catalog.clients import open_helix
+from bazaarghost_dagster.control import facts
+from bazaarghost_dagster.control.database import column
+from bazaarghost_dagster.control.incidents import SUBSCRIPTION_REVOKED, close_incident
+from bazaarghost_dagster.stores import Stores
+from bazaarghost_dagster.twitch.settings import TwitchSettings
+from bazaarghost_dagster.twitch.subscriptions import Reconciliation, reconcile
+
+_FINGERPRINT = "eventsub_fingerprint"
+
+
+def reconcile_subscriptions(stores: Stores) -> Reconciliation | None:
+    """None where there is no public address to deliver to, and polling does the work alone."""
+    settings = stores.home.settings(TwitchSettings)
+    if not (settings.eventsub_callback and settings.eventsub_secret):
+        return None
+    vetted = column(stores.control, "select streamer_id from control.streamers where vetted_at is not null")
+    with open_helix(stores) as helix:
+        outcome = reconcile(helix, settings, vetted, fingerprint_in_force=facts.recall(stores.control, _FINGERPRINT))
+    facts.note(stores.control, _FINGERPRINT, outcome.fingerprint)
+    if not outcome.failed:
+        close_incident(stores.control, SUBSCRIPTION_REVOKED)
+    return outcome

@@ -1,0 +1,1 @@
+"""Hand chunks to workers and keep what they find."""

@@ -1,0 +1,83 @@
+"""Which chunks are next, and putting chunks back in line."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import datetime
+
+from bazaarghost_dagster.control.database import column
+from bazaarghost_dagster.control.vods import unpark
+from bazaarghost_dagster.postgres.connection import Connection, Row
+from bazaarghost_dagster.scanning.leases import Lane
+from sfot import WORKER_VERSION
+
+# What the operator asked for by URL, then creators with the most eligible VODs, ties by the most recent.
+_BACKLOG_ORDER = """
+    vods.added_by_operator desc, backlog.eligible_vods desc nulls last, backlog.latest_eligible_at desc,
+    vods.streamer_id, vods.started_at desc, vods.vod_id, chunks.start_second
+"""
+_ORDER = {"live": "chunks.planned_at, vods.vod_id, chunks.start_second", "backlog": _BACKLOG_ORDER}
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The VODs that a command is about. What is None does not narrow it."""
+
+    streamer_ids: list[str] | None = None
+    vod_ids: list[str] | None = None
+    since: datetime | None = None
+    until: datetime | None = None
+
+
+def next_chunks(control: Connection, lane: Lane, limit: int) -> list[str]:
+    return column(
+        control,
+        f"""
+        select chunk_key
+        from control.chunks
+        join control.active_vods as vods using (vod_id)
+        left join control.streamer_backlog as backlog using (streamer_id)
+        where chunks.state = 'pending' and chunks.lane = %s and chunks.not_before <= now()
+        order by {_ORDER[lane]}
+        limit %s
+        """,
+        [lane, limit],
+    )
+
+
+def selected_chunks(control: Connection, selection: Selection) -> list[Row]:
+    """Every chunk of the selected VODs, in the backlog's order."""
+    return control.execute(
+        f"""
+        select chunks.*, vods.started_at as vod_started_at, vods.parked_reason, streamers.login,
+            vods.vod_id in (select vod_id from control.active_vods) as is_active,
+            chunks.worker_version < %(version)s
+                or chunks.profile_digest is distinct from streamers.profile_digest as is_outdated
+        from control.chunks
+        join control.vods using (vod_id)
+        left join control.streamers using (streamer_id)
+        left join control.streamer_backlog as backlog using (streamer_id)
+        where (%(streamer_ids)s::text[] is null or vods.streamer_id = any(%(streamer_ids)s))
+            and (%(vod_ids)s::text[] is null or vods.vod_id = any(%(vod_ids)s))
+            and vods.started_at >= coalesce(%(since)s::timestamptz, '-infinity')
+            and vods.started_at < coalesce(%(until)s::timestamptz, 'infinity')
+        order by {_BACKLOG_ORDER}
+        """,
+        {**vars(selection), "version": WORKER_VERSION},
+    ).fetchall()
+
+
+def requeue(control: Connection, chunk_keys: Collection[str]) -> int:
+    """Make chunks due now with fresh attempts, unparking their VODs. Their results stay until a scan replaces them."""
+    with control.transaction():
+        vod_ids = column(
+            control,
+            """
+            update control.chunks
+            set state = 'pending', failures = 0, not_before = now(), percent = 0,
+                lane = case when state = 'pending' then lane else 'backlog' end
+            where chunk_key = any(%s) and lease_id is null returning vod_id
+            """,
+            [list(chunk_keys)],
+        )
+        unpark(control, set(vod_ids))
+    return len(vod_ids)

@@ -1,0 +1,84 @@
+"""Scan the chunks of one lease through a runner."""
+
+import time
+from collections import defaultdict
+from collections.abc import Generator
+from contextlib import closing
+
+from bazaarghost_dagster.postgres.connection import Connection
+from bazaarghost_dagster.runners.base import WorkerLog
+from bazaarghost_dagster.runners.selection import make_runner
+from bazaarghost_dagster.scanning import leases
+from bazaarghost_dagster.scanning.heartbeat import heartbeat
+from bazaarghost_dagster.scanning.recording import Outcome, Recorder
+from bazaarghost_dagster.scanning.settings import SchedulingSettings
+from bazaarghost_dagster.stores import Stores
+from sfot.records import Detection, Progress, Result, Task
+
+_PROGRESS_SECONDS = 0.5
+
+
+class ChunksFailed(Exception):
+    """Raised at the end of a run, after its good chunks have been stored."""
+
+
+def scan_lease(stores: Stores, lease: leases.Lease) -> Generator[Outcome | WorkerLog, None, None]:
+    """Yield each chunk's outcome once it is stored, and the worker's logs. The lease ends with the generator."""
+    control, seconds = stores.control, stores.home.settings(SchedulingSettings).lease_seconds
+    found: defaultdict[str | None, list[Detection]] = defaultdict(list)
+    noted_at: dict[str | None, float] = {}
+    try:
+        with heartbeat(stores.home, lease.id, seconds) as lost:
+            recorder = Recorder(stores, lease)
+            with closing(make_runner(stores.home, lease.runner).run(_tasks(control, lease), lost)) as events:
+                for event in events:
+                    match event:
+                        case Detection():
+                            found[event.chunk].append(event)
+                        case Progress() if time.monotonic() - noted_at.get(event.chunk, 0) > _PROGRESS_SECONDS:
+                            noted_at[event.chunk] = time.monotonic()
+                            _note_progress(control, lease.id, event)
+                        case Result():
+                            yield recorder.record(event, found.pop(event.chunk, []))
+                        case WorkerLog():
+                            yield event
+    finally:
+        if not control.closed:
+            leases.release(control, lease.id)
+
+
+def _tasks(control: Connection, lease: leases.Lease) -> list[Task]:
+    rows = control.execute(
+        """
+        select chunk_key, source, start_second, end_second, profile, vods.started_at
+        from unnest(%s::text[]) with ordinality as wanted (chunk_key, position)
+        join control.chunks using (chunk_key)
+        join control.vods using (vod_id)
+        left join control.streamers using (streamer_id)
+        order by position
+        """,
+        [list(lease.chunk_keys)],
+    )
+    return [
+        Task(
+            id=row["chunk_key"],
+            source=row["source"],
+            start=row["start_second"],
+            end=row["end_second"],
+            profile=row["profile"],
+            recorded_at=row["started_at"].isoformat(),
+        )
+        for row in rows
+    ]
+
+
+def _note_progress(control: Connection, lease_id: str, progress: Progress) -> None:
+    control.execute(
+        """
+        update control.chunks
+        set started_at = case when state = 'running' then started_at else now() end, state = 'running',
+            progress_at = now(), percent = %s, worker_load = %s, worker_rss_mb = %s
+        where chunk_key = %s and lease_id = %s
+        """,
+        [progress.percent, progress.load, progress.rss_mb, progress.chunk, lease_id],
+    )

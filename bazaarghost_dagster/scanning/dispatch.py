@@ -1,0 +1,74 @@
+"""Fill the free slots with leases, each of which becomes one run over a range of partition keys."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from bazaarghost_dagster.control import facts
+from bazaarghost_dagster.control.database import scalar
+from bazaarghost_dagster.control.incidents import WORKER_UNUSABLE
+from bazaarghost_dagster.runners.selection import default_runner_name
+from bazaarghost_dagster.scanning import leases
+from bazaarghost_dagster.scanning.backlog import next_chunks, requeue
+from bazaarghost_dagster.scanning.policy import PAUSE_SECONDS
+from bazaarghost_dagster.scanning.settings import SchedulingSettings
+from bazaarghost_dagster.stores import Stores
+
+
+@dataclass(frozen=True)
+class Slots:
+    lane: leases.Lane
+    runner: str
+    count: int
+    batch_chunks: int
+
+
+def configured_slots(stores: Stores) -> list[Slots]:
+    """Live work has a slot of its own, so that it never waits behind a long batch."""
+    settings, runner = stores.home.settings(SchedulingSettings), default_runner_name(stores.home)
+    return [
+        Slots("live", runner, 1, settings.batch_chunks),
+        Slots("backlog", runner, settings.backlog_slots, settings.batch_chunks),
+    ]
+
+
+def fill_slots(stores: Stores, register: Callable[[Sequence[str]], Sequence[str]]) -> list[leases.Lease]:
+    """`register` adds chunks as partition keys, and returns all the keys in their order."""
+    control, granted = stores.control, []
+    lease_seconds = stores.home.settings(SchedulingSettings).lease_seconds
+    for slots in configured_slots(stores):
+        if facts.age(control, f"{WORKER_UNUSABLE}:{slots.runner}") < PAUSE_SECONDS:
+            continue
+        busy = scalar(
+            control, "select count(*) from control.leases where lane = %s and runner = %s", [slots.lane, slots.runner]
+        )
+        for _ in range(slots.count - busy):
+            keys = next_chunks(control, slots.lane, slots.batch_chunks)
+            if not keys:
+                break
+            batch = first_range(keys, register(keys))
+            if lease := leases.grant(control, batch, slots.lane, slots.runner, lease_seconds):
+                granted.append(lease)
+    return granted
+
+
+def lease_for_run(stores: Stores, run_id: str, chunk_keys: Sequence[str], granted: str | None) -> leases.Lease | None:
+    """The lease that the run was started for. A run started from the UI has none, and claims its chunks now."""
+    if granted is None:
+        requeue(stores.control, chunk_keys)
+        seconds = stores.home.settings(SchedulingSettings).lease_seconds
+        lease = leases.grant(stores.control, chunk_keys, "backlog", default_runner_name(stores.home), seconds)
+        if lease is None:
+            return None
+        granted = lease.id
+    return leases.take_up(stores.control, granted, run_id, chunk_keys)
+
+
+def first_range(wanted: Sequence[str], all_keys: Sequence[str]) -> list[str]:
+    """The unbroken stretch of wanted keys around the first of them. A run covers one such range."""
+    members = set(wanted)
+    low = high = all_keys.index(wanted[0])
+    while low > 0 and all_keys[low - 1] in members:
+        low -= 1
+    while high + 1 < len(all_keys) and all_keys[high + 1] in members:
+        high += 1
+    return list(all_keys[low : high + 1])

@@ -1,0 +1,53 @@
+"""When a video is checked again, and when a sweep is not to be believed. Pure rules."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+RECENT = timedelta(days=14)
+_NEAR_EXPIRY = timedelta(days=1)
+_SMALLEST_SUSPECT_LOSS = 10
+_SUSPECT_SHARE = 0.3
+
+
+@dataclass(frozen=True)
+class VodState:
+    vod_id: str
+    platform: str
+    source: str
+    started_at: datetime
+    expires_at: datetime | None
+    availability: str
+    checked_at: datetime | None
+    last_check_failed: bool
+    unavailable_since: datetime | None
+
+    def is_expiring(self, now: datetime) -> bool:
+        return self.expires_at is not None and now > self.expires_at - _NEAR_EXPIRY
+
+
+def interval(vod: VodState, now: datetime) -> timedelta:
+    if vod.last_check_failed:
+        return timedelta(hours=1)
+    # Retention is an estimate (Prime lengthens it), so a VOD that outlives its date returns to the usual pace.
+    if vod.availability == "available" and vod.expires_at and abs(now - vod.expires_at) < _NEAR_EXPIRY:
+        return timedelta(hours=2)
+    return timedelta(days=1) if now - vod.started_at < RECENT else timedelta(weeks=1)
+
+
+def due(vods: list[VodState], now: datetime, limit: int) -> list[VodState]:
+    """Never checked, then about to expire, then oldest check first, so that none is skipped for ever."""
+    # The slack keeps an hourly run from missing a video by the seconds that the last run took.
+    soon = now + timedelta(minutes=5)
+    waiting = [vod for vod in vods if vod.checked_at is None or vod.checked_at + interval(vod, now) <= soon]
+    return sorted(waiting, key=lambda vod: _urgency(vod, now))[:limit]
+
+
+def _urgency(vod: VodState, now: datetime) -> tuple[bool, bool, datetime]:
+    about_to_expire = interval(vod, now) == timedelta(hours=2)
+    return vod.checked_at is not None, not about_to_expire, vod.checked_at or now
+
+
+def is_implausible(lost: int, lost_earlier_today: int, available: int) -> bool:
+    """Counts leave out VODs at their expiry. Today's earlier losses count, as each hourly sweep sees only a slice."""
+    total = lost + lost_earlier_today
+    return lost > 0 and total >= _SMALLEST_SUSPECT_LOSS and total > _SUSPECT_SHARE * (available + lost_earlier_today)

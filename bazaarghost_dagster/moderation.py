@@ -1,0 +1,116 @@
+"""The operator's decisions about what is shown. They live in Postgres, so rescans and rebuilds keep them."""
+
+import re
+import unicodedata
+from typing import Literal
+
+from bazaarghost_dagster.catalog.vetting import unvet
+from bazaarghost_dagster.control.changes import mark_unpublished
+from bazaarghost_dagster.control.database import column
+from bazaarghost_dagster.errors import BadInput
+from bazaarghost_dagster.lake.store import fetch
+from bazaarghost_dagster.lake.tables import SCANS
+from bazaarghost_dagster.lake.warehouse import open_warehouse
+from bazaarghost_dagster.postgres.connection import Connection, Row
+from bazaarghost_dagster.stores import Stores
+
+MAX_NAME_LENGTH = 32
+
+
+def correct_name(stores: Stores, matchup_id: str, name: str) -> None:
+    _decide(stores, matchup_id, "name", _clean_name(name))
+
+
+def restore_name(stores: Stores, matchup_id: str) -> None:
+    _decide(stores, matchup_id, "name", None)
+
+
+def set_removed(stores: Stores, matchup_id: str, removed: bool) -> None:
+    _decide(stores, matchup_id, "removed", removed)
+
+
+def set_player_hidden(stores: Stores, name: str, hidden: bool) -> int:
+    """Covers the name in any case, and its start where the end was covered. Returns how many matchups that is."""
+    lower_name = _clean_name(name).lower()
+    with open_warehouse(stores) as session:
+        affected = fetch(
+            session,
+            "select vod_id from matchups where lower(name) = $1 or state = 'partial' and starts_with($1, lower(name))",
+            [lower_name],
+        )
+    with stores.control.transaction():
+        stores.control.execute("delete from control.hidden_players where lower_name = %s", [lower_name])
+        if hidden:
+            stores.control.execute("insert into control.hidden_players (lower_name) values (%s)", [lower_name])
+        mark_unpublished(stores.control, {row["vod_id"] for row in affected}, urgent=True)
+    return len(affected)
+
+
+def set_streamer_hidden(stores: Stores, streamer_id: str, hidden: bool) -> None:
+    """Hiding also unvets, so that nothing more of theirs is scanned."""
+    with stores.control.transaction():
+        stores.control.execute(
+            "update control.streamers set hidden_at = case when %s then now() end where streamer_id = %s",
+            [hidden, streamer_id],
+        )
+        if hidden:
+            unvet(stores.control, streamer_id)
+        vod_ids = column(stores.control, "select vod_id from control.vods where streamer_id = %s", [streamer_id])
+        mark_unpublished(stores.control, vod_ids, urgent=True)
+
+
+def open_reports(stores: Stores, limit: int = 200) -> list[Row]:
+    """Visitors' reports of wrong names, oldest first, each with the name shown now."""
+    reports = stores.control.execute(
+        """
+        select report_id, vod_id, vod_id || '-' || slot as matchup_id, suggested_name, reported_at
+        from control.reports where state = 'open' order by report_id limit %s
+        """,
+        [limit],
+    ).fetchall()
+    with open_warehouse(stores, {report["vod_id"] for report in reports}) as session:
+        names = {row["matchup_id"]: row["name"] for row in fetch(session, "select matchup_id, name from matchups")}
+    return [{**report, "name": names.get(report["matchup_id"])} for report in reports]
+
+
+def accept_report(stores: Stores, report_id: int) -> None:
+    with stores.control.transaction():
+        report = _close_report(stores.control, report_id, "accepted")
+        matchup_id = f"{report['vod_id']}-{report['slot']}"
+        if not report["suggested_name"]:
+            raise BadInput(f"Report {report_id} suggests no name: use `bazaarghost correct {matchup_id} NAME`.")
+        correct_name(stores, matchup_id, report["suggested_name"])
+
+
+def dismiss_report(stores: Stores, report_id: int) -> None:
+    _close_report(stores.control, report_id, "dismissed")
+
+
+def _close_report(control: Connection, report_id: int, state: str) -> Row:
+    query = "update control.reports set state = %s where report_id = %s and state = 'open' returning *"
+    for report in control.execute(query, [state, report_id]):
+        return report
+    raise BadInput(f"There is no open report {report_id}.")
+
+
+def _decide(stores: Stores, matchup_id: str, field: Literal["name", "removed"], value: str | bool | None) -> None:
+    vod_id, _, slot = matchup_id.strip().rpartition("-")
+    slots = {str(found["slot"]) for scan in stores.lake.read(SCANS, [vod_id]) for found in scan["detections"]}
+    if slot not in slots:
+        raise BadInput(f"There is no matchup {matchup_id!r}. `bazaarghost search` shows ids.")
+    with stores.control.transaction():
+        stores.control.execute(
+            f"""
+            insert into control.corrections (vod_id, slot, {field}) values (%s, %s, %s)
+            on conflict (vod_id, slot) do update set {field} = excluded.{field}, decided_at = now()
+            """,
+            [vod_id, int(slot), value],
+        )
+        mark_unpublished(stores.control, [vod_id], urgent=True)
+
+
+def _clean_name(text: str) -> str:
+    name = unicodedata.normalize("NFKC", text).strip().removeprefix("@")
+    if not re.fullmatch(rf"\S{{1,{MAX_NAME_LENGTH}}}", name) or not name.isprintable():
+        raise BadInput(f"A name is 1 to {MAX_NAME_LENGTH} characters without spaces, not {text[:60]!r}.")
+    return name

@@ -1,0 +1,1 @@
+"""Keep the search database equal to what the public may see."""

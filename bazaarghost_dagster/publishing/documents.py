@@ -1,0 +1,56 @@
+"""What the search database should hold for each VOD, in the shape that `publish_vods` takes."""
+
+import hashlib
+import json
+from collections import defaultdict
+from collections.abc import Collection
+
+from bazaarghost_dagster.lake.store import Row, Session, fetch
+from bazaarghost_dagster.twitch.settings import TwitchSettings
+
+# A VOD is listed once part of it is scanned, or while it is being indexed live.
+_PUBLIC_VODS = """
+    select * from vod_status
+    where is_public and (vod_id in (select vod_id from stg_scans) or is_recording and bazaar_presence = 'confirmed')
+    order by vod_id
+"""
+_MATCHUPS = "select vod_id, slot, time, name, state, rank, confidence from searchable_matchups order by vod_id, slot"
+
+
+def vod_documents(session: Session, twitch: TwitchSettings) -> list[Row]:
+    matchups = defaultdict(list)
+    for matchup in fetch(session, _MATCHUPS):
+        matchups[matchup.pop("vod_id")].append(matchup)
+    return [_document(vod, matchups[vod["vod_id"]], twitch) for vod in fetch(session, _PUBLIC_VODS)]
+
+
+def crop_documents(session: Session, vod_ids: Collection[str]) -> list[Row]:
+    return fetch(
+        session,
+        """
+        select vod_id, slot, base64(jpeg) as jpeg
+        from stg_crops semi join searchable_matchups using (vod_id, chunk_key, slot)
+        where list_contains(?::varchar[], vod_id) order by vod_id, slot
+        """,
+        [list(vod_ids)],
+    )
+
+
+def _document(vod: Row, matchups: list[Row], twitch: TwitchSettings) -> Row:
+    streamer = {name: vod[name] for name in ("login", "display_name", "avatar_url")}
+    document = {
+        "id": vod["vod_id"],
+        "platform": vod["platform"],
+        "url": twitch.url(vod["source"]) if vod["platform"] == "twitch" else vod["source"],
+        "title": vod["title"],
+        "duration": vod["duration"],
+        "confirmed": vod["availability"] == "available",
+        "live": vod["is_recording"],
+        "streamer": {"id": vod["streamer_id"], **streamer} if vod["login"] else None,
+        "matchups": matchups,
+        "started_at": vod["started_at"].isoformat(),
+        "expires_at": vod["expires_at"] and vod["expires_at"].isoformat(),
+        "checked_at": vod["confirmed_at"] and vod["confirmed_at"].isoformat(),
+    }
+    digest = hashlib.sha256(json.dumps(document, sort_keys=True).encode()).hexdigest()[:16]
+    return {**document, "digest": digest}

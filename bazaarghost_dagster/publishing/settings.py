@@ -1,0 +1,12 @@
+"""Settings for what is published."""
+
+from pydantic import Field
+
+from bazaarghost_dagster.settings import SettingsGroup
+
+
+class PublishingSettings(SettingsGroup):
+    show_unconfirmed: bool = False
+    publish_crops: bool = False
+    search_cap_mb: float = Field(default=450, gt=0)
+    publish_delay_seconds: int = Field(default=600, ge=0)

@@ -2,18 +2,21 @@
 
 import importlib
 import os
+import signal
 import sys
 
 import click
 
 from bazaarghost_dagster.errors import GhostError
 from bazaarghost_dagster.home import Home
+from bazaarghost_dagster.services.registry import registered
 from sfot.errors import ExitStatus, SfotError
 
 # Each command lives in `cli/<module>.py` under its own name, and is imported only when it is called.
 _MODULES = {
     "backfill": "backlog",
     "backup": "backup",
+    "console": "console",
     "correct": "moderation",
     "db": "db",
     "demo": "demo",
@@ -38,6 +41,7 @@ _MODULES = {
     "sweep": "publish",
     "up": "services",
 }
+_LONG_RUNNING = {"backfill", "console", "demo", "ingest", "rescan", "retry", "serve", "up"}
 
 
 class _Commands(click.Group):
@@ -58,6 +62,10 @@ class _Commands(click.Group):
 def cli(context: click.Context) -> None:
     """Find your ghost's fights in The Bazaar on other people's streams."""
     context.obj = Home.from_environment()
+    if context.invoked_subcommand in _LONG_RUNNING and not {"-h", "--help"}.intersection(sys.argv):
+        context.with_resource(registered(context.obj))
+        # `down` and service managers send SIGTERM; it should clean up as Ctrl-C does.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
 
 
 def main() -> None:
@@ -74,6 +82,8 @@ def main() -> None:
         _fail("Interrupted.", ExitStatus.INTERRUPTED)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        _fail(str(error), ExitStatus.INTERNAL)
 
 
 def _fail(message: str, status: int) -> None:

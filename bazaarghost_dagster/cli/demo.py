@@ -1,0 +1,78 @@
+import os
+import shutil
+import sys
+import webbrowser
+
+import click
+
+from bazaarghost_dagster.cli.services import DEMO_FOLDER, claimed, port_options, run_services
+from bazaarghost_dagster.home import CONFIG_FILE, Home
+from bazaarghost_dagster.postgres.cluster import Cluster
+
+_OURS = ("BAZAARGHOST_", "SUPABASE_", "TWITCH_", "YOUTUBE_", "SFOT_")
+_KEPT = ("BAZAARGHOST_POSTGRES_BIN", "BAZAARGHOST_HOST", "BAZAARGHOST_UI_HOST", "SFOT_FONT")
+
+
+@click.command()
+@port_options
+@click.pass_obj
+def demo(home: Home, port: int | None, ui_port: int | None) -> None:
+    """Run the whole product on drawn VODs and a local stand-in for Twitch."""
+    from bazaarghost_dagster.demo.double import TwitchDouble
+    from bazaarghost_dagster.demo.stage import set_stage
+
+    # A home of its own and none of the operator's settings: made-up matchups must never reach a real database.
+    for key in [key for key in os.environ if key.startswith(_OURS)]:
+        del os.environ[key]
+    settings = {key: home.values[key] for key in _KEPT if key in home.values}
+    home = Home(home.path / DEMO_FOLDER, settings)
+    Cluster(home).programs()
+    with claimed(home, port, ui_port) as addresses, TwitchDouble() as twitch:
+        _empty(home)
+        settings.update(twitch.environment())
+        (home.path / CONFIG_FILE).write_text("".join(f"{key}={value}\n" for key, value in settings.items()))
+        click.echo("Drawing three short VODs...")
+        set_stage(twitch, home.folder("videos"))
+        names = _index(home)
+
+        def invite() -> None:
+            click.echo(f"\nNames to try: {', '.join(names)}")
+            click.echo(f"In another terminal: BAZAARGHOST_HOME={home.path} {sys.argv[0]} search {names[0]}\n")
+            if sys.stdout.isatty() and (os.environ.get("DISPLAY") or sys.platform == "darwin"):
+                webbrowser.open(addresses["dagster"].url)
+                webbrowser.open(addresses["site"].url)
+
+        run_services(home, addresses, invite)
+
+
+def _empty(home: Home) -> None:
+    """The last demo's links point at a double that is gone."""
+    Cluster(home).stop()
+    for name in ("postgres", "lake", "dagster", "videos", "previews", "twitch"):
+        shutil.rmtree(home.path / name, ignore_errors=True)
+
+
+def _index(home: Home) -> list[str]:
+    """Take the path that `up` would, and return the names that were found."""
+    from bazaarghost_dagster.catalog import vetting
+    from bazaarghost_dagster.cli.progress import scan_and_publish
+    from bazaarghost_dagster.demo.stage import VETTED
+    from bazaarghost_dagster.lake.store import fetch
+    from bazaarghost_dagster.lake.warehouse import open_warehouse
+    from bazaarghost_dagster.orchestration import jobs
+    from bazaarghost_dagster.orchestration.foreground import open_foreground
+    from bazaarghost_dagster.scanning.backlog import Selection, selected_chunks
+
+    click.echo("Cataloging them through Dagster...")
+    with open_foreground(home) as pipeline:
+        control = pipeline.stores.control
+        pipeline.run(jobs.DISCOVER)
+        for login in VETTED:
+            vetting.vet(control, vetting.known_streamer(control, login)["streamer_id"])
+        pipeline.run(jobs.CATALOG)
+        scan_and_publish(pipeline, [chunk["chunk_key"] for chunk in selected_chunks(control, Selection())])
+        with open_warehouse(pipeline.stores) as session:
+            query = (
+                "select name from searchable_matchups where name is not null group by name order by count(*) desc, name"
+            )
+            return [row["name"] for row in fetch(session, query)]

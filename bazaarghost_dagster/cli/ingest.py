@@ -1,0 +1,71 @@
+import math
+
+import click
+
+from bazaarghost_dagster.catalog import added
+from bazaarghost_dagster.cli.output import clock, count
+from bazaarghost_dagster.control.changes import request_checks
+from bazaarghost_dagster.errors import BadInput, PermanentError, TransientError
+from bazaarghost_dagster.home import Home
+from bazaarghost_dagster.lake.store import Row, fetch
+from bazaarghost_dagster.lake.warehouse import open_warehouse
+from bazaarghost_dagster.orchestration import jobs
+from bazaarghost_dagster.runners.selection import check_worker
+from bazaarghost_dagster.scanning.backlog import Selection, requeue, selected_chunks
+from bazaarghost_dagster.stores import Stores
+from sfot.media.address import parse_source
+from sfot.times import parse_time
+
+
+@click.command()
+@click.argument("source")
+@click.option("--start", metavar="T", type=parse_time, default="0", help="Seconds, 1h2m3s or 1:02:03.")
+@click.option("--end", metavar="T", type=parse_time, help="Default: the end of the video.")
+@click.pass_obj
+def ingest(home: Home, source: str, start: float, end: float | None) -> None:
+    """Catalog, scan and publish one video.
+
+    SOURCE is a Twitch or YouTube URL, a Twitch VOD id, an HLS URL or a file.
+    """
+    if end is not None and end <= start:
+        raise BadInput(f"--end ({end:g} s) must come after --start ({start:g} s).")
+    ingest_video(home, source, int(start), None if end is None else math.ceil(end))
+
+
+def ingest_video(home: Home, source: str, start: int = 0, end: int | None = None) -> None:
+    address = parse_source(source)
+    # Whatever can be refused is refused before anything is stored, and before the slow import of Dagster.
+    span = added.requested_span(added.scannable_seconds(added.inspect(home, source)), start, end)
+    check_worker(home)
+    from bazaarghost_dagster.cli.progress import scan_and_publish
+    from bazaarghost_dagster.orchestration.foreground import open_foreground
+
+    with open_foreground(home) as pipeline:
+        control = pipeline.stores.control
+        vod_id = pipeline.run(jobs.ADD_VIDEO, jobs.video_config(address.location, start, end))["vods"]["vod_id"]
+        chunks = selected_chunks(control, Selection(vod_ids=[vod_id]))
+        wanted = [chunk for chunk in chunks if chunk["start_second"] < span.end and span.start < chunk["end_second"]]
+        keys = [chunk["chunk_key"] for chunk in wanted if chunk["state"] != "done"]
+        requeue(control, keys)
+        if not keys and address.platform != "file" and _status(pipeline.stores, vod_id)["availability"] != "available":
+            request_checks(control, [vod_id])
+        scan_and_publish(pipeline, keys)
+        _report(_status(pipeline.stores, vod_id), span.end - span.start, scanned_now=bool(keys))
+
+
+def _status(stores: Stores, vod_id: str) -> Row:
+    with open_warehouse(stores, [vod_id]) as session:
+        return fetch(session, "select *, (select count(*) from matchups) as matchups from vod_status")[0]
+
+
+def _report(vod: Row, seconds: int, *, scanned_now: bool) -> None:
+    found = f"{'Scanned' if scanned_now else 'Already scanned'} {clock(seconds)} of {vod['vod_id']}"
+    found += f": {count(vod['matchups'], 'matchup')}"
+    if vod["platform"] == "file":
+        click.echo(f"{found}. A file has no public link, so use `bazaarghost search --all NAME`.")
+    elif vod["is_public"]:
+        click.echo(f"{found}, searchable with `bazaarghost search NAME`.")
+    elif vod["availability"] == "unavailable":
+        raise PermanentError(f"{found}, archived because the video is unavailable ({vod['availability_reason']}).")
+    else:
+        raise TransientError(f"{found}, hidden until the link is confirmed to play: run `bazaarghost sweep` later.")

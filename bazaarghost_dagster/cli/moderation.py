@@ -1,0 +1,126 @@
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import click
+
+from bazaarghost_dagster import moderation
+from bazaarghost_dagster.catalog.vetting import known_streamer
+from bazaarghost_dagster.cli.output import count, plain, print_json, print_table
+from bazaarghost_dagster.errors import GhostError
+from bazaarghost_dagster.home import Home
+from bazaarghost_dagster.publishing.publisher import publish
+from bazaarghost_dagster.publishing.visitors import drain_reports
+from bazaarghost_dagster.stores import Stores, open_stores
+
+_undo = click.option("--undo", is_flag=True, help="Take the decision back.")
+_report_id = click.argument("report_id", type=click.IntRange(1, 2**62))
+
+
+@contextmanager
+def _then_publish(home: Home) -> Iterator[Stores]:
+    with open_stores(home) as stores:
+        yield stores
+        try:
+            publish(stores)
+        except GhostError as error:
+            error.args = (f"The decision is saved, but not published yet: {error}",)
+            raise
+
+
+@click.command()
+@click.argument("matchup_id")
+@click.argument("name", required=False)
+@_undo
+@click.pass_obj
+def correct(home: Home, matchup_id: str, name: str | None, undo: bool) -> None:
+    """Give a matchup the right name."""
+    if (name is None) != undo:
+        raise click.UsageError("Give either a NAME or --undo.")
+    with _then_publish(home) as stores:
+        if name is None:
+            moderation.restore_name(stores, matchup_id)
+        else:
+            moderation.correct_name(stores, matchup_id, name)
+    click.echo(f"{matchup_id} now shows {'the name as it was read' if undo else name}.")
+
+
+@click.command()
+@click.argument("matchup_id")
+@_undo
+@click.pass_obj
+def remove(home: Home, matchup_id: str, undo: bool) -> None:
+    """Remove a false detection."""
+    with _then_publish(home) as stores:
+        moderation.set_removed(stores, matchup_id, not undo)
+    click.echo(f"{matchup_id} is {'back' if undo else 'removed'}.")
+
+
+@click.group()
+def hide() -> None:
+    """Hide a player or a streamer who asks."""
+
+
+@hide.command()
+@click.argument("name")
+@_undo
+@click.pass_obj
+def player(home: Home, name: str, undo: bool) -> None:
+    """Hide a player's matchups, past and future."""
+    with _then_publish(home) as stores:
+        matchups = moderation.set_player_hidden(stores, name, not undo)
+    click.echo(f"{name} is {'no longer ' if undo else ''}hidden ({count(matchups, 'matchup')} so far).")
+
+
+@hide.command()
+@click.argument("channel")
+@_undo
+@click.pass_obj
+def streamer(home: Home, channel: str, undo: bool) -> None:
+    """Hide a streamer's videos, and stop scanning them."""
+    with _then_publish(home) as stores:
+        found = known_streamer(stores.control, channel)
+        moderation.set_streamer_hidden(stores, found["streamer_id"], not undo)
+    state = "no longer hidden; vet them to resume scanning" if undo else "hidden and unvetted"
+    click.echo(f"{plain(found['display_name'])} is {state}.")
+
+
+@click.group()
+def reports() -> None:
+    """Review visitors' reports of wrong names."""
+
+
+@reports.command("list")
+@click.option("--json", "as_json", is_flag=True)
+@click.pass_obj
+def list_reports(home: Home, as_json: bool) -> None:
+    """Show the open reports, oldest first."""
+    with open_stores(home) as stores:
+        drain_reports(stores)
+        rows = moderation.open_reports(stores)
+    if as_json:
+        print_json(rows)
+    else:
+        columns = ["report_id", "matchup_id", "name", "suggested_name", "reported_at"]
+        print_table(
+            ["report", "matchup", "shown", "suggested", "reported (UTC)"], ([r[c] for c in columns] for r in rows)
+        )
+
+
+@reports.command()
+@_report_id
+@click.pass_obj
+def accept(home: Home, report_id: int) -> None:
+    """Make a report's suggestion the matchup's name."""
+    with _then_publish(home) as stores:
+        moderation.accept_report(stores, report_id)
+    click.echo(f"Report {report_id} is accepted.")
+
+
+@reports.command()
+@_report_id
+@click.pass_obj
+def dismiss(home: Home, report_id: int) -> None:
+    """Close a report and change nothing."""
+    with open_stores(home) as stores:
+        moderation.dismiss_report(stores, report_id)
+    click.echo(f"Report {report_id} is dismissed.")

@@ -1,0 +1,65 @@
+from datetime import datetime
+
+import click
+
+from bazaarghost_dagster.cli.output import clock, plain, print_json, print_table
+from bazaarghost_dagster.errors import BadInput
+from bazaarghost_dagster.home import Home
+from bazaarghost_dagster.postgres.connection import Row
+from bazaarghost_dagster.search.database import open_search_database
+from bazaarghost_dagster.search.failures import Refused
+
+_BAD_ARGUMENT = "22023"
+_PAGE = 100
+
+
+@click.command()
+@click.argument("name")
+@click.option("--streamer", help="Only this streamer's VODs, by login or id.")
+@click.option("--rank", type=click.Choice(["bronze", "silver", "gold", "diamond", "legend"], case_sensitive=False))
+@click.option("--limit", type=click.IntRange(1, 10_000), default=50, show_default=True)
+@click.option(
+    "--all", "unpublished", is_flag=True, help="Also what the public cannot see: files, the archive, the hidden."
+)
+@click.option("--json", "as_json", is_flag=True, help="Print an array, best first.")
+@click.pass_obj
+def search(
+    home: Home, name: str, streamer: str | None, rank: str | None, limit: int, unpublished: bool, as_json: bool
+) -> None:
+    """Find a player's matchups."""
+    if not name.isprintable():
+        name = plain(name)
+    rows = _published(home, {"query": name, "streamer": streamer, "rank": rank}, limit)
+    if unpublished:
+        from bazaarghost_dagster.lake.unpublished import with_unpublished
+
+        rows = with_unpublished(home, rows, name, streamer, rank, limit)
+    if as_json:
+        print_json(rows)
+    elif not rows:
+        click.echo(f"No matchup found for {name}.")
+    else:
+        print_table(["name", "match", "rank", "streamer", "played (UTC)", "at", "id", "link"], map(_cells, rows))
+
+
+def _published(home: Home, arguments: Row, limit: int) -> list[Row]:
+    rows: list[Row] = []
+    with open_search_database(home) as database:
+        while len(rows) < limit:
+            size = min(_PAGE, limit - len(rows))
+            page = {"page_size": size, "after": rows[-1]["cursor"] if rows else None}
+            try:
+                found = database.rpc("search_matchups", {k: v for k, v in (arguments | page).items() if v is not None})
+            except Refused as refusal:
+                raise BadInput(refusal.reason) if refusal.code == _BAD_ARGUMENT else refusal from None
+            rows += found
+            if len(found) < size:
+                break
+    return rows
+
+
+def _cells(row: Row) -> list[object]:
+    played = row["played_at"] and datetime.fromisoformat(row["played_at"])
+    name = row["name"] + ("…" if row["state"] == "partial" else "")
+    link = row["url"] or f"({row['status']}) {row['source']}"
+    return [name, row["match"], row["rank"], row["streamer"], played, clock(row["time"]), row["id"], link]

@@ -1,0 +1,1 @@
+"""Thin assets, sensors and schedules, by domain. Only `definitions.py` imports them."""

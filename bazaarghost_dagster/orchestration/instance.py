@@ -1,0 +1,59 @@
+"""A home's Dagster instance, stored in its own schema of the pipeline's Postgres."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import dagster as dg
+import sqlalchemy
+import yaml
+
+from bazaarghost_dagster.bundle import bundled
+from bazaarghost_dagster.control.database import open_control
+from bazaarghost_dagster.files import atomically
+from bazaarghost_dagster.home import Home
+from bazaarghost_dagster.orchestration.jobs import CHUNK_PARTITIONS
+from bazaarghost_dagster.postgres.connection import database_url
+from bazaarghost_dagster.scanning.settings import SchedulingSettings
+
+
+def dagster_environment(home: Home) -> dict[str, str]:
+    """What Dagster's own programs need in order to use this home."""
+    return {"DAGSTER_HOME": str(_configure(home)), "DAGSTER_POSTGRES_URL": _storage_url(home)}
+
+
+@contextmanager
+def open_instance(home: Home) -> Iterator[dg.DagsterInstance]:
+    storage = {"storage": {"postgres": {"postgres_url": _storage_url(home)}}}
+    # Dagster makes its tables on first use, and two processes doing that at once collide.
+    with home.lock("dagster-setup"):
+        with open_control(home) as control:
+            control.execute("create schema if not exists dagster")
+        instance = dg.DagsterInstance.local_temp(str(_configure(home)), overrides=storage)
+        instance.run_storage, instance.event_log_storage, instance.schedule_storage  # noqa: B018
+    with instance:
+        yield instance
+
+
+def register_chunks(instance: dg.DagsterInstance, chunk_keys: Sequence[str]) -> Sequence[str]:
+    """Add the keys that are missing, in this order, and return all of them in Dagster's order."""
+    instance.add_dynamic_partitions(CHUNK_PARTITIONS, chunk_keys)
+    return instance.get_dynamic_partitions(CHUNK_PARTITIONS)
+
+
+def _storage_url(home: Home) -> str:
+    # The driver is named because SQLAlchemy would choose psycopg 3, which Dagster's notifications do not work with.
+    url = sqlalchemy.make_url(database_url(home)).set(drivername="postgresql+psycopg2")
+    return url.update_query_dict({"options": "-csearch_path=dagster"}).render_as_string(hide_password=False)
+
+
+def _configure(home: Home) -> Path:
+    config = yaml.safe_load(bundled("dagster.yaml").read_text())
+    for limit in config["concurrency"]["runs"]["tag_concurrency_limits"]:
+        limit["limit"] = home.settings(SchedulingSettings).backlog_slots
+    path = home.folder("dagster") / "dagster.yaml"
+    text = f"# Written by bazaarghost at every start; edits are lost.\n{yaml.safe_dump(config)}"
+    if not path.is_file() or path.read_text() != text:
+        with atomically(path) as temporary:
+            temporary.write_text(text)
+    return path.parent

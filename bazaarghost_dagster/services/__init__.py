@@ -1,0 +1,1 @@
+"""Start, watch and stop a home's long-running processes."""

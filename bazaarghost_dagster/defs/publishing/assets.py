@@ -1,3 +1,4 @@
+from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Literal
 
@@ -26,11 +27,11 @@ class SweepScope(dg.Config):
         dg.AssetCheckSpec("sweep_is_plausible", asset="availability", description="Few videos vanish at once.")
     ],
 )
-def availability(config: SweepScope, stores: StoresParam) -> dg.MaterializeResult[None]:
+def availability(config: SweepScope, stores: StoresParam) -> Iterator[dg.MaterializeResult[None]]:
     """One row per check of a video: available, unknown or unavailable. The history is kept."""
     outcome = sweep(stores, config.reach, force=config.force)
     plausible = dg.AssetCheckResult(passed=outcome.stopped is None, description=outcome.stopped)
-    return dg.MaterializeResult(metadata=asdict(outcome), check_results=[plausible])
+    yield dg.MaterializeResult(metadata=asdict(outcome), check_results=[plausible])
 
 
 @dg.asset(
@@ -45,7 +46,7 @@ def availability(config: SweepScope, stores: StoresParam) -> dg.MaterializeResul
         )
     ],
 )
-def published(config: ModelScope, stores: StoresParam) -> dg.MaterializeResult[None]:
+def published(config: ModelScope, stores: StoresParam) -> Iterator[dg.MaterializeResult[None]]:
     """The search database: one row per matchup that the public may see now."""
     # Every scan adds a file, and a publication follows every scan.
     compact_crowded(stores.lake)
@@ -54,4 +55,4 @@ def published(config: ModelScope, stores: StoresParam) -> dg.MaterializeResult[N
     agreed = dg.AssetCheckResult(
         passed=not mismatched, metadata={"mismatched_vods": len(mismatched), "examples": mismatched[:_EXAMPLES]}
     )
-    return dg.MaterializeResult(metadata=outcome, check_results=[agreed])
+    yield dg.MaterializeResult(metadata=outcome, check_results=[agreed])

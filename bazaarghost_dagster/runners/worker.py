@@ -9,7 +9,6 @@ from pydantic import TypeAdapter
 
 from bazaarghost_dagster.errors import GhostError, TransientError, error_for_status
 from bazaarghost_dagster.home import Home
-from bazaarghost_dagster.publishing.settings import PublishingSettings
 from bazaarghost_dagster.runners.lines import parse_log
 from sfot.records import VideoInfo
 
@@ -20,7 +19,8 @@ _PROBE_SECONDS = 180
 
 def worker_settings(home: Home) -> dict[str, str]:
     """The settings that a worker gets, wherever it runs. None is a secret."""
-    implied = {"SFOT_EVIDENCE": "true"} if home.settings(PublishingSettings).publish_crops else {}
+    # The ops console shows recent crops, whether or not they are published.
+    implied = {"SFOT_EVIDENCE": "true"}
     redirects = ("TWITCH_BASE_URL", "YOUTUBE_BASE_URL")
     return implied | {key: value for key, value in home.values.items() if key.startswith("SFOT_") or key in redirects}
 

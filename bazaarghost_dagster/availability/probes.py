@@ -141,19 +141,19 @@ def _check_playback(settings: TwitchSettings, ids: list[str]) -> Iterator[Verdic
 
 def _check_links(home: Home, videos: list[VideoRef]) -> Iterator[Verdict]:
     oembed = redirected("https://www.youtube.com/oembed", home.settings(YouTubeSettings).base_url)
-    by_server: defaultdict[str, list[tuple[VideoRef, str]]] = defaultdict(list)
+    by_server: defaultdict[tuple[str, str], list[tuple[VideoRef, str]]] = defaultdict(list)
     for video in videos:
         query = urlencode({"format": "json", "url": video.location})
         url = f"{oembed}?{query}" if video.platform == "youtube" else video.location
         if server := re.match(r"(?i)https?://[^/?#]+", url):
-            by_server[server[0]].append((video, url))
+            by_server[video.platform, server[0]].append((video, url))
         else:
             yield Verdict(video.vod_id, "unknown", "The video has no http:// or https:// address.")
-    for origin, links in by_server.items():
+    for (platform, origin), links in by_server.items():
+        judge = _judge_youtube if platform == "youtube" else _judge_playlist
         service = _Service(pace=0 if is_loopback(origin) else PACE_SECONDS)
         with open_client(origin, TIMEOUT_SECONDS) as client:
             for video, url in links:
-                judge = _judge_youtube if video.platform == "youtube" else _judge_playlist
                 reply = service.ask(_peek, client, url)
                 yield _unknown(video.vod_id, reply) if isinstance(reply, TwitchError) else judge(video.vod_id, *reply)
 

@@ -2,6 +2,8 @@
 
 import math
 import random
+import shutil
+import tempfile
 from collections.abc import Sequence
 from fractions import Fraction
 from pathlib import Path
@@ -52,7 +54,10 @@ def write_vod(
     master = ["#EXTM3U"]
     for height in heights:
         name = f"{height}p{fps}"
-        written = _write_rendition(folder / name, groups, painter, _size(height), fps)
+        # FFmpeg would read a % in the folder's name as a pattern.
+        with tempfile.TemporaryDirectory() as scratch:
+            written = _write_rendition(Path(scratch, name), groups, painter, _size(height), fps)
+            shutil.copytree(Path(scratch, name), folder / name, dirs_exist_ok=True)
         master += [
             f'#EXT-X-STREAM-INF:BANDWIDTH={written * 8 // seconds},CODECS="avc1.64001F",'
             f'RESOLUTION={_size(height)[0]}x{height},FRAME-RATE={fps}.000,STABLE-VARIANT-ID="{name}"',
@@ -107,9 +112,8 @@ def _write_rendition(
     folder: Path, groups: Sequence[tuple[_Look, ...]], painter: _Painter, size: tuple[int, int], fps: int
 ) -> int:
     """Encode each distinct group of pictures once, and repeat its packets under new timestamps. Return the bytes."""
-    folder.mkdir(parents=True, exist_ok=True)
-    segment_names = f"{str(folder).replace('%', '%%')}/%d.ts"
-    layout = {"hls_time": str(SEGMENT_SECONDS), "hls_playlist_type": "event", "hls_segment_filename": segment_names}
+    folder.mkdir()
+    layout = {"hls_time": str(SEGMENT_SECONDS), "hls_playlist_type": "event", "hls_segment_filename": f"{folder}/%d.ts"}
     keyint = KEYFRAME_SECONDS * fps
     # Zero latency makes the encoder give one packet for each frame at once, so groups never mix.
     tuning = {

@@ -54,7 +54,10 @@ def playback_tokens(
     replies = parse(TOKEN_CALL, response, list[Reply[_Data]])
     if len(replies) != len(video_ids):
         raise TwitchError(f"{TOKEN_CALL} gave {len(replies)} answers to {len(video_ids)} questions.", status=200)
-    return {video_id: _token(reply) for video_id, reply in zip(video_ids, replies, strict=True)}
+    tokens = [_token(reply) for reply in replies]
+    if all(isinstance(token, TwitchError) for token in tokens):
+        raise replies[0].failure(TOKEN_CALL)
+    return dict(zip(video_ids, tokens, strict=True))
 
 
 def _token(reply: Reply[_Data]) -> Token | TwitchError | None:

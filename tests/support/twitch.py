@@ -1,9 +1,20 @@
 """Fixtures around the Twitch double. Import the ones a test module needs."""
 
+import threading
+from datetime import UTC, datetime
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import httpx
 import pytest
 
+from bazaarghost_dagster.availability import probes
 from bazaarghost_dagster.demo.double import TwitchDouble
+from bazaarghost_dagster.demo.double.control import EVENTSUB_SECRET
 from bazaarghost_dagster.demo.video import Scene, write_vod
+from bazaarghost_dagster.twitch import calls
+from bazaarghost_dagster.twitch.eventsub import Rejected, verify
+from bazaarghost_dagster.twitch.helix import Helix
+from bazaarghost_dagster.twitch.settings import TwitchSettings
 
 SCENES = [Scene(12, "Marrow", "gold"), Scene(41, "pixel_fox7", "silver")]
 
@@ -22,3 +33,65 @@ def vod_folder(tmp_path_factory):
     if not (folder / "master.m3u8").exists():
         write_vod(folder, 60, SCENES)
     return folder
+
+
+@pytest.fixture
+def no_pauses(monkeypatch):
+    """In this process, the clients retry and the probes go on without waiting."""
+    monkeypatch.setattr(calls, "RETRY_PAUSE_SECONDS", 0)
+    monkeypatch.setattr(probes, "PACE_SECONDS", 0)
+
+
+def settings_for(double, **keys):
+    return TwitchSettings.read({**double.environment(), **keys})
+
+
+@pytest.fixture
+def helix(twitch, no_pauses):
+    with Helix(settings_for(twitch)) as client:
+        yield client
+
+
+@pytest.fixture
+def raw(twitch):
+    """A bare HTTP client on the double: `raw.get("/<host>/<path>")`."""
+    with httpx.Client(base_url=twitch.base_url, trust_env=False, verify=False) as client:
+        yield client
+
+
+class Webhook(HTTPServer):
+    """A callback that verifies as the product does, and lists what it accepted in `received`."""
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _WebhookHandler)
+        self.url = f"http://127.0.0.1:{self.server_port}/eventsub"
+        self.secrets = [EVENTSUB_SECRET]
+        self.received = []
+
+    def of_kind(self, kind):
+        return [delivery for delivery in self.received if delivery.kind == kind]
+
+
+class _WebhookHandler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        body = self.rfile.read(int(self.headers["Content-Length"]))
+        try:
+            delivery = verify(dict(self.headers), body, self.server.secrets, datetime.now(UTC))
+            self.server.received.append(delivery)
+            status, answer = 200, delivery.challenge or ""
+        except Rejected as rejection:
+            status, answer = rejection.status, rejection.reason
+        self.send_response(status)
+        self.end_headers()
+        self.wfile.write(answer.encode())
+
+    def log_message(self, *arguments):
+        pass
+
+
+@pytest.fixture
+def webhook():
+    with Webhook() as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield server
+        server.shutdown()

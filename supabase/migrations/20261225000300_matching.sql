@@ -1,5 +1,9 @@
 -- Which names answer a query. The work is cut into steps, best first, so that a caller can stop at a full page:
---   1 the same key (exact, case, lookalike)    2 covered    100 + n: prefixes of names n long    1000 near
+--      1  the same key: exact, case, lookalike
+--      2  covered
+--  100+n  prefixes of names n letters long
+--   1000  near
+--   2000  covered, on slight evidence
 
 create type search.match_kind as enum ('exact', 'case', 'lookalike', 'covered', 'prefix', 'near');
 
@@ -10,10 +14,9 @@ begin
         perform search.refuse('The query is longer than 64 characters.');
     end if;
     -- NFKC turns full-width letters into plain ones, and can lengthen a text.
-    return left(ltrim(
-        regexp_replace(normalize(coalesce(query, ''), nfkc), '[\s\u00ad\u200b-\u200f\u202a-\u202e\u2060\ufeff]', '', 'g'),
-        '@'
-    ), 64);
+    query := normalize(coalesce(query, ''), nfkc);
+    query := regexp_replace(query, '[\s\u00ad\u200b-\u200f\u202a-\u202e\u2060\ufeff]', '', 'g');
+    return left(ltrim(query, '@'), 64);
 end $$;
 
 -- Sorts after every key that starts with `key`.
@@ -40,6 +43,11 @@ return array(
         case when length(query) <= 4 then 2 else 3 end, length(search.name_key(query)) - 1
     ) as visible
 );
+
+-- Under half of the query, or a start that needs look-alikes too, is weaker evidence than a near spelling.
+create function search.is_slight(visible text, query text) returns boolean
+language sql immutable parallel safe
+return length(visible) * 2 < length(query) or not starts_with(lower(query collate "C"), lower(visible collate "C"));
 
 -- Every spelling one slip away. There are few ways to drop or swap a letter and many to add or mistype one,
 -- so a name reached by the former is the likelier to be meant.
@@ -69,9 +77,14 @@ declare
 begin
     return query
     select n.ref, n.name, n.key, min(
-        -- A name that needs a look-alike as well as the slip comes after those that need only the slip.
-        case when lower(n.name) = s.spelling collate "C" then 0 else 200 end + s.cost * 20
-        + 50 * (extensions.levenshtein(left(n.name, 64), query) > extensions.levenshtein(lower(left(n.name, 64)), lower(query)))::integer
+        -- Worst is to need a look-alike as well as the slip, then to need other capitals.
+        200 * (lower(n.name) <> s.spelling collate "C")::integer
+        + 50 * (
+            extensions.levenshtein(left(n.name, 64), query)
+            > extensions.levenshtein(lower(left(n.name, 64)), lower(query))
+        )::integer
+        + 20 * s.cost
+        + ((n.name ~ '^[A-Z]') <> (query collate "C" ~ '^[A-Z]'))::integer
     )
     from search.slips(lower(query collate "C")) as s,
         lateral (select * from search.names as n where n.key = search.name_key(s.spelling) offset 0) as n
@@ -116,7 +129,7 @@ begin
         );
     end if;
     if loosest >= 'near' and length(search.plain(query)) >= 3 then
-        steps := steps || 1000;
+        steps := steps || '{1000, 2000}';
     end if;
     return steps;
 end $$;
@@ -143,13 +156,13 @@ begin
                 + extensions.levenshtein(left(n.name, 64), query),
             null::boolean
         from search.names as n where n.key = wanted;
-    elsif step = 2 then
+    elsif step in (2, 2000) then
         covered := search.covered_keys(query);
         return query
         select
             n.ref, n.name, 'covered'::search.match_kind,
             (length(wanted) - length(n.key)) * 2 + (not starts_with(query, n.name))::integer, true
-        from search.names as n where n.key = any(covered);
+        from search.names as n where n.key = any(covered) and search.is_slight(n.name, query) = (step = 2000);
     elsif step < 1000 then
         return query
         select

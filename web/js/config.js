@@ -1,0 +1,14 @@
+// This installation's addresses, from the page's head.
+export const config = document.querySelector('meta[name="bazaarghost"]').dataset;
+
+export const pageLink = (parameters) => `?${new URLSearchParams(parameters)}`;
+
+export function feedLink(name) {
+  return config.server ? new URL(`${config.server}feed.atom${pageLink({ name })}`, location).href : null;
+}
+
+// A static host cannot describe one page to Discord, so its shared links pass through our server.
+export function shareLink(parameters) {
+  const viaServer = config.server.startsWith("http") ? `${config.server}share` : "";
+  return new URL(viaServer + pageLink(parameters), location).href;
+}

@@ -1,0 +1,53 @@
+import { announce, fill } from "./dom.js";
+import { aboutPage } from "./pages/about.js";
+import { homePage } from "./pages/home.js";
+import { matchupPage } from "./pages/matchup.js";
+import { playerPage } from "./pages/player.js";
+import { resultsPage } from "./pages/results.js";
+import { streamerPage } from "./pages/streamer.js";
+import { streamersPage } from "./pages/streamers.js";
+import { vodPage } from "./pages/vod.js";
+import { searchBox } from "./parts/search-box.js";
+import { failurePage, loading, missingPage } from "./parts/states.js";
+import { startRouter } from "./router.js";
+
+const PATIENCE_MS = 150;
+const main = document.getElementById("main");
+let latestVisit;
+
+// A page is an async function from the address's parameters to { title, content, announcement? }.
+function choosePage(parameters) {
+  if (parameters.get("q")?.trim()) return resultsPage;
+  if (parameters.get("matchup")) return matchupPage;
+  if (parameters.get("vod")) return vodPage;
+  if (parameters.get("player")) return playerPage;
+  if (parameters.get("streamer")) return streamerPage;
+  if (parameters.get("page") === "about") return aboutPage;
+  if (parameters.get("page") === "streamers") return streamersPage;
+  if (parameters.get("page")) return async () => missingPage("No such page", "The link may have been cut short.");
+  return homePage;
+}
+
+async function render({ first = false } = {}) {
+  const visit = (latestVisit = {});
+  const parameters = new URLSearchParams(location.search);
+  const page = choosePage(parameters);
+  const { scroll, focus } = history.state ?? {};
+
+  document.querySelector("dialog")?.close();
+  fill(document.getElementById("masthead-search"), page !== homePage && searchBox(parameters.get("q") ?? ""));
+  const slow = setTimeout(() => visit === latestVisit && fill(main, loading()), PATIENCE_MS);
+  const { title, content, announcement } = await page(parameters).catch((error) => failurePage(error, render));
+  clearTimeout(slow);
+  if (visit !== latestVisit) return;
+
+  document.title = title ? `${title} · Bazaar Ghost` : "Bazaar Ghost: watch your ghost fight";
+  fill(main, content);
+  announce(announcement ?? (first ? "" : document.title));
+  if (!first) (document.getElementById(focus) ?? main).focus({ preventScroll: true });
+  const anchor = scroll === undefined && document.getElementById(location.hash.slice(1));
+  if (anchor) anchor.scrollIntoView();
+  else scrollTo(0, scroll ?? 0);
+}
+
+startRouter(render);

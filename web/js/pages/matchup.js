@@ -1,0 +1,51 @@
+import { allMatchupsOf, rpc } from "../api.js";
+import { pageLink } from "../config.js";
+import { fill, h } from "../dom.js";
+import { certaintyBadge, rankName, streamerLink, videoBadges } from "../parts/badges.js";
+import { crop } from "../parts/crops.js";
+import { staleVideoButton, wrongNameButton } from "../parts/reports.js";
+import { copyButton } from "../parts/sharing.js";
+import { missingPage } from "../parts/states.js";
+import { plainLink, theatre } from "../parts/theatre.js";
+import { remember } from "../router.js";
+import { headline, moment, nameOf, titleOf } from "../wording.js";
+
+export async function matchupPage(parameters) {
+  const id = parameters.get("matchup");
+  const vodId = id.replace(/-\d+$/, "");
+  const [[vod], matchups] = await Promise.all([rpc("get_vod", { id: vodId }), allMatchupsOf(vodId)]);
+  const first = matchups.find((matchup) => matchup.id === id);
+  if (!vod || !first) {
+    return missingPage("This fight is gone", "Its video has expired or been taken down, or the fight was removed.");
+  }
+
+  const heading = h("h1");
+  const details = h("div.particulars");
+  const { element } = theatre(vod, matchups, first, (matchup) => {
+    fill(heading, nameOf(matchup), matchup.streamer && [h("em", " vs "), matchup.streamer]);
+    fill(details, particulars(matchup));
+    if (heading.isConnected) {
+      remember({}, pageLink({ matchup: matchup.id }));
+      document.title = `${headline(matchup)} · Bazaar Ghost`;
+    }
+  });
+  return { title: headline(first), content: h("div.column.page", heading, element, details) };
+}
+
+function particulars(matchup) {
+  const row = (label, ...value) => value.some(Boolean) && h("div", h("dt", label), h("dd", value));
+  const player = matchup.name && h("a", { href: pageLink({ player: matchup.name }) }, nameOf(matchup));
+  const video = h("a", { href: pageLink({ vod: matchup.vod_id, at: matchup.id }) }, titleOf(matchup));
+  return [
+    h(
+      "dl.card.record",
+      row("Ghost", player || nameOf(matchup), certaintyBadge(matchup), matchup.state === "partial" && h("span.fact", "End covered on screen")),
+      row("On screen", crop(matchup)),
+      row("Rank", rankName(matchup.rank)),
+      row("Streamer", streamerLink(matchup)),
+      row("Played", matchup.played_at && moment(matchup.played_at)),
+      row("Video", video, videoBadges(matchup)),
+    ),
+    h("div.buttons", plainLink(matchup), copyButton({ matchup: matchup.id }), wrongNameButton(matchup), staleVideoButton(matchup.vod_id)),
+  ];
+}

@@ -1,0 +1,49 @@
+import { rpc } from "../api.js";
+import { pageLink } from "../config.js";
+import { h } from "../dom.js";
+import { gem, rankName, stats } from "../parts/badges.js";
+import { matchupCard } from "../parts/matchup-card.js";
+import { nameChips } from "../parts/name-chips.js";
+import { appendAll, paged } from "../parts/paging.js";
+import { copyButton, feedButton } from "../parts/sharing.js";
+import { missingPage } from "../parts/states.js";
+import { ago, noun, number } from "../wording.js";
+
+const PERHAPS_THE_SAME = ["case", "lookalike", "covered"];
+
+export async function playerPage(parameters) {
+  const name = parameters.get("player");
+  const list = h("ul.list");
+  const [[player], similar, { moreButton }] = await Promise.all([
+    rpc("get_player", { name }),
+    rpc("suggest_names", { query: name }),
+    paged("search_matchups", { query: name, loosest: "exact" }, (rows) => appendAll(list, rows.map((row) => matchupCard(row)))),
+  ]);
+  if (!player) {
+    const search = h("a.button.primary", { href: pageLink({ q: name }) }, "Search for similar names");
+    return missingPage("No fights under this name", "Its videos may have expired, or it may be spelt another way.", search);
+  }
+  const aliases = similar.filter(({ match }) => PERHAPS_THE_SAME.includes(match));
+
+  return {
+    title: name,
+    content: h(
+      "div.column.page",
+      h(
+        "div.profile",
+        gem(player.latest_rank, 84),
+        h("h1", h("span.eyebrow", "The ghost of "), name),
+        h("div.buttons", feedButton(name), copyButton({ player: name })),
+      ),
+      stats([
+        [number(player.matchups), noun(player.matchups, "fight")],
+        player.streamers > 0 && [number(player.streamers), noun(player.streamers, "streamer")],
+        player.latest_rank && [rankName(player.latest_rank), "latest rank"],
+        player.latest_at && [ago(player.latest_at), "last seen"],
+      ]),
+      aliases.length > 0 && nameChips("Perhaps also read as", aliases),
+      h("section", h("div.section-head", h("h2", "Fights, newest first")), list),
+      moreButton,
+    ),
+  };
+}

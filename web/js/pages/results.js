@@ -1,0 +1,67 @@
+import { rpc } from "../api.js";
+import { pageLink } from "../config.js";
+import { h } from "../dom.js";
+import { activeFilters, filterArguments, filterPanel } from "../parts/filters.js";
+import { matchupCard } from "../parts/matchup-card.js";
+import { nameChips } from "../parts/name-chips.js";
+import { paged } from "../parts/paging.js";
+import { feedButton } from "../parts/sharing.js";
+import { emptyState } from "../parts/states.js";
+import { counted, MATCH_KINDS } from "../wording.js";
+
+export async function resultsPage(parameters) {
+  const query = parameters.get("q").trim();
+  const filtered = activeFilters(parameters).length > 0;
+  const groups = groupedByKind();
+  const [{ rows, moreButton }, names] = await Promise.all([
+    paged("search_matchups", { query, ...filterArguments(parameters) }, groups.add),
+    filtered ? [] : rpc("suggest_names", { query }),
+  ]);
+  const found = moreButton.hidden ? counted(rows.length, "fight") : `More than ${rows.length} fights`;
+  const inexact = !filtered && !["exact", "case"].includes(rows[0]?.match);
+
+  return {
+    title: query,
+    announcement: `${found} found for ${query}`,
+    content: h(
+      "div.column.page",
+      rows.length || filtered
+        ? [
+            h("h1", h("span.eyebrow", "Results for "), h("bdi", query)),
+            inexact && h("p.muted", "Nobody by exactly that name. These come closest."),
+            names.length > 1 && nameChips("Names found", names),
+            h("div.toolbar", filterPanel(parameters), feedButton(query)),
+            rows.length ? [groups.element, moreButton] : nothingPassesFilters(query),
+          ]
+        : nothingFound(query),
+    ),
+  };
+}
+
+function groupedByKind() {
+  const element = h("div.groups");
+  let last = {};
+
+  function listFor(kind) {
+    if (kind !== last.kind) {
+      const { heading, hint } = MATCH_KINDS[kind];
+      last = { kind, list: h("ul.list") };
+      element.append(h("section", h("div.section-head", h("h2", heading), hint && h("p.muted", hint)), last.list));
+    }
+    return last.list;
+  }
+
+  const add = (rows) => rows.map((row) => listFor(row.match).appendChild(matchupCard(row, { showMatch: true })));
+  return { element, add };
+}
+
+const nothingPassesFilters = (q) =>
+  emptyState(h("h2", "No fights fit these filters"), h("a.button.primary", { href: pageLink({ q }) }, "Clear the filters"));
+
+const nothingFound = (query) =>
+  emptyState(
+    h("h1", "No sign of ", h("bdi", query), " yet"),
+    h("p", "We looked for misreadings and near spellings too. Try just the first few letters of your in-game name."),
+    h("p", "Only some streamers are scanned, and old videos expire, so it is worth coming back."),
+    h("div.buttons", feedButton(query), h("a.button", { href: "?page=about" }, "What is covered")),
+  );

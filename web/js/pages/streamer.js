@@ -1,0 +1,61 @@
+import { rpc } from "../api.js";
+import { pageLink } from "../config.js";
+import { h } from "../dom.js";
+import { avatar, liveBadge, stats, videoBadges, when } from "../parts/badges.js";
+import { appendAll, paged } from "../parts/paging.js";
+import { copyButton } from "../parts/sharing.js";
+import { missingPage } from "../parts/states.js";
+import { miniTimeline } from "../parts/timeline.js";
+import { ago, clock, counted, noun, number, titleOf } from "../wording.js";
+
+export async function streamerPage(parameters) {
+  const wanted = { streamer: parameters.get("streamer") };
+  const list = h("ul.list");
+  const [[streamer], { moreButton }] = await Promise.all([
+    rpc("get_streamer", wanted),
+    paged("streamer_vods", wanted, (rows) => appendAll(list, rows.map(vodCard))),
+  ]);
+  if (!streamer) {
+    const others = h("a.button.primary", { href: "?page=streamers" }, "See all streamers");
+    return missingPage("This streamer isn't here", "None of their videos can be searched at the moment.", others);
+  }
+
+  return {
+    title: streamer.display_name,
+    content: h(
+      "div.column.page",
+      h(
+        "div.profile",
+        avatar(streamer.display_name, streamer.avatar_url),
+        h("h1", h("span.eyebrow", "Ghosts met by "), streamer.display_name),
+        h("div.buttons", copyButton({ streamer: streamer.id })),
+      ),
+      stats([
+        [number(streamer.matchups), noun(streamer.matchups, "fight")],
+        [number(streamer.vods), noun(streamer.vods, "video")],
+        streamer.live ? ["Live", "being indexed now"] : [ago(streamer.latest_at), "last seen"],
+      ]),
+      h("section", h("div.section-head", h("h2", "Videos, newest first")), list),
+      moreButton,
+    ),
+  };
+}
+
+const vodCard = (vod) =>
+  h(
+    "li",
+    h(
+      "a.card.vod-card",
+      { href: pageLink({ vod: vod.id }) },
+      h("strong", titleOf(vod)),
+      miniTimeline(vod),
+      h(
+        "span.facts",
+        vod.live && liveBadge(),
+        h("span.fact", counted(vod.matchups, "fight")),
+        when(vod.started_at),
+        vod.duration > 0 && h("span.fact", `${clock(vod.duration)} long`),
+        videoBadges(vod),
+      ),
+    ),
+  );

@@ -1,0 +1,66 @@
+import { allMatchupsOf, rpc } from "../api.js";
+import { pageLink } from "../config.js";
+import { fill, h, icon, unseen } from "../dom.js";
+import { avatar, gem, liveBadge, rankName, streamerLink, videoBadges, when } from "../parts/badges.js";
+import { staleVideoButton } from "../parts/reports.js";
+import { copyButton } from "../parts/sharing.js";
+import { emptyState, missingPage } from "../parts/states.js";
+import { plainLink, theatre } from "../parts/theatre.js";
+import { remember } from "../router.js";
+import { clock, counted, nameOf, titleOf } from "../wording.js";
+
+export async function vodPage(parameters) {
+  const id = parameters.get("vod");
+  const [[vod], matchups] = await Promise.all([rpc("get_vod", { id }), allMatchupsOf(id)]);
+  if (!vod) return missingPage("This video is gone", "It has expired or been taken down, and its fights went with it.");
+
+  return {
+    title: titleOf(vod),
+    content: h(
+      "div.column.page",
+      h("h1.long", titleOf(vod)),
+      h(
+        "p.facts.vod-facts",
+        vod.streamer && h("span.fact", avatar(vod.streamer, vod.avatar_url), streamerLink(vod)),
+        vod.live && liveBadge(),
+        when(vod.started_at),
+        videoBadges(vod),
+      ),
+      matchups.length
+        ? programme(vod, matchups, matchups.find((matchup) => matchup.id === parameters.get("at")) ?? matchups[0])
+        : emptyState(h("h2", "No fights found in it"), vod.live && h("p", "It is still being scanned, so check back soon.")),
+    ),
+  };
+}
+
+function programme(vod, matchups, first) {
+  const buttons = h("div.buttons");
+  const rows = matchups.map((matchup) => fightRow(matchup, (event) => playFromLink(event, matchup)));
+  const { element, playFromLink } = theatre(vod, matchups, first, (current) => {
+    const share = { vod: vod.id, at: current.id };
+    fill(buttons, plainLink(current), copyButton(share), staleVideoButton(vod.id));
+    rows.forEach((row, index) => row.setAttribute("aria-current", matchups[index] === current));
+    if (buttons.isConnected) remember({}, pageLink(share));
+  });
+  const heading = h("div.section-head", h("h2", `${counted(matchups.length, "fight")} in this video`));
+  return [element, buttons, h("section", heading, h("ol.fights", rows))];
+}
+
+const fightRow = (matchup, onclick) =>
+  h(
+    "li.card",
+    h(
+      "a.cue",
+      { href: matchup.url, target: "_blank", rel: "noopener", onclick },
+      unseen("Watch "),
+      gem(matchup.rank, 30),
+      h(matchup.name ? "span.name" : "span.name.nameless", nameOf(matchup)),
+      unseen(`, ${rankName(matchup.rank)}, at `),
+      h("span.clock", clock(matchup.time)),
+    ),
+    h(
+      "a.button.quiet.round",
+      { href: pageLink({ matchup: matchup.id }), title: "Details", "aria-label": `Details of ${nameOf(matchup)}` },
+      icon("next"),
+    ),
+  );

@@ -6,7 +6,6 @@ from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
-from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
 from sfot import WORKER_VERSION
@@ -54,6 +53,7 @@ class Worker:
         self._output = output
         self._listed = listed
         self._fetcher = Fetcher(settings)
+        self._scanner: Scanner | None = None
         self._video_stack = ExitStack()
         self._reusable: tuple[str, SourceVideo] | None = None
         self._cpu_billed = 0.0  # the first chunk pays for the start-up
@@ -106,11 +106,12 @@ class Worker:
         current_chunk.set(None)
         return result
 
-    @cached_property
-    def _scanner(self) -> "Scanner":
+    def prepare(self) -> "Scanner":
+        """Make the scanner, once. That fails if something it needs is not installed."""
         from sfot.scan import Scanner
 
-        return Scanner(self._settings)
+        self._scanner = self._scanner or Scanner(self._settings)
+        return self._scanner
 
     def _scan(self, task: Task, chunk: str | None, tally: _Tally, progress: ProgressReporter) -> None:
         from sfot.profiles import Profile
@@ -126,7 +127,7 @@ class Worker:
             tally.gaps.append(Gap(start=scan_end, end=tally.end, reason=NOT_RECORDED_YET))
         recorded_at = _date(task.recorded_at or video.info.started_at)
         progress.report()
-        for event in self._scanner.scan(video, task.start, scan_end, profile=profile, recorded_at=recorded_at):
+        for event in self.prepare().scan(video, task.start, scan_end, profile=profile, recorded_at=recorded_at):
             if isinstance(event, Detection):
                 with stop_signals.held():
                     self._output.write(replace(event, chunk=chunk))

@@ -47,6 +47,8 @@ def main(arguments: argparse.Namespace, settings: Settings) -> int:
         open_output(arguments.output) as output,
         Worker(settings, output, listed=arguments.chunks is not None) as worker,
     ):
+        if not tasks:  # callers use an empty list to check the installation
+            worker.prepare()
         statuses = {_exit_status(worker.run(task)) for task in tasks}
     if ExitStatus.TERMINATED in statuses and stop_signals.received:
         return Stopped(stop_signals.received).exit_status

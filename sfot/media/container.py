@@ -1,8 +1,10 @@
 """Video in one seekable container, such as MP4 or Matroska: a local file, or a remote one read by byte range."""
 
 import io
+import math
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from typing import TypeAlias
 
 import av
 
@@ -18,10 +20,11 @@ MAX_FAILURES = 4  # in a row; then the chunk fails
 _OPTIONS = {"format_whitelist": "mov,matroska,mpegts,flv,avi,mpeg,ogg,asf", "protocol_whitelist": "none"}
 _SPAN_SECONDS = 10
 _LONGEST_GROUP_SECONDS = 10
-_SEEK_MARGINS = (0, 3, 15, 60)  # MPEG-TS has no index, so a seek may land after the keyframe that is needed
+_SEEK_MARGINS = (0, 3, 15, 60, math.inf)  # MPEG-TS has no index, so a seek may land after the keyframe that is needed
 _MISSING_SECONDS = 2.0
 
-TimedPacket = tuple[float, av.Packet]
+Packet: TypeAlias = "av.Packet[av.VideoStream]"
+TimedPacket = tuple[float, Packet]
 
 
 class ContainerSource:
@@ -128,7 +131,7 @@ class _Demuxer:
 
     def groups(self, start: float, end: float) -> Iterator[Group]:
         times: list[float] = []
-        packets: list[av.Packet] = []
+        packets: list[Packet] = []
         try:
             for time, packet in self._packets_from_keyframe(start):
                 past_end = time >= end + 1  # pictures before `end` may follow later ones, for reordering
@@ -146,7 +149,7 @@ class _Demuxer:
         if packets:
             yield self._group(times, packets, max(times) + max((packets[-1].duration or 0) * self._tick, 0.001))
 
-    def _group(self, times: list[float], packets: list[av.Packet], end: float) -> Group:
+    def _group(self, times: list[float], packets: list[Packet], end: float) -> Group:
         return Group(self._codec, packets[0].is_keyframe, times, end, lambda index: bytes(packets[index]))
 
     def _packets_from_keyframe(self, start: float) -> Iterator[TimedPacket]:
@@ -155,8 +158,7 @@ class _Demuxer:
             self._seek(target)
             packets = self._packets()
             found = next(((time, packet) for time, packet in packets if packet.is_keyframe or time > start), None)
-            no_earlier = target < self._first_picture or margin == _SEEK_MARGINS[-1]
-            if found and (found[0] <= start + 1e-3 or no_earlier):
+            if found and (found[0] <= start + 1e-3 or target < self._first_picture):
                 yield found
                 yield from packets
                 return

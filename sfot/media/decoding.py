@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Collection, Iterator
-from typing import cast
+from typing import Any, cast
 
 import av
 
@@ -11,6 +11,7 @@ from sfot.video import Frame
 
 MAX_PIXELS = 4096 * 2304
 _TICKS = 1_000_000
+_LONGEST_BACKLOG = 6  # groups; past that, decoding them is better than keeping them
 
 
 class Decoder:
@@ -26,12 +27,12 @@ class Decoder:
     def decode(self, group: Group, wanted: Collection[int]) -> Iterator[Frame]:
         """`wanted` are positions in the group. A picture held back for reordering comes with a later call."""
         self._backlog.append((group, 0))
-        if not wanted:
+        if not wanted and len(self._backlog) <= _LONGEST_BACKLOG:
             return
         self._wanted.update(round(group.times[index] * _TICKS) for index in wanted)
         while self._backlog:
             earlier, first = self._backlog.popleft()
-            stop = max(wanted) + 1 if earlier is group else len(earlier.times)
+            stop = max(wanted, default=-1) + 1 if earlier is group else len(earlier.times)
             for index in range(first, stop):
                 yield from self._send(earlier, index)
         self._backlog.append((group, stop))
@@ -59,9 +60,9 @@ class Decoder:
         packet.update(payload)
         packet.pts = round(group.times[index] * _TICKS)
         self._holds_pictures = True
-        return self._frames(self._context(group.codec), packet)
+        return self._frames(self._context(group), packet)
 
-    def _frames(self, context: av.VideoCodecContext, packet: "av.Packet | None") -> list[Frame]:
+    def _frames(self, context: av.VideoCodecContext, packet: "av.Packet[Any] | None") -> list[Frame]:
         try:
             pictures = context.decode(packet)
         except av.FFmpegError:
@@ -73,8 +74,9 @@ class Decoder:
                 frames.append(Frame(picture.pts / _TICKS, picture))
         return frames
 
-    def _context(self, codec: Codec) -> av.VideoCodecContext:
-        if not self._open or self._open[0] != codec:
+    def _context(self, group: Group) -> av.VideoCodecContext:
+        codec = group.codec
+        if not self._open or (group.opens_on_key and self._open[0] != codec):
             context = cast(av.VideoCodecContext, av.CodecContext.create(codec.name, "r"))
             context.extradata = codec.extradata
             context.thread_count = self._threads

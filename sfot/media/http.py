@@ -5,6 +5,7 @@ import random
 import threading
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TypeVar
 from urllib.parse import urljoin, urlsplit
@@ -102,7 +103,7 @@ class Fetcher:
                 wait = self._settings.backoff * 2**retry * random.uniform(0.5, 1.5)
                 wait = min(max(wait, error.retry_after if isinstance(error, HttpStatusError) else 0), MAX_WAIT_SECONDS)
                 log.info("%s; trying again in %.1f s", error, wait, extra={"kind": error.kind})
-                self._closed.wait(wait)
+                self._pause(wait)
         return attempt()
 
     def get_once(self, request: Request) -> Reply:
@@ -144,7 +145,9 @@ class Fetcher:
     def _reply(self, response: urllib3.BaseHTTPResponse, url: str, request: Request) -> Reply:
         if response.status not in {200, 206}:
             wait = response.headers.get("Retry-After", "")
-            body = response.read(_ERROR_BODY_BYTES)
+            body = b""
+            with suppress(SfotError):
+                body = self._read_body(response, url, _ERROR_BODY_BYTES)
             raise HttpStatusError(response.status, url, body, float(wait) if wait.isdecimal() else 0)
         body = self._read_body(response, url, request.limit)
         if request.byte_range and response.status == 200:  # the server ignored the range
@@ -155,7 +158,8 @@ class Fetcher:
 
     def _read_body(self, response: urllib3.BaseHTTPResponse, url: str, limit: int) -> bytes:
         deadline = time.monotonic() + self._settings.timeout * DEADLINE_IN_TIMEOUTS
-        blocks, size = [], 0
+        blocks: list[bytes] = []
+        size = 0
         while size + (response.length_remaining or 0) <= limit:
             if not (
                 block := response.read1(

@@ -58,7 +58,7 @@ def parse_playlist(content: bytes, url: str) -> list[Rendition] | MediaPlaylist:
         parsed = m3u8.parse(text)
         return _renditions(parsed, url) if parsed["is_variant"] else _media_playlist(parsed, url)
     except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError):  # what `m3u8` raises on bad syntax
-        raise _refusal(url, "is a malformed HLS playlist") from None
+        raise _refusal(url, "is malformed") from None
 
 
 def absolute(playlist_url: str, uri: str) -> str:

@@ -19,6 +19,8 @@ UNDECODABLE = "the video cannot be decoded"
 _LATE = 1.3  # keyframes may be this many cadences apart before the frames between are decoded
 _EPSILON = 0.002  # time stamps are rounded, to a millisecond at worst
 
+Choose = Callable[[Group, float], list[int]]  # from the time of the last picture chosen to positions in the group
+
 
 class GroupSource(Protocol):
     last_error: SfotError | None  # behind the latest gap
@@ -49,34 +51,30 @@ class SampledTrack:
         return self._source.fetch_spans(start, end) if start < end else []
 
     def frames(self, start: float, end: float, *, step: float) -> Iterator[Frame | Gap]:
-        return self._sample(start, end, lambda group, last: _spaced(group, max(start, last + step), end, step), False)
+        return self._sample(start, end, lambda group, last: _spaced(group, max(start, last + step), step), ahead=False)
 
     def keyframes(self, start: float, end: float, *, cadence: float) -> Iterator[Frame | Gap]:
+        # Blind to the window and counted from each keyframe, so that every window picks the same frames.
         def choose(group: Group, last: float) -> list[int]:
             if not self._settings.ikey_only:
-                return _spaced(group, max(start, last + cadence), end, cadence)
+                return _spaced(group, last + cadence, cadence)
             chosen = []
-            key_in_window = group.opens_on_key and start - _EPSILON <= group.start < end - _EPSILON
-            if key_in_window and group.end - last > cadence * 1.05:  # the next keyframe would come too late
+            if group.opens_on_key and group.end - last > cadence * 1.05:  # the next keyframe would come too late
                 chosen, last = [0], group.start
-            since = max(last, group.start if group.opens_on_key else start - cadence)
-            if group.end - since > cadence * _LATE:
+            if group.end - last > cadence * _LATE:
                 self._tell_of_long_intervals(cadence)
-                # Counted from the keyframe, so that every window picks the same frames.
-                between = _spaced(group, since + cadence, min(end, group.end - cadence * (_LATE - 1)), cadence)
-                chosen += [index for index in between if group.times[index] >= start - _EPSILON]
+                latest = group.end - cadence * (_LATE - 1) + _EPSILON  # after this, a keyframe may do instead
+                chosen += [index for index in _spaced(group, last + cadence, cadence) if group.times[index] < latest]
             return chosen
 
-        return self._sample(start, end, choose, True)
+        return self._sample(start, end, choose, ahead=True)
 
-    def _sample(
-        self, start: float, end: float, choose: Callable[[Group, float], list[int]], ahead: bool
-    ) -> Iterator[Frame | Gap]:
+    def _sample(self, start: float, end: float, choose: Choose, *, ahead: bool) -> Iterator[Frame | Gap]:
         start, end = max(start, 0), min(end, self._duration)
         if start >= end:
             return
         decoder = self._idle_decoders.pop() if self._idle_decoders else Decoder(self._settings.threads)
-        for item in _decode(self._source.groups(start, end, ahead=ahead), decoder, choose):
+        for item in _decode(self._source.groups(start, end, ahead=ahead), decoder, choose, start, end):
             if isinstance(item, Frame):
                 yield item
             elif max(item.start, start) < min(item.end, end):
@@ -89,20 +87,20 @@ class SampledTrack:
             log.warning("keyframes of %s are over %g s apart: decoding the frames between", self.name, cadence)
 
 
-def _spaced(group: Group, due: float, end: float, step: float) -> list[int]:
-    """Positions of the group's pictures from `due` to `end`, at least `step` apart, in order of time."""
+def _spaced(group: Group, due: float, step: float) -> list[int]:
+    """Positions of the group's pictures from `due` on, at least `step` apart, in order of time."""
     if group.opens_on_key:
         due = max(due, group.start)  # in an open GOP, pictures shown before the keyframe need the GOP before
     chosen = []
     for time, index in sorted((time, index) for index, time in enumerate(group.times)):
-        if due - _EPSILON <= time < end - _EPSILON:
+        if time >= due - _EPSILON:
             chosen.append(index)
             due = time + step
     return chosen
 
 
 def _decode(
-    groups: Iterator[Group | Gap], decoder: Decoder, choose: Callable[[Group, float], list[int]]
+    groups: Iterator[Group | Gap], decoder: Decoder, choose: Choose, start: float, end: float
 ) -> Iterator[Frame | Gap]:
     last = -math.inf  # the time of the last picture chosen
     reach: float | None = None  # the end of the groups since a keyframe; None until there is one
@@ -124,5 +122,5 @@ def _decode(
             reach = group.end
             if chosen := choose(group, last):
                 last = group.times[chosen[-1]]
-            yield from decoder.decode(group, chosen)
+            yield from decoder.decode(group, [i for i in chosen if start <= group.times[i] + _EPSILON < end])
     yield from finish()

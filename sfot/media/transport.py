@@ -62,10 +62,11 @@ def demux_h264(content: bytes) -> Packets | None:
         picture = payload(index)
         if found := _SLICE.search(picture):
             sets = _parameter_sets(picture[: found.start()])
+            parameter_sets = parameter_sets or sets
             if found[0][3] in _IDR_HEADERS or (is_flagged and sets):
                 keys.append(index)
-                parameter_sets = parameter_sets or sets
-    return Packets(Codec("h264", parameter_sets), ticks / 90_000, keys, payload) if parameter_sets else None
+    # Without a keyframe the segment may continue the one before, or have recovery points that only FFmpeg can tell.
+    return Packets(Codec("h264", parameter_sets), ticks / 90_000, keys, payload) if keys else None
 
 
 def _parameter_sets(units: bytes) -> bytes:
@@ -73,7 +74,7 @@ def _parameter_sets(units: bytes) -> bytes:
     return b"".join(b"\0\0\0\1" + unit.rstrip(b"\0") for unit in wanted)
 
 
-def _video_pid(rows: Rows, pids: NDArray[np.uint32]) -> int | None:
+def _video_pid(rows: Rows, pids: NDArray[np.integer]) -> int | None:
     programs = _table(rows, pids, 0)[8:]
     if len(programs) != 4:
         return None
@@ -86,7 +87,7 @@ def _video_pid(rows: Rows, pids: NDArray[np.uint32]) -> int | None:
     return None
 
 
-def _table(rows: Rows, pids: NDArray[np.uint32], pid: int) -> bytes:
+def _table(rows: Rows, pids: NDArray[np.integer], pid: int) -> bytes:
     """The first section on `pid`, without its checksum; empty if there is none that fits one packet."""
     index = int((pids == pid).argmax())
     row: bytes = rows[index].tobytes()

@@ -14,7 +14,7 @@ import requests
 from requests.adapters import BaseAdapter
 from streamlink.exceptions import PluginError
 from streamlink.plugins.twitch import TwitchAPI, UsherService
-from streamlink.session import Streamlink
+from streamlink.session.session import Streamlink
 
 from sfot.errors import ErrorKind, SfotError
 from sfot.media.hls import load_playlist, open_hls
@@ -39,9 +39,9 @@ def open_twitch(video_id: str, settings: Settings, fetcher: Fetcher) -> SourceVi
     vod = _Vod(video_id, loader)
     try:
         video = open_hls("twitch", vod.resolve, loader, settings)
-    except HttpStatusError as error:
-        # Usher has just vouched for the VOD, and playlists vanish for a moment while it is being muted.
-        error.transient |= error.status in {403, 404}
+    except SfotError as error:
+        # Only Twitch's own word condemns a VOD. Playlists, for one, vanish for a moment while it is being muted.
+        error.transient = error.kind is not ErrorKind.UNAVAILABLE
         raise
     details = vod.details or {}
     owner = details.get("owner") or {}

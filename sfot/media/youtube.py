@@ -2,6 +2,7 @@
 
 import logging
 import re
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from dataclasses import replace
@@ -11,7 +12,7 @@ from typing import Any
 from sfot.errors import ErrorKind, SfotError
 from sfot.media.container import ContainerSource
 from sfot.media.hls import open_hls
-from sfot.media.http import Fetcher, HttpStatusError, redirected
+from sfot.media.http import MAX_WAIT_SECONDS, Fetcher, HttpStatusError, redirected
 from sfot.media.loader import Loader
 from sfot.media.opened import SourceVideo
 from sfot.media.ranged import RemoteFile, RemoteReader
@@ -51,7 +52,7 @@ def open_youtube(location: str, settings: Settings, fetcher: Fetcher, stack: Exi
         title=found.get("title"),
         started_at=_date(found),
         channel_id=found.get("channel_id"),
-        channel_name=found.get("channel") or found.get("uploader"),
+        channel_name=found.get("channel"),
     )
     headers = next((each["http_headers"] for each in found["formats"] if each.get("http_headers")), None)
     loader = Loader(fetcher, base_url=settings.youtube_base_url, headers=headers)
@@ -129,7 +130,7 @@ def _extract(location: str, settings: Settings, fetcher: Fetcher) -> Info:
         "extractor_retries": 0,
         "js_runtimes": {"deno": {}, "node": {}},
         "proxy": "",  # format URLs are bound to the address that asked for them
-        "extractor_args": {"youtube": {"skip": ["dash", "translated_subs"], "player_skip": ["initial_data"]}},
+        "extractor_args": {"youtube": {"skip": ["dash", "translated_subs"]}},
     }
     with Client(options, auto_init=False) as client:
         client.get_info_extractor("Youtube")
@@ -139,6 +140,9 @@ def _extract(location: str, settings: Settings, fetcher: Fetcher) -> Info:
             raise final.error from None
     if state := _NOT_YET.get(found.get("live_status") or ""):
         raise SfotError(ErrorKind.UNAVAILABLE, f"the YouTube video {state}", transient=True)
+    # Formats answer 403 until the advertisement that a viewer would be shown has had time to play.
+    ready_at = max((each.get("available_at") or 0 for each in found["formats"]), default=0)
+    time.sleep(min(max(0, ready_at - time.time()), MAX_WAIT_SECONDS))
     return found
 
 

@@ -1,0 +1,122 @@
+"""The real yt-dlp against a double of YouTube."""
+
+import sys
+
+import pytest
+
+from sfot.errors import ErrorKind, SfotError
+from tests.support.media import checked_times, clip, encode, gaps_in, write_single
+from tests.support.youtube import VIDEO_ID, Format
+
+SECONDS = 240
+DASH = (("movflags", "dash+global_sidx+frag_keyframe"),)
+
+
+def dash_mp4(tmp_path_factory, size):
+    path = tmp_path_factory.mktemp("youtube") / "video.mp4"  # the index is moved to the front through a real file
+    encode(str(path), "mp4", SECONDS, size=size, fps=5, keyframes=5, noise=True, x264="bframes=2:qp=20", options=DASH)
+    return path.read_bytes()
+
+
+@pytest.fixture(scope="module")
+def formats(tmp_path_factory):
+    small, large = (dash_mp4(tmp_path_factory, size) for size in [(64, 36), (128, 72)])
+    return [
+        Format(140, b"sound", 0, 'audio/mp4; codecs="mp4a.40.2"'),
+        Format(160, b"unused", 144),
+        Format(133, small, 240),
+        Format(244, b"unused", 480, 'video/webm; codecs="vp9"'),
+        Format(135, large, 480),
+        Format(137, b"unused", 1080),
+    ]
+
+
+@pytest.fixture
+def play(youtube, formats, opened):
+    youtube.seconds, youtube.formats = SECONDS, formats
+    return lambda **settings: opened(f"https://youtu.be/{VIDEO_ID}", youtube_base_url=youtube.base_url, **settings)
+
+
+def test_only_the_window_is_fetched(youtube, formats, play):
+    video = play()
+
+    assert checked_times(video.scout.keyframes(150, 160, cadence=2)) == [150, 152, 154, 155, 157, 159]
+    assert checked_times(video.reader.frames(156, 158, step=1)) == [156, 157]
+    assert (video.scout.name, video.reader.name, video.duration) == (
+        "240p10",
+        "480p10",
+        pytest.approx(SECONDS, abs=0.5),
+    )
+    assert sum(size for _, size in youtube.served) < sum(len(each.content) for each in formats) / 5
+    assert (video.info.platform, video.info.title, video.info.channel_name) == ("youtube", "Ten wins", "Ghost TV")
+    assert video.info.started_at == "2026-03-01T18:00:00+00:00"
+
+
+def test_an_expired_url_is_renewed(youtube, play):
+    video = play()
+    youtube.url_generation += 1
+
+    assert checked_times(video.reader.frames(200, 202, step=1)) == [200, 201]
+
+
+def test_bytes_that_cannot_be_fetched_are_a_gap(youtube, formats, play):
+    video = play()
+    middle = len(formats[2].content) // 2
+    youtube.broken_bytes = range(middle, middle + 2**16)
+    items = list(video.scout.keyframes(0, SECONDS, cadence=2))
+
+    ((first, last),) = gaps_in(items)
+    times = checked_times(items)
+    assert 110 <= first < last <= 165
+    assert times == sorted(set(times))
+    assert {*range(0, SECONDS, 5)} - {*times} == {time for time in range(0, SECONDS, 5) if first <= time < last}
+
+
+def test_webm_is_read_when_there_is_no_mp4(youtube, play):
+    youtube.formats = [Format(244, clip("webm", 30, codec="libvpx-vp9"), 480, 'video/webm; codecs="vp9"')]
+
+    assert checked_times(play().scout.keyframes(21, 27, cadence=2)) == [22, 24, 26]
+
+
+def test_playlists_are_read_when_no_file_is_legible(tmp_path, youtube, play):
+    youtube.formats, youtube.hls_folder = youtube.formats[:3], write_single(tmp_path)
+    video = play()
+
+    assert (video.info.platform, video.reader.name) == ("youtube", "1080p60")
+    assert checked_times(video.scout.keyframes(21, 27, cadence=2)) == [22, 24, 26]
+
+
+@pytest.mark.parametrize(
+    ("state", "kind", "transient", "words"),
+    [
+        ({"refusal": ("ERROR", "Video unavailable")}, ErrorKind.UNAVAILABLE, False, "Video unavailable"),
+        ({"refusal": ("LOGIN_REQUIRED", "Private video")}, ErrorKind.UNAVAILABLE, False, "Private video"),
+        ({"refusal": ("LOGIN_REQUIRED", "Sign in to confirm you're not a bot")}, ErrorKind.API_4XX, True, "not a bot"),
+        (
+            {"refusal": ("UNPLAYABLE", "Video unavailable. This content isn't available, try again later.")},
+            ErrorKind.API_4XX,
+            True,
+            "for now",
+        ),
+        ({"refusal": ("LIVE_STREAM_OFFLINE", "Premieres in 2 hours")}, ErrorKind.UNAVAILABLE, True, "not ready"),
+        ({"details": {"isPostLiveDvr": True}}, ErrorKind.UNAVAILABLE, True, "being processed"),
+        ({"details": {"isLive": True}}, ErrorKind.UNAVAILABLE, True, "still live"),
+        ({"api_status": 503}, ErrorKind.API_5XX, True, "HTTP 503"),
+    ],
+    ids=["removed", "private", "bot check", "rate limit", "upcoming", "just ended", "live", "outage"],
+)
+def test_failures(youtube, play, state, kind, transient, words):
+    vars(youtube).update(state)
+
+    with pytest.raises(SfotError, match=words) as raised:
+        play(retries=0)
+    assert (raised.value.kind, raised.value.transient) == (kind, transient)
+
+
+def test_without_the_extra_the_message_names_it(monkeypatch, play):
+    monkeypatch.setitem(sys.modules, "yt_dlp", None)
+    monkeypatch.delitem(sys.modules, "sfot.media.youtube", raising=False)
+
+    with pytest.raises(SfotError, match=r"bazaarghost\[youtube\]") as raised:
+        play()
+    assert raised.value.kind is ErrorKind.DEPENDENCY

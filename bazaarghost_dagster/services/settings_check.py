@@ -1,6 +1,7 @@
 """Find a bad setting at the start, before it fails a run in the night."""
 
 from bazaarghost_dagster.home import Home
+from bazaarghost_dagster.ops.settings import OpsSettings
 from bazaarghost_dagster.publishing.settings import PublishingSettings
 from bazaarghost_dagster.runners.worker import worker_settings
 from bazaarghost_dagster.scanning.settings import SchedulingSettings
@@ -10,7 +11,15 @@ from bazaarghost_dagster.settings import DatabaseSettings
 from bazaarghost_dagster.twitch.settings import TwitchSettings
 from sfot.settings import load_settings
 
-GROUPS = (AddressSettings, DatabaseSettings, PublishingSettings, SchedulingSettings, SupabaseSettings, TwitchSettings)
+GROUPS = (
+    AddressSettings,
+    OpsSettings,
+    DatabaseSettings,
+    PublishingSettings,
+    SchedulingSettings,
+    SupabaseSettings,
+    TwitchSettings,
+)
 
 
 def check_settings(home: Home) -> None:

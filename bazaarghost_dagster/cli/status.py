@@ -1,0 +1,133 @@
+"""`bazaarghost status`: the console's figures, at a terminal."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
+
+import click
+
+from bazaarghost_dagster.cli.output import plain, print_json, print_table
+from bazaarghost_dagster.control.database import open_control
+from bazaarghost_dagster.home import Home
+from bazaarghost_dagster.ops.figures import Figures, matchups_by_streamer, read_figures
+from bazaarghost_dagster.ops.wording import ago, counted, duration, number, percent, size
+from bazaarghost_dagster.postgres.connection import Row
+
+_DAYS = 7
+_STREAMERS = 15
+
+
+@click.command()
+@click.option("--json", "as_json", is_flag=True, help="Every figure, with 30 days of history.")
+@click.pass_obj
+def status(home: Home, as_json: bool) -> None:
+    """Show what is wrong, what is running and how the work is going."""
+    with open_control(home) as control:
+        figures = read_figures(home, control)
+    if as_json:
+        print_json(asdict(figures))
+        return
+    for problem in figures.problems:
+        since = f" (began {ago(problem.since)})" if problem.since else ""
+        click.secho(f"PROBLEM  {problem.title}{since}", fg="red", bold=True)
+        click.echo(f"         {plain(problem.message)} {problem.advice}".rstrip())
+    if not figures.problems:
+        click.secho("No open incidents.", fg="green", bold=True)
+    click.echo()
+    for label, text in _summary(figures).items():
+        click.echo(f"{label:<21}{text}")
+    _print_work(figures)
+    _print_results(figures)
+
+
+def _summary(figures: Figures) -> dict[str, str]:
+    totals, database = figures.totals, figures.database_size
+    used = "not measured yet" if database["search_bytes"] is None else size(database["search_bytes"])
+    return {
+        "Scanned": f"{counted(totals['chunks_done'], 'chunk')}, {number(totals['video_hours'])} h of video, "
+        f"{counted(totals['matchups'], 'matchup')}",
+        "Given up": f"{counted(totals['chunks_failed'], 'chunk')}, {counted(totals['vods_parked'], 'parked VOD')}",
+        **{"Waiting, live" if lane["lane"] == "live" else "Backlog": _waiting(lane) for lane in figures.backlog},
+        "Run time": _percentiles(figures.run_time),
+        "Broadcast to search": _percentiles(figures.search_delay),
+        "Streamers": f"{totals['streamers_vetted']:,} vetted, {totals['streamers_live']:,} live",
+        "Reports": f"{totals['reports_open']:,} open",
+        "Search database": f"{used} (cap {size(database['cap_bytes'])})",
+        "Disk": f"{size(figures.disk['free_bytes'])} free of {size(figures.disk['total_bytes'])}",
+    }
+
+
+def _waiting(lane: Row) -> str:
+    if not lane["chunks"]:
+        return "nothing"
+    amount = f"{counted(lane['chunks'], 'chunk')}, {number(lane['video_hours'])} h of video"
+    return f"{amount}, {lane['retrying']:,} retrying, oldest {duration(lane['oldest_seconds'])}"
+
+
+def _percentiles(row: Row) -> str:
+    if not row["chunks"]:
+        return "no chunks in 7 days"
+    spread = f"p50 {duration(row['p50_seconds'])}, p95 {duration(row['p95_seconds'])}"
+    return f"{spread} ({counted(row['chunks'], 'chunk')} in 7 days)"
+
+
+def _print_work(figures: Figures) -> None:
+    _section(
+        "In progress",
+        ["chunk", "streamer", "lane", "runner", "done", "started"],
+        (
+            [c["chunk_key"], c["streamer"], c["lane"], c["runner"], f"{c['percent']:.0f}%", ago(c["started_at"])]
+            for c in figures.chunks_in_progress
+        ),
+    )
+    _section(
+        "Workers",
+        ["runner", "lane", "chunks held", "load", "memory (MB)"],
+        ([w["runner"], w["lane"], w["chunks_held"], number(w["load"]), number(w["rss_mb"])] for w in figures.workers),
+    )
+    days = zip(figures.completions_per_day, figures.run_time_per_day, figures.worker_use_per_day, strict=True)
+    _section(
+        "Days (UTC)",
+        ["day", "completed", "with gaps", "failed", "p50", "p95", "peak load", "peak memory (MB)"],
+        (
+            [
+                *(done[name] for name in ("day", "completed", "with_gaps", "failed")),
+                *(duration(time[name]) for name in ("p50_seconds", "p95_seconds")),
+                *(number(use[name]) for name in ("peak_load", "peak_rss_mb")),
+            ]
+            for done, time, use in list(days)[-_DAYS:]
+            if done["completed"] or done["with_gaps"] or done["failed"]
+        ),
+    )
+    _section(
+        "Failures in 7 days",
+        ["reason", "attempts", "latest", "message"],
+        ([f["reason"], f["attempts"], ago(f["latest_at"]), f["latest_message"]] for f in figures.failures_by_reason),
+    )
+
+
+def _print_results(figures: Figures) -> None:
+    days = [row["day"] for row in figures.completions_per_day[-_DAYS:]]
+    streamers = [each for each in matchups_by_streamer(figures) if each["days"].keys() & days]
+    _section(
+        "Matchups by day of broadcast" + (f" (the top {_STREAMERS})" if len(streamers) > _STREAMERS else ""),
+        ["streamer", *(f"{day:%m-%d}" for day in days)],
+        ([each["streamer"] or "(no channel)", *map(each["days"].get, days)] for each in streamers[:_STREAMERS]),
+    )
+    _section(
+        "Yield or confidence has dropped",
+        ["streamer", "matchups an hour", "usually", "confidence", "usually"],
+        (
+            [
+                each["streamer"],
+                *(number(each[name]) for name in ("recent_per_hour", "usual_per_hour")),
+                *(percent(each[name]) for name in ("recent_confidence", "usual_confidence")),
+            ]
+            for each in figures.dropped_streamers
+        ),
+    )
+
+
+def _section(title: str, headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    if listed := list(rows):
+        click.secho(f"\n{title}", bold=True)
+        print_table(headers, listed)

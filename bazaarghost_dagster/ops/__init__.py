@@ -1,0 +1,1 @@
+"""What the operator sees: figures, alerts, the console and the doctor."""

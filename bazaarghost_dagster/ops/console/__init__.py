@@ -1,0 +1,1 @@
+"""The ops console: a web app apart from the public server."""

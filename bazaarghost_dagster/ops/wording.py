@@ -1,0 +1,44 @@
+"""Quantities as people say them. A figure that is missing is a dash."""
+
+from datetime import UTC, datetime
+
+MISSING = "-"
+
+
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return MISSING
+    for unit, length, limit in (("s", 1, 90), ("min", 60, 90), ("h", 3600, 48)):
+        if abs(seconds) < length * limit:
+            return f"{number(seconds / length)} {unit}"
+    return f"{number(seconds / 86_400)} days"
+
+
+def ago(moment: datetime | None) -> str:
+    if moment is None:
+        return "never"
+    seconds = (datetime.now(UTC) - moment).total_seconds()
+    if abs(seconds) < 5:
+        return "just now"
+    return f"{duration(round(seconds))} ago" if seconds > 0 else f"in {duration(round(-seconds))}"
+
+
+def size(byte_count: float | None) -> str:
+    if byte_count is None:
+        return MISSING
+    return f"{number(byte_count / 1e9)} GB" if byte_count >= 1e9 else f"{number(byte_count / 1e6)} MB"
+
+
+def number(value: float | None) -> str:
+    """One decimal below ten, none above."""
+    if value is None:
+        return MISSING
+    return f"{value:,.0f}" if abs(value) >= 10 else f"{round(value, 1):g}"
+
+
+def percent(share: float | None) -> str:
+    return MISSING if share is None else f"{share:.0%}"
+
+
+def counted(amount: int, noun: str) -> str:
+    return f"{amount:,} {noun}{'' if amount == 1 else 's'}"

@@ -123,8 +123,6 @@ class Worker:
         tally.end, scan_end = self._cut_window(task, video)
         if scan_end <= task.start:
             return
-        if tally.end - scan_end > _ROUNDING_SECONDS:
-            tally.gaps.append(Gap(start=scan_end, end=tally.end, reason=NOT_RECORDED_YET))
         recorded_at = _date(task.recorded_at or video.info.started_at)
         progress.report()
         for event in self.prepare().scan(video, task.start, scan_end, profile=profile, recorded_at=recorded_at):
@@ -138,9 +136,13 @@ class Worker:
             else:
                 progress.advance(event, scan_end)
             stop_signals.check()
-        if tally.gaps and _seconds(merge_gaps(tally.gaps)) >= tally.end - task.start - _ROUNDING_SECONDS:
-            cause = video.scout.last_error or SfotError(ErrorKind.DECODE, tally.gaps[-1].reason)
+        if tally.gaps and _seconds(merge_gaps(tally.gaps)) >= scan_end - task.start - _ROUNDING_SECONDS:
+            cause = (
+                video.scout.last_error or video.reader.last_error or SfotError(ErrorKind.DECODE, tally.gaps[-1].reason)
+            )
             raise SfotError(cause.kind, f"nothing could be scanned: {cause}", transient=cause.transient)
+        if tally.end - scan_end > _ROUNDING_SECONDS:
+            tally.gaps.append(Gap(start=scan_end, end=tally.end, reason=NOT_RECORDED_YET))
         progress.advance(scan_end, scan_end)
         progress.report()
 

@@ -11,6 +11,7 @@ from sfot import WORKER_VERSION
 from sfot.commands import COMMANDS
 from sfot.errors import ErrorKind, ExitStatus, SfotError, exit_status_for
 from sfot.logs import configure_logging, failure_of, log_failure
+from sfot.output import OutputError
 from sfot.settings import add_setting_flags, load_settings
 from sfot.stopping import Stopped, stop_signals
 
@@ -26,15 +27,16 @@ def main(words: Sequence[str] | None = None) -> int:
     try:
         with stop_signals.allowed():
             return _run(sys.argv[1:] if words is None else words)
-    except BrokenPipeError:
-        # Whoever read our output has left, as `head` does. Python would complain when it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except BrokenPipeError:  # whoever read our output has left, as `head` does
+        _discard_output()
         return ExitStatus.BROKEN_PIPE
     except (Exception, Stopped) as error:
         failure = failure_of(error)
         log_failure(failure)
-        if isinstance(error, Stopped):
-            return error.exit_status
+        if isinstance(error, OutputError):
+            _discard_output()
+        if stop_signals.received:
+            return Stopped(stop_signals.received).exit_status
         return exit_status_for(failure.kind, transient=failure.transient)
 
 
@@ -54,6 +56,11 @@ def _run(words: Sequence[str]) -> int:
     _limit_library_threads(settings.threads)
     status: int = module.main(arguments, settings)
     return status
+
+
+def _discard_output() -> None:
+    """Python would try the failed write again at exit, and complain."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _limit_library_threads(threads: int) -> None:

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 
 from sfot.errors import ErrorKind, SfotError
 from sfot.records import Failure
-from sfot.stopping import Stopped
+from sfot.stopping import Stopped, stop_signals
 
 current_chunk: ContextVar[str | None] = ContextVar("current_chunk", default=None)
 
@@ -46,8 +46,8 @@ def log_failure(failure: Failure) -> None:
 
 def failure_of(error: BaseException) -> Failure:
     """Describe any exception in one line. A bug's traceback goes to the debug log."""
-    if isinstance(error, Stopped):
-        return Failure(kind=ErrorKind.STOPPED, message=str(error), transient=True)
+    if stop_signals.received:  # whatever the error: a library may have wrapped `Stopped` in one of its own
+        return Failure(kind=ErrorKind.STOPPED, message=str(Stopped(stop_signals.received)), transient=True)
     if isinstance(error, SfotError):
         return Failure(kind=error.kind, message=" ".join(str(error).split()), transient=error.transient)
     logging.getLogger("sfot").debug("an unexpected error", exc_info=error)

@@ -1,9 +1,10 @@
 """`sfot probe`: what a video is, without scanning it."""
 
 import argparse
+import sys
 
 from sfot.errors import ExitStatus
-from sfot.records import to_line
+from sfot.output import Output
 from sfot.settings import Settings
 
 
@@ -15,5 +16,5 @@ def main(arguments: argparse.Namespace, settings: Settings) -> int:
     from sfot.media.sources import open_video
 
     with open_video(arguments.source, settings) as video:
-        print(to_line(video.info), flush=True)
+        Output(sys.stdout).write(video.info)
     return ExitStatus.OK

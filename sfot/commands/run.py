@@ -8,9 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from sfot.errors import ErrorKind, ExitStatus, SfotError, exit_status_for
+from sfot.output import open_output
 from sfot.records import Result, Task
 from sfot.settings import Settings
 from sfot.stopping import Stopped, stop_signals
+from sfot.tasks import check_window, read_tasks
 from sfot.times import parse_time
 
 # When chunks end differently, the status is the first of these that any of them has.
@@ -35,29 +37,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace, settings: Settings) -> int:
-    from sfot.chunk import Worker
-    from sfot.output import open_output
-
-    tasks = _tasks(arguments)
+    tasks, listed = _tasks(arguments), arguments.chunks is not None
     if settings.profile:
         profile = _read_profile(settings.profile)
         tasks = [task if task.profile else replace(task, profile=profile) for task in tasks]
-    with (
-        stop_signals.held(),
-        open_output(arguments.output) as output,
-        Worker(settings, output, listed=arguments.chunks is not None) as worker,
-    ):
-        if not tasks:  # callers use an empty list to check the installation
-            worker.prepare()
-        statuses = {_exit_status(worker.run(task)) for task in tasks}
+    with stop_signals.held():  # from here on, a signal must leave a result for every task
+        from sfot.chunk import Worker
+
+        with open_output(arguments.output) as output, Worker(settings, output, listed=listed) as worker:
+            if not tasks:  # callers use an empty list to check the installation
+                worker.prepare()
+            statuses = {_exit_status(worker.run(task)) for task in tasks}
     if ExitStatus.TERMINATED in statuses and stop_signals.received:
         return Stopped(stop_signals.received).exit_status
     return next((status for status in _PRECEDENCE if status in statuses), ExitStatus.OK)
 
 
 def _tasks(arguments: argparse.Namespace) -> list[Task]:
-    from sfot.tasks import check_window, read_tasks
-
     if (arguments.source is None) == (arguments.chunks is None):
         raise SfotError(ErrorKind.USAGE, "give either a SOURCE or --chunks (see `sfot run --help`)")
     if arguments.chunks is None:

@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import TypeAlias
 
 import av
+from av.container import InputContainer
 
 from sfot.errors import ErrorKind, SfotError
 from sfot.media.demuxing import codec_of
@@ -95,12 +96,7 @@ class _Demuxer:
     def __init__(self, file: io.IOBase, label: str) -> None:
         self._file = file
         self._label = label
-        try:
-            self.container = av.open(file, "r", container_options=_OPTIONS, metadata_errors="replace")
-        except (av.FFmpegError, OSError):
-            self._check()
-            raise SfotError(ErrorKind.DECODE, f"{label} is not a video, or is damaged") from None
-        self._check()
+        self.container = self._open()
         cover = av.stream.Disposition.attached_pic
         videos = [stream for stream in self.container.streams.video if not stream.disposition & cover]
         if not videos or not videos[0].time_base:
@@ -154,20 +150,35 @@ class _Demuxer:
 
     def _packets_from_keyframe(self, start: float) -> Iterator[TimedPacket]:
         for margin in _SEEK_MARGINS:
-            target = max(start - margin, self._first_picture - 1)
+            target = start - margin
             self._seek(target)
             packets = self._packets()
             found = next(((time, packet) for time, packet in packets if packet.is_keyframe or time > start), None)
-            if found and (found[0] <= start + 1e-3 or target < self._first_picture):
+            if found and (found[0] <= start + 1e-3 or target <= self._first_picture):
                 yield found
                 yield from packets
                 return
 
     def _seek(self, target: float) -> None:
+        if target > self._first_picture:
+            with suppress(av.FFmpegError):
+                self.container.seek(round((target + self._origin) / self._tick), stream=self.stream)
+                return
+        # In a format without an index, the one sure way to the first picture is to open it anew.
+        index, container = self.stream.index, self._open()
+        self.container.close()
+        self.container = container
+        self.stream = next(stream for stream in container.streams.video if stream.index == index)
+
+    def _open(self) -> InputContainer:
+        self._file.seek(0)
         try:
-            self.container.seek(round((target + self._origin) / self._tick), stream=self.stream)
-        except av.FFmpegError:  # some formats refuse a time before their first keyframe
-            self.container.seek(round((max(target, 0) + self._origin) / self._tick), stream=self.stream, backward=False)
+            container = av.open(self._file, "r", container_options=_OPTIONS, metadata_errors="replace")
+        except (av.FFmpegError, OSError):
+            self._check()
+            raise SfotError(ErrorKind.DECODE, f"{self._label} is not a video, or is damaged") from None
+        self._check()
+        return container
 
     def _packets(self) -> Iterator[TimedPacket]:
         for packet in self.container.demux(self.stream):

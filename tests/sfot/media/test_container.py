@@ -14,6 +14,7 @@ FILES = {
     "Matroska": ("matroska", {"x264": "bframes=3:b-adapt=0"}),
     "Matroska never closed": ("matroska", {"options": (("live", "1"),)}),
     "MPEG-TS from 61 s": ("mpegts", {"clock": 61, "noise": True}),
+    "MPEG-TS with B-frames": ("mpegts", {"clock": 1, "x264": "bframes=3:b-adapt=0"}),
     "MPEG-TS whose clock wraps": ("mpegts", {"clock": 95_430, "noise": True}),
     "FLV": ("flv", {}),
     "WebM": ("webm", {"codec": "libvpx-vp9"}),

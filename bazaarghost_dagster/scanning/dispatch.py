@@ -1,12 +1,14 @@
 """Fill the free slots with leases, each of which becomes one run over a range of partition keys."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from bazaarghost_dagster.control import facts
 from bazaarghost_dagster.control.database import scalar
 from bazaarghost_dagster.control.incidents import WORKER_UNUSABLE
-from bazaarghost_dagster.runners.selection import default_runner_name
+from bazaarghost_dagster.runners.overflow import overflow_size
+from bazaarghost_dagster.runners.selection import OVERFLOW_RUNNER, default_runner_name
+from bazaarghost_dagster.runners.settings import RunnerSettings
 from bazaarghost_dagster.scanning import leases
 from bazaarghost_dagster.scanning.backlog import next_chunks, requeue
 from bazaarghost_dagster.scanning.policy import PAUSE_SECONDS
@@ -22,13 +24,18 @@ class Slots:
     batch_chunks: int
 
 
-def configured_slots(stores: Stores) -> list[Slots]:
-    """Live work has a slot of its own, so that it never waits behind a long batch."""
+def configured_slots(stores: Stores) -> Iterator[Slots]:
+    """Live work has a slot of its own, so that it never waits behind a long batch.
+
+    Fill each before taking the next: the overflow is what this machine's slots have left waiting.
+    """
     settings, runner = stores.home.settings(SchedulingSettings), default_runner_name(stores.home)
-    return [
-        Slots("live", runner, 1, settings.batch_chunks),
-        Slots("backlog", runner, settings.backlog_slots, settings.batch_chunks),
-    ]
+    yield Slots("live", runner, 1, settings.batch_chunks)
+    yield Slots("backlog", runner, settings.backlog_slots, settings.batch_chunks)
+    if stores.home.settings(RunnerSettings).overflows:
+        next_in_line = next_chunks(stores.control, "backlog", settings.batch_chunks)
+        if size := overflow_size(stores.home, stores.control, next_in_line):
+            yield Slots("backlog", OVERFLOW_RUNNER, 1, size)
 
 
 def fill_slots(stores: Stores, register: Callable[[Sequence[str]], Sequence[str]]) -> list[leases.Lease]:

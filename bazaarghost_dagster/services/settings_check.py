@@ -3,6 +3,7 @@
 from bazaarghost_dagster.home import Home
 from bazaarghost_dagster.ops.settings import OpsSettings
 from bazaarghost_dagster.publishing.settings import PublishingSettings
+from bazaarghost_dagster.runners.settings import RunnerSettings
 from bazaarghost_dagster.runners.worker import worker_settings
 from bazaarghost_dagster.scanning.settings import SchedulingSettings
 from bazaarghost_dagster.search.settings import SupabaseSettings
@@ -16,6 +17,7 @@ GROUPS = (
     OpsSettings,
     DatabaseSettings,
     PublishingSettings,
+    RunnerSettings,
     SchedulingSettings,
     SupabaseSettings,
     TwitchSettings,

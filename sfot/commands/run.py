@@ -9,6 +9,7 @@ from typing import Any
 
 from sfot.errors import ErrorKind, ExitStatus, SfotError, exit_status_for
 from sfot.output import open_output
+from sfot.profiles import MAX_FILE_BYTES
 from sfot.records import Result, Task
 from sfot.settings import Settings
 from sfot.stopping import Stopped, stop_signals
@@ -71,12 +72,14 @@ def _tasks(arguments: argparse.Namespace) -> list[Task]:
 
 
 def _read_profile(path: Path) -> dict[str, Any]:
+    """The JSON as written, which is what a result's digest is taken from."""
     try:
-        profile = json.loads(path.read_bytes())
+        with path.open("rb") as stream:
+            profile = json.loads(stream.read(MAX_FILE_BYTES))
     except OSError as error:
         raise SfotError(ErrorKind.USAGE, f"cannot read the profile {path}: {error.strerror}") from None
-    except ValueError as error:
-        raise SfotError(ErrorKind.USAGE, f"the profile {path} is not JSON: {error}") from None
+    except (ValueError, RecursionError):
+        raise SfotError(ErrorKind.USAGE, f"the profile {path} is not JSON of at most {MAX_FILE_BYTES} bytes") from None
     if not isinstance(profile, dict):
         raise SfotError(ErrorKind.USAGE, f"the profile {path} is not a JSON object")
     return profile

@@ -17,6 +17,7 @@ log = logging.getLogger(__name__)
 
 UNDECODABLE = "the video cannot be decoded"
 _LATE = 1.3  # keyframes may be this many cadences apart before the frames between are decoded
+_NEAR_SECONDS = 0.25
 _EPSILON = 0.002  # time stamps are rounded, to a millisecond at worst
 
 Choose = Callable[[Group, float], list[int]]  # from the time of the last picture chosen to positions in the group
@@ -51,7 +52,13 @@ class SampledTrack:
         return self._source.fetch_spans(start, end) if start < end else []
 
     def frames(self, start: float, end: float, *, step: float) -> Iterator[Frame | Gap]:
-        return self._sample(start, end, lambda group, last: _spaced(group, max(start, last + step), step), ahead=False)
+        def choose(group: Group, last: float) -> list[int]:
+            # A group's last picture costs the whole group, and the keyframe just after it costs one picture.
+            if group.start < start and group.end < min(start + min(step, _NEAR_SECONDS), end) - _EPSILON:
+                return []
+            return _spaced(group, max(start, last + step), step)
+
+        return self._sample(start, end, choose, ahead=False)
 
     def keyframes(self, start: float, end: float, *, cadence: float) -> Iterator[Frame | Gap]:
         # Blind to the window and counted from each keyframe, so that every window picks the same frames.

@@ -132,6 +132,14 @@ def test_cadence(tmp_path, opened, keyframes, settings, cadence, expected):
     assert checked_times(video.scout.keyframes(0, 10, cadence=cadence)) == expected
 
 
+def test_reading_begins_at_a_keyframe_that_is_just_ahead(tmp_path, opened):
+    track = opened(write_single(tmp_path, 10) / "master.m3u8").reader
+
+    assert checked_times(track.frames(3.9, 5, step=0.5)) == [4, 4.5]
+    assert checked_times(track.frames(3.9, 4.1, step=0.1)) == [3.9, 4]
+    assert checked_times(track.frames(3.9, 4, step=0.5)) == [3.9]
+
+
 def test_one_iterator_can_rest_while_others_run(tmp_path, opened):
     video = opened(write_single(tmp_path, keyframes=10, x264=B_FRAMES) / "master.m3u8")
     seen = []

@@ -1,0 +1,104 @@
+"""Where to look and how sure to be, for one streamer's layout. This module imports nothing heavy."""
+
+import json
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields, replace
+from datetime import date, datetime
+from pathlib import Path
+from typing import Any, Self
+
+from sfot.errors import ErrorKind, SfotError
+
+OLD_HUD, CURRENT_HUD = "before-2025-08", "current"
+HUD_CHANGED = date(2025, 8, 12)
+MAX_FILE_BYTES = 65_536
+
+Region = tuple[float, float, float, float]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Profile:
+    """Positions are shares of the frame's width and height. docs/profiles.md explains each field."""
+
+    region: Region = (0.5, 0.57, 0.94, 0.92)  # left, top, right and bottom of where the emblem's centre may be
+    scale: float = 1.0
+    scout_threshold: float = 0.3
+    plate_threshold: float = 0.8
+    covered_from: float | None = None
+    emblems: str | None = None
+    emblem_threshold: float = 0.75
+    hud: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+
+    @classmethod
+    def from_json(cls, content: Mapping[str, Any] | None) -> Self:
+        if content is None:
+            return cls()
+        values = dict(_object(content, "a profile"))
+        versions = _object(values.pop("hud", {}), "a profile's hud")
+        if unknown := versions.keys() - {OLD_HUD, CURRENT_HUD}:
+            raise _bad(f"a profile's hud versions are {OLD_HUD!r} and {CURRENT_HUD!r}, not {min(unknown)!r}")
+        hud = {version: _checked(_object(changes, f"hud {version!r}")) for version, changes in versions.items()}
+        return cls(**_checked(values), hud=hud)
+
+    @classmethod
+    def from_file(cls, path: Path | None) -> Self:
+        if path is None:
+            return cls()
+        try:
+            with path.open("rb") as stream:
+                return cls.from_json(json.loads(stream.read(MAX_FILE_BYTES)))
+        except OSError as error:
+            raise _bad(f"cannot read the profile {path}: {error.strerror}") from None
+        except (ValueError, RecursionError):
+            raise _bad(f"the profile {path} is not JSON of at most {MAX_FILE_BYTES} bytes") from None
+
+    def to_json(self) -> dict[str, Any]:
+        values = {item.name: getattr(self, item.name) for item in fields(self)}
+        stated = {key: value for key, value in values.items() if value not in (None, {})}
+        return dict(json.loads(json.dumps(stated)))
+
+    def at(self, recorded_at: datetime | None) -> Self:
+        """The profile for the HUD of that day; an unknown day counts as today."""
+        old = recorded_at is not None and recorded_at.date() < HUD_CHANGED
+        return replace(self, **self.hud.get(OLD_HUD if old else CURRENT_HUD, {}), hud={})
+
+
+def _bad(message: str) -> SfotError:
+    return SfotError(ErrorKind.USAGE, message)
+
+
+def _object(value: object, what: str) -> Mapping[str, Any]:
+    if not isinstance(value, Mapping):
+        raise _bad(f"{what} must be a JSON object")
+    return value
+
+
+def _within(value: object, low: float, high: float) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool) and low <= value <= high
+
+
+def _is_region(value: Any) -> bool:
+    sides = isinstance(value, list | tuple) and len(value) == 4 and all(_within(side, 0, 1) for side in value)
+    return sides and value[0] < value[2] and value[1] < value[3]
+
+
+_THRESHOLD = (lambda value: _within(value, 0.01, 1), "a number from 0.01 to 1")
+_RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
+    "region": (_is_region, "[left, top, right, bottom] from 0 to 1, with left < right and top < bottom"),
+    "scale": (lambda value: _within(value, 0.3, 3), "a number from 0.3 to 3"),
+    "scout_threshold": _THRESHOLD,
+    "plate_threshold": _THRESHOLD,
+    "emblem_threshold": _THRESHOLD,
+    "covered_from": (lambda value: value is None or _within(value, 0, 1), "null or a number from 0 to 1"),
+    "emblems": (lambda value: value is None or (isinstance(value, str) and value != ""), "null or a folder's path"),
+}
+
+
+def _checked(values: Mapping[str, Any]) -> dict[str, Any]:
+    for key, value in values.items():
+        if key not in _RULES:
+            raise _bad(f"a profile has no field {key!r}; its fields are {', '.join(_RULES)} and hud")
+        allowed, expected = _RULES[key]
+        if not allowed(value):
+            raise _bad(f"a profile's {key} must be {expected}, not {value!r:.60}")
+    return {key: tuple(value) if key == "region" else value for key, value in values.items()}

@@ -1,0 +1,125 @@
+"""Scout, then read: from a window of a video to the matchups that begin in it."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from datetime import datetime
+from functools import cached_property
+
+from sfot.profiles import Profile
+from sfot.records import Detection, Gap
+from sfot.settings import Settings
+from sfot.sightings import MAX_LEAD, Run, find_runs, frames_with_history
+from sfot.video import Frame, Track, Video
+from sfot.vision.gate import Gate
+from sfot.vision.picture import Picture
+from sfot.vision.reader import NameReader
+from sfot.vision.verdict import SOLID, Ballot, Matchup, View
+
+REPEAT_SECONDS = 6  # the same plate again this soon is the same screen, briefly hidden
+MIN_FRAMES, MAX_FRAMES = 2, 5
+KEYFRAME_SECONDS = 2
+CLOSE_STEP = 0.45
+SLACK = 0.1  # renditions' time stamps differ a little
+
+
+class Scanner:
+    """Make one a process. Raises `SfotError` at once if the font, the OCR engine or a wanted GPU is missing."""
+
+    def __init__(self, settings: Settings, gate: Callable[[], Gate] = Gate) -> None:
+        self._settings, self._make_gate = settings, gate
+        self._reader = NameReader(settings)
+
+    @cached_property
+    def _gate(self) -> Gate:
+        return self._make_gate()
+
+    def scan(
+        self, video: Video, start: float, end: float, *, profile: Profile, recorded_at: datetime | None = None
+    ) -> Iterator[Detection | Gap | float]:
+        """Yield the matchups that begin in [start, end), the seconds not scanned, and the position reached."""
+        for item in self.matchups(video, start, end, profile.at(recorded_at)):
+            yield item.detection if isinstance(item, Matchup) else item
+
+    def matchups(self, video: Video, start: float, end: float, profile: Profile) -> Iterator[Matchup | Gap | float]:
+        """As `scan`, with the picture behind each detection."""
+        cadence = self._settings.cadence
+        # With less than this, a chunk could not tell which matchups are its neighbour's.
+        reach = max(self._settings.overlap, REPEAT_SECONDS + 2 * cadence)
+        frames = frames_with_history(video.scout, start, end + reach + MAX_LEAD, lookback=reach, cadence=cadence)
+        before: Run | None = None
+        before_read: Matchup | Gap | None = None
+        for item in find_runs(frames, self._gate, profile, until=end):
+            if isinstance(item, Gap):
+                yield from _clipped(item, start, end)
+            elif not isinstance(item, Run):
+                yield min(max(item, start), end)
+            elif item.begins < start:
+                before = item
+            elif item.begins < end:
+                found = self._read(video.reader, item, profile)
+                if isinstance(found, Gap):
+                    yield from _clipped(found, start, end)
+                elif found:
+                    recent = before is not None and item.times[0] - before.latest.time <= REPEAT_SECONDS
+                    if before and recent and before_read is None:
+                        before_read = self._read(video.reader, before, profile)
+                    if not (
+                        recent and isinstance(before_read, Matchup) and _alike(before_read.detection, found.detection)
+                    ):
+                        yield found
+                before, before_read = item, found
+
+    def _read(self, track: Track, run: Run, profile: Profile) -> Matchup | Gap | None:
+        """None where the legible rendition does not bear the scout out."""
+        ballot, fading, seen = Ballot(self._reader, profile.covered_from), [], set()
+        failure = None
+        for frame in _frames_to_read(track, run):
+            if isinstance(frame, Gap):
+                failure = frame
+            elif frame.time not in seen:
+                seen.add(frame.time)
+                picture = Picture.from_frame(frame.picture)
+                plate = self._gate.find(picture, profile, profile.plate_threshold)
+                if plate and plate.opacity < SOLID:
+                    fading.append(View(picture, plate))
+                elif plate:
+                    ballot.add(View(picture, plate))
+                if ballot.settled or max(len(ballot), len(fading)) >= MAX_FRAMES:
+                    break
+        fading.sort(key=lambda view: view.plate.opacity)
+        while fading and len(ballot) < MIN_FRAMES:
+            ballot.add(fading.pop())
+        if len(ballot) >= MIN_FRAMES:
+            return ballot.close(run.begins, evidence=self._settings.evidence)
+        if failure or not seen:
+            reason = failure.reason if failure else f"{track.name} has no frames here"
+            return Gap(start=run.begins, end=run.times[-1] + KEYFRAME_SECONDS, reason=reason)
+        return None
+
+
+def _frames_to_read(track: Track, run: Run) -> Iterator[Frame | Gap]:
+    """Cheapest first: the keyframes of the download with most sightings, the frames between, then other downloads."""
+    times = run.solid_times or run.times
+    spans = track.fetch_spans(times[0] - SLACK, times[-1] + 2 * CLOSE_STEP + SLACK)
+    groups = [[time for time in times if begin <= time + SLACK < end] for begin, end in spans]
+    for group, (begin, end) in sorted(zip(groups, spans, strict=True), key=lambda pair: -len(pair[0])):
+        if group:
+            for time in group:
+                yield from track.frames(max(begin, time - SLACK), min(end, time + CLOSE_STEP), step=KEYFRAME_SECONDS)
+            yield from track.frames(max(begin, group[0] - SLACK), end, step=CLOSE_STEP)
+    if len(times) == 1:
+        yield from track.frames(times[0] - KEYFRAME_SECONDS, times[0] + KEYFRAME_SECONDS, step=CLOSE_STEP)
+
+
+def _alike(one: Detection, other: Detection) -> bool:
+    if one.rank != other.rank:
+        return False
+    if "unreadable" in (one.state, other.state) or one.name == other.name:
+        return True
+    shorter, longer = sorted((one, other), key=lambda found: len(found.name or ""))
+    return shorter.state == "partial" and (longer.name or "").startswith(shorter.name or "")
+
+
+def _clipped(gap: Gap, start: float, end: float) -> Iterator[Gap]:
+    if max(gap.start, start) < min(gap.end, end):
+        yield replace(gap, start=max(gap.start, start), end=min(gap.end, end))

@@ -1,0 +1,102 @@
+"""The scouting step: groups the frames of the smallest rendition that show a plate into runs, one a screen.
+
+Whether a frame begins a run depends only on the frames just before it, never on where scanning began.
+That is what lets adjacent chunks agree on who owns a matchup.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import cv2
+
+from sfot.profiles import Profile
+from sfot.records import Gap
+from sfot.video import Frame, Track
+from sfot.vision.gate import Gate, Plate
+from sfot.vision.picture import Picture, Pixels
+from sfot.vision.verdict import SOLID
+
+MAX_LEAD = 2.5  # seconds by which a run may begin before its first frame
+MAX_FREEZE = 60  # seconds without frames after which a plate counts as new
+KEPT_SECONDS = 12  # of a long screen, only the beginning is read
+SAME_NAME = 0.7  # correlation of the first letters
+SAME_PLACE = 24  # units
+
+
+@dataclass(frozen=True)
+class Sighting:
+    time: float
+    plate: Plate
+    first_letters: Pixels
+
+    def differs_from(self, other: "Sighting") -> bool:
+        here, there = self.plate, other.plate
+        if min(here.opacity, there.opacity) < SOLID:
+            return abs(here.place.x - there.place.x) + abs(here.place.y - there.place.y) > SAME_PLACE * here.place.unit
+        likeness = cv2.matchTemplate(self.first_letters, other.first_letters[1:-1, 2:-2], cv2.TM_CCOEFF_NORMED).max()
+        return here.rank != there.rank or bool(likeness < SAME_NAME)
+
+
+@dataclass
+class Run:
+    begins: float
+    latest: Sighting
+    times: list[float] = field(default_factory=list)
+    solid_times: list[float] = field(default_factory=list)
+
+    def add(self, sighting: Sighting) -> None:
+        self.latest = sighting
+        if not self.times or sighting.time - self.times[0] <= KEPT_SECONDS:
+            self.times.append(sighting.time)
+            if sighting.plate.opacity >= SOLID:
+                self.solid_times.append(sighting.time)
+
+
+def find_runs(
+    frames: Iterator[Frame | Gap], gate: Gate, profile: Profile, *, until: float
+) -> Iterator[Run | Gap | float]:
+    """Yield each run once it is over, and the position reached. Stops when no run can begin before `until`."""
+    run: Run | None = None
+    previous: float | None = None
+    for frame in frames:
+        if isinstance(frame, Gap):
+            yield frame
+            continue
+        sighting = _sight(frame, gate, profile)
+        if previous is not None and frame.time - previous > MAX_FREEZE:
+            previous = None
+        if run and (not sighting or previous is None or sighting.differs_from(run.latest)):
+            yield run
+            run = None
+        if sighting:
+            lead = 0 if previous is None else min(MAX_LEAD, (frame.time - previous) / 2)
+            run = run or Run(round(frame.time - lead, 2), sighting)
+            run.add(sighting)
+        previous = frame.time
+        yield frame.time
+        if frame.time >= until and (run is None or run.begins >= until):
+            return
+    if run:
+        yield run
+
+
+def frames_with_history(
+    track: Track, start: float, end: float, *, lookback: float, cadence: float
+) -> Iterator[Frame | Gap]:
+    """Frames from `lookback` before `start`, or from further back if the stream was frozen or lost there."""
+    frames = track.keyframes(start - lookback, end, cadence=cadence)
+    for frame in frames:
+        if isinstance(frame, Frame) and start - MAX_LEAD <= frame.time and lookback < start:
+            yield from track.keyframes(start - lookback - MAX_FREEZE, start - lookback, cadence=cadence)
+        yield frame
+        if isinstance(frame, Frame):
+            break
+    yield from frames
+
+
+def _sight(frame: Frame, gate: Gate, profile: Profile) -> Sighting | None:
+    picture = Picture.from_frame(frame.picture)
+    plate = gate.find(picture, profile, profile.scout_threshold)
+    if plate is None:
+        return None
+    return Sighting(frame.time, plate, picture.grey(plate.place.window(30, -12, 90, 27, zoom=1 / 3)))

@@ -1,0 +1,94 @@
+"""Finds a plate in a picture. The scout network proposes places; the judge looks closely at each."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import cv2
+
+from sfot.profiles import Profile
+from sfot.records import Rank
+from sfot.vision.emblems import EmblemTemplates
+from sfot.vision.geometry import FRAME_HEIGHT, RANKS, SCOUT_CELL, SCOUT_STEP, Place
+from sfot.vision.inference import Network, softmax
+from sfot.vision.picture import Picture, Window
+
+PROPOSALS = 3
+MIN_PROPOSAL_LOGIT = -3.0
+MIN_RANK_CERTAINTY = 0.6
+HOPELESS = 0.02
+CONTEXT = (24, 24, 48, 24)  # units that the scout sees beyond the region: left, above, right and below
+
+
+@dataclass(frozen=True)
+class Plate:
+    place: Place
+    score: float
+    rank: Rank | None
+    opacity: float  # below 1 during a fade
+
+
+class Gate:
+    def __init__(self) -> None:
+        self._scout, self._judge = Network("scout"), Network("judge")
+        self._templates: dict[str, EmblemTemplates] = {}
+
+    def find(self, picture: Picture, profile: Profile, threshold: float) -> Plate | None:
+        """The likeliest plate in the profile's region, if its score reaches `threshold`."""
+        return max(self.find_all(picture, profile, threshold), key=lambda plate: plate.score, default=None)
+
+    def find_all(self, picture: Picture, profile: Profile, threshold: float) -> list[Plate]:
+        unit = picture.height / FRAME_HEIGHT * profile.scale
+        sizes = (picture.width, picture.height) * 2
+        left, top, right, bottom = (share * size for share, size in zip(profile.region, sizes, strict=True))
+        window = _search_window((left, top, right, bottom), unit)
+
+        def inside(place: Place) -> bool:
+            return bool(left <= place.x <= right and top <= place.y <= bottom)
+
+        judged = (self._examine(picture, place) for place in self._propose(picture, window))
+        plates = [plate for plate in judged if plate.score >= threshold and inside(plate.place)]
+        if not plates and profile.emblems:
+            if profile.emblems not in self._templates:
+                self._templates[profile.emblems] = EmblemTemplates(profile.emblems)
+            score, rank, place = self._templates[profile.emblems].match(picture, window)
+            if score >= profile.emblem_threshold and inside(place):
+                return [Plate(place, score, rank, opacity=1)]
+        return plates
+
+    def _propose(self, picture: Picture, window: Window) -> Iterator[Place]:
+        logits, across, down = self._scout(picture.planes(window))
+        cell = SCOUT_CELL * window.step
+        for _ in range(PROPOSALS):
+            _, peak, _, (column, row) = cv2.minMaxLoc(logits)
+            if peak < MIN_PROPOSAL_LOGIT:
+                return
+            x, y = column + 0.5 + float(across[row, column]), row + 0.5 + float(down[row, column])
+            yield Place(window.left + x * cell, window.top + y * cell, window.step / SCOUT_STEP)
+            logits[max(0, row - 2) : row + 3, max(0, column - 2) : column + 3] = MIN_PROPOSAL_LOGIT - 1
+
+    def _examine(self, picture: Picture, place: Place) -> Plate:
+        """The first look centres and scales the second."""
+        first = self._look(picture, place)
+        return first if first.score < HOPELESS else self._look(picture, first.place)
+
+    def _look(self, picture: Picture, place: Place) -> Plate:
+        output = self._judge(picture.planes(place.head()))
+        logit, across, down, growth, opacity = output[:5].tolist()
+        ranks = softmax(output[5:])
+        reach = 8 * place.unit
+        return Plate(
+            Place(place.x + across * reach, place.y + down * reach, place.unit * math.exp(growth / 8)),
+            score=(1 + math.tanh(logit / 2)) / 2,
+            rank=RANKS[int(ranks.argmax())] if ranks.max() >= MIN_RANK_CERTAINTY else None,
+            opacity=opacity,
+        )
+
+
+def _search_window(box: tuple[float, float, float, float], unit: float) -> Window:
+    left, top, right, bottom = box
+    before, above, after, below = (margin * unit for margin in CONTEXT)
+    step = SCOUT_STEP * unit
+    spans = (right - left + before + after, bottom - top + above + below)
+    width, height = (math.ceil(span / step / SCOUT_CELL) * SCOUT_CELL for span in spans)
+    return Window(round(left - before), round(top - above), step, width, height)

@@ -1,0 +1,85 @@
+"""The game's typeface, drawn letter by letter as a line of video would show it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageDraw, ImageFont
+
+from sfot.errors import ErrorKind, SfotError
+from sfot.vision.geometry import FONT_SIZE
+from sfot.vision.inference import Numbers
+
+# A line has one row and ZOOM columns a unit: letters are placed finely, and only sideways.
+ZOOM = 3
+ASCENT, ROWS = 19, 26
+LEAD, CELL = 5 * ZOOM, 30 * ZOOM  # a glyph's pen position in its cell, and the cell's width
+DRAWN_ZOOM = 9
+
+
+@dataclass(frozen=True)
+class Look:
+    """What scaling and compression did to the letters. Both are in units."""
+
+    blur: float = 0.6
+    swell: float = 0
+
+
+class Glyphs:
+    """Every character in one `Look`. Ink runs from 0 to 1, and sums of it are in square units."""
+
+    def __init__(self, cells: Numbers, advances: NDArray[np.int64]) -> None:
+        self.cells, self.advances = cells, advances
+        self._flat = cells.reshape(len(cells), -1)
+        self.energies = np.square(self._flat).sum(1) / ZOOM
+
+    def draw(self, glyphs: list[int], pens: list[int], width: int) -> Numbers:
+        line = np.zeros((ROWS, max([width, *pens]) + CELL), np.float32)
+        for glyph, pen in zip(glyphs, pens, strict=True):
+            line[:, pen : pen + CELL] += self.cells[glyph]
+        return line[:, LEAD : LEAD + width]
+
+    def gains(self, ink: Numbers) -> Numbers:
+        """For each glyph and pen position, how much drawing it there would lower the squared error."""
+        padded = np.pad(ink, ((0, 0), (LEAD, CELL - LEAD - 1)))
+        windows = np.lib.stride_tricks.sliding_window_view(padded, CELL, 1).transpose(0, 2, 1)
+        return np.asarray(self._flat @ windows.reshape(ROWS * CELL, -1) * (2 / ZOOM) - self.energies[:, None])
+
+    @cached_property
+    def overlaps(self) -> Numbers:
+        """The gain counted twice where neighbours share ink, by distance between pens, left glyph and right glyph."""
+        columns = np.ascontiguousarray(self.cells.transpose(0, 2, 1)).reshape(len(self.cells), -1)
+        shared = [columns[:, shift * ROWS :] @ columns[:, : (CELL - shift) * ROWS].T for shift in range(CELL + 1)]
+        return np.array(shared, np.float32) * (2 / ZOOM)
+
+
+class Alphabet:
+    def __init__(self, font: Path, characters: str) -> None:
+        self.characters = "".join(dict.fromkeys("".join(characters.split())))
+        try:
+            face = ImageFont.truetype(font, FONT_SIZE * DRAWN_ZOOM, layout_engine=ImageFont.Layout.BASIC)
+        except OSError:
+            raise SfotError(ErrorKind.USAGE, f"{font} is not a font") from None
+        self._advances = np.array([round(face.getlength(each) * ZOOM / DRAWN_ZOOM) for each in self.characters])
+        sheet = Image.new("L", (CELL * DRAWN_ZOOM // ZOOM, ROWS * DRAWN_ZOOM * len(self.characters)))
+        pen = ImageDraw.Draw(sheet)
+        for index, character in enumerate(self.characters):
+            pen.text((LEAD * DRAWN_ZOOM / ZOOM, (index * ROWS + ASCENT) * DRAWN_ZOOM), character, 255, face, "ls")
+        self._sheet = np.array(sheet)
+        self._looks: dict[Look, Glyphs] = {}
+
+    def spell(self, text: str) -> list[int]:
+        return [self.characters.index(character) for character in text if character in self.characters]
+
+    def glyphs(self, look: Look) -> Glyphs:
+        if look not in self._looks:
+            side = 1 + 2 * round(look.swell * DRAWN_ZOOM)
+            swollen = cv2.dilate(self._sheet, np.ones((side, side), np.uint8))
+            rows = ROWS * len(self.characters)
+            fine = cv2.resize(swollen, (CELL, rows * ZOOM), interpolation=cv2.INTER_AREA).astype(np.float32) / 255
+            blurred = cv2.GaussianBlur(fine, (0, 0), look.blur * ZOOM)[ZOOM // 2 :: ZOOM]
+            self._looks[look] = Glyphs(np.array(blurred, np.float32).reshape(-1, ROWS, CELL), self._advances)
+        return self._looks[look]

@@ -1,0 +1,47 @@
+"""Runs ONNX models: PP-OCR, and the three small networks that `training/` produces."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+
+from sfot.errors import ErrorKind, SfotError
+from sfot.vision.picture import Pixels
+
+WEIGHTS = Path(__file__).with_name("weights")
+CUDA, CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
+
+Numbers = NDArray[np.float32]
+
+
+def require_cuda(providers: list[str] | None = None) -> None:
+    if CUDA not in (providers or onnxruntime.get_available_providers()):
+        message = "SFOT_GPU is set, but ONNX Runtime has no CUDA provider here (it needs onnxruntime-gpu and a GPU)"
+        raise SfotError(ErrorKind.DEPENDENCY, message)
+
+
+def open_session(path: Path, *, threads: int = 1, gpu: bool = False) -> Any:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.log_severity_level = 3
+    options.enable_mem_pattern = False  # it would keep a plan for every width of input
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    session = onnxruntime.InferenceSession(path, options, providers=[CUDA, CPU] if gpu else [CPU])
+    if gpu:
+        require_cuda(session.get_providers())  # without a usable device it falls back in silence
+    return session
+
+
+class Network:
+    def __init__(self, name: str) -> None:
+        self._session = open_session(WEIGHTS / f"{name}.onnx")
+
+    def __call__(self, planes: Pixels) -> Numbers:
+        return np.asarray(self._session.run(None, {"planes": planes[None]})[0][0])
+
+
+def softmax(logits: Numbers) -> Numbers:
+    weights = np.exp(logits - logits.max())
+    return np.asarray(weights / weights.sum())

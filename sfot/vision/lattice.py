@@ -1,0 +1,111 @@
+"""Finds the string whose drawing comes closest to a line's pixels, and how far behind the runner-up is.
+
+Scores are reductions of squared error, in square units of ink. The step from `l` to `I` is about 4.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from sfot.vision.glyphs import CELL, ZOOM, Glyphs
+from sfot.vision.inference import Numbers
+
+TIGHTEST, LOOSEST = -3 * ZOOM, 2 * ZOOM  # kerning, in columns; a wider gap costs no more than the loosest
+SPACING_COST = 0.35 / ZOOM**2
+MIN_GAIN_SHARE = 0.3
+MAX_CANDIDATES = 320
+SAME_PLACE = 2 * ZOOM
+IMPOSSIBLE = np.float32(-1e6)
+
+
+@dataclass(frozen=True)
+class Spelling:
+    letters: list[int]
+    pens: list[int]
+    margins: list[float]  # for each letter, the lead over the best string that differs there
+
+
+def place_letters(glyphs: Glyphs, line: Numbers, letters: list[int]) -> list[int]:
+    """The best pen positions for a given string."""
+    return _best_pens(glyphs, letters, Glyphs(glyphs.cells[letters], glyphs.advances).gains(line))
+
+
+def _best_pens(glyphs: Glyphs, letters: list[int], gains: Numbers) -> list[int]:
+    """`gains` has a row for each letter. Letters past the line's end pile up on its last column, at no gain."""
+    width, columns = gains.shape[1], np.arange(gains.shape[1])
+    kerns = np.arange(TIGHTEST, LOOSEST + 1)
+    totals, origins = gains[0], []
+    for previous, row in zip(letters, gains[1:], strict=False):
+        sources = columns - glyphs.advances[previous] - kerns[:, None]
+        record = np.maximum.accumulate(np.where(totals == np.maximum.accumulate(totals), columns, 0))
+        sources[-1] = np.where(sources[-1] >= 0, record[sources[-1].clip(0, width - 1)], -1)
+        options = np.where(sources >= 0, totals[sources.clip(0, width - 1)], IMPOSSIBLE)
+        options = options - SPACING_COST * kerns[:, None] ** 2
+        choice = options.argmax(0)
+        origin, extended = sources[choice, columns].clip(0, width - 1), options[choice, columns] + row
+        origin[-1], extended[-1] = totals.argmax(), totals.max()
+        origins.append(origin)
+        totals = extended
+    pens = [int(totals.argmax())]
+    for origin in reversed(origins):
+        pens.append(int(origin[pens[-1]]))
+    return pens[::-1]
+
+
+def spell(glyphs: Glyphs, line: Numbers, opinions: Sequence[list[int]], trust: float) -> Spelling:
+    """Each OCR engine's opinion lends `trust` to its letters, where they fit best."""
+    gains = glyphs.gains(line)
+    peaks = gains == cv2.dilate(gains, np.ones((1, 2 * ZOOM + 1), np.uint8))
+    shares = np.where(peaks, gains / (glyphs.energies[:, None] + 1e-6), 0)
+    gains -= trust / 2
+    for letters in filter(None, opinions):
+        for letter, pen in zip(letters, _best_pens(glyphs, letters, gains[letters]), strict=True):
+            gains[letter, max(0, pen - ZOOM) : pen + ZOOM + 1] += trust
+            shares[letter, pen] = 1
+    floor = max(MIN_GAIN_SHARE, np.partition(shares.ravel(), -MAX_CANDIDATES)[-MAX_CANDIDATES])
+    pens, candidates = np.nonzero(floor <= shares.T)
+    if not len(pens):
+        return Spelling([], [], [])
+
+    own, links = gains[candidates, pens], _links(glyphs, candidates, pens)
+    ending, before = _chain(own, links)
+    starting = _chain(own[::-1], links.T[::-1, ::-1])[0][::-1]
+    through = ending + starting - own
+    path = [int(ending.argmax())]
+    while before[path[-1]] >= 0:
+        path.append(before[path[-1]])
+    path.reverse()
+
+    distances = np.abs(pens[:, None] - pens[path])
+    rivals = ~((candidates[:, None] == candidates[path]) & (distances <= SAME_PLACE)).any(1)
+    nearest = (pens[:, None] + SAME_PLACE >= pens[path]).sum(1).clip(1) - 1
+    margins = [
+        float(min(own[node], ending.max() - through[rivals & (nearest == index)].max(initial=IMPOSSIBLE)))
+        for index, node in enumerate(path)
+    ]
+    return Spelling(candidates[path].tolist(), pens[path].tolist(), margins)
+
+
+def _links(glyphs: Glyphs, candidates: NDArray[np.intp], pens: NDArray[np.intp]) -> Numbers:
+    """What it costs for the row's candidate to follow the column's."""
+    distances = pens[:, None] - pens
+    kerns = distances - glyphs.advances[candidates]
+    links = np.where((kerns >= TIGHTEST) & (distances > 0), -SPACING_COST * np.minimum(kerns, LOOSEST) ** 2, IMPOSSIBLE)
+    right, left = np.nonzero((kerns >= TIGHTEST) & (kerns <= 2 * LOOSEST))
+    links[right, left] -= glyphs.overlaps[distances[right, left].clip(0, CELL), candidates[left], candidates[right]]
+    return np.asarray(links, np.float32)
+
+
+def _chain(own: Numbers, links: Numbers) -> tuple[Numbers, list[int]]:
+    """The best total of a string that ends in each candidate, and the candidate before it (-1 for none)."""
+    totals, before = own.copy(), [-1] * len(own)
+    for node in range(1, len(own)):
+        options = totals[:node] + links[node, :node]
+        best = int(options.argmax())
+        if options[best] > 0:
+            totals[node] += options[best]
+            before[node] = best
+    return totals, before

@@ -1,0 +1,1 @@
+"""Trains the three small networks in sfot/vision/weights. Run `python -m training --help`."""

@@ -1,0 +1,71 @@
+"""The three networks. Each takes Y, Cb and Cr bytes shaped (batch, 3, height, width)."""
+
+import torch
+from torch import Tensor, nn
+
+from sfot.vision.geometry import RANKS
+
+
+class Centre(nn.Module):
+    def forward(self, planes: Tensor) -> Tensor:
+        middle, spread = torch.tensor([[96.0, 128, 128], [48, 14, 14]]).view(2, 3, 1, 1)
+        return (planes.float() - middle) / spread
+
+
+class Residual(nn.Sequential):
+    def forward(self, features: Tensor) -> Tensor:
+        return features + super().forward(features)
+
+
+def _layer(inputs: int, outputs: int, kernel: int | tuple[int, int], **options: object) -> nn.Sequential:
+    convolution = nn.Conv2d(inputs, outputs, kernel, bias=False, **options)
+    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU())
+
+
+def scout() -> nn.Module:
+    """A map with one cell for 4x4 samples: the logit that an emblem on a plate is there, and its offset in cells."""
+    return nn.Sequential(
+        Centre(),
+        _layer(3, 16, 4, stride=2, padding=1),
+        _layer(16, 16, 4, stride=2, padding=1),
+        _layer(16, 16, 3, padding=1),
+        _layer(16, 16, 3, padding=(1, 3), dilation=(1, 3)),
+        nn.Conv2d(16, 3, 3, padding=1),
+    )
+
+
+def judge() -> nn.Module:
+    """For `Place.head`: the logit of a plate, x and y offsets in 8 units, 8 log scale, opacity, and rank logits."""
+    return nn.Sequential(
+        Centre(),
+        _layer(3, 16, 4, stride=2, padding=1),
+        _layer(16, 32, 4, stride=2, padding=1),
+        _layer(32, 32, 4, stride=2, padding=1),
+        Residual(_layer(32, 32, 3, padding=1)),
+        _layer(32, 32, 4, stride=2, padding=1),
+        _layer(32, 96, (3, 6)),
+        nn.Conv2d(96, 5 + len(RANKS), 1),
+        nn.Flatten(),
+    )
+
+
+class Columns(nn.Module):
+    """Spreads each cell's outputs over the four columns it covers."""
+
+    def forward(self, cells: Tensor) -> Tensor:
+        return cells.reshape(-1, 3, 4, cells.shape[-1]).transpose(2, 3).flatten(2)
+
+
+def bounds() -> nn.Module:
+    """For each column of `Place.strip`: logits that the name starts there, ends there, and is cut off there."""
+    along = [Residual(_layer(48, 48, (1, 3), padding=(0, reach), dilation=(1, reach))) for reach in (1, 2, 4, 8, 16, 1)]
+    return nn.Sequential(
+        Centre(),
+        _layer(3, 16, 4, stride=2, padding=1),
+        _layer(16, 16, 4, stride=2, padding=1),
+        _layer(16, 32, (4, 3), stride=(2, 1), padding=1),
+        _layer(32, 48, (8, 1)),
+        *along,
+        nn.Conv2d(48, 12, 1),
+        Columns(),
+    )

@@ -17,6 +17,7 @@ from google.auth import exceptions as auth_errors
 from google.auth.credentials import AnonymousCredentials
 from google.cloud import run_v2, storage
 from google.cloud.storage.exceptions import DataCorruption
+from google.oauth2.service_account import Credentials
 
 from bazaarghost_dagster.errors import MissingDependency, TransientError
 from bazaarghost_dagster.runners.lines import crash, unusable
@@ -135,9 +136,9 @@ def _credentials(settings: RunnerSettings) -> Any:
         return AnonymousCredentials()  # type: ignore[no-untyped-call]
     try:
         if key_file := settings.google_credentials:
-            return google.auth.load_credentials_from_file(key_file, _SCOPES)[0]  # type: ignore[no-untyped-call]
+            return Credentials.from_service_account_file(key_file, scopes=_SCOPES)  # type: ignore[no-untyped-call]
         return google.auth.default(_SCOPES)[0]
-    except (auth_errors.GoogleAuthError, OSError):
+    except (auth_errors.GoogleAuthError, AttributeError, OSError, ValueError):
         raise MissingDependency(
             "Google's credentials are missing or unreadable: "
             "set GOOGLE_APPLICATION_CREDENTIALS to the file of a service account's key."

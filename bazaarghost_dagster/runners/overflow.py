@@ -9,6 +9,7 @@ from bazaarghost_dagster.home import Home
 from bazaarghost_dagster.postgres.connection import Connection
 from bazaarghost_dagster.runners.portable import local_paths, portable_tasks
 from bazaarghost_dagster.runners.settings import RunnerSettings
+from sfot.errors import SfotError
 from sfot.records import Task
 
 _TODAY = "(now() at time zone 'utc')::date"
@@ -27,7 +28,7 @@ def overflow_size(home: Home, control: Connection, next_in_line: Sequence[str]) 
     size = min(waiting - (settings.overflow_backlog or 0), settings.overflow_daily_chunks - sent_today(control))
     try:
         tasks = portable_tasks(home, _sources(control, next_in_line[: max(size, 0)]))
-    except BadInput:
+    except (BadInput, SfotError):
         return 0  # No worker can start, and this machine's runs report why.
     return len(list(takewhile(lambda task: not local_paths(task), tasks)))
 

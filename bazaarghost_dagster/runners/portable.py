@@ -2,12 +2,15 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import fields, replace
 from pathlib import Path
 
 from bazaarghost_dagster.errors import BadInput
 from bazaarghost_dagster.home import Home
 from bazaarghost_dagster.runners.worker import worker_settings
+from sfot.errors import SfotError
+from sfot.profiles import Profile
 from sfot.records import Task
 from sfot.settings import key_of, load_settings
 
@@ -44,6 +47,9 @@ def local_paths(task: Task) -> list[Path]:
     # A cataloged source is a URL or an absolute path.
     if (video := Path(task.source)).is_absolute():
         paths.append(video.parent if video.suffix.lower() in (".m3u8", ".m3u") else video)
-    if isinstance(emblems := (task.profile or {}).get("emblems"), str):
-        paths.append(Path(emblems))
+    # A bad profile is for the worker to report.
+    with suppress(SfotError):
+        profile = Profile.from_json(task.profile)
+        folders = [profile.emblems, *(changes.get("emblems") for changes in profile.hud.values())]
+        paths += [Path(folder) for folder in folders if folder]
     return paths

@@ -1,0 +1,98 @@
+#!/usr/bin/env bash
+# Build both images from the Dockerfile and run the tests marked `container`. Arguments go to pytest.
+#
+#   CONTAINER_ENGINE   docker or podman. Default: docker if an engine answers.
+#   BASE_IMAGE         what to build on. Default: the Dockerfile's with Docker, one made by debootstrap with podman.
+#   PIP_CERT, SSL_CERT_FILE, PIP_CONFIG_FILE   given to the build as secrets, for a package mirror or a proxy.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+export TEST_WORKER_IMAGE=localhost/bazaarghost-worker:test
+export TEST_PIPELINE_IMAGE=localhost/bazaarghost-pipeline:test
+bootstrapped=localhost/bazaarghost-base:bookworm
+scratch="$(mktemp -d)"
+service=""
+
+clean_up() {
+  [ -z "$service" ] || kill "$service" 2>/dev/null || true
+  rm -rf --one-file-system "$scratch" 2>/dev/null || true
+}
+trap clean_up EXIT
+
+have() { command -v "$1" >/dev/null 2>&1; }
+
+install_podman() {
+  local packages=()
+  for program in buildah debootstrap podman runc; do
+    have "$program" || packages+=("$program")
+  done
+  [ ${#packages[@]} -gt 0 ] || return 0
+  echo "Installing ${packages[*]}..."
+  apt-get update -qq
+  DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${packages[@]}" >/dev/null
+}
+
+# Serve Docker's API on a socket of our own.
+start_podman() {
+  # Podman's usual limits are higher than a sandbox may grant.
+  export CONTAINERS_CONF="$scratch/containers.conf"
+  cat >"$CONTAINERS_CONF" <<END
+[containers]
+default_ulimits = ["nofile=1024:1024", "nproc=4096:4096"]
+[engine]
+runtime = "runc"
+END
+  # Like Docker, let a registry on loopback do without TLS.
+  export CONTAINERS_REGISTRIES_CONF="$scratch/registries.conf"
+  printf '[[registry]]\nlocation = "localhost"\ninsecure = true\n' >"$CONTAINERS_REGISTRIES_CONF"
+  export DOCKER_HOST="unix://$scratch/podman.sock"
+  podman system service --time 0 "$DOCKER_HOST" &
+  service=$!
+}
+
+bootstrap_base() {
+  podman image exists "$bootstrapped" && return
+  echo "Making a base image..."
+  debootstrap --variant=minbase --include=ca-certificates bookworm "$scratch/root" >/dev/null
+  rm -rf "$scratch"/root/var/cache/apt/archives/*.deb "$scratch"/root/var/lib/apt/lists/*
+  tar -C "$scratch/root" -c . | podman import --quiet - "$bootstrapped" >/dev/null
+}
+
+engine="${CONTAINER_ENGINE:-$(if docker info >/dev/null 2>&1; then echo docker; else echo podman; fi)}"
+case "$engine" in
+  docker)
+    build=(docker build)
+    # The Python client does not follow Docker's contexts.
+    DOCKER_HOST="${DOCKER_HOST:-$(docker context inspect --format '{{.Endpoints.docker.Host}}')}"
+    export DOCKER_HOST
+    ;;
+  podman)
+    if [ "$(id -u)" != 0 ] || ! have apt-get; then
+      echo "Without a Docker engine, this needs root on Debian or Ubuntu, to install and run podman." >&2
+      exit 5
+    fi
+    install_podman
+    start_podman
+    if [ -z "${BASE_IMAGE:-}" ]; then
+      bootstrap_base
+      BASE_IMAGE="$bootstrapped"
+    fi
+    build=(buildah bud --layers --format docker --isolation chroot --ulimit nofile=1024:1024)
+    ;;
+  *)
+    echo "CONTAINER_ENGINE must be docker or podman." >&2
+    exit 2
+    ;;
+esac
+
+certificates="${PIP_CERT:-${SSL_CERT_FILE:-}}"
+[ -z "${BASE_IMAGE:-}" ] || build+=(--build-arg "BASE_IMAGE=$BASE_IMAGE")
+[ ! -f "$certificates" ] || build+=(--secret "id=ca_bundle,src=$certificates")
+[ ! -f "${PIP_CONFIG_FILE:-}" ] || build+=(--secret "id=pip_conf,src=$PIP_CONFIG_FILE")
+
+echo "Building the worker..."
+"${build[@]}" --quiet --tag "$TEST_WORKER_IMAGE" . >/dev/null
+echo "Building the pipeline..."
+"${build[@]}" --quiet --target pipeline --tag "$TEST_PIPELINE_IMAGE" . >/dev/null
+
+.venv/bin/pytest -m container "$@"

@@ -1,0 +1,40 @@
+// Keep the page current without disturbing focus, typing or scrolling. Everything else works without scripts.
+
+const LIVE_PARTS = ["main", "tabs", "as-of"];
+const TIMEOUT_MS = 30_000;
+
+// Make `old` like `fresh`, touching only what differs.
+function patch(old, fresh) {
+  if (old.isEqualNode(fresh)) return;
+  const alike = old.nodeName === fresh.nodeName && old.id === fresh.id;
+  if (!alike || old.nodeType !== Node.ELEMENT_NODE) return old.replaceWith(fresh);
+  for (const { name } of [...old.attributes]) if (!fresh.hasAttribute(name)) old.removeAttribute(name);
+  for (const { name, value } of fresh.attributes) if (old.getAttribute(name) !== value) old.setAttribute(name, value);
+  const [olds, freshes] = [[...old.childNodes], [...fresh.childNodes]];
+  if (olds.length === freshes.length) olds.forEach((child, index) => patch(child, freshes[index]));
+  else old.replaceChildren(...freshes);
+}
+
+async function refresh() {
+  const stale = document.getElementById("stale");
+  try {
+    const reply = await fetch(location.href, { signal: AbortSignal.timeout(TIMEOUT_MS) });
+    const page = new DOMParser().parseFromString(await reply.text(), "text/html");
+    for (const id of LIVE_PARTS) patch(document.getElementById(id), page.getElementById(id));
+    document.title = page.title;
+    stale.hidden = true;
+  } catch {
+    stale.hidden = false;
+  }
+}
+
+for (let seconds; (seconds = Number(document.getElementById("main").dataset.refreshSeconds)); ) {
+  // A tab in the background still shows its count of problems, at a slower pace.
+  await new Promise((resume) => {
+    const waiting = new AbortController();
+    const end = () => (waiting.abort(), resume());
+    setTimeout(end, (document.hidden ? 60 : seconds) * 1000);
+    document.addEventListener("visibilitychange", () => document.hidden || end(), { signal: waiting.signal });
+  });
+  await refresh();
+}

@@ -1,0 +1,1 @@
+"""Check an installation and the services it relies on, changing nothing."""

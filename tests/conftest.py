@@ -9,6 +9,8 @@ from bazaarghost_dagster.home import Home
 from bazaarghost_dagster.postgres.cluster import Cluster
 from bazaarghost_dagster.postgres.connection import connect
 
+pytest_plugins = ["tests.support.twitch", "tests.support.pipeline"]
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 

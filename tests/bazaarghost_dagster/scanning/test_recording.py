@@ -1,0 +1,97 @@
+import pytest
+
+from bazaarghost_dagster.control.database import column
+from bazaarghost_dagster.lake.tables import SCANS
+from bazaarghost_dagster.scanning import leases, recording
+from bazaarghost_dagster.scanning.backlog import Selection, next_chunks, requeue, selected_chunks
+from bazaarghost_dagster.scanning.heartbeat import heartbeat
+from bazaarghost_dagster.scanning.settings import SchedulingSettings
+from sfot.errors import ErrorKind
+from sfot.records import Failure, Gap
+from tests.support.pipeline import attempt, catalog, eventually, finish, result_for, row_of, seen, vet
+
+NETWORK = Failure(kind=ErrorKind.NETWORK, message="timed out", transient=True)
+GONE = Failure(kind=ErrorKind.UNAVAILABLE, message="subscriber-only", transient=False)
+
+
+@pytest.fixture
+def keys(stores, twitch):
+    channel = twitch.add_channel("streamer")
+    twitch.add_vod(channel, duration=5400)
+    vet(stores, channel)
+    return catalog(stores)
+
+
+def stored_names(stores, key):
+    scans = stores.lake.read(SCANS, [key.partition("_")[0]])
+    return [found["name"] for scan in scans for found in scan["detections"]]
+
+
+def test_a_transient_failure_waits_while_the_other_chunks_go_on(stores, keys):
+    attempt(stores, keys[0], error=NETWORK)
+    assert next_chunks(stores.control, "backlog", 9) == keys[1:]
+    chunk = row_of(stores, "chunks", chunk_key=keys[0])
+    assert (chunk["state"], chunk["failures"], chunk["error_message"]) == ("pending", 1, "timed out")
+
+
+def test_a_permanent_failure_parks_the_vod_until_it_is_retried(stores, keys):
+    attempt(stores, keys[0], error=GONE)
+    assert column(stores.control, "select parked_reason from control.vods") == ["subscriber-only"]
+    assert next_chunks(stores.control, "backlog", 9) == []
+    requeue(stores.control, [keys[0]])
+    assert next_chunks(stores.control, "backlog", 9) == keys
+
+
+def test_a_chunk_with_gaps_keeps_its_matchups_and_is_retried(stores, keys):
+    attempt(stores, keys[0], seen(10, "Early"), gaps=(Gap(start=50, end=70, reason="403"),))
+    chunk = row_of(stores, "chunks", chunk_key=keys[0])
+    assert (chunk["state"], chunk["error_kind"], chunk["gap_seconds"], chunk["matchups"]) == ("pending", "gaps", 20, 1)
+    attempt(stores, keys[0], seen(10, "Early"), seen(55, "Late"))
+    chunk = row_of(stores, "chunks", chunk_key=keys[0])
+    assert (chunk["state"], chunk["error_kind"], stored_names(stores, keys[0])) == ("done", None, ["Early", "Late"])
+
+
+def test_a_failed_rescan_loses_nothing(stores, keys):
+    attempt(stores, keys[0], seen(10, "Kept"))
+    finish(stores, keys[0], seen(99, "Halfway"), error=NETWORK)
+    assert stored_names(stores, keys[0]) == ["Kept"]
+
+
+def test_a_crash_after_the_lake_write_only_repeats_work(stores, keys, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(recording, "request_checks", lambda *_: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            attempt(stores, keys[0], seen(10, "Once"))
+    assert next_chunks(stores.control, "backlog", 1) == keys[:1]
+    attempt(stores, keys[0], seen(10, "Once"))
+    assert stored_names(stores, keys[0]) == ["Once"]
+
+
+def test_a_leased_chunk_goes_to_nobody_else(stores, keys):
+    leases.grant(stores.control, keys[:2], "backlog", "local", 60)
+    assert leases.grant(stores.control, keys, "backlog", "local", 60).chunk_keys == (keys[2],)
+
+
+def test_a_lapsed_lease_blames_only_the_chunk_in_hand_and_fences_its_holder(stores, keys):
+    lease = leases.grant(stores.control, keys, "backlog", "local", -1)
+    stores.control.execute("update control.chunks set state = 'running' where chunk_key = %s", [keys[0]])
+    assert leases.lapsed(stores.control, []) == [lease.id]
+    recording.reclaim(stores.control, lease.id, SchedulingSettings())
+    recording.Recorder(stores, lease).record(result_for(keys[1], error=GONE), [])
+    chunks = selected_chunks(stores.control, Selection())
+    assert [(chunk["state"], chunk["failures"]) for chunk in chunks] == [("pending", 1), ("pending", 0), ("pending", 0)]
+
+
+def test_heartbeats_keep_a_lease_and_report_its_loss(stores, keys):
+    lease = leases.grant(stores.control, keys, "backlog", "local", -1)
+    with heartbeat(stores.home, lease.id, 2) as lost:
+        eventually(lambda: not leases.lapsed(stores.control, []), "a renewal")
+        leases.release(stores.control, lease.id)
+        assert lost.wait(60)
+
+
+def test_chunks_read_by_an_older_worker_or_another_profile_are_outdated(stores, keys):
+    attempt(stores, keys[0])
+    attempt(stores, keys[1], worker_version=0)
+    attempt(stores, keys[2], profile_digest="other")
+    assert [chunk["is_outdated"] for chunk in selected_chunks(stores.control, Selection())] == [False, True, True]

@@ -1,0 +1,44 @@
+import dagster as dg
+import pytest
+
+from bazaarghost_dagster.definitions import defs
+from bazaarghost_dagster.lake import models
+from bazaarghost_dagster.orchestration import jobs
+
+
+@pytest.fixture(scope="module")
+def graph():
+    dg.Definitions.validate_loadable(defs)
+    return defs.resolve_asset_graph()
+
+
+def test_the_lineage_runs_from_streamers_to_search(graph):
+    upstream = (dg.AssetSelection.assets("published").upstream()).resolve(graph)
+    way = ["streamers", "vods", "segments", "chunks", "detections", "availability", "matchups", "searchable_matchups"]
+    assert {dg.AssetKey(name) for name in way} <= upstream
+
+
+def test_every_model_is_an_asset_and_every_sql_test_a_check(graph):
+    assert {dg.AssetKey(model.name) for model in models.models()} <= graph.materializable_asset_keys
+    assert {test.name for test in models.tests()} <= {key.name for key in graph.asset_check_keys}
+
+
+def test_every_asset_is_described(graph):
+    assert [node.key for node in graph.asset_nodes if not node.description] == []
+
+
+def test_sensors_and_schedules_need_no_switching_on():
+    repository = defs.get_repository_def()
+    assert {each.default_status.value for each in [*repository.sensor_defs, *repository.schedule_defs]} == {"RUNNING"}
+
+
+@pytest.mark.parametrize(
+    ("job", "config"),
+    [
+        (jobs.LOOK, jobs.streamers_config(["42"], live=True)),
+        (jobs.ADD_VIDEO, jobs.video_config("https://cdn.example/master.m3u8")),
+        (jobs.SWEEP, jobs.publish_config("all", force=True)),
+    ],
+)
+def test_run_configs_fit_their_jobs(job, config):
+    assert dg.validate_run_config(defs.resolve_job_def(job), config)

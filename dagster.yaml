@@ -1,8 +1,14 @@
 # `bazaarghost` copies this into <home>/dagster, with the backlog's limit set for the machine.
 storage:
-  postgres:
-    postgres_url:
-      env: DAGSTER_POSTGRES_URL
+  # dagster-postgres, with a connection pool.
+  custom:
+    module: bazaarghost_dagster.orchestration.storage
+    class: PooledPostgresStorage
+    config:
+      postgres_url:
+        env: DAGSTER_POSTGRES_URL
+      # `bazaarghost` makes them once. Otherwise every run and tick would look for them.
+      should_autocreate_tables: false
 
 telemetry:
   enabled: false
@@ -25,9 +31,6 @@ concurrency:
     tag_concurrency_limits:
       - key: dagster/backfill
         limit: 1
-
-code_servers:
-  local_startup_timeout: 300
 
 retention:
   schedule:

@@ -10,7 +10,7 @@ from bazaarghost_dagster.home import CONFIG_FILE, Home
 from bazaarghost_dagster.postgres.cluster import Cluster
 
 _OURS = ("BAZAARGHOST_", "SUPABASE_", "TWITCH_", "YOUTUBE_", "SFOT_")
-_KEPT = ("BAZAARGHOST_POSTGRES_BIN", "BAZAARGHOST_HOST", "BAZAARGHOST_UI_HOST", "SFOT_FONT")
+_KEPT = ("BAZAARGHOST_POSTGRES_BIN", "BAZAARGHOST_HOST", "SFOT_FONT")
 
 
 @click.command()

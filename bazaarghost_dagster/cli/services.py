@@ -37,11 +37,11 @@ def claimed(home: Home, port: int | None, ui_port: int | None) -> Iterator[dict[
 
 
 def run_services(home: Home, addresses: dict[str, Address], when_ready: Callable[[], None]) -> None:
-    from bazaarghost_dagster.services.supervisor import Supervisor
+    from bazaarghost_dagster.services.supervisor import supervised
 
-    with Supervisor(home, addresses, lambda message: click.echo(message, err=True)) as supervisor:
-        supervisor.wait_until_ready()
-        click.echo(f"Search:      {addresses['site'].url}\nDagster UI:  {addresses['dagster'].url}")
+    with supervised(home, addresses, lambda message: click.echo(message, err=True)) as supervisor:
+        for label, name in (("Search:", "site"), ("Dagster UI:", "dagster"), ("Ops console:", "console")):
+            click.echo(f"{label:13}{addresses[name].url}")
         when_ready()
         click.echo(f"Logs are in {home.path / 'logs'}. Ctrl-C or `bazaarghost down` stops everything.")
         supervisor.watch()
@@ -51,7 +51,7 @@ def run_services(home: Home, addresses: dict[str, Address], when_ready: Callable
 @port_options
 @click.pass_obj
 def up(home: Home, port: int | None, ui_port: int | None) -> None:
-    """Run everything in the foreground: Postgres, the daemon, the Dagster UI and the site."""
+    """Run everything in the foreground: Postgres, the daemon, the Dagster UI, the site and the console."""
     from bazaarghost_dagster.services.settings_check import check_settings
 
     check_settings(home)
@@ -72,6 +72,8 @@ def up(home: Home, port: int | None, ui_port: int | None) -> None:
 @click.pass_obj
 def down(home: Home) -> None:
     """Stop whatever this home has running."""
+    from bazaarghost_dagster.runners.selection import clear_orphans
+
     stopped = False
     for each in (home, Home(home.path / DEMO_FOLDER)):
         # Commands first, or `up` would restart its services.
@@ -79,5 +81,7 @@ def down(home: Home) -> None:
             if processes := find(each):
                 registry.stop(processes, grace_seconds=45)
                 stopped = True
+        if each.path.is_dir():
+            clear_orphans(each)
         stopped |= Cluster(each).stop()
     click.echo("Stopped." if stopped else "Nothing was running.")

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import dagster as dg
 import sqlalchemy
@@ -24,13 +25,13 @@ def dagster_environment(home: Home) -> dict[str, str]:
 
 @contextmanager
 def open_instance(home: Home) -> Iterator[dg.DagsterInstance]:
-    storage = {"storage": {"postgres": {"postgres_url": _storage_url(home)}}}
+    storage = _bundled_config()["storage"]
+    storage["custom"]["config"] = {"postgres_url": _storage_url(home), "should_autocreate_tables": True}
     # Dagster makes its tables on first use, and two processes doing that at once collide.
     with home.lock("dagster-setup"):
         with open_control(home) as control:
             control.execute("create schema if not exists dagster")
-        instance = dg.DagsterInstance.local_temp(str(_configure(home)), overrides=storage)
-        instance.run_storage, instance.event_log_storage, instance.schedule_storage  # noqa: B018
+        instance = dg.DagsterInstance.local_temp(str(_configure(home)), overrides={"storage": storage})
     with instance:
         yield instance
 
@@ -47,8 +48,12 @@ def _storage_url(home: Home) -> str:
     return url.update_query_dict({"options": "-csearch_path=dagster"}).render_as_string(hide_password=False)
 
 
+def _bundled_config() -> Any:
+    return yaml.safe_load(bundled("dagster.yaml").read_text())
+
+
 def _configure(home: Home) -> Path:
-    config = yaml.safe_load(bundled("dagster.yaml").read_text())
+    config = _bundled_config()
     for limit in config["concurrency"]["runs"]["tag_concurrency_limits"]:
         limit["limit"] = home.settings(SchedulingSettings).backlog_slots
     path = home.folder("dagster") / "dagster.yaml"

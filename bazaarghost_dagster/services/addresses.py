@@ -1,4 +1,4 @@
-"""The ports of a home's site and Dagster UI."""
+"""The ports of a home's site, Dagster UI and console."""
 
 import json
 from dataclasses import dataclass
@@ -17,6 +17,8 @@ class AddressSettings(SettingsGroup):
     port: int | None = Field(default=None, ge=1, le=65535)
     ui_host: str = LOOPBACK
     ui_port: int | None = Field(default=None, ge=1, le=65535)
+    console_host: str = LOOPBACK
+    console_port: int | None = Field(default=None, ge=1, le=65535)
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,7 @@ def choose_addresses(home: Home, port: int | None, ui_port: int | None) -> dict[
     wanted = {
         "site": (settings.host, port or settings.port, 8000),
         "dagster": (settings.ui_host, ui_port or settings.ui_port, 3000),
+        "console": (settings.console_host, settings.console_port, 8001),
     }
     asked = [number for _, number, _ in wanted.values() if number]
     if len(set(asked)) < len(asked):

@@ -10,6 +10,7 @@ from bazaarghost_dagster.search.settings import SupabaseSettings
 from bazaarghost_dagster.services.addresses import AddressSettings
 from bazaarghost_dagster.settings import DatabaseSettings
 from bazaarghost_dagster.twitch.settings import TwitchSettings
+from bazaarghost_dagster.upkeep.settings import UpkeepSettings
 from sfot.settings import load_settings
 
 GROUPS = (
@@ -21,6 +22,7 @@ GROUPS = (
     SchedulingSettings,
     SupabaseSettings,
     TwitchSettings,
+    UpkeepSettings,
 )
 
 

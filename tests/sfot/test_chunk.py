@@ -10,7 +10,7 @@ from sfot.chunk import merge_gaps
 from sfot.errors import ExitStatus
 from sfot.records import Gap
 from tests.support.media import as_one_file
-from tests.support.twitch import SCENES, twitch, vod_folder  # noqa: F401
+from tests.support.twitch import SCENES
 from tests.support.worker import sfot  # noqa: F401
 from tests.support.youtube import VIDEO_ID, Format, youtube  # noqa: F401
 

@@ -71,6 +71,14 @@ def test_a_missing_tesseract_is_a_missing_dependency(sfot, tmp_path, work):
     assert "tesseract" in outcome.error["message"].lower()
 
 
+def test_asking_for_a_gpu_that_is_not_there(sfot, monkeypatch):
+    monkeypatch.setattr("onnxruntime.get_available_providers", lambda: ["CPUExecutionProvider"])
+    outcome = sfot("run", "video.mp4", SFOT_GPU="true")
+
+    assert outcome.status == ExitStatus.MISSING_DEPENDENCY
+    assert "CUDA" in outcome.error["message"]
+
+
 def test_a_bug_is_one_line_unless_its_traceback_is_asked_for(sfot, monkeypatch):
     monkeypatch.setattr("sfot.media.sources.parse_source", lambda _: 1 / 0)
     outcome = sfot("probe", "video.mp4")

@@ -12,7 +12,7 @@ import pytest
 
 from sfot.errors import ExitStatus
 from sfot.records import Task, profile_digest, to_line
-from tests.support.twitch import SCENES, twitch, vod_folder  # noqa: F401
+from tests.support.twitch import SCENES
 from tests.support.worker import json_lines, sfot  # noqa: F401
 
 

@@ -4,7 +4,6 @@ import pytest
 
 from sfot.media.sources import open_video
 from sfot.settings import Settings
-from tests.support.twitch import twitch  # noqa: F401
 from tests.support.youtube import youtube  # noqa: F401
 
 
@@ -20,12 +19,12 @@ def opened():
 
 
 @pytest.fixture
-def add_vod(twitch):  # noqa: F811
+def add_vod(twitch):
     channel = twitch.add_channel("ghost")
     return lambda folder, **details: twitch.add_vod(channel, media=folder, **details)
 
 
 @pytest.fixture
-def watch(twitch, opened):  # noqa: F811
+def watch(twitch, opened):
     """Opens a VOD of the double by its twitch.tv link."""
     return lambda vod, **settings: opened(vod.url, twitch_base_url=twitch.base_url, **settings)

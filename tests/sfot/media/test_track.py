@@ -123,6 +123,7 @@ def test_what_depends_on_a_lost_keyframe_is_a_gap(tmp_path, add_vod, watch):
         pytest.param(2, {}, 4, [0, 4, 8], id="a slow cadence"),
         pytest.param(2, {}, 1, list(range(10)), id="a quick cadence"),
         pytest.param(2.5, {}, 2, [0, 2.5, 5, 7.5], id="slightly late keyframes will do"),
+        pytest.param(10, {"threads": 2}, 2, [0, 2, 4, 6, 8], id="two threads"),
         pytest.param(2.5, {"ikey_only": False}, 2, [0, 2, 4, 6, 8], id="any frame"),
     ],
 )

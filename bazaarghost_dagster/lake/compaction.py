@@ -1,52 +1,126 @@
 """Merge a table's files. Safe beside readers, writers and a crash at any point."""
 
+import shutil
 import time
 import uuid
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import polars as pl
 
+from bazaarghost_dagster.errors import TransientError
 from bazaarghost_dagster.files import TEMPORARY_SUFFIX, atomically
-from bazaarghost_dagster.lake.store import FILES_LOCK, Lake
+from bazaarghost_dagster.lake.store import FILES_LOCK, SPILL_PREFIX, Lake
 from bazaarghost_dagster.lake.tables import TABLES, VERSION, Table
 
-CROWDED_FILES = 100
+COMPACTION_LOCK = "lake-compaction"
+CROWDED_FILES = 50
 # Files this large are left alone by routine merges, so that their cost does not grow with the lake.
 SETTLED_BYTES = 2_000_000
-_ROW_GROUP = 2_000
+# No merge reads much more than this, which bounds its memory and the free disk space that it needs.
+MERGE_BYTES = 64_000_000
 _ABANDONED_SECONDS = 86_400
+_POLL_SECONDS = 0.02
+
+
+class LakeBusy(TransientError):
+    """Readers never all let go."""
 
 
 def compact_crowded(lake: Lake) -> int:
-    """Merge the small files of each table that has many. Returns how many files went."""
-    with lake.home.lock("lake-compaction"):
-        small = [(table, [p for p in lake.files(table) if p.stat().st_size < SETTLED_BYTES]) for table in TABLES]
-        return sum(_merge(lake, table, files) for table, files in small if len(files) >= CROWDED_FILES)
+    """Merge the small files of each table that has many. Returns how many files went.
+
+    This runs after every publication, so it gives way to a long reader or another compaction instead of waiting.
+    """
+    gone = 0
+    with suppress(BlockingIOError, LakeBusy), lake.home.lock(COMPACTION_LOCK, wait=False):
+        for table in TABLES:
+            small = [path for path in lake.files(table) if path.stat().st_size < SETTLED_BYTES]
+            if len(small) >= CROWDED_FILES:
+                gone += _rewrite(lake, table, small, patience=1)
+    return gone
 
 
-def compact_all(lake: Lake) -> int:
-    """Rewrite each table as one file, which also frees the space of replaced rows. Returns how many files went."""
-    with lake.home.lock("lake-compaction"):
-        for leftover in lake.path.glob(f"*/.*{TEMPORARY_SUFFIX}"):
-            with suppress(FileNotFoundError):
-                if time.time() - leftover.stat().st_mtime > _ABANDONED_SECONDS:
-                    leftover.unlink()
-        return sum(_merge(lake, table, lake.files(table)) for table in TABLES)
+def compact_all(lake: Lake, patience: float = 1800) -> int:
+    """Merge files up to a size, and free the space of every replaced row. Returns how many files went."""
+    with lake.home.lock(COMPACTION_LOCK):
+        _remove_leftovers(lake)
+        return sum(_rewrite(lake, table, lake.files(table), patience) for table in TABLES)
 
 
-def _merge(lake: Lake, table: Table, files: list[Path]) -> int:
-    if len(files) < 2:
-        return 0
-    rows = pl.scan_parquet(files, glob=False, hive_partitioning=False).with_row_index("position")
-    # Choose by key and version alone, so that the wide columns stream through and are never all in memory.
-    current = rows.select("position", *table.key, VERSION).sort(VERSION).unique(table.key, keep="last")
-    positions = current.collect()["position"]
-    highest_version = files[-1].stem.partition("-")[0]
-    with atomically(files[0].with_name(f"{highest_version}-{uuid.uuid4().hex[:8]}.parquet")) as temporary:
-        kept = rows.filter(pl.col("position").is_in(positions.implode())).drop("position")
-        kept.sink_parquet(temporary, row_group_size=_ROW_GROUP)
-    with lake.home.lock(FILES_LOCK), lake.home.lock(f"lake-{table.name}"):
-        for path in files:
+def _rewrite(lake: Lake, table: Table, files: list[Path], patience: float) -> int:
+    # Rows are chosen by key and version alone, so the wide columns of the whole table are never in memory.
+    versions = pl.concat(
+        _scan(path).select(*table.key, VERSION, file=pl.lit(number, pl.Int32)).with_row_index("position")
+        for number, path in enumerate(files)
+    )
+    newest = versions.sort(VERSION, "file").unique(table.key, keep="last")
+    kept = {number: rows["position"] for (number,), rows in newest.collect().group_by("file")}
+    gone = 0
+    for group in _groups(files):
+        positions = {files[number]: kept.get(number, pl.Series(dtype=pl.UInt32)) for number in group}
+        first = files[group[0]]
+        if len(group) > 1 or len(positions[first]) < _scan(first).select(pl.len()).collect().item():
+            _replace(lake, table, positions, patience)
+            gone += len(group) - 1
+    return gone
+
+
+def _groups(files: list[Path]) -> Iterator[list[int]]:
+    """Runs of neighbouring files, by their numbers, each within `MERGE_BYTES` or of one file."""
+    group: list[int] = []
+    total = 0
+    for number, path in enumerate(files):
+        size = path.stat().st_size
+        if group and total + size > MERGE_BYTES:
+            yield group
+            group, total = [], 0
+        group.append(number)
+        total += size
+    yield group
+
+
+def _replace(lake: Lake, table: Table, positions: dict[Path, pl.Series], patience: float) -> None:
+    """Replace the files by one that holds their rows at these positions."""
+    rows = pl.concat(
+        _scan(path).filter(pl.int_range(pl.len(), dtype=pl.UInt32).is_in(kept.implode()))
+        for path, kept in positions.items()
+    )
+    last = max(positions)
+    merged = last.with_name(f"{last.stem.partition('-')[0]}-{uuid.uuid4().hex[:8]}.parquet")
+    with ExitStack() as locks:
+        with atomically(merged) as temporary:
+            # In key order, so that a reader of one VOD can skip most row groups.
+            rows.collect().sort(table.key).write_parquet(temporary, row_group_size=table.row_group)
+            locks.enter_context(_without_readers(lake, patience))
+            locks.enter_context(lake.home.lock(table.write_lock))
+        for path in positions:
             path.unlink()
-    return len(files) - 1
+
+
+@contextmanager
+def _without_readers(lake: Lake, patience: float) -> Iterator[None]:
+    deadline = time.monotonic() + patience
+    with ExitStack() as lock:
+        while True:
+            try:
+                lock.enter_context(lake.home.lock(FILES_LOCK, wait=False))
+                break
+            except BlockingIOError:
+                if time.monotonic() > deadline:
+                    raise LakeBusy("The lake was not compacted, as a query or a backup kept reading it.") from None
+                time.sleep(_POLL_SECONDS)
+        yield
+
+
+def _scan(path: Path) -> pl.LazyFrame:
+    return pl.scan_parquet(path, glob=False, hive_partitioning=False)
+
+
+def _remove_leftovers(lake: Lake) -> None:
+    """What killed writers and queries left behind."""
+    for path in (*lake.path.glob(f"*/.*{TEMPORARY_SUFFIX}"), *lake.home.folder("tmp").glob(f"{SPILL_PREFIX}*")):
+        with suppress(FileNotFoundError):
+            if time.time() - path.stat().st_mtime > _ABANDONED_SECONDS:
+                shutil.rmtree(path) if path.is_dir() else path.unlink()

@@ -7,8 +7,9 @@ harmless, which is what makes compaction safe.
 
 import glob
 import time
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+import uuid
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -18,13 +19,17 @@ import polars as pl
 from bazaarghost_dagster.errors import PermanentError
 from bazaarghost_dagster.files import atomically
 from bazaarghost_dagster.home import Home
-from bazaarghost_dagster.lake.tables import TABLES, VERSION, Table
+from bazaarghost_dagster.lake.tables import SCANS, TABLES, VERSION, Table
 
 FORMAT_VERSION = 1
 # Readers share this lock; whoever deletes files takes it alone.
 FILES_LOCK = "lake-files"
+# Lies in the home while a restore swaps the lake and the database, which cannot be done in one step.
+RESTORE_MARKER = "RESTORING"
+SPILL_PREFIX = "duckdb-"
 
 Row = dict[str, Any]
+Rows = Sequence[Mapping[str, Any]] | pl.DataFrame
 Session = duckdb.DuckDBPyConnection
 
 
@@ -38,17 +43,20 @@ class Lake:
         """Oldest first. A name starts with the highest version in the file."""
         return sorted((self.path / table.name).glob("*.parquet"))
 
-    def write(self, table: Table, rows: Sequence[Mapping[str, Any]] | pl.DataFrame) -> None:
+    def write(self, table: Table, rows: Rows) -> None:
         """Add rows, all or none. No two may share a key."""
-        if len(rows) == 0:
-            return
-        frame = rows if isinstance(rows, pl.DataFrame) else pl.DataFrame(rows, schema=pl.Schema(table.columns))
-        with self.home.lock(f"lake-{table.name}"):
-            # The newest name is a floor, so that a clock set back cannot hide a write.
-            newest = int(self.files(table)[-1].stem.partition("-")[0])
-            version = max(time.time_ns(), newest + 1)
-            with atomically(self.path / table.name / f"{version:020}.parquet") as temporary:
-                frame.with_columns(pl.lit(version, pl.Int64).alias(VERSION)).write_parquet(temporary)
+        with self.home.lock(table.write_lock):
+            self._add_file(table, rows)
+
+    @contextmanager
+    def sole_writer(self, *tables: Table) -> Iterator[Callable[[Table, Rows], None]]:
+        """Keep other writers out of these tables, so that what is read stays true. Write with what this yields."""
+        with ExitStack() as locks:
+            # Everyone takes locks in this order, so no two can wait for each other.
+            locks.enter_context(self.home.lock(FILES_LOCK, shared=True))
+            for name in sorted(table.write_lock for table in tables):
+                locks.enter_context(self.home.lock(name))
+            yield self._add_file
 
     def upsert(self, table: Table, rows: Sequence[Row]) -> list[Row]:
         """Write the rows that are new or differ, and return them. For tables with a key of one column."""
@@ -69,38 +77,72 @@ class Lake:
 
     @contextmanager
     def session(self, vod_ids: Collection[str] | None = None) -> Iterator[Session]:
-        """An in-memory DuckDB with each table as `lake.<name>`, holding only these VODs' rows if any are named."""
+        """An in-memory DuckDB with each table as `lake.<name>`, holding only these VODs' rows if any are named.
+
+        The scans' pictures, which are most of the lake's bytes, are apart as `lake.crops` and read only on demand.
+        """
         with self.home.lock(FILES_LOCK, shared=True), self._connect() as session:
             session.execute("create schema lake")
+            in_scope = "true"
             if vod_ids is not None:
                 _load_scope(session, vod_ids)
+                in_scope = "vod_id in (from scope)"
             for table in TABLES:
-                if vod_ids is not None and "vod_id" in table.columns:
-                    rows = self._current_rows(table, "vod_id in (from scope)")
-                    session.execute(f"create table lake.{table.name} as {rows}")
-                else:
-                    session.execute(f"create view lake.{table.name} as {self._current_rows(table, 'true')}")
+                columns = ", ".join(name for name in table.columns if name != "crops")
+                is_scoped = vod_ids is not None and "vod_id" in table.columns
+                rows = self._current_rows(table, in_scope if is_scoped else "true", columns)
+                session.execute(f"create {'table' if is_scoped else 'view'} lake.{table.name} as {rows}")
+            session.execute(f"create view lake.crops as {self._current_crops(in_scope)}")
             yield session
+
+    def _add_file(self, table: Table, rows: Rows) -> None:
+        if len(rows) == 0:
+            return
+        frame = rows if isinstance(rows, pl.DataFrame) else table.frame(rows)
+        # The newest name is a floor, so that a clock set back cannot hide a write.
+        newest = int(self.files(table)[-1].stem.partition("-")[0])
+        version = max(time.time_ns(), newest + 1)
+        with atomically(self.path / table.name / f"{version:020}.parquet") as temporary:
+            versioned = frame.with_columns(pl.lit(version, pl.Int64).alias(VERSION))
+            versioned.write_parquet(temporary, row_group_size=table.row_group)
 
     def _connect(self) -> Session:
         session = duckdb.connect(
             config={
                 "autoinstall_known_extensions": False,
-                "memory_limit": "1GB",
-                "temp_directory": str(self.home.folder("tmp")),
+                "memory_limit": "600MB",
+                # DuckDB gives its spill files the same names in every process. It makes the folder only if it spills.
+                "temp_directory": str(self.home.folder("tmp") / f"{SPILL_PREFIX}{uuid.uuid4().hex}"),
             }
         )
-        session.execute("set TimeZone = 'UTC'; set enable_progress_bar = false")
+        session.execute("set TimeZone = 'UTC'; set enable_progress_bar = false; set parquet_metadata_cache = true")
         return session
 
-    def _current_rows(self, table: Table, condition: str) -> str:
-        files = ", ".join("'" + _literal_path(path) + "'" for path in self.files(table))
+    def _current_rows(self, table: Table, condition: str, columns: str = f"* exclude ({VERSION})") -> str:
         return (
-            f"select * exclude ({VERSION}) from read_parquet([{files}], hive_partitioning = false) where {condition} "
+            f"select {columns} from {self._source(table)} where {condition} "
             f"qualify row_number() over (partition by {', '.join(table.key)} order by {VERSION} desc) = 1"
         )
 
+    def _current_crops(self, condition: str) -> str:
+        """A window would hold every picture in memory; a join lets them stream."""
+        source = self._source(SCANS)
+        return f"""
+            select vod_id, chunk_key, crops from {source} as stored
+            semi join (
+                select chunk_key as newest_key, arg_max(file_index, {VERSION}) as newest_file
+                from {source} where {condition} group by all
+            ) on chunk_key = newest_key and stored.file_index = newest_file
+            where {condition}
+        """
+
+    def _source(self, table: Table) -> str:
+        files = ", ".join("'" + _literal_path(path) + "'" for path in self.files(table))
+        return f"read_parquet([{files}], hive_partitioning = false)"
+
     def _check_format(self) -> None:
+        if (self.home.path / RESTORE_MARKER).exists():
+            raise PermanentError(f"A restore into {self.home.path} was cut short: run `bazaarghost restore` again.")
         marker = self.path / "FORMAT"
         if not marker.is_file():
             with self.home.lock(FILES_LOCK):

@@ -1,13 +1,16 @@
 """The lake's tables. A row replaces any earlier row with the same key."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any
 
 import polars as pl
 
 TIMESTAMP = pl.Datetime("us", "UTC")
 VERSION = "row_version"
+# The state of what pruning leaves of a detection: its slot and time, so that a rescan gives it its old id.
+PRUNED = "pruned"
 
 
 @dataclass(frozen=True)
@@ -15,10 +18,30 @@ class Table:
     name: str
     key: tuple[str, ...]
     columns: Mapping[str, Any]
+    # A reader decodes whole groups of this many rows.
+    row_group: int = 20_000
+
+    @property
+    def write_lock(self) -> str:
+        return f"lake-{self.name}"
 
     @property
     def schema(self) -> pl.Schema:
         return pl.Schema({**self.columns, VERSION: pl.Int64})
+
+    def frame(self, rows: Sequence[Mapping[str, Any]]) -> pl.DataFrame:
+        return pl.DataFrame([_column(name, kind, [row[name] for row in rows]) for name, kind in self.columns.items()])
+
+
+def _column(name: str, kind: Any, values: list[Any]) -> pl.Series:
+    if not isinstance(kind, pl.List):
+        return pl.Series(name, values, kind)
+    # Given nested values, Polars is slow, and guesses each field's type from its first: 7 and 7.5 would not mix.
+    items = [item for value in values for item in value]
+    assert isinstance(kind.inner, pl.Struct)
+    flat = pl.DataFrame([pl.Series(f.name, [item[f.name] for item in items], f.dtype) for f in kind.inner.fields])
+    structs, ends = flat.to_struct(), accumulate(map(len, values))
+    return pl.Series(name, [structs[end - len(value) : end] for end, value in zip(ends, values, strict=True)], kind)
 
 
 STREAMERS = Table(
@@ -89,6 +112,7 @@ SCANS = Table(
         # A column apart, so that queries which show no pictures never read them.
         "crops": pl.List(pl.Struct({"slot": pl.Int32, "jpeg": pl.Binary})),
     },
+    row_group=500,
 )
 
 AVAILABILITY_CHECKS = Table(

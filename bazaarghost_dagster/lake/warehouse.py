@@ -21,12 +21,15 @@ _DECISIONS = {
     ),
 }
 
+# The search database's `search.name_key`: names that a search takes for look-alikes share it.
+_NAME_KEY = "replace(replace(translate(lower(name), '01i5_.- ', 'olls'), 'm', 'rn'), 'w', 'vv')"
+
 
 @contextmanager
 def open_warehouse(stores: Stores, vod_ids: Collection[str] | None = None) -> Iterator[Session]:
     """With `vod_ids`, the same models see those VODs alone, which is how publishing stays incremental."""
     with stores.lake.session(vod_ids) as session:
-        session.execute("create schema operator")
+        session.execute(f"create schema operator; create macro name_key(name) as {_NAME_KEY}")
         for name, (query, types) in _DECISIONS.items():
             rows = stores.control.execute(query).fetchall()
             columns = ", ".join(f"unnest(?::{kind}[]) as {column}" for column, kind in types.items())

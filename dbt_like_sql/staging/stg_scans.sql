@@ -7,6 +7,7 @@ select
     scanned_at,
     worker_version,
     profile_digest,
-    len(detections) as detections,
+    len([found for found in scans.detections if found.state <> 'pruned']) as detections,
+    len([found for found in scans.detections if found.state = 'pruned']) as pruned_detections,
     coalesce(list_sum([gap."end" - gap."start" for gap in gaps]), 0) as gap_seconds
 from lake.scans

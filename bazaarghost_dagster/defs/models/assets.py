@@ -15,6 +15,7 @@ _WRITERS = {
     "lake.vods": "vods",
     "lake.segments": "segments",
     "lake.scans": "detections",
+    "lake.crops": "detections",
     "lake.availability_checks": "availability",
 }
 

@@ -12,9 +12,15 @@ from bazaarghost_dagster.lake.store import fetch
 from bazaarghost_dagster.lake.tables import SCANS
 from bazaarghost_dagster.lake.warehouse import open_warehouse
 from bazaarghost_dagster.postgres.connection import Connection, Row
+from bazaarghost_dagster.publishing.publisher import PUBLISHER_LOCK
 from bazaarghost_dagster.stores import Stores
 
 MAX_NAME_LENGTH = 32
+_MATCHUPS_OF_PLAYER = """
+    select vod_id from matchups
+    where name_key(name) = name_key($1)
+        or state = 'partial' and len(name_key(name)) >= 2 and starts_with(name_key($1), name_key(name))
+"""
 
 
 def correct_name(stores: Stores, matchup_id: str, name: str) -> None:
@@ -30,18 +36,19 @@ def set_removed(stores: Stores, matchup_id: str, removed: bool) -> None:
 
 
 def set_player_hidden(stores: Stores, name: str, hidden: bool) -> int:
-    """Covers the name in any case, and its start where the end was covered. Returns how many matchups that is."""
+    """Covers the name's look-alikes, and its start where the end was covered. Returns how many matchups that is."""
     lower_name = _clean_name(name).lower()
-    with open_warehouse(stores) as session:
-        affected = fetch(
-            session,
-            "select vod_id from matchups where lower(name) = $1 or state = 'partial' and starts_with($1, lower(name))",
-            [lower_name],
-        )
-    with stores.control.transaction():
-        stores.control.execute("delete from control.hidden_players where lower_name = %s", [lower_name])
+    # Without the lock, a new scan of the player could be published between the query and the decision.
+    with stores.home.lock(PUBLISHER_LOCK), stores.control.transaction():
+        with open_warehouse(stores) as session:
+            affected = fetch(session, _MATCHUPS_OF_PLAYER, [lower_name])
+        known = stores.control.execute("delete from control.hidden_players where lower_name = %s", [lower_name])
         if hidden:
             stores.control.execute("insert into control.hidden_players (lower_name) values (%s)", [lower_name])
+        elif not known.rowcount:
+            raise BadInput(
+                f"{lower_name} is not hidden. `bazaarghost sql 'from operator.hidden_players'` lists who is."
+            )
         mark_unpublished(stores.control, {row["vod_id"] for row in affected}, urgent=True)
     return len(affected)
 

@@ -4,7 +4,9 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 RECENT = timedelta(days=14)
-_NEAR_EXPIRY = timedelta(days=1)
+NEAR_EXPIRY = timedelta(days=1)
+_JUST_GONE = timedelta(days=1)
+_LONG_GONE = timedelta(days=60)
 _SMALLEST_SUSPECT_LOSS = 10
 _SUSPECT_SHARE = 0.3
 
@@ -22,15 +24,22 @@ class VodState:
     unavailable_since: datetime | None
 
     def is_expiring(self, now: datetime) -> bool:
-        return self.expires_at is not None and now > self.expires_at - _NEAR_EXPIRY
+        """Whether it would be no surprise to find it gone."""
+        return self.expires_at is not None and now > self.expires_at - NEAR_EXPIRY
 
 
 def interval(vod: VodState, now: datetime) -> timedelta:
     if vod.last_check_failed:
         return timedelta(hours=1)
-    # Retention is an estimate (Prime lengthens it), so a VOD that outlives its date returns to the usual pace.
-    if vod.availability == "available" and vod.expires_at and abs(now - vod.expires_at) < _NEAR_EXPIRY:
+    if _is_about_to_expire(vod, now):
         return timedelta(hours=2)
+    if vod.unavailable_since is not None:
+        # A false "gone" that was too small to stop a sweep is put right within hours.
+        if now - vod.unavailable_since < _JUST_GONE and not vod.is_expiring(vod.unavailable_since):
+            return timedelta(hours=3)
+        # In time most videos are such, and each check adds a row to the history.
+        if now - vod.unavailable_since > _LONG_GONE:
+            return timedelta(weeks=4)
     return timedelta(days=1) if now - vod.started_at < RECENT else timedelta(weeks=1)
 
 
@@ -42,12 +51,15 @@ def due(vods: list[VodState], now: datetime, limit: int) -> list[VodState]:
     return sorted(waiting, key=lambda vod: _urgency(vod, now))[:limit]
 
 
-def _urgency(vod: VodState, now: datetime) -> tuple[bool, bool, datetime]:
-    about_to_expire = interval(vod, now) == timedelta(hours=2)
-    return vod.checked_at is not None, not about_to_expire, vod.checked_at or now
-
-
 def is_implausible(lost: int, lost_earlier_today: int, available: int) -> bool:
     """Counts leave out VODs at their expiry. Today's earlier losses count, as each hourly sweep sees only a slice."""
     total = lost + lost_earlier_today
     return lost > 0 and total >= _SMALLEST_SUSPECT_LOSS and total > _SUSPECT_SHARE * (available + lost_earlier_today)
+
+
+def _is_about_to_expire(vod: VodState, now: datetime) -> bool:
+    return vod.availability == "available" and vod.is_expiring(now)
+
+
+def _urgency(vod: VodState, now: datetime) -> tuple[bool, bool, datetime]:
+    return vod.checked_at is not None, not _is_about_to_expire(vod, now), vod.checked_at or now

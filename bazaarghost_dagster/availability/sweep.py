@@ -1,28 +1,31 @@
 """Check whether videos can still be watched, and record the answers."""
 
+from collections.abc import Collection, Set
 from dataclasses import dataclass, fields
 from datetime import UTC, datetime, timedelta
 from typing import Literal
 
-from bazaarghost_dagster.availability.policy import VodState, due, is_implausible
+from bazaarghost_dagster.availability.policy import NEAR_EXPIRY, VodState, due, is_implausible
 from bazaarghost_dagster.availability.probes import Verdict, VideoRef, check_videos
 from bazaarghost_dagster.control import facts
-from bazaarghost_dagster.control.changes import mark_unpublished, read_list, retry_checks, tick_off
+from bazaarghost_dagster.control.changes import mark_unpublished, read_list, request_checks, retry_checks, tick_off
 from bazaarghost_dagster.control.database import column
 from bazaarghost_dagster.control.incidents import SWEEP_STOPPED, TWITCH_AUTH, close_incident, open_incident
 from bazaarghost_dagster.control.vods import park, unpark
-from bazaarghost_dagster.lake.store import fetch
+from bazaarghost_dagster.lake.store import Row, fetch
 from bazaarghost_dagster.lake.tables import AVAILABILITY_CHECKS
 from bazaarghost_dagster.lake.warehouse import open_warehouse
+from bazaarghost_dagster.scanning.backlog import requeue
 from bazaarghost_dagster.stores import Stores
 
 # `requested`: after a chunk or a visitor's flag. `due`: those too, and whatever the calendar calls for.
 Reach = Literal["requested", "due", "all"]
 
+# How the reason begins for which an archived VOD is parked.
+UNAVAILABLE = "The video is unavailable: "
 _DUE_PER_RUN = 2_000
 _LOSSES_ACCEPTED = "sweep_losses_accepted"
 _WITHHELD = "reported gone in a sweep that was stopped"
-_UNAVAILABLE = "The video is unavailable: "
 
 
 @dataclass
@@ -41,7 +44,7 @@ def sweep(stores: Stores, reach: Reach, *, force: bool = False) -> Sweep:
     requests = read_list(stores.control, "check_requests")
     vods = {vod.vod_id: vod for vod in _choose(stores, reach, requests)}
     verdicts = check_videos(stores.home, [VideoRef(vod.vod_id, vod.platform, vod.source) for vod in vods.values()])
-    outcome = _record(stores, vods, verdicts, asked_at, force=force)
+    outcome = _record(stores, verdicts, asked_at, requests.keys(), force=force) if verdicts else Sweep()
     # A new video stays out of search until it is confirmed, so it cannot wait for the next sweep.
     unconfirmed = {v.vod_id for v in verdicts if v.state == "unknown" and vods[v.vod_id].availability == "unknown"}
     retry_checks(stores.control, unconfirmed)
@@ -55,7 +58,7 @@ def sweep(stores: Stores, reach: Reach, *, force: bool = False) -> Sweep:
     return outcome
 
 
-def _states(stores: Stores, vod_ids: list[str] | None) -> list[VodState]:
+def _states(stores: Stores, vod_ids: Collection[str] | None) -> list[VodState]:
     columns = ", ".join(field.name for field in fields(VodState))
     with open_warehouse(stores, vod_ids) as session:
         return [VodState(**row) for row in fetch(session, f"select {columns} from vod_status where platform <> 'file'")]
@@ -63,68 +66,98 @@ def _states(stores: Stores, vod_ids: list[str] | None) -> list[VodState]:
 
 def _choose(stores: Stores, reach: Reach, requests: dict[str, int]) -> list[VodState]:
     if reach == "requested":
-        return _states(stores, list(requests)) if requests else []
+        return _states(stores, requests) if requests else []
     # VODs of other games are cataloged but never shown, so there is nothing to check them for.
-    relevant = set(column(stores.control, "select vod_id from control.vods where eligible or parked_at is not null"))
-    vods = [vod for vod in _states(stores, None) if vod.vod_id in relevant or vod.vod_id in requests]
+    relevant = column(
+        stores.control,
+        """
+        select vod_id from control.vods
+        where eligible or parked_at is not null or vod_id in (select vod_id from control.chunks)
+        """,
+    )
+    wanted = requests.keys() | relevant
+    vods = [vod for vod in _states(stores, None) if vod.vod_id in wanted]
     if reach == "all":
         return vods
     return [vod for vod in vods if vod.vod_id in requests] + due(vods, datetime.now(UTC), _DUE_PER_RUN)
 
 
-def _record(stores: Stores, vods: dict[str, VodState], verdicts: list[Verdict], now: datetime, *, force: bool) -> Sweep:
-    checks = {
-        verdict.vod_id: {"vod_id": verdict.vod_id, "checked_at": now, "state": verdict.state, "reason": verdict.reason}
-        for verdict in verdicts
-    }
+def _record(stores: Stores, verdicts: list[Verdict], now: datetime, requested: Set[str], *, force: bool) -> Sweep:
+    outcome = Sweep(checked=len(verdicts), unanswered=sum(verdict.state == "unknown" for verdict in verdicts))
+    # Asking took time, so the states are read again, and neither another sweep nor a prune can act on them meanwhile.
+    with stores.lake.sole_writer(AVAILABILITY_CHECKS) as write:
+        vods = {vod.vod_id: vod for vod in _states(stores, [verdict.vod_id for verdict in verdicts])}
+        checks: dict[str, Row] = {
+            each.vod_id: {"vod_id": each.vod_id, "checked_at": now, "state": each.state, "reason": each.reason}
+            for each in verdicts
+            if vods[each.vod_id].last_check_failed or (vods[each.vod_id].checked_at or now) <= now
+        }
 
-    def turning(before: str, after: str) -> list[str]:
-        return [key for key, check in checks.items() if (vods[key].availability, check["state"]) == (before, after)]
+        def turning(before: str, after: str) -> list[str]:
+            return [key for key, check in checks.items() if (vods[key].availability, check["state"]) == (before, after)]
 
-    outcome = Sweep(checked=len(checks))
-    unexpected = [vod_id for vod_id in turning("available", "unavailable") if not vods[vod_id].is_expiring(now)]
-    if unexpected and not force and (reason := _doubt(stores, len(unexpected), now)):
-        outcome.stopped = reason
-        for vod_id in unexpected:
-            checks[vod_id] |= {"state": "unknown", "reason": _WITHHELD}
-        facts.note(stores.control, SWEEP_STOPPED, unexpected)
-    hidden = turning("available", "unavailable") + turning("unknown", "unavailable")
-    returned = turning("unavailable", "available")
-    confirmed = turning("unknown", "available") + turning("available", "available")
+        unexpected = [vod_id for vod_id in turning("available", "unavailable") if not vods[vod_id].is_expiring(now)]
+        if unexpected and not force and (reason := _doubt(stores, len(unexpected), now)):
+            outcome.stopped = reason
+            for vod_id in unexpected:
+                checks[vod_id] |= {"state": "unknown", "reason": _WITHHELD}
+            spared = {*unexpected, *(facts.recall(stores.control, SWEEP_STOPPED) or ())}
+            facts.note(stores.control, SWEEP_STOPPED, sorted(spared))
+        hidden = turning("available", "unavailable") + turning("unknown", "unavailable")
+        returned = turning("unavailable", "available")
+        changed = hidden + returned + turning("unknown", "available")
 
-    # Marked before the write, in case we die after it; and after, in case a publisher ran in between.
-    mark_unpublished(stores.control, hidden + returned + confirmed, urgent=False)
-    stores.lake.write(AVAILABILITY_CHECKS, list(checks.values()))
-    with stores.control.transaction():
-        mark_unpublished(stores.control, confirmed, urgent=False)
-        mark_unpublished(stores.control, hidden + returned, urgent=True)
-        for vod_id, check in checks.items():
-            if check["state"] == "unavailable":
-                park(stores.control, vod_id, f"{_UNAVAILABLE}{check['reason']}")
-        unpark(stores.control, _parked_as_unavailable(stores, returned + confirmed))
-        if force:
-            facts.note(stores.control, _LOSSES_ACCEPTED)
+        # Postgres goes first, with a request to look again: if we die before the end, the next run does it all over.
+        with stores.control.transaction():
+            _act_on(stores, checks, returned)
+            reminders = request_checks(stores.control, set(changed) - requested)
+        write(AVAILABILITY_CHECKS, list(checks.values()))
+    answered = [key for key, check in checks.items() if check["state"] == "available" or key in requested]
+    mark_unpublished(stores.control, answered, urgent=False)
+    mark_unpublished(stores.control, hidden + returned, urgent=True)
+    tick_off(stores.control, "check_requests", reminders)
+    if force:
+        facts.note(stores.control, _LOSSES_ACCEPTED)
     outcome.hidden, outcome.returned = len(hidden), len(returned)
-    outcome.unanswered = sum(verdict.state == "unknown" for verdict in verdicts)
     return outcome
 
 
-def _parked_as_unavailable(stores: Stores, vod_ids: list[str]) -> list[str]:
-    """A VOD parked for another reason, such as video that does not decode, stays parked."""
-    return column(
+def _act_on(stores: Stores, checks: dict[str, Row], returned: list[str]) -> None:
+    """Stop scanning what is gone, and take up what is back, reading again whatever was pruned meanwhile."""
+    for vod_id in sorted(checks):
+        if checks[vod_id]["state"] == "unavailable":
+            park(stores.control, vod_id, f"{UNAVAILABLE}{checks[vod_id]['reason']}")
+    # A VOD parked for another reason, such as video that does not decode, stays parked.
+    playing = column(
         stores.control,
         "select vod_id from control.vods where vod_id = any(%s) and starts_with(parked_reason, %s)",
-        [vod_ids, _UNAVAILABLE],
+        [[vod_id for vod_id, check in checks.items() if check["state"] == "available"], UNAVAILABLE],
     )
+    unpark(stores.control, playing)
+    if returned:
+        with open_warehouse(stores, returned) as session:
+            pruned = fetch(session, "select chunk_key from stg_scans where pruned_detections > 0")
+        requeue(stores.control, [scan["chunk_key"] for scan in pruned])
 
 
 def _doubt(stores: Stores, lost: int, now: datetime) -> str | None:
     since = now - timedelta(seconds=min(facts.age(stores.control, _LOSSES_ACCEPTED), 86_400))
-    vods = _states(stores, None)
-    available = sum(vod.availability == "available" for vod in vods)
-    earlier = sum(
-        vod.unavailable_since is not None and vod.unavailable_since > since and not vod.is_expiring(now) for vod in vods
-    )
+    with open_warehouse(stores) as session:
+        # Only what was once confirmed can be lost: an imported archive, say, was gone all along.
+        [counts] = fetch(
+            session,
+            """
+            select
+                count(*) filter (availability = 'available') as available,
+                count(*) filter (
+                    unavailable_since > $1 and confirmed_at is not null
+                    and coalesce(unavailable_since <= expires_at - $2, true)
+                ) as earlier
+            from vod_status
+            """,
+            [since, NEAR_EXPIRY],
+        )
+    available, earlier = counts["available"], counts["earlier"]
     if not is_implausible(lost, earlier, available):
         return None
     return (

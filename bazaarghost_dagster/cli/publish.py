@@ -1,7 +1,7 @@
 import click
 
 from bazaarghost_dagster.cli.output import count
-from bazaarghost_dagster.errors import TransientError
+from bazaarghost_dagster.errors import PermanentError, TransientError
 from bazaarghost_dagster.home import Home
 from bazaarghost_dagster.orchestration import jobs
 
@@ -36,3 +36,8 @@ def publish(home: Home, rebuild: bool) -> None:
         f"Wrote {count(outcome['vods_written'], 'VOD')} with {count(outcome['matchups_written'], 'matchup')}; "
         f"removed {outcome['vods_removed']}."
     )
+    if outcome["mismatched_vods"]:
+        raise PermanentError(
+            f"The search database still differs from the lake on {count(outcome['mismatched_vods'], 'VOD')}, "
+            f"such as {outcome['mismatched'][0]}. `bazaarghost status` gives the cause."
+        )

@@ -25,15 +25,18 @@ def mark_unpublished(control: Connection, vod_ids: Collection[str], *, urgent: b
     )
 
 
-def request_checks(control: Connection, vod_ids: Collection[str]) -> None:
-    control.execute(
+def request_checks(control: Connection, vod_ids: Collection[str]) -> dict[str, int]:
+    """Returns the requests' revisions by VOD."""
+    requests = control.execute(
         """
         insert into control.check_requests (vod_id)
         select vod_id from control.vods where vod_id = any(%s) order by vod_id
         on conflict (vod_id) do update set revision = excluded.revision
+        returning vod_id, revision
         """,
         [list(vod_ids)],
     )
+    return {row["vod_id"]: row["revision"] for row in requests}
 
 
 def retry_checks(control: Connection, vod_ids: Collection[str]) -> None:
@@ -74,8 +77,9 @@ def is_publishing_due(control: Connection, delay_seconds: float) -> bool:
 
 
 def read_list(control: Connection, name: ToDoList) -> dict[str, int]:
-    """Revisions by VOD, longest waiting first."""
-    query = sql.SQL("select vod_id, revision from {} order by since, vod_id").format(sql.Identifier("control", name))
+    """Revisions by VOD: the urgent first, then the longest waiting."""
+    order = sql.SQL("urgent desc, since, vod_id" if name == "unpublished" else "since, vod_id")
+    query = sql.SQL("select vod_id, revision from {} order by {}").format(sql.Identifier("control", name), order)
     return {row["vod_id"]: row["revision"] for row in control.execute(query)}
 
 

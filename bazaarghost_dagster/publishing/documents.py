@@ -3,7 +3,6 @@
 import hashlib
 import json
 from collections import defaultdict
-from collections.abc import Collection
 
 from bazaarghost_dagster.lake.store import Row, Session, fetch
 from bazaarghost_dagster.twitch.settings import TwitchSettings
@@ -24,25 +23,13 @@ def vod_documents(session: Session, twitch: TwitchSettings) -> list[Row]:
     return [_document(vod, matchups[vod["vod_id"]], twitch) for vod in fetch(session, _PUBLIC_VODS)]
 
 
-def crop_documents(session: Session, vod_ids: Collection[str]) -> list[Row]:
-    return fetch(
-        session,
-        """
-        select vod_id, slot, base64(jpeg) as jpeg
-        from stg_crops semi join searchable_matchups using (vod_id, chunk_key, slot)
-        where list_contains(?::varchar[], vod_id) order by vod_id, slot
-        """,
-        [list(vod_ids)],
-    )
-
-
 def _document(vod: Row, matchups: list[Row], twitch: TwitchSettings) -> Row:
     streamer = {name: vod[name] for name in ("login", "display_name", "avatar_url")}
     document = {
         "id": vod["vod_id"],
         "platform": vod["platform"],
         "url": twitch.url(vod["source"]) if vod["platform"] == "twitch" else vod["source"],
-        "title": vod["title"],
+        "title": vod["title"] and vod["title"].replace("\0", ""),  # which Postgres cannot store
         "duration": vod["duration"],
         "confirmed": vod["availability"] == "available",
         "live": vod["is_recording"],

@@ -48,11 +48,11 @@ def availability(config: SweepScope, stores: StoresParam) -> Iterator[dg.Materia
 )
 def published(config: ModelScope, stores: StoresParam) -> Iterator[dg.MaterializeResult[None]]:
     """The search database: one row per matchup that the public may see now."""
-    # Every scan adds a file, and a publication follows every scan.
-    compact_crowded(stores.lake)
-    outcome = asdict(publish(stores, everything=not config.changed_only))
-    mismatched = outcome.pop("mismatched")
-    agreed = dg.AssetCheckResult(
-        passed=not mismatched, metadata={"mismatched_vods": len(mismatched), "examples": mismatched[:_EXAMPLES]}
-    )
-    yield dg.MaterializeResult(metadata=outcome, check_results=[agreed])
+    try:
+        outcome = asdict(publish(stores, everything=not config.changed_only))
+    finally:
+        # Every scan adds a file, and a publication follows every scan.
+        compact_crowded(stores.lake)
+    differences = {"mismatched_vods": len(outcome["mismatched"]), "mismatched": outcome["mismatched"][:_EXAMPLES]}
+    agreed = dg.AssetCheckResult(passed=not outcome["mismatched"], metadata=differences)
+    yield dg.MaterializeResult(metadata=outcome | differences, check_results=[agreed])

@@ -1,0 +1,57 @@
+from datetime import UTC, datetime
+from pathlib import Path
+
+import click
+
+from bazaarghost_dagster.cli.output import count, plain
+from bazaarghost_dagster.errors import BadInput, GhostError
+from bazaarghost_dagster.home import Home
+from bazaarghost_dagster.publishing.publisher import publish
+from bazaarghost_dagster.stores import open_stores
+from bazaarghost_dagster.upkeep.backup import back_up, open_backup
+
+
+@click.command()
+@click.argument("target", type=click.Path(path_type=Path), default=".")
+@click.option("--overwrite", is_flag=True, help="Replace the file if it exists.")
+@click.pass_obj
+def backup(home: Home, target: Path, overwrite: bool) -> None:
+    """Write the lake and the pipeline's database to one zip file, while the pipeline runs or not.
+
+    TARGET is a file, or a folder to put a dated one in.
+    """
+    if target.is_dir():
+        target /= f"bazaarghost-{datetime.now(UTC):%Y%m%d-%H%M%S}.zip"
+    if target.exists() and not target.is_file():
+        raise BadInput(f"{target} is not a file or a folder.")
+    if target.exists() and not overwrite:
+        raise BadInput(f"{target} exists. `--overwrite` replaces it.")
+    if not target.parent.is_dir():
+        raise BadInput(f"There is no folder {target.parent}.")
+    with open_stores(home) as stores:
+        manifest = back_up(stores, target)
+    click.echo(f"Backed up {count(manifest.vods, 'VOD')} to {target} ({target.stat().st_size / 1e6:.1f} MB, verified).")
+
+
+@click.command()
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+@click.option("--overwrite", is_flag=True, help="Replace whatever this home holds.")
+@click.option("--check", is_flag=True, help="Only verify the file.")
+@click.pass_obj
+def restore(home: Home, file: Path, overwrite: bool, check: bool) -> None:
+    """Restore a backup into this home, and publish it."""
+    if check:
+        with open_backup(file) as (_, manifest):
+            click.echo(f"{file} is whole: {count(manifest.vods, 'VOD')}, as of {plain(manifest.made_at)} UTC.")
+        return
+    from bazaarghost_dagster.upkeep.restore import restore as restore_home
+
+    manifest = restore_home(home, file, overwrite=overwrite)
+    click.echo(f"Restored {count(manifest.vods, 'VOD')}, as of {plain(manifest.made_at)} UTC.")
+    with open_stores(home) as stores:
+        try:
+            publish(stores)
+        except GhostError as error:
+            error.args = (f"The home is restored, but not published yet: {error}",)
+            raise
+    click.echo("The search database matches it. `bazaarghost sweep` finds the videos that have gone since.")

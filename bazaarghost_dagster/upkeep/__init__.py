@@ -1,0 +1,1 @@
+"""Keep the stores bounded and safe: pruning, history, backup and restore."""

@@ -3,6 +3,8 @@
 python benchmarks/search_data.py HOME [--detections 1000000] [--names 300000] [--words FILE]
 """
 
+# ruff: noqa: SIM905  (word lists read better as sentences)
+
 import argparse
 import itertools
 import random

@@ -35,6 +35,11 @@ class HostedDatabase:
         response.read()
         if not response.is_success or "json" not in response.headers.get("content-type", ""):
             raise self._failure(response)
+        try:
+            response.json()
+        except ValueError:
+            # The client would hand this on as a string.
+            raise TransientError("Supabase's answer was cut short.") from None
 
     def _failure(self, response: httpx.Response) -> GhostError:
         status = response.status_code

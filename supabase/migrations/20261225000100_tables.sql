@@ -126,6 +126,11 @@ create function search.played_at(started_at timestamptz, time_ms integer) return
 language sql stable parallel safe
 return started_at + time_ms * interval '1 millisecond';
 
+-- Timestamps leave as text, because API servers differ in how they write them.
+create function search.iso(moment timestamptz) returns text
+language sql stable parallel safe
+return to_char(moment at time zone 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS"+00:00"');
+
 create function search.clamp(page_size integer, most integer) returns integer
 language sql immutable parallel safe
 return least(greatest(page_size, 1), most);

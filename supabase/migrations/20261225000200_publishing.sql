@@ -1,4 +1,17 @@
--- What the pipeline calls. Batches are objects, because not every API server passes a bare JSON array to `jsonb`.
+-- What the pipeline calls.
+
+-- Supabase Lite encodes a `jsonb` argument twice, so that an object arrives as a string.
+create function search.unwrap(batch jsonb) returns jsonb
+language plpgsql immutable as $$
+begin
+    if jsonb_typeof(batch) = 'string' then
+        batch := batch #>> '{}';
+    end if;
+    if jsonb_typeof(batch) is distinct from 'object' then
+        perform search.refuse('The batch must be a JSON object.');
+    end if;
+    return batch;
+end $$;
 
 create function search.lock_for_publishing() returns void
 language sql
@@ -74,7 +87,9 @@ begin
     delete from search.crops as c
     using search.matchups as old
     where c.vod_ref = vod and (old.vod_ref, old.slot) = (vod, c.slot) and old.name_ref is not null
-        and c.slot in (select m.slot from jsonb_to_recordset(wanted) as m (slot integer, name text) where m.name is null);
+        and c.slot in (
+            select m.slot from jsonb_to_recordset(wanted) as m (slot integer, name text) where m.name is null
+        );
 
     insert into search.matchups as old (vod_ref, slot, time_ms, name_ref, state, rank, confidence)
     select
@@ -95,8 +110,9 @@ end $$;
 create function public.publish_vods(batch jsonb) returns jsonb
 language plpgsql security definer set search_path = '' set enable_seqscan = off set jit = off as $$
 declare
-    given jsonb := coalesce(batch -> 'vods', '[]');
-    removed text[];
+    unwrapped jsonb := search.unwrap(batch);
+    given jsonb := coalesce(unwrapped -> 'vods', '[]');
+    removed text[] := array(select jsonb_array_elements_text(unwrapped -> 'remove'));
     touched integer[];
     former_names integer[];
     former_streamers text[];
@@ -105,11 +121,7 @@ declare
     dropped_names integer;
     dropped_vods integer;
 begin
-    if jsonb_typeof(batch) is distinct from 'object' then
-        perform search.refuse('The batch must be an object with "vods" and "remove".');
-    end if;
     perform search.lock_for_publishing();
-    removed := array(select jsonb_array_elements_text(batch -> 'remove'));
 
     select array_agg(ref), array_agg(streamer_id) into touched, former_streamers
     from search.vods
@@ -160,7 +172,7 @@ language sql security definer set search_path = '' set enable_seqscan = off set 
     with stored as (
         insert into search.crops as old (vod_ref, slot, jpeg)
         select distinct on (m.vod_ref, m.slot) m.vod_ref, m.slot, decode(c.jpeg, 'base64')
-        from jsonb_to_recordset(batch -> 'crops') as c (vod_id text, slot integer, jpeg text)
+        from jsonb_to_recordset(search.unwrap(batch) -> 'crops') as c (vod_id text, slot integer, jpeg text)
         join search.vods as v on v.id = c.vod_id
         join search.matchups as m on (m.vod_ref, m.slot) = (v.ref, c.slot)
         on conflict (vod_ref, slot) do update set jpeg = excluded.jpeg where old.jpeg <> excluded.jpeg

@@ -1,20 +1,24 @@
 -- Which names answer a query. The work is cut into steps, best first, so that a caller can stop at a full page:
---      1  the same key: exact, case, lookalike
---      2  covered
---  100+n  prefixes of names n letters long
---   1000  near
---   2000  covered, on slight evidence
+--       1  the same key: exact, case, lookalike
+--       2  covered
+--   100+n  prefixes of names n letters long
+--    1000  near
+-- and then two guesses at once, which say less than a near spelling does:
+--    1001  covered, with under half of the query visible or through look-alikes
+--  1100+n  prefixes through look-alikes
 
 create type search.match_kind as enum ('exact', 'case', 'lookalike', 'covered', 'prefix', 'near');
 
 create function search.clean_query(query text) returns text
 language plpgsql immutable as $$
 begin
-    if length(query) > 64 then
+    if query is null then
+        perform search.refuse('"query" is missing.');
+    elsif length(query) > 64 then
         perform search.refuse('The query is longer than 64 characters.');
     end if;
     -- NFKC turns full-width letters into plain ones, and can lengthen a text.
-    query := normalize(coalesce(query, ''), nfkc);
+    query := normalize(query, nfkc);
     query := regexp_replace(query, '[\s\u00ad\u200b-\u200f\u202a-\u202e\u2060\ufeff]', '', 'g');
     return left(ltrim(query, '@'), 64);
 end $$;
@@ -24,15 +28,9 @@ create function search.past(key text) returns text
 language sql immutable parallel safe
 return key || chr(1114111);
 
--- Given that the name's key starts with the query's: is the query a start of the name? One or two letters must be
--- literal, or `a_` would find every name in A; and `Cor` must not find `Comet` by half of its `m`.
-create function search.is_prefix(name text, query text) returns boolean
+create function search.begins_with(whole text, start text) returns boolean
 language sql immutable parallel safe
-return case
-    when length(search.plain(query)) < 3 then starts_with(lower(name collate "C"), lower(query collate "C"))
-    when search.plain(query) ~ '[rv]$' then starts_with(search.plain(name), search.plain(query))
-    else true
-end;
+return starts_with(lower(whole collate "C"), lower(start collate "C"));
 
 -- The keys that a name with its end covered could have. Two letters say too little about a long name.
 create function search.covered_keys(query text) returns text[]
@@ -43,11 +41,6 @@ return array(
         case when length(query) <= 4 then 2 else 3 end, length(search.name_key(query)) - 1
     ) as visible
 );
-
--- Under half of the query, or a start that needs look-alikes too, is weaker evidence than a near spelling.
-create function search.is_slight(visible text, query text) returns boolean
-language sql immutable parallel safe
-return length(visible) * 2 < length(query) or not starts_with(lower(query collate "C"), lower(visible collate "C"));
 
 -- Every spelling one slip away. There are few ways to drop or swap a letter and many to add or mistype one,
 -- so a name reached by the former is the likelier to be meant.
@@ -109,6 +102,7 @@ language plpgsql stable as $$
 declare
     wanted text collate "C" := search.name_key(query);
     steps integer[] := '{1}';
+    prefixes integer[];
 begin
     if wanted = '' then
         return '{}';
@@ -117,7 +111,7 @@ begin
         steps := steps || 2;
     end if;
     if loosest >= 'prefix' then
-        steps := steps || array(
+        prefixes := array(
             select 100 + size
             from generate_series(1, (select least(max(length(name)), 64) from search.names)) as size,
                 lateral (
@@ -127,9 +121,11 @@ begin
                 ) as any_name
             order by size
         );
+        steps := steps || prefixes;
     end if;
+    -- One or two letters are taken literally, or `a_` would find every name in A.
     if loosest >= 'near' and length(search.plain(query)) >= 3 then
-        steps := steps || '{1000, 2000}';
+        steps := steps || '{1000, 1001}' || array(select unnest(prefixes) + 1000);
     end if;
     return steps;
 end $$;
@@ -156,27 +152,33 @@ begin
                 + extensions.levenshtein(left(n.name, 64), query),
             null::boolean
         from search.names as n where n.key = wanted;
-    elsif step in (2, 2000) then
+    elsif step in (2, 1001) then
         covered := search.covered_keys(query);
         return query
         select
             n.ref, n.name, 'covered'::search.match_kind,
             (length(wanted) - length(n.key)) * 2 + (not starts_with(query, n.name))::integer, true
-        from search.names as n where n.key = any(covered) and search.is_slight(n.name, query) = (step = 2000);
-    elsif step < 1000 then
-        return query
-        select
-            n.ref, n.name, 'prefix'::search.match_kind,
-            case when starts_with(n.name, query) then 0 when starts_with(lower(n.name), lower(query)) then 1 else 2 end,
-            null::boolean
         from search.names as n
-        where length(n.name) = step - 100 and n.key > wanted and n.key < search.past(wanted)
-            and search.is_prefix(n.name, query);
-    else
+        where n.key = any(covered)
+            and (step = 2) = (length(n.name) * 2 >= length(query) and search.begins_with(query, n.name));
+    elsif step = 1000 then
         covered := search.covered_keys(query);
         return query
         select n.ref, n.name, 'near'::search.match_kind, n.score, case when n.key = any(covered) then false end
         from search.near_names(query) as n
-        where n.key <> wanted and not (starts_with(n.key, wanted) and search.is_prefix(n.name, query));
+        where n.key <> wanted and not search.begins_with(n.name, query);
+    else
+        return query
+        select n.ref, n.name, 'prefix'::search.match_kind, (not starts_with(n.name, query))::integer, null::boolean
+        from search.names as n
+        where length(n.name) = step % 100 and n.key > wanted and n.key < search.past(wanted) and case
+            when step < 1000 then search.begins_with(n.name, query)
+            when search.begins_with(n.name, query) then false
+            -- `Cor` is no start of `Comet`, though it spells half of the `m`.
+            when wanted ~ '[rv]$' and not starts_with(search.plain(n.name), search.plain(query)) then false
+            when length(n.key) > length(wanted) + 2 then true
+            -- One slip away, it was a near spelling already.
+            else n.key not in (select search.name_key(spelling) from search.slips(lower(query collate "C")))
+        end;
     end if;
 end $$;

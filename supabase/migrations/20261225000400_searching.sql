@@ -1,4 +1,5 @@
 -- Searching by name. The queries are written for one plan, nested index look-ups, which is therefore made only once.
+-- Every argument of a public function has a default, or Supabase Lite fails a browser's preflight request for it.
 
 create type public.matchup as (
     id text,
@@ -9,13 +10,13 @@ create type public.matchup as (
     confidence real,
     "time" double precision,
     url text,
-    played_at timestamptz,
+    played_at text,
     has_crop boolean,
     vod_id text,
     platform text,
     title text,
-    expires_at timestamptz,
-    checked_at timestamptz,
+    expires_at text,
+    checked_at text,
     confirmed boolean,
     streamer_id text,
     streamer_login text,
@@ -40,9 +41,9 @@ language sql stable rows 1 as $$
     select
         v.id || '-' || m.slot, (select n.name from search.names as n where n.ref = m.name_ref), match,
         m.state::text, m.rank::text, m.confidence, m.time_ms / 1000::double precision,
-        search.link(v.platform, v.url, m.time_ms / 1000), search.played_at(v.started_at, m.time_ms),
+        search.link(v.platform, v.url, m.time_ms / 1000), search.iso(search.played_at(v.started_at, m.time_ms)),
         (select true from search.crops as c where (c.vod_ref, c.slot) = (m.vod_ref, m.slot)) is not null,
-        v.id, v.platform, v.title, v.expires_at, v.checked_at, v.confirmed,
+        v.id, v.platform, v.title, search.iso(v.expires_at), search.iso(v.checked_at), v.confirmed,
         s.id, s.login, s.display_name, s.avatar_url, cursor
     from search.matchups as m
     join search.vods as v on v.ref = m.vod_ref
@@ -83,7 +84,7 @@ exception when data_exception then
 end $$;
 
 create function public.search_matchups(
-    query text,
+    query text default null,
     streamer text default null,
     rank text default null,
     since timestamptz default null,
@@ -161,7 +162,7 @@ begin
 end $$;
 
 -- The names that `search_matchups` would show, in its order, each once.
-create function public.suggest_names(query text, page_size integer default 8)
+create function public.suggest_names(query text default null, page_size integer default 8)
 returns table (name text, match text, matchups integer)
 language plpgsql stable security definer
 set search_path = '' set plan_cache_mode = force_generic_plan set enable_seqscan = off set jit = off as $$
@@ -178,7 +179,8 @@ begin
         loop
             select candidate.name, candidate.kind, count(*) into name, match, matchups
             from search.matchups as m
-            where m.name_ref = candidate.ref and (candidate.partial is null or candidate.partial = (m.state = 'partial'));
+            where m.name_ref = candidate.ref
+                and (candidate.partial is null or candidate.partial = (m.state = 'partial'));
             continue when matchups = 0 or name = any(shown);
             return next;
             shown := shown || name;

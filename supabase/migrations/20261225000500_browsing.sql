@@ -2,12 +2,12 @@
 
 create type public.streamer as (
     id text, login text, display_name text, avatar_url text, live boolean, vods integer, matchups integer,
-    latest_at timestamptz, latest_vod_id text
+    latest_at text, latest_vod_id text
 );
 
 create type public.vod as (
-    id text, platform text, url text, title text, started_at timestamptz, duration double precision,
-    expires_at timestamptz, checked_at timestamptz, confirmed boolean, live boolean, matchups integer, times jsonb,
+    id text, platform text, url text, title text, started_at text, duration double precision,
+    expires_at text, checked_at text, confirmed boolean, live boolean, matchups integer, times jsonb,
     streamer_id text, streamer_login text, streamer text, avatar_url text, cursor text
 );
 
@@ -28,7 +28,7 @@ create function search.describe_streamer(s search.streamers) returns setof publi
 language sql stable rows 1 as $$
     select
         s.id, s.login, s.display_name, s.avatar_url, bool_or(search.is_live(v.live, v.published_at)),
-        count(*)::integer, sum(v.matchups)::integer, max(v.latest_at),
+        count(*)::integer, sum(v.matchups)::integer, search.iso(max(v.latest_at)),
         (select id from search.vods where streamer_id = s.id order by latest_at desc limit 1)
     from search.vods as v where v.streamer_id = s.id
 $$;
@@ -40,8 +40,8 @@ return lpad(greatest(date_part('epoch', v.latest_at), 0)::bigint::text, 12, '0')
 create function search.describe_vod(v search.vods) returns setof public.vod
 language sql stable rows 1 as $$
     select
-        v.id, v.platform, v.url, v.title, v.started_at, v.duration, v.expires_at, v.checked_at, v.confirmed,
-        search.is_live(v.live, v.published_at), v.matchups,
+        v.id, v.platform, v.url, v.title, search.iso(v.started_at), v.duration,
+        search.iso(v.expires_at), search.iso(v.checked_at), v.confirmed, search.is_live(v.live, v.published_at), v.matchups,
         to_jsonb(array(select m.time_ms / 1000 from search.matchups as m where m.vod_ref = v.ref order by 1)),
         s.id, s.login, s.display_name, s.avatar_url, search.vod_cursor(v)
     from (values (v.streamer_id)) as owner (id) left join search.streamers as s using (id)
@@ -54,7 +54,7 @@ language sql stable security definer set search_path = '' as $$
         'names', (select names from search.totals),
         'vods', count(*),
         'streamers', count(distinct streamer_id),
-        'published_at', max(published_at)
+        'published_at', search.iso(max(published_at))
     )
     from search.vods where matchups > 0
 $$;
@@ -65,7 +65,9 @@ language sql stable security definer set search_path = '' set jit = off as $$
     select described.*
     from (
         select m.vod_ref, m.slot, coalesce(search.played_at(v.started_at, m.time_ms), v.latest_at) as played_at
-        from (select * from search.vods where matchups > 0 order by latest_at desc limit search.clamp(page_size, 100)) as v,
+        from (
+            select * from search.vods where matchups > 0 order by latest_at desc limit search.clamp(page_size, 100)
+        ) as v,
             lateral (select * from search.matchups where vod_ref = v.ref and name_ref is not null offset 0) as m
         order by played_at desc, m.vod_ref desc, m.slot desc
         limit search.clamp(page_size, 100)
@@ -90,15 +92,16 @@ language sql stable security definer set search_path = '' set jit = off as $$
     order by (page.s).id
 $$;
 
-create function public.get_streamer(streamer text) returns setof public.streamer
+create function public.get_streamer(streamer text default null) returns setof public.streamer
 language sql stable security definer set search_path = '' as $$
     select described.*
     from search.streamers as s, search.describe_streamer(s) as described
     where s.id = (select search.find_streamer(streamer))
 $$;
 
-create function public.streamer_vods(streamer text, page_size integer default 20, after text default null)
-returns setof public.vod
+create function public.streamer_vods(
+    streamer text default null, page_size integer default 20, after text default null
+) returns setof public.vod
 language sql stable security definer set search_path = '' set jit = off as $$
     select described.*
     from (
@@ -111,13 +114,13 @@ language sql stable security definer set search_path = '' set jit = off as $$
     order by described.cursor collate "C" desc
 $$;
 
-create function public.get_vod(id text) returns setof public.vod
+create function public.get_vod(id text default null) returns setof public.vod
 language sql stable security definer set search_path = '' as $$
     select described.* from search.vods as v, search.describe_vod(v) as described where v.id = get_vod.id
 $$;
 
 -- In order of time, nameless ones included. `after` is the last cursor of the previous page.
-create function public.vod_matchups(id text, page_size integer default 1000, after text default null)
+create function public.vod_matchups(id text default null, page_size integer default 1000, after text default null)
 returns setof public.matchup
 language sql stable security definer set search_path = '' set jit = off as $$
     select described.*
@@ -133,18 +136,18 @@ language sql stable security definer set search_path = '' set jit = off as $$
     order by page.cursor
 $$;
 
-create function public.get_matchup(id text) returns setof public.matchup
+create function public.get_matchup(id text default null) returns setof public.matchup
 language sql stable security definer set search_path = '' as $$
     select described.* from search.find_matchup(id) as m, search.describe(m.vod_ref, m.slot) as described
 $$;
 
-create function public.get_player(name text)
-returns table (name text, matchups integer, streamers integer, latest_rank text, first_at timestamptz, latest_at timestamptz)
+create function public.get_player(name text default null)
+returns table (name text, matchups integer, streamers integer, latest_rank text, first_at text, latest_at text)
 language sql stable security definer set search_path = '' as $$
     select
         n.name, count(*)::integer, count(distinct v.streamer_id)::integer,
         (array_agg(m.rank::text order by played_at desc nulls last) filter (where m.rank is not null))[1],
-        min(played_at), max(played_at)
+        search.iso(min(played_at)), search.iso(max(played_at))
     from search.names as n
     join search.matchups as m on m.name_ref = n.ref
     join search.vods as v on v.ref = m.vod_ref,
@@ -153,7 +156,7 @@ language sql stable security definer set search_path = '' as $$
     group by n.name
 $$;
 
-create function public.matchup_crops(ids text) returns table (id text, jpeg text)
+create function public.matchup_crops(ids text default null) returns table (id text, jpeg text)
 language plpgsql stable security definer set search_path = '' as $$
 begin
     if cardinality(string_to_array(ids, ',')) > 100 then

@@ -16,7 +16,8 @@ begin
         count(*) filter (where same_subject) as on_subject,
         count(*) filter (where same_subject and r.suggested_name is not distinct from suggestion) as identical
     into waiting
-    from search.reports as r, lateral (select r.vod_id = vod and r.slot is not distinct from in_slot) as s (same_subject)
+    from search.reports as r,
+        lateral (select r.vod_id = vod and r.slot is not distinct from in_slot) as s (same_subject)
     where r.kind = new_kind;
 
     if waiting.identical = 0 then
@@ -24,7 +25,9 @@ begin
         on conflict (kind) do update
         set hour = excluded.hour, taken = case when rate.hour = excluded.hour then rate.taken + 1 else 1 end
         returning taken into taken_this_hour;
-        if waiting.in_all >= most_waiting or waiting.on_subject >= most_for_a_matchup or taken_this_hour > most_an_hour then
+        if waiting.in_all >= most_waiting or waiting.on_subject >= most_for_a_matchup
+            or taken_this_hour > most_an_hour
+        then
             -- PostgREST answers a PTnnn code with the HTTP status nnn.
             raise exception 'The inbox is full for now: try again later.' using errcode = 'PT429';
         end if;
@@ -33,7 +36,7 @@ begin
     return '{"received": true}';
 end $$;
 
-create function public.report_wrong_name(id text, suggested_name text) returns jsonb
+create function public.report_wrong_name(id text default null, suggested_name text default null) returns jsonb
 language plpgsql security definer set search_path = '' as $$
 declare
     suggestion text := ltrim(btrim(normalize(left(suggested_name, 100), nfkc)), '@');
@@ -54,7 +57,7 @@ begin
     return search.take_report('wrong_name', subject.vod_id, subject.slot, suggestion);
 end $$;
 
-create function public.report_stale_video(vod_id text) returns jsonb
+create function public.report_stale_video(vod_id text default null) returns jsonb
 language plpgsql security definer set search_path = '' as $$
 begin
     if not exists (select from search.vods as v where v.id = vod_id) then
@@ -64,9 +67,9 @@ begin
 end $$;
 
 create function public.read_reports(page_size integer default 100)
-returns table (id bigint, kind text, vod_id text, slot integer, suggested_name text, created_at timestamptz)
+returns table (id bigint, kind text, vod_id text, slot integer, suggested_name text, created_at text)
 language sql stable security definer set search_path = '' as $$
-    select r.id, r.kind, r.vod_id, r.slot, r.suggested_name, r.created_at
+    select r.id, r.kind, r.vod_id, r.slot, r.suggested_name, search.iso(r.created_at)
     from search.reports as r
     order by r.id
     limit search.clamp(page_size, 1000)

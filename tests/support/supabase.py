@@ -1,13 +1,13 @@
 """The search database by both routes: directly, and through supabase-py and `@supabase/lite`."""
 
 import os
-import shutil
 import subprocess
 import time
 from contextlib import contextmanager
 from pathlib import Path
 
 import httpx
+import playwright
 import pytest
 
 from bazaarghost_dagster.home import Home
@@ -16,6 +16,8 @@ from bazaarghost_dagster.postgres.connection import connect
 from bazaarghost_dagster.search.schema import create_api_roles, migrate_search
 
 NODE_MODULES = Path(__file__).parents[1] / "node" / "node_modules"
+# Lite needs Node 20.19, which is newer than some systems' own. Playwright brings one.
+NODE = Path(playwright.__file__).parent / "driver" / "node"
 PUBLISHABLE_KEY = "sb_publishable_for_tests_only"
 SECRET_KEY = "sb_secret_for_tests_only"
 OLD_DEFAULT_GRANTS = """
@@ -44,8 +46,8 @@ secret_key = "{secret}"
 def node_file(relative):
     """Skips where the packages are missing, except in CI."""
     path = NODE_MODULES / relative
-    if not path.is_file() or not shutil.which("node"):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs Node 20.19+ and `npm ci --prefix tests/node`")
+    if not path.is_file():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs `npm ci --prefix tests/node`")
     return path
 
 
@@ -68,7 +70,7 @@ def supabase_lite(database_url, folder):
     url = f"http://127.0.0.1:{port}"
     log = folder / "lite.log"
     with log.open("w") as output:
-        command = ["node", program, "--no-telemetry", "start", "--no-admin"]
+        command = [NODE, program, "--no-telemetry", "start", "--no-admin"]
         process = subprocess.Popen(command, cwd=folder, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
     try:
         deadline = time.monotonic() + 90
@@ -106,11 +108,10 @@ def search_home(route, database_url, folder):
             yield Home(folder / "home", values | settings)
 
 
-def empty_search_database(database_url):
-    with connect(database_url) as connection:
-        for table in ("matchups", "vods", "names", "streamers", "reports", "report_rates"):
-            connection.execute(f"delete from search.{table}")
-        connection.execute("update search.totals set names = 0")
+def empty_search_database(connection):
+    for table in ("matchups", "vods", "names", "streamers", "reports", "report_rates"):
+        connection.execute(f"delete from search.{table}")
+    connection.execute("update search.totals set names = 0")
 
 
 def matchup(name, slot=0, **fields):

@@ -15,7 +15,7 @@
     show();
     system.addEventListener("change", show);
     button.addEventListener("click", () => {
-      root.dataset.theme = isDark() ? "dark" : "light";
+      root.dataset.theme = isDark() ? "light" : "dark";
       show();
       try {
         localStorage.theme = root.dataset.theme;

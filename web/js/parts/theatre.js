@@ -55,11 +55,11 @@ export function theatre(vod, matchups, first, onShow) {
       { href: matchup.url, target: "_blank", rel: "noopener", onclick: (event) => playFromLink(event, matchup) },
       h(
         "span.versus",
-        matchup.streamer && [
-          h("span.host", avatar(matchup.streamer, matchup.avatar_url), h("span.name", matchup.streamer)),
-          h("em", " vs "),
-        ],
         plate(matchup, { linked: false }),
+        matchup.streamer && [
+          h("em", " vs "),
+          h("span.host", avatar(matchup.streamer, matchup.avatar_url), h("span.name", matchup.streamer)),
+        ],
       ),
       h("span.button.primary", icon("play"), `Watch from ${clock(matchup.time)}`),
     );

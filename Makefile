@@ -1,6 +1,6 @@
 BIN := .venv/bin
 
-.PHONY: setup demo test lint lock
+.PHONY: setup demo test test-container lint lock
 
 setup:
 	@scripts/setup.sh run
@@ -16,6 +16,9 @@ lint:
 
 test: lint
 	$(BIN)/pytest -n 2 --dist loadfile
+
+test-container: setup
+	scripts/test-container.sh
 
 lock: setup
 	$(BIN)/uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate \

@@ -85,6 +85,8 @@ node_packages() {
 
 install_programs
 when_changed python_packages requirements/*.in requirements/lock.txt pyproject.toml
+# Every Dagster run imports the package anew, so bytecode matters even where Python is told not to write it.
+.venv/bin/python -m compileall -q sfot bazaarghost_dagster
 if [ "$purpose" = test ]; then
   [ -d tests/node/node_modules ] || rm -f .venv/node_packages.stamp
   when_changed node_packages tests/node/package-lock.json

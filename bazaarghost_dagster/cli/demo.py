@@ -26,7 +26,6 @@ def demo(home: Home, port: int | None, ui_port: int | None) -> None:
         del os.environ[key]
     settings = {key: home.values[key] for key in _KEPT if key in home.values}
     home = Home(home.path / DEMO_FOLDER, settings)
-    Cluster(home).programs()
     with claimed(home, port, ui_port) as addresses, TwitchDouble() as twitch:
         _empty(home)
         settings.update(twitch.environment())

@@ -10,6 +10,7 @@ from bazaarghost_dagster.orchestration import jobs
 from bazaarghost_dagster.postgres.cluster import Cluster
 from bazaarghost_dagster.services import registry
 from bazaarghost_dagster.services.addresses import Address, choose_addresses
+from bazaarghost_dagster.settings import DatabaseSettings
 from bazaarghost_dagster.twitch.settings import TwitchSettings
 
 DEMO_FOLDER = "demo"
@@ -26,6 +27,8 @@ def port_options(command: Callable[..., None]) -> Callable[..., None]:
 @contextmanager
 def claimed(home: Home, port: int | None, ui_port: int | None) -> Iterator[dict[str, Address]]:
     """Reserve the home and choose its ports. The block ends quietly on Ctrl-C, and the home's Postgres with it."""
+    if home.settings(DatabaseSettings).database_url is None:
+        Cluster(home).programs()
     with registry.exclusively(home):
         addresses = choose_addresses(home, port, ui_port)
         try:

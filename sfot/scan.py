@@ -17,6 +17,7 @@ from sfot.vision.verdict import SOLID, Ballot, Matchup, View
 
 REPEAT_SECONDS = 6  # the same plate again this soon is the same screen, briefly hidden
 MIN_FRAMES, MAX_FRAMES = 2, 5
+REFUTING_FRAMES = 4
 KEYFRAME_SECONDS = 2
 CLOSE_STEP = 0.45
 SLACK = 0.1  # renditions' time stamps differ a little
@@ -47,31 +48,30 @@ class Scanner:
         reach = max(self._settings.overlap, REPEAT_SECONDS + 2 * cadence)
         frames = frames_with_history(video.scout, start, end + reach + MAX_LEAD, lookback=reach, cadence=cadence)
         before: Run | None = None
-        before_read: Matchup | Gap | None = None
         for item in find_runs(frames, self._gate, profile, until=end):
             if isinstance(item, Gap):
                 yield from _clipped(item, start, end)
-            elif not isinstance(item, Run):
-                yield min(max(item, start), end)
-            elif item.begins < start:
-                before = item
-            elif item.begins < end:
-                found = self._read(video.reader, item, profile)
+            elif isinstance(item, Run):
+                found = self._read(video.reader, item, profile) if start <= item.begins < end else None
                 if isinstance(found, Gap):
                     yield from _clipped(found, start, end)
-                elif found:
-                    recent = before is not None and item.times[0] - before.latest.time <= REPEAT_SECONDS
-                    if before and recent and before_read is None:
-                        before_read = self._read(video.reader, before, profile)
-                    if not (
-                        recent and isinstance(before_read, Matchup) and _alike(before_read.detection, found.detection)
-                    ):
-                        yield found
-                before, before_read = item, found
+                elif found and not (before and self._repeats(before, item, found, video.reader, profile)):
+                    yield found
+                before = item
+            else:
+                yield float(min(max(item, start), end))
+
+    def _repeats(self, before: Run, run: Run, found: Matchup, track: Track, profile: Profile) -> bool:
+        if run.times[0] - before.latest.time > REPEAT_SECONDS:
+            return False
+        earlier = self._read(track, before, profile)
+        return isinstance(earlier, Matchup) and _alike(earlier.detection, found.detection)
 
     def _read(self, track: Track, run: Run, profile: Profile) -> Matchup | Gap | None:
         """None where the legible rendition does not bear the scout out."""
-        ballot, fading, seen = Ballot(self._reader, profile.covered_from), [], set()
+        ballot = Ballot(self._reader, profile.covered_from)
+        fading: list[View] = []
+        seen: set[float] = set()
         failure = None
         for frame in _frames_to_read(track, run):
             if isinstance(frame, Gap):
@@ -79,12 +79,10 @@ class Scanner:
             elif frame.time not in seen:
                 seen.add(frame.time)
                 picture = Picture.from_frame(frame.picture)
-                plate = self._gate.find(picture, profile, profile.plate_threshold)
-                if plate and plate.opacity < SOLID:
-                    fading.append(View(picture, plate))
-                elif plate:
-                    ballot.add(View(picture, plate))
-                if ballot.settled or max(len(ballot), len(fading)) >= MAX_FRAMES:
+                if plate := self._gate.find(picture, profile, profile.plate_threshold):
+                    (fading.append if plate.opacity < SOLID else ballot.add)(View(picture, plate))
+                refuted = len(seen) >= REFUTING_FRAMES and not (len(ballot) or fading)
+                if refuted or ballot.settled or max(len(ballot), len(fading)) >= MAX_FRAMES:
                     break
         fading.sort(key=lambda view: view.plate.opacity)
         while fading and len(ballot) < MIN_FRAMES:
@@ -104,9 +102,8 @@ def _frames_to_read(track: Track, run: Run) -> Iterator[Frame | Gap]:
     groups = [[time for time in times if begin <= time + SLACK < end] for begin, end in spans]
     for group, (begin, end) in sorted(zip(groups, spans, strict=True), key=lambda pair: -len(pair[0])):
         if group:
-            for time in group:
-                yield from track.frames(max(begin, time - SLACK), min(end, time + CLOSE_STEP), step=KEYFRAME_SECONDS)
-            yield from track.frames(max(begin, group[0] - SLACK), end, step=CLOSE_STEP)
+            yield from track.keyframes(begin, min(end, group[-1] + SLACK), cadence=KEYFRAME_SECONDS)
+            yield from track.frames(group[0] + CLOSE_STEP, end, step=CLOSE_STEP)
     if len(times) == 1:
         yield from track.frames(times[0] - KEYFRAME_SECONDS, times[0] + KEYFRAME_SECONDS, step=CLOSE_STEP)
 

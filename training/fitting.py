@@ -9,7 +9,6 @@ import torch
 from training.examples import Example
 from training.lessons import LESSONS
 
-BATCH = 64
 REPORT_EVERY = 250
 
 
@@ -18,12 +17,12 @@ def fit(name: str, examples: list[Example], out: Path, effort: float) -> None:
     torch.manual_seed(0)
     torch.set_num_threads(1)
     network = lesson.build().to(memory_format=torch.channels_last)
-    suitable, steps = [example for example in examples if lesson.suits(example)], round(lesson.steps * effort)
+    suitable, steps = lesson.select(examples, out), round(lesson.steps * effort)
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.05, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 6e-3, total_steps=steps, pct_start=0.1)
     total = 0.0
     for step in range(1, steps + 1):
-        loss = lesson.loss(network, rng.sample(suitable, BATCH), rng)
+        loss = lesson.loss(network, rng.sample(suitable, lesson.batch), rng)
         optimiser.zero_grad()
         loss.backward()
         optimiser.step()

@@ -3,7 +3,8 @@
 import math
 import random
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -11,18 +12,21 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from sfot.vision.geometry import SCOUT_CELL, SCOUT_STEP, STRIP_LEFT, Place
+from sfot.vision.inference import open_session
 from sfot.vision.picture import Picture, Pixels, Window
 from training import networks
-from training.examples import TILE_HEIGHT, TILE_WIDTH, Example
+from training.examples import TILE_HEIGHT, TILE_WIDTH, Example, Label
 
 STACKED_TILES = 4
+HARD_LOGIT, HARD_REPEATS = -4, 4
 
 
 @dataclass(frozen=True)
 class Lesson:
     build: Callable[[], nn.Module]
     loss: Callable[[nn.Module, list[Example], random.Random], Tensor]
-    suits: Callable[[Example], bool]
+    select: Callable[[list[Example], Path], list[Example]]  # also given the folder of networks fitted so far
+    batch: int
     steps: int
     input_size: tuple[int, int]
 
@@ -74,7 +78,8 @@ def _judge_loss(network: nn.Module, batch: list[Example], rng: random.Random) ->
     patches, targets, ranks = [], [], []
     for example in batch:
         label, picture = example.label, example.small if rng.random() < 0.35 else example.legible
-        true = _in_pixels(label.place or Place(rng.uniform(30, 300), rng.uniform(30, 90), 1), picture)
+        assert label.place
+        true = _in_pixels(label.place, picture)
         guess = _guess(true, rng, 8, 0.36) if rng.random() < 0.45 else _guess(true, rng, 3, 0.1)
         patches.append(picture.planes(guess.head()))
         offsets = [(true.x - guess.x) / guess.unit / 8, (true.y - guess.y) / guess.unit / 8]
@@ -111,8 +116,26 @@ def _bounds_loss(network: nn.Module, batch: list[Example], rng: random.Random) -
     )
 
 
+def _with_hard_cases(examples: list[Example], folder: Path) -> list[Example]:
+    """On a tile of plain gameplay, the judge is shown the spot that the scout liked best."""
+    scout, chosen = open_session(folder / "scout.onnx"), []
+    whole = Window(0, 0, 1, TILE_WIDTH // SCOUT_STEP, TILE_HEIGHT // SCOUT_STEP)
+    for example in examples:
+        if example.label.place:
+            chosen.append(example)
+            continue
+        logits = scout.run(None, {"planes": example.small.planes(whole)[None]})[0][0, 0]
+        y, x = (np.add(np.unravel_index(logits.argmax(), logits.shape), 0.5) * SCOUT_CELL * SCOUT_STEP).tolist()
+        chosen += [replace(example, label=Label(Place(x, y, 1)))] * (HARD_REPEATS if logits.max() > HARD_LOGIT else 1)
+    return chosen
+
+
+def _with_plates(examples: list[Example], _: Path) -> list[Example]:
+    return [example for example in examples if example.label.rank is not None]
+
+
 LESSONS = {
-    "scout": Lesson(networks.scout, _scout_loss, lambda _: True, 5000, (64, 144)),
-    "judge": Lesson(networks.judge, _judge_loss, lambda _: True, 10000, (48, 96)),
-    "bounds": Lesson(networks.bounds, _bounds_loss, lambda example: example.label.rank is not None, 4000, (64, 304)),
+    "scout": Lesson(networks.scout, _scout_loss, lambda examples, _: examples, 64, 4000, (64, 144)),
+    "judge": Lesson(networks.judge, _judge_loss, _with_hard_cases, 64, 8000, (48, 96)),
+    "bounds": Lesson(networks.bounds, _bounds_loss, _with_plates, 32, 4000, (64, 304)),
 }

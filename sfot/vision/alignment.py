@@ -1,6 +1,7 @@
 """Brings a name's pixels to the size, baseline and levels at which `glyphs` draws, using a rough reading of it."""
 
 from dataclasses import dataclass, replace
+from functools import cache
 
 import cv2
 import numpy as np
@@ -10,15 +11,16 @@ from sfot.vision.geometry import BASELINE, Place
 from sfot.vision.glyphs import ASCENT, ROWS, ZOOM, Alphabet, Glyphs, Look
 from sfot.vision.inference import Numbers
 from sfot.vision.lattice import place_letters
-from sfot.vision.picture import Picture
+from sfot.vision.picture import Picture, Pixels
 
 MARGIN = 4  # units of plate kept either side of the name
 COVER_BLEED = 1  # units that a cover's edge smears to its left
 REACH = 20  # units above and below the plate's centre line
 BLURS = (0.45, 0.6, 0.8, 1.05, 1.4, 1.8)
 SWELLS = (0, 1 / 9, 2 / 9)
-ROUNDS = 3
+ROUNDS = 2
 MAX_STRETCH = 0.14
+SIDE_BEARINGS = 0.8  # units by which a name's advance exceeds its ink
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,9 @@ class Pose:
     wide: float = 1
     tall: float = 1
     drop: float = 0  # of the baseline, in units
-    look: Look = Look()
+
+
+PREDICTED = Pose()
 
 
 class NameImage:
@@ -37,43 +41,52 @@ class NameImage:
         grey = picture.grey(place.window(left, -REACH, right - left, 2 * REACH, zoom=ZOOM))
         body = grey[(REACH - 9) * ZOOM : (REACH + 12) * ZOOM : 2, ::2].ravel()
         ground, letters = (float(level) for level in np.sort(body)[[len(body) // 4, len(body) * 49 // 50]])
+        self.width, self.covered = bounds.end - bounds.start, bounds.covered
         self.contrast = letters - ground
         self._ink = (grey.astype(np.float32) - ground) / max(self.contrast, 1)
 
-    def for_ocr(self) -> np.typing.NDArray[np.uint8]:
+    def for_ocr(self) -> Pixels:
         band = self._ink[(REACH - 13) * ZOOM : (REACH + 17) * ZOOM]
         line = cv2.resize(band, (round(band.shape[1] * 48 / band.shape[0]), 48), interpolation=cv2.INTER_AREA)
         return np.asarray((20 + 215 * line).clip(0, 255), np.uint8)
 
-    def line(self, pose: Pose) -> Numbers:
+    def line(self, pose: Pose = PREDICTED) -> Numbers:
         top = (REACH + BASELINE + pose.drop + (0.5 - ASCENT) * pose.tall) * ZOOM - 0.5
         to_source = np.array([[pose.wide, 0, 0], [0, pose.tall * ZOOM, top]])
         size, flags = (int(self._ink.shape[1] / pose.wide), ROWS), cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         return np.asarray(cv2.warpAffine(self._ink, to_source, size, flags=flags, borderMode=cv2.BORDER_REPLICATE))
 
 
-def align(image: NameImage, alphabet: Alphabet, letters: list[int], pose: Pose) -> tuple[Numbers, Pose]:
+def align(image: NameImage, alphabet: Alphabet, letters: list[int]) -> tuple[Numbers, Look]:
     """Alternate between placing the letters and correcting the pose. Gives the line's ink in the final pose."""
-    for _ in range(ROUNDS):
-        line, glyphs = image.line(pose), alphabet.glyphs(pose.look)
-        pens = place_letters(glyphs, line, letters)
-        pose = _corrected(pose, line, glyphs, letters, pens)
-    line = image.line(pose)
-    pens = place_letters(alphabet.glyphs(pose.look), line, letters)
+    look, pose = Look(), PREDICTED
+    stretch = (image.width + SIDE_BEARINGS) * ZOOM / float(alphabet.glyphs(look).advances[letters].sum())
+    if not image.covered and abs(stretch - 1) <= MAX_STRETCH:
+        pose = Pose(wide=stretch)
+    for remaining in range(ROUNDS, -1, -1):
+        line = image.line(pose)
+        pens = place_letters(alphabet.glyphs(look), line, letters)
+        if remaining < ROUNDS:
+            look = _best_look(look, line, alphabet, letters, pens)
+        if remaining:
+            pose = _corrected(pose, line, alphabet.glyphs(look), letters, pens)
+    return _levelled(line, alphabet.glyphs(look).draw(letters, pens, line.shape[1]))[1], look
 
-    def fit(look: Look) -> tuple[float, Numbers]:
-        return _levelled(line, alphabet.glyphs(look).draw(letters, pens, line.shape[1]))
 
-    look = pose.look
+def _best_look(look: Look, line: Numbers, alphabet: Alphabet, letters: list[int], pens: list[int]) -> Look:
+    @cache
+    def unexplained(look: Look) -> float:
+        return _levelled(line, alphabet.glyphs(look).draw(letters, pens, line.shape[1]))[0]
+
     for field, choices in (("blur", BLURS), ("swell", SWELLS)):
         at = choices.index(getattr(look, field))
         for direction in (1, -1):
             while 0 <= at + direction < len(choices):
                 other = replace(look, **{field: choices[at + direction]})
-                if fit(other)[0] >= fit(look)[0]:
+                if unexplained(other) >= unexplained(look):
                     break
                 look, at = other, at + direction
-    return fit(look)[1], replace(pose, look=look)
+    return look
 
 
 def _corrected(pose: Pose, line: Numbers, glyphs: Glyphs, letters: list[int], pens: list[int]) -> Pose:
@@ -84,8 +97,9 @@ def _corrected(pose: Pose, line: Numbers, glyphs: Glyphs, letters: list[int], pe
     gain, drop, growth, _ = np.linalg.solve(terms @ terms.T + 0.5 * np.eye(4), terms @ line.ravel())
     gain = max(gain, 0.3)
     tall = pose.tall * (1 + float(np.clip(growth / gain, -0.06, 0.06)))
-    spacings = np.diff(pens) / glyphs.advances[letters[:-1]]
-    wide = pose.wide * float(np.median(spacings)) if len(spacings) >= 3 else tall
+    spacings, advances = np.diff(pens), glyphs.advances[letters[:-1]]
+    plausible = np.abs(spacings - advances) <= 0.15 * advances
+    wide = pose.wide * spacings[plausible].sum() / advances[plausible].sum() if plausible.sum() >= 3 else tall
     tall = float(np.clip(tall, 1 - MAX_STRETCH, 1 + MAX_STRETCH))
     wide = float(np.clip(wide, 0.93 * tall, 1.08 * tall))
     return replace(pose, wide=wide, tall=tall, drop=pose.drop + float(np.clip(drop / gain, -1.5, 1.5)))

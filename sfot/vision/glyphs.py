@@ -24,7 +24,7 @@ DRAWN_ZOOM = 9
 class Look:
     """What scaling and compression did to the letters. Both are in units."""
 
-    blur: float = 0.6
+    blur: float = 0.8
     swell: float = 0
 
 

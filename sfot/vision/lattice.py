@@ -26,6 +26,7 @@ class Spelling:
     letters: list[int]
     pens: list[int]
     margins: list[float]  # for each letter, the lead over the best string that differs there
+    endorsed: list[bool]
 
 
 def place_letters(glyphs: Glyphs, line: Numbers, letters: list[int]) -> list[int]:
@@ -59,16 +60,19 @@ def spell(glyphs: Glyphs, line: Numbers, opinions: Sequence[list[int]], trust: f
     """Each OCR engine's opinion lends `trust` to its letters, where they fit best."""
     gains = glyphs.gains(line)
     peaks = gains == cv2.dilate(gains, np.ones((1, 2 * ZOOM + 1), np.uint8))
-    shares = np.where(peaks, gains / (glyphs.energies[:, None] + 1e-6), 0)
+    shares = np.where(peaks, gains / np.maximum(glyphs.energies[:, None] + 1e-6, _ink_under(glyphs, line)), 0)
     gains -= trust / 2
+    endorsed = np.zeros(gains.shape, bool)
     for letters in filter(None, opinions):
         for letter, pen in zip(letters, _best_pens(glyphs, letters, gains[letters]), strict=True):
-            gains[letter, max(0, pen - ZOOM) : pen + ZOOM + 1] += trust
-            shares[letter, pen] = 1
+            nearby = letter, slice(max(0, pen - ZOOM), pen + ZOOM + 1)
+            gains[nearby] += trust
+            endorsed[nearby] = True
+            shares[letter, pen] = np.inf
     floor = max(MIN_GAIN_SHARE, np.partition(shares.ravel(), -MAX_CANDIDATES)[-MAX_CANDIDATES])
     pens, candidates = np.nonzero(floor <= shares.T)
     if not len(pens):
-        return Spelling([], [], [])
+        return Spelling([], [], [], [])
 
     own, links = gains[candidates, pens], _links(glyphs, candidates, pens)
     ending, before = _chain(own, links)
@@ -86,7 +90,15 @@ def spell(glyphs: Glyphs, line: Numbers, opinions: Sequence[list[int]], trust: f
         float(min(own[node], ending.max() - through[rivals & (nearest == index)].max(initial=IMPOSSIBLE)))
         for index, node in enumerate(path)
     ]
-    return Spelling(candidates[path].tolist(), pens[path].tolist(), margins)
+    return Spelling(
+        candidates[path].tolist(), pens[path].tolist(), margins, endorsed[candidates[path], pens[path]].tolist()
+    )
+
+
+def _ink_under(glyphs: Glyphs, line: Numbers) -> Numbers:
+    """The most that each glyph could gain at each pen position."""
+    running, pens = np.append(0, np.square(line).sum(0).cumsum() / ZOOM), np.arange(line.shape[1])
+    return np.asarray(running[np.minimum(pens + glyphs.advances[:, None], len(pens))] - running[pens], np.float32)
 
 
 def _links(glyphs: Glyphs, candidates: NDArray[np.intp], pens: NDArray[np.intp]) -> Numbers:

@@ -3,17 +3,16 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-
-import numpy as np
+from itertools import takewhile
 
 from sfot.records import NameState
 from sfot.settings import Settings
-from sfot.vision.alignment import NameImage, Pose, align
+from sfot.vision.alignment import NameImage
 from sfot.vision.bounds import Bounds, BoundsFinder
+from sfot.vision.fit import TRUST, Letter, fit_name, typical_misfit
 from sfot.vision.geometry import Place
-from sfot.vision.glyphs import ZOOM, Alphabet, Glyphs
-from sfot.vision.inference import Numbers, require_cuda
-from sfot.vision.lattice import Spelling, spell
+from sfot.vision.glyphs import Alphabet
+from sfot.vision.inference import require_cuda
 from sfot.vision.ocr import Engine, tesseract
 from sfot.vision.ocr.ppocr import PpOcr
 from sfot.vision.picture import Picture
@@ -22,10 +21,10 @@ from sfot.vision.typeface import find_font
 MASK = "*"
 MIN_WIDTH = 8  # units
 MIN_CONTRAST = 25
-MIN_LETTERS = 2
-TRUST = 1.5  # what an engine's word is worth, in the lattice's scores
+MIN_PARTIAL = 2  # letters
 CUT_MARGIN = 0.5  # units; a letter that ends closer than this to a cover may be part of a wider one
-STRAINED, SPOILT = 0.22, 0.42  # a letter's misfit at which doubt is even, and at which it is not a letter
+# Past STRAINED, something lies over a letter, and it stands only if an engine read it too; past SPOILT, not even then.
+STRAINED, SPOILT = 0.18, 0.8
 
 
 @dataclass(frozen=True)
@@ -72,50 +71,35 @@ class NameReader:
         if image.contrast < MIN_CONTRAST:
             return UNREADABLE
         engines = [self._engine, self._second_engine] if second and self._second_engine else [self._engine]
-        opinions = [self._alphabet.spell(engine.read(image.for_ocr())) for engine in engines]
-
-        pose = Pose()
-        letters = opinions[0] or spell(self._alphabet.glyphs(pose.look), image.line(pose), [], 0).letters
-        for _ in range(2):  # a misreading may have spoilt the alignment
-            if not letters:
-                return UNREADABLE
-            line, pose = align(image, self._alphabet, letters, pose)
-            glyphs = self._alphabet.glyphs(pose.look)
-            spelling = spell(glyphs, line, opinions, TRUST)
-            if spelling.letters == letters:
-                break
-            letters = spelling.letters
-        self.debug = (opinions, spelling, line, glyphs, pose, bounds, image)
-        return self._conclude(spelling, line, glyphs, bounds) if letters else UNREADABLE
-
-    def _conclude(self, spelling: Spelling, line: Numbers, glyphs: Glyphs, bounds: Bounds) -> Reading:
-        text = "".join(self._alphabet.characters[letter] for letter in spelling.letters)
-        if text.count(MASK) >= max(2, len(text) / 2):
-            return Reading(None, "masked", text.count(MASK) / len(text))
-
-        ends = (spelling.pens + glyphs.advances[spelling.letters]).tolist()
-        misfits = _misfits(line, glyphs.draw(spelling.letters, spelling.pens, line.shape[1]), ends, bounds.covered)
-        kept = 0
-        while kept < len(text) and text[kept] != MASK and misfits[kept] < SPOILT:
-            if bounds.covered and ends[kept] > line.shape[1] - CUT_MARGIN * ZOOM:
-                break
-            kept += 1
-        if kept < MIN_LETTERS:
-            return UNREADABLE
-        misfit, margin = max(misfits[:kept]), min(spelling.margins[:kept])
-        self.features = (misfit, float(np.median(misfits[:kept])), margin, bounds.certainty)
-        confidence = _logistic(margin / (0.2 + 4 * misfit)) * _logistic((STRAINED - misfit) / 0.03)
-        state: NameState = "partial" if bounds.covered or kept < len(text) else "complete"
-        return Reading(text[:kept], state, confidence * bounds.certainty, bounds.end)
+        opinions = [engine.read(image.for_ocr()) for engine in engines]
+        return _conclude(fit_name(image, self._alphabet, opinions), bounds)
 
 
-def _misfits(line: Numbers, drawn: Numbers, ends: list[int], covered: bool) -> list[float]:
-    """Each letter's squared error, as a share of the ink that a typical letter of its width has."""
-    errors, ink = np.square(line - drawn).sum(0), np.square(drawn).sum(0)
-    edges = [0, *ends[:-1], ends[-1] if covered else len(errors)]
-    typical = float(ink.mean()) + 1e-6
-    spans = [slice(left, max(right, left + 1)) for left, right in zip(edges, edges[1:], strict=False)]
-    return [float(errors[span].sum()) / (typical * max(span.stop - span.start, 10 * ZOOM)) for span in spans]
+def _conclude(letters: list[Letter], bounds: Bounds) -> Reading:
+    masks = sum(letter.character == MASK for letter in letters)
+    if masks >= max(2, len(letters) / 2) and typical_misfit(letters) < SPOILT:
+        return Reading(None, "masked", masks / len(letters))
+
+    def legible(letter: Letter) -> bool:
+        whole = not bounds.covered or letter.room >= CUT_MARGIN
+        return whole and letter.character != MASK and letter.misfit < (SPOILT if letter.endorsed else STRAINED)
+
+    kept = list(takewhile(legible, letters))
+    partial = bounds.covered or len(kept) < len(letters)
+    if len(kept) < (MIN_PARTIAL if partial else 1) or typical_misfit(kept) > STRAINED:
+        return UNREADABLE
+    name = "".join(letter.character for letter in kept)
+    return Reading(name, "partial" if partial else "complete", _confidence(kept) * bounds.certainty, bounds.end)
+
+
+def _confidence(letters: list[Letter]) -> float:
+    """Every letter must lead its rivals by more than the noise around it, and the worst must still fit.
+
+    One engine's word counts for less here than in choosing, since engines err on the same letters as the pixels blur.
+    """
+    leads = ((letter.margin - letter.endorsed * TRUST / 2) / (0.15 + 4 * letter.misfit) for letter in letters)
+    fitting = _logistic((STRAINED - max(letter.misfit for letter in letters)) / 0.025)
+    return math.prod(map(_logistic, leads)) * fitting
 
 
 def _logistic(value: float) -> float:

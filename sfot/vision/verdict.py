@@ -100,7 +100,7 @@ def vote(readings: Sequence[Reading]) -> Reading:
 def flags_for(name: str) -> tuple[str, ...]:
     """How a name breaks the rule that names have been seen to follow."""
     faults = {
-        "unusual_length": len(name) > LONGEST_NAME,
+        "unusual_length": len(name) == 1 or len(name) > LONGEST_NAME,
         "unusual_start": bool(re.match(r"[_.-]", name)),
         "unusual_characters": not set(name) <= set(NAME_CHARACTERS),
     }

@@ -3,6 +3,7 @@
 import codecs
 import csv
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 from bazaarghost_dagster.errors import BadInput
@@ -10,18 +11,22 @@ from bazaarghost_dagster.twitch.links import parse_channel
 
 MAX_BYTES = 1_000_000
 _HEADER = re.compile(r"(twitch[ _-]?)?((login|channel|streamer|user)([ _-]?(name|url|link))?|name|url|link)s?:?", re.I)
-_BULLET = re.compile(r"^([-*•]|\d+[.)])\s+")
+_NOT_DATA = re.compile(r"\s*(#|//|```|sep=.$)")
+_BULLET = re.compile(r"^\s*([-*•]|\d+[.)])\s+")
 _COMMENT = re.compile(r"(^|\s)(#|//).*")
 
 
 def read_logins(path: Path) -> list[str]:
     """Under a header such as `login` or `url` only that column counts; without one, every cell is a channel."""
-    rows = [(number, _cells(line)) for number, line in enumerate(_text(path).splitlines(), start=1)]
-    rows = [(number, cells) for number, cells in rows if any(cells)]
-    if header := _find_header(rows):
-        row, column = header
-        rows = [(number, cells[column : column + 1]) for number, cells in rows[row + 1 :] if cells != rows[row][1]]
-    logins = [_login(path, number, cell) for number, cells in rows for cell in cells if cell]
+    lines = ["" if _NOT_DATA.match(line) else line for line in _text(path).splitlines()]
+    header = _find_header(lines)
+    cells = (
+        _column(lines, *header) if header else ((n, cell) for n, line in enumerate(lines, 1) for cell in _cells(line))
+    )
+    try:
+        logins = [_login(path, number, cell) for number, cell in cells if cell]
+    except csv.Error as error:
+        raise BadInput(f"{path} is not valid CSV: {error}.") from None
     if not logins:
         raise BadInput(f"{path} names no channel.")
     return list(dict.fromkeys(logins))
@@ -47,30 +52,39 @@ def _text(path: Path) -> str:
     return re.sub("[\ufeff\u200b-\u200f\x1a]", "", text)
 
 
-def _cells(line: str) -> list[str]:
-    line = _BULLET.sub("", line.strip(" \xa0"))
-    if re.match(r"#|//|sep=.$", line):
-        return []
+def _delimiter(line: str) -> str:
     unquoted = re.sub(r'"[^"]*"', "", line)
-    delimiter = next((mark for mark in "\t;|" if mark in unquoted), ",")
-    try:
-        (cells,) = csv.reader(
-            [line if '"' in line else _COMMENT.sub("", line)], delimiter=delimiter, skipinitialspace=True
-        )
-    except csv.Error:
-        return [line]
-    return [cell.strip().strip("'\u2018\u2019\u201c\u201d") for cell in cells]
+    return next((mark for mark in "\t;|" if mark in unquoted), ",")
 
 
-def _find_header(rows: list[tuple[int, list[str]]]) -> tuple[int, int] | None:
-    """The row and column of the header. Only titles may stand above it, so that no channel is passed over."""
-    for row, (_, cells) in enumerate(rows):
+def _bare(cell: str) -> str:
+    return cell.strip().strip("\"'\u2018\u2019\u201c\u201d")
+
+
+def _cells(line: str) -> list[str]:
+    line = _COMMENT.sub("", _BULLET.sub("", line))
+    return [_bare(cell) for cell in line.split(_delimiter(line))]
+
+
+def _find_header(lines: list[str]) -> tuple[int, int] | None:
+    """The line and column of the header. Only titles may stand above it, so that no channel is passed over."""
+    for index, line in enumerate(lines):
+        cells = _cells(line)
         if columns := [column for column, cell in enumerate(cells) if _HEADER.fullmatch(cell)]:
             # A column called just "name" may hold display names, so any other is preferred.
-            return row, min(columns, key=lambda column: cells[column].lower().startswith("name"))
+            return index, min(columns, key=lambda column: cells[column].lower().startswith("name"))
         if any(_is_channel(cell) for cell in cells):
             return None
     return None
+
+
+def _column(lines: list[str], header: int, column: int) -> Iterator[tuple[int, str]]:
+    """The cells under the header, with their line numbers."""
+    rows = csv.reader(lines[header:], delimiter=_delimiter(lines[header]), skipinitialspace=True)
+    names = next(rows)
+    for row in rows:
+        if row != names and column < len(row):
+            yield header + rows.line_num, _bare(_COMMENT.sub("", _BULLET.sub("", row[column])))
 
 
 def _is_channel(text: str) -> bool:

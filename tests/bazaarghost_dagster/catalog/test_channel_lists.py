@@ -25,6 +25,7 @@ def read(tmp_path, content):
             'Our list\n\nName;Channel;Notes\nAlice A;alice;"fine; really"\nBob;bob_7;\n;;\n', id="spreadsheet"
         ),
         pytest.param("sep=,\nlogin,notes\nalice,caf\xe9\nbob_7,\n".encode("cp1252"), id="Excel on Windows"),
+        pytest.param('login,notes\nalice,"two\nlines"\nbob_7,tab\there; and more\n', id="awkward notes"),
         pytest.param('"alice"\t"bob_7"', id="quotes and tabs"),
     ],
 )

@@ -4,6 +4,7 @@ Run from the top of the checkout: python -m benchmarks.ops_views [--chunks N]
 """
 
 import argparse
+import asyncio
 import os
 import statistics
 import tempfile
@@ -11,7 +12,7 @@ import time
 from functools import partial
 from pathlib import Path
 
-from starlette.testclient import TestClient
+import httpx
 
 from bazaarghost_dagster.control import facts
 from bazaarghost_dagster.control.database import column, open_control
@@ -86,12 +87,12 @@ def measure(home, control):
         watch(home)
 
     facts.note(control, DAEMON_HEARTBEAT)
-    client = TestClient(create_app(home), base_url="http://localhost")
+    client = httpx.AsyncClient(transport=httpx.ASGITransport(create_app(home)), base_url="http://localhost")
     views = column(control, "select viewname from pg_views where schemaname = 'ops' order by 1")
     work = {"one pass over the chunks": partial(read, "select sum(matchups) from control.chunks")}
     work |= {f"ops.{view}": partial(read, f"select count(each.*) from ops.{view} as each") for view in views}
     for path in ("/", "/streamers", "/streamers/1", "/chunks"):
-        work[f"GET {path}"] = lambda path=path: client.get(path).raise_for_status()
+        work[f"GET {path}"] = lambda path=path: asyncio.run(client.get(path)).raise_for_status()
     work |= {"alerts": partial(watch, home), "alerts, judging yield": watch_with_yield}
     return {name: median_seconds(each) for name, each in work.items()}
 

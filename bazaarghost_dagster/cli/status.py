@@ -43,6 +43,7 @@ def _summary(figures: Figures) -> dict[str, str]:
     totals, database = figures.totals, figures.database_size
     used = "not measured yet" if database["search_bytes"] is None else size(database["search_bytes"])
     return {
+        "Daemon last heard": ago(figures.daemon_seen_at),
         "Scanned": f"{counted(totals['chunks_done'], 'chunk')}, {number(totals['video_hours'])} h of video, "
         f"{counted(totals['matchups'], 'matchup')}",
         "Given up": f"{counted(totals['chunks_failed'], 'chunk')}, {counted(totals['vods_parked'], 'parked VOD')}",

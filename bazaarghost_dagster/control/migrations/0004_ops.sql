@@ -108,7 +108,8 @@ left join (
     group by 1
 ) as load using (day)
 left join (
-    select (finished_at at time zone 'UTC')::date as day, avg(peak_rss_mb) as mean_rss_mb, max(peak_rss_mb) as peak_rss_mb
+    select (finished_at at time zone 'UTC')::date as day,
+        avg(peak_rss_mb) as mean_rss_mb, max(peak_rss_mb) as peak_rss_mb
     from ops.scan_costs
     where finished_at > now() - interval '30 days'
     group by 1
@@ -194,9 +195,9 @@ with compared as (
             sum(matchups) filter (where is_recent) as recent_matchups,
             sum(matchups) filter (where not is_recent) as usual_matchups,
             sum(mean_confidence * matchups) filter (where is_recent)
-                / sum(matchups) filter (where is_recent and mean_confidence is not null) as recent_confidence,
+                / nullif(sum(matchups) filter (where is_recent and mean_confidence is not null), 0) as recent_confidence,
             sum(mean_confidence * matchups) filter (where not is_recent)
-                / sum(matchups) filter (where not is_recent and mean_confidence is not null) as usual_confidence
+                / nullif(sum(matchups) filter (where not is_recent and mean_confidence is not null), 0) as usual_confidence
         from (
             select broadcast_at, hours, matchups, mean_confidence,
                 sum(hours) over (order by broadcast_at desc rows unbounded preceding) - hours < 3 as is_recent

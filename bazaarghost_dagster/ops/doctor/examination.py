@@ -8,7 +8,7 @@ from bazaarghost_dagster.errors import BadInput
 from bazaarghost_dagster.home import Home
 from bazaarghost_dagster.ops.doctor.databases import database_findings, latest_youtube_video
 from bazaarghost_dagster.ops.doctor.findings import Finding
-from bazaarghost_dagster.ops.doctor.machine import machine_findings
+from bazaarghost_dagster.ops.doctor.machine import machine_findings, settings_finding
 from bazaarghost_dagster.ops.doctor.twitch import TwitchVisit
 from bazaarghost_dagster.ops.doctor.videos import video_findings
 from bazaarghost_dagster.ops.doctor.webhooks import alert_webhook, eventsub_callback
@@ -24,7 +24,11 @@ def examine(home: Home, videos: Sequence[str] = (), *, test_alert: bool = False)
     if len(addresses) < len(videos) or addresses.keys() - {"twitch", "youtube"}:
         raise BadInput("--video takes a Twitch VOD or a YouTube video, and one of each at most.")
     secrets = [value.strip() for key, value in home.values.items() if _SECRET_KEY.fullmatch(key)]
+    yield (settings := settings_finding(home))
     for finding in _findings(home, addresses, test_alert):
+        if finding.status == "failed" and finding.found in settings.found:
+            yield replace(finding, status="skipped", found="It needs a setting that is bad.", remedy=None)
+            continue
         # A surprise is quoted as it came, and a server may echo what it was sent.
         found = " ".join(finding.found.split())
         for secret in secrets:

@@ -28,13 +28,13 @@ _LIKENESS = 0.9
 
 
 def machine_findings(home: Home) -> Iterator[Finding]:
-    for examine in (_settings, _spelling, _folder, _disk, _postgres, _font, _tesseract):
+    for examine in (_spelling, _folder, _disk, _postgres, _font, _tesseract):
         yield examine(home)
     yield from _runner_findings(home)
 
 
 @check("Settings", "Every setting is valid.", f"Correct them in the environment, or in the home's {CONFIG_FILE}.")
-def _settings(home: Home) -> str:
+def settings_finding(home: Home) -> str:
     problems = []
     # `check_settings` stops at the first problem, so each group is also read alone.
     attempts = [partial(home.settings, group) for group in GROUPS]

@@ -2,6 +2,8 @@
 
 const LIVE_PARTS = ["main", "tabs", "as-of"];
 const TIMEOUT_MS = 30_000;
+// A page left open rests at least this many times as long as it took, so it never takes much of the machine.
+const REST_FACTOR = 20;
 
 // Make `old` like `fresh`, touching only what differs.
 function patch(old, fresh) {
@@ -28,13 +30,15 @@ async function refresh() {
   }
 }
 
-for (let seconds; (seconds = Number(document.getElementById("main").dataset.refreshSeconds)); ) {
+for (let seconds, tookMs = 0; (seconds = Number(document.getElementById("main").dataset.refreshSeconds)); ) {
   // A tab in the background still shows its count of problems, at a slower pace.
   await new Promise((resume) => {
     const waiting = new AbortController();
     const end = () => (waiting.abort(), resume());
-    setTimeout(end, (document.hidden ? 60 : seconds) * 1000);
+    setTimeout(end, Math.max((document.hidden ? 60 : seconds) * 1000, Math.min(REST_FACTOR * tookMs, 60_000)));
     document.addEventListener("visibilitychange", () => document.hidden || end(), { signal: waiting.signal });
   });
+  const began = performance.now();
   await refresh();
+  tookMs = performance.now() - began;
 }

@@ -46,7 +46,8 @@ END
   export CONTAINERS_REGISTRIES_CONF="$scratch/registries.conf"
   printf '[[registry]]\nlocation = "localhost"\ninsecure = true\n' >"$CONTAINERS_REGISTRIES_CONF"
   export DOCKER_HOST="unix://$scratch/podman.sock"
-  podman system service --time 0 "$DOCKER_HOST" &
+  # Podman leaves a file in its working folder when a container runs out of memory.
+  env -C "$scratch" podman system service --time 0 "$DOCKER_HOST" 2>"$scratch/service.log" &
   service=$!
 }
 

@@ -2,6 +2,7 @@
 
 import io
 import os
+import signal
 import tarfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
@@ -59,8 +60,7 @@ class WorkerContainer:
         def attend(container: Container) -> None:
             if self._stopped:
                 self.stop()
-            follow = {"stream": True, "follow": True}
-            read(container.logs(stderr=False, **follow), container.logs(stdout=False, **follow))
+            read(_follow(container, stderr=False), _follow(container, stdout=False))
 
         image = str(self._settings.worker_image)
         with _engine(self._home) as engine, claim(self._home, "docker") as claimed:
@@ -78,10 +78,7 @@ class WorkerContainer:
                 self._container = None
                 _remove(engine, claimed.name)
                 claimed.settle()
-        if state["OOMKilled"] and state["ExitCode"]:
-            limit = self._settings.docker_memory_mb
-            return crash(f"The worker ran out of memory at {limit} MB: raise BAZAARGHOST_DOCKER_MEMORY_MB.")
-        return int(state["ExitCode"])
+        return self._ending(state["ExitCode"], out_of_memory=state["OOMKilled"])
 
     def stop(self) -> None:
         self._stopped = True
@@ -89,6 +86,15 @@ class WorkerContainer:
             # `run` meets the same trouble, and reports it.
             with suppress(DockerException, OSError):
                 container.stop(timeout=GRACE_SECONDS)
+
+    def _ending(self, exit_status: int, *, out_of_memory: bool) -> int | Failure:
+        advice = f"ran out of memory at {self._settings.docker_memory_mb} MB: raise BAZAARGHOST_DOCKER_MEMORY_MB."
+        if exit_status and out_of_memory:
+            return crash(f"The worker {advice}")
+        # Not every engine notices that the kernel enforced the limit.
+        if exit_status == 128 + signal.SIGKILL:
+            return crash(f"The worker was ended by signal 9, which usually means that it {advice}")
+        return exit_status
 
     def _registry(self, engine: docker.DockerClient, image: str) -> dict[str, str] | None:
         """Log in only to pull, so that scanning goes on while the registry is down."""
@@ -141,6 +147,8 @@ class _PreparingClient(PipesDockerClient):
 
 
 class _StreamReader(PipesDockerLogsMessageReader):
+    expected_writer_count = 1  # the same as the inherited property, which prints a warning
+
     def __init__(self, attend: Callable[[Container], None]) -> None:
         self._attend = attend
 
@@ -180,6 +188,12 @@ def _engine(home: Home) -> Iterator[docker.DockerClient]:
             f"Cannot reach Docker at {os.environ.get('DOCKER_HOST') or 'its usual socket'} ({_root_cause(error)}): "
             "start it, let this user use it, or set DOCKER_HOST."
         ) from None
+
+
+def _follow(container: Container, **streams: bool) -> Iterator[bytes]:
+    """Podman answers only once the stream has a line, so this connects when it is first read, with no time limit."""
+    with closing(docker.from_env(timeout=None)) as engine:
+        yield from engine.api.logs(container.id, stream=True, follow=True, **streams)
 
 
 def _root_cause(error: BaseException) -> str:

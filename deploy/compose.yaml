@@ -32,7 +32,7 @@ services:
     build: { context: .., target: pipeline }
     env_file: [.env]
     environment:
-      BAZAARGHOST_DATABASE_URL: postgresql://bazaarghost:${BAZAARGHOST_POSTGRES_PASSWORD}@postgres/bazaarghost
+      BAZAARGHOST_DATABASE_URL: postgresql://bazaarghost:${BAZAARGHOST_POSTGRES_PASSWORD:-}@postgres/bazaarghost
       BAZAARGHOST_HOST: 0.0.0.0
       BAZAARGHOST_PORT: 8000
       BAZAARGHOST_UI_HOST: 0.0.0.0
@@ -50,7 +50,7 @@ services:
     security_opt: [no-new-privileges]
     stop_grace_period: 60s
     healthcheck:
-      test: [CMD, python, -c, "import urllib.request; urllib.request.urlopen('http://127.0.0.1:8000/healthz')"]
+      test: python -c "import urllib.request; urllib.request.urlopen('http://127.0.0.1:8000/healthz')"
       interval: 15s
       start_period: 180s
 

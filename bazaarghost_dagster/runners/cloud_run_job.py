@@ -40,7 +40,9 @@ class CloudRunJob:
     """Calls raise `TransientError` while Google is away, and `MissingDependency` if the operator must act."""
 
     def __init__(self, settings: RunnerSettings) -> None:
-        self._name = str(settings.cloudrun_job)
+        if settings.cloudrun_job is None:
+            raise MissingDependency("BAZAARGHOST_CLOUDRUN_JOB is no longer set.")
+        self._name = settings.cloudrun_job
         self._poll_seconds = settings.cloudrun_poll_seconds
         endpoint = settings.cloudrun_endpoint
         options: dict[str, Any] = {

@@ -8,6 +8,9 @@ import httpx
 import pytest
 
 from bazaarghost_dagster.ports import free_port
+from bazaarghost_dagster.runners.lines import task_list
+from sfot.records import Task
+from tests.support.cloud_run import CONTAINER
 from tests.support.pipeline import eventually
 from tests.support.twitch import SCENES
 
@@ -56,6 +59,24 @@ def test_the_worker_needs_no_network_and_writes_nothing(engine, vod_folder):
 
     lines = [json.loads(line) for line in printed.splitlines()]
     assert [line["name"] for line in lines if line["type"] == "detection"] == [scene.name for scene in SCENES]
+
+
+def test_the_cloud_run_jobs_command_works_in_the_worker_image(engine, vod_folder, tmp_path):
+    tasks = [Task(id=str(start), source="/video/master.m3u8", start=start, end=start + 30) for start in (0, 30)]
+    (tmp_path / "tasks.jsonl").write_bytes(task_list(tasks))
+    tmp_path.chmod(0o777)
+
+    output_of(
+        engine,
+        "worker",
+        CONTAINER["args"],
+        entrypoint=CONTAINER["command"],
+        environment={"BATCH": "/batch", "PUBLISH_SECONDS": 1, "CLOUD_RUN_TASK_INDEX": 1, "CLOUD_RUN_TASK_COUNT": 2},
+        volumes=[f"{vod_folder}:/video:ro", f"{tmp_path}:/batch"],
+    )
+
+    lines = [json.loads(line) for line in (tmp_path / "1.jsonl").read_text().splitlines()]
+    assert [line["name"] for line in lines if line["type"] == "detection"] == [SCENES[1].name]
 
 
 def test_the_pipeline_serves_what_it_ingests_and_stops_cleanly(engine, twitch, vod):

@@ -49,3 +49,12 @@ def test_an_orphan_that_cannot_be_settled_is_offered_again_only_after_a_while(ba
     earlier = left.path.stat().st_mtime - claims.RETRY_SECONDS - 1
     os.utime(left.path, (earlier, earlier))
     assert list(claims.orphans(bare_home, "docker")) == [left]
+
+
+def test_an_orphan_of_a_job_that_is_no_longer_configured_disturbs_nothing(bare_home):
+    with claims.claim(bare_home, "cloudrun") as left:
+        pass
+
+    clear_orphans(bare_home)
+
+    assert left.path.exists()

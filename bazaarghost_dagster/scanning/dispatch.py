@@ -60,14 +60,14 @@ def fill_slots(stores: Stores, register: Callable[[Sequence[str]], Sequence[str]
 
 def lease_for_run(stores: Stores, run_id: str, chunk_keys: Sequence[str], granted: str | None) -> leases.Lease | None:
     """The lease that the run was started for. A run started from the UI has none, and claims its chunks now."""
+    seconds = stores.home.settings(SchedulingSettings).lease_seconds
     if granted is None:
         requeue(stores.control, chunk_keys)
-        seconds = stores.home.settings(SchedulingSettings).lease_seconds
         lease = leases.grant(stores.control, chunk_keys, "backlog", default_runner_name(stores.home), seconds)
         if lease is None:
             return None
         granted = lease.id
-    return leases.take_up(stores.control, granted, run_id, chunk_keys)
+    return leases.take_up(stores.control, granted, run_id, chunk_keys, seconds)
 
 
 def first_range(wanted: Sequence[str], all_keys: Sequence[str]) -> list[str]:

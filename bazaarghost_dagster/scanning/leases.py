@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from bazaarghost_dagster.control.database import column, scalar
-from bazaarghost_dagster.postgres.connection import Connection
+from bazaarghost_dagster.postgres.connection import Connection, Row
 
 Lane = Literal["live", "backlog"]
 
@@ -44,11 +44,12 @@ def grant(control: Connection, chunk_keys: Collection[str], lane: Lane, runner: 
     return Lease(lease_id, lane, runner, tuple(key for key in chunk_keys if key in free))
 
 
-def take_up(control: Connection, lease_id: str, run_id: str, order: Collection[str]) -> Lease | None:
+def take_up(control: Connection, lease_id: str, run_id: str, order: Collection[str], seconds: float) -> Lease | None:
     """Give a granted lease to the run that will do its work; None if it has lapsed or belongs to another run."""
     row = control.execute(
-        "update control.leases set run_id = %s where lease_id = %s and run_id is null returning lane, runner",
-        [run_id, lease_id],
+        "update control.leases set run_id = %s, expires_at = now() + make_interval(secs => %s) "
+        "where lease_id = %s and run_id is null returning lane, runner",
+        [run_id, seconds, lease_id],
     ).fetchone()
     if row is None:
         return None
@@ -74,14 +75,7 @@ def release(control: Connection, lease_id: str) -> None:
         control.execute("delete from control.leases where lease_id = %s", [lease_id])
 
 
-def lapsed(control: Connection, ended_run_ids: Collection[str]) -> list[str]:
-    return column(
-        control,
-        "select lease_id::text from control.leases where expires_at < now() or run_id = any(%s)",
-        [list(ended_run_ids)],
-    )
-
-
-def holders(control: Connection) -> list[str]:
-    """The runs that hold a lease."""
-    return column(control, "select run_id from control.leases where run_id is not null")
+def standing(control: Connection) -> list[Row]:
+    return control.execute(
+        "select lease_id::text, run_id, expires_at < now() as expired from control.leases"
+    ).fetchall()

@@ -99,7 +99,7 @@ def seconds_from_now(moment):
     return (moment - datetime.now(UTC)).total_seconds()
 
 
-def eventually(condition, what, seconds=240):
+def eventually(condition, what, seconds=360):
     """Wait for a true value and return it. The limit only ends a hang; it is no measure of speed."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):

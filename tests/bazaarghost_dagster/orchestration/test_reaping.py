@@ -1,0 +1,58 @@
+import dagster as dg
+import pytest
+
+from bazaarghost_dagster.orchestration import jobs
+from bazaarghost_dagster.orchestration.instance import open_instance
+from bazaarghost_dagster.orchestration.pacing import may_start
+from bazaarghost_dagster.orchestration.reaping import reap
+from bazaarghost_dagster.scanning import leases
+from tests.support.pipeline import catalog, vet
+
+Status = dg.DagsterRunStatus
+
+
+@pytest.fixture
+def instance(stores):
+    with open_instance(stores.home) as opened:
+        yield opened
+
+
+def test_leases_end_with_their_run_or_their_heartbeats_and_not_before(stores, instance, twitch):
+    channel = twitch.add_channel("streamer")
+    twitch.add_vod(channel, duration=6 * 1800)
+    vet(stores, channel)
+    keys = iter(catalog(stores))
+
+    def lease(run_id, status, *, expired, taken_up):
+        seconds = -1 if expired else 600
+        granted = leases.grant(stores.control, [next(keys)], "backlog", "local", seconds)
+        if status:
+            instance.add_run(dg.DagsterRun(jobs.SCAN, run_id, status=status, tags={jobs.LEASE_TAG: granted.id}))
+        if taken_up:
+            leases.take_up(stores.control, granted.id, run_id, [], seconds)
+        return granted.id
+
+    slow_to_start = lease("slow", Status.STARTING, expired=True, taken_up=False)
+    working = lease("working", Status.STARTED, expired=False, taken_up=True)
+    lease("never-launched", None, expired=True, taken_up=False)
+    lease("silent", Status.STARTED, expired=True, taken_up=True)
+    lease("cancelled-in-the-queue", Status.CANCELED, expired=False, taken_up=False)
+    lease("killed", Status.STARTED, expired=False, taken_up=True)
+    with stores.home.lock("run-killed"):
+        pass
+    with stores.home.lock("run-working"), stores.home.lock("run-silent"):
+        reap(stores, instance)
+
+    assert {each["lease_id"] for each in leases.standing(stores.control)} == {slow_to_start, working}
+    assert [instance.get_run_by_id(run).status for run in ("killed", "working")] == [Status.FAILURE, Status.STARTED]
+
+
+def test_a_job_waits_for_its_last_run_and_backs_off_after_failures(instance):
+    for job, statuses in {
+        "a": [Status.STARTED],
+        "b": [Status.FAILURE] * 8,
+        "c": [Status.FAILURE, Status.SUCCESS],
+    }.items():
+        for status in statuses:
+            instance.add_run(dg.DagsterRun(job, status=status))
+    assert [may_start(instance, job) for job in "abcd"] == [False, False, True, True]

@@ -40,7 +40,7 @@ def estimate_streamers(
                 if (since and video.created_at < since) or (until and video.created_at >= until):
                     continue
                 try:
-                    found = look_up(gql, video.id, video.duration, game)
+                    found = look_up(stores.home, gql, video.id, video.duration, game)
                 except TwitchError as error:
                     yield Estimate(video.id, video.title, [], str(error))
                     continue

@@ -62,6 +62,6 @@ def _recent_segment(stores: Stores, streamer_id: str) -> tuple[str, Span]:
         videos = helix.videos_of_user(streamer_id)[:_VODS_TRIED]
     with Gql(stores.home.settings(TwitchSettings)) as gql:
         for video in videos:
-            if segments := as_spans(look_up(gql, video.id, video.duration, game)["spans"]):
+            if segments := as_spans(look_up(stores.home, gql, video.id, video.duration, game)["spans"]):
                 return video.id, max(segments, key=lambda span: span.end - span.start)
     raise PermanentError(f"None of this channel's latest {len(videos)} VODs shows the game.")

@@ -1,14 +1,18 @@
 """Find the stretches of each VOD that show the game, from its chapters."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bazaarghost_dagster.catalog.clients import game_id
-from bazaarghost_dagster.catalog.vods import OUTAGE_FAILURES
+from bazaarghost_dagster.catalog.vods import OUTAGE_FAILURES, twitch_url
 from bazaarghost_dagster.control.changes import request_checks
+from bazaarghost_dagster.errors import GhostError
+from bazaarghost_dagster.home import Home
 from bazaarghost_dagster.lake.store import Row
 from bazaarghost_dagster.lake.tables import SEGMENTS, VODS
 from bazaarghost_dagster.planning import Span, game_spans
+from bazaarghost_dagster.runners.worker import probe
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.twitch.errors import TwitchError
 from bazaarghost_dagster.twitch.gql import Gql
@@ -47,7 +51,7 @@ def find_segments(stores: Stores, streamer_ids: Sequence[str] | None = None) -> 
                 if failures_in_a_row >= OUTAGE_FAILURES:
                     break
                 try:
-                    rows.append(look_up(gql, vod_id, durations[vod_id], None if whole[vod_id] else game))
+                    rows.append(look_up(stores.home, gql, vod_id, durations[vod_id], None if whole[vod_id] else game))
                     failures_in_a_row = 0
                 except TwitchError as error:
                     # What an earlier lookup confirmed still holds.
@@ -87,15 +91,19 @@ def store_segments(stores: Stores, rows: Sequence[Row]) -> None:
         )
 
 
-def look_up(gql: Gql, vod_id: str, listed_duration: int, game: str | None) -> Row:
+def look_up(home: Home, gql: Gql, vod_id: str, listed_duration: int, game: str | None) -> Row:
     """With no `game`, all of the VOD counts."""
     details = gql.video(vod_id)
     if details is None:
         return {**_unknown(vod_id), "problem": _NOT_FOUND}
-    # A finished VOD's length can read 0.
     length = details.length or listed_duration
     if not length and not details.recording:
-        return {**_unknown(vod_id), "problem": "Twitch gives no length for this VOD."}
+        # A finished VOD's length can read 0, which leaves only its playlist to ask.
+        try:
+            playlist = probe(home, twitch_url(vod_id))
+        except GhostError as error:
+            return {**_unknown(vod_id), "problem": f"Twitch gives no length for this VOD: {error}"}
+        length, details = math.ceil(playlist.duration), replace(details, recording=not playlist.finished)
     chapters = [(chapter.start, game in (None, chapter.game_id)) for chapter in details.chapters]
     return segments_row(vod_id, game_spans(chapters, length), length, recording=details.recording)
 

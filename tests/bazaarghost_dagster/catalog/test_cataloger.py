@@ -92,6 +92,14 @@ def test_a_failed_chapter_lookup_is_unknown_visible_and_retried(stores, twitch):
     assert listed(stores)["streamer"]["unknown_vods"] == 0
 
 
+def test_a_length_that_reads_zero_is_taken_from_the_playlist(stores, twitch, vod_folder):
+    twitch.quirks.finished_length_reads_zero = True
+    channel = twitch.add_channel("streamer")
+    vod = twitch.add_vod(channel, media=vod_folder)
+    vet(stores, channel)
+    assert catalog(stores) == [f"{vod.id}_000000_000060"]
+
+
 def test_counts_are_uncapped_across_pages(stores, twitch):
     channel = twitch.add_channel("prolific")
     for _ in range(130):

@@ -37,7 +37,7 @@ def evaluate(folder: Path, reader: StillReader) -> Iterator[dict[str, Any]]:
             pairs.append((label, found))
         elif found:
             invented.append(found)
-        right = (label.name_matches(found) and label.rank == found.rank) if label and found else label is found
+        right = (label.name_matches(found) and label.rank == found.rank) if label and found else not (label or found)
         if not right:
             seen = found and {key: getattr(found, key) for key in ("name", "state", "rank", "confidence")}
             yield {"type": "mistake", "file": path.name, "expected": label and asdict(label), "found": seen}

@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from sfot.vision.bounds import CLEAR_GAP
 from sfot.vision.geometry import RANKS, Place
 from sfot.vision.picture import Picture, Pixels
 from training.artwork import Artwork
@@ -18,7 +19,6 @@ from training.plates import draw_chat, draw_plate, draw_webcam, invent_name
 TILE_WIDTH, TILE_HEIGHT = 384, 120  # as part of a 480p frame
 DRAWN_ZOOM = 1.5
 SHEET_TILES = 16
-CLEAR_GAP = 5  # with less plate than this after it, a name may go on under the cover
 
 
 @dataclass(frozen=True)

@@ -136,6 +136,6 @@ def _with_plates(examples: list[Example], _: Path) -> list[Example]:
 
 LESSONS = {
     "scout": Lesson(networks.scout, _scout_loss, lambda examples, _: examples, 64, 4000, (64, 144)),
-    "judge": Lesson(networks.judge, _judge_loss, _with_hard_cases, 64, 8000, (48, 96)),
+    "judge": Lesson(networks.judge, _judge_loss, _with_hard_cases, 64, 6000, (48, 96)),
     "bounds": Lesson(networks.bounds, _bounds_loss, _with_plates, 32, 4000, (64, 304)),
 }

@@ -69,6 +69,7 @@ class Alphabet:
         for index, character in enumerate(self.characters):
             pen.text((LEAD * DRAWN_ZOOM / ZOOM, (index * ROWS + ASCENT) * DRAWN_ZOOM), character, 255, face, "ls")
         self._sheet = np.array(sheet)
+        self._sharp: dict[float, Numbers] = {}
         self._looks: dict[Look, Glyphs] = {}
 
     def spell(self, text: str) -> list[int]:
@@ -76,10 +77,15 @@ class Alphabet:
 
     def glyphs(self, look: Look) -> Glyphs:
         if look not in self._looks:
-            side = 1 + 2 * round(look.swell * DRAWN_ZOOM)
-            swollen = cv2.dilate(self._sheet, np.ones((side, side), np.uint8))
-            rows = ROWS * len(self.characters)
-            fine = cv2.resize(swollen, (CELL, rows * ZOOM), interpolation=cv2.INTER_AREA).astype(np.float32) / 255
+            if look.swell not in self._sharp:
+                self._sharp[look.swell] = self._swollen(look.swell)
+            fine = self._sharp[look.swell]
             blurred = cv2.GaussianBlur(fine, (0, 0), look.blur * ZOOM)[ZOOM // 2 :: ZOOM]
             self._looks[look] = Glyphs(np.array(blurred, np.float32).reshape(-1, ROWS, CELL), self._advances)
         return self._looks[look]
+
+    def _swollen(self, swell: float) -> Numbers:
+        side = 1 + 2 * round(swell * DRAWN_ZOOM)
+        sheet = cv2.dilate(self._sheet, np.ones((side, side), np.uint8))
+        size = (CELL, ROWS * ZOOM * len(self.characters))
+        return np.asarray(cv2.resize(sheet, size, interpolation=cv2.INTER_AREA), np.float32) / np.float32(255)

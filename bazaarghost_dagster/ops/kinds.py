@@ -38,7 +38,9 @@ _KINDS = {
     incidents.SUBSCRIPTION_REVOKED: Kind(
         "Twitch revoked a subscription", "If this repeats, `bazaarghost doctor` tests the callback."
     ),
-    incidents.SWEEP_STOPPED: Kind("The availability sweep stopped", "If the videos really are gone, run `bazaarghost sweep --force`."),
+    incidents.SWEEP_STOPPED: Kind(
+        "The availability sweep stopped", "If the videos really are gone, run `bazaarghost sweep --force`."
+    ),
     incidents.DATABASE_NEAR_CAP: Kind(
         "The search database is near its cap", "Turn off crops, or raise BAZAARGHOST_SEARCH_CAP_MB on a larger plan."
     ),

@@ -64,7 +64,7 @@ def _find(stores: Stores, fields: Fields) -> Notice:
 def _vet(stores: Stores, fields: Fields) -> Notice:
     streamer = _streamer(stores, fields)
     preview = saved_preview(stores.home, streamer["streamer_id"])
-    profile = preview.profile if preview else None
+    profile = {} if fields.get("profile") == "built-in" else preview.profile if preview else None
     vetting.vet(stores.control, streamer["streamer_id"], profile)
     return Notice(f"{streamer['display_name']} is vetted{', with the profile of the preview' if profile else ''}.")
 

@@ -3,7 +3,7 @@
 import difflib
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import fields
 from functools import partial
@@ -37,8 +37,9 @@ def machine_findings(home: Home) -> Iterator[Finding]:
 def settings_finding(home: Home) -> str:
     problems = []
     # `check_settings` stops at the first problem, so each group is also read alone.
-    attempts = [partial(home.settings, group) for group in GROUPS]
-    for attempt in (*attempts, partial(check_settings, home), partial(_check_console, home)):
+    attempts: list[Callable[[], object]] = [partial(home.settings, group) for group in GROUPS]
+    attempts += [partial(check_settings, home), partial(_check_console, home)]
+    for attempt in attempts:
         try:
             attempt()
         except (BadInput, SfotError) as error:

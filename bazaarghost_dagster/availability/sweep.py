@@ -117,7 +117,7 @@ def _record(stores: Stores, verdicts: list[Verdict], now: datetime, requested: S
     mark_unpublished(stores.control, hidden + returned, urgent=True)
     tick_off(stores.control, "check_requests", reminders)
     if force:
-        facts.note(stores.control, _LOSSES_ACCEPTED)
+        facts.note(stores.control, _LOSSES_ACCEPTED, now.timestamp())
     outcome.hidden, outcome.returned = len(hidden), len(returned)
     return outcome
 
@@ -141,7 +141,8 @@ def _act_on(stores: Stores, checks: dict[str, Row], returned: list[str]) -> None
 
 
 def _doubt(stores: Stores, lost: int, now: datetime) -> str | None:
-    since = now - timedelta(seconds=min(facts.age(stores.control, _LOSSES_ACCEPTED), 86_400))
+    accepted_at = datetime.fromtimestamp(facts.recall(stores.control, _LOSSES_ACCEPTED) or 0, UTC)
+    since = max(now - timedelta(days=1), accepted_at + timedelta(milliseconds=1))
     with open_warehouse(stores) as session:
         # Only what was once confirmed can be lost: an imported archive, say, was gone all along.
         [counts] = fetch(

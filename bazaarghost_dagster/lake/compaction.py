@@ -51,17 +51,17 @@ def compact_all(lake: Lake, patience: float = 1800) -> int:
 
 def _rewrite(lake: Lake, table: Table, files: list[Path], patience: float) -> int:
     # Rows are chosen by key and version alone, so the wide columns of the whole table are never in memory.
-    versions = pl.concat(
-        _scan(path).select(*table.key, VERSION, file=pl.lit(number, pl.Int32)).with_row_index("position")
+    # Files are read one by one: given a thousand lazy scans at once, Polars starts a thread for each.
+    versions = [
+        _read(path, [*table.key, VERSION]).with_columns(file=pl.lit(number, pl.Int32)).with_row_index("position")
         for number, path in enumerate(files)
-    )
-    newest = versions.sort(VERSION, "file").unique(table.key, keep="last")
-    kept = {number: rows["position"] for (number,), rows in newest.collect().group_by("file")}
+    ]
+    newest = pl.concat(versions).sort(VERSION, "file").unique(table.key, keep="last")
+    kept = {number: rows["position"] for (number,), rows in newest.group_by("file")}
     gone = 0
     for group in _groups(files):
         positions = {files[number]: kept.get(number, pl.Series(dtype=pl.UInt32)) for number in group}
-        first = files[group[0]]
-        if len(group) > 1 or len(positions[first]) < _scan(first).select(pl.len()).collect().item():
+        if len(group) > 1 or len(kept.get(group[0], ())) < len(versions[group[0]]):
             _replace(lake, table, positions, patience)
             gone += len(group) - 1
     return gone
@@ -83,16 +83,13 @@ def _groups(files: list[Path]) -> Iterator[list[int]]:
 
 def _replace(lake: Lake, table: Table, positions: dict[Path, pl.Series], patience: float) -> None:
     """Replace the files by one that holds their rows at these positions."""
-    rows = pl.concat(
-        _scan(path).filter(pl.int_range(pl.len(), dtype=pl.UInt32).is_in(kept.implode()))
-        for path, kept in positions.items()
-    )
+    rows = pl.concat(_read(path)[kept] for path, kept in positions.items())
     last = max(positions)
     merged = last.with_name(f"{last.stem.partition('-')[0]}-{uuid.uuid4().hex[:8]}.parquet")
     with ExitStack() as locks:
         with atomically(merged) as temporary:
             # In key order, so that a reader of one VOD can skip most row groups.
-            rows.collect().sort(table.key).write_parquet(temporary, row_group_size=table.row_group)
+            rows.sort(table.key).write_parquet(temporary, row_group_size=table.row_group)
             locks.enter_context(_without_readers(lake, patience))
             locks.enter_context(lake.home.lock(table.write_lock))
         for path in positions:
@@ -114,8 +111,8 @@ def _without_readers(lake: Lake, patience: float) -> Iterator[None]:
         yield
 
 
-def _scan(path: Path) -> pl.LazyFrame:
-    return pl.scan_parquet(path, glob=False, hive_partitioning=False)
+def _read(path: Path, columns: list[str] | None = None) -> pl.DataFrame:
+    return pl.read_parquet(path, columns=columns, glob=False, hive_partitioning=False)
 
 
 def _remove_leftovers(lake: Lake) -> None:

@@ -1,12 +1,17 @@
 """The SQL models and tests of `dbt_like_sql/`, with the lineage read from their text."""
 
+import json
 from dataclasses import dataclass
 from functools import cache, cached_property
 from graphlib import TopologicalSorter
 from itertools import takewhile
 from pathlib import Path
+from typing import Any
+
+import duckdb
 
 from bazaarghost_dagster.bundle import bundled
+from bazaarghost_dagster.errors import PermanentError
 
 
 @dataclass(frozen=True)
@@ -29,12 +34,25 @@ class SqlFile:
     @cached_property
     def reads(self) -> frozenset[str]:
         """Models by their bare name; sources as `lake.<table>` and `operator.<table>`."""
-        import sqlglot
+        # DuckDB's own parser, as every run loads the definitions and has imported it anyway.
+        [(tree,)] = _parser().cursor().execute(f"select json_serialize_sql($sql${self.sql}$sql$)").fetchall()
+        tables, own = set(), set()
 
-        tree = sqlglot.parse_one(self.sql, dialect="duckdb")
-        own = {cte.alias for cte in tree.find_all(sqlglot.exp.CTE)}
-        tables = tree.find_all(sqlglot.exp.Table)
-        return frozenset(f"{table.db}.{table.name}" if table.db else table.name for table in tables) - own
+        def note(node: dict[str, Any]) -> dict[str, Any]:
+            if node.get("error"):
+                raise PermanentError(f"The model {self.name} is not one SELECT: {node['error_message']}")
+            if node.get("type") == "BASE_TABLE":
+                tables.add(".".join(filter(None, (node["schema_name"], node["table_name"]))))
+            own.update(cte["key"] for cte in node.get("cte_map", {}).get("map", ()))
+            return node
+
+        json.loads(tree, object_hook=note)
+        return frozenset(tables - own)
+
+
+@cache
+def _parser() -> duckdb.DuckDBPyConnection:
+    return duckdb.connect(config={"threads": 1})
 
 
 @cache

@@ -3,10 +3,14 @@
 import hashlib
 import json
 from collections import defaultdict
+from datetime import timedelta
 
 from bazaarghost_dagster.lake.store import Row, Session, fetch
 from bazaarghost_dagster.twitch.settings import TwitchSettings
 
+# A check that changes nothing else is published only this often, as it means sending the whole VOD. With daily checks
+# the date shown is then under the eight days at which the site asks for another, and every weekly check counts.
+_RESEND_AFTER = timedelta(days=6)
 # A VOD is listed once part of it is scanned, or while it is being indexed live.
 _PUBLIC_VODS = """
     select * from vod_status
@@ -37,7 +41,8 @@ def _document(vod: Row, matchups: list[Row], twitch: TwitchSettings) -> Row:
         "matchups": matchups,
         "started_at": vod["started_at"].isoformat(),
         "expires_at": vod["expires_at"] and vod["expires_at"].isoformat(),
-        "checked_at": vod["confirmed_at"] and vod["confirmed_at"].isoformat(),
     }
-    digest = hashlib.sha256(json.dumps(document, sort_keys=True).encode()).hexdigest()[:16]
-    return {**document, "digest": digest}
+    checked_at = vod["confirmed_at"]
+    period = checked_at and (checked_at - vod["started_at"]) // _RESEND_AFTER
+    digest = hashlib.sha256(json.dumps([document, period], sort_keys=True).encode()).hexdigest()[:16]
+    return {**document, "checked_at": checked_at and checked_at.isoformat(), "digest": digest}

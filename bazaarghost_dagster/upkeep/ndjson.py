@@ -79,7 +79,7 @@ def _parse(path: Path, number: int, text: str) -> VideoLine | MatchupLine:
     except ValidationError as error:
         problem = error.errors()[0]
         field = ".".join(map(str, problem["loc"][1:]))
-        if field == "format":
+        if field == "format" and isinstance(problem["input"], int):
             raise BadInput(f"{path} was exported by a newer Bazaar Ghost: upgrade to import it.") from None
         cause = "it is not one whole JSON object" if problem["type"] == "json_invalid" else problem["msg"][:200]
         raise BadInput(f"{path}, line {number}: {field + ': ' if field else ''}{cause}.") from None

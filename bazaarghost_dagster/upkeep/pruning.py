@@ -8,6 +8,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
+from pydantic import ValidationError
+
 from bazaarghost_dagster.control.database import scalar
 from bazaarghost_dagster.errors import BadInput, PermanentError
 from bazaarghost_dagster.files import atomically
@@ -106,6 +108,10 @@ def _export(stores: Stores, vod_ids: list[str], path: Path, kind: Format) -> dic
                 raise BadInput("it reads back differently")
     except OSError as error:
         raise PermanentError(f"Cannot write {path}: {error.strerror}. Nothing was purged.") from None
+    except ValidationError as error:
+        problem = error.errors()[0]
+        cause = f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}"
+        raise PermanentError(f"The archive holds what an export cannot ({cause}). Nothing was purged.") from None
     except BadInput as error:
         raise PermanentError(f"The export failed verification, so nothing was purged: {error}") from None
     return editions

@@ -93,14 +93,24 @@ def _replace(stores: Stores, archive: zipfile.ZipFile, manifest: Manifest, stagi
     try:
         with stores.control.transaction():
             _load(stores.control, archive, manifest)
-            with atomically(marker):
-                pass
-            lake.rename(staging / "old")
+            _set_aside(lake, staging / "old", marker)
             (staging / "new").rename(lake)
     except (psycopg.DataError, psycopg.IntegrityError, psycopg.ProgrammingError) as error:
         cause = str(error).splitlines()[0]
         raise PermanentError(f"The backup does not fit this database, so nothing was changed: {cause}") from None
     marker.unlink()
+
+
+def _set_aside(lake: Path, place: Path, marker: Path) -> None:
+    was_whole = not marker.exists()
+    with atomically(marker):
+        pass
+    try:
+        lake.rename(place)
+    except OSError as error:
+        if was_whole:
+            marker.unlink()
+        raise PermanentError(f"Cannot move {lake} aside ({error.strerror}), so nothing was changed.") from None
 
 
 def _load(control: Connection, archive: zipfile.ZipFile, manifest: Manifest) -> None:

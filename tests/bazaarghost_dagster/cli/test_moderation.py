@@ -1,0 +1,64 @@
+import json
+
+import pytest
+
+from bazaarghost_dagster.cli.moderation import correct, hide, remove, reports
+from bazaarghost_dagster.control.database import scalar
+from bazaarghost_dagster.errors import BadInput, TransientError
+from bazaarghost_dagster.search.database import open_search_database
+from tests.support.indexing import calls, index, new_home, seen  # noqa: F401
+
+# ruff: noqa: F811
+
+
+def test_a_correction_or_removal_is_published_at_once_or_kept_for_later(index, calls):
+    [vod] = index.add(["Marr0w", "Tavern"])
+    index.run(correct, f"{vod.id}-100", " @Marrow")
+    index.run(remove, f"{vod.id}-200")
+    assert index.published_names() == ["Marrow"]
+
+    calls.fail_before = lambda function: True
+    with pytest.raises(TransientError, match="saved, but not published yet"):
+        index.run(correct, f"{vod.id}-100", "--undo")
+    del calls.fail_before
+    index.run(remove, f"{vod.id}-200", "--undo")
+    assert index.published_names() == ["Marr0w", "Tavern"]
+
+    for arguments, message in (([f"{vod.id}-1", "x"], "no matchup"), ([f"{vod.id}-100", "two words"], "A name is")):
+        with pytest.raises(BadInput, match=message):
+            index.run(correct, *arguments)
+
+
+def test_hiding_a_player_covers_what_a_search_for_them_would_find(index):
+    [vod] = index.add(["Marlow", "marI0w", seen(300, "Marl", state="partial"), "Marl", "Marlowe"])
+    assert "(3 matchups so far)" in index.run(hide, "player", "MARLOW")
+    assert index.published() == {f"{vod.id}-400": "Marl", f"{vod.id}-500": "Marlowe"}
+    index.run(hide, "player", "marlow", "--undo")
+    assert len(index.published()) == 5
+    with pytest.raises(BadInput, match="not hidden"):
+        index.run(hide, "player", "marlow", "--undo")
+
+
+def test_hiding_a_streamer_removes_every_trace_and_stops_scanning(index):
+    index.add(["Marrow"])
+    index.publish()
+    index.run(hide, "streamer", "https://www.twitch.tv/Lantern")
+    assert index.in_search("select id from search.streamers union select name from search.names") == []
+    assert scalar(index.control, "select count(*) from control.active_vods") == 0
+    index.run(hide, "streamer", "lantern", "--undo")
+    assert index.published_names() == ["Marrow"]
+
+
+def test_reports_are_listed_then_accepted_or_dismissed_once(index):
+    [vod] = index.add(["Marr0w"])
+    index.publish()
+    with open_search_database(index.home, public=True) as search:
+        for name in ("Marrow", "Vandal"):
+            search.rpc("report_wrong_name", {"id": f"{vod.id}-100", "suggested_name": name})
+    good, bad = json.loads(index.run(reports, "list", "--json"))
+    assert (good["name"], good["suggested_name"]) == ("Marr0w", "Marrow")
+    index.run(reports, "dismiss", bad["report_id"])
+    index.run(reports, "accept", good["report_id"])
+    with pytest.raises(BadInput, match="no open report"):
+        index.run(reports, "accept", bad["report_id"])
+    assert index.published_names() == ["Marrow"]

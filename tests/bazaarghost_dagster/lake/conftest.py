@@ -1,0 +1,1 @@
+from tests.support.indexing import index, new_home  # noqa: F401

@@ -1,0 +1,1 @@
+from tests.support.indexing import calls, index, new_home, other  # noqa: F401

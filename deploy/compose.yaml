@@ -3,6 +3,7 @@ name: bazaarghost
 
 x-service: &service
   restart: unless-stopped
+  stop_grace_period: 60s
   logging:
     driver: json-file
     options: { max-size: 10m }
@@ -48,7 +49,6 @@ services:
       postgres: { condition: service_healthy }
     cap_drop: [ALL]
     security_opt: [no-new-privileges]
-    stop_grace_period: 60s
     healthcheck:
       test: python -c "import urllib.request; urllib.request.urlopen('http://127.0.0.1:8000/healthz')"
       interval: 15s

@@ -1,6 +1,8 @@
 """The `sfot` command: parses the arguments, runs one command, and turns any failure into a line and an exit status."""
 
 import argparse
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -54,6 +56,7 @@ def _run(words: Sequence[str]) -> int:
     settings = load_settings(vars(arguments), os.environ)
     configure_logging(settings.log_level)
     _limit_library_threads(settings.threads)
+    _collect_garbage_rarely()
     status: int = module.main(arguments, settings)
     return status
 
@@ -67,3 +70,9 @@ def _limit_library_threads(threads: int) -> None:
     """These libraries start a spinning thread per core when they are imported, unless told otherwise first."""
     for key in ("OMP_NUM_THREADS", "OMP_THREAD_LIMIT", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
         os.environ[key] = str(threads)
+
+
+def _collect_garbage_rarely() -> None:
+    """Importing the libraries makes many lasting objects, which the default would walk again and again."""
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)

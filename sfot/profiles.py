@@ -20,10 +20,10 @@ Region = tuple[float, float, float, float]
 class Profile:
     """Positions are shares of the frame's width and height. docs/profiles.md explains each field."""
 
-    region: Region = (0.5, 0.57, 0.94, 0.92)  # left, top, right and bottom of where the emblem's centre may be
+    region: Region = (0.5, 0.57, 0.86, 0.92)  # left, top, right and bottom of where the emblem's centre may be
     scale: float = 1.0
-    scout_threshold: float = 0.3
-    plate_threshold: float = 0.8
+    scout_threshold: float = 0.4
+    plate_threshold: float = 0.9
     covered_from: float | None = None
     emblems: str | None = None
     emblem_threshold: float = 0.75

@@ -64,9 +64,11 @@ class SampledTrack:
         # Blind to the window and counted from each keyframe, so that every window picks the same frames.
         def choose(group: Group, last: float) -> list[int]:
             if not self._settings.ikey_only:
-                return _spaced(group, last + cadence, cadence)
+                return _spaced(group, _next_tick(group, cadence), cadence)
             chosen = []
-            if group.opens_on_key and group.end - last > cadence * 1.05:  # the next keyframe would come too late
+            # A keyframe at a tick is always taken, which brings windows that began elsewhere into step.
+            at_tick = _next_tick(group, cadence) < group.end - _EPSILON and group.end - group.start < cadence * 0.6
+            if group.opens_on_key and (at_tick or group.end - last > cadence * 1.05):  # or the next would be too late
                 chosen, last = [0], group.start
             if group.end - last > cadence * _LATE:
                 self._tell_of_long_intervals(cadence)
@@ -92,6 +94,12 @@ class SampledTrack:
         if not self._told_of_long_intervals:
             self._told_of_long_intervals = True
             log.warning("keyframes of %s are over %g s apart: decoding the frames between", self.name, cadence)
+
+
+def _next_tick(group: Group, cadence: float) -> float:
+    """The first multiple of `cadence` after the picture that precedes the group."""
+    frame_seconds = (group.end - group.start) / len(group.times)
+    return math.ceil((group.start - frame_seconds + _EPSILON) / cadence) * cadence
 
 
 def _spaced(group: Group, due: float, step: float) -> list[int]:

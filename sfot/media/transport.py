@@ -53,20 +53,21 @@ def demux_h264(content: bytes) -> Packets | None:
         return rows[video[span]][skips[span, None] <= _COLUMNS].tobytes()
 
     keys, parameter_sets = [], b""
-    openings = video[firsts] * PACKET_BYTES
-    places = zip((openings + skips[firsts]).tolist(), (openings + PACKET_BYTES).tolist(), flagged.tolist(), strict=True)
-    for index, (begin, stop, is_flagged) in enumerate(places):
-        found = _SLICE.search(content, begin, stop)
-        if found and not is_flagged and found[0][3] not in _IDR_HEADERS:
-            continue
+    for index in np.flatnonzero(flagged | ~_shows_plain_slice(rows[video[firsts]], skips[firsts])).tolist():
         picture = payload(index)
         if found := _SLICE.search(picture):
             sets = _parameter_sets(picture[: found.start()])
             parameter_sets = parameter_sets or sets
-            if found[0][3] in _IDR_HEADERS or (is_flagged and sets):
+            if found[0][3] in _IDR_HEADERS or (flagged[index] and sets):
                 keys.append(index)
     # Without a keyframe the segment may continue the one before, or have recovery points that only FFmpeg can tell.
     return Packets(Codec("h264", parameter_sets), ticks / 90_000, keys, payload) if keys else None
+
+
+def _shows_plain_slice(openings: Rows, skips: NDArray[np.integer]) -> NDArray[np.bool_]:
+    """Most pictures show in their first packet that they are not keyframes."""
+    starts = (openings[:, :-3] == 0) & (openings[:, 1:-2] == 0) & (openings[:, 2:-1] == 1)
+    return np.asarray((starts & (openings[:, 3:] & 0x9F == 1) & (skips[:, None] <= _COLUMNS[:-3])).any(1))
 
 
 def _parameter_sets(units: bytes) -> bytes:

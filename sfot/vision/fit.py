@@ -39,6 +39,11 @@ def fit_name(image: NameImage, alphabet: Alphabet, opinions: Sequence[str]) -> l
     return min(fits, key=typical_misfit, default=[])
 
 
+def fit_without_ocr(image: NameImage, alphabet: Alphabet, expected: str) -> list[Letter]:
+    """`expected` only aligns the image; it lends its letters no weight."""
+    return _fit_from(alphabet.spell(expected), image, alphabet, [])
+
+
 def typical_misfit(letters: Sequence[Letter]) -> float:
     return sorted(letter.misfit for letter in letters)[(len(letters) - 1) // 2]
 

@@ -14,10 +14,10 @@ from sfot.vision.inference import Network, softmax
 from sfot.vision.picture import Picture, Window
 
 PROPOSALS = 3
-MIN_PROPOSAL_LOGIT = -3.0
+MIN_PROPOSAL_LOGIT = -1.0
 MIN_RANK_CERTAINTY = 0.6
-HOPELESS = 0.02
-CONTEXT = (24, 24, 48, 24)  # units that the scout sees beyond the region: left, above, right and below
+HOPELESS = 0.05
+CONTEXT = (18, 15, 48, 15)  # units that the scout sees beyond the region: left, above, right and below
 
 
 @dataclass(frozen=True)

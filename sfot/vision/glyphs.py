@@ -18,6 +18,7 @@ ZOOM = 3
 ASCENT, ROWS = 19, 26
 LEAD, CELL = 5 * ZOOM, 30 * ZOOM  # a glyph's pen position in its cell, and the cell's width
 DRAWN_ZOOM = 9
+NEIGHBOURLY = 4 * ZOOM  # how far from a glyph's advance the next may stand and still share ink with it
 
 
 @dataclass(frozen=True)
@@ -33,8 +34,8 @@ class Glyphs:
 
     def __init__(self, cells: Numbers, advances: NDArray[np.int64]) -> None:
         self.cells, self.advances = cells, advances
-        self._flat = cells.reshape(len(cells), -1)
-        self.energies = np.square(self._flat).sum(1) / ZOOM
+        self._columns = cells.transpose(0, 2, 1).reshape(len(cells), -1)
+        self.energies = np.square(self._columns).sum(1) / ZOOM
 
     def draw(self, glyphs: list[int], pens: list[int], width: int) -> Numbers:
         line = np.zeros((ROWS, max([width, *pens]) + CELL), np.float32)
@@ -42,18 +43,26 @@ class Glyphs:
             line[:, pen : pen + CELL] += self.cells[glyph]
         return line[:, LEAD : LEAD + width]
 
-    def gains(self, ink: Numbers) -> Numbers:
-        """For each glyph and pen position, how much drawing it there would lower the squared error."""
-        padded = np.pad(ink, ((0, 0), (LEAD, CELL - LEAD - 1)))
-        windows = np.lib.stride_tricks.sliding_window_view(padded, CELL, 1).transpose(0, 2, 1)
-        return np.asarray(self._flat @ windows.reshape(ROWS * CELL, -1) * (2 / ZOOM) - self.energies[:, None])
+    def gains(self, ink: Numbers, glyphs: list[int] | slice) -> Numbers:
+        """For each of `glyphs` and each pen position, how much drawing it there would lower the squared error."""
+        width = ink.shape[1]
+        padded = np.zeros((width + CELL, ROWS), np.float32)
+        padded[LEAD : LEAD + width] = ink.T
+        # Column by column, the cell at each pen position is one run of memory.
+        windows = np.lib.stride_tricks.sliding_window_view(padded.ravel(), CELL * ROWS)[: width * ROWS : ROWS]
+        shared = self._columns[glyphs] @ np.ascontiguousarray(windows).T
+        return np.asarray(shared * (2 / ZOOM) - self.energies[glyphs, None])
 
     @cached_property
     def overlaps(self) -> Numbers:
         """The gain counted twice where neighbours share ink, by distance between pens, left glyph and right glyph."""
-        columns = np.ascontiguousarray(self.cells.transpose(0, 2, 1)).reshape(len(self.cells), -1)
-        shared = [columns[:, shift * ROWS :] @ columns[:, : (CELL - shift) * ROWS].T for shift in range(CELL + 1)]
-        return np.array(shared, np.float32) * (2 / ZOOM)
+        shared = np.zeros((CELL + 1, len(self.cells), len(self.cells)), np.float32)
+        for shift in range(CELL):
+            # Only glyphs that could be neighbours at this distance, which are few.
+            lefts = np.flatnonzero(np.abs(self.advances - shift) <= NEIGHBOURLY)
+            ends = self._columns[lefts, shift * ROWS :]
+            shared[shift, lefts] = ends @ self._columns[:, : ends.shape[1]].T
+        return shared * np.float32(2 / ZOOM)
 
 
 class Alphabet:

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from sfot.vision.glyphs import CELL, ZOOM, Glyphs
+from sfot.vision.glyphs import CELL, NEIGHBOURLY, ZOOM, Glyphs
 from sfot.vision.inference import Numbers
 
 TIGHTEST, LOOSEST = -3 * ZOOM, 2 * ZOOM  # kerning, in columns; a wider gap costs no more than the loosest
@@ -19,6 +19,7 @@ MIN_GAIN_SHARE = 0.3
 MAX_CANDIDATES = 320
 SAME_PLACE = 2 * ZOOM
 IMPOSSIBLE = np.float32(-1e6)
+_KERNING_COSTS = SPACING_COST * np.arange(LOOSEST, TIGHTEST - 1, -1, dtype=np.float32) ** 2
 
 
 @dataclass(frozen=True)
@@ -31,34 +32,35 @@ class Spelling:
 
 def place_letters(glyphs: Glyphs, line: Numbers, letters: list[int]) -> list[int]:
     """The best pen positions for a given string."""
-    return _best_pens(glyphs, letters, Glyphs(glyphs.cells[letters], glyphs.advances).gains(line))
+    return _best_pens(glyphs, letters, glyphs.gains(line, letters))
 
 
 def _best_pens(glyphs: Glyphs, letters: list[int], gains: Numbers) -> list[int]:
     """`gains` has a row for each letter. Letters past the line's end pile up on its last column, at no gain."""
-    width, columns = gains.shape[1], np.arange(gains.shape[1])
-    kerns = np.arange(TIGHTEST, LOOSEST + 1)
-    totals, origins = gains[0], []
-    for previous, row in zip(letters, gains[1:], strict=False):
-        sources = columns - glyphs.advances[previous] - kerns[:, None]
-        record = np.maximum.accumulate(np.where(totals == np.maximum.accumulate(totals), columns, 0))
-        sources[-1] = np.where(sources[-1] >= 0, record[sources[-1].clip(0, width - 1)], -1)
-        options = np.where(sources >= 0, totals[sources.clip(0, width - 1)], IMPOSSIBLE)
-        options = options - SPACING_COST * kerns[:, None] ** 2
-        choice = options.argmax(0)
-        origin, extended = sources[choice, columns].clip(0, width - 1), options[choice, columns] + row
-        origin[-1], extended[-1] = totals.argmax(), totals.max()
-        origins.append(origin)
-        totals = extended
-    pens = [int(totals.argmax())]
-    for origin in reversed(origins):
-        pens.append(int(origin[pens[-1]]))
+    width, lead = gains.shape[1], int(glyphs.advances.max()) + LOOSEST
+    totals = np.full((len(letters), lead + width - TIGHTEST), IMPOSSIBLE)
+    totals[0, lead:TIGHTEST] = gains[0]
+    # shifted[letter, k, pen] is that letter's total at column pen + k - lead.
+    shifted = np.lib.stride_tricks.sliding_window_view(totals, width, 1)
+    reaches = (lead - LOOSEST - glyphs.advances[letters]).tolist()
+    for index, first in enumerate(reaches[:-1]):
+        kerned = (shifted[index, first : first + len(_KERNING_COSTS)] - _KERNING_COSTS[:, None]).max(0)
+        after_gap = np.maximum.accumulate(shifted[index, first]) - _KERNING_COSTS[0]
+        totals[index + 1, lead:TIGHTEST] = np.maximum(kerned, after_gap) + gains[index + 1]
+        totals[index + 1, TIGHTEST - 1] = totals[index].max()
+    pens = [int(totals[-1].argmax()) - lead]
+    for index in reversed(range(len(letters) - 1)):
+        options = totals[index].copy()
+        if pens[-1] < width - 1:
+            options = options[: pens[-1] + reaches[index] + len(_KERNING_COSTS)]
+            options[-len(_KERNING_COSTS) :] += _KERNING_COSTS[0] - _KERNING_COSTS
+        pens.append(max(0, int(options.argmax()) - lead))
     return pens[::-1]
 
 
 def spell(glyphs: Glyphs, line: Numbers, opinions: Sequence[list[int]], trust: float) -> Spelling:
     """Each OCR engine's opinion lends `trust` to its letters, where they fit best."""
-    gains = glyphs.gains(line)
+    gains = glyphs.gains(line, slice(None))
     peaks = gains == cv2.dilate(gains, np.ones((1, 2 * ZOOM + 1), np.uint8))
     shares = np.where(peaks, gains / np.maximum(glyphs.energies[:, None] + 1e-6, _ink_under(glyphs, line)), 0)
     gains -= trust / 2
@@ -106,7 +108,7 @@ def _links(glyphs: Glyphs, candidates: NDArray[np.intp], pens: NDArray[np.intp])
     distances = pens[:, None] - pens
     kerns = distances - glyphs.advances[candidates]
     links = np.where((kerns >= TIGHTEST) & (distances > 0), -SPACING_COST * np.minimum(kerns, LOOSEST) ** 2, IMPOSSIBLE)
-    right, left = np.nonzero((kerns >= TIGHTEST) & (kerns <= 2 * LOOSEST))
+    right, left = np.nonzero((kerns >= TIGHTEST) & (kerns <= NEIGHBOURLY))
     links[right, left] -= glyphs.overlaps[distances[right, left].clip(0, CELL), candidates[left], candidates[right]]
     return np.asarray(links, np.float32)
 

@@ -9,7 +9,7 @@ from sfot.records import NameState
 from sfot.settings import Settings
 from sfot.vision.alignment import NameImage
 from sfot.vision.bounds import Bounds, BoundsFinder
-from sfot.vision.fit import TRUST, Letter, fit_name, typical_misfit
+from sfot.vision.fit import TRUST, Letter, fit_name, fit_without_ocr, typical_misfit
 from sfot.vision.geometry import Place
 from sfot.vision.glyphs import Alphabet
 from sfot.vision.inference import require_cuda
@@ -62,15 +62,27 @@ class NameReader:
     def _alphabet(self) -> Alphabet:
         return Alphabet(self._font, self._characters)
 
-    def read(self, picture: Picture, place: Place, covered_from: float | None, *, second: bool = False) -> Reading:
-        """`second` also asks the second engine, if there is one."""
+    def read(
+        self,
+        picture: Picture,
+        place: Place,
+        covered_from: float | None,
+        *,
+        expected: str | None = None,
+        second_opinion: bool = False,
+    ) -> Reading:
+        """Where the typeface alone spells the `expected` name, OCR is spared."""
         bounds = self._bounds.find(picture, place, covered_from)
         if bounds.end - bounds.start < MIN_WIDTH:
             return UNREADABLE
         image = NameImage(picture, place, bounds)
         if image.contrast < MIN_CONTRAST:
             return UNREADABLE
-        engines = [self._engine, self._second_engine] if second and self._second_engine else [self._engine]
+        if expected:
+            reading = _conclude(fit_without_ocr(image, self._alphabet, expected), bounds)
+            if reading.name == expected:
+                return reading
+        engines = [self._engine, self._second_engine] if second_opinion and self._second_engine else [self._engine]
         opinions = [engine.read(image.for_ocr()) for engine in engines]
         return _conclude(fit_name(image, self._alphabet, opinions), bounds)
 

@@ -50,7 +50,8 @@ class Ballot:
 
     def add(self, view: View) -> None:
         self._views.append(view)
-        self._readings.append(self._reader.read(view.picture, view.plate.place, self._covered_from))
+        expected = next((reading.name for reading in self._readings if reading.confidence >= SURE), None)
+        self._readings.append(self._reader.read(view.picture, view.plate.place, self._covered_from, expected=expected))
 
     @property
     def settled(self) -> bool:
@@ -63,7 +64,9 @@ class Ballot:
         )
         view = self._views[best]
         if winner.state == "complete" and winner.confidence < SURE:
-            self._readings[best] = self._reader.read(view.picture, view.plate.place, self._covered_from, second=True)
+            self._readings[best] = self._reader.read(
+                view.picture, view.plate.place, self._covered_from, second_opinion=True
+            )
             winner = vote(self._readings)
         ranks = Counter(view.plate.rank for view in self._views if view.plate.rank)
         detection = Detection(

@@ -133,6 +133,17 @@ def test_cadence(tmp_path, opened, keyframes, settings, cadence, expected):
     assert checked_times(video.scout.keyframes(0, 10, cadence=cadence)) == expected
 
 
+@pytest.mark.parametrize(
+    ("keyframes", "cadence", "settings"), [(1, 2, {}), (2, 4, {}), (0.7, 2, {}), (3, 2, {"ikey_only": False})], ids=str
+)
+def test_every_window_picks_the_same_frames(tmp_path, opened, keyframes, cadence, settings):
+    track = opened(write_single(tmp_path, keyframes=keyframes) / "master.m3u8", **settings).scout
+    whole = [time for time in checked_times(track.keyframes(0, 30, cadence=cadence)) if time >= 16]
+
+    for start in (1, 3.5, 7, 11):
+        assert [time for time in checked_times(track.keyframes(start, 30, cadence=cadence)) if time >= 16] == whole
+
+
 def test_reading_begins_at_a_keyframe_that_is_just_ahead(tmp_path, opened):
     track = opened(write_single(tmp_path, 10) / "master.m3u8").reader
 

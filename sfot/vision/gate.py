@@ -48,9 +48,9 @@ class Gate:
 
         judged = (self._examine(picture, place) for place in self._propose(picture, window))
         plates = [plate for plate in judged if plate.score >= threshold and inside(plate.place)]
-        if not plates and profile.emblems:
-            if profile.emblems not in self._templates:
-                self._templates[profile.emblems] = EmblemTemplates(profile.emblems)
+        if profile.emblems and profile.emblems not in self._templates:
+            self._templates[profile.emblems] = EmblemTemplates(profile.emblems)
+        if profile.emblems and not plates:
             score, rank, place = self._templates[profile.emblems].match(picture, window)
             if score >= profile.emblem_threshold and inside(place):
                 return [Plate(place, score, rank, opacity=1)]

@@ -40,7 +40,8 @@ class StillReader:
             return None
         ballot = Ballot(self._reader, covered_from)
         ballot.add(View(picture, plate))
-        return ballot.close(0, evidence=self._evidence).detection
+        matchup = ballot.close(0, evidence=self._evidence)
+        return matchup.detection if matchup else None
 
     def _find(self, picture: Picture, profile: Profile) -> Plate | None:
         if picture.height / FRAME_HEIGHT * profile.scale < MIN_UNIT:

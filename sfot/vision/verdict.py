@@ -18,6 +18,7 @@ SURE = 0.9
 SOLID = 0.85  # opacity outside a fade
 ONE_FRAME = 0.97  # what confidence is left without a second frame to agree
 LONGEST_NAME = 13
+UNAIDED = 0.99  # the gate's score at which a plate stands without a likely name on it
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,8 @@ class Ballot:
     def settled(self) -> bool:
         return len(self) >= 2 and vote(self._readings).confidence >= SURE
 
-    def close(self, time: float, *, evidence: bool) -> Matchup:
+    def close(self, time: float, *, evidence: bool) -> Matchup | None:
+        """None where neither the name nor the gate is convincing."""
         winner = vote(self._readings)
         best = max(
             range(len(self)), key=lambda at: (self._readings[at].name == winner.name, self._readings[at].confidence)
@@ -68,6 +70,8 @@ class Ballot:
                 view.picture, view.plate.place, self._covered_from, second_opinion=True
             )
             winner = vote(self._readings)
+        if winner.confidence < 0.5 and max(view.plate.score for view in self._views) < UNAIDED:
+            return None
         ranks = Counter(view.plate.rank for view in self._views if view.plate.rank)
         detection = Detection(
             time=round(time, 2),
@@ -85,17 +89,20 @@ class Ballot:
 
 def vote(readings: Sequence[Reading]) -> Reading:
     """The reading with most confidence behind it. Frames share their faults, so agreement adds little to the best."""
+    # A frame in which something hid the end does not speak against a longer name that is sure.
+    starts = {
+        reading.name[:length]
+        for reading in readings
+        if reading.name and reading.confidence >= SURE
+        for length in range(len(reading.name))
+    }
     support: dict[tuple[str | None, NameState], list[float]] = defaultdict(list)
     for reading in readings:
-        support[reading.name, reading.state].append(reading.confidence)
+        if not (reading.state == "partial" and reading.name in starts):
+            support[reading.name, reading.state].append(reading.confidence)
     name, state = max(support, key=lambda answer: (sum(support[answer]), answer[1] != "unreadable"))
     backing = support.pop((name, state))
-    # A frame in which something hid the end does not speak against the whole name.
-    dissent = sum(
-        sum(confidences)
-        for (other, other_state), confidences in support.items()
-        if not (other_state == "partial" and (name or "").startswith(other or ""))
-    )
+    dissent = sum(map(sum, support.values()))
     agreement = sum(backing) / (sum(backing) + dissent) if dissent else 1
     return Reading(name, state, max(backing) * agreement * (ONE_FRAME if len(backing) == 1 else 1))
 

@@ -1,0 +1,134 @@
+"""Print the tables of docs/accuracy.md. Needs BAZAARGHOST_FOOTAGE, Tesseract and, for the reference method, ffmpeg."""
+
+import argparse
+import os
+import shlex
+import sys
+import tempfile
+from collections.abc import Sequence
+from concurrent.futures import ProcessPoolExecutor
+from itertools import pairwise
+from multiprocessing import get_context
+from pathlib import Path
+
+from benchmarks.worker.scoring import Outcome, figures, in_band, run_trial
+
+PARTS = ("accuracy", "robustness", "cost")
+ACCURACY_SEEDS, ROBUSTNESS_SEED, COST_SEED = range(101, 106), 201, 301
+BANDS = (0, 0.5, 0.9, 0.99, 2)
+COST_ROUNDS = 3
+WORKER = [str(Path(sys.executable).with_name("sfot")), "run", "--requests-per-second", "10000"]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.worker", description=__doc__)
+    parser.add_argument("--only", choices=PARTS, nargs="+", default=PARTS)
+    parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the reels here, and reuse them")
+    parser.add_argument("--reels", type=Path, nargs="+", help="measure accuracy on these reels instead of our own")
+    parser.add_argument("--speed-reel", type=Path, help="measure cost on this reel instead of our own")
+    parser.add_argument("--reference", type=shlex.split, help="another scanner's command; the reel's URL is added")
+    parser.add_argument("--engines", nargs="+", default=["ppocr", "tesseract"])
+    parser.add_argument("--faults", action="store_true", help="list each mistake on standard error")
+    arguments = parser.parse_args()
+    if not os.environ.get("BAZAARGHOST_FOOTAGE"):
+        parser.error("set BAZAARGHOST_FOOTAGE")
+    with tempfile.TemporaryDirectory() as scratch:
+        bench = Bench(arguments, arguments.keep or Path(scratch))
+        for part in arguments.only:
+            getattr(bench, part)()
+
+
+class Bench:
+    def __init__(self, arguments: argparse.Namespace, folder: Path) -> None:
+        self._arguments, self._folder = arguments, folder
+        self._footage = Path(os.environ["BAZAARGHOST_FOOTAGE"])
+
+    def accuracy(self) -> None:
+        reels = self._arguments.reels or [self._reel(f"accuracy-{seed}", seed, 100) for seed in ACCURACY_SEEDS]
+        pooled = {
+            engine: [outcome for reel in reels for outcome in self._outcomes(reel, "--ocr-engine", engine)]
+            for engine in self._arguments.engines
+        }
+        _table("engine", {engine: figures(outcomes) for engine, outcomes in pooled.items()})
+        _table("wrong names by confidence", {engine: _bands(outcomes) for engine, outcomes in pooled.items()})
+
+    def robustness(self) -> None:
+        from benchmarks.worker.conditions import CONDITIONS
+
+        results = {
+            name: self._outcomes(self._reel(f"robustness-{index}", ROBUSTNESS_SEED, 40, condition=name))
+            for index, name in enumerate(CONDITIONS)
+        }
+        _table("condition", {name: figures(outcomes) for name, outcomes in results.items()})
+        everything = [outcome for outcomes in results.values() for outcome in outcomes]
+        _table("wrong names by confidence", {"all conditions": _bands(everything)})
+
+    def cost(self) -> None:
+        reel = self._arguments.speed_reel or self._reel("speed", COST_SEED, 8, spacing=225, fps=30)
+        long_reel = _apart(_repeat, reel, self._folder / "long")
+        reference = [sys.executable, str(Path(__file__).with_name("reference.py")), str(self._footage)]
+        runs = {"reference": (reel, self._arguments.reference or reference)}
+        runs |= {engine: (reel, [*WORKER, "--ocr-engine", engine]) for engine in self._arguments.engines}
+        rounds = [{name: run_trial(*run) for name, run in runs.items()} for _ in range(COST_ROUNDS)]
+        trials = {
+            name: sorted((each[name] for each in rounds), key=lambda trial: trial.cpu_seconds)[COST_ROUNDS // 2]
+            for name in runs
+        }
+        trials["ppocr, ten times as long"] = run_trial(long_reel, WORKER)
+        base = trials["reference"]
+        rows = {
+            name: {
+                "CPU s": f"{trial.cpu_seconds:.2f}",
+                "of the reference": f"{trial.cpu_seconds / base.cpu_seconds:.1%}",
+                "MB fetched": f"{trial.fetched_mb:.0f} ({trial.fetched_mb / base.fetched_mb:.0%})",
+                "peak MB": f"{trial.peak_mb:.0f}",
+                "recall": figures(trial.outcomes)["recall"],
+            }
+            for name, trial in trials.items()
+        }
+        _table("scanner", rows)
+
+    def _reel(self, name: str, seed: int, matchups: int, condition: str = "unchanged", **timing: int) -> Path:
+        return _apart(_write, self._folder / name, self._footage, seed, matchups, condition, timing)
+
+    def _outcomes(self, reel: Path, *flags: str) -> list[Outcome]:
+        outcomes = run_trial(reel, [*WORKER, *flags]).outcomes
+        if self._arguments.faults:
+            for outcome in outcomes:
+                if not outcome.right or outcome.label["rank"] != outcome.found["rank"]:
+                    print(reel.name, *flags, outcome.label, outcome.found, file=sys.stderr)
+        return outcomes
+
+
+def _apart(function, *arguments) -> Path:
+    """Linux counts a parent's memory towards its child's peak, so this process must stay small."""
+    with ProcessPoolExecutor(1, get_context("fork")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def _write(folder: Path, footage: Path, seed: int, matchups: int, condition: str, timing: dict[str, int]) -> Path:
+    from benchmarks.worker.conditions import CONDITIONS
+    from benchmarks.worker.reels import Plan, write_reel
+
+    return write_reel(folder, footage, Plan(seed, matchups, condition=CONDITIONS[condition], **timing))
+
+
+def _repeat(reel: Path, folder: Path) -> Path:
+    from benchmarks.worker.reels import repeat_reel
+
+    return repeat_reel(reel, folder, 10)
+
+
+def _bands(outcomes: Sequence[Outcome]) -> dict[str, str]:
+    bands = {f"{low} to {min(high, 1)}": in_band(outcomes, low, high) for low, high in pairwise(BANDS)}
+    return {title: f"{sum(not each.right for each in band)} of {len(band)}" for title, band in bands.items()}
+
+
+def _table(corner: str, rows: dict[str, dict[str, str]]) -> None:
+    heading = [corner, *next(iter(rows.values()))]
+    lines = [heading, ["---"] * len(heading), *([name, *cells.values()] for name, cells in rows.items())]
+    print(*(f"| {' | '.join(line)} |" for line in lines), "", sep="\n", flush=True)
+
+
+if __name__ == "__main__":
+    main()

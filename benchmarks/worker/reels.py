@@ -1,0 +1,151 @@
+"""Writes labelled HLS VODs from the gameplay stills and the real plates that training never sees."""
+
+import json
+import random
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+import av
+import cv2
+import numpy as np
+from PIL import Image
+
+from benchmarks.worker.conditions import CONDITIONS, Condition
+from sfot.evaluate import read_labels
+from sfot.vision.geometry import RANKS, Place
+from sfot.vision.picture import Pixels
+from training.artwork import Artwork
+from training.plates import draw_chat, draw_plate, draw_webcam, invent_name, name_width
+
+WIDTH, HEIGHT, UNIT = 1280, 720, 1.5
+FADE, FULL_RATE = 0.5, 30
+TWITCH_KILOBITS = {160: 230, 360: 630, 480: 1400, 720: 2300}
+KINDS = ["plain"] * 12 + ["old emblem"] * 2 + ["chat"] * 2 + ["webcam", "webcam", "masked", "real"]
+
+
+@dataclass(frozen=True)
+class Plan:
+    seed: int
+    matchups: int
+    spacing: int = 16  # mean seconds from one matchup to the next
+    fps: int = 1  # at FULL_RATE, segments are padded to Twitch's bit rates
+    condition: Condition = CONDITIONS["unchanged"]
+
+
+def write_reel(folder: Path, footage: Path, plan: Plan) -> Path:
+    """A folder that already holds a finished reel is kept."""
+    if (folder / "labels.json").exists():
+        return folder
+    labels: list[dict[str, Any]] = []
+    sizes = [(round(height * plan.condition.aspect / 4) * 4, height) for height in plan.condition.heights]
+    with ExitStack() as stack:
+        streams = [_open_rendition(stack, folder, size, plan) for size in sizes]
+        shown = None
+        for index, frame in enumerate(_frames(footage, plan, labels)):
+            if frame is not shown:
+                shown, distorted = frame, plan.condition.distort(frame)
+                scaled = (cv2.resize(distorted, size, interpolation=cv2.INTER_AREA) for size in sizes)
+                pictures = [av.VideoFrame.from_ndarray(rgb, "rgb24").reformat(format="yuv420p") for rgb in scaled]
+            for stream, picture in zip(streams, pictures, strict=True):
+                picture.pts, picture.time_base = index, Fraction(1, plan.fps)
+                stream.container.mux(stream.encode(picture))
+        for stream in streams:
+            stream.container.mux(stream.encode(None))
+    variants = [
+        f"#EXT-X-STREAM-INF:BANDWIDTH={TWITCH_KILOBITS[h]}000,RESOLUTION={w}x{h}\n{h}p/index.m3u8" for w, h in sizes
+    ]
+    (folder / "master.m3u8").write_text("\n".join(["#EXTM3U", *variants, ""]))
+    (folder / "labels.json").write_text(json.dumps({"seconds": plan.matchups * plan.spacing, "matchups": labels}))
+    return folder
+
+
+def repeat_reel(source: Path, folder: Path, times: int) -> Path:
+    """The same segments again and again, as one long VOD."""
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "master.m3u8").write_text((source / "master.m3u8").read_text())
+    for playlist in source.glob("*/*.m3u8"):
+        copy = folder / playlist.relative_to(source)
+        copy.parent.mkdir(exist_ok=True)
+        for segment in playlist.parent.glob("*.ts"):
+            (copy.parent / segment.name).unlink(missing_ok=True)
+            (copy.parent / segment.name).symlink_to(segment.resolve())
+        head, mark, rest = playlist.read_text().partition("#EXTINF")
+        body = mark + rest.replace("#EXT-X-ENDLIST\n", "")
+        copy.write_text(head + "#EXT-X-DISCONTINUITY\n".join([body] * times) + "#EXT-X-ENDLIST\n")
+    labels = json.loads((source / "labels.json").read_text())
+    offsets = [turn * labels["seconds"] for turn in range(times)]
+    matchups = [label | {"start": label["start"] + offset} for offset in offsets for label in labels["matchups"]]
+    (folder / "labels.json").write_text(json.dumps({"seconds": labels["seconds"] * times, "matchups": matchups}))
+    return folder
+
+
+def _open_rendition(stack: ExitStack, folder: Path, size: tuple[int, int], plan: Plan) -> av.VideoStream:
+    rendition = folder / f"{size[1]}p"
+    rendition.mkdir(parents=True, exist_ok=True)
+    layout = {"hls_time": "10", "hls_playlist_type": "vod", "hls_segment_filename": f"{rendition}/%d.ts"}
+    container = stack.enter_context(av.open(str(rendition / "index.m3u8"), "w", format="hls", options=layout))
+    rate = TWITCH_KILOBITS[size[1]]
+    padded = f"qpmin=29:nal-hrd=cbr:bitrate={rate}:vbv-maxrate={rate}:vbv-bufsize={2 * rate}"
+    quality = padded if plan.fps == FULL_RATE else f"qp={plan.condition.quantiser}"
+    tuning = f"threads=1:bframes=0:scenecut=0:keyint={2 * plan.fps}:{quality}"
+    stream = container.add_stream("libx264", plan.fps, {"preset": "superfast", "x264-params": tuning})
+    stream.width, stream.height = size
+    return stream
+
+
+def _frames(footage: Path, plan: Plan, labels: list[dict[str, Any]]) -> Iterator[Pixels]:
+    """Half the gameplay shots are rolled by a random amount, which brings their tooltips to the plate's place."""
+    rng, artwork = random.Random(plan.seed), Artwork(footage, held_out=True)
+    for number in range(plan.matchups):
+        screen, label = _matchup_screen(footage, artwork, KINDS[number % len(KINDS)], plan.condition, rng)
+        length = rng.uniform(5, 6) if rng.random() < 0.95 else 11
+        start = rng.uniform(2, plan.spacing - 2 - length)
+        labels.append(label | {"start": round(number * plan.spacing + start, 2)})
+        for index in range(plan.spacing * plan.fps):
+            if index % (4 * plan.fps) == 0:
+                roll = (rng.randrange(200, 440), rng.randrange(480)) if rng.random() < 0.5 else (0, 0)
+                shot = np.roll(rng.choice(artwork.stills), roll, (0, 1))
+            elapsed = index / plan.fps - start
+            opacity = min(elapsed, length - elapsed) / FADE
+            yield (
+                shot
+                if opacity <= 0
+                else screen
+                if opacity >= 1
+                else cv2.addWeighted(screen, opacity, shot, 1 - opacity, 0)
+            )
+
+
+def _matchup_screen(
+    footage: Path, artwork: Artwork, kind: str, condition: Condition, rng: random.Random
+) -> tuple[Pixels, dict[str, Any]]:
+    scene = Image.fromarray(artwork.backdrop(WIDTH, HEIGHT, rng))
+    unit, y = UNIT * condition.plate_scale, HEIGHT * (0.785 + condition.shift)
+    draw_plate(scene, Place(WIDTH * 0.16, y, unit), "Streamer", artwork.emblem("diamond", old=False), rng)
+    name, rank = invent_name(rng), rng.choice(RANKS)
+    while kind == "webcam" and len(name) < 8:
+        name = invent_name(rng)
+    label: dict[str, Any] = {"name": name, "rank": rank, "state": "complete", "condition": kind}
+    if kind == "real":
+        path, real = rng.choice([pair for pair in read_labels(footage / "plates").items() if pair[1]])
+        crop = Image.open(path).convert("RGB")
+        crop = crop.resize((round(crop.width * unit), round(crop.height * unit)), Image.Resampling.LANCZOS)
+        scene.paste(crop, (round(WIDTH * 0.75 - crop.width / 2), round(y - crop.height / 2)))
+        return np.array(scene), label | {"name": real.name, "rank": real.rank}
+    if kind == "masked":
+        name, label = "******", label | {"name": None, "state": "masked"}
+    place = Place(WIDTH * 0.76 - (name_width(name) / 2 + 39) * unit, y, unit)
+    lettering = draw_plate(scene, place, name, artwork.emblem(rank, old=kind == "old emblem"), rng)
+    if kind == "webcam":
+        edge = lettering.start + name_width(name) * rng.uniform(0.55, 0.9)
+        draw_webcam(scene, place, edge, artwork, rng)
+        label |= {"state": "partial", "visible": name[: sum(end <= edge for end in lettering.ends)]}
+    elif condition.chat_over_name:
+        draw_chat(scene, place, lettering.ends[-1] - name_width(name) * rng.uniform(0.1, 0.5), rng)
+    elif kind == "chat":
+        draw_chat(scene, place, lettering.ends[-1] + rng.uniform(6, 20), rng)
+    return np.array(scene), label

@@ -1,0 +1,137 @@
+import base64
+import io
+from datetime import UTC, datetime
+from functools import cache
+from itertools import pairwise
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from PIL import Image
+
+from sfot.profiles import Profile
+from sfot.records import Detection, Gap
+from sfot.scan import Scanner
+from sfot.settings import Settings
+from tests.support.screens import DrawnVideo, Showing
+
+scanner = cache(lambda **changes: Scanner(Settings(**changes)))
+
+
+def scan(video, start=0, end=None, *, profile=None, recorded_at=None, kind=Detection, **changes):
+    end = video.duration if end is None else end
+    items = scanner(**changes).scan(video, start, end, profile=profile or Profile(), recorded_at=recorded_at)
+    return [item for item in items if isinstance(item, kind)]
+
+
+def names(detections):
+    return [found.name for found in detections]
+
+
+def test_reports_each_matchup_once_with_its_time_name_and_rank():
+    found = scan(DrawnVideo(60, Showing(11.3, "Sir_Ghost99", "legend"), Showing(40.8, None, "bronze")))
+    assert [(each.name, each.state, each.rank) for each in found] == [
+        ("Sir_Ghost99", "complete", "legend"),
+        (None, "masked", "bronze"),
+    ]
+    assert [each.time for each in found] == pytest.approx([11.3, 40.8], abs=1.5)
+    assert all(each.frames >= 2 and each.confidence >= 0.9 and each.evidence is None for each in found)
+
+
+def test_fetches_only_one_legible_segment_for_a_matchup():
+    video = DrawnVideo(100, Showing(47, "Kai"))
+    assert names(scan(video)) == ["Kai"]
+    assert len(video.reader.fetched) == 1
+
+
+HARD_VIDEOS = {
+    "ordinary": DrawnVideo(50, Showing(0, "Ada"), Showing(19.9, "Kai"), Showing(44, "Bo")),
+    "long screen": DrawnVideo(50, Showing(8.6, "Ada", seconds=31)),
+    "frozen without frames": DrawnVideo(50, Showing(7, "Ada", seconds=34), frozen=((11, 37),)),
+    "short gap": DrawnVideo(50, Showing(15, "Player1"), Showing(23.2, "Player2")),
+    "cut with no gap": DrawnVideo(50, Showing(15, "Ada", fade=0), Showing(20.5, "Wolfgang", fade=0)),
+}
+
+
+@pytest.mark.parametrize("video", HARD_VIDEOS.values(), ids=HARD_VIDEOS)
+@settings(max_examples=12)
+@given(
+    cuts=st.sets(st.integers(1, 99).map(lambda half: half / 2), min_size=1, max_size=4),
+    overlap=st.sampled_from([0, 10]),
+)
+def test_adjacent_chunks_give_each_matchup_exactly_once(video, cuts, overlap):
+    chunks = pairwise([0, *sorted(cuts), video.duration])
+    found = [(each.time, each.name) for start, end in chunks for each in scan(video, start, end, overlap=overlap)]
+    assert found == whole(video)
+    assert [name for _, name in found] == [showing.name for showing in video.scout.showings]
+
+
+@cache
+def whole(video):
+    return [(each.time, each.name) for each in scan(video)]
+
+
+@pytest.mark.parametrize("cut", [12, 15, 16, 17, 18, 20], ids=str)
+def test_a_plate_hidden_for_a_moment_is_one_matchup(cut):
+    video = DrawnVideo(40, Showing(10.5, "Kai", seconds=5), Showing(16.5, "Kai", seconds=5))
+    assert names(scan(video, 0, cut) + scan(video, cut)) == ["Kai"]
+
+
+def test_the_same_opponent_later_is_another_matchup():
+    assert names(scan(DrawnVideo(50, Showing(5, "Kai"), Showing(30, "Kai")))) == ["Kai", "Kai"]
+
+
+@pytest.mark.parametrize("cadence", [0.5, 4])
+def test_other_cadences_keep_the_time_within_three_seconds(cadence):
+    (found,) = scan(DrawnVideo(30, Showing(12.2, "Kai")), cadence=cadence)
+    assert (found.name, found.time) == ("Kai", pytest.approx(12.2, abs=3))
+
+
+def test_a_single_frame_is_not_a_matchup():
+    assert scan(DrawnVideo(30, Showing(11.9, "Kai", seconds=0.2, fade=0))) == []
+
+
+def test_a_hit_that_the_legible_rendition_does_not_show_is_dropped():
+    video = DrawnVideo(30, Showing(11, "Kai"))
+    video.reader.showings = []
+    assert scan(video, kind=Detection | Gap) == []
+
+
+def test_gaps_are_clipped_to_the_window():
+    video = DrawnVideo(60)
+    video.scout.lost = ((10, 30), (50, 60))
+    assert scan(video, 25, 45, kind=Gap) == [Gap(start=25, end=30, reason="lost")]
+
+
+def test_a_hit_whose_legible_segment_is_lost_is_a_gap():
+    video = DrawnVideo(40, Showing(12.5, "Kai"))
+    video.reader.lost = ((10, 20),)
+    (gap,) = scan(video, kind=Detection | Gap)
+    assert (gap.reason, gap.start, gap.end) == ("lost", pytest.approx(12.5, abs=1.5), pytest.approx(18, abs=2))
+
+
+def test_the_next_segment_stands_in_for_a_lost_one():
+    video = DrawnVideo(40, Showing(15.4, "Kai", seconds=6.5))
+    video.reader.lost = ((10, 20),)
+    assert names(scan(video, kind=Detection | Gap)) == ["Kai"]
+
+
+def test_positions_rise_within_the_window():
+    positions = scan(DrawnVideo(60), 20.0, 40.0, kind=float)
+    assert positions == sorted(positions)
+    assert (positions[0], positions[-1]) == (20, 40)
+
+
+def test_the_date_chooses_the_hud_version():
+    profile = Profile.from_json({"hud": {"before-2025-08": {"region": [0.5, 0, 1, 0.4]}}})
+    video = DrawnVideo(20, Showing(5, "Kai"))
+    assert scan(video, profile=profile, recorded_at=datetime(2025, 8, 11, tzinfo=UTC)) == []
+    assert names(scan(video, profile=profile, recorded_at=datetime(2025, 8, 12, tzinfo=UTC))) == ["Kai"]
+
+
+def test_evidence_is_a_small_jpeg():
+    (found,) = scan(DrawnVideo(20, Showing(5, "Kai")), evidence=True)
+    content = base64.b64decode(found.evidence)
+    image = Image.open(io.BytesIO(content))
+    assert (image.format, image.size) == ("JPEG", (288, 68))
+    assert len(content) < 8000

@@ -9,7 +9,7 @@ from bazaarghost_dagster.home import Home
 from bazaarghost_dagster.orchestration import jobs
 from bazaarghost_dagster.postgres.cluster import Cluster
 from bazaarghost_dagster.services import registry
-from bazaarghost_dagster.services.addresses import Address, choose_addresses
+from bazaarghost_dagster.services.addresses import Address, AddressSettings, reserved_addresses
 from bazaarghost_dagster.settings import DatabaseSettings
 from bazaarghost_dagster.twitch.settings import TwitchSettings
 
@@ -29,8 +29,7 @@ def claimed(home: Home, port: int | None, ui_port: int | None) -> Iterator[dict[
     """Reserve the home and choose its ports. The block ends quietly on Ctrl-C, and the home's Postgres with it."""
     if home.settings(DatabaseSettings).database_url is None:
         Cluster(home).programs()
-    with registry.exclusively(home):
-        addresses = choose_addresses(home, port, ui_port)
+    with registry.exclusively(home), reserved_addresses(home, port, ui_port) as addresses:
         try:
             with suppress(KeyboardInterrupt):
                 yield addresses
@@ -55,9 +54,11 @@ def run_services(home: Home, addresses: dict[str, Address], when_ready: Callable
 @click.pass_obj
 def up(home: Home, port: int | None, ui_port: int | None) -> None:
     """Run everything in the foreground: Postgres, the daemon, the Dagster UI, the site and the console."""
+    from bazaarghost_dagster.ops.console.app import check_exposure
     from bazaarghost_dagster.services.settings_check import check_settings
 
     check_settings(home)
+    check_exposure(home, home.settings(AddressSettings).console_host)
     has_credentials = home.settings(TwitchSettings).has_credentials
 
     def advise() -> None:

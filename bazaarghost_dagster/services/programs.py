@@ -45,7 +45,7 @@ def stages(addresses: Mapping[str, Address], private_folder: Path) -> list[list[
     workspace.write_text(yaml.safe_dump({"load_from": [served]}))
     code = (
         *("--module-name", location["module_name"], "--location-name", location["location_name"]),
-        *("--socket", str(code_socket), "--empty-working-directory", *_QUIET),
+        *("--socket", str(code_socket), "--working-directory", str(private_folder), *_QUIET),
     )
     dagster = ("--workspace", str(workspace), *_QUIET)
     site, ui, console = addresses["site"], addresses["dagster"], addresses["console"]

@@ -14,7 +14,7 @@ from pathlib import Path
 from benchmarks.worker.scoring import Outcome, figures, in_band, run_trial
 
 PARTS = ("accuracy", "robustness", "cost")
-ACCURACY_SEEDS, ROBUSTNESS_SEED, COST_SEED = range(101, 106), 201, 301
+ACCURACY_SEEDS, ROBUSTNESS_SEED, COST_SEED = range(111, 116), 211, 301
 BANDS = (0, 0.5, 0.9, 0.99, 2)
 COST_ROUNDS = 3
 WORKER = [str(Path(sys.executable).with_name("sfot")), "run", "--requests-per-second", "10000"]

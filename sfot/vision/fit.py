@@ -21,7 +21,7 @@ class Letter:
     character: str
     room: float  # units between its end and the end of the image
     misfit: float  # squared error around it, as a share of a typical letter's ink
-    margin: float  # the lead over the best string that differs here
+    lead: float  # over the best string that differs here, in multiples of the noise
     endorsed: bool  # by an OCR engine
 
 
@@ -51,14 +51,18 @@ def typical_misfit(letters: Sequence[Letter]) -> float:
 def _fit_from(seed: list[int], image: NameImage, alphabet: Alphabet, opinions: list[list[int]]) -> list[Letter]:
     line, look = align(image, alphabet, seed)
     glyphs = alphabet.glyphs(look)
-    spelling = spell(glyphs, line, opinions, TRUST)
+    spelling = spell(glyphs, line, opinions, TRUST, cut_off=image.covered)
     if not spelling.letters:
         return []
     ends = (spelling.pens + glyphs.advances[spelling.letters]).tolist()
     misfits = _misfits(line, glyphs.draw(spelling.letters, spelling.pens, line.shape[1]), ends, image.covered)
     characters = [alphabet.characters[letter] for letter in spelling.letters]
     rooms = [(line.shape[1] - end) / ZOOM for end in ends]
-    return list(map(Letter, characters, rooms, misfits, spelling.margins, spelling.endorsed))
+    # Engines err on the same letters as the pixels blur, so their word counts for less here than in choosing.
+    margins = np.array(spelling.margins) - np.array(spelling.endorsements) * TRUST / 2
+    # Blur makes neighbouring pixels err together.
+    noise = (0.15 + 4 * np.array(misfits)) * max(1, look.blur / Look().blur) ** 1.5
+    return list(map(Letter, characters, rooms, misfits, (margins / noise).tolist(), map(bool, spelling.endorsements)))
 
 
 def _misfits(line: Numbers, drawn: Numbers, ends: list[int], covered: bool) -> list[float]:

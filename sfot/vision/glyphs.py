@@ -53,6 +53,12 @@ class Glyphs:
         shared = self._columns[glyphs] @ np.ascontiguousarray(windows).T
         return np.asarray(shared * (2 / ZOOM) - self.energies[glyphs, None])
 
+    def hidden_energies(self, width: int) -> Numbers:
+        """For each glyph and pen position, the ink that falls past the end of a line."""
+        beyond = np.zeros((len(self.cells), max(CELL, LEAD + width + 1)), np.float32)
+        beyond[:, :CELL] = np.square(self.cells).sum(1)[:, ::-1].cumsum(1)[:, ::-1] / ZOOM
+        return beyond[:, LEAD + width - np.arange(width)]
+
     @cached_property
     def overlaps(self) -> Numbers:
         """The gain counted twice where neighbours share ink, by distance between pens, left glyph and right glyph."""

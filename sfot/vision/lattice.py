@@ -27,7 +27,7 @@ class Spelling:
     letters: list[int]
     pens: list[int]
     margins: list[float]  # for each letter, the lead over the best string that differs there
-    endorsed: list[bool]
+    endorsements: list[int]
 
 
 def place_letters(glyphs: Glyphs, line: Numbers, letters: list[int]) -> list[int]:
@@ -58,18 +58,27 @@ def _best_pens(glyphs: Glyphs, letters: list[int], gains: Numbers) -> list[int]:
     return pens[::-1]
 
 
-def spell(glyphs: Glyphs, line: Numbers, opinions: Sequence[list[int]], trust: float) -> Spelling:
-    """Each OCR engine's opinion lends `trust` to its letters, where they fit best."""
+def spell(
+    glyphs: Glyphs, line: Numbers, opinions: Sequence[list[int]], trust: float, *, cut_off: bool = False
+) -> Spelling:
+    """Each OCR engine's opinion lends `trust` to its letters, where they fit best.
+
+    On a line that is `cut_off` a letter may run past the end, so that half an `h` is not taken for an `l`.
+    """
     gains = glyphs.gains(line, slice(None))
+    energies = glyphs.energies[:, None] + 1e-6
+    if cut_off:
+        hidden = glyphs.hidden_energies(line.shape[1])
+        gains, energies = gains + hidden, np.maximum(energies - hidden, 1)
     peaks = gains == cv2.dilate(gains, np.ones((1, 2 * ZOOM + 1), np.uint8))
-    shares = np.where(peaks, gains / np.maximum(glyphs.energies[:, None] + 1e-6, _ink_under(glyphs, line)), 0)
+    shares = np.where(peaks, gains / np.maximum(energies, _ink_under(glyphs, line)), 0)
     gains -= trust / 2
-    endorsed = np.zeros(gains.shape, bool)
+    endorsements = np.zeros(gains.shape, int)
     for letters in filter(None, opinions):
         for letter, pen in zip(letters, _best_pens(glyphs, letters, gains[letters]), strict=True):
             nearby = letter, slice(max(0, pen - ZOOM), pen + ZOOM + 1)
             gains[nearby] += trust
-            endorsed[nearby] = True
+            endorsements[nearby] += 1
             shares[letter, pen] = np.inf
     floor = max(MIN_GAIN_SHARE, np.partition(shares.ravel(), -MAX_CANDIDATES)[-MAX_CANDIDATES])
     pens, candidates = np.nonzero(floor <= shares.T)
@@ -93,7 +102,7 @@ def spell(glyphs: Glyphs, line: Numbers, opinions: Sequence[list[int]], trust: f
         for index, node in enumerate(path)
     ]
     return Spelling(
-        candidates[path].tolist(), pens[path].tolist(), margins, endorsed[candidates[path], pens[path]].tolist()
+        candidates[path].tolist(), pens[path].tolist(), margins, endorsements[candidates[path], pens[path]].tolist()
     )
 
 

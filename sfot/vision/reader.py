@@ -9,7 +9,7 @@ from sfot.records import NameState
 from sfot.settings import Settings
 from sfot.vision.alignment import NameImage
 from sfot.vision.bounds import Bounds, BoundsFinder
-from sfot.vision.fit import TRUST, Letter, fit_name, fit_without_ocr, typical_misfit
+from sfot.vision.fit import Letter, fit_name, fit_without_ocr, typical_misfit
 from sfot.vision.geometry import Place
 from sfot.vision.glyphs import Alphabet
 from sfot.vision.inference import require_cuda
@@ -105,13 +105,9 @@ def _conclude(letters: list[Letter], bounds: Bounds) -> Reading:
 
 
 def _confidence(letters: list[Letter]) -> float:
-    """Every letter must lead its rivals by more than the noise around it, and the worst must still fit.
-
-    One engine's word counts for less here than in choosing, since engines err on the same letters as the pixels blur.
-    """
-    leads = ((letter.margin - letter.endorsed * TRUST / 2) / (0.15 + 4 * letter.misfit) for letter in letters)
+    """Every letter must lead its rivals, and the worst must still fit."""
     fitting = _logistic((STRAINED - max(letter.misfit for letter in letters)) / 0.025)
-    return math.prod(map(_logistic, leads)) * fitting
+    return fitting * math.prod(_logistic(letter.lead) for letter in letters)
 
 
 def _logistic(value: float) -> float:

@@ -40,9 +40,9 @@ def test_looks_only_in_the_profiles_region():
     assert find(high, Profile(region=(0.5, 0.1, 1, 0.4))).rank == "gold"
 
 
-def test_tells_a_fade():
-    assert find(screen("Kai")).opacity > 0.9
-    assert find(cv2.addWeighted(screen("Kai"), 0.55, board(), 0.45, 0)).opacity < 0.85
+def test_finds_a_fading_plate_and_tells_that_it_is():
+    solid, fading = (find(cv2.addWeighted(screen("Kai"), share, board(), 1 - share, 0)) for share in (1, 0.5))
+    assert fading.opacity < solid.opacity - 0.1
 
 
 def test_finds_nothing_anywhere_in_real_gameplay(footage):

@@ -47,6 +47,13 @@ def test_gives_only_the_whole_letters_left_of_a_webcam(colour):
     assert (reading.name, reading.state) == ("Grand", "partial")
 
 
+@pytest.mark.parametrize("shown", [5, 7, 9, 11, 13])
+@pytest.mark.parametrize("name", ["Grandhall", "Grandbell", "Grandmas"])
+def test_never_takes_part_of_a_letter_for_another(name, shown):
+    reading = read(covered(screen(name), after("Grand", name) + shown))
+    assert reading.name in ("Grand", name[:6])
+
+
 def test_a_profile_can_name_a_cover_that_looks_like_the_plate():
     edge = after("Grand", "Grandmother") + 3
     rgb = screen("Grandmother").copy()

@@ -34,10 +34,10 @@ class BoundsFinder:
         (end, open_share), (edge, covered_share) = _peak(endings[0]), _peak(endings[1])
         covered = covered_share > open_share
         bounds = Bounds(start, edge if covered else end, covered, max(open_share, covered_share))
-        if covered_from is not None:
-            known_edge = (covered_from * picture.width - place.x) / place.unit
-            if known_edge < bounds.end + (0 if covered else CLEAR_GAP):
-                return Bounds(start, known_edge, covered=True, certainty=1)
+        # The picture's own edge is a cover too, but a tight crop is no sign that the name goes on.
+        for share, gap in ((covered_from, 0 if covered else CLEAR_GAP), (1, 1)):
+            if share is not None and (known := (share * picture.width - place.x) / place.unit) < bounds.end + gap:
+                return Bounds(start, known, covered=True, certainty=1)
         return bounds
 
 

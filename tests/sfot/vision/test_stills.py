@@ -20,6 +20,13 @@ def test_reads_a_crop_of_any_size(zoom, margin):
     assert (found.name, found.state, found.rank) == ("Marlowe", "complete", "gold")
 
 
+@pytest.mark.parametrize("right", [655, 661, 668, 674])
+def test_a_crop_that_cuts_the_name_gives_its_start(right):
+    found = READER.read(picture(screen("Grandmother")[345:410, 510:right]))
+    assert found.state == "partial"
+    assert found.name in ("Gran", "Grand", "Grandm", "Grandmo")
+
+
 def test_a_plate_whose_name_is_hidden_is_unreadable():
     found = READER.read(picture(covered(screen("Grandmother"), 586)))
     assert (found.name, found.state, found.rank) == (None, "unreadable", "gold")

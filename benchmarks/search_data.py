@@ -1,6 +1,6 @@
 """Fill a scratch home's search database with made-up matchups, through the real `publish_vods`.
 
-python benchmarks/search_data.py HOME [--detections 1000000] [--names 300000] [--words FILE]
+python -m benchmarks.search_data HOME [--detections 1000000] [--names 300000] [--words FILE]
 """
 
 # ruff: noqa: SIM905  (word lists read better as sentences)

@@ -1,6 +1,6 @@
 """Send `bazaarghost serve` a steady stream of mixed searches, whether or not it keeps up.
 
-python benchmarks/search_load.py HOME [--rate 50] [--seconds 60]      # HOME was filled by search_data.py
+python -m benchmarks.search_load HOME [--rate 50] [--seconds 60]    # HOME was filled by search_data
 """
 
 import argparse
@@ -13,9 +13,9 @@ import time
 from pathlib import Path
 
 import httpx
-from search_quality import REQUESTS, summary, whole_names
 
 from bazaarghost_dagster.home import Home
+from benchmarks.search_quality import REQUESTS, summary, whole_names
 
 
 async def send(client, due, arguments):

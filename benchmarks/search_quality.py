@@ -1,6 +1,6 @@
 """How fast `search_matchups` answers, and how often the right name is among the first three.
 
-python benchmarks/search_quality.py HOME [--queries 1000]      # HOME was filled by search_data.py
+python -m benchmarks.search_quality HOME [--queries 1000] [--only PART]    # HOME was filled by search_data
 """
 
 import argparse
@@ -9,14 +9,15 @@ import random
 import statistics
 import string
 import time
+from datetime import timedelta
 from pathlib import Path
-
-from search_data import RANKS, STREAMERS, made_up_name
 
 from bazaarghost_dagster.home import Home
 from bazaarghost_dagster.postgres.connection import connect, database_url
 from bazaarghost_dagster.search.database import open_search_database
+from benchmarks.search_data import RANKS, STREAMERS, made_up_name
 
+KINDS = ["exact", "case", "lookalike", "covered", "prefix", "near"]
 LOOKALIKES = [
     ("0", "O"),
     ("1", "l"),
@@ -107,9 +108,46 @@ def report_latency(database, rng, names, count):
     print(f"{'suggestions':26}{summary([milliseconds(database.rpc, 'suggest_names', each) for each in typed])}")
 
 
+def report_buffers(home):
+    """The pages that Postgres touches for a crowded prefix under a filter, which no load on the machine changes."""
+    with connect(database_url(home)) as connection:
+        [newest] = connection.execute("select max(latest_at) as at from search.vods")
+        filters = {
+            "no filter": (None, None, None, None),
+            "a small streamer": (str(STREAMERS - 10), None, None, None),
+            "the largest streamer": ("0", None, None, None),
+            "a rank": (None, "gold", None, None),
+            "the last day": (None, None, newest["at"] - timedelta(days=1), None),
+            "dates with no video": (None, None, None, newest["at"] - timedelta(days=365)),
+        }
+        explain = "explain (analyze, buffers, timing off, format json) select search_matchups(%s, %s, %s, %s, %s)"
+        for label, arguments in filters.items():
+            counts = []
+            for prefix in ("s", "sh"):
+                # The first call also reads the catalogs.
+                for _ in range(2):
+                    [row] = connection.execute(explain, [prefix, *arguments])
+                plan = row["QUERY PLAN"][0]["Plan"]
+                counts.append(f"{prefix!r} {plan['Shared Hit Blocks'] + plan['Shared Read Blocks']:7,}")
+            print(f"{label:26}buffers {'  '.join(counts)}")
+
+
+def cause_of_miss(database, query, name):
+    kinds = {
+        row["name"]: KINDS.index(row["match"])
+        for row in database.rpc("suggest_names", {"query": query, "page_size": 20})
+    }
+    if name in list(kinds)[:3]:
+        return "a regular filled the page"
+    if len(kinds) >= 3 and list(kinds.values())[2] < kinds.get(name, KINDS.index("near")):
+        return "three of a better kind"
+    return "rivals of its own kind"
+
+
 def report_top_three(database, rng, names, count):
     """A hit: the name is among the first three distinct names on the first page of results."""
     shares = []
+    misses = collections.Counter()
     by_length = collections.defaultdict(list)
     for slip in SLIPS:
         hits = asked = 0
@@ -119,6 +157,8 @@ def report_top_three(database, rng, names, count):
                 shown = dict.fromkeys(row["name"] for row in database.rpc("search_matchups", {"query": query}))
                 hit = name in list(shown)[:3]
                 by_length["5-6" if len(name) < 7 else "7-8" if len(name) < 9 else "9-13"].append(hit)
+                if not hit:
+                    misses[cause_of_miss(database, query, name)] += 1
                 hits += hit
                 asked += 1
         shares.append(hits / count)
@@ -127,6 +167,8 @@ def report_top_three(database, rng, names, count):
     print(f"{'all five':26}top three {statistics.mean(shares):.2%}")
     for letters, outcomes in sorted(by_length.items()):
         print(f"{f'names of {letters} letters':26}top three {statistics.mean(outcomes):.2%}")
+    for cause, missed in misses.most_common():
+        print(f"{cause:26}missed    {missed / (count * len(SLIPS)):.2%}")
 
 
 def main():
@@ -134,12 +176,17 @@ def main():
     parser.add_argument("home", type=Path)
     parser.add_argument("--queries", type=int, default=1000, help="of each kind")
     parser.add_argument("--seed", type=int, default=2)
+    parser.add_argument("--only", choices=["latency", "buffers", "accuracy"])
     options = parser.parse_args()
     home = Home(options.home.resolve())
     names = whole_names(home)
     with open_search_database(home, public=True) as database:
-        report_latency(database, random.Random(options.seed), names, options.queries)
-        report_top_three(database, random.Random(options.seed), names, options.queries)
+        if options.only in (None, "latency"):
+            report_latency(database, random.Random(options.seed), names, options.queries)
+        if options.only in (None, "buffers"):
+            report_buffers(home)
+        if options.only in (None, "accuracy"):
+            report_top_three(database, random.Random(options.seed), names, options.queries)
 
 
 if __name__ == "__main__":

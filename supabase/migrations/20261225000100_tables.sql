@@ -21,6 +21,11 @@ create function search.name_key(name text) returns text
 language sql immutable parallel safe
 return replace(replace(search.plain(name), 'm', 'rn'), 'w', 'vv');
 
+-- As much of the key as fits in the padding of a matchup's row.
+create function search.key_start(name text) returns text
+language sql immutable parallel safe
+return left(search.name_key(name), 3);
+
 create table search.streamers (
     id text collate "C" primary key,
     login text,
@@ -49,7 +54,7 @@ create table search.vods (
     streamer_id text collate "C" references search.streamers
 );
 create index on search.vods (streamer_id, latest_at);
-create index on search.vods (latest_at);
+create index on search.vods (latest_at, started_at);
 create index on search.vods (streamer_id) where live;
 
 create table search.names (
@@ -70,9 +75,12 @@ create table search.matchups (
     state search.name_state not null,
     rank search.rank,
     confidence real not null,
+    key_start text collate "C",
     primary key (vod_ref, slot)
 );
 create index on search.matchups (name_ref);
+-- Lets a short prefix be filtered without visiting a row. Partial, so that no other query is tempted to scan it.
+create index on search.matchups (key_start, vod_ref, rank, name_ref) where key_start is not null;
 
 create table search.crops (
     vod_ref integer,

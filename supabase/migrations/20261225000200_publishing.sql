@@ -91,17 +91,17 @@ begin
             select m.slot from jsonb_to_recordset(wanted) as m (slot integer, name text) where m.name is null
         );
 
-    insert into search.matchups as old (vod_ref, slot, time_ms, name_ref, state, rank, confidence)
+    insert into search.matchups as old (vod_ref, slot, time_ms, name_ref, state, rank, confidence, key_start)
     select
         vod, m.slot, m.time * 1000,
         (select ref from search.names where key = search.name_key(m.name) and name = m.name),
-        m.state, m.rank, m.confidence
+        m.state, m.rank, m.confidence, search.key_start(m.name)
     from jsonb_to_recordset(wanted) as m (
         slot integer, time double precision, name text, state search.name_state, rank search.rank, confidence real
     )
     on conflict (vod_ref, slot) do update
-    set (time_ms, name_ref, state, rank, confidence)
-        = (excluded.time_ms, excluded.name_ref, excluded.state, excluded.rank, excluded.confidence)
+    set (time_ms, name_ref, state, rank, confidence, key_start)
+        = (excluded.time_ms, excluded.name_ref, excluded.state, excluded.rank, excluded.confidence, excluded.key_start)
     where old is distinct from excluded;
     return new_names;
 end $$;

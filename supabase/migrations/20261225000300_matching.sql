@@ -42,23 +42,40 @@ return array(
     ) as visible
 );
 
--- Every spelling one slip away. There are few ways to drop or swap a letter and many to add or mistype one,
--- so a name reached by the former is the likelier to be meant.
+-- The keys beside one on a QWERTY keyboard.
+create function search.neighbours(letter text) returns text
+language sql immutable parallel safe
+return '{
+    "q": "wa", "w": "qeas", "e": "wrsd", "r": "etdf", "t": "ryfg", "y": "tugh", "u": "yihj", "i": "uojk", "o": "ipkl",
+    "p": "ol", "a": "qwsz", "s": "weadzx", "d": "ersfxc", "f": "rtdgcv", "g": "tyfhvb", "h": "yugjbn", "j": "uihknm",
+    "k": "iojlm", "l": "opk", "z": "asx", "x": "sdzc", "c": "dfxv", "v": "fgcb", "b": "ghvn", "n": "hjbm", "m": "jkn"
+}'::jsonb ->> letter;
+
+create function search.capitals(name text) returns integer
+language sql immutable parallel safe
+return length(name) - length(translate(name, 'ABCDEFGHIJKLMNOPQRSTUVWXYZ', ''));
+
+-- Every spelling one slip away, the likelier slips at a lower cost. There are few ways to drop or swap a letter and
+-- many to add or mistype one. A double letter is dropped most easily, and a stray finger hits a key twice or the next.
 create function search.slips(query text) returns table (spelling text, cost integer)
 language sql immutable parallel safe as $$
     with places as (
-        select left(query, place) as head, substr(query, place + 1) as tail
+        select
+            left(query, place) as head, substr(query, place + 1) as tail,
+            search.neighbours(substr(query, place + 1, 1)) as beside
         from generate_series(0, length(query)) as place
     ), letters as (
         select unnest(string_to_array('abcdefghijklmnopqrstuvwxyz0123456789_.-', null)) as letter
     )
-    select head || substr(tail, 2, 1) || left(tail, 1) || substr(tail, 3), 0 from places where length(tail) > 1
+    select head || substr(tail, 2, 1) || left(tail, 1) || substr(tail, 3), 1 from places where length(tail) > 1
     union all
-    select head || letter || tail, 0 from places, letters
+    select head || letter || tail, case when letter = right(head, 1) then 0 else 1 end from places, letters
     union all
-    select head || substr(tail, 2), 1 from places where tail <> ''
+    select head || substr(tail, 2), case when left(tail, 1) = right(head, 1) then 2 else 3 end
+    from places where tail <> ''
     union all
-    select head || letter || substr(tail, 2), 1 from places, letters where tail <> ''
+    select head || letter || substr(tail, 2), case when strpos(beside, letter) > 0 then 2 else 3 end
+    from places, letters where tail <> ''
 $$;
 
 -- Names one slip away are looked up one by one, which misses none: trigrams lose a short name to a slip in its middle.
@@ -76,7 +93,9 @@ begin
             extensions.levenshtein(left(n.name, 64), query)
             > extensions.levenshtein(lower(left(n.name, 64)), lower(query))
         )::integer
-        + 20 * s.cost
+        + 10 * s.cost
+        -- The letter that slipped is more likely a small one, as typed, than a capital.
+        + 2 * least(abs(search.capitals(n.name) - search.capitals(query)), 2)
         + ((n.name ~ '^[A-Z]') <> (query collate "C" ~ '^[A-Z]'))::integer
     )
     from search.slips(lower(query collate "C")) as s,
@@ -132,7 +151,8 @@ end $$;
 
 -- The names of one step, lowest `score` best. Where `partial` is not null, only the name's matchups that were
 -- (true) or were not (false) cut short belong to this step, so that no matchup is in two steps.
-create function search.names_at(step integer, query text)
+-- Prefixes are taken from `shortlist`, if there is one.
+create function search.names_at(step integer, query text, shortlist search.names[] default null)
 returns table (ref integer, name text, kind search.match_kind, score integer, partial boolean)
 language plpgsql stable rows 20 as $$
 declare
@@ -170,7 +190,7 @@ begin
     else
         return query
         select n.ref, n.name, 'prefix'::search.match_kind, (not starts_with(n.name, query))::integer, null::boolean
-        from search.names as n
+        from (select * from search.names where shortlist is null union all select * from unnest(shortlist)) as n
         where length(n.name) = step % 100 and n.key > wanted and n.key < search.past(wanted) and case
             when step < 1000 then search.begins_with(n.name, query)
             when search.begins_with(n.name, query) then false

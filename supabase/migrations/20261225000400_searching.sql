@@ -83,6 +83,47 @@ exception when data_exception then
     perform search.refuse('"after" must be the cursor of a row from the previous page.');
 end $$;
 
+-- A short prefix has thousands of names, and under a strict filter a search would visit them all without filling its
+-- page. This lists those that may pass. It is null where a list would not pay: the names are few, or so many
+-- matchups pass that a page soon fills.
+create function search.shortlist(
+    query text, only_streamer text, only_rank search.rank, since timestamptz, until timestamptz
+) returns search.names[]
+language plpgsql stable as $$
+declare
+    few_names constant integer := 100;
+    many_matchups constant integer := 2000;
+    wanted text collate "C" := search.name_key(query);
+    wanted_start text collate "C" := search.key_start(query);
+    passing integer[];
+begin
+    if num_nonnulls(only_streamer, only_rank, since, until) = 0 or not exists (
+        select from search.names where key > wanted and key < search.past(wanted) order by key offset few_names
+    ) then
+        return null;
+    end if;
+    passing := array(
+        select m.name_ref
+        from search.matchups as m
+        where m.key_start >= wanted_start and m.key_start < search.past(wanted_start)
+            and (only_rank is null or m.rank = only_rank)
+            and (num_nonnulls(only_streamer, since, until) = 0 or m.vod_ref in (
+                select v.ref
+                from (
+                    select * from search.vods where streamer_id = only_streamer
+                    union all
+                    select * from search.vods where only_streamer is null
+                ) as v
+                where v.latest_at >= coalesce(since, '-infinity') and (until is null or v.started_at < until)
+            ))
+        limit many_matchups
+    );
+    if cardinality(passing) = many_matchups then
+        return null;
+    end if;
+    return array(select n from search.names as n where n.ref = any(passing));
+end $$;
+
 create function public.search_matchups(
     query text default null,
     streamer text default null,
@@ -102,6 +143,7 @@ declare
     only_rank search.rank;
     loosest_kind search.match_kind;
     start search.place := (0, 'exact', 0, '', 0, '', 0);
+    shortlist search.names[];
     step integer;
     taken integer;
 begin
@@ -123,13 +165,25 @@ begin
         end if;
     end if;
 
+    if loosest_kind >= 'prefix' then
+        shortlist := search.shortlist(cleaned, only_streamer, only_rank, since, until);
+    end if;
+
     foreach step in array search.steps(cleaned, loosest_kind) loop
         continue when step < start.step;
         return query
         select described.*
         from (
             select m.vod_ref, m.slot, n.kind, p.place
-            from search.names_at(step, cleaned) as n,
+            from (
+                    -- Sorted first, so that matchups are read only for the names that reach the page.
+                    select n.ref, n.kind, n.score, n.name collate "C" as name, n.partial
+                    from search.names_at(step, cleaned, shortlist) as n
+                    where n.kind <= loosest_kind
+                        and (step, n.kind, n.score, n.name collate "C")
+                            >= (start.step, start.kind, start.score, start.name)
+                    order by 2, 3, 4
+                ) as n,
                 lateral (
                     select * from search.matchups as m
                     where m.name_ref = n.ref
@@ -148,9 +202,9 @@ begin
                         step, n.kind, n.score, n.name, coalesce(-date_part('epoch', v.played_at), 0), v.id, m.slot
                     )::search.place
                 ) as p (place)
-            where n.kind <= loosest_kind and p.place > start
+            where p.place > start
                 and (since is null or v.played_at >= since) and (until is null or v.played_at < until)
-            order by p.place
+            order by n.kind, n.score, n.name, p.place
             limit room
         ) as page,
             search.describe(page.vod_ref, page.slot, page.kind::text, search.to_cursor(page.place)) as described

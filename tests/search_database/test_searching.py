@@ -47,6 +47,20 @@ def test_two_guesses_at_once_come_after_a_near_spelling(publisher, visitor):
 
 
 @pytest.mark.parametrize(
+    ("query", "likeliest_first"),
+    [
+        ("Tanek", ["Tannek", "Tabnek", "Tanel", "Tanea"]),
+        ("Kazzim", ["Kazim", "Kauzim"]),
+        ("Pigfor", ["Pigbor", "PigNor"]),
+    ],
+    ids=["double, dropped, next key, any key", "a key hit twice", "capitals as typed"],
+)
+def test_near_spellings_come_in_order_of_the_likelier_slip(publisher, visitor, query, likeliest_first):
+    publish(publisher, vod("1", *likeliest_first))
+    assert found(visitor, query) == [(name, "near") for name in likeliest_first]
+
+
+@pytest.mark.parametrize(
     ("name", "query", "match"),
     [
         ("B0b", "BOb", "lookalike"),
@@ -132,6 +146,30 @@ def test_filters(publisher, visitor, filters, vods):
         vod("3", matchup("Marrow", rank=None), streamer=None, started_at=None),
     )
     assert [row["vod_id"] for row in search(visitor, "Marrow", **filters)] == vods
+
+
+def test_a_filter_on_a_crowded_prefix_loses_no_row(publisher, visitor):
+    def fights(*names):
+        return [matchup(name, slot * 600, rank="legend" if slot % 2 else "gold") for slot, name in enumerate(names)]
+
+    kettle = {"streamer": streamer("8", "kettle"), "started_at": "2026-03-04T23:45:00Z"}
+    publish(publisher, vod("1", *(f"Moon{number}" for number in range(2100))), vod("2", "Renamed", **kettle))
+    publish(
+        publisher,
+        vod("2", *fights("Moon7", "Moonbeam", "M0onlit", "Mo", "Mars", "Noon", "rnoony", "Sun"), **kettle),
+        vod("3", *fights("Moonrise", "Moonset"), streamer=None, started_at=None),
+    )
+
+    def names(query, **filters):
+        return [name for name, _ in found(visitor, query, **filters)]
+
+    assert names("M", streamer="kettle") == ["Mo", "Mars", "Moon7", "M0onlit", "Moonbeam"]
+    assert names("Moon", streamer="kettle") == ["Moon7", "Moonbeam", "Noon", "rnoony", "M0onlit"]
+    assert names("mo", rank="legend") == ["Mo", "Moonset", "Moonbeam"]
+    assert names("Mo", since="2026-03-05T00:00:00Z") == ["Mo"]
+    assert names("Mo", since="2026-03-04T00:00:00Z", until="2026-03-05T00:00:00Z") == ["Moon7", "Moonbeam"]
+    assert names("Mo", until="2026-01-01T00:00:00Z") == []
+    assert names("Mo", streamer="lantern", page_size=3) == ["Moon0", "Moon1", "Moon2"]
 
 
 def test_publishing_between_pages_neither_repeats_nor_skips(publisher, visitor):

@@ -20,7 +20,6 @@ from bazaarghost_dagster.search.database import SearchDatabase, open_search_data
 from bazaarghost_dagster.server.export import export_site
 from tests.support.site import MARKUP, serving
 from tests.support.supabase import matchup, migrated, publish, search_home, streamer, vod
-from tests.support.twitch import vod_folder  # noqa: F401
 
 expect.set_options(timeout=20_000)
 
@@ -44,7 +43,7 @@ def browser():
 
 
 @pytest.fixture(scope="session")
-def stream(vod_folder):  # noqa: F811
+def stream(vod_folder):
     """A Twitch double, and its one VOD, whose id is 100."""
     with TwitchDouble() as twitch:
         yield twitch, twitch.add_vod(twitch.add_channel("lantern"), media=vod_folder, id="100")

@@ -20,7 +20,8 @@ LOOKS = [(1200, "light"), (360, "dark")]
 
 def violations(page):
     """Every rule of axe's at any impact, and whether the page is wider than the screen."""
-    page.evaluate(node_file("axe-core/axe.min.js").read_text())
+    if not page.evaluate("'axe' in window"):
+        page.evaluate(node_file("axe-core/axe.min.js").read_text())
     found = page.evaluate("axe.run({preload: false, resultTypes: ['violations']}).then(result => result.violations)")
     problems = [(violation["id"], [node["html"] for node in violation["nodes"]]) for violation in found]
     if page.evaluate("document.documentElement.scrollWidth > innerWidth"):

@@ -12,6 +12,7 @@ import pytest
 from bazaarghost_dagster.home import Home
 from bazaarghost_dagster.ports import free_port
 from bazaarghost_dagster.search.database import open_search_database
+from bazaarghost_dagster.server.feeds import name_feed
 from bazaarghost_dagster.server.gate import Busy, Gate
 from tests.support.site import MARKUP, serving
 from tests.support.supabase import SECRET_KEY, matchup, publish, supabase_lite, vod
@@ -136,6 +137,14 @@ def test_a_feed_lists_a_name_and_its_misreadings_newest_first(client):
     assert titles == ["Marr… vs Lantern", "Marrow vs Lantern", "Marr0w vs Lantern", "Marrow"]
     assert entries[1].find("link", ATOM).get("href") == f"{client.base_url}/?matchup=1-3723"
     assert MARKUP in entries[1].findtext("summary", namespaces=ATOM)
+
+
+def test_a_regular_s_feed_leads_with_a_new_misreading(home):
+    with open_search_database(home) as database:
+        publish(database, vod("1", *["Marrow"] * 120), vod("2", "Marr0w", started_at="2026-04-01T00:00:00Z"))
+        feed = ElementTree.fromstring(name_feed(database, "Marrow", site="/", own_url="/feed.atom"))
+    titles = [title.text for title in feed.findall("entry/title", ATOM)]
+    assert titles == ["Marr0w vs Lantern"] + ["Marrow vs Lantern"] * 49
 
 
 def test_a_name_not_yet_seen_has_an_empty_feed_and_no_name_has_none(client):

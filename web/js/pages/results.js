@@ -15,7 +15,8 @@ export async function resultsPage(parameters) {
   const groups = groupedByKind();
   const [{ rows, moreButton }, names] = await Promise.all([
     paged("search_matchups", { query, ...filterArguments(parameters) }, groups.add),
-    filtered ? [] : rpc("suggest_names", { query }),
+    // The results stand without the row of names above them.
+    filtered ? [] : rpc("suggest_names", { query }).catch(() => []),
   ]);
   const found = moreButton.hidden ? counted(rows.length, "fight") : `More than ${rows.length} fights`;
   const inexact = !filtered && !["exact", "case"].includes(rows[0]?.match);

@@ -27,7 +27,7 @@ function askForName(matchup) {
     try {
       await rpc("report_wrong_name", { id: matchup.id, suggested_name: input.value });
       dialog.close();
-      toast("Thank you. The name will change once the report has been checked.");
+      toast("Thank you. We'll compare it with the video, and correct the name if it is wrong.");
     } catch (error) {
       problem.textContent = explain(error);
     }

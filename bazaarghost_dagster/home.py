@@ -29,7 +29,8 @@ class Home:
         path = Path(environ.get("BAZAARGHOST_HOME") or platformdirs.user_data_dir("bazaarghost")).expanduser().resolve()
         named = environ.get("BAZAARGHOST_CONFIG")
         config = Path(named).expanduser() if named else path / CONFIG_FILE
-        return cls(path, {**(_read_config(config) if named or config.is_file() else {}), **environ})
+        given = {key: value for key, value in environ.items() if value}
+        return cls(path, {**(_read_config(config) if named or config.is_file() else {}), **given})
 
     def settings(self, group: type[Group]) -> Group:
         return group.read(self.values)

@@ -29,7 +29,7 @@ find_python() {
 
 python_package() {
   # Ubuntu 22.04's own Python is 3.10, but it packages 3.11 too.
-  if python3 -c 'import sys; sys.exit(sys.version_info >= (3, 11))' 2>/dev/null; then
+  if grep -qs 'VERSION_ID="22.04"' /etc/os-release; then
     echo python3.11-venv
   else
     echo python3-venv
@@ -39,7 +39,7 @@ python_package() {
 install_programs() {
   local packages=() as_root=()
   [ -x .venv/bin/python ] || find_python >/dev/null || packages+=("$(python_package)")
-  have_postgres || packages+=(postgresql)
+  have_postgres || [ -n "${BAZAARGHOST_POSTGRES_BIN:-}" ] || packages+=(postgresql)
   have tesseract || packages+=(tesseract-ocr)
   have_font || packages+=(fonts-noto-core)
   if [ "$purpose" = test ]; then
@@ -72,7 +72,10 @@ when_changed() {
 
 python_packages() {
   echo "Installing Python packages..."
-  [ -x .venv/bin/python ] || "$(find_python)" -m venv .venv
+  if [ ! -x .venv/bin/python ]; then
+    python="$(find_python)" || { echo "Please install Python 3.11 or later, with venv." >&2; exit 5; }
+    "$python" -m venv .venv
+  fi
   [ -x .venv/bin/uv ] || .venv/bin/python -m pip install -q --disable-pip-version-check "$(grep '^uv==' requirements/lock.txt)"
   .venv/bin/uv pip install -q --python .venv/bin/python --compile-bytecode -r requirements/lock.txt
   .venv/bin/uv pip install -q --python .venv/bin/python --no-deps --reinstall -e .

@@ -11,7 +11,7 @@ from bazaarghost_dagster.control import facts
 from bazaarghost_dagster.control.changes import mark_unpublished, read_list, request_checks, retry_checks, tick_off
 from bazaarghost_dagster.control.database import column
 from bazaarghost_dagster.control.incidents import SWEEP_STOPPED, TWITCH_AUTH, close_incident, open_incident
-from bazaarghost_dagster.control.vods import park, unpark
+from bazaarghost_dagster.control.vods import UNAVAILABLE, park, unpark
 from bazaarghost_dagster.lake.store import Row, fetch
 from bazaarghost_dagster.lake.tables import AVAILABILITY_CHECKS
 from bazaarghost_dagster.lake.warehouse import open_warehouse
@@ -21,8 +21,6 @@ from bazaarghost_dagster.stores import Stores
 # `requested`: after a chunk or a visitor's flag. `due`: those too, and whatever the calendar calls for.
 Reach = Literal["requested", "due", "all"]
 
-# How the reason begins for which an archived VOD is parked.
-UNAVAILABLE = "The video is unavailable: "
 _DUE_PER_RUN = 2_000
 _LOSSES_ACCEPTED = "sweep_losses_accepted"
 _WITHHELD = "reported gone in a sweep that was stopped"

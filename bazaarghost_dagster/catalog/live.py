@@ -6,10 +6,10 @@ call, a crash and a VOD that is listed late are thus all retried the same way.
 """
 
 from collections.abc import Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 
 from bazaarghost_dagster.catalog.clients import open_helix
-from bazaarghost_dagster.catalog.vods import Listing, list_vods
+from bazaarghost_dagster.catalog.vods import RECENT, Listing, list_vods
 from bazaarghost_dagster.control import facts
 from bazaarghost_dagster.control.database import column, scalar
 from bazaarghost_dagster.postgres.connection import Connection
@@ -17,8 +17,6 @@ from bazaarghost_dagster.scanning.settings import SchedulingSettings
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.twitch.models import Stream
 
-# A broadcast lasts 48 hours at most.
-_RECENT = timedelta(days=3)
 _FIRST_REPEAT_SECONDS = 5
 _SLOWEST_REPEAT_SECONDS = 300
 _CHANNELS_PER_RUN = 200
@@ -85,7 +83,7 @@ def look(stores: Stores, streamer_ids: Sequence[str]) -> Listing:
             "update control.streamers set live_stream_id = %s, live_game_id = %s where streamer_id = %s",
             [(*_identity(streams.get(streamer_id)), streamer_id) for streamer_id in sorted(streamer_ids)],
         )
-    return list_vods(stores, streamer_ids, since=datetime.now(UTC) - _RECENT)
+    return list_vods(stores, streamer_ids, since=datetime.now(UTC) - RECENT)
 
 
 def settle(control: Connection, streamer_ids: Sequence[str]) -> None:
@@ -109,7 +107,7 @@ def settle(control: Connection, streamer_ids: Sequence[str]) -> None:
         -- Zero means that an event came during this look, and has called for another.
         where streamers.streamer_id = seen.streamer_id and unsettled_looks > 0
         """,
-        {"ids": list(streamer_ids), "recent": _RECENT},
+        {"ids": list(streamer_ids), "recent": RECENT},
     )
 
 

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import asdict, dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -47,9 +48,11 @@ def make_preview(stores: Stores, streamer_id: str, minutes: int = DEFAULT_MINUTE
     return preview
 
 
-def saved_preview(home: Home, streamer_id: str) -> Preview | None:
+def saved_preview(home: Home, streamer_id: str, *, after: datetime | None = None) -> Preview | None:
     path = home.path / "previews" / streamer_id / "preview.json"
-    return Preview(**json.loads(path.read_text())) if path.is_file() else None
+    if not path.is_file() or (after and path.stat().st_mtime < after.timestamp()):
+        return None
+    return Preview(**json.loads(path.read_text()))
 
 
 def _folder(home: Home, streamer_id: str) -> Path:

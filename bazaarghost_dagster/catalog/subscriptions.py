@@ -18,7 +18,9 @@ def reconcile_subscriptions(stores: Stores) -> Reconciliation | None:
         return None
     vetted = column(stores.control, "select streamer_id from control.streamers where vetted_at is not null")
     with open_helix(stores) as helix:
-        outcome = reconcile(helix, settings, vetted, fingerprint_in_force=facts.recall(stores.control, _FINGERPRINT))
+        # A banned channel cannot be subscribed to, and would count as a failure for ever.
+        existing = [user.id for user in helix.users(ids=vetted)]
+        outcome = reconcile(helix, settings, existing, fingerprint_in_force=facts.recall(stores.control, _FINGERPRINT))
     facts.note(stores.control, _FINGERPRINT, outcome.fingerprint)
     if not outcome.failed:
         close_incident(stores.control, SUBSCRIPTION_REVOKED)

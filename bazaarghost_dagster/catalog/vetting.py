@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 from psycopg.types.json import Jsonb
-from sfot.profiles import Profile
 
 from bazaarghost_dagster.catalog.clients import open_helix
 from bazaarghost_dagster.catalog.streamers import store_users
@@ -15,6 +14,7 @@ from bazaarghost_dagster.postgres.connection import Connection, Row
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.twitch.links import parse_channel
 from bazaarghost_dagster.twitch.settings import TwitchSettings
+from sfot.profiles import Profile
 from sfot.records import profile_digest
 
 
@@ -62,7 +62,7 @@ def vet(control: Connection, streamer_id: str, profile: dict[str, Any] | None = 
         vetted = control.execute(
             """
             update control.streamers
-            set vetted_at = coalesce(vetted_at, now()), look_at = now(), unsettled_looks = 0,
+            set vetted_at = now(), look_at = now(), unsettled_looks = 0,
                 profile = case when %(keep)s then profile else %(profile)s end,
                 profile_digest = case when %(keep)s then profile_digest else %(digest)s end
             where streamer_id = %(id)s and hidden_at is null

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from bazaarghost_dagster.catalog.clients import open_helix
 from bazaarghost_dagster.control.changes import mark_unpublished
 from bazaarghost_dagster.control.database import column
+from bazaarghost_dagster.control.incidents import LOOKUPS_FAILING, set_incident
 from bazaarghost_dagster.lake.store import Row
 from bazaarghost_dagster.lake.tables import VODS
 from bazaarghost_dagster.stores import Stores
@@ -15,6 +16,8 @@ from bazaarghost_dagster.twitch.models import Video
 
 # After this many channels fail in a row, Twitch itself is down, and the rest can wait for the next run.
 OUTAGE_FAILURES = 10
+# A broadcast lasts 48 hours at most.
+RECENT = timedelta(days=3)
 _CHANNELS_PER_WRITE = 50
 
 
@@ -68,11 +71,18 @@ def list_vods(stores: Stores, streamer_ids: Sequence[str], *, since: datetime | 
             """,
             [since is None, list(videos)],
         )
+    note_lookups(stores, "listing", listing.channels, list(listing.failures.values()))
     return listing
 
 
+def note_lookups(stores: Stores, call: str, successes: int, failures: Sequence[str]) -> None:
+    """Single failures leave a run green, so a call that only ever fails would otherwise go unnoticed."""
+    if successes or failures:
+        set_incident(stores.control, f"{LOOKUPS_FAILING}:{call}", None if successes else failures[0])
+
+
 def store_vods(stores: Stores, rows: Sequence[Row]) -> int:
-    """Upsert VODs. Those that are new or changed have their segments looked up next."""
+    """Upsert VODs. Those that are new or have another length have their segments looked up next."""
     changed = [row["vod_id"] for row in stores.lake.upsert(VODS, rows)]
     with stores.control.transaction(), stores.control.cursor() as cursor:
         cursor.executemany(
@@ -83,7 +93,14 @@ def store_vods(stores: Stores, rows: Sequence[Row]) -> int:
             """,
             sorted(rows, key=lambda row: row["vod_id"]),
         )
-        cursor.execute("update control.vods set stage = 'listed' where vod_id = any(%s)", [changed])
+        # Judged here and not from `changed`, in case the last run died after its write to the lake.
+        cursor.executemany(
+            """
+            update control.vods set stage = 'listed', listed_seconds = %(duration)s
+            where vod_id = %(vod_id)s and listed_seconds is distinct from %(duration)s
+            """,
+            sorted(rows, key=lambda row: row["vod_id"]),
+        )
         scanned = column(
             stores.control,
             """

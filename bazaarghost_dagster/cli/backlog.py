@@ -1,6 +1,6 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, time
 from typing import Any
 
 import click
@@ -38,7 +38,7 @@ class Request:
             streamer_ids=[known_streamer(control, text)["streamer_id"] for text in self.streamers] or None,
             vod_ids=[_known_vod(control, self.video)] if self.video else None,
             since=self.since and self.since.replace(tzinfo=UTC),
-            until=self.until and self.until.replace(tzinfo=UTC) + timedelta(days=1),
+            until=self.until and datetime.combine(self.until, time.max, UTC),
         )
 
 
@@ -81,7 +81,8 @@ def retry(home: Home, /, **options: Any) -> None:
     """Scan failed chunks again now, those of parked VODs included."""
 
     def has_failed(chunk: Row) -> bool:
-        return bool(chunk["state"] == "failed" or (chunk["state"] == "pending" and chunk["error_kind"]))
+        waits_out_a_failure = chunk["state"] == "pending" and chunk["error_kind"]
+        return bool(chunk["is_permitted"] and (chunk["state"] == "failed" or waits_out_a_failure))
 
     _scan_selected(home, Request(**options), has_failed)
 
@@ -117,7 +118,7 @@ def _backfill_streamers(home: Home, request: Request) -> None:
 
 
 def _catalog(home: Home, job: str, config: jobs.RunConfig) -> dict[str, dict[str, Any]]:
-    from bazaarghost_dagster.orchestration.foreground import open_foreground
+    from bazaarghost_dagster.cli.foreground import open_foreground
 
     with open_foreground(home) as pipeline:
         return pipeline.run(job, config)
@@ -141,8 +142,8 @@ def _scan_selected(home: Home, request: Request, is_wanted: Callable[[Row], bool
     elif request.queue:
         click.echo(f"Queued {size}.")
     else:
+        from bazaarghost_dagster.cli.foreground import open_foreground
         from bazaarghost_dagster.cli.progress import scan_and_publish
-        from bazaarghost_dagster.orchestration.foreground import open_foreground
 
         with open_foreground(home) as pipeline:
             scan_and_publish(pipeline, keys)

@@ -54,12 +54,12 @@ def _empty(home: Home) -> None:
 def _index(home: Home) -> list[str]:
     """Take the path that `up` would, and return the names that were found."""
     from bazaarghost_dagster.catalog import vetting
+    from bazaarghost_dagster.cli.foreground import open_foreground
     from bazaarghost_dagster.cli.progress import scan_and_publish
     from bazaarghost_dagster.demo.stage import VETTED
     from bazaarghost_dagster.lake.store import fetch
     from bazaarghost_dagster.lake.warehouse import open_warehouse
     from bazaarghost_dagster.orchestration import jobs
-    from bazaarghost_dagster.orchestration.foreground import open_foreground
     from bazaarghost_dagster.scanning.backlog import Selection, selected_chunks
 
     click.echo("Cataloging them through Dagster...")

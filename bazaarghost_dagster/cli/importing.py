@@ -16,7 +16,7 @@ def import_results(home: Home, files: tuple[Path, ...]) -> None:
     """Take in the output of `sfot run` from another machine, or an NDJSON export of `prune`."""
     exports = [path for path in files if is_export(path)]
     windows = [window for path in files if path not in exports for window in read_windows(path)]
-    from bazaarghost_dagster.orchestration.foreground import open_foreground
+    from bazaarghost_dagster.cli.foreground import open_foreground
 
     with open_foreground(home) as pipeline:
         for path in exports:

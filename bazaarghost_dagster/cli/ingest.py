@@ -37,8 +37,8 @@ def ingest_video(home: Home, source: str, start: int = 0, end: int | None = None
     # Whatever can be refused is refused before anything is stored, and before the slow import of Dagster.
     span = added.requested_span(added.scannable_seconds(added.inspect(home, source)), start, end)
     check_worker(home)
+    from bazaarghost_dagster.cli.foreground import open_foreground
     from bazaarghost_dagster.cli.progress import scan_and_publish
-    from bazaarghost_dagster.orchestration.foreground import open_foreground
 
     with open_foreground(home) as pipeline:
         control = pipeline.stores.control

@@ -41,7 +41,8 @@ _MODULES = {
     "sweep": "publish",
     "up": "services",
 }
-_LONG_RUNNING = {"backfill", "console", "demo", "ingest", "rescan", "retry", "serve", "up"}
+# What `down` stops.
+_LONG_RUNNING = _MODULES.keys() - {"db", "doctor", "down", "restore", "search", "site", "status"}
 
 
 class _Commands(click.Group):
@@ -66,6 +67,8 @@ def cli(context: click.Context) -> None:
         context.with_resource(registered(context.obj))
         # `down` and service managers send SIGTERM; it should clean up as Ctrl-C does.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
+        if signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:  # which it is not under nohup
+            signal.signal(signal.SIGHUP, signal.default_int_handler)
 
 
 def main() -> None:

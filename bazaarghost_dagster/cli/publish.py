@@ -11,7 +11,7 @@ from bazaarghost_dagster.orchestration import jobs
 @click.pass_obj
 def sweep(home: Home, force: bool) -> None:
     """Check every video's availability now, and publish the outcome."""
-    from bazaarghost_dagster.orchestration.foreground import open_foreground
+    from bazaarghost_dagster.cli.foreground import open_foreground
 
     with open_foreground(home) as pipeline:
         outcome = pipeline.run(jobs.SWEEP, jobs.publish_config("all", force=force))["availability"]
@@ -28,7 +28,7 @@ def sweep(home: Home, force: bool) -> None:
 @click.pass_obj
 def publish(home: Home, rebuild: bool) -> None:
     """Bring the search database up to date."""
-    from bazaarghost_dagster.orchestration.foreground import open_foreground
+    from bazaarghost_dagster.cli.foreground import open_foreground
 
     with open_foreground(home) as pipeline:
         outcome = pipeline.run(jobs.REPUBLISH if rebuild else jobs.PUBLISH)["published"]

@@ -109,7 +109,8 @@ def _logins(text: str) -> list[str]:
 
 
 def _proposed(home: Home, streamer: Row) -> dict[str, Any] | None:
-    seen = saved_preview(home, streamer["streamer_id"])
+    """A preview older than the last vetting has been decided on."""
+    seen = saved_preview(home, streamer["streamer_id"], after=streamer["vetted_at"])
     return seen.profile if seen else None
 
 

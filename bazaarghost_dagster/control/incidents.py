@@ -4,6 +4,7 @@ from bazaarghost_dagster.postgres.connection import Connection
 
 TWITCH_AUTH = "twitch_auth"
 SUBSCRIPTION_REVOKED = "subscription_revoked"
+LOOKUPS_FAILING = "lookups_failing"
 SWEEP_STOPPED = "sweep_stopped"
 DATABASE_NEAR_CAP = "database_near_cap"
 PUBLISHING_FAILED = "publishing_failed"

@@ -38,6 +38,9 @@ _KINDS = {
     incidents.SUBSCRIPTION_REVOKED: Kind(
         "Twitch revoked a subscription", "If this repeats, `bazaarghost doctor` tests the callback."
     ),
+    incidents.LOOKUPS_FAILING: Kind(
+        "New VODs cannot be cataloged", "`bazaarghost doctor` shows which call to Twitch broke.", 5400
+    ),
     incidents.SWEEP_STOPPED: Kind(
         "The availability sweep stopped", "If the videos really are gone, run `bazaarghost sweep --force`."
     ),

@@ -10,7 +10,12 @@ import dagster as dg
 
 from bazaarghost_dagster.home import Home
 
-_LAUNCHED = [dg.DagsterRunStatus.STARTING, dg.DagsterRunStatus.STARTED, dg.DagsterRunStatus.CANCELING]
+_LAUNCHED = [
+    dg.DagsterRunStatus.NOT_STARTED,
+    dg.DagsterRunStatus.STARTING,
+    dg.DagsterRunStatus.STARTED,
+    dg.DagsterRunStatus.CANCELING,
+]
 _STARTUP_SECONDS = 180
 _PREFIX = "run-"
 # A run's last events are written after its resources close, so the lock is kept until the next run or the exit.

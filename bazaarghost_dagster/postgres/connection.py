@@ -27,6 +27,9 @@ def database_url(home: Home) -> str:
 
 def connect(url: str) -> Connection:
     """Open an autocommitting connection whose rows are dictionaries."""
+    # Else the rest of the password would be read as the host, and quoted in the error.
+    if url.partition("?")[0].count("@") > 1:
+        raise BadInput("The Postgres address holds more than one @: write an @ in the password as %40.")
     try:
         # No prepared statements, which a transaction-mode pooler cannot keep.
         return psycopg.connect(url, autocommit=True, row_factory=dict_row, connect_timeout=10, prepare_threshold=None)

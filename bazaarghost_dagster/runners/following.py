@@ -7,9 +7,9 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 
 from bazaarghost_dagster.runners.base import Event
 from bazaarghost_dagster.runners.lines import STOPPED, Transcript, crash
-from sfot.records import Failure, Task
+from sfot.records import Failure, Progress, Task
 
-# A working worker reports progress every second.
+# A worker reports progress every second even when it hangs, so only a new position counts as a sign of life.
 SILENCE_SECONDS = 900
 GRACE_SECONDS = 10
 
@@ -35,6 +35,7 @@ class Follower:
         """`stop` returns once the worker is gone. It is called however this ends, and may be called twice."""
         try:
             heard_at, stopped = time.monotonic(), False
+            positions: dict[str | None, float] = {}
             while True:
                 if cancelled.is_set() and not stopped:
                     stop()
@@ -44,12 +45,16 @@ class Follower:
                 except queue.Empty:
                     if not stopped and time.monotonic() - heard_at < SILENCE_SECONDS:
                         continue
-                    heard = crash(f"The worker printed nothing for {SILENCE_SECONDS} s.")
+                    heard = crash(f"The worker got no further for {SILENCE_SECONDS} s.")
                 if not isinstance(heard, tuple):
                     yield from self._transcript.close(STOPPED if stopped else heard)
                     return
                 parse, line = heard
-                yield parse(line)
+                yield (event := parse(line))
+                if isinstance(event, Progress):
+                    if positions.get(event.chunk) == event.position:
+                        continue
+                    positions[event.chunk] = event.position
                 heard_at = time.monotonic()
         finally:
             stop()

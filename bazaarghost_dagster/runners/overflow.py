@@ -9,8 +9,8 @@ from bazaarghost_dagster.home import Home
 from bazaarghost_dagster.postgres.connection import Connection
 from bazaarghost_dagster.runners.portable import local_paths, portable_tasks
 from bazaarghost_dagster.runners.settings import RunnerSettings
+from bazaarghost_dagster.scanning.backlog import tasks_for
 from sfot.errors import SfotError
-from sfot.records import Task
 
 _TODAY = "(now() at time zone 'utc')::date"
 
@@ -27,7 +27,7 @@ def overflow_size(home: Home, control: Connection, next_in_line: Sequence[str]) 
     )
     size = min(waiting - (settings.overflow_backlog or 0), settings.overflow_daily_chunks - sent_today(control))
     try:
-        tasks = portable_tasks(home, _sources(control, next_in_line[: max(size, 0)]))
+        tasks = portable_tasks(home, tasks_for(control, next_in_line[: max(size, 0)]))
     except (BadInput, SfotError):
         return 0  # No worker can start, and this machine's runs report why.
     return len(list(takewhile(lambda task: not local_paths(task), tasks)))
@@ -52,18 +52,3 @@ def reserve(home: Home, wanted: int) -> int:
         granted: int = max(0, min(wanted, cap - used))
         control.execute(f"update control.overflow_days set chunks = chunks + %s where day = {_TODAY}", [granted])
     return granted
-
-
-def _sources(control: Connection, chunk_keys: Sequence[str]) -> list[Task]:
-    rows = control.execute(
-        """
-        select chunk_key as id, source, profile
-        from unnest(%s::text[]) with ordinality as wanted (chunk_key, position)
-        join control.chunks using (chunk_key)
-        join control.vods using (vod_id)
-        left join control.streamers using (streamer_id)
-        order by position
-        """,
-        [list(chunk_keys)],
-    )
-    return [Task(**row) for row in rows]

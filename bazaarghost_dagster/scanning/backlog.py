@@ -1,6 +1,6 @@
 """Which chunks are next, and putting chunks back in line."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -9,12 +9,14 @@ from bazaarghost_dagster.control.vods import unpark
 from bazaarghost_dagster.postgres.connection import Connection, Row
 from bazaarghost_dagster.scanning.leases import Lane
 from sfot import WORKER_VERSION
+from sfot.records import Task
 
 # What the operator asked for by URL, then creators with the most eligible VODs, ties by the most recent.
 _BACKLOG_ORDER = """
     vods.added_by_operator desc, backlog.eligible_vods desc nulls last, backlog.latest_eligible_at desc,
     vods.streamer_id, vods.started_at desc, vods.vod_id, chunks.start_second
 """
+_PERMITTED = "streamers.hidden_at is null and (vods.added_by_operator or streamers.vetted_at is not null)"
 _ORDER = {"live": "chunks.planned_at, vods.vod_id, chunks.start_second", "backlog": _BACKLOG_ORDER}
 
 
@@ -44,12 +46,37 @@ def next_chunks(control: Connection, lane: Lane, limit: int) -> list[str]:
     )
 
 
+def tasks_for(control: Connection, chunk_keys: Sequence[str]) -> list[Task]:
+    rows = control.execute(
+        """
+        select chunk_key, source, start_second, end_second, profile, vods.started_at
+        from unnest(%s::text[]) with ordinality as wanted (chunk_key, position)
+        join control.chunks using (chunk_key)
+        join control.vods using (vod_id)
+        left join control.streamers using (streamer_id)
+        order by position
+        """,
+        [list(chunk_keys)],
+    )
+    return [
+        Task(
+            id=row["chunk_key"],
+            source=row["source"],
+            start=row["start_second"],
+            end=row["end_second"],
+            profile=row["profile"],
+            recorded_at=row["started_at"].isoformat(),
+        )
+        for row in rows
+    ]
+
+
 def selected_chunks(control: Connection, selection: Selection) -> list[Row]:
     """Every chunk of the selected VODs, in the backlog's order."""
     return control.execute(
         f"""
         select chunks.*, vods.started_at as vod_started_at, vods.parked_reason, streamers.login,
-            vods.vod_id in (select vod_id from control.active_vods) as is_active,
+            {_PERMITTED} as is_permitted, {_PERMITTED} and vods.parked_at is null as is_active,
             chunks.worker_version < %(version)s
                 or chunks.profile_digest is distinct from streamers.profile_digest as is_outdated
         from control.chunks
@@ -64,6 +91,31 @@ def selected_chunks(control: Connection, selection: Selection) -> list[Row]:
         """,
         {**vars(selection), "version": WORKER_VERSION},
     ).fetchall()
+
+
+def revive_failed(control: Connection, max_attempts: int) -> int:
+    """Give chunks that ran out of attempts one more a day, for a week, so that a long outage needs no operator."""
+    revived = control.execute(
+        """
+        update control.chunks set state = 'pending', lane = 'backlog'
+        where state = 'failed' and not_before < now() - interval '1 day' and failures < %s + 7
+            and vod_id in (select vod_id from control.active_vods)
+        """,
+        [max_attempts],
+    )
+    return revived.rowcount
+
+
+def permitted(control: Connection, chunk_keys: Sequence[str]) -> list[str]:
+    """Those of vetted streamers and of added videos, less a hidden streamer's. A parked VOD's are permitted."""
+    return column(
+        control,
+        f"""
+        select chunk_key from control.chunks join control.vods using (vod_id)
+        left join control.streamers using (streamer_id) where chunk_key = any(%s) and {_PERMITTED}
+        """,
+        [list(chunk_keys)],
+    )
 
 
 def requeue(control: Connection, chunk_keys: Collection[str]) -> int:

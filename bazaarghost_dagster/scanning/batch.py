@@ -9,11 +9,12 @@ from bazaarghost_dagster.postgres.connection import Connection
 from bazaarghost_dagster.runners.base import WorkerLog
 from bazaarghost_dagster.runners.selection import make_runner
 from bazaarghost_dagster.scanning import leases
+from bazaarghost_dagster.scanning.backlog import tasks_for
 from bazaarghost_dagster.scanning.heartbeat import heartbeat
-from bazaarghost_dagster.scanning.recording import Outcome, Recorder
+from bazaarghost_dagster.scanning.recording import Outcome, Recorder, reclaim, rest_runner
 from bazaarghost_dagster.scanning.settings import SchedulingSettings
 from bazaarghost_dagster.stores import Stores
-from sfot.records import Detection, Progress, Result, Task
+from sfot.records import Detection, Progress, Result
 
 _PROGRESS_SECONDS = 0.5
 
@@ -24,13 +25,15 @@ class ChunksFailed(Exception):
 
 def scan_lease(stores: Stores, lease: leases.Lease) -> Generator[Outcome | WorkerLog, None, None]:
     """Yield each chunk's outcome once it is stored, and the worker's logs. The lease ends with the generator."""
-    control, seconds = stores.control, stores.home.settings(SchedulingSettings).lease_seconds
+    control, settings = stores.control, stores.home.settings(SchedulingSettings)
     found: defaultdict[str | None, list[Detection]] = defaultdict(list)
     noted_at: dict[str | None, float] = {}
     try:
-        with heartbeat(stores.home, lease.id, seconds) as lost:
+        with heartbeat(stores.home, lease.id, settings.lease_seconds) as lost:
             recorder = Recorder(stores, lease)
-            with closing(make_runner(stores.home, lease.runner).run(_tasks(control, lease), lost)) as events:
+            with closing(
+                make_runner(stores.home, lease.runner).run(tasks_for(control, lease.chunk_keys), lost)
+            ) as events:
                 for event in events:
                     match event:
                         case Detection():
@@ -42,34 +45,16 @@ def scan_lease(stores: Stores, lease: leases.Lease) -> Generator[Outcome | Worke
                             yield recorder.record(event, found.pop(event.chunk, []))
                         case WorkerLog():
                             yield event
+    except Exception as error:
+        # A full disk or a bug. Without a rest, the same chunks would be downloaded over and over.
+        if not control.closed:
+            cause = f"A scan's run broke off: {type(error).__name__}: {error}"
+            reclaim(control, lease.id, settings, cause)
+            rest_runner(control, lease.runner, cause)
+        raise
     finally:
         if not control.closed:
             leases.release(control, lease.id)
-
-
-def _tasks(control: Connection, lease: leases.Lease) -> list[Task]:
-    rows = control.execute(
-        """
-        select chunk_key, source, start_second, end_second, profile, vods.started_at
-        from unnest(%s::text[]) with ordinality as wanted (chunk_key, position)
-        join control.chunks using (chunk_key)
-        join control.vods using (vod_id)
-        left join control.streamers using (streamer_id)
-        order by position
-        """,
-        [list(lease.chunk_keys)],
-    )
-    return [
-        Task(
-            id=row["chunk_key"],
-            source=row["source"],
-            start=row["start_second"],
-            end=row["end_second"],
-            profile=row["profile"],
-            recorded_at=row["started_at"].isoformat(),
-        )
-        for row in rows
-    ]
 
 
 def _note_progress(control: Connection, lease_id: str, progress: Progress) -> None:

@@ -10,7 +10,7 @@ from bazaarghost_dagster.runners.overflow import overflow_size
 from bazaarghost_dagster.runners.selection import OVERFLOW_RUNNER, default_runner_name
 from bazaarghost_dagster.runners.settings import RunnerSettings
 from bazaarghost_dagster.scanning import leases
-from bazaarghost_dagster.scanning.backlog import next_chunks, requeue
+from bazaarghost_dagster.scanning.backlog import next_chunks, permitted, requeue
 from bazaarghost_dagster.scanning.policy import PAUSE_SECONDS
 from bazaarghost_dagster.scanning.settings import SchedulingSettings
 from bazaarghost_dagster.stores import Stores
@@ -62,8 +62,9 @@ def lease_for_run(stores: Stores, run_id: str, chunk_keys: Sequence[str], grante
     """The lease that the run was started for. A run started from the UI has none, and claims its chunks now."""
     seconds = stores.home.settings(SchedulingSettings).lease_seconds
     if granted is None:
-        requeue(stores.control, chunk_keys)
-        lease = leases.grant(stores.control, chunk_keys, "backlog", default_runner_name(stores.home), seconds)
+        allowed = permitted(stores.control, chunk_keys)
+        requeue(stores.control, allowed)
+        lease = leases.grant(stores.control, allowed, "backlog", default_runner_name(stores.home), seconds)
         if lease is None:
             return None
         granted = lease.id

@@ -8,6 +8,8 @@ from sfot.errors import ErrorKind
 from sfot.records import Failure
 
 PAUSE_SECONDS = 300
+# A bug in the worker, or one stretch that the CDN refuses, is no reason to give up on the rest of a video.
+_ABOUT_THE_VIDEO = (ErrorKind.UNAVAILABLE, ErrorKind.DECODE, ErrorKind.USAGE)
 
 
 @dataclass(frozen=True)
@@ -29,8 +31,7 @@ def judge(failure: Failure | None, has_gaps: bool, earlier_failures: int, settin
         # Neither says anything about the chunk.
         return Verdict("pending", earlier_failures)
     failures = earlier_failures + 1
-    # A bug in the worker is no reason to give up on the rest of a video.
-    if failure and not failure.transient and failure.kind != ErrorKind.INTERNAL:
+    if failure and not failure.transient and failure.kind in _ABOUT_THE_VIDEO:
         return Verdict("failed", failures, park_vod=True)
     if failures >= settings.max_attempts:
         return Verdict("failed", failures)

@@ -8,7 +8,7 @@ from statistics import fmean
 from bazaarghost_dagster.control import facts
 from bazaarghost_dagster.control.changes import mark_unpublished, request_checks
 from bazaarghost_dagster.control.incidents import WORKER_UNUSABLE, close_incident, open_incident
-from bazaarghost_dagster.control.vods import park
+from bazaarghost_dagster.control.vods import UNAVAILABLE, park
 from bazaarghost_dagster.lake.tables import SCANS
 from bazaarghost_dagster.planning import ChunkKey
 from bazaarghost_dagster.postgres.connection import Connection
@@ -63,9 +63,11 @@ class Recorder:
         return outcome
 
 
-def reclaim(control: Connection, lease_id: str, settings: SchedulingSettings) -> None:
-    """End a lease whose holder has died. The chunk it was scanning counts a failure, as it may be the cause."""
-    failure = Failure(kind=ErrorKind.INTERNAL, message="The run holding this chunk died.", transient=True)
+def reclaim(
+    control: Connection, lease_id: str, settings: SchedulingSettings, cause: str = "The run holding this chunk died."
+) -> None:
+    """End a lease whose holder has failed. The chunk it was scanning counts a failure, as it may be the cause."""
+    failure = Failure(kind=ErrorKind.INTERNAL, message=cause, transient=True)
     with control.transaction():
         running = control.execute(
             "select chunk_key from control.chunks where lease_id = %s and state = 'running'", [lease_id]
@@ -74,6 +76,12 @@ def reclaim(control: Connection, lease_id: str, settings: SchedulingSettings) ->
             result = failed_result(Task(id=row["chunk_key"], source=""), failure)
             _settle(control, lease_id, Outcome(result, None), settings)
         leases.release(control, lease_id)
+
+
+def rest_runner(control: Connection, runner: str, cause: str) -> None:
+    """Nothing is dispatched to it for a while, and the operator is told."""
+    facts.note(control, f"{WORKER_UNUSABLE}:{runner}")
+    open_incident(control, f"{WORKER_UNUSABLE}:{runner}", cause)
 
 
 def _note_results(control: Connection, scan: Row, *, urgent: bool) -> None:
@@ -144,11 +152,10 @@ def _settle(control: Connection, lease_id: str, outcome: Outcome, settings: Sche
         },
     )
     if verdict.park_vod:
-        park(control, chunk["vod_id"], str(outcome.problem))
+        prefix = UNAVAILABLE if kind == ErrorKind.UNAVAILABLE else ""
+        park(control, chunk["vod_id"], f"{prefix}{outcome.problem}")
         request_checks(control, [chunk["vod_id"]])
-    incident = f"{WORKER_UNUSABLE}:{chunk['runner']}"
     if kind == ErrorKind.DEPENDENCY:
-        facts.note(control, incident)
-        open_incident(control, incident, str(outcome.problem))
+        rest_runner(control, chunk["runner"], str(outcome.problem))
     elif failure is None:
-        close_incident(control, incident)
+        close_incident(control, f"{WORKER_UNUSABLE}:{chunk['runner']}")

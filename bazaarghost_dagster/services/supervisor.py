@@ -1,5 +1,6 @@
 """Keep a home's programs and its Postgres running."""
 
+import os
 import shutil
 import subprocess
 import tempfile
@@ -7,6 +8,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from bazaarghost_dagster.errors import TransientError
@@ -47,12 +49,13 @@ class Supervisor:
         threading.Thread(target=self._raise_alerts, daemon=True).start()
         while True:
             time.sleep(1)
-            try:
-                self._keep_postgres_up()
-                self._keep_programs_up()
-            except (TransientError, OSError) as error:
-                self._report(str(error))
-                time.sleep(_RESTART_SECONDS)
+            restarts = [partial(self._keep_up, program) for program in self._running]
+            for duty in (self._keep_postgres_up, *restarts, self._trim_logs):
+                try:
+                    duty()
+                except (TransientError, OSError) as error:
+                    self._report(str(error))
+                    time.sleep(_RESTART_SECONDS)
 
     def stop(self) -> None:
         self._stopping.set()
@@ -68,12 +71,18 @@ class Supervisor:
             self._database_url = url
             registry.stop(registry.services(self._home))
 
-    def _keep_programs_up(self) -> None:
-        for program, (process, started_at) in self._running.items():
-            _trim(self._log(program))
-            if process.poll() is not None and time.monotonic() - started_at > _RESTART_SECONDS:
-                self._report(f"The {program.name} ended with status {process.returncode}; starting it again.")
-                self.start([program])
+    def _keep_up(self, program: Program) -> None:
+        process, started_at = self._running[program]
+        if process.poll() is not None and time.monotonic() - started_at > _RESTART_SECONDS:
+            self._report(f"The {program.name} ended with status {process.returncode}; starting it again.")
+            self.start([program])
+
+    def _trim_logs(self) -> None:
+        """Copy and truncate, as the programs keep the files open."""
+        for log in self._home.folder("logs").glob("*.log"):
+            if log.stat().st_size > _LOG_BYTES:
+                shutil.copyfile(log, log.with_suffix(".old"))
+                log.write_bytes(b"")
 
     def _raise_alerts(self) -> None:
         """Done here, and not only in a sensor, so that a dead daemon is noticed too."""
@@ -81,7 +90,8 @@ class Supervisor:
             alerts.watch(self._home)
 
     def _launch(self, program: Program) -> None:
-        mark = {registry.SERVICE_MARK: str(self._home.path)}
+        # The settings are passed as they were checked at the start, so the config file is not read again.
+        mark = {registry.SERVICE_MARK: str(self._home.path), "BAZAARGHOST_CONFIG": os.devnull}
         with self._log(program).open("ab") as log:
             process = subprocess.Popen(
                 program.command,
@@ -110,10 +120,3 @@ def supervised(home: Home, addresses: Mapping[str, Address], report: Callable[[s
             yield supervisor
         finally:
             supervisor.stop()
-
-
-def _trim(log: Path) -> None:
-    """Copy and truncate, as the program keeps the file open."""
-    if log.is_file() and log.stat().st_size > _LOG_BYTES:
-        shutil.copyfile(log, log.with_suffix(".old.log"))
-        log.write_bytes(b"")

@@ -188,7 +188,7 @@ class Helix:
             # Never add Accept-Language: with it, a game's videos come back empty.
             headers = {"Authorization": f"Bearer {token}", "Client-Id": self._token.client_id}
             response = send(self._client, call, method, url, params=parameters, json=body, headers=headers)
-            if response.status_code != 401:
+            if response.status_code not in (401, 403):
                 return response
         raise TwitchAuthError(
             f"{unexpected(call, response, token)} It refused a new token too: check TWITCH_CLIENT_ID."

@@ -7,9 +7,9 @@ from pathlib import Path
 from statistics import fmean
 
 from bazaarghost_dagster import moderation
-from bazaarghost_dagster.availability.sweep import UNAVAILABLE
 from bazaarghost_dagster.control.changes import mark_unpublished, request_checks
 from bazaarghost_dagster.control.database import column
+from bazaarghost_dagster.control.vods import UNAVAILABLE
 from bazaarghost_dagster.errors import BadInput
 from bazaarghost_dagster.lake.store import Lake, Row
 from bazaarghost_dagster.lake.tables import AVAILABILITY_CHECKS, PRUNED, SCANS, SEGMENTS, STREAMERS, VODS, Table

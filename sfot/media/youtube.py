@@ -169,7 +169,9 @@ def _unexplained(message: str) -> SfotError:
 
 
 def _no_formats() -> SfotError:
-    return SfotError(ErrorKind.DEPENDENCY, "yt-dlp found no video format: update it, and install Deno or Node.js")
+    # Not a missing dependency for certain: it may be this one video.
+    message = "yt-dlp found no video format: update it, and install Deno or Node.js"
+    return SfotError(ErrorKind.API_5XX, message, transient=True)
 
 
 def _reason(message: str) -> str:

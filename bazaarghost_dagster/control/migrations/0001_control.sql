@@ -26,9 +26,12 @@ create table control.vods (
     started_at timestamptz not null,
     added_by_operator boolean not null default false,
     stage text not null default 'listed' check (stage in ('listed', 'segmented', 'planned')),
+    listed_seconds integer,  -- the length for which the stage was last set to listed
     chapter_error text,
     eligible boolean not null default false,  -- has a confirmed Bazaar segment
     recording boolean not null default false,
+    recorded_seconds integer,
+    grown_at timestamptz,  -- when recorded_seconds last changed
     window_due_at timestamptz,
     flagged_at timestamptz,  -- when a visitor last had its availability checked
     parked_at timestamptz,

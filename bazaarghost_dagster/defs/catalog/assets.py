@@ -8,7 +8,13 @@ from bazaarghost_dagster.catalog.chunks import plan_chunks
 from bazaarghost_dagster.catalog.segments import find_segments
 from bazaarghost_dagster.catalog.streamers import discover
 from bazaarghost_dagster.catalog.vods import due_for_refresh, list_vods
+from bazaarghost_dagster.orchestration.instance import register_chunks
 from bazaarghost_dagster.orchestration.resources import StoresParam
+from bazaarghost_dagster.scanning.backlog import next_chunks, revive_failed
+from bazaarghost_dagster.scanning.settings import SchedulingSettings
+
+# So many waiting chunks become partitions before their turn, to be seen and backfilled in the UI.
+_SHOWN_AHEAD = 2_000
 
 Materialized = dg.MaterializeResult[None]
 
@@ -44,11 +50,11 @@ def segments(config: Scope, stores: StoresParam) -> Materialized:
     """One row per video, with its stretches of The Bazaar. A failed chapter lookup is `unknown` and tried again."""
     if config.source:
         return dg.MaterializeResult(metadata={"seconds": added.confirm_throughout(stores, config.source)})
-    return dg.MaterializeResult(metadata=asdict(find_segments(stores, config.streamer_ids)))
+    return dg.MaterializeResult(metadata=asdict(find_segments(stores, config.streamer_ids, recent_only=config.live)))
 
 
 @dg.asset(deps=[segments], group_name="catalog", kinds={"postgres"})
-def chunks(config: Scope, stores: StoresParam) -> Materialized:
+def chunks(context: dg.AssetExecutionContext, config: Scope, stores: StoresParam) -> Materialized:
     """One row per window of video to scan: the confirmed segments, less what is planned, cut on a grid."""
     if config.source:
         planned = added.plan_added(stores, config.source, config.start, config.end)
@@ -56,5 +62,8 @@ def chunks(config: Scope, stores: StoresParam) -> Materialized:
         planned = plan_chunks(stores, config.streamer_ids)
     if config.live:
         live.settle(stores.control, config.streamer_ids or [])
+    else:
+        revive_failed(stores.control, stores.home.settings(SchedulingSettings).max_attempts)
+        register_chunks(context.instance, next_chunks(stores.control, "backlog", _SHOWN_AHEAD))
     hours = sum(key.end - key.start for key in planned) / 3600
     return dg.MaterializeResult(metadata={"new_chunks": len(planned), "new_hours": round(hours, 2)})

@@ -30,7 +30,7 @@ def detections(context: dg.AssetExecutionContext, stores: StoresParam) -> Iterat
     granted = None if context.run.parent_run_id else context.run.tags.get(jobs.LEASE_TAG)
     lease = lease_for_run(stores, context.run.run_id, keys, granted)
     if skipped := sorted(set(keys).difference(lease.chunk_keys if lease else ())):
-        context.log.warning(f"Skipped, as they are another run's or were never planned: {', '.join(skipped)}")
+        context.log.warning(f"Skipped as another run's, unplanned or unvetted: {', '.join(skipped)}")
     if lease is None:
         return
     failures = []

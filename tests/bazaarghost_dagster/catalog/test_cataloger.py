@@ -87,9 +87,11 @@ def test_a_failed_chapter_lookup_is_unknown_visible_and_retried(stores, twitch):
     assert catalog(stores) == []
     assert stores.lake.read(SEGMENTS, [vod.id])[0]["presence"] == "unknown"
     assert listed(stores)["streamer"]["unknown_vods"] == 1
+    assert open_incidents(stores) == ["lookups_failing:chapters"]
     vod.chapters_fail = False
     assert catalog(stores) == [f"{vod.id}_000000_000600"]
     assert listed(stores)["streamer"]["unknown_vods"] == 0
+    assert open_incidents(stores) == []
 
 
 def test_a_length_that_reads_zero_is_taken_from_the_playlist(stores, twitch, vod_folder):

@@ -27,7 +27,7 @@ def look(stores):
     due = live.begin_looks(stores.control)
     with suppress(TwitchError):
         live.look(stores, due)
-        find_segments(stores, due)
+        find_segments(stores, due, recent_only=True)
         planned = plan_chunks(stores, due)
         live.settle(stores.control, due)
         return sorted((key.start, key.end) for key in planned)
@@ -126,6 +126,14 @@ def test_a_failed_look_is_repeated_soon(stores, twitch, channel, host, path):
     assert look(stores) == []
     twitch.faults.clear()
     assert wait_and_look(stores, twitch, 5) == [(0, 300)]
+
+
+def test_a_vod_that_stops_growing_is_finished_whatever_twitch_says(stores, twitch, channel):
+    twitch.go_live(channel, started_ago=200)
+    poll_and_look(stores)
+    stores.control.execute("update control.vods set grown_at = now() - interval '16 minutes'")
+    stores.control.execute("update control.streamers set look_at = now()")
+    assert look(stores) == [(0, 200)]
 
 
 def test_a_vod_deleted_while_recording_is_let_go(stores, twitch, channel):

@@ -1,7 +1,7 @@
 import dagster as dg
 import pytest
 
-from bazaarghost_dagster.orchestration import jobs
+from bazaarghost_dagster.orchestration import jobs, liveness
 from bazaarghost_dagster.orchestration.instance import open_instance
 from bazaarghost_dagster.orchestration.pacing import may_start
 from bazaarghost_dagster.orchestration.reaping import reap
@@ -45,6 +45,13 @@ def test_leases_end_with_their_run_or_their_heartbeats_and_not_before(stores, in
 
     assert {each["lease_id"] for each in leases.standing(stores.control)} == {slow_to_start, working}
     assert [instance.get_run_by_id(run).status for run in ("killed", "working")] == [Status.FAILURE, Status.STARTED]
+
+
+def test_a_run_that_was_made_but_never_started_does_not_block_its_job(stores, instance, monkeypatch):
+    instance.add_run(dg.DagsterRun(jobs.PUBLISH, "interrupted", status=Status.NOT_STARTED))
+    monkeypatch.setattr(liveness, "_STARTUP_SECONDS", -1)
+    reap(stores, instance)
+    assert instance.get_run_by_id("interrupted").is_finished
 
 
 def test_a_job_waits_for_its_last_run_and_backs_off_after_failures(instance):

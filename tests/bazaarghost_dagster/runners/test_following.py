@@ -68,4 +68,4 @@ def test_a_silent_worker_is_stopped(monkeypatch):
 
     assert stopped.is_set()
     assert outcomes(events) == {"first": "internal", "second": "stopped"}
-    assert "printed nothing" in results(events)["first"].error.message
+    assert "got no further" in results(events)["first"].error.message

@@ -1,9 +1,13 @@
 import pytest
 
+from bazaarghost_dagster.availability.sweep import sweep
+from bazaarghost_dagster.catalog.chunks import add_chunks
 from bazaarghost_dagster.control.database import column
 from bazaarghost_dagster.lake.tables import SCANS
-from bazaarghost_dagster.scanning import leases, recording
-from bazaarghost_dagster.scanning.backlog import Selection, next_chunks, requeue, selected_chunks
+from bazaarghost_dagster.planning import Span
+from bazaarghost_dagster.scanning import batch, leases, recording
+from bazaarghost_dagster.scanning.backlog import Selection, next_chunks, requeue, revive_failed, selected_chunks
+from bazaarghost_dagster.scanning.dispatch import fill_slots
 from bazaarghost_dagster.scanning.heartbeat import heartbeat
 from bazaarghost_dagster.scanning.settings import SchedulingSettings
 from sfot.errors import ErrorKind
@@ -15,11 +19,14 @@ GONE = Failure(kind=ErrorKind.UNAVAILABLE, message="subscriber-only", transient=
 
 
 @pytest.fixture
-def keys(stores, twitch):
+def keys(stores, twitch, vod_folder):
     channel = twitch.add_channel("streamer")
-    twitch.add_vod(channel, duration=5400)
+    twitch.add_vod(channel, media=vod_folder)
     vet(stores, channel)
-    return catalog(stores)
+    catalog(stores)
+    stores.control.execute("delete from control.chunks")
+    (vod_id,) = column(stores.control, "select vod_id from control.vods")
+    return [str(key) for key in add_chunks(stores.control, vod_id, [Span(0, 5400)], 1800, "backlog")]
 
 
 def stored_names(stores, key):
@@ -36,10 +43,36 @@ def test_a_transient_failure_waits_while_the_other_chunks_go_on(stores, keys):
 
 def test_a_permanent_failure_parks_the_vod_until_it_is_retried(stores, keys):
     attempt(stores, keys[0], error=GONE)
-    assert column(stores.control, "select parked_reason from control.vods") == ["subscriber-only"]
+    assert column(stores.control, "select parked_reason from control.vods") == [
+        "The video is unavailable: subscriber-only"
+    ]
     assert next_chunks(stores.control, "backlog", 9) == []
     requeue(stores.control, [keys[0]])
     assert next_chunks(stores.control, "backlog", 9) == keys
+
+
+def test_a_vod_that_plays_after_all_is_unparked_with_growing_waits(stores, keys):
+    attempt(stores, keys[0], error=GONE)
+    sweep(stores, "requested")
+    assert next_chunks(stores.control, "backlog", 9) == keys
+    attempt(stores, keys[0], error=GONE)
+    sweep(stores, "requested")
+    assert next_chunks(stores.control, "backlog", 9) == keys[1:]
+
+
+def test_a_chunk_out_of_attempts_gets_one_more_the_next_day(stores, keys):
+    stores.home.values["BAZAARGHOST_MAX_ATTEMPTS"] = "1"
+    attempt(stores, keys[0], error=NETWORK)
+    assert revive_failed(stores.control, 1) == 0
+    stores.control.execute("update control.chunks set not_before = now() - interval '25 hours'")
+    assert revive_failed(stores.control, 1) == 1
+
+
+def test_a_run_that_raises_rests_the_runner(stores, keys, monkeypatch):
+    monkeypatch.setattr(batch, "make_runner", lambda *_: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        list(batch.scan_lease(stores, leases.grant(stores.control, keys, "backlog", "local", 60)))
+    assert (leases.standing(stores.control), fill_slots(stores, list)) == ([], [])
 
 
 def test_a_chunk_with_gaps_keeps_its_matchups_and_is_retried(stores, keys):

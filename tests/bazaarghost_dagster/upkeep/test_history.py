@@ -6,11 +6,11 @@ import dagster as dg
 import pytest
 from dagster._core.execution.backfill import BulkActionStatus, PartitionBackfill
 
+from bazaarghost_dagster.cli.foreground import Foreground
 from bazaarghost_dagster.control.database import column, scalar
 from bazaarghost_dagster.control.incidents import close_incident, open_incident
 from bazaarghost_dagster.definitions import defs
 from bazaarghost_dagster.orchestration import jobs
-from bazaarghost_dagster.orchestration.foreground import Foreground
 from bazaarghost_dagster.orchestration.instance import open_instance, register_chunks
 from bazaarghost_dagster.upkeep.history import trim_logs, trim_runs
 from bazaarghost_dagster.upkeep.partitions import retire_keys

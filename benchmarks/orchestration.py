@@ -1,0 +1,136 @@
+"""What orchestration costs, and how soon a live window is searchable: `python -m benchmarks.orchestration`."""
+
+import argparse
+import json
+import time
+from collections.abc import Callable
+from typing import Any
+
+import dagster as dg
+
+from bazaarghost_dagster.control.database import column
+from bazaarghost_dagster.definitions import defs
+from bazaarghost_dagster.demo.video import Scene, write_vod
+from bazaarghost_dagster.orchestration.instance import open_instance, register_chunks
+from bazaarghost_dagster.search.database import open_search_database
+from bazaarghost_dagster.stores import open_stores
+from benchmarks.rig import Rig, open_rig, wait_for
+
+BACKLOG_CHUNKS = 192
+IDLE_SECONDS = 60
+LIVE_WINDOWS = 3
+_QUIET = """
+    select not exists (select from control.job_requests)
+        and not exists (select from control.unpublished)
+        and not exists (select from control.chunks where state <> 'done')
+        and not exists (select from dagster.runs where status not in ('SUCCESS', 'FAILURE'))
+"""
+_CROWD = """
+    insert into control.streamers (streamer_id, login, display_name, vetted_at, look_at)
+    select n, 'streamer' || n, 'Streamer ' || n, now(), now() from generate_series(1, 2000) as n;
+    insert into control.vods (vod_id, streamer_id, source, started_at, stage, eligible)
+    select 1000000 + n, 1 + floor(2000 * random() ^ 2)::int, 'unused', now() - n * interval '5 minutes', 'planned', true
+    from generate_series(1, 12500) as n;
+    insert into control.chunks (chunk_key, vod_id, start_second, end_second, lane, state)
+    select format('%s_%s_%s', vod_id, to_char(s, 'FM000000'), to_char(s + 1800, 'FM000000')), vod_id, s, s + 1800,
+        'backlog', case when vod_id::int % 2 = 0 then 'done' else 'pending' end
+    from control.vods, generate_series(0, 12600, 1800) as s;
+    insert into control.eventsub_inbox (message_id, kind, streamer_id)
+    select n, 'notification', n from generate_series(1, 2000) as n;
+    analyze
+"""
+
+
+def backlog() -> dict[str, float]:
+    """The CPU of everything but the worker, from vetting until the last chunk is published."""
+    with open_rig({}) as rig:
+        scenes = [Scene(second, f"Player{second}", "gold") for second in range(100, 7200, 237)]
+        media = write_vod(rig.folder / "media", 7200, scenes, fps=2).parent
+        channels = [rig.twitch.add_channel(f"streamer{number}") for number in range(8)]
+        for number in range(BACKLOG_CHUNKS // 4):
+            rig.twitch.add_vod(channels[number % len(channels)], media=media)
+        rig.start()
+        wait_for(lambda: rig.ask(_QUIET), "the first runs", 300)
+
+        _, idle = _used(rig, lambda: time.sleep(IDLE_SECONDS))
+
+        def work() -> None:
+            rig.vet(channels)
+            wait_for(lambda: rig.ask(_QUIET), "the backlog", 3600, every=5)
+
+        wall, used = _used(rig, work)
+        chunks = rig.ask("select count(*) from control.chunks where published_at is not null")
+        worker = rig.ask("select sum(cpu_seconds) from control.attempts")
+    orchestration, idle_rate = sum(used.values()) - worker, sum(idle.values()) / IDLE_SECONDS
+    return {
+        "chunks": chunks,
+        "wall_s": wall,
+        "worker_cpu_s_a_chunk": worker / chunks,
+        "orchestration_cpu_s_a_chunk": orchestration / chunks,
+        "of_which_postgres": used["postgres"] / chunks,
+        "of_which_idling": idle_rate * wall / chunks,
+        "orchestration_to_worker": orchestration / worker,
+        "idle_share_of_a_core": idle_rate,
+    }
+
+
+def _used(rig: Rig, action: Callable[[], None]) -> tuple[float, dict[str, float]]:
+    began, before = time.monotonic(), rig.cpu_seconds()
+    action()
+    return time.monotonic() - began, {name: after - before[name] for name, after in rig.cpu_seconds().items()}
+
+
+def ticks() -> dict[str, float]:
+    """Each sensor's tick with 2,000 streamers, 100,000 chunks, 50,000 partition keys and work to start."""
+    with open_rig({}) as rig, open_stores(rig.home) as stores, open_instance(rig.home) as instance:
+        stores.control.execute(_CROWD)
+        done = column(stores.control, "select chunk_key from control.chunks where state = 'done'")
+        for first in range(0, len(done), 5000):
+            register_chunks(instance, done[first : first + 5000])
+        repository, seconds = defs.get_repository_def(), {}
+        for sensor in repository.sensor_defs:
+            with dg.build_sensor_context(instance, repository_def=repository, resources={"stores": stores}) as context:
+                began = time.monotonic()
+                sensor.evaluate_tick(context)
+                seconds[f"{sensor.name}_s"] = time.monotonic() - began
+    return seconds
+
+
+def live() -> dict[str, Any]:
+    """Seconds from a window's falling due until its matchup is searchable, in real time, beside a running backlog."""
+    window, margin, lead = 300, 120, 45
+    with open_rig({"BAZAARGHOST_WINDOW_MINUTES": "5"}) as rig, open_search_database(rig.home) as search:
+        media = write_vod(
+            rig.folder / "media", 3600, [Scene(second, "Marrow", "gold") for second in range(100, 3600, 237)]
+        )
+        channel = rig.twitch.add_channel("streamer")
+        for _ in range(60):
+            rig.twitch.add_vod(channel, media=media.parent)
+        rig.start()
+        rig.vet([channel])
+        wait_for(lambda: rig.ask("select count(*) from control.attempts"), "the backlog", 300)
+        delays, busy = [], []
+        for _ in range(LIVE_WINDOWS):
+            vod = rig.twitch.go_live(channel, media=media.parent, started_ago=window + margin - lead)
+            due = time.monotonic() + lead
+            wait_for(lambda vod=vod: search.rpc("vod_matchups", {"id": vod.id}), "the window", 600)  # type: ignore[misc]
+            delays.append(round(time.monotonic() - due, 1))
+            busy.append(
+                rig.ask("select exists (select from control.chunks where lane = 'backlog' and state <> 'done')")
+            )
+            rig.twitch.go_offline(channel)
+    return {"due_to_searchable_s": delays, "backlog_was_running": all(busy)}
+
+
+def main() -> None:
+    parts = {"backlog": backlog, "ticks": ticks, "live": live}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=parts)
+    only = parser.parse_args().only
+    for name in [only] if only else parts:
+        figures = {key: round(value, 3) if isinstance(value, float) else value for key, value in parts[name]().items()}
+        print(json.dumps({name: figures}, indent=1), flush=True)
+
+
+if __name__ == "__main__":
+    main()

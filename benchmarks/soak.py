@@ -1,0 +1,154 @@
+"""`python -m benchmarks.soak`: `up` through faults and restarts. Fails unless every matchup is found once."""
+
+import json
+import random
+import signal
+import statistics
+import time
+from contextlib import suppress
+
+import psutil
+
+from bazaarghost_dagster.demo.double import Vod
+from bazaarghost_dagster.demo.video import Scene, write_vod
+from bazaarghost_dagster.errors import TransientError
+from bazaarghost_dagster.search.database import open_search_database
+from benchmarks.rig import Rig, open_rig, proportional_mb
+
+STREAMERS = 20
+VODS_EACH = 2
+LIVE_STREAMS = 4
+VOD_SECONDS = 2400
+CHUNKS = (STREAMERS * VODS_EACH + LIVE_STREAMS) * VOD_SECONDS // 300
+LIMIT_SECONDS = 3600
+_NAMES = ("Marrow", "pixel_fox7", "Quillon", "SaltyBiscuit", "xiaoyu88", "Tin.Teapot")
+_SETTINGS = {
+    "BAZAARGHOST_WINDOW_MINUTES": "5",
+    "BAZAARGHOST_RETRY_SECONDS": "5",
+    "BAZAARGHOST_LIVE_POLL_SECONDS": "60",
+    "BAZAARGHOST_PUBLISH_DELAY_SECONDS": "120",
+}
+_WAITING = "select exists (select from control.unpublished) or exists (select from control.check_requests)"
+_FAULTS = (
+    ("api.twitch.tv", 401, 0.02),
+    ("api.twitch.tv", 429, 0.03),
+    ("api.twitch.tv", 503, 0.05),
+    ("gql.twitch.tv", 500, 0.05),
+    ("usher.ttvnw.net", 503, 0.05),
+    ("cdn.example", 502, 0.005),
+    ("cdn.example", 403, 0.001),
+)
+
+
+def _scenes(seed: int) -> list[Scene]:
+    """Some begin within two seconds of a chunk's edge."""
+    rng = random.Random(seed)
+    times = [line + offset for line in range(300, VOD_SECONDS, 300) for offset in (-150, rng.uniform(-2, 2))]
+    return [Scene(round(time, 1), rng.choice(_NAMES), rng.choice(["bronze", "gold", "legend"])) for time in times]
+
+
+def _kill_daemon(rig: Rig) -> None:
+    """With its code server, runs and workers."""
+    for parent in rig.named("dagster._daemon") + rig.named("grpc"):
+        for process in [parent, *parent.children(recursive=True)]:
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+
+
+def _kill_worker(rig: Rig) -> None:
+    for worker in rig.named("sfot"):
+        worker.kill()
+
+
+def _resident_mb(rig: Rig) -> float:
+    """Postgres and the services that live as long as `up`. Runs and workers come and go."""
+    trees = rig.trees()
+    passing = {process.pid for word in ("sfot", "--multiprocessing-fork") for process in rig.named(word)}
+    return proportional_mb([process for tree in trees.values() for process in tree if process.pid not in passing])
+
+
+def _compare(rig: Rig, expected: dict[str, list[Scene]]) -> dict[str, int]:
+    missed = extra = misread = 0
+    with open_search_database(rig.home) as search:
+        for vod_id, scenes in expected.items():
+            found = search.rpc("vod_matchups", {"id": vod_id})
+            for scene in scenes:
+                match = next((row for row in found if abs(row["time"] - scene.time) <= 3), None)
+                if match is None:
+                    missed += 1
+                else:
+                    misread += match["name"] != scene.name
+                    found.remove(match)
+            extra += len(found)
+    return {
+        "matchups": sum(map(len, expected.values())),
+        "missed": missed,
+        "doubled_or_false": extra,
+        "misread": misread,
+    }
+
+
+def main() -> None:
+    with open_rig(_SETTINGS) as rig:
+        twitch, expected = rig.twitch, {}
+        media = [
+            (write_vod(rig.folder / f"media{seed}", VOD_SECONDS, _scenes(seed), seed=seed).parent) for seed in range(4)
+        ]
+
+        def expect(vod: Vod, seed: int) -> None:
+            expected[vod.id] = _scenes(seed)
+
+        twitch.clock.freeze()
+        channels = [twitch.add_channel(f"streamer{number}") for number in range(STREAMERS)]
+        for number in range(STREAMERS * VODS_EACH):
+            expect(twitch.add_vod(channels[number % STREAMERS], media=media[number % 4]), number % 4)
+        rig.start()
+        rig.vet(channels)
+        faults = [twitch.faults.add(host=h, status=s, rate=r, seed=seed) for seed, (h, s, r) in enumerate(_FAULTS)]
+        twitch.eventsub.duplicate_rate = twitch.eventsub.loss_rate = twitch.eventsub.reorder_rate = 0.3
+
+        def go_live() -> None:
+            for seed, channel in enumerate(channels[:LIVE_STREAMS]):
+                expect(twitch.go_live(channel, media=media[seed], started_ago=1100), seed)
+
+        def go_offline() -> None:
+            twitch.clock.advance(VOD_SECONDS - 1100)
+            for channel in channels[:LIVE_STREAMS]:
+                twitch.go_offline(channel)
+
+        # By the share of chunks done.
+        events = [
+            (0.1, go_live),
+            (0.2, lambda: _kill_worker(rig)),
+            (0.3, lambda: rig.postgres().send_signal(signal.SIGQUIT)),
+            (0.45, lambda: _kill_daemon(rig)),
+            (0.6, go_offline),
+        ]
+        began, memory, peak = time.monotonic(), [], 0.0
+        while time.monotonic() - began < LIMIT_SECONDS:
+            time.sleep(3)
+            with suppress(TransientError, psutil.Error, OSError):
+                done = rig.ask("select count(*) from control.chunks where state = 'done'")
+                memory.append(_resident_mb(rig))
+                peak = max(peak, sum(map(proportional_mb, rig.trees().values())))
+                if events and done >= events[0][0] * CHUNKS:
+                    events.pop(0)[1]()
+                if done >= CHUNKS and not rig.ask(_WAITING):
+                    break
+        quarter = len(memory) // 4
+        figures = {
+            "minutes": round((time.monotonic() - began) / 60, 1),
+            "chunks": rig.ask("select count(*) from control.chunks where state = 'done'"),
+            "faults_served": sum(fault.hits for fault in faults),
+            "attempts_repeated": rig.ask("select count(*) from control.attempts where outcome <> 'complete'"),
+            **_compare(rig, expected),
+            "resident_mb_by_quarter": [round(statistics.median(memory[n * quarter :][:quarter])) for n in range(4)],
+            "peak_mb_with_runs_and_workers": round(peak),
+        }
+    print(json.dumps(figures, indent=1))
+    if figures["missed"] or figures["doubled_or_false"] or figures["chunks"] != CHUNKS:
+        raise SystemExit("The soak failed.")
+
+
+if __name__ == "__main__":
+    main()

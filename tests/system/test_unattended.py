@@ -1,0 +1,157 @@
+"""`bazaarghost up` on the double, with the real daemon, sensors and worker. The tests share one `up`."""
+
+import pytest
+
+from bazaarghost_dagster.control.database import column, scalar
+from bazaarghost_dagster.demo.double import TwitchDouble
+from bazaarghost_dagster.demo.video import Scene, write_vod
+from bazaarghost_dagster.home import Home
+from bazaarghost_dagster.ports import free_port
+from bazaarghost_dagster.stores import open_stores
+from tests.support.pipeline import command, eventually
+from tests.support.running import running
+
+# One begins just before a window's edge and one just after.
+SCENES = [
+    Scene(40, "Marrow", "gold"),
+    Scene(297, "OnTheEdge", "silver"),
+    Scene(430, "pixel_fox7", "legend"),
+    Scene(601, "PastTheEdge", "bronze"),
+    Scene(680, "Straggler", "diamond"),
+]
+NAMES = [scene.name for scene in SCENES]
+SECONDS = 700
+
+pytestmark = pytest.mark.timeout(900)
+
+
+@pytest.fixture(scope="module")
+def media(tmp_path_factory):
+    return write_vod(tmp_path_factory.mktemp("stream"), SECONDS, SCENES).parent
+
+
+@pytest.fixture(scope="module")
+def twitch():
+    with TwitchDouble() as double:
+        double.clock.freeze()
+        yield double
+
+
+@pytest.fixture(scope="module")
+def system(tmp_path_factory, new_database, twitch):
+    port = free_port()
+    settings = {
+        "BAZAARGHOST_DATABASE_URL": new_database(),
+        "BAZAARGHOST_WINDOW_MINUTES": "5",
+        "BAZAARGHOST_LIVE_POLL_SECONDS": "40",
+        "BAZAARGHOST_RETRY_SECONDS": "1",
+        "TWITCH_EVENTSUB_CALLBACK": f"http://127.0.0.1:{port}/eventsub",
+    }
+    home = Home(tmp_path_factory.mktemp("up") / "home", settings | twitch.environment())
+    with running(home, "up", "--port", port, "--ui-port", free_port()) as up:
+        yield up
+
+
+@pytest.fixture(scope="module")
+def control(system):
+    with open_stores(system.home) as stores:
+        yield stores.control
+
+
+@pytest.fixture(scope="module")
+def channel(system, twitch):
+    channel = twitch.add_channel("streamer")
+    command(system.home, "streamers", "vet", channel.login)
+    eventually(lambda: [each.status for each in twitch.eventsub.subscriptions] == ["enabled"] * 3, "subscriptions")
+    return channel
+
+
+def names(system, vod):
+    return [matchup["name"] for matchup in system.rpc("vod_matchups", id=vod.id)]
+
+
+def spans(control, vod):
+    query = "select array[start_second, end_second] from control.chunks where vod_id = %s and state = 'done' order by 1"
+    return column(control, query, [vod.id])
+
+
+def test_a_stream_is_searchable_while_it_runs_and_complete_when_it_ends(system, control, twitch, channel, media):
+    vod = twitch.go_live(channel, media=media, started_ago=425)
+    eventually(lambda: names(system, vod), "the first window")
+    assert names(system, vod) == NAMES[:2]
+    assert system.rpc("search_matchups", query="OnTheEdge")[0]["time"] == pytest.approx(297, abs=3)
+    assert "stream.online" in column(control, "select subscription_type from control.eventsub_inbox")
+
+    twitch.clock.advance(SECONDS - 425)
+    twitch.go_offline(channel)
+    eventually(lambda: len(names(system, vod)) >= len(NAMES), "the tail")
+    assert names(system, vod) == NAMES
+    assert spans(control, vod) == [[0, 300], [300, 600], [600, 700]]
+
+
+def test_a_backfill_from_the_dagster_ui_rescans_and_keeps_ids(system, control):
+    keys = column(control, "select chunk_key from control.chunks where state = 'done' order by 1 limit 2")
+    if not keys:
+        pytest.skip("needs the chunks of the test before it")
+    before, began = system.rpc("search_matchups", query="Marrow"), scalar(control, "select now()")
+    launched = system.graphql(
+        """
+        mutation ($keys: [String!]) {
+            launchPartitionBackfill(backfillParams: {assetSelection: [{path: ["detections"]}], partitionNames: $keys}) {
+                ... on LaunchBackfillSuccess { backfillId }
+            }
+        }
+        """,
+        keys=keys,
+    )["launchPartitionBackfill"]
+
+    def status():
+        query = (
+            "query ($id: String!) { partitionBackfillOrError(backfillId: $id) { ... on PartitionBackfill { status } } }"
+        )
+        found = system.graphql(query, id=launched["backfillId"])["partitionBackfillOrError"]["status"]
+        return found != "REQUESTED" and found
+
+    assert eventually(status, "the backfill") == "COMPLETED_SUCCESS"
+    assert column(control, "select chunk_key from control.chunks where scanned_at > %s order by 1", [began]) == keys
+    assert [row["id"] for row in system.rpc("search_matchups", query="Marrow")] == [row["id"] for row in before]
+
+
+def test_faults_and_kills_cost_no_matchup_and_double_none(system, control, twitch, channel, media):
+    twitch.eventsub.duplicate_rate = 1
+    twitch.revoke_tokens()
+    for seed, (host, status) in enumerate([("api", 429), ("api", 500), ("gql", 503), ("usher", 503), ("cdn", 502)]):
+        domain = {"usher": "usher.ttvnw.net", "cdn": "cdn.example"}.get(host, f"{host}.twitch.tv")
+        twitch.faults.add(host=domain, status=status, rate=0.3, count=2, seed=seed)
+    slow = twitch.faults.add(host="cdn.example", path=".ts", status=None, delay=1)
+    twitch.eventsub.hold()
+    twitch.go_offline(channel)
+    vod = twitch.go_live(channel, media=media, started_ago=425)
+    twitch.eventsub.release(reverse=True)
+
+    def scanning():
+        query = "select chunk_key from control.chunks where vod_id = %s and state = 'running'"
+        return column(control, query, [vod.id]) and system.processes("sfot")
+
+    eventually(scanning, "the worker")[0].kill()
+    eventually(lambda: column(control, "select 1 from control.attempts where error_message ~ 'signal 9'"), "the loss")
+
+    # As in a power cut: the daemon, its code server, the run and the worker all go at once.
+    eventually(scanning, "the second worker")
+    (daemon,), (code_server,) = system.processes("dagster._daemon"), system.processes("grpc")
+    for process in [daemon, code_server, *code_server.children(recursive=True)]:
+        process.kill()
+    twitch.faults.remove(slow)
+    eventually(lambda: names(system, vod), "the first window")
+    assert names(system, vod) == NAMES[:2]
+
+    twitch.eventsub.loss_rate = 1
+    twitch.clock.advance(SECONDS - 425)
+    twitch.go_offline(channel)
+    eventually(lambda: len(names(system, vod)) >= len(NAMES), "the tail")
+    assert names(system, vod) == NAMES
+    assert spans(control, vod) == [[0, 300], [300, 600], [600, 700]]
+
+
+def test_a_second_up_is_refused(system):
+    assert "already running" in command(system.home, "up", status=7).stderr

@@ -36,7 +36,7 @@ class SqlFile:
         """Models by their bare name; sources as `lake.<table>` and `operator.<table>`."""
         # DuckDB's own parser, as every run loads the definitions and has imported it anyway.
         [(tree,)] = _parser().cursor().execute(f"select json_serialize_sql($sql${self.sql}$sql$)").fetchall()
-        tables, own = set(), set()
+        tables, own = set[str](), set[str]()
 
         def note(node: dict[str, Any]) -> dict[str, Any]:
             if node.get("error"):

@@ -81,7 +81,7 @@ class Settings:
     font: Path | None = _setting(None, _path, "the Noto Serif Bold file, if it is not among the system's fonts")
     profile: Path | None = _setting(None, _path, "a profile, as JSON; a task's own profile comes first")
     threads: int = _setting(1, _number(int, 1, 64), "threads for decoding and OCR")
-    prefetch: int = _setting(2, _number(int, 0, 8), "segments fetched ahead of the search, a thread each")
+    prefetch: int = _setting(0, _number(int, 0, 8), "segments fetched ahead of the search, a thread each")
     requests_per_second: float = _setting(100.0, _number(float, 0.1, 10_000), "the most requests a second")
     megabytes_per_second: float = _setting(0.0, _number(float, 0, 10_000), "the download rate limit; 0 for none")
     timeout: float = _setting(15.0, _number(float, 0.05, 600), "seconds of silence after which a request fails")

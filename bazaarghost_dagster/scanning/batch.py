@@ -31,9 +31,8 @@ def scan_lease(stores: Stores, lease: leases.Lease) -> Generator[Outcome | Worke
     try:
         with heartbeat(stores.home, lease.id, settings.lease_seconds) as lost:
             recorder = Recorder(stores, lease)
-            with closing(
-                make_runner(stores.home, lease.runner).run(tasks_for(control, lease.chunk_keys), lost)
-            ) as events:
+            runner, tasks = make_runner(stores.home, lease.runner), tasks_for(control, lease.chunk_keys)
+            with closing(runner.run(tasks, lost)) as events:
                 for event in events:
                     match event:
                         case Detection():

@@ -3,7 +3,7 @@
 import pytest
 
 from bazaarghost_dagster.control.database import column, scalar
-from bazaarghost_dagster.demo.double import TwitchDouble
+from bazaarghost_dagster.demo.double import BAZAAR, TwitchDouble
 from bazaarghost_dagster.demo.video import Scene, write_vod
 from bazaarghost_dagster.home import Home
 from bazaarghost_dagster.ports import free_port
@@ -125,8 +125,8 @@ def test_faults_and_kills_cost_no_matchup_and_double_none(system, control, twitc
         twitch.faults.add(host=domain, status=status, rate=0.3, count=2, seed=seed)
     slow = twitch.faults.add(host="cdn.example", path=".ts", status=None, delay=1)
     twitch.eventsub.hold()
-    twitch.go_offline(channel)
     vod = twitch.go_live(channel, media=media, started_ago=425)
+    twitch.change_game(channel, BAZAAR)
     twitch.eventsub.release(reverse=True)
 
     def scanning():

@@ -76,6 +76,7 @@ def _compare(rig: Rig, expected: dict[str, list[Scene]]) -> dict[str, int]:
                 match = next((row for row in found if abs(row["time"] - scene.time) <= 3), None)
                 if match is None:
                     missed += 1
+                    print(f"Missed {scene} in {vod_id}.")
                 else:
                     misread += match["name"] != scene.name
                     found.remove(match)

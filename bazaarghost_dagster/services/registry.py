@@ -11,7 +11,8 @@ from bazaarghost_dagster.errors import AlreadyInUse
 from bazaarghost_dagster.home import Home
 
 # Dagster's runs outlive the programs that started them, so services and their descendants are found by this mark.
-SERVICE_MARK = "BAZAARGHOST_SERVICE_OF"
+# It has no settings prefix, since workers are given an environment without those.
+SERVICE_MARK = "SERVICE_OF_BAZAARGHOST_HOME"
 RUNNING_LOCK = "up"
 _PREFIX = "process-"
 _GRACE_SECONDS = 20

@@ -1,4 +1,4 @@
-"""Print the tables of docs/accuracy.md. Needs BAZAARGHOST_FOOTAGE, Tesseract and, for the reference method, ffmpeg."""
+"""Print the tables of docs/accuracy.md. Needs BAZAARGHOST_FOOTAGE and Tesseract."""
 
 import argparse
 import os

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
@@ -23,8 +24,10 @@ from training.plates import draw_chat, draw_plate, draw_webcam, invent_name, nam
 
 WIDTH, HEIGHT, UNIT = 1280, 720, 1.5
 FADE, FULL_RATE = 0.5, 30
+KEYFRAME_SECONDS, FINEST_QUANTISER = 2, 29
 TWITCH_KILOBITS = {160: 230, 360: 630, 480: 1400, 720: 2300}
 KINDS = ["plain"] * 12 + ["old emblem"] * 2 + ["chat"] * 2 + ["webcam", "webcam", "masked", "real"]
+FEWEST_LETTERS = {"webcam": 8}  # so that some are covered and several still show
 
 
 @dataclass(frozen=True)
@@ -88,13 +91,20 @@ def _open_rendition(stack: ExitStack, folder: Path, size: tuple[int, int], plan:
     rendition.mkdir(parents=True, exist_ok=True)
     layout = {"hls_time": "10", "hls_playlist_type": "vod", "hls_segment_filename": f"{rendition}/%d.ts"}
     container = stack.enter_context(av.open(str(rendition / "index.m3u8"), "w", format="hls", options=layout))
-    rate = TWITCH_KILOBITS[size[1]]
-    padded = f"qpmin=29:nal-hrd=cbr:bitrate={rate}:vbv-maxrate={rate}:vbv-bufsize={2 * rate}"
-    quality = padded if plan.fps == FULL_RATE else f"qp={plan.condition.quantiser}"
-    tuning = f"threads=1:bframes=0:scenecut=0:keyint={2 * plan.fps}:{quality}"
-    stream = container.add_stream("libx264", plan.fps, {"preset": "superfast", "x264-params": tuning})
+    x264 = ":".join(f"{key}={value}" for key, value in _encoder_settings(plan, size[1]).items())
+    stream = container.add_stream("libx264", plan.fps, {"preset": "superfast", "x264-params": x264})
     stream.width, stream.height = size
     return stream
+
+
+def _encoder_settings(plan: Plan, height: int) -> dict[str, int | str]:
+    regular_keyframes = {"keyint": KEYFRAME_SECONDS * plan.fps, "scenecut": 0, "bframes": 0, "threads": 1}
+    if plan.fps != FULL_RATE:
+        return regular_keyframes | {"qp": plan.condition.quantiser}
+    # Stills need few bits. Cap their quality at a stream's, and let filler make up the bytes that a stream would cost.
+    kilobits = TWITCH_KILOBITS[height]
+    constant_rate = dict.fromkeys(("bitrate", "vbv-maxrate"), kilobits) | {"vbv-bufsize": KEYFRAME_SECONDS * kilobits}
+    return regular_keyframes | constant_rate | {"nal-hrd": "cbr", "qpmin": FINEST_QUANTISER}
 
 
 def _frames(footage: Path, plan: Plan, labels: list[dict[str, Any]]) -> Iterator[Pixels]:
@@ -120,15 +130,19 @@ def _frames(footage: Path, plan: Plan, labels: list[dict[str, Any]]) -> Iterator
             )
 
 
+def _opponent(rng: random.Random, fewest_letters: int) -> tuple[str, str]:
+    names = (invent_name(rng) for _ in count())
+    first, rank = next(names), rng.choice(RANKS)
+    return next(name for name in chain([first], names) if len(name) >= fewest_letters), rank
+
+
 def _matchup_screen(
     footage: Path, artwork: Artwork, kind: str, condition: Condition, rng: random.Random
 ) -> tuple[Pixels, dict[str, Any]]:
     scene = Image.fromarray(artwork.backdrop(WIDTH, HEIGHT, rng))
     unit, y = UNIT * condition.plate_scale, HEIGHT * (0.785 + condition.shift)
     draw_plate(scene, Place(WIDTH * 0.16, y, unit), "Streamer", artwork.emblem("diamond", old=False), rng)
-    name, rank = invent_name(rng), rng.choice(RANKS)
-    while kind == "webcam" and len(name) < 8:
-        name = invent_name(rng)
+    name, rank = _opponent(rng, FEWEST_LETTERS.get(kind, 0))
     label: dict[str, Any] = {"name": name, "rank": rank, "state": "complete", "condition": kind}
     if kind == "real":
         path, real = rng.choice([pair for pair in read_labels(footage / "plates").items() if pair[1]])

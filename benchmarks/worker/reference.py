@@ -1,61 +1,107 @@
 """The plain method that costs are compared with: reference.py FOOTAGE MASTER_URL.
 
-FFmpeg fetches all of 480p and decodes its keyframes; each is searched in a fixed box for the five current emblems,
-and the first hit of a screen goes through RapidOCR's text detector and recogniser.
+The method is that of the earlier Bazaar Ghost project: look for a rank's emblem in one fixed box of every 480p
+keyframe, and give what stands beside it to a general OCR. Only the current emblems are known to it. It shares no code
+with the worker, so tuning one cannot move the other.
 """
 
+import argparse
 import json
-import re
-import subprocess
-import sys
 from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
-from urllib.parse import urljoin
 
+import av
 import cv2
 import m3u8
 import numpy as np
 from rapidocr import RapidOCR
 
-LEFT, TOP, WIDE, TALL = 488, 350, 298, 54
-INTERVAL, QUIET_SECONDS, MIN_MATCH = 2, 10, 0.5
+RENDITION_HEIGHT = 480
+BOX = np.s_[350 : 350 + 54, 488 : 488 + 298]
+EMBLEM_HEIGHT = 53
+LEAST_CORRELATION = 0.5
+RANKS = ("bronze", "silver", "gold", "diamond", "legend")
+# Idle threads and a strip enlarged to 736 px, RapidOCR's defaults, would make the method look dearer than it is.
+OCR_SETTINGS = {
+    "EngineConfig.onnxruntime.intra_op_num_threads": 1,
+    "EngineConfig.onnxruntime.inter_op_num_threads": 1,
+    "Det.limit_type": "max",
+    "Global.use_cls": False,
+    "Global.log_level": "error",
+}
 
 
-def boxes(master_url: str) -> Iterator[np.ndarray]:
-    variant = next(each for each in m3u8.load(master_url).playlists if each.stream_info.resolution[1] == 480)
-    source = ["-skip_frame", "nokey", "-i", urljoin(master_url, variant.uri)]
-    output = ["-vf", f"fps=1/{INTERVAL},crop={WIDE}:{TALL}:{LEFT}:{TOP}", "-pix_fmt", "bgr24", "-f", "rawvideo", "-"]
-    with subprocess.Popen(["ffmpeg", "-loglevel", "error", *source, *output], stdout=subprocess.PIPE) as ffmpeg:
-        for data in iter(lambda: ffmpeg.stdout.read(WIDE * TALL * 3), b""):
-            yield np.frombuffer(data, np.uint8).reshape(TALL, WIDE, 3)
+@dataclass(frozen=True)
+class Sighting:
+    time: float
+    rank: str
+    correlation: float
+    beside: np.ndarray  # the part of the box to the emblem's right
 
 
-def main(footage: Path, master_url: str) -> None:
-    emblems = {}
-    for rank in ("bronze", "silver", "gold", "diamond", "legend"):
-        art = cv2.imread(str(footage / "emblems" / f"{rank}.png"), cv2.IMREAD_UNCHANGED)
-        zoom = (TALL - 1) / len(art)
-        art = cv2.resize(art, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
-        emblems[rank] = np.ascontiguousarray(art[..., :3]), np.sign(art[..., 3])
-    engine = RapidOCR(params={"Global.log_level": "error", "Global.use_cls": False, "Det.limit_side_len": 64})
-    quiet_until = 0
-    for index, box in enumerate(boxes(master_url)):
-        rows = {
-            rank: np.nan_to_num(cv2.matchTemplate(box, art, cv2.TM_CCOEFF_NORMED, mask=mask), posinf=0).max(0)
-            for rank, (art, mask) in emblems.items()
-        }
-        rank, time = max(rows, key=lambda rank: rows[rank].max()), index * INTERVAL
-        if rows[rank].max() < MIN_MATCH or time < quiet_until:
-            continue
-        quiet_until = time + QUIET_SECONDS
-        after_emblem = min(WIDE - 50, rows[rank].argmax() + emblems[rank][0].shape[1])
-        text = engine(box[12:42, after_emblem:].copy())
-        if getattr(text, "txts", None):
-            best = int(np.argmax(text.scores))
-            name, confidence = re.sub("[^A-Za-z0-9_.-]", "", text.txts[best]), float(text.scores[best])
-            line = {"time": time, "name": name, "state": "complete", "rank": rank, "confidence": confidence}
-            print(json.dumps({"type": "detection", **line}))
+class Emblem:
+    def __init__(self, footage: Path, rank: str) -> None:
+        artwork = cv2.imdecode(np.fromfile(footage / "emblems" / f"{rank}.png", np.uint8), cv2.IMREAD_UNCHANGED)
+        self._rank = rank
+        self._width = round(artwork.shape[1] * EMBLEM_HEIGHT / artwork.shape[0])
+        *colours, alpha = cv2.split(cv2.resize(artwork, (self._width, EMBLEM_HEIGHT), interpolation=cv2.INTER_AREA))
+        self._colours, self._opaque = cv2.merge(colours), (alpha >= 128).astype(np.uint8)
+
+    def best_fit(self, time: float, box: np.ndarray) -> Sighting:
+        surface = cv2.matchTemplate(box, self._colours, cv2.TM_CCOEFF_NORMED, mask=self._opaque)
+        by_column = np.where(np.isfinite(surface), surface, 0).max(axis=0)  # a flat patch divides by zero
+        column = int(by_column.argmax())
+        return Sighting(time, self._rank, float(by_column[column]), box[:, column + self._width :])
+
+
+def keyframe_boxes(master_url: str) -> Iterator[tuple[float, np.ndarray]]:
+    by_height = {each.stream_info.resolution[1]: each.absolute_uri for each in m3u8.load(master_url).playlists}
+    with av.open(by_height[RENDITION_HEIGHT]) as rendition:
+        video = rendition.streams.video[0]
+        video.codec_context.skip_frame = "NONKEY"
+        video.codec_context.thread_count = 1
+        for frame in rendition.decode(video):
+            yield float((frame.pts - video.start_time) * video.time_base), frame.to_ndarray(format="bgr24")[BOX]
+
+
+def screen_openings(master_url: str, emblems: list[Emblem]) -> Iterator[Sighting]:
+    """A screen is an unbroken run of keyframes with an emblem."""
+    likeliest = (
+        max((emblem.best_fit(time, box) for emblem in emblems), key=lambda fit: fit.correlation)
+        for time, box in keyframe_boxes(master_url)
+    )
+    for is_screen, run in groupby(likeliest, lambda fit: fit.correlation >= LEAST_CORRELATION):
+        if is_screen:
+            yield next(run)
+
+
+def describe(sighting: Sighting, ocr: RapidOCR) -> dict[str, object]:
+    """Of several texts beside the emblem, the surest is taken for the name."""
+    page = ocr(np.ascontiguousarray(sighting.beside)) if sighting.beside.size else None
+    readings = zip(page.scores, page.txts, strict=True) if getattr(page, "txts", None) else ()
+    confidence, name = max(readings, default=(0, None))
+    return {
+        "type": "detection",
+        "time": round(sighting.time, 3),
+        "name": name,
+        "state": "complete" if name else "unreadable",
+        "rank": sighting.rank,
+        "confidence": float(confidence),
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("footage", type=Path)
+    parser.add_argument("master_url")
+    arguments = parser.parse_args()
+    cv2.setNumThreads(1)
+    ocr = RapidOCR(params=OCR_SETTINGS)
+    for sighting in screen_openings(arguments.master_url, [Emblem(arguments.footage, rank) for rank in RANKS]):
+        print(json.dumps(describe(sighting, ocr)), flush=True)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), sys.argv[2])
+    main()

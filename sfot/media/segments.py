@@ -14,13 +14,13 @@ from sfot.media.demuxing import container_format, segment_groups
 from sfot.media.groups import Group
 from sfot.media.http import HttpStatusError, gap_reason
 from sfot.media.loader import Loader
-from sfot.media.playlist import MediaPlaylist, Resource, Segment, absolute
+from sfot.media.playlist import MediaPlaylist, Resource, absolute
 from sfot.records import Gap
 
 MAX_SEGMENT_BYTES = 64_000_000  # ten seconds at 50 Mbit/s
 MAX_INIT_BYTES = 1_000_000
 MAX_KEYFRAME_SEARCH_SECONDS = 60
-MAX_NETWORK_FAILURES = 4  # in a row; then the chunk fails rather than wait on every segment left
+MAX_OUTAGE_SEGMENTS = 4  # with none read between them; then the chunk fails rather than ask for every segment left
 _KEPT_SEGMENTS = 6
 _KEPT_BYTES = 32_000_000
 _RELOAD_SECONDS = 30
@@ -42,6 +42,7 @@ class SegmentSource:
         self._kept: OrderedDict[int, tuple[list[Group], int]] = OrderedDict()
         self._init: tuple[Resource, bytes] | None = None
         self._failures_in_a_row = 0
+        self._lost_to_outage: set[int] = set()  # one bad segment may be asked for many times
 
     def fetch_spans(self, start: float, end: float) -> list[tuple[float, float]]:
         cuts = [self._playlist.segments[index].start for index in self._indices(start, end)[1:]]
@@ -85,8 +86,9 @@ class SegmentSource:
                 content = self._fetch(index)
                 self._keep(index, segment_groups(content, segment.start, segment.end), len(content))
             except SfotError as error:
-                return [self._gap(segment, error)]
+                return [self._gap(index, error)]
             self._failures_in_a_row = 0
+            self._lost_to_outage.clear()
         self._kept.move_to_end(index)
         groups = self._kept[index][0]
         if groups[-1].end < segment.end:
@@ -100,12 +102,16 @@ class SegmentSource:
             self._kept.popitem(last=False)
         self._kept[index] = groups, size
 
-    def _gap(self, segment: Segment, error: SfotError) -> Gap:
+    def _gap(self, index: int, error: SfotError) -> Gap:
         self._failures_in_a_row += 1
-        network_is_down = error.kind is ErrorKind.NETWORK and self._failures_in_a_row >= MAX_NETWORK_FAILURES
-        if network_is_down or error.kind is ErrorKind.UNAVAILABLE:
+        if _is_outage(error):
+            self._lost_to_outage.add(index)
+            if len(self._lost_to_outage) >= MAX_OUTAGE_SEGMENTS:
+                raise error
+        if error.kind is ErrorKind.UNAVAILABLE:
             raise error
         self.last_error = error
+        segment = self._playlist.segments[index]
         return Gap(start=segment.start, end=segment.end, reason=gap_reason(error))
 
     def _fetch(self, index: int) -> bytes:
@@ -190,6 +196,10 @@ def _in_background(load: Callable[[], bytes]) -> Future[bytes]:
 
     threading.Thread(target=run, name="prefetch", daemon=True).start()
     return future
+
+
+def _is_outage(error: SfotError) -> bool:
+    return error.kind is ErrorKind.NETWORK or (isinstance(error, HttpStatusError) and error.transient)
 
 
 def _is_missing(error: HttpStatusError) -> bool:

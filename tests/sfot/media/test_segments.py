@@ -109,6 +109,42 @@ def test_a_dead_network_ends_the_scan_without_trying_every_segment(tmp_path, twi
     assert struck.hits <= 10
 
 
+@pytest.mark.parametrize("prefetch", [0, 2])
+@pytest.mark.parametrize(("status", "kind"), [(429, ErrorKind.API_4XX), (503, ErrorKind.API_5XX)], ids=["429", "503"])
+def test_a_lasting_refusal_ends_the_scan_as_transient(tmp_path, twitch, add_vod, watch, status, kind, prefetch):
+    video = watch(add_vod(write_single(tmp_path, *[1] * 20)), prefetch=prefetch)
+    struck = twitch.faults.add(path=".ts", status=status)
+
+    with pytest.raises(SfotError) as raised:
+        scout(video)
+    assert (raised.value.kind, raised.value.transient) == (kind, True)
+    assert struck.hits <= 10
+
+
+def test_scattered_refusals_are_only_gaps(tmp_path, twitch, add_vod, watch):
+    video = watch(add_vod(write_single(tmp_path, *[2] * 9)))
+    refused = [1, 2, 3, 5, 7]
+    for index in refused:
+        twitch.faults.add(path=f"/{index}.ts", status=503)
+
+    assert gaps_in(scout(video)) == [(2 * index, 2 * index + 2) for index in refused]
+
+
+def test_one_refused_segment_stays_a_gap_however_often_it_is_read(twitch, vod, watch):
+    video = watch(vod)
+    twitch.faults.add(path="/1.ts", status=503)
+
+    assert [gaps_in(video.reader.frames(12, 14, step=1)) for _ in range(6)] == [[(12, 14)]] * 6
+
+
+def test_a_stream_that_froze_inside_a_segment_is_no_gap(tmp_path, vod, watch):
+    before, after = clip("mpegts", 2, start=10, clock=71), clip("mpegts", 2, start=18, clock=79)
+    (tmp_path / "chunked/1.ts").write_bytes(before + after)
+    items = scout(watch(vod))
+
+    assert (checked_times(items), gaps_in(items)) == ([time for time in EVERY_TWO if not 12 <= time < 18], [])
+
+
 def test_a_segment_shorter_than_listed_leaves_a_gap(tmp_path, vod, watch):
     (tmp_path / "chunked/1.ts").write_bytes(clip("mpegts", 4, start=10))
 

@@ -10,6 +10,14 @@ import av
 from av.container import InputContainer
 
 from sfot.errors import ErrorKind, SfotError
+from sfot.media.continuity import (
+    JOINABLE_FORMATS,
+    LONGEST_HOLD_SECONDS,
+    ClockRestartError,
+    allowed_step,
+    clock_restarts,
+    picture_seconds,
+)
 from sfot.media.demuxing import codec_of
 from sfot.media.groups import Group
 from sfot.media.http import gap_reason
@@ -23,6 +31,7 @@ _SPAN_SECONDS = 10
 _LONGEST_GROUP_SECONDS = 10
 _SEEK_MARGINS = (0, 3, 15, 60, math.inf)  # MPEG-TS has no index, so a seek may land after the keyframe that is needed
 _MISSING_SECONDS = 2.0
+_HOLE = "the file has no pictures here"
 
 Packet: TypeAlias = "av.Packet[av.VideoStream]"
 TimedPacket = tuple[float, Packet]
@@ -57,14 +66,18 @@ class ContainerSource:
         failures, error = 0, None
         while resume < end:
             try:
-                for group in self._read(resume, end):
-                    if error and (group.start < reached or not group.opens_on_key):
+                for item in self._read(resume, end):
+                    if error and (isinstance(item, Gap) or item.start < reached or not item.opens_on_key):
                         continue
                     if error:
-                        yield Gap(start=reached, end=group.start, reason=gap_reason(error))
-                    failures, error, reached = 0, None, max(reached, group.end)
-                    yield group
+                        yield Gap(start=reached, end=item.start, reason=gap_reason(error))
+                    if isinstance(item, Gap):
+                        self.last_error = SfotError(ErrorKind.DECODE, item.reason)
+                    failures, error, reached = 0, None, max(reached, item.end)
+                    yield item
                 break
+            except ClockRestartError:
+                raise
             except SfotError as failure:
                 failures, error = failures + 1, failure
                 self.last_error = failure
@@ -76,7 +89,7 @@ class ContainerSource:
         if error:
             yield Gap(start=reached, end=end, reason=gap_reason(error))
 
-    def _read(self, start: float, end: float) -> Iterator[Group]:
+    def _read(self, start: float, end: float) -> Iterator[Group | Gap]:
         if not self._idle:
             self._demuxers.append(_Demuxer(self._open_stream(), self._label))
             self._idle.append(self._demuxers[-1])
@@ -103,6 +116,7 @@ class _Demuxer:
             raise SfotError(ErrorKind.DECODE, f"{label} holds no video")
         self.stream = videos[0]
         self._codec = codec_of(self.stream)
+        self._joinable = self.container.format.name in JOINABLE_FORMATS
         self._tick = float(videos[0].time_base)
         self._origin = (self.container.start_time or 0) / av.time_base  # players count from the first of any stream
         self._first_picture = max(0, (self.stream.start_time or 0) * self._tick - self._origin)
@@ -112,6 +126,10 @@ class _Demuxer:
         self._file.close()
 
     def measure(self) -> float:
+        if self._joinable:
+            if clock_restarts(self.container, self.stream):
+                raise ClockRestartError(self._label)
+            self._seek(0)
         if self.stream.duration:
             duration = self._first_picture + self.stream.duration * self._tick
         elif self.container.duration:
@@ -125,11 +143,21 @@ class _Demuxer:
             raise SfotError(ErrorKind.DECODE, f"{self._label} holds no moving picture")
         return duration
 
-    def groups(self, start: float, end: float) -> Iterator[Group]:
+    def groups(self, start: float, end: float) -> Iterator[Group | Gap]:
         times: list[float] = []
         packets: list[Packet] = []
+        latest: TimedPacket | None = None
         try:
             for time, packet in self._packets_from_keyframe(start):
+                if (
+                    latest
+                    and abs(time - latest[0]) > LONGEST_HOLD_SECONDS
+                    and (hole := self._hole(latest, time, packet))
+                ):
+                    yield from (self._group(times, packets, hole.start), hole)
+                    times, packets = [], []
+                if not latest or time > latest[0]:
+                    latest = time, packet
                 past_end = time >= end + 1  # pictures before `end` may follow later ones, for reordering
                 if packets and (packet.is_keyframe or past_end or time - times[0] > _LONGEST_GROUP_SECONDS):
                     if time > start or not packet.is_keyframe:
@@ -144,6 +172,13 @@ class _Demuxer:
             raise SfotError(ErrorKind.DECODE, "the file is damaged") from None
         if packets:
             yield self._group(times, packets, max(times) + max((packets[-1].duration or 0) * self._tick, 0.001))
+
+    def _hole(self, latest: TimedPacket, time: float, packet: Packet) -> Gap | None:
+        """What is missing between the latest picture so far and this one."""
+        if self._joinable and latest[0] - time > allowed_step(packet):
+            raise ClockRestartError(self._label)  # it fell between the places that `measure` looked at
+        shown_until = latest[0] + max(picture_seconds(latest[1]), 0.001)
+        return Gap(start=shown_until, end=time, reason=_HOLE) if time - shown_until > allowed_step(packet) else None
 
     def _group(self, times: list[float], packets: list[Packet], end: float) -> Group:
         return Group(self._codec, packets[0].is_keyframe, times, end, lambda index: bytes(packets[index]))

@@ -10,7 +10,7 @@ from sfot.errors import ErrorKind, SfotError
 from sfot.media.groups import REORDER_SECONDS, Codec, Group, Packets, cut_into_groups
 from sfot.media.transport import PACKET_BYTES, demux_h264
 
-_CLOCK_PERIOD = 2**33 / 90_000  # MPEG-TS time stamps wrap after 26.5 hours
+CLOCK_PERIOD = 2**33 / 90_000  # MPEG-TS time stamps wrap after 26.5 hours
 _MP4_BOXES = {b"ftyp", b"styp", b"moov", b"moof", b"sidx", b"emsg", b"prft", b"free"}
 _MISSING_TAIL_SECONDS = 2.0
 
@@ -34,7 +34,7 @@ def segment_groups(content: bytes, start: float, end: float) -> list[Group]:
 
 def _offsets(stamps: NDArray[np.float64], duration: float) -> tuple[NDArray[np.float64], float]:
     """Seconds from the segment's first picture, and the usual length of one. The clock may wrap or jump on the way."""
-    steps = (np.diff(stamps) + _CLOCK_PERIOD / 2) % _CLOCK_PERIOD - _CLOCK_PERIOD / 2
+    steps = (np.diff(stamps) + CLOCK_PERIOD / 2) % CLOCK_PERIOD - CLOCK_PERIOD / 2
     frame_seconds = duration / len(stamps)
     jumps = (steps > duration) | (steps < -REORDER_SECONDS)
     if len(ordinary := np.sort(np.abs(steps[~jumps]))):

@@ -1,7 +1,9 @@
 """Local files."""
 
+import io
 import os
 
+import av
 import pytest
 
 from sfot.errors import ErrorKind, SfotError
@@ -69,6 +71,80 @@ def test_the_lost_end_of_a_file_is_a_gap(tmp_path, opened, container_format):
     ((first, last),) = gaps_in(track.keyframes(0, 30, cadence=2))
     assert (12 < first < 18, last) == (True, 30)
     assert gaps_in(track.keyframes(22, 26, cadence=2)) == [(22, 26)]
+
+
+def without(path, container_format, first, last, **how):
+    """A minute of video that has no pictures from `first` to `last`."""
+    with (
+        av.open(io.BytesIO(clip("matroska", 60, **how))) as source,
+        av.open(str(path), "w", format=container_format) as target,
+    ):
+        stream = target.add_stream_from_template(source.streams.video[0])
+        for packet in source.demux(video=0):
+            if packet.size and not first <= packet.pts * packet.time_base < last:
+                packet.stream = stream
+                target.mux(packet)
+    return path
+
+
+@pytest.mark.parametrize("fps", [1, 10])
+@pytest.mark.parametrize("container_format", ["mpegts", "matroska", "flv"])
+def test_time_missing_from_the_middle_is_a_gap(tmp_path, opened, container_format, fps):
+    track = opened(without(tmp_path / "video", container_format, 30, 40, fps=fps)).scout
+    items = list(track.keyframes(0, 60, cadence=2))
+
+    assert gaps_in(items) == [(30, 40)]
+    assert checked_times(items) == [*range(0, 30, 2), *range(40, 60, 2)]
+    for window, gaps in {(20, 35): [(30, 35)], (32, 38): [(32, 38)], (35, 50): [(35, 40)], (20, 30): []}.items():
+        assert gaps_in(track.keyframes(*window, cadence=2)) == gaps
+    assert gaps_in(track.keyframes(40, 60, cadence=2)) == []
+
+
+def test_a_zeroed_stretch_is_a_gap(tmp_path, opened):
+    content = bytearray(clip("matroska", 60, noise=True))
+    first, last = len(content) * 24 // 60, len(content) * 42 // 60
+    content[first:last] = bytes(last - first)
+    (path := tmp_path / "video.mkv").write_bytes(content)
+    gaps = gaps_in(opened(path).scout.keyframes(0, 60, cadence=2))
+
+    assert (20 <= gaps[0][0] <= 25, 42 <= gaps[-1][1] <= 48) == (True, True)
+    assert sum(end - start for start, end in gaps) == pytest.approx(gaps[-1][1] - gaps[0][0], abs=0.11)
+
+
+@pytest.mark.parametrize(("container_format", "held"), [("matroska", 4), ("mpegts", 4), ("mp4", 20)])
+def test_a_held_picture_is_no_gap(tmp_path, opened, container_format, held):
+    track = opened(without(tmp_path / "video", container_format, 30, 30 + held)).scout
+
+    assert gaps_in(track.keyframes(0, 60, cadence=2)) == []
+
+
+@pytest.mark.parametrize("x264", ["bframes=0", "bframes=8:b-adapt=0"])
+@pytest.mark.parametrize("container_format", ["mpegts", "matroska", "mp4"])
+def test_one_picture_a_second_is_no_gap(tmp_path, opened, container_format, x264):
+    (path := tmp_path / "video").write_bytes(clip(container_format, 60, fps=1, keyframes=20, clock=0, x264=x264))
+    items = list(opened(path).scout.keyframes(0, 60, cadence=2))
+
+    assert (checked_times(items), gaps_in(items)) == (list(range(0, 60, 2)), [])
+
+
+JOINS = {
+    "a shorter one follows": [(60, 1), (20, 1)],
+    "a longer one follows": [(20, 1), (60, 1)],
+    "a moment follows": [(100, 1), (1, 1)],
+    "a moment goes first": [(8, 1), (1000, 1)],
+    "a much earlier clock follows": [(20, 5000), (20, 1)],
+    "a moment of a much earlier clock follows": [(100, 5000), (1, 1)],
+}
+
+
+@pytest.mark.parametrize("parts", JOINS.values(), ids=JOINS)
+def test_joined_recordings_are_refused_with_the_remedy(tmp_path, opened, parts):
+    path = tmp_path / "joined.ts"
+    path.write_bytes(b"".join(clip("mpegts", seconds, clock=clock, fps=2) for seconds, clock in parts))
+
+    with pytest.raises(SfotError, match=r"joined\.ts starts again.*remux") as raised:
+        list(opened(path).scout.keyframes(0, 2000, cadence=2))
+    assert (raised.value.kind, raised.value.transient) == (ErrorKind.DECODE, False)
 
 
 @pytest.mark.parametrize(

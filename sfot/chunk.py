@@ -137,12 +137,9 @@ class Worker:
                 progress.advance(event, scan_end)
             stop_signals.check()
         if tally.gaps and _seconds(merge_gaps(tally.gaps)) >= scan_end - task.start - _ROUNDING_SECONDS:
-            cause = (
-                video.scout.last_error or video.reader.last_error or SfotError(ErrorKind.DECODE, tally.gaps[-1].reason)
-            )
-            raise SfotError(cause.kind, f"nothing could be scanned: {cause}", transient=cause.transient)
-        if tally.end - scan_end > _ROUNDING_SECONDS:
-            tally.gaps.append(Gap(start=scan_end, end=tally.end, reason=NOT_RECORDED_YET))
+            raise failure_behind(tally.gaps[-1], video, "nothing could be scanned")
+        if not video.info.finished:
+            tally.gaps += _not_recorded(video.duration, task.start, tally.end)
         progress.advance(scan_end, scan_end)
         progress.report()
 
@@ -168,8 +165,14 @@ class Worker:
                     ErrorKind.USAGE, f"the start ({task.start:g} s) is past the video's end ({duration:g} s)"
                 )
             return task.start, task.start
-        end = duration if task.end is None else task.end
-        return min(end, duration) if video.info.finished else end, min(end, duration)
+        if video.info.finished:
+            end = duration if task.end is None else min(task.end, duration)
+            return end, end
+        from sfot.sightings import MAX_LEAD
+
+        # What begins in a growing video's last seconds may not be on screen yet.
+        end = max(task.start, duration - MAX_LEAD) if task.end is None else task.end
+        return end, min(end, duration)
 
     def _log_outcome(self, failure: Failure | None, gaps: tuple[Gap, ...]) -> None:
         if failure:
@@ -178,6 +181,20 @@ class Worker:
             self._stop_logged |= failure.kind is ErrorKind.STOPPED
         elif gaps:
             log.warning("%g s were not scanned, first at %g s: %s", _seconds(gaps), gaps[0].start, gaps[0].reason)
+
+
+def failure_behind(gap: Gap, video: SourceVideo, summary: str) -> SfotError:
+    """The error for a window that is lost to gaps, of the same kind as their cause."""
+    cause = video.scout.last_error or video.reader.last_error or SfotError(ErrorKind.DECODE, gap.reason)
+    return SfotError(cause.kind, f"{summary}: {cause}", transient=cause.transient)
+
+
+def _not_recorded(duration: float, start: float, end: float) -> list[Gap]:
+    """What the end of a growing video leaves open in a window."""
+    from sfot.sightings import MAX_LEAD
+
+    first = duration if end - duration > _ROUNDING_SECONDS else max(start, duration - MAX_LEAD)
+    return [Gap(start=first, end=end, reason=NOT_RECORDED_YET)] if end - first > _ROUNDING_SECONDS else []
 
 
 def merge_gaps(gaps: Iterable[Gap]) -> tuple[Gap, ...]:

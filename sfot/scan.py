@@ -1,5 +1,6 @@
 """Scout, then read: from a window of a video to the matchups that begin in it."""
 
+import logging
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from datetime import datetime
@@ -8,12 +9,14 @@ from functools import cached_property
 from sfot.profiles import Profile
 from sfot.records import Detection, Gap
 from sfot.settings import Settings
-from sfot.sightings import MAX_LEAD, Run, find_runs, frames_with_history
+from sfot.sightings import MAX_LEAD, Run, find_runs, frames_with_history, reaching_back
 from sfot.video import Frame, Track, Video
 from sfot.vision.gate import Gate
 from sfot.vision.picture import Picture
 from sfot.vision.reader import NameReader
 from sfot.vision.verdict import SOLID, Ballot, Matchup, View
+
+log = logging.getLogger(__name__)
 
 REPEAT_SECONDS = 6  # the same plate again this soon is the same screen, briefly hidden
 MIN_FRAMES, MAX_FRAMES = 2, 5
@@ -48,10 +51,17 @@ class Scanner:
         reach = max(self._settings.overlap, REPEAT_SECONDS + 2 * cadence)
         frames = frames_with_history(video.scout, start, end + reach + MAX_LEAD, lookback=reach, cadence=cadence)
         before: Run | None = None
+        lost_before: Gap | None = None  # the last gap before the window
+        reached = start
         for item in find_runs(frames, self._gate, profile, until=end):
             if isinstance(item, Gap):
-                yield from _clipped(item, start, end)
+                if item.end <= start:
+                    lost_before = max(item, lost_before or item, key=lambda gap: gap.end)
+                yield from _clipped(reaching_back(item, end) if reached < end else item, start, end)
             elif isinstance(item, Run):
+                # The lost frames would have told whether this run is the previous window's, or repeats one of its runs.
+                if lost_before and item.times[0] - lost_before.end <= REPEAT_SECONDS:
+                    yield from _clipped(replace(lost_before, end=item.times[0]), start, end)
                 found = self._read(video.reader, item, profile) if start <= item.begins < end else None
                 if isinstance(found, Gap):
                     yield from _clipped(found, start, end)
@@ -59,7 +69,8 @@ class Scanner:
                     yield found
                 before = item
             else:
-                yield float(min(max(item, start), end))
+                reached = min(max(item, start), end)
+                yield float(reached)
 
     def _repeats(self, before: Run, run: Run, found: Matchup, track: Track, profile: Profile) -> bool:
         if run.times[0] - before.latest.time > REPEAT_SECONDS:
@@ -88,10 +99,15 @@ class Scanner:
         while fading and len(ballot) < MIN_FRAMES:
             ballot.add(fading.pop())
         if len(ballot) >= MIN_FRAMES:
-            return ballot.close(run.begins, evidence=self._settings.evidence)
+            matchup = ballot.close(run.begins, evidence=self._settings.evidence)
+            if matchup is None:
+                log.warning("dropped a possible plate at %g s: neither it nor its name is convincing", run.begins)
+            return matchup
         if failure or not seen:
             reason = failure.reason if failure else f"{track.name} has no frames here"
             return Gap(start=run.begins, end=run.times[-1] + KEYFRAME_SECONDS, reason=reason)
+        if len(ballot):
+            log.warning("dropped a possible plate at %g s: only one legible frame shows it", run.begins)
         return None
 
 
@@ -99,7 +115,8 @@ def _frames_to_read(track: Track, run: Run) -> Iterator[Frame | Gap]:
     """Cheapest first: the keyframes of the download with most sightings, the frames between, then other downloads."""
     times = run.solid_times or run.times
     spans = track.fetch_spans(times[0] - SLACK, times[-1] + 2 * CLOSE_STEP + SLACK)
-    groups = [[time for time in times if begin <= time + SLACK < end] for begin, end in spans]
+    groups = [[time for time in times if begin <= time + SLACK < end] for begin, end in spans[:-1]]
+    groups += [[time for time in times if begin <= time + SLACK] for begin, _ in spans[-1:]]  # up to the video's end
     for group, (begin, end) in sorted(zip(groups, spans, strict=True), key=lambda pair: -len(pair[0])):
         if group:
             yield from track.keyframes(begin, min(end, group[-1] + SLACK), cadence=KEYFRAME_SECONDS)

@@ -4,8 +4,9 @@ Whether a frame begins a run depends only on the frames just before it, never on
 That is what lets adjacent chunks agree on who owns a matchup.
 """
 
+import math
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import cv2
 
@@ -58,8 +59,10 @@ def find_runs(
     """Yield each run once it is over, and the position reached. Stops when no run can begin before `until`."""
     run: Run | None = None
     previous: float | None = None
+    lost_until = -math.inf
     for frame in frames:
         if isinstance(frame, Gap):
+            lost_until = max(lost_until, frame.end)
             yield frame
             continue
         sighting = _sight(frame, gate, profile)
@@ -69,8 +72,7 @@ def find_runs(
             yield run
             run = None
         if sighting:
-            lead = 0 if previous is None else min(MAX_LEAD, (frame.time - previous) / 2)
-            run = run or Run(round(frame.time - lead, 2), sighting)
+            run = run or Run(_beginning(frame.time, previous, lost_until), sighting)
             run.add(sighting)
         previous = frame.time
         yield frame.time
@@ -78,6 +80,18 @@ def find_runs(
             return
     if run:
         yield run
+
+
+def _beginning(time: float, previous: float | None, lost_until: float) -> float:
+    """Halfway back to the frame before. A plate that is there when a long gap ends began inside it."""
+    if previous is not None:
+        return round(time - min(MAX_LEAD, (time - previous) / 2), 2)
+    return round(max(0, time - MAX_LEAD) if time - lost_until <= MAX_LEAD else time, 2)
+
+
+def reaching_back(gap: Gap, end: float) -> Gap:
+    """A gap just after a window's `end` may hide the first frame of a run that begins inside the window."""
+    return replace(gap, start=gap.start - MAX_LEAD) if gap.start >= end else gap
 
 
 def frames_with_history(

@@ -101,6 +101,23 @@ def test_past_the_end_of_a_growing_vod_is_a_gap(run, growing):
     assert spans(outcome.result) == [(30, 50, "not recorded yet")]
 
 
+@pytest.mark.parametrize(
+    ("flags", "end", "expected"),
+    [(["--end", "30"], 30, [(27.5, 30, "not recorded yet")]), (["--end", "27"], 27, []), ([], 27.5, [])],
+    ids=["at the end", "well before", "no end given"],
+)
+def test_the_last_seconds_of_a_growing_vod_do_not_count_as_scanned(run, growing, flags, end, expected):
+    result = run(growing.url, "--start", "20", *flags).result
+
+    assert (result["end"], spans(result)) == (end, expected)
+
+
+def test_a_missing_segment_just_after_the_window_is_a_gap_in_it(run, twitch, vod):
+    twitch.faults.add(path="/3.ts", status=503)
+
+    assert spans(run(vod.url, "--start", "20", "--end", "30").result) == [(27.5, 30, "HTTP 503")]
+
+
 def test_a_window_not_begun_yet_is_worth_trying_again(run, growing):
     outcome = run(growing.url, "--start", "40", "--end", "50")
 

@@ -42,15 +42,7 @@ class Profile:
 
     @classmethod
     def from_file(cls, path: Path | None) -> Self:
-        if path is None:
-            return cls()
-        try:
-            with path.open("rb") as stream:
-                return cls.from_json(json.loads(stream.read(MAX_FILE_BYTES)))
-        except OSError as error:
-            raise _bad(f"cannot read the profile {path}: {error.strerror}") from None
-        except (ValueError, RecursionError):
-            raise _bad(f"the profile {path} is not JSON of at most {MAX_FILE_BYTES} bytes") from None
+        return cls.from_json(read_profile(path) if path else None)
 
     def to_json(self) -> dict[str, Any]:
         values = {item.name: getattr(self, item.name) for item in fields(self)}
@@ -61,6 +53,19 @@ class Profile:
         """The profile for the HUD of that day; an unknown day counts as today."""
         old = recorded_at is not None and recorded_at.date() < HUD_CHANGED
         return replace(self, **self.hud.get(OLD_HUD if old else CURRENT_HUD, {}), hud={})
+
+
+def read_profile(path: Path) -> dict[str, Any]:
+    """The file's JSON, checked but as written, which is what a result's digest is taken from."""
+    try:
+        with path.open("rb") as stream:
+            content = json.loads(stream.read(MAX_FILE_BYTES))
+    except OSError as error:
+        raise _bad(f"cannot read the profile {path}: {error.strerror}") from None
+    except (ValueError, RecursionError):
+        raise _bad(f"the profile {path} is not JSON of at most {MAX_FILE_BYTES} bytes") from None
+    Profile.from_json(_object(content, f"the profile {path}"))
+    return dict(content)
 
 
 def _bad(message: str) -> SfotError:

@@ -1,15 +1,15 @@
 """`sfot run`: scan one window, or a list of chunks."""
 
 import argparse
-import json
 import re
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from sfot.errors import ErrorKind, ExitStatus, SfotError, exit_status_for
+from sfot.media.address import parse_source
 from sfot.output import open_output
-from sfot.profiles import MAX_FILE_BYTES
+from sfot.profiles import read_profile
 from sfot.records import Result, Task
 from sfot.settings import Settings
 from sfot.stopping import Stopped, stop_signals
@@ -39,8 +39,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(arguments: argparse.Namespace, settings: Settings) -> int:
     tasks, listed = _tasks(arguments), arguments.chunks is not None
+    if arguments.output:
+        _protect_inputs(arguments.output, tasks, arguments.chunks, settings.profile)
+    index, count = arguments.shard or (0, 1)
+    tasks = tasks[index::count]
     if settings.profile:
-        profile = _read_profile(settings.profile)
+        profile = read_profile(settings.profile)
         tasks = [task if task.profile else replace(task, profile=profile) for task in tasks]
     with stop_signals.held():  # from here on, a signal must leave a result for every task
         from sfot.chunk import Worker
@@ -62,27 +66,27 @@ def _tasks(arguments: argparse.Namespace) -> list[Task]:
             raise SfotError(ErrorKind.USAGE, "--shard needs --chunks")
         task = Task(id="", source=arguments.source, start=arguments.start or 0, end=arguments.end)
         check_window(task)
-        if arguments.output and arguments.output.resolve() == Path(task.source).resolve():
-            raise SfotError(ErrorKind.USAGE, "--output would overwrite the video")
         return [task]
     if arguments.start is not None or arguments.end is not None:
         raise SfotError(ErrorKind.USAGE, "--start and --end do not go with --chunks: each task has its own")
-    index, count = arguments.shard or (0, 1)
-    return read_tasks(arguments.chunks)[index::count]
+    return read_tasks(arguments.chunks)
 
 
-def _read_profile(path: Path) -> dict[str, Any]:
-    """The JSON as written, which is what a result's digest is taken from."""
+def _protect_inputs(output: Path, tasks: list[Task], chunks: str | None, profile: Path | None) -> None:
+    inputs = [("the list of chunks", None if chunks == "-" else chunks), ("the profile", profile)]
+    for source in {task.source for task in tasks}:
+        with suppress(SfotError):  # a bad source fails its own chunk
+            inputs.append(("the video", parse_source(source).location))
+    for what, path in inputs:
+        if path and _same_file(output, Path(path)):
+            raise SfotError(ErrorKind.USAGE, f"--output would overwrite {what}")
+
+
+def _same_file(one: Path, other: Path) -> bool:
     try:
-        with path.open("rb") as stream:
-            profile = json.loads(stream.read(MAX_FILE_BYTES))
-    except OSError as error:
-        raise SfotError(ErrorKind.USAGE, f"cannot read the profile {path}: {error.strerror}") from None
-    except (ValueError, RecursionError):
-        raise SfotError(ErrorKind.USAGE, f"the profile {path} is not JSON of at most {MAX_FILE_BYTES} bytes") from None
-    if not isinstance(profile, dict):
-        raise SfotError(ErrorKind.USAGE, f"the profile {path} is not a JSON object")
-    return profile
+        return one.samefile(other) and one.is_file()
+    except OSError:  # a URL, or a file that is not there
+        return one.absolute() == other.absolute()
 
 
 def _exit_status(result: Result) -> ExitStatus:

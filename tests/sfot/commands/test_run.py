@@ -107,6 +107,39 @@ def test_a_tasks_own_profile_comes_before_the_setting(run_list, vod, tmp_path):
     assert [each["profile_digest"] for each in outcome.of_type("result")] == [*map(profile_digest, (general, own))]
 
 
+def test_a_bad_profile_is_refused_once_before_any_chunk(run_list, tmp_path):
+    (tmp_path / "profile.json").write_text('{"scale": 9}')
+    tasks = [Task(id=name, source=str(tmp_path / "v.mkv")) for name in "ab"]
+    outcome = run_list(tasks, "--profile", tmp_path / "profile.json")
+
+    assert (outcome.status, outcome.lines) == (ExitStatus.USAGE, [])
+    assert "scale must be" in outcome.error["message"]
+
+
+@pytest.mark.parametrize(
+    ("words", "output"),
+    [
+        (["file://{}/v.mkv"], "v.mkv"),
+        (["v.mkv"], "link.mkv"),
+        (["--chunks", "tasks", "--shard", "0/2"], "v.mkv"),
+        (["--chunks", "tasks"], "tasks"),
+        (["v.mkv", "--profile", "profile.json"], "profile.json"),
+    ],
+    ids=["file URL", "hard link", "a task's video", "the list", "the profile"],
+)
+def test_the_output_never_overwrites_an_input(sfot, tmp_path, monkeypatch, words, output):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "v.mkv").write_text("video")
+    (tmp_path / "link.mkv").hardlink_to("v.mkv")
+    (tmp_path / "profile.json").write_text("{}")
+    (tmp_path / "tasks").write_text(as_lines([Task(id="bad", source=" "), Task(id="a", source="v.mkv")]))
+    before = (tmp_path / output).read_text()
+    outcome = sfot("run", *(word.format(tmp_path) for word in words), "--output", output)
+
+    assert (outcome.status, (tmp_path / output).read_text()) == (ExitStatus.USAGE, before)
+    assert "would overwrite" in outcome.error["message"]
+
+
 def start_worker(tasks):
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     worker = subprocess.Popen([sys.executable, "-m", "sfot", "run", "--chunks", "-"], text=True, **pipes)

@@ -3,9 +3,13 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from difflib import SequenceMatcher
+from itertools import combinations
 from statistics import median
 
+from sfot.chunk import failure_behind
 from sfot.errors import ErrorKind, SfotError
+from sfot.media.opened import SourceVideo
 from sfot.profiles import Profile, Region
 from sfot.records import Gap, Rank
 from sfot.scan import Scanner
@@ -15,7 +19,7 @@ from sfot.vision.emblems import cut_emblem
 from sfot.vision.gate import Gate, Plate
 from sfot.vision.geometry import FRAME_HEIGHT, Place
 from sfot.vision.picture import Picture, Pixels
-from sfot.vision.verdict import Matchup
+from sfot.vision.verdict import SURE, Matchup
 
 log = logging.getLogger(__name__)
 
@@ -24,6 +28,7 @@ ENOUGH_PLATES = 12
 # Units around the emblems seen. Names are centred, so a longer one moves its emblem left and a shorter one right.
 ROOM = (120, 32, 70, 32)
 SAME_EDGE = 0.01
+SAME_NAME = 0.6  # the likeness from which two readings may be of one name
 
 
 @dataclass(frozen=True)
@@ -47,7 +52,7 @@ class WholeFrameGate(Gate):
 
 
 def survey(
-    video: Video, start: float, end: float, settings: Settings, profile: Profile, *, anywhere: bool
+    video: SourceVideo, start: float, end: float, settings: Settings, profile: Profile, *, anywhere: bool
 ) -> list[Matchup]:
     """The first few matchups of the window."""
     scanner = Scanner(settings, WholeFrameGate if anywhere else Gate)
@@ -62,16 +67,26 @@ def survey(
             if len(found) == ENOUGH_PLATES:
                 break
     if not found and sum(gap.end - gap.start for gap in gaps) > (end - start) / 2:
-        raise SfotError(ErrorKind.NETWORK, f"most of the video could not be scanned: {gaps[0].reason}", transient=True)
-    return _opponents(found)
+        raise failure_behind(gaps[0], video, "most of the video could not be scanned")
+    return _opponents(found) if anywhere else found
 
 
 def _opponents(found: list[Matchup]) -> list[Matchup]:
     """Where a webcam hides the opponent's whole plate, the streamer's own is the rightmost."""
     if on_the_right := [matchup for matchup in found if _position(matchup)[0] >= 0.5]:
         return on_the_right
-    always_the_same = len(found) > 1 and len({matchup.detection.name for matchup in found}) == 1
-    return [] if always_the_same else found
+    names = {each.detection.name for each in found if each.detection.name and each.detection.confidence >= SURE}
+    if any(_clearly_differ(*pair) for pair in combinations(names, 2)):
+        return found
+    if found:
+        log.warning("the plates found are on the left and may be the streamer's own: they show no two different names")
+    return []
+
+
+def _clearly_differ(one: str, other: str) -> bool:
+    """Over the letters that both have, since either may be cut off."""
+    shared = min(len(one), len(other))
+    return SequenceMatcher(None, one[:shared].lower(), other[:shared].lower()).ratio() < SAME_NAME
 
 
 def propose(found: Sequence[Matchup], base: Profile) -> Profile:

@@ -72,11 +72,28 @@ def test_a_marked_emblem_is_the_way_out_after_a_patch(sfot, tmp_path):
     assert [(each["name"], each["rank"]) for each in found] == [("Marlowe", "diamond"), ("Kai", "diamond")]
 
 
-def test_the_streamers_own_plate_alone_gives_no_profile(sfot, tmp_path):
-    video = write_video(tmp_path / "v.mp4", [covered(screen("Kai"), 430)] * 2)
+@pytest.mark.parametrize(
+    "screens",
+    [
+        lambda: [covered(screen("Kai"), 430)] * 2,
+        lambda: [covered(screen("Kai"), 430)],
+        lambda: [inset(screen("Marlowe")), inset(screen("MarIowe"))],
+    ],
+    ids=["twice", "once", "misread"],
+)
+def test_the_streamers_own_plate_alone_gives_no_profile(sfot, tmp_path, screens):
+    video = write_video(tmp_path / "v.mp4", screens())
     outcome = sfot("calibrate", video, "--out", str(tmp_path / "out"))
     assert (outcome.status, outcome.lines[0]["profile"], outcome.lines[0]["plates"]) == (0, None, [])
     assert [path.name for path in (tmp_path / "out").iterdir()] == ["contact-sheet.png"]
+
+
+def test_a_damaged_file_is_not_worth_trying_again(sfot, tmp_path):
+    video = tmp_path / "v.mkv"
+    write_video(video, [board()] * 2)
+    video.write_bytes(video.read_bytes()[: video.stat().st_size // 4])
+    outcome = sfot("calibrate", video, "--out", tmp_path / "out")
+    assert (outcome.status, outcome.logs[-1]["kind"]) == (ExitStatus.PERMANENT, "decode")
 
 
 @pytest.mark.parametrize(

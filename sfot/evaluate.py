@@ -21,9 +21,14 @@ class Label:
     rank: str
 
     def name_matches(self, found: Detection) -> bool:
-        """Of a covered name, the last visible letter may be left out."""
-        names = {self.name, self.name[:-1]} if self.state == "partial" and self.name else {self.name}
-        return found.state == self.state and found.name in names
+        return found.state == self.state and same_name(self.name, found.name, covered=self.state == "partial")
+
+
+def same_name(visible: str | None, read: str | None, *, covered: bool) -> bool:
+    """At a cover's edge, one letter may be left out or added."""
+    if covered and visible and read:
+        return read in (visible, visible[:-1]) or read[:-1] == visible
+    return read == visible
 
 
 def evaluate(folder: Path, reader: StillReader) -> Iterator[dict[str, Any]]:

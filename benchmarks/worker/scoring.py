@@ -11,8 +11,10 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
 
+from sfot.evaluate import same_name
+from sfot.vision.verdict import SURE
+
 WITHIN_SECONDS = 3
-SURE = 0.9
 
 Line = dict[str, Any]
 
@@ -26,13 +28,10 @@ class Outcome:
 
     @property
     def right(self) -> bool:
-        """At a cover's edge, one letter may be left out or added."""
         if not self.label or not self.found or self.label["state"] != self.found["state"]:
             return False
-        if self.label["state"] != "partial":
-            return self.label["name"] == self.found["name"]
-        name, visible = self.found["name"], self.label["visible"]
-        return name in (visible, visible[:-1]) or name[:-1] == visible
+        covered = self.label["state"] == "partial"
+        return same_name(self.label["visible" if covered else "name"], self.found["name"], covered=covered)
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@ import pytest
 from PIL import Image
 
 from sfot.errors import ExitStatus
+from sfot.evaluate import same_name
 from tests.support.screens import board, covered, screen
 from tests.support.worker import sfot  # noqa: F401
 
@@ -56,3 +57,12 @@ def test_refuses_bad_labels(sfot, tmp_path, labels, complaint):
     outcome = sfot("eval", str(tmp_path))
     assert outcome.status == ExitStatus.USAGE
     assert complaint in outcome.error["message"]
+
+
+@pytest.mark.parametrize(
+    ("read", "right"),
+    [("Grand", True), ("Gran", True), ("Grandm", True), ("Gra", False), ("Grandmo", False), ("Grant", False)],
+)
+def test_a_covered_name_may_be_one_letter_short_or_long(read, right):
+    assert same_name("Grand", read, covered=True) == right
+    assert same_name("Grand", read, covered=False) == (read == "Grand")

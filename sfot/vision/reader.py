@@ -1,7 +1,8 @@
 """Reads the name on one plate in one picture: OCR proposes, and the typeface drawn over the pixels decides."""
 
 import math
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import takewhile
 
@@ -33,6 +34,7 @@ class Reading:
     state: NameState
     confidence: float
     end: float = 0  # of the name, or where a cover cuts it off: in units right of the emblem's centre
+    respelt: bool = False  # the plate has a space or a letter that the character set cannot spell
 
 
 UNREADABLE = Reading(None, "unreadable", 0)
@@ -84,7 +86,16 @@ class NameReader:
                 return reading
         engines = [self._engine, self._second_engine] if second_opinion and self._second_engine else [self._engine]
         opinions = [engine.read(image.for_ocr()) for engine in engines]
-        return _conclude(fit_name(image, self._alphabet, opinions), bounds)
+        reading = _conclude(fit_name(image, self._alphabet, [opinion.text for opinion in opinions]), bounds)
+        if reading.name and reading.state == "complete":
+            return replace(reading, respelt=self._respells(reading.name, opinions[0].unrestricted))
+        return reading
+
+    def _respells(self, name: str, unrestricted: str) -> bool:
+        letters = unrestricted.replace(" ", "")
+        # OCR takes a faint `_` or `.` for a space, and then has fewer letters than the name.
+        spaced = len(letters) >= len(name) and bool(re.search(r"[^\W_] +[^\W_]", unrestricted))
+        return spaced or not set(letters) <= set(self._characters)
 
 
 def _conclude(letters: list[Letter], bounds: Bounds) -> Reading:

@@ -17,7 +17,9 @@ from sfot.vision.reader import NameReader, Reading
 SURE = 0.9
 SOLID = 0.85  # opacity outside a fade
 ONE_FRAME = 0.97  # what confidence is left without a second frame to agree
+RESPELT = 0.8  # the most confidence in a name that the character set cannot spell
 LONGEST_NAME = 13
+LIKELY = 0.5  # a name's confidence
 UNAIDED = 0.99  # the gate's score at which a plate stands without a likely name on it
 
 
@@ -70,17 +72,18 @@ class Ballot:
                 view.picture, view.plate.place, self._covered_from, second_opinion=True
             )
             winner = vote(self._readings)
-        if winner.confidence < 0.5 and max(view.plate.score for view in self._views) < UNAIDED:
+        if winner.confidence < LIKELY and max(view.plate.score for view in self._views) < UNAIDED:
             return None
         ranks = Counter(view.plate.rank for view in self._views if view.plate.rank)
+        respelt = any(reading.respelt for reading in self._readings if reading.name == winner.name)
         detection = Detection(
             time=round(time, 2),
             name=winner.name,
             state=winner.state,
             rank=ranks.most_common(1)[0][0] if ranks else None,
-            confidence=round(winner.confidence, 3),
+            confidence=round(min(winner.confidence, RESPELT) if respelt else winner.confidence, 3),
             frames=len(self),
-            flags=flags_for(winner.name or ""),
+            flags=flags_for(winner.name or "", respelt=respelt),
             evidence=_jpeg(view.crop()) if evidence else None,
         )
         place = view.plate.place
@@ -107,12 +110,12 @@ def vote(readings: Sequence[Reading]) -> Reading:
     return Reading(name, state, max(backing) * agreement * (ONE_FRAME if len(backing) == 1 else 1))
 
 
-def flags_for(name: str) -> tuple[str, ...]:
+def flags_for(name: str, *, respelt: bool = False) -> tuple[str, ...]:
     """How a name breaks the rule that names have been seen to follow."""
     faults = {
         "unusual_length": len(name) == 1 or len(name) > LONGEST_NAME,
         "unusual_start": bool(re.match(r"[_.-]", name)),
-        "unusual_characters": not set(name) <= set(NAME_CHARACTERS),
+        "unusual_characters": respelt or not set(name) <= set(NAME_CHARACTERS),
     }
     return tuple(flag for flag, present in faults.items() if present)
 

@@ -38,6 +38,20 @@ def test_reports_each_matchup_once_with_its_time_name_and_rank():
     assert all(each.frames >= 2 and each.confidence >= 0.9 and each.evidence is None for each in found)
 
 
+@pytest.mark.parametrize(("shown", "name"), [("Big Bob", "BigBob"), ("María", "Maria"), ("José", "Jose")])
+def test_a_name_that_the_character_set_cannot_spell_is_flagged_and_not_sure(shown, name):
+    (found,) = scan(DrawnVideo(20, Showing(5, shown)))
+    assert (found.name, found.state, found.flags) == (name, "complete", ("unusual_characters",))
+    assert found.confidence < 0.9
+
+
+@pytest.mark.parametrize("name", ["Big_Bob", "BigBob", "a.b_c"])
+def test_punctuation_and_capitals_are_not_taken_for_spaces(name):
+    (found,) = scan(DrawnVideo(20, Showing(5, name)))
+    assert (found.name, found.flags) == (name, ())
+    assert found.confidence >= 0.9
+
+
 def test_fetches_only_one_legible_segment_for_a_matchup():
     video = DrawnVideo(100, Showing(47, "Kai"))
     assert names(scan(video)) == ["Kai"]
@@ -87,8 +101,25 @@ def test_other_cadences_keep_the_time_within_three_seconds(cadence):
     assert (found.name, found.time) == ("Kai", pytest.approx(12.2, abs=3))
 
 
-def test_a_single_frame_is_not_a_matchup():
-    assert scan(DrawnVideo(30, Showing(11.9, "Kai", seconds=0.2, fade=0))) == []
+@pytest.mark.parametrize(
+    "video",
+    [
+        DrawnVideo(30, Showing(11.9, "Kai", seconds=0.2, fade=0)),
+        DrawnVideo(30, Showing(11.9, "Kai", fade=0), frozen=((12.1, 20),)),
+        DrawnVideo(12.1, Showing(11.9, "Kai", fade=0)),
+    ],
+    ids=["flash", "freeze", "end of the video"],
+)
+def test_a_single_frame_is_not_a_matchup_but_is_logged(video, caplog):
+    assert scan(video) == []
+    assert caplog.messages == ["dropped a possible plate at 11 s: only one legible frame shows it"]
+
+
+def test_a_plate_that_the_vote_rejects_is_logged(monkeypatch, caplog):
+    monkeypatch.setattr("sfot.vision.verdict.UNAIDED", 2)
+    monkeypatch.setattr("sfot.vision.reader.MIN_CONTRAST", 256)
+    assert scan(DrawnVideo(20, Showing(5, "Kai"))) == []
+    assert caplog.messages == ["dropped a possible plate at 5 s: neither it nor its name is convincing"]
 
 
 def test_a_hit_that_the_legible_rendition_does_not_show_is_dropped():
@@ -101,6 +132,39 @@ def test_gaps_are_clipped_to_the_window():
     video = DrawnVideo(60)
     video.scout.lost = ((10, 30), (50, 60))
     assert scan(video, 25, 45, kind=Gap) == [Gap(start=25, end=30, reason="lost")]
+
+
+def test_a_gap_just_after_the_window_reaches_back_into_it():
+    video = DrawnVideo(60, Showing(29.2, "Kai"))
+    assert [each.time for each in scan(video, 0, 30)] == [29]
+    video.scout.lost = ((30, 40),)
+    assert scan(video, 0, 30, kind=Detection | Gap) == [Gap(start=27.5, end=30, reason="lost")]
+    assert scan(video, 0, 27, kind=Gap) == []
+
+
+def test_a_gap_after_a_frame_past_the_window_does_not_reach_back():
+    video = DrawnVideo(60, Showing(27, "Kai"))
+    video.scout.lost = ((31, 40),)
+    assert scan(video, 0, 30, kind=Gap) == []
+
+
+@pytest.mark.parametrize("lost_from", [90, 0], ids=["short gap", "long gap"])
+def test_a_gap_just_before_the_window_does_not_double_a_matchup(lost_from):
+    video = DrawnVideo(120, Showing(97, "Kai"))
+    video.scout.lost = ((lost_from, 100),)
+    assert scan(video, 100, kind=Detection | Gap) == []
+    assert names(scan(video, 80, 100)) == ["Kai"]
+
+
+@pytest.mark.parametrize(
+    ("showings", "lost"),
+    [([Showing(31, "Kai")], (20, 31)), ([Showing(24, "Kai"), Showing(31.2, "Kai")], (21, 31))],
+    ids=["timed before the window", "perhaps a repeat"],
+)
+def test_a_gap_just_before_the_window_leaves_its_first_plate_open(showings, lost):
+    video = DrawnVideo(60, *showings)
+    video.scout.lost = (lost,)
+    assert scan(video, 31, kind=Gap) == [Gap(start=31, end=32, reason="lost")]
 
 
 def test_a_hit_whose_legible_segment_is_lost_is_a_gap():

@@ -23,11 +23,11 @@ def line(text):
 
 
 def test_reads_a_line(engine):
-    assert engine(NAME_CHARACTERS).read(line("Marlowe42")) == "Marlowe42"
+    assert engine(NAME_CHARACTERS).read(line("Marlowe42")).text == "Marlowe42"
 
 
 def test_keeps_to_the_character_set(engine):
-    text = engine("0123456789'\"").read(line("Mar 42"))
+    text = engine("0123456789'\"").read(line("Mar 42")).text
     assert text.endswith("42")
     assert set(text) <= set("0123456789'\"")
 

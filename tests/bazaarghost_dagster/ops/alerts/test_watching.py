@@ -17,7 +17,7 @@ OPENING, RECOVERY = (f"{word}: Twitch refuses our credentials" for word in ("Pro
 
 def wait_out_the_calm(control):
     control.execute(
-        "update control.incidents set opened_at = opened_at - '1h'::interval, closed_at = closed_at - '1h'::interval"
+        "update control.incidents set opened_at = opened_at - '3h'::interval, closed_at = closed_at - '3h'::interval"
     )
 
 

@@ -1,4 +1,5 @@
 import os
+import signal
 import uuid
 from pathlib import Path
 
@@ -10,6 +11,9 @@ from bazaarghost_dagster.postgres.cluster import Cluster
 from bazaarghost_dagster.postgres.connection import connect
 
 pytest_plugins = ["tests.support.twitch", "tests.support.pipeline"]
+
+# In a background job SIGINT is ignored. Dagster copies that to SIGTERM, and every later child would inherit it.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")

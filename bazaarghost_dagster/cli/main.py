@@ -66,7 +66,9 @@ def cli(context: click.Context) -> None:
     if context.invoked_subcommand in _LONG_RUNNING and not {"-h", "--help"}.intersection(sys.argv):
         context.with_resource(registered(context.obj))
         # `down` and service managers send SIGTERM; it should clean up as Ctrl-C does.
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        # A shell's background job starts with SIGINT ignored, and Dagster would copy that to SIGTERM.
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, signal.default_int_handler)
         if signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:  # which it is not under nohup
             signal.signal(signal.SIGHUP, signal.default_int_handler)
 

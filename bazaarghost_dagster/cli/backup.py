@@ -35,7 +35,7 @@ def backup(home: Home, target: Path, overwrite: bool) -> None:
 
 @click.command()
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
-@click.option("--overwrite", is_flag=True, help="Replace whatever this home holds.")
+@click.option("--overwrite", is_flag=True, help="Replace what this home holds. Whoever it hides stays hidden.")
 @click.option("--check", is_flag=True, help="Only verify the file.")
 @click.pass_obj
 def restore(home: Home, file: Path, overwrite: bool, check: bool) -> None:

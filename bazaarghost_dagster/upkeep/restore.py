@@ -9,6 +9,7 @@ from pathlib import Path
 
 import psycopg
 
+from bazaarghost_dagster.catalog.vetting import unvet
 from bazaarghost_dagster.control import facts
 from bazaarghost_dagster.control.changes import mark_unpublished
 from bazaarghost_dagster.control.database import column, scalar
@@ -52,7 +53,7 @@ def restore(home: Home, path: Path, *, overwrite: bool = False) -> Manifest:
         ):
             raise PermanentError(f"{path} was made by a newer Bazaar Ghost: upgrade to restore it.")
         if not overwrite and not (home.path / RESTORE_MARKER).exists() and _holds_anything(stores):
-            raise BadInput(f"{home.path} is not empty. `--overwrite` replaces all that it holds with the backup.")
+            raise BadInput(f"{home.path} is not empty. `--overwrite` replaces what it holds with the backup.")
         with open_instance(home):
             pass  # Dagster makes its tables on first use.
         with _staging_folder(home) as staging, home.lock(COMPACTION_LOCK), home.lock(FILES_LOCK):
@@ -117,12 +118,13 @@ def _load(control: Connection, archive: zipfile.ZipFile, manifest: Manifest) -> 
     """Columns go by name, so that a table which has gained some since the backup gives them their defaults."""
     control.execute("set local statement_timeout = 0")
     present = list(tables.columns_by_table(control))
-    tables.empty(control, present)
-    for name in present:
-        if stored := manifest.tables.get(name):
-            with archive.open(table_member(name)) as member:
-                if tables.copy_in(control, name, stored.columns, member) != stored.rows:
-                    raise BadInput(f"The backup is damaged: {name} has not the {stored.rows} rows that it should.")
+    with _keeping_hidden(control):
+        tables.empty(control, present)
+        for name in present:
+            if stored := manifest.tables.get(name):
+                with archive.open(table_member(name)) as member:
+                    if tables.copy_in(control, name, stored.columns, member) != stored.rows:
+                        raise BadInput(f"The backup is damaged: {name} has not the {stored.rows} rows that it should.")
     tables.advance_sequences(control, manifest.sequences)
     # Whatever was running then is not running here.
     for lease_id in column(control, "select lease_id::text from control.leases"):
@@ -130,3 +132,29 @@ def _load(control: Connection, archive: zipfile.ZipFile, manifest: Manifest) -> 
     forget_sent_crops(control)
     facts.note(control, RESTORED_FACT)
     mark_unpublished(control, column(control, "select vod_id from control.vods where eligible"), urgent=False)
+
+
+@contextmanager
+def _keeping_hidden(control: Connection) -> Iterator[None]:
+    """Whoever asked to be hidden since the backup was made must not become public again."""
+    players = control.execute("select * from control.hidden_players").fetchall()
+    streamers = control.execute("select * from control.streamers where hidden_at is not null").fetchall()
+    yield
+    for player in players:
+        control.execute(
+            """
+            insert into control.hidden_players (lower_name, decided_at) values (%(lower_name)s, %(decided_at)s)
+            on conflict do nothing
+            """,
+            player,
+        )
+    for streamer in streamers:
+        control.execute(
+            """
+            insert into control.streamers (streamer_id, login, display_name, hidden_at)
+            values (%(streamer_id)s, %(login)s, %(display_name)s, %(hidden_at)s)
+            on conflict (streamer_id) do update set hidden_at = excluded.hidden_at
+            """,
+            streamer,
+        )
+        unvet(control, streamer["streamer_id"])

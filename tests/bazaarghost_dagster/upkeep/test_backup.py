@@ -119,3 +119,18 @@ def test_a_restore_that_cannot_finish_changes_nothing_and_one_cut_short_says_so(
         Lake(index.home)
     index.run(restore, path)
     assert index.names() == ["Marrow"]
+
+
+def test_whoever_was_hidden_since_the_backup_stays_hidden(index, tmp_path):
+    index.run(backup, tmp_path / "empty.zip")
+    index.add(["Marrow", "Shy"])
+    index.run(backup, tmp_path / "full.zip")
+    moderation.set_player_hidden(index.stores, "Shy", True)
+    index.run(restore, tmp_path / "full.zip", "--overwrite")
+    assert index.published_names() == ["Marrow"]
+
+    moderation.set_streamer_hidden(index.stores, index.channel.id, True)
+    for name in ("empty.zip", "full.zip"):
+        index.run(restore, tmp_path / name, "--overwrite")
+    assert (index.names(), index.published_names()) == (["Marrow", "Shy"], [])
+    assert column(index.control, "select vetted_at from control.streamers") == [None]

@@ -49,10 +49,7 @@ def publish(stores: Stores, *, everything: bool = False) -> Publication:
     except GhostError as error:
         open_incident(stores.control, PUBLISHING_FAILED, str(error))
         raise
-    if publisher.refusal:
-        open_incident(stores.control, PUBLISHING_FAILED, publisher.refusal)
-    else:
-        close_incident(stores.control, PUBLISHING_FAILED)
+    close_incident(stores.control, PUBLISHING_FAILED)
     return publisher.outcome
 
 
@@ -60,7 +57,6 @@ class _Publisher:
     def __init__(self, stores: Stores, search: SearchDatabase) -> None:
         self._stores, self._control, self._search = stores, stores.control, search
         self.outcome = Publication()
-        self.refusal: str | None = None
 
     def run(self, everything: bool) -> None:
         waiting = read_list(self._control, "unpublished")
@@ -97,6 +93,10 @@ class _Publisher:
         agreed = {vod_id for vod_id in wanted if there.get(vod_id) == wanted[vod_id]}
         self.outcome.mismatched += [vod_id for vod_id in vod_ids if there.get(vod_id) != wanted.get(vod_id)]
         self._control.execute(
+            "update control.incidents set closed_at = now() where key = any(%s) and closed_at is null",
+            [[_refusal_key(vod_id) for vod_id in vod_ids if there.get(vod_id) == wanted.get(vod_id)]],
+        )
+        self._control.execute(
             """
             update control.chunks set published_at = now()
             where vod_id = any(%s) and published_at is null and scanned_at <= %s
@@ -122,7 +122,8 @@ class _Publisher:
                 self._write(vods[: len(vods) // 2])
                 self._write(vods[len(vods) // 2 :])
             else:
-                self.refusal = f"The search database would not take VOD {vods[0]['id']}: {refusal.reason}"
+                message = f"The search database would not take VOD {vods[0]['id']}: {refusal.reason}"
+                open_incident(self._control, _refusal_key(vods[0]["id"]), message)
                 # Its earlier version may show a name that has since been hidden.
                 self._search.rpc("publish_vods", {"batch": {"vods": [], "remove": [vods[0]["id"]]}})
         else:
@@ -134,6 +135,10 @@ class _Publisher:
             some = vod_ids[first : first + _REMOVALS_PER_CALL]
             self._search.rpc("publish_vods", {"batch": {"vods": [], "remove": some}})
         self.outcome.vods_removed += len(vod_ids)
+
+
+def _refusal_key(vod_id: str) -> str:
+    return f"{PUBLISHING_FAILED}:{vod_id}"
 
 
 def _batches(vods: Sequence[Row]) -> Iterator[list[Row]]:

@@ -28,7 +28,8 @@ def enforce_size_cap(stores: Stores, search: SearchDatabase) -> None:
     if not settings.publish_crops:
         forget_sent_crops(stores.control)
     if size["crop_bytes"] and (is_near or not settings.publish_crops):
-        search.rpc("trim_crops", {"keep_bytes": _room(size, settings)})
+        while search.rpc("trim_crops", {"keep_bytes": _room(size, settings)}):
+            pass  # Each call deletes one batch.
         size = search.rpc("search_database_size", {})
     facts.note(stores.control, SIZE_FACT, {**size, "cap_bytes": settings.cap_bytes})
     if is_near or size["database_bytes"] < _CLEAR * settings.cap_bytes:

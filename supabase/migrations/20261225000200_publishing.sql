@@ -192,10 +192,13 @@ language sql security definer set search_path = '' as $$
         from search.crops as c
         join search.matchups as m using (vod_ref, slot)
         join search.vods as v on v.ref = c.vod_ref
+    ), oldest as (
+        -- So that a call ends within the statement timeout. Call again until it returns 0.
+        select vod_ref, slot from newest_first where bytes > keep_bytes order by bytes desc limit 2000
     ), deleted as (
         delete from search.crops as c
-        using newest_first as n
-        where (c.vod_ref, c.slot) = (n.vod_ref, n.slot) and n.bytes > keep_bytes
+        using oldest as o
+        where (c.vod_ref, c.slot) = (o.vod_ref, o.slot)
         returning true
     )
     select count(*)::integer from deleted

@@ -121,3 +121,13 @@ def test_trimming_takes_the_oldest_crops_and_shows_in_the_size_at_once(publisher
     assert [row["id"] for row in visitor.rpc("matchup_crops", {"ids": "new-0,new-100,old-0"})] == ["new-100"]
     assert (before["crop_bytes"], after["crop_bytes"], after["matchups"]) == (9000, 3000, 3)
     assert before["database_bytes"] - after["database_bytes"] >= 6000
+
+
+def test_trimming_takes_the_oldest_two_thousand_a_call(publisher, visitor):
+    slots = range(0, 200_300, 100)
+    publish(publisher, vod("1", *["Marrow"] * len(slots), duration=slots.stop))
+    for first in range(0, len(slots), 100):
+        publish_crops(publisher, *(crop("1", slot, size=1) for slot in slots[first : first + 100]))
+    assert publisher.rpc("trim_crops", {"keep_bytes": 1}) == 2000
+    assert [row["id"] for row in visitor.rpc("matchup_crops", {"ids": "1-199900,1-200000"})] == ["1-200000"]
+    assert [publisher.rpc("trim_crops", {"keep_bytes": 1}) for _ in range(2)] == [2, 0]

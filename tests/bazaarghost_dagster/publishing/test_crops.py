@@ -73,3 +73,12 @@ def test_near_the_cap_the_oldest_crops_go_for_good_and_every_matchup_stays(index
     index.home.values["BAZAARGHOST_SEARCH_CAP_MB"] = "450"
     index.publish()
     assert index.incidents() == []
+
+
+def test_turning_crops_off_deletes_more_than_one_call_can(index):
+    index.add(*[[seen(6 * place, "Marrow") for place in range(290)]] * 7)
+    index.publish()
+    added = "insert into search.crops (vod_ref, slot, jpeg) select vod_ref, slot, 'x' from search.matchups returning 1"
+    assert len(index.in_search(added)) > 2000
+    index.publish()
+    assert crops(index) == []

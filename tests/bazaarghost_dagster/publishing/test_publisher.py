@@ -82,11 +82,16 @@ def test_a_change_made_while_publishing_waits_for_the_next_run(index, calls):
 
 
 def test_a_vod_that_the_database_refuses_is_taken_whole_or_not_at_all_and_blocks_no_other(index):
-    _, bad, _ = index.add(["Marrow"], ["Vesper"], ["Quill"])
+    good, bad, _ = index.add(["Marrow"], ["Vesper"], ["Quill"])
     index.scan(bad, "Vesper", seen(200, "Odd", state="smudged"))
     assert index.publish().mismatched == [bad.id]
     assert index.published_names() == ["Marrow", "Quill"]
-    assert index.incidents() == ["publishing_failed"]
+    index.scan(good, "Later")
+    index.publish()
+    assert index.incidents() == [f"publishing_failed:{bad.id}"]
+    index.scan(bad, "Vesper")
+    index.publish()
+    assert index.incidents() == []
 
 
 def test_a_lost_video_leaves_search_and_comes_back_with_the_same_ids(index):

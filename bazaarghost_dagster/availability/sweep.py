@@ -7,6 +7,7 @@ from typing import Literal
 
 from bazaarghost_dagster.availability.policy import NEAR_EXPIRY, VodState, due, is_implausible
 from bazaarghost_dagster.availability.probes import Verdict, VideoRef, check_videos
+from bazaarghost_dagster.availability.unanswered import note_answers
 from bazaarghost_dagster.control import facts
 from bazaarghost_dagster.control.changes import mark_unpublished, read_list, request_checks, retry_checks, tick_off
 from bazaarghost_dagster.control.database import column
@@ -39,14 +40,16 @@ def sweep(stores: Stores, reach: Reach, *, force: bool = False) -> Sweep:
     """`force` believes the answers however many videos they hide."""
     # Answers are dated from before they were asked, so a slow sweep cannot overrule a later, quicker one.
     asked_at = datetime.now(UTC)
-    requests = read_list(stores.control, "check_requests")
+    requests = read_list(stores.control, "check_requests") if reach == "all" else _ripe_requests(stores)
     vods = {vod.vod_id: vod for vod in _choose(stores, reach, requests)}
-    verdicts = check_videos(stores.home, [VideoRef(vod.vod_id, vod.platform, vod.source) for vod in vods.values()])
+    videos = [VideoRef(vod.vod_id, vod.platform, vod.source) for vod in vods.values()]
+    verdicts = check_videos(stores.home, videos)
     outcome = _record(stores, verdicts, asked_at, requests.keys(), force=force) if verdicts else Sweep()
     # A new video stays out of search until it is confirmed, so it cannot wait for the next sweep.
     unconfirmed = {v.vod_id for v in verdicts if v.state == "unknown" and vods[v.vod_id].availability == "unknown"}
     retry_checks(stores.control, unconfirmed)
     tick_off(stores.control, "check_requests", {key: requests[key] for key in requests.keys() - unconfirmed})
+    note_answers(stores.control, videos, verdicts)
     if any(verdict.auth_failed for verdict in verdicts):
         open_incident(stores.control, TWITCH_AUTH, "Twitch refused our credentials during an availability check.")
     if outcome.stopped:
@@ -54,6 +57,14 @@ def sweep(stores: Stores, reach: Reach, *, force: bool = False) -> Sweep:
     elif not _has_withheld(stores):
         close_incident(stores.control, SWEEP_STOPPED)
     return outcome
+
+
+def _ripe_requests(stores: Stores) -> dict[str, int]:
+    """Without those that are backing off after an unanswered check."""
+    waiting = set(column(stores.control, "select vod_id from control.check_requests where retry_at > now()"))
+    return {
+        key: revision for key, revision in read_list(stores.control, "check_requests").items() if key not in waiting
+    }
 
 
 def _states(stores: Stores, vod_ids: Collection[str] | None) -> list[VodState]:

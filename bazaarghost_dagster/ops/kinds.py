@@ -9,6 +9,8 @@ NO_PROGRESS = "no_progress"
 RISING_FAILURES = "rising_failures"
 YIELD_COLLAPSE = "yield_collapse"
 CATALOG_FAILING = "catalog_failing"
+JOB_FAILING = "job_failing"
+CHECKS_UNANSWERED = "checks_unanswered"
 DISK_NEARLY_FULL = "disk_nearly_full"
 POSTGRES_UNREACHABLE = "postgres_unreachable"
 ALERTS_UNDELIVERED = "alerts_undelivered"
@@ -31,7 +33,14 @@ _KINDS = {
         "Matchups are being missed", "Preview the streamer: a game patch or a moved webcam may hide the plate."
     ),
     CATALOG_FAILING: Kind("Calls to Twitch keep failing", "`bazaarghost doctor` shows which call broke."),
-    DISK_NEARLY_FULL: Kind("The disk is nearly full", "Free some space, or run `bazaarghost prune`."),
+    JOB_FAILING: Kind("A scheduled job keeps failing", "The Dagster UI has its logs, and can run it again."),
+    CHECKS_UNANSWERED: Kind(
+        "Availability checks go unanswered",
+        "Lost videos stay in search meanwhile, and new ones stay out. Run `bazaarghost doctor`.",
+    ),
+    DISK_NEARLY_FULL: Kind(
+        "The disk is nearly full", "Free some space, or run `bazaarghost prune --to FOLDER` with one on another disk."
+    ),
     POSTGRES_UNREACHABLE: Kind("Postgres is unreachable", "Read logs/postgres.log, or check the database's host.", 50),
     ALERTS_UNDELIVERED: Kind("Alerts are not getting through", "Check BAZAARGHOST_ALERT_WEBHOOK_URL. Alerts are kept."),
     incidents.TWITCH_AUTH: Kind("Twitch refuses our credentials", "`bazaarghost doctor` tries them again."),

@@ -11,8 +11,10 @@ from functools import partial
 from bazaarghost_dagster.errors import BadInput
 from bazaarghost_dagster.home import CONFIG_FILE, Home
 from bazaarghost_dagster.ops.console.app import check_exposure
+from bazaarghost_dagster.ops.console.guard import is_loopback
 from bazaarghost_dagster.ops.disk import disk_shortage, disk_usage
 from bazaarghost_dagster.ops.doctor.findings import Broken, Doubtful, Finding, Skipped, check
+from bazaarghost_dagster.ops.kinds import DISK_NEARLY_FULL, kind_of
 from bazaarghost_dagster.ops.wording import size
 from bazaarghost_dagster.postgres.cluster import Cluster
 from bazaarghost_dagster.runners.selection import diagnose
@@ -28,7 +30,7 @@ _LIKENESS = 0.9
 
 
 def machine_findings(home: Home) -> Iterator[Finding]:
-    for examine in (_spelling, _folder, _disk, _postgres, _font, _tesseract):
+    for examine in (_spelling, _dagster_ui, _folder, _disk, _postgres, _font, _tesseract):
         yield examine(home)
     yield from _runner_findings(home)
 
@@ -82,6 +84,19 @@ def _short(key: str) -> str:
     return key.removeprefix("BAZAARGHOST_")
 
 
+@check(
+    "Dagster UI",
+    "Only this machine can reach it.",
+    "Unset BAZAARGHOST_UI_HOST and use an SSH tunnel. In a container, publish its port on 127.0.0.1 alone, "
+    "as deploy/compose.yaml does.",
+)
+def _dagster_ui(home: Home) -> str:
+    host = home.settings(AddressSettings).ui_host
+    if not is_loopback(host):
+        raise Doubtful(f"It listens on {host} and has no password: whoever reaches it can run any job.")
+    return f"It listens on {host}."
+
+
 @check("Home", "BAZAARGHOST_HOME is a folder that this user can write.", "Choose another, or change its owner.")
 def _folder(home: Home) -> str:
     nearest = next(path for path in (home.path, *home.path.parents) if path.exists())
@@ -90,7 +105,7 @@ def _folder(home: Home) -> str:
     return f"{home.path}{'' if nearest == home.path else ' will be made at first use'}."
 
 
-@check("Disk", "There is room to work.", "Free some space, or run `bazaarghost prune`.")
+@check("Disk", "There is room to work.", kind_of(DISK_NEARLY_FULL).advice)
 def _disk(home: Home) -> str:
     if shortage := disk_shortage(home):
         raise Broken(shortage)

@@ -6,6 +6,7 @@ from bazaarghost_dagster.availability import sweep as sweeping
 from bazaarghost_dagster.availability.sweep import Sweep, sweep
 from bazaarghost_dagster.control.changes import is_publishing_due, read_list
 from bazaarghost_dagster.control.database import column
+from tests.support.ops import backdate_fact
 
 
 def parked(index):
@@ -40,6 +41,9 @@ def test_a_new_video_is_asked_about_until_there_is_an_answer_and_then_only_when_
     [vod] = index.add(["Marrow"])
     assert (index.names("searchable_matchups"), list(read_list(index.control, "check_requests"))) == ([], [vod.id])
     index.twitch.faults.clear()
+    index.control.execute("update control.check_requests set retry_at = retry_at + interval '1 hour'")
+    assert sweep(index.stores, "requested").checked == 0
+    index.control.execute("update control.check_requests set retry_at = now()")
     assert sweep(index.stores, "requested").checked == 1
     assert index.names("searchable_matchups") == ["Marrow"]
     index.catalog()
@@ -102,3 +106,17 @@ def test_a_sweep_that_dies_after_writing_is_finished_by_the_next_run(index, monk
     sweep(index.stores, "requested")
     index.publish()
     assert index.published() == {}
+
+
+def test_a_platform_that_answers_nothing_for_hours_is_an_incident(index):
+    index.add(["Marrow"])
+    index.twitch.faults.add(host="api.twitch.tv", status=503)
+    for _ in range(2):
+        sweep(index.stores, "all")
+    assert index.incidents() == []
+    backdate_fact(index.control, "checks_unanswered:twitch", hours=3)
+    sweep(index.stores, "all")
+    assert index.incidents() == ["checks_unanswered:twitch"]
+    index.twitch.faults.clear()
+    sweep(index.stores, "all")
+    assert index.incidents() == []

@@ -3,9 +3,11 @@ import pytest
 
 from bazaarghost_dagster.control import incidents
 from bazaarghost_dagster.defs.ops.sensors import watchman
+from bazaarghost_dagster.defs.upkeep import jobs as upkeep_jobs
 from bazaarghost_dagster.errors import TransientError
 from bazaarghost_dagster.ops.backfills import recent_backfills, request_backfill
 from bazaarghost_dagster.ops.problems import current_problems
+from bazaarghost_dagster.ops.watchman import UPKEEP_JOBS
 from bazaarghost_dagster.orchestration import jobs
 from bazaarghost_dagster.stores import Stores
 
@@ -75,3 +77,18 @@ def test_three_failed_polls_are_an_incident_until_one_works(control, instance, t
     run(instance, jobs.POLL)
     tick()
     assert problems(control) == {}
+
+
+@pytest.mark.parametrize("job", [jobs.SWEEP, "tidy_lake"])
+def test_three_failed_runs_of_another_job_are_its_own_incident(control, instance, tick, job):
+    for _ in range(3):
+        run(instance, job, "No space left.")
+    tick()
+    assert problems(control) == {f"job_failing:{job}": f"The last 3 runs of {job} failed: No space left."}
+    run(instance, job)
+    tick()
+    assert problems(control) == {}
+
+
+def test_every_upkeep_job_is_watched():
+    assert {job.name for job in vars(upkeep_jobs).values() if isinstance(job, dg.JobDefinition)} == set(UPKEEP_JOBS)

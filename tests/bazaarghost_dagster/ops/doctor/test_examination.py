@@ -57,6 +57,12 @@ def test_a_surprise_fails_its_own_check_and_shows_no_secret(tmp_path, monkeypatc
     assert (findings["Disk"].status, findings["Alert webhook"].status) == ("failed", "skipped")
 
 
+@pytest.mark.parametrize(("host", "status"), [("127.0.0.1", "ok"), ("0.0.0.0", "warning")])
+def test_a_dagster_ui_off_loopback_is_warned_of(tmp_path, host, status):
+    findings = machine.machine_findings(Home(tmp_path, {"BAZAARGHOST_UI_HOST": host}))
+    assert next(each.status for each in findings if each.name == "Dagster UI") == status
+
+
 def test_only_twitch_and_youtube_videos_can_be_named(tmp_path):
     with pytest.raises(BadInput, match="--video"):
         next(examine(Home(tmp_path), ["video.mp4"]))

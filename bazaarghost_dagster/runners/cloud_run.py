@@ -12,7 +12,7 @@ from bazaarghost_dagster.home import Home
 from bazaarghost_dagster.runners import following
 from bazaarghost_dagster.runners.base import Event, WorkerLog
 from bazaarghost_dagster.runners.claims import claim
-from bazaarghost_dagster.runners.lines import STOPPED, Transcript, crash, task_list, unusable
+from bazaarghost_dagster.runners.lines import STOPPED, Transcript, task_list, unusable
 from bazaarghost_dagster.runners.local import LocalRunner
 from bazaarghost_dagster.runners.portable import local_paths, portable_settings, portable_tasks
 from bazaarghost_dagster.runners.settings import RunnerSettings
@@ -117,7 +117,7 @@ class _Batch:
             yield WorkerLog("info", f"Started {self._execution}.")
 
     def follow(self, cancelled: threading.Event) -> Iterator[Event]:
-        heard_at = time.monotonic()
+        pulse = following.Pulse()
         while self._shards:
             if cancelled.wait(self._settings.cloudrun_poll_seconds):
                 yield from self._cancel()
@@ -125,14 +125,14 @@ class _Batch:
             try:
                 for event in self._poll():
                     yield event
-                    heard_at = time.monotonic()
+                    pulse.note(event)
             except TransientError as error:
-                if time.monotonic() - heard_at > following.SILENCE_SECONDS:
+                if pulse.failure():
                     raise
                 yield WorkerLog("warning", str(error))
             else:
-                if time.monotonic() - heard_at > following.SILENCE_SECONDS:
-                    yield from self.close(crash(f"The worker printed nothing for {following.SILENCE_SECONDS} s."))
+                if failure := pulse.failure():
+                    yield from self.close(failure)
 
     def close(self, ending: Failure) -> Iterator[Event]:
         while self._shards:

@@ -9,9 +9,28 @@ from bazaarghost_dagster.runners.base import Event
 from bazaarghost_dagster.runners.lines import STOPPED, Transcript, crash
 from sfot.records import Failure, Progress, Task
 
-# A worker reports progress every second even when it hangs, so only a new position counts as a sign of life.
 SILENCE_SECONDS = 900
 GRACE_SECONDS = 10
+
+
+class Pulse:
+    """A worker reports progress every second even when it hangs, so only a new position counts as a sign of life."""
+
+    def __init__(self) -> None:
+        self._heard_at = time.monotonic()
+        self._positions: dict[str | None, float] = {}
+
+    def note(self, event: Event) -> None:
+        if isinstance(event, Progress):
+            if self._positions.get(event.chunk) == event.position:
+                return
+            self._positions[event.chunk] = event.position
+        self._heard_at = time.monotonic()
+
+    def failure(self) -> Failure | None:
+        if time.monotonic() - self._heard_at < SILENCE_SECONDS:
+            return None
+        return crash(f"The worker got no further for {SILENCE_SECONDS} s.")
 
 
 class Follower:
@@ -34,8 +53,7 @@ class Follower:
     def events(self, stop: Callable[[], None], cancelled: threading.Event) -> Generator[Event, None, None]:
         """`stop` returns once the worker is gone. It is called however this ends, and may be called twice."""
         try:
-            heard_at, stopped = time.monotonic(), False
-            positions: dict[str | None, float] = {}
+            pulse, stopped = Pulse(), False
             while True:
                 if cancelled.is_set() and not stopped:
                     stop()
@@ -43,19 +61,15 @@ class Follower:
                 try:
                     heard = self._heard.get(timeout=0.2)
                 except queue.Empty:
-                    if not stopped and time.monotonic() - heard_at < SILENCE_SECONDS:
+                    if not (ending := STOPPED if stopped else pulse.failure()):
                         continue
-                    heard = crash(f"The worker got no further for {SILENCE_SECONDS} s.")
+                    heard = ending
                 if not isinstance(heard, tuple):
                     yield from self._transcript.close(STOPPED if stopped else heard)
                     return
                 parse, line = heard
                 yield (event := parse(line))
-                if isinstance(event, Progress):
-                    if positions.get(event.chunk) == event.position:
-                        continue
-                    positions[event.chunk] = event.position
-                heard_at = time.monotonic()
+                pulse.note(event)
         finally:
             stop()
 

@@ -60,6 +60,15 @@ def test_a_task_that_cloud_run_ends_fails_alone(cloud, cloud_run, twitch, vod, v
     assert results(everything)["busy"].error.message == f"Cloud Run ended the worker: {verdict}"
 
 
+def test_a_task_that_reports_but_gets_no_further_is_cancelled(cloud, cloud_run, twitch, vod, vod_folder, monkeypatch):
+    events = cloud.events([task(stalling_vod(cloud.home, twitch, vod_folder), "busy")])
+    until_scanning(events, "busy")
+    monkeypatch.setattr(following, "SILENCE_SECONDS", 3)
+
+    assert "got no further" in results(list(events))["busy"].error.message
+    assert cloud_run.executions[0].cancelled
+
+
 def test_an_execution_that_never_starts_blames_no_chunk(cloud, cloud_run):
     cloud_run.start_failure = "Image 'worker' not found."
 

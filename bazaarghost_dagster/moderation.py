@@ -16,11 +16,7 @@ from bazaarghost_dagster.publishing.publisher import PUBLISHER_LOCK
 from bazaarghost_dagster.stores import Stores
 
 MAX_NAME_LENGTH = 32
-_MATCHUPS_OF_PLAYER = """
-    select vod_id from matchups
-    where name_key(name) = name_key($1)
-        or state = 'partial' and len(name_key(name)) >= 2 and starts_with(name_key($1), name_key(name))
-"""
+_MATCHUPS_OF_PLAYER = "select vod_id from matchups where could_be_player(name, state, $1)"
 
 
 def correct_name(stores: Stores, matchup_id: str, name: str) -> None:
@@ -83,14 +79,15 @@ def open_reports(stores: Stores, limit: int = 200) -> list[Row]:
 def accept_report(stores: Stores, report_id: int) -> None:
     with stores.control.transaction():
         report = _close_report(stores.control, report_id, "accepted")
-        matchup_id = f"{report['vod_id']}-{report['slot']}"
-        if not report["suggested_name"]:
-            raise BadInput(f"Report {report_id} suggests no name: use `bazaarghost correct {matchup_id} NAME`.")
-        correct_name(stores, matchup_id, report["suggested_name"])
+        correct_name(stores, f"{report['vod_id']}-{report['slot']}", report["suggested_name"])
 
 
 def dismiss_report(stores: Stores, report_id: int) -> None:
     _close_report(stores.control, report_id, "dismissed")
+
+
+def dismiss_all_reports(stores: Stores) -> int:
+    return stores.control.execute("update control.reports set state = 'dismissed' where state = 'open'").rowcount
 
 
 def _close_report(control: Connection, report_id: int, state: str) -> Row:

@@ -13,7 +13,7 @@ from bazaarghost_dagster.publishing.visitors import drain_reports
 from bazaarghost_dagster.stores import Stores, open_stores
 
 _undo = click.option("--undo", is_flag=True, help="Take the decision back.")
-_report_id = click.argument("report_id", type=click.IntRange(1, 2**62))
+_REPORT_ID = click.IntRange(1, 2**62)
 
 
 @contextmanager
@@ -107,7 +107,7 @@ def list_reports(home: Home, as_json: bool) -> None:
 
 
 @reports.command()
-@_report_id
+@click.argument("report_id", type=_REPORT_ID)
 @click.pass_obj
 def accept(home: Home, report_id: int) -> None:
     """Make a report's suggestion the matchup's name."""
@@ -117,10 +117,16 @@ def accept(home: Home, report_id: int) -> None:
 
 
 @reports.command()
-@_report_id
+@click.argument("report_id", type=_REPORT_ID, required=False)
+@click.option("--all", "everything", is_flag=True, help="Close every open report, as after a flood.")
 @click.pass_obj
-def dismiss(home: Home, report_id: int) -> None:
+def dismiss(home: Home, report_id: int | None, everything: bool) -> None:
     """Close a report and change nothing."""
+    if (report_id is None) != everything:
+        raise click.UsageError("Give either a REPORT_ID or --all.")
     with open_stores(home) as stores:
+        if report_id is None:
+            click.echo(f"Dismissed {count(moderation.dismiss_all_reports(stores), 'report')}.")
+            return
         moderation.dismiss_report(stores, report_id)
     click.echo(f"Report {report_id} is dismissed.")

@@ -23,6 +23,12 @@ _DECISIONS = {
 
 # The search database's `search.name_key`: names that a search takes for look-alikes share it.
 _NAME_KEY = "replace(replace(translate(lower(name), '01i5_.- ', 'olls'), 'm', 'rn'), 'w', 'vv')"
+# What a search for the player would find: their name, a look-alike, or its start where the end was covered.
+# Comparing the first two letters keeps one letter from matching, and lets a join use a hash table.
+_COULD_BE_PLAYER = """
+    name_key(name)[:2] = name_key(player)[:2]
+    and (name_key(name) = name_key(player) or state = 'partial' and starts_with(name_key(player), name_key(name)))
+"""
 
 
 @contextmanager
@@ -30,6 +36,7 @@ def open_warehouse(stores: Stores, vod_ids: Collection[str] | None = None) -> It
     """With `vod_ids`, the same models see those VODs alone, which is how publishing stays incremental."""
     with stores.lake.session(vod_ids) as session:
         session.execute(f"create schema operator; create macro name_key(name) as {_NAME_KEY}")
+        session.execute(f"create macro could_be_player(name, state, player) as {_COULD_BE_PLAYER}")
         for name, (query, types) in _DECISIONS.items():
             rows = stores.control.execute(query).fetchall()
             columns = ", ".join(f"unnest(?::{kind}[]) as {column}" for column, kind in types.items())

@@ -48,7 +48,7 @@ def recent_backfills(control: Connection, limit: int = 10) -> list[Row]:
         select * from control.backfills, lateral (
             select count(*) as chunks, count(*) filter (where state = 'done') as done,
                 count(*) filter (where is_failing) as failing, coalesce(sum(matchups), 0) as matchups,
-                max(error_message) filter (where is_failing) as error_message
+                max(error_message) filter (where is_failing) as error_message, max(parked_reason) as parked_reason
             from ops.chunks where chunks.vod_id = backfills.vod_id
         ) as progress
         order by requested_at desc limit %s

@@ -30,7 +30,7 @@ def drain_reports(stores: Stores) -> int:
             cursor.executemany(
                 """
                 insert into control.reports (vod_id, slot, suggested_name, reported_at)
-                select vod_id, %(slot)s, coalesce(%(suggested_name)s, ''), %(created_at)s
+                select vod_id, %(slot)s, %(suggested_name)s, %(created_at)s
                 from control.vods
                 where vod_id = %(vod_id)s and (select count(*) from control.reports where state = 'open') < %(cap)s
                 on conflict do nothing

@@ -46,9 +46,7 @@ _VIDEOS = """
 """
 _HIDDEN_PLAYERS = """
     select distinct vod_id, lower_name from matchups
-    inner join operator.hidden_players
-        on name_key(name) = name_key(lower_name)
-        or state = 'partial' and starts_with(name_key(lower_name), name_key(name))
+    inner join operator.hidden_players on could_be_player(name, state, lower_name)
     order by all
 """
 

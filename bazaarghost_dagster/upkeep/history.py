@@ -22,7 +22,7 @@ _SNAPSHOTS_OF_RUNS = """
 _OLD_LOGS = {
     "attempts": "finished_at < now() - %(age)s",
     "incidents": "closed_at < now() - %(age)s",
-    "reports": "state <> 'open' and reported_at < now() - %(age)s",
+    "reports": "reported_at < now() - %(age)s",
 }
 
 
@@ -79,7 +79,7 @@ def delete_backfills(control: Connection, backfill_ids: Sequence[str]) -> None:
 
 
 def trim_logs(control: Connection) -> int:
-    """Delete old attempts, closed incidents and decided reports. Returns how many rows went."""
+    """Delete old attempts, closed incidents and reports, open ones too. Returns how many rows went."""
     age = {"age": timedelta(days=LOG_DAYS)}
     return sum(
         control.execute(f"delete from control.{name} where {old}", age).rowcount for name, old in _OLD_LOGS.items()

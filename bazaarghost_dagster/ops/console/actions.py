@@ -117,7 +117,7 @@ def _accept(stores: Stores, fields: Fields) -> Notice:
 
 
 def _correct(stores: Stores, fields: Fields) -> Notice:
-    """For a report that suggests no name."""
+    """For a report whose suggestion is wrong too."""
     with stores.control.transaction():
         moderation.dismiss_report(stores, _report_id(fields))
         moderation.correct_name(stores, fields.get("matchup", ""), fields.get("name", ""))

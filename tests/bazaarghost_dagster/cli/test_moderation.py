@@ -1,5 +1,6 @@
 import json
 
+import click
 import pytest
 
 from bazaarghost_dagster.cli.moderation import correct, hide, remove, reports
@@ -53,12 +54,15 @@ def test_reports_are_listed_then_accepted_or_dismissed_once(index):
     [vod] = index.add(["Marr0w"])
     index.publish()
     with open_search_database(index.home, public=True) as search:
-        for name in ("Marrow", "Vandal"):
+        for name in ("Marrow", "Vandal", "Flood1", "Flood2"):
             search.rpc("report_wrong_name", {"id": f"{vod.id}-100", "suggested_name": name})
-    good, bad = json.loads(index.run(reports, "list", "--json"))
+    good, bad, *_ = json.loads(index.run(reports, "list", "--json"))
     assert (good["name"], good["suggested_name"]) == ("Marr0w", "Marrow")
     index.run(reports, "dismiss", bad["report_id"])
     index.run(reports, "accept", good["report_id"])
     with pytest.raises(BadInput, match="no open report"):
         index.run(reports, "accept", bad["report_id"])
+    with pytest.raises(click.UsageError, match="either"):
+        index.run(reports, "dismiss")
+    assert index.run(reports, "dismiss", "--all") == "Dismissed 2 reports.\n"
     assert index.published_names() == ["Marrow"]

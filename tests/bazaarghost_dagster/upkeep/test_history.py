@@ -127,7 +127,7 @@ def test_too_many_keys_cost_the_oldest_their_history_but_never_a_run_under_way(i
     assert set(instance.get_run_ids()) == {running, newest}
 
 
-def test_old_logs_go_but_nothing_that_is_still_open(index):
+def test_old_logs_and_reports_go_but_no_open_incident(index):
     [vod] = index.add(["Marrow"])
     for key in ("closed", "open"):
         open_incident(index.control, key, "")
@@ -137,7 +137,11 @@ def test_old_logs_go_but_nothing_that_is_still_open(index):
             "insert into control.reports (vod_id, slot, suggested_name, reported_at, state) values (%s, 1, %s, %s, %s)",
             [vod.id, state, "2020-01-01", state],
         )
-    assert trim_logs(index.control) == 1
+    index.control.execute(
+        "insert into control.reports (vod_id, slot, suggested_name, reported_at) values (%s, 1, 'Recent', now())",
+        [vod.id],
+    )
+    assert trim_logs(index.control) == 2
     index.control.execute("update control.attempts set finished_at = '2020-01-01'")
     index.control.execute("update control.incidents set closed_at = '2020-01-01' where key = 'closed'")
     assert trim_logs(index.control) == 2

@@ -6,7 +6,7 @@ import pytest
 
 from bazaarghost_dagster.control.database import column, scalar
 from bazaarghost_dagster.control.job_requests import next_requests
-from bazaarghost_dagster.control.vods import park
+from bazaarghost_dagster.control.vods import UNAVAILABLE, park
 from bazaarghost_dagster.errors import PermanentError
 from bazaarghost_dagster.ops.console import previews
 from bazaarghost_dagster.orchestration import jobs
@@ -81,6 +81,16 @@ def test_retry_takes_the_given_up_the_waiting_and_the_parked(control, console):
     assert scalar(control, "select sum(chunks) - sum(retrying) from ops.backlog") == 2
 
 
+def test_chunks_of_an_unavailable_video_are_neither_failing_nor_retried(control, console):
+    (gone,) = add_chunks(control, add_streamer(control), state="failed", failures=1)
+    vod_id = gone.partition("_")[0]
+    park(control, vod_id, f"{UNAVAILABLE}Deleted.")
+    insert(control, "backfills", source="https://cdn.example/a.m3u8", vod_id=vod_id, state="cataloged")
+    assert console.press("retry") == "Queued 0 chunks with fresh attempts."
+    assert (states(control), scalar(control, "select chunks_failed from ops.totals")) == (["failed"], 0)
+    assert "a.m3u8 VOD parked" in console.words("/chunks")
+
+
 def test_rescan_takes_what_another_profile_read(control, console):
     add_streamer(control, profile_digest="new")
     for digest in ("old", "new"):
@@ -120,13 +130,13 @@ def test_backfill_refuses_all_but_a_video_on_the_web(control, console, tmp_path)
 
 @pytest.fixture
 def reported(stores, twitch):
-    """Reports 1 to 3, of which the last suggests no name. Returns the ids of their matchups."""
+    """Reports 1 to 3. Returns the ids of their matchups."""
     channel = twitch.add_channel("lantern")
     vod = twitch.add_vod(channel, duration=900)
     vet(stores, channel)
     plates = [seen(time, "Marrovv", evidence=base64.b64encode(b"a picture").decode()) for time in (100, 300, 500)]
     slots = [found["slot"] for found in finish(stores, *catalog(stores), *plates).scan["detections"]]
-    for slot, name in zip(slots, ("Marrow", "Rude", ""), strict=True):
+    for slot, name in zip(slots, ("Marrow", "Rude", "Quil"), strict=True):
         insert(stores.control, "reports", vod_id=vod.id, slot=slot, suggested_name=name, reported_at=ago(hours=1))
     return [f"{vod.id}-{slot}" for slot in slots]
 
@@ -135,6 +145,7 @@ def test_reports_show_their_plate_and_are_decided_once(stores, console, reported
     page = console.get("/reports").text
     assert page.count(f"data:image/jpeg;base64,{base64.b64encode(b'a picture').decode()}") == 3
     assert "?t=0h1m40s" in page
+    assert page.count("/actions/accept") == page.count("/actions/correct") == 3
     assert console.press("accept", report=1).startswith("Accepted")
     assert console.press("dismiss", report=2) == "Dismissed."
     assert console.press("accept", report=2) == "There is no open report 2."

@@ -34,7 +34,7 @@ RUN rm -r /opt/project/bin/bazaarghost /opt/project/lib/python3*/site-packages/b
 
 FROM system AS pipeline
 ARG DEBIAN_FRONTEND=noninteractive
-# Postgres is for backups, and for the private cluster when no database is given.
+# Postgres is for the private cluster when no database is given.
 RUN mkdir -p /etc/postgresql-common/createcluster.d \
     && echo 'create_main_cluster = false' >/etc/postgresql-common/createcluster.d/none.conf \
     && apt-get update \

@@ -11,7 +11,6 @@ x-service: &service
 services:
   postgres:
     <<: *service
-    # The same major version as the pg_dump in the pipeline's image.
     image: postgres:15-bookworm
     environment:
       POSTGRES_DB: bazaarghost

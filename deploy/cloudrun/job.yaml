@@ -22,6 +22,9 @@ spec:
                   mountOptions: implicit-dirs=true,uid=10001,gid=10001
           containers:
             - image: "@IMAGE@"
+              env:
+                - name: SFOT_PREFETCH # Time spent waiting for a segment is billed here.
+                  value: "2"
               resources:
                 limits:
                   cpu: "1"

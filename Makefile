@@ -15,7 +15,7 @@ lint:
 	$(BIN)/mypy
 
 test: lint
-	$(BIN)/pytest -n 2 --dist loadfile
+	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder --durations 15
 
 test-container: setup
 	scripts/test-container.sh

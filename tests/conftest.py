@@ -60,3 +60,8 @@ def new_database(cluster_url):
 def home(tmp_path, new_database):
     """A fresh home on an empty database. `home.values` is a dict, to which a test may add settings."""
     return Home(tmp_path / "home", {"BAZAARGHOST_DATABASE_URL": new_database()})
+
+
+def pytest_collection_modifyitems(items):
+    # The system tests are long and mostly wait, so they start first and the others run beside them.
+    items.sort(key=lambda item: item.path.parent.name != "system")

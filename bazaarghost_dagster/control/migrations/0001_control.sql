@@ -149,7 +149,7 @@ create table control.reports (
     report_id bigint generated always as identity primary key,
     vod_id text not null references control.vods,
     slot integer not null,
-    suggested_name text not null,  -- empty if the visitor suggested none
+    suggested_name text not null,
     reported_at timestamptz not null,
     state text not null default 'open' check (state in ('open', 'accepted', 'dismissed')),
     unique (vod_id, slot, suggested_name)

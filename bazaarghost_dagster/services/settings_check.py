@@ -7,6 +7,7 @@ from bazaarghost_dagster.runners.settings import RunnerSettings
 from bazaarghost_dagster.runners.worker import worker_settings
 from bazaarghost_dagster.scanning.settings import SchedulingSettings
 from bazaarghost_dagster.search.settings import SupabaseSettings
+from bazaarghost_dagster.server.settings import SiteSettings
 from bazaarghost_dagster.services.addresses import AddressSettings
 from bazaarghost_dagster.settings import DatabaseSettings
 from bazaarghost_dagster.twitch.settings import TwitchSettings
@@ -20,6 +21,7 @@ GROUPS = (
     PublishingSettings,
     RunnerSettings,
     SchedulingSettings,
+    SiteSettings,
     SupabaseSettings,
     TwitchSettings,
     UpkeepSettings,

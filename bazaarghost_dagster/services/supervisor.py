@@ -49,7 +49,7 @@ class Supervisor:
         threading.Thread(target=self._raise_alerts, daemon=True).start()
         while True:
             time.sleep(1)
-            restarts = [partial(self._keep_up, program) for program in self._running]
+            restarts: list[Callable[[], None]] = [partial(self._keep_up, program) for program in self._running]
             for duty in (self._keep_postgres_up, *restarts, self._trim_logs):
                 try:
                     duty()

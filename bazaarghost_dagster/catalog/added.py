@@ -4,7 +4,7 @@ import hashlib
 import math
 import re
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote, urlsplit
 
@@ -105,13 +105,15 @@ def _stored(stores: Stores, source: str) -> Row:
 
 
 def _describe(stores: Stores, vod_id: str, address: Address, info: VideoInfo) -> Row:
+    # A video with no date is taken to have just ended, so that none of its matchups lies in the future.
+    just_ended = datetime.now(UTC) - timedelta(seconds=info.duration)
     row = {
         "vod_id": vod_id,
         "platform": address.platform,
         "streamer_id": None,
         "source": address.location,
         "title": info.title or _title_from_path(address),
-        "started_at": datetime.fromisoformat(info.started_at) if info.started_at else datetime.now(UTC),
+        "started_at": datetime.fromisoformat(info.started_at) if info.started_at else just_ended,
         "duration": scannable_seconds(info),
         "expires": False,
     }

@@ -40,7 +40,7 @@ def test_the_demo_runs_from_the_wheel_and_down_stops_it(tmp_path):
         rows = demo.rpc("search_matchups", query="Marrowind")
         assert sorted(row["time"] for row in rows) == pytest.approx([34, 183, 372], abs=3)
         assert "<video" in httpx.get(rows[0]["url"], trust_env=False).text
-        assert "<form" in httpx.get(demo.url("Search"), trust_env=False).text
+        assert "Bazaar Ghost" in httpx.get(demo.url("Search"), trust_env=False).text
         assets = demo.graphql("{ assetNodes { assetKey { path } assetMaterializations(limit: 1) { runId } } }")
         made = {node["assetKey"]["path"][0] for node in assets["assetNodes"] if node["assetMaterializations"]}
         assert {"streamers", "chunks", "detections", "matchups", "published"} <= made

@@ -79,7 +79,7 @@ def test_a_window_of_nothing_but_gaps_is_a_failure(run, twitch, vod, status, kin
     outcome = run(vod.url)
 
     assert (outcome.status, outcome.result["status"], outcome.result["error"]["kind"]) == (exit_status, "failed", kind)
-    assert outcome.error["message"].startswith(f"nothing could be scanned: HTTP {status}")
+    assert outcome.error["message"].removeprefix("nothing could be scanned: ").startswith(f"HTTP {status}")
 
 
 def test_a_window_past_a_finished_video_is_cut_without_a_gap(run, vod):

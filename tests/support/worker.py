@@ -4,6 +4,7 @@ import json
 import logging
 import os
 import signal
+import socketserver
 from dataclasses import dataclass
 from unittest import mock
 
@@ -48,10 +49,13 @@ def sfot(capfd):
     root = logging.getLogger()
 
     def run(*words, **environment):
+        capfd.readouterr()
         handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
         with (
             mock.patch.dict(os.environ, {"SFOT_BACKOFF": "0"} | environment),
             mock.patch.object(root, "handlers", []),
+            # A double in this process would print about clients that hang up, amid the worker's own log.
+            mock.patch.object(socketserver.BaseServer, "handle_error"),
         ):
             level = root.level
             try:

@@ -13,6 +13,10 @@ storage:
 telemetry:
   enabled: false
 
+# No newsletter dialog in the UI.
+nux:
+  enabled: false
+
 # The worker's logs are sent to the event log, so there is no output to capture.
 compute_logs:
   module: dagster._core.storage.noop_compute_log_manager

@@ -71,15 +71,18 @@ def test_missing_segments_are_one_gap_and_the_rest_is_scanned(run, twitch, vod):
 
 
 @pytest.mark.parametrize(
-    ("status", "kind", "exit_status"),
-    [(503, "api_5xx", ExitStatus.TRANSIENT), (403, "api_4xx", ExitStatus.PERMANENT)],
+    ("status", "kind", "exit_status", "opening"),
+    [
+        (503, "api_5xx", ExitStatus.TRANSIENT, "HTTP 503"),
+        (403, "api_4xx", ExitStatus.PERMANENT, "nothing could be scanned: HTTP 403"),
+    ],
 )
-def test_a_window_of_nothing_but_gaps_is_a_failure(run, twitch, vod, status, kind, exit_status):
+def test_a_window_of_nothing_but_gaps_is_a_failure(run, twitch, vod, status, kind, exit_status, opening):
     twitch.faults.add(path=".ts", status=status)
     outcome = run(vod.url)
 
     assert (outcome.status, outcome.result["status"], outcome.result["error"]["kind"]) == (exit_status, "failed", kind)
-    assert outcome.error["message"].removeprefix("nothing could be scanned: ").startswith(f"HTTP {status}")
+    assert outcome.error["message"].startswith(opening)
 
 
 def test_a_window_past_a_finished_video_is_cut_without_a_gap(run, vod):

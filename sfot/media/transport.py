@@ -1,4 +1,4 @@
-"""A fast reader for the usual segment: H.264 in MPEG-TS, one picture a PES packet.
+"""A fast reader for the usual segment: H.264 in MPEG-TS.
 
 FFmpeg's demuxer copies and parses every picture, which costs more than decoding the one in sixty that the search
 needs. This reads only headers, and copies a picture when it is asked for. It declines whatever is unusual.
@@ -48,9 +48,13 @@ def demux_h264(content: bytes) -> Packets | None:
         return None
     bounds = [*firsts.tolist(), len(video)]
 
-    def payload(index: int) -> bytes:
+    def unpacked(index: int) -> bytes:
         span = slice(bounds[index], bounds[index + 1])
         return rows[video[span]][skips[span, None] <= _COLUMNS].tobytes()
+
+    def payload(index: int) -> bytes:
+        own, following = unpacked(index), unpacked(index + 1) if index + 1 < len(firsts) else b""
+        return own[_carried(own) :] + following[: _carried(following)]
 
     keys, parameter_sets = [], b""
     for index in np.flatnonzero(flagged | ~_shows_plain_slice(rows[video[firsts]], skips[firsts])).tolist():
@@ -62,6 +66,12 @@ def demux_h264(content: bytes) -> Packets | None:
                 keys.append(index)
     # Without a keyframe the segment may continue the one before, or have recovery points that only FFmpeg can tell.
     return Packets(Codec("h264", parameter_sets), ticks / 90_000, keys, payload) if keys else None
+
+
+def _carried(pes: bytes) -> int:
+    """How many of its first bytes belong to the picture before."""
+    found = re.search(rb"\x00?\x00\x00\x01\x09", pes)
+    return found.start() if found else 0
 
 
 def _shows_plain_slice(openings: Rows, skips: NDArray[np.integer]) -> NDArray[np.bool_]:

@@ -12,6 +12,7 @@ from PIL import Image, ImageDraw, ImageFilter, ImageFont
 
 from bazaarghost_dagster.errors import MissingDependency
 from sfot.errors import SfotError
+from sfot.vision.geometry import BASELINE, FONT_SIZE, TRACKING
 from sfot.vision.typeface import find_font
 
 Colour = tuple[int, int, int]
@@ -65,7 +66,9 @@ def draw_gameplay(seed: int, size: tuple[int, int] = (1280, 720)) -> NDArray[np.
     return _finish(scene, size)
 
 
-def draw_matchup(name: str | None, rank: str, seed: int, size: tuple[int, int] = (1280, 720)) -> NDArray[np.uint8]:
+def draw_matchup(
+    name: str | None, rank: str, seed: int, size: tuple[int, int] = (1280, 720), *, tracking: float = TRACKING
+) -> NDArray[np.uint8]:
     """The screen before a fight in RGB, with the opponent's plate at lower right. A name of None is masked."""
     rng = random.Random(seed)
     hue = rng.random()
@@ -75,9 +78,15 @@ def draw_matchup(name: str | None, rank: str, seed: int, size: tuple[int, int] =
     pen.text((426, 240), "VS", 64)
     for share, shift in ((0.24, 0.0), (0.76, 0.45)):
         _portrait(pen, (WIDTH * share, 200), 104, hue + shift)
-    _plate(pen, (WIDTH * 0.24, HEIGHT * 0.785), "You", EMBLEMS["silver"])
-    _plate(pen, (WIDTH * 0.76, HEIGHT * 0.785), name or "******", EMBLEMS[rank])
+    _plate(pen, (WIDTH * 0.24, HEIGHT * 0.785), "You", EMBLEMS["silver"], tracking)
+    _plate(pen, (WIDTH * 0.76, HEIGHT * 0.785), name or "******", EMBLEMS[rank], tracking)
     return _finish(scene, size)
+
+
+def name_width(name: str, tracking: float = TRACKING) -> float:
+    """In the pixels of a 480p frame. Letter by letter, as the game neither kerns nor joins them."""
+    finely = _font(FONT_SIZE * 10)  # hinting rounds advances to whole pixels
+    return sum(finely.getlength(letter) / 10 + tracking for letter in name)
 
 
 class _Pen:
@@ -94,9 +103,15 @@ class _Pen:
         x, y = baseline_centre
         self._draw.text((x * ZOOM, y * ZOOM), text, CREAM, _font(size * ZOOM), anchor="ms")
 
+    def name(self, baseline_start: Point, name: str, tracking: float) -> None:
+        x, y = baseline_start
+        for index, letter in enumerate(name):
+            left = x + name_width(name[:index], tracking)
+            self._draw.text((left * ZOOM, y * ZOOM), letter, CREAM, _font(FONT_SIZE * ZOOM), anchor="ls")
+
 
 @cache
-def _font(size: int) -> ImageFont.FreeTypeFont:
+def _font(size: float) -> ImageFont.FreeTypeFont:
     try:
         path: Path = find_font(None)
     except SfotError as error:
@@ -134,13 +149,13 @@ def _portrait(pen: _Pen, centre: Point, radius: float, hue: float) -> None:
         pen.box((eye - 0.13 * half, y - 0.55 * half, eye + 0.13 * half, y - 0.15 * half), PLATE, PLATE, radius=half / 8)
 
 
-def _plate(pen: _Pen, centre: Point, name: str, colours: EmblemColours) -> None:
+def _plate(pen: _Pen, centre: Point, name: str, colours: EmblemColours, tracking: float) -> None:
     x, y = centre
-    half = _font(21 * ZOOM).getlength(name) / ZOOM / 2
+    half = name_width(name, tracking) / 2
     left, right, top, bottom = x - half - 39, x + half + 26, y - 19.5, y + 19.5
     end = [(right - 8, top), (right, top + 10), (right, bottom - 10), (right - 8, bottom)]
     pen.shape([(left, top), *end, (left, bottom)], PLATE, (122, 94, 40))
-    pen.text((x, y + 8), name, 21)
+    pen.name((x - half, y + BASELINE), name, tracking)
     for scale, colour in ((1.0, colours.trim), (0.84, colours.border), (0.68, colours.field)):
         shield = [(0, -27), (10, -21), (25, -22), (22, -8), (22, 15), (0, 27), (-22, 15), (-22, -8), (-25, -22)]
         pen.shape([(left + dx * scale, y + dy * scale) for dx, dy in [*shield, (-10, -21)]], colour)

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from sfot.vision.bounds import Bounds
-from sfot.vision.geometry import BASELINE, Place
+from sfot.vision.geometry import BASELINE, TRACKING, Place
 from sfot.vision.glyphs import ASCENT, ROWS, ZOOM, Alphabet, Glyphs, Look
 from sfot.vision.inference import Numbers
 from sfot.vision.lattice import place_letters
@@ -17,10 +17,10 @@ MARGIN = 4  # units of plate kept either side of the name
 COVER_BLEED = 1  # units that a cover's edge smears to its left
 REACH = 20  # units above and below the plate's centre line
 BLURS = (0.45, 0.6, 0.8, 1.05, 1.4, 1.8)
-SWELLS = (0, 1 / 9, 2 / 9)
+SWELLS = (-1 / 9, 0, 1 / 9, 2 / 9)  # the first is for SemiBold, which the game may use
 ROUNDS = 2
 MAX_STRETCH = 0.14
-SIDE_BEARINGS = 0.8  # units by which a name's advance exceeds its ink
+SIDE_BEARINGS = 0.8 + TRACKING  # units by which a name's advance exceeds its ink
 
 
 @dataclass(frozen=True)
@@ -90,16 +90,18 @@ def _best_look(look: Look, line: Numbers, alphabet: Alphabet, letters: list[int]
 
 
 def _corrected(pose: Pose, line: Numbers, glyphs: Glyphs, letters: list[int], pens: list[int]) -> Pose:
-    """One Gauss-Newton step for the baseline and the height; the width follows from the letters' spacing."""
+    """One Gauss-Newton step for the baseline, the height and the width.
+
+    The width is that of the letters themselves, each about its own middle, so their spacing has no say in it.
+    """
     drawn = glyphs.draw(letters, pens, line.shape[1])
     slope, height = np.gradient(drawn, axis=0), np.arange(ROWS, dtype=np.float32)[:, None] + 0.5 - ASCENT
-    terms = np.array([drawn, -slope, -slope * height, np.ones_like(drawn)]).reshape(4, -1)
-    gain, drop, growth, _ = np.linalg.solve(terms @ terms.T + 0.5 * np.eye(4), terms @ line.ravel())
+    widening = glyphs.widening.draw(letters, pens, line.shape[1])
+    terms = np.array([drawn, -slope, -slope * height, widening, np.ones_like(drawn)]).reshape(5, -1)
+    gain, drop, taller, wider, _ = np.linalg.solve(terms @ terms.T + 0.5 * np.eye(5), terms @ line.ravel())
     gain = max(gain, 0.3)
-    tall = pose.tall * (1 + float(np.clip(growth / gain, -0.06, 0.06)))
-    spacings, advances = np.diff(pens), glyphs.advances[letters[:-1]]
-    plausible = np.abs(spacings - advances) <= 0.15 * advances
-    wide = pose.wide * spacings[plausible].sum() / advances[plausible].sum() if plausible.sum() >= 3 else tall
+    tall = pose.tall * (1 + float(np.clip(taller / gain, -0.06, 0.06)))
+    wide = pose.wide * (1 + float(np.clip(wider / gain, -0.06, 0.06)))
     tall = float(np.clip(tall, 1 - MAX_STRETCH, 1 + MAX_STRETCH))
     wide = float(np.clip(wide, 0.93 * tall, 1.08 * tall))
     return replace(pose, wide=wide, tall=tall, drop=pose.drop + float(np.clip(drop / gain, -1.5, 1.5)))

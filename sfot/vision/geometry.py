@@ -6,7 +6,8 @@ from sfot.records import Rank
 from sfot.vision.picture import Window
 
 FRAME_HEIGHT = 480
-FONT_SIZE = 21
+FONT_SIZE = 21.5
+TRACKING = -0.4  # the game sets letters this much closer than the font does, and does not kern them
 BASELINE = 8  # below the plate's centre line
 RANKS: tuple[Rank, ...] = ("bronze", "silver", "gold", "diamond", "legend")
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
 from sfot.errors import ErrorKind, SfotError
-from sfot.vision.geometry import FONT_SIZE
+from sfot.vision.geometry import FONT_SIZE, TRACKING
 from sfot.vision.inference import Numbers
 
 # A line has one row and ZOOM columns a unit: letters are placed finely, and only sideways.
@@ -23,7 +23,7 @@ NEIGHBOURLY = 4 * ZOOM  # how far from a glyph's advance the next may stand and 
 
 @dataclass(frozen=True)
 class Look:
-    """What scaling and compression did to the letters. Both are in units."""
+    """What scaling, compression and the font's weight did to the letters. Both are in units."""
 
     blur: float = 0.8
     swell: float = 0
@@ -60,6 +60,13 @@ class Glyphs:
         return beyond[:, LEAD + width - np.arange(width)]
 
     @cached_property
+    def widening(self) -> "Glyphs":
+        """How each glyph's ink changes as it grows wider about its middle."""
+        columns, inks = np.arange(CELL, dtype=np.float32), self.cells.sum(1)
+        middles = inks @ columns / (inks.sum(1) + 1e-6)
+        return Glyphs(np.gradient(self.cells, axis=2) * (middles[:, None, None] - columns), self.advances)
+
+    @cached_property
     def overlaps(self) -> Numbers:
         """The gain counted twice where neighbours share ink, by distance between pens, left glyph and right glyph."""
         shared = np.zeros((CELL + 1, len(self.cells), len(self.cells)), np.float32)
@@ -78,7 +85,8 @@ class Alphabet:
             face = ImageFont.truetype(font, FONT_SIZE * DRAWN_ZOOM, layout_engine=ImageFont.Layout.BASIC)
         except OSError:
             raise SfotError(ErrorKind.USAGE, f"{font} is not a font") from None
-        self._advances = np.array([round(face.getlength(each) * ZOOM / DRAWN_ZOOM) for each in self.characters])
+        advances = (face.getlength(each) / DRAWN_ZOOM + TRACKING for each in self.characters)
+        self._advances = np.array([max(1, round(advance * ZOOM)) for advance in advances])
         sheet = Image.new("L", (CELL * DRAWN_ZOOM // ZOOM, ROWS * DRAWN_ZOOM * len(self.characters)))
         pen = ImageDraw.Draw(sheet)
         for index, character in enumerate(self.characters):
@@ -100,7 +108,7 @@ class Alphabet:
         return self._looks[look]
 
     def _swollen(self, swell: float) -> Numbers:
-        side = 1 + 2 * round(swell * DRAWN_ZOOM)
-        sheet = cv2.dilate(self._sheet, np.ones((side, side), np.uint8))
+        side = 1 + 2 * round(abs(swell) * DRAWN_ZOOM)
+        sheet = (cv2.erode if swell < 0 else cv2.dilate)(self._sheet, np.ones((side, side), np.uint8))
         size = (CELL, ROWS * ZOOM * len(self.characters))
         return np.asarray(cv2.resize(sheet, size, interpolation=cv2.INTER_AREA), np.float32) / np.float32(255)

@@ -11,7 +11,7 @@ from sfot.settings import Settings
 from sfot.vision.alignment import NameImage
 from sfot.vision.bounds import Bounds, BoundsFinder
 from sfot.vision.fit import Letter, fit_name, fit_without_ocr, typical_misfit
-from sfot.vision.geometry import Place
+from sfot.vision.geometry import TRACKING, Place
 from sfot.vision.glyphs import Alphabet
 from sfot.vision.inference import require_cuda
 from sfot.vision.ocr import Engine, tesseract
@@ -23,7 +23,7 @@ MASK = "*"
 MIN_WIDTH = 8  # units
 MIN_CONTRAST = 25
 MIN_PARTIAL = 2  # letters
-CUT_MARGIN = 0.5  # units; a letter that ends closer than this to a cover may be part of a wider one
+CUT_MARGIN = 0.5 - TRACKING  # units; a letter that ends closer than this to a cover may be part of a wider one
 # Past STRAINED, something lies over a letter, and it stands only if an engine read it too; past SPOILT, not even then.
 STRAINED, SPOILT = 0.18, 0.8
 

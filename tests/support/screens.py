@@ -11,6 +11,7 @@ import numpy as np
 from bazaarghost_dagster.demo.drawing import draw_gameplay, draw_matchup
 from sfot.records import Gap
 from sfot.video import Frame
+from sfot.vision.geometry import TRACKING
 from sfot.vision.picture import Picture
 
 SIZE = (852, 480)
@@ -19,8 +20,8 @@ NAME_CENTRE = (round(0.76 * SIZE[0]), round(0.785 * SIZE[1]))
 
 
 @cache
-def screen(name, rank="gold"):
-    return draw_matchup(name, rank, 1, SIZE)
+def screen(name, rank="gold", tracking=TRACKING):
+    return draw_matchup(name, rank, 1, SIZE, tracking=tracking)
 
 
 @cache

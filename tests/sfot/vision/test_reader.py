@@ -6,12 +6,12 @@ import onnxruntime
 import pytest
 from PIL import Image, ImageDraw, ImageFont
 
+from bazaarghost_dagster.demo.drawing import name_width
 from sfot.errors import ErrorKind, SfotError
 from sfot.profiles import Profile
 from sfot.settings import NAME_CHARACTERS, Settings
 from sfot.vision.gate import Gate
 from sfot.vision.reader import NameReader
-from sfot.vision.typeface import find_font
 from tests.support.screens import NAME_CENTRE, SIZE, covered, picture, screen
 
 GATE = Gate()
@@ -25,8 +25,7 @@ def read(rgb, covered_from=None, **changes):
 
 def after(prefix, name):
     """The x at which `prefix` ends on the plate of `name`."""
-    width = ImageFont.truetype(find_font(None), 210).getlength
-    return round(NAME_CENTRE[0] + (width(prefix) - width(name) / 2) / 10)
+    return round(NAME_CENTRE[0] + name_width(prefix) - name_width(name) / 2)
 
 
 @pytest.mark.parametrize("engine", ["ppocr", "tesseract"])

@@ -17,7 +17,7 @@ HELD_OUT_EVERY = 4
 
 
 @cache
-def font(size: int, face: str = "NotoSerif-Bold") -> ImageFont.FreeTypeFont:
+def font(size: float, face: str = "NotoSerif-Bold") -> ImageFont.FreeTypeFont:
     return ImageFont.truetype(find_font(None).with_name(f"{face}.ttf"), size, layout_engine=ImageFont.Layout.BASIC)
 
 

@@ -14,7 +14,7 @@ from sfot.vision.bounds import CLEAR_GAP
 from sfot.vision.geometry import RANKS, Place
 from sfot.vision.picture import Picture, Pixels
 from training.artwork import Artwork
-from training.plates import draw_chat, draw_plate, draw_webcam, invent_name
+from training.plates import draw_chat, draw_plate, draw_sparks, draw_webcam, invent_name
 
 TILE_WIDTH, TILE_HEIGHT = 384, 120  # as part of a 480p frame
 DRAWN_ZOOM = 1.5
@@ -74,9 +74,11 @@ def _tile(artwork: Artwork, rng: random.Random) -> tuple[Pixels, Label]:
         top, bottom = (round(drawn.y + side * rng.uniform(22, 30) * drawn.unit) for side in (-1, 1))
         other = artwork.backdrop(*size, rng)
         tile[:top], tile[bottom:] = (other[:top], other[bottom:]) if kind < 0.8 else (tile[top], tile[bottom])
-    if rng.random() < 0.18:
+    if rng.random() < 0.22:
         label = replace(label, opacity=rng.uniform(0.45, 1))
-        tile = cv2.addWeighted(tile, label.opacity, artwork.scenery(*size, rng, 1), 1 - label.opacity, 0)
+        # A screen opens with a white flash, and fades into the board.
+        other = np.full_like(tile, 255) if rng.random() < 0.35 else artwork.scenery(*size, rng, 1)
+        tile = cv2.addWeighted(tile, label.opacity, other, 1 - label.opacity, 0)
     return _regrade(tile, rng), label
 
 
@@ -85,6 +87,7 @@ def _draw_matchup(scene: Image.Image, place: Place, artwork: Artwork, rng: rando
     name = "*" * rng.choice([6, 6, 6, 4, 9]) if rng.random() < 0.07 else invent_name(rng)
     lettering = draw_plate(scene, place, name, artwork.varied_emblem(RANKS[rank], rng), rng)
     label = Label(rank=rank, start=lettering.start, end=lettering.ends[-1])
+    draw_sparks(scene, place, rng)
     if rng.random() < 0.25:
         draw_chat(scene, place, label.end + (rng.uniform(1, 24) if rng.random() < 0.7 else -rng.uniform(0, 70)), rng)
     if rng.random() < 0.42:
@@ -104,6 +107,7 @@ def _draw_decoy(scene: Image.Image, place: Place, artwork: Artwork, rng: random.
     else:
         badge = artwork.false_emblem(rng) if kind < 0.75 else None
         draw_plate(scene, place, invent_name(rng), badge, rng, form=rng.choice(["plate", "tooltip"]))
+    draw_sparks(scene, place, rng)
     if rng.random() < 0.1:
         draw_chat(scene, place, rng.uniform(-30, 120), rng)
 

@@ -19,6 +19,7 @@ from training.examples import TILE_HEIGHT, TILE_WIDTH, Example, Label
 
 STACKED_TILES = 4
 HARD_LOGIT, HARD_REPEATS = -4, 4
+HAS_BFLOAT16 = torch.ops.mkldnn._is_mkldnn_bf16_supported()  # emulated, it is several times slower than float32
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ def _run(network: nn.Module, patches: list[Pixels]) -> Tensor:
     gain = 1 + 0.08 * torch.randn(len(patches), 3, 1, 1)
     shift = torch.randn(len(patches), 3, 1, 1) * torch.tensor([4.0, 1.5, 1.5]).view(3, 1, 1)
     middle = torch.tensor([40.0, 128, 128]).view(3, 1, 1)
-    with torch.autocast("cpu", torch.bfloat16):
+    with torch.autocast("cpu", torch.bfloat16, enabled=HAS_BFLOAT16):
         return network(torch.addcmul(middle + shift - middle * gain, planes, gain)).float()
 
 

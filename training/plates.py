@@ -2,12 +2,12 @@
 
 import random
 import string
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageFont
 
-from sfot.vision.geometry import BASELINE, FONT_SIZE, Place
-from training.artwork import Artwork, any_colour, font, near
+from sfot.vision.geometry import BASELINE, FONT_SIZE, TRACKING, Place
+from training.artwork import Artwork, Colour, any_colour, font, near
 
 ONSETS = ["", *"bcdfghjklmnpqrstvwxyz", "ch", "sh", "zh", "th", "tr", "fl", "gr", "ll", "rn"]
 RIMES = [*"aeiouy", "an", "ing", "ao", "ei", "il", "or", "um", "oo", "ix", "iff"]
@@ -15,6 +15,29 @@ TITLES = ["GRAND FOUNDER", "FOUNDER", "MASTER TRADER", "APPRENTICE MERCHANT", "V
 CHAT_FACES = ["NotoSans-Bold", "NotoSans-Bold", "NotoSans-Regular"]
 LAYER_ZOOM = 3
 LAYER_BOX = (-48, -48, 368, 96)  # left, top, width and height, in units from the emblem's centre
+
+
+@dataclass(frozen=True)
+class Typesetting:
+    """How a name is set, in units. The defaults are the game's."""
+
+    size: float = FONT_SIZE
+    tracking: float = TRACKING
+    face: str = "NotoSerif-Bold"
+    stroke: float = 0
+
+    @property
+    def font(self) -> ImageFont.FreeTypeFont:
+        return font(self.size * LAYER_ZOOM, self.face)
+
+    def width(self, text: str) -> float:
+        finely = font(self.size * 10, self.face)  # hinting rounds advances to whole pixels
+        return sum(finely.getlength(letter) / 10 + self.tracking for letter in text)
+
+
+GAME = Typesetting()
+# Debian has no SemiBold, which the game may use. A thickened Regular has stems as wide.
+LIGHTER = Typesetting(tracking=0.1, face="NotoSerif-Regular", stroke=0.4)
 
 
 @dataclass(frozen=True)
@@ -39,15 +62,24 @@ def invent_name(rng: random.Random) -> str:
     return (name.upper() if rng.random() < 0.05 else name).ljust(2, "x")[:13]
 
 
-def name_width(name: str) -> float:
-    return font(FONT_SIZE * LAYER_ZOOM).getlength(name) / LAYER_ZOOM
+def any_typesetting(rng: random.Random) -> Typesetting:
+    usual = rng.choice([GAME] * 4 + [Typesetting(stroke=0.17), LIGHTER])
+    looser = rng.uniform(-0.4, 0.9) if rng.random() < 0.5 else 0
+    return replace(usual, size=usual.size + rng.randint(-5, 5) / 10, tracking=usual.tracking + looser)
 
 
 def draw_plate(
-    scene: Image.Image, place: Place, name: str, emblem: Image.Image | None, rng: random.Random, *, form: str = "plate"
+    scene: Image.Image,
+    place: Place,
+    name: str,
+    emblem: Image.Image | None,
+    rng: random.Random,
+    *,
+    form: str = "plate",
+    typesetting: Typesetting | None = None,
 ) -> Lettering:
     """`form` is "plate", "tooltip" (a taller box) or "bare" (no box, as at the end of a run)."""
-    k = LAYER_ZOOM
+    k, typesetting = LAYER_ZOOM, typesetting or any_typesetting(rng)
     left, top, width, height = LAYER_BOX
     layer = Image.new("RGBA", (width * k, height * k))
     pen = ImageDraw.Draw(layer)
@@ -55,34 +87,33 @@ def draw_plate(
     def at(x: float, y: float) -> tuple[float, float]:
         return (x - left) * k, (y - top) * k
 
-    padding = max(0, rng.uniform(60, 84) - name_width(name)) / 2 if rng.random() < 0.4 else 0
+    padding = max(0, rng.uniform(60, 84) - typesetting.width(name)) / 2 if rng.random() < 0.4 else 0
     start = rng.uniform(34, 44) + padding
-    right = start + name_width(name) + padding + rng.uniform(20, 32)
+    right = start + typesetting.width(name) + padding + rng.uniform(18, 34)
     red = rng.randint(26, 60)
     fill = (red, int(red * rng.uniform(0.35, 0.65)), int(red * rng.uniform(0.15, 0.45)), rng.randint(215, 255))
-    rail = rng.choice([near((125, 95, 40), rng, 30), near((80, 58, 30), rng, 16), fill[:3]])
+    rail = _any_rail(fill[:3], rng)
     if form == "plate":
-        half = rng.uniform(18, 21)
-        for inset, edge in [(0, rail), (3.5, near((70, 52, 40), rng, 14))][: rng.choice([1, 2, 2])]:
+        half, bevel_x, bevel_y = rng.uniform(18, 21), rng.uniform(2, 14), rng.uniform(3, 14)
+        rails = [(0, rail), (rng.uniform(1.5, 5), _any_rail(fill[:3], rng))]
+        for inset, edge in rails[: rng.choice([1, 2, 2])]:
             end, reach = right - inset, half - inset
-            corners = [(0, -reach), (end - 8, -reach), (end, 10 - reach), (end, reach - 10), (end - 8, reach)]
-            outline = [at(*corner) for corner in [*corners, (0, reach)]]
+            upper = [(0, -reach), (end - bevel_x, -reach), (end, bevel_y - reach)]
+            outline = [at(x, y) for x, y in upper] + [at(x, -y) for x, y in reversed(upper)]
             pen.polygon(outline, fill)
-            pen.line(outline, edge, rng.randint(2, 3))
+            pen.line(outline, edge, rng.randint(1, 4))
     elif form == "tooltip":
         corners = [at(start - rng.uniform(8, 40), -rng.uniform(16, 30)), at(right + rng.uniform(0, 120), 60)]
         pen.rounded_rectangle(corners, 5 * k, fill, rail, k)
         pen.text(at(start, rng.uniform(20, 30)), invent_chat(rng), "wheat", font(12 * k, "NotoSans-Bold"))
 
-    face, cream = font(FONT_SIZE * k), near((243, 214, 190), rng, 20)
-    spacing = rng.choice([0, 0, rng.uniform(-0.3, 0.5)])
-    ends, weight = [], rng.choice([0, 0, 0, 0.5])
+    cream, ends = near((243, 214, 190), rng, 20), []
     for index, letter in enumerate(name):
-        x = start + name_width(name[: index + 1]) - name_width(letter) + index * spacing
-        pen.text(at(x, BASELINE), letter, cream, face, "ls", stroke_width=weight)
-        ends.append(x + name_width(letter) - 0.4)
+        x = start + typesetting.width(name[:index])
+        pen.text(at(x, BASELINE), letter, cream, typesetting.font, "ls", stroke_width=typesetting.stroke * k)
+        ends.append(x + typesetting.width(letter) - typesetting.tracking - 0.4)
     if rng.random() < 0.55:
-        _draw_title(pen, at((start + ends[-1]) / 2 + rng.uniform(-4, 8), rng.uniform(-24.5, -21.5)), rng)
+        _draw_title(pen, at((start + ends[-1]) / 2 + rng.uniform(-4, 8), rng.uniform(-26, -21.5)), rng)
     if emblem:
         tall = (rng.uniform(41, 47) if emblem.height < 60 and rng.random() < 0.7 else rng.uniform(50, 58)) * k
         emblem = emblem.resize((round(emblem.width * tall / emblem.height), round(tall)), Image.Resampling.BILINEAR)
@@ -98,13 +129,21 @@ def draw_plate(
     return Lettering(start + 0.4, ends)
 
 
+def _any_rail(plate: Colour, rng: random.Random) -> Colour:
+    """From bright gold to none at all, as compression often leaves it."""
+    red = rng.randint(50, 170)
+    gold = red, int(red * rng.uniform(0.6, 0.9)), int(red * rng.uniform(0.15, 0.7))
+    return rng.choice([gold, gold, plate])
+
+
 def _draw_title(pen: ImageDraw.ImageDraw, centre: tuple[float, float], rng: random.Random) -> None:
-    title, face = rng.choice(TITLES), font(rng.randint(26, 31), "NotoSans-Bold")
+    """We have seen one title, so the others may have any colours."""
+    title, face = rng.choice(TITLES), font(rng.randint(24, 33), "NotoSans-Bold")
     x, y = centre
-    reach, half = face.getlength(title) / 2 + 11 * LAYER_ZOOM, 8.5 * LAYER_ZOOM
-    fill = near((112, 58, 50), rng, 20) if rng.random() < 0.7 else any_colour(rng, 20, 160)
-    pen.rounded_rectangle((x - reach, y - half, x + reach, y + half), half, fill, near((176, 124, 92), rng, 30), 4)
-    pen.text(centre, title, near((226, 190, 174), rng, 20), face, "mm")
+    reach, half = face.getlength(title) / 2 + rng.uniform(6, 16) * LAYER_ZOOM, rng.uniform(7, 10) * LAYER_ZOOM
+    box, radius = (x - reach, y - half, x + reach, y + half), half * rng.uniform(0.4, 1)
+    pen.rounded_rectangle(box, radius, any_colour(rng, 20, 160), any_colour(rng, 60, 230), rng.randint(1, 5))
+    pen.text(centre, title, any_colour(rng, 160), face, "mm")
 
 
 def invent_chat(rng: random.Random) -> str:
@@ -120,6 +159,15 @@ def draw_chat(scene: Image.Image, place: Place, start: float, rng: random.Random
         colour = "white" if rng.random() < 0.7 else any_colour(rng, 90)
         corner = (place.x + start * place.unit, top + row * leading)
         pen.text(corner, invent_chat(rng), colour, face, stroke_width=stroke, stroke_fill="black")
+
+
+def draw_sparks(scene: Image.Image, place: Place, rng: random.Random) -> None:
+    """Now and then, embers like the one beside the real plate."""
+    for _ in range(rng.choice([0, 0, rng.randint(1, 6)])):
+        x, y = place.x + rng.uniform(-30, 220) * place.unit, place.y + rng.uniform(-26, 26) * place.unit
+        across, down = (rng.uniform(-6, 6) * place.unit for _ in range(2))
+        thickness = round(rng.uniform(1, 3) * place.unit)
+        ImageDraw.Draw(scene).line((x, y, x + across, y + down), near((235, 170, 90), rng, 40), thickness)
 
 
 def draw_webcam(scene: Image.Image, place: Place, start: float, artwork: Artwork, rng: random.Random) -> None:

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from sfot.vision.picture import Pixels
+from training.plates import GAME, LIGHTER, Typesetting
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,7 @@ class Condition:
     shift: float = 0  # moves the plate down, as a share of the height
     plate_scale: float = 1
     chat_over_name: bool = False
+    typesetting: Typesetting = GAME
 
 
 def _levels(curve: Callable[[np.ndarray], np.ndarray]) -> Condition:
@@ -52,6 +54,9 @@ CONDITIONS = {
     "quantiser 38": Condition(quantiser=38),
     "quantiser 44": Condition(quantiser=44),
     "chat over the name": Condition(chat_over_name=True),
+    "the font's own spacing": Condition(typesetting=Typesetting(tracking=0)),
+    "letters 0.8 px closer": Condition(typesetting=Typesetting(tracking=-0.8)),
+    "lighter letters": Condition(typesetting=LIGHTER),
     "plate x0.9": Condition(plate_scale=0.9),
     "plate x1.1": Condition(plate_scale=1.1),
     "letterboxed to 75%": _inset(0.75, 0.75),

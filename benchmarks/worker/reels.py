@@ -20,10 +20,11 @@ from sfot.evaluate import read_labels
 from sfot.vision.geometry import RANKS, Place
 from sfot.vision.picture import Pixels
 from training.artwork import Artwork
-from training.plates import draw_chat, draw_plate, draw_webcam, invent_name, name_width
+from training.plates import draw_chat, draw_plate, draw_webcam, invent_name
 
 WIDTH, HEIGHT, UNIT = 1280, 720, 1.5
-FADE, FULL_RATE = 0.5, 30
+FLASH, FADE = 0.7, 0.5  # seconds in which a screen comes out of white, and goes into the board
+FULL_RATE = 30
 KEYFRAME_SECONDS, FINEST_QUANTISER = 2, 29
 TWITCH_KILOBITS = {160: 230, 360: 630, 480: 1400, 720: 2300}
 KINDS = ["plain"] * 12 + ["old emblem"] * 2 + ["chat"] * 2 + ["webcam", "webcam", "masked", "real"]
@@ -120,14 +121,16 @@ def _frames(footage: Path, plan: Plan, labels: list[dict[str, Any]]) -> Iterator
                 roll = (rng.randrange(200, 440), rng.randrange(480)) if rng.random() < 0.5 else (0, 0)
                 shot = np.roll(rng.choice(artwork.stills), roll, (0, 1))
             elapsed = index / plan.fps - start
-            opacity = min(elapsed, length - elapsed) / FADE
-            yield (
-                shot
-                if opacity <= 0
-                else screen
-                if opacity >= 1
-                else cv2.addWeighted(screen, opacity, shot, 1 - opacity, 0)
-            )
+            if not 0 < elapsed < length:
+                yield shot
+            elif elapsed < FLASH:
+                yield _blend(screen, np.full_like(screen, 255), elapsed / FLASH)
+            else:
+                yield _blend(screen, shot, (length - elapsed) / FADE)
+
+
+def _blend(screen: Pixels, behind: Pixels, opacity: float) -> Pixels:
+    return screen if opacity >= 1 else cv2.addWeighted(screen, opacity, behind, 1 - opacity, 0)
 
 
 def _opponent(rng: random.Random, fewest_letters: int) -> tuple[str, str]:
@@ -152,14 +155,15 @@ def _matchup_screen(
         return np.array(scene), label | {"name": real.name, "rank": real.rank}
     if kind == "masked":
         name, label = "******", label | {"name": None, "state": "masked"}
-    place = Place(WIDTH * 0.76 - (name_width(name) / 2 + 39) * unit, y, unit)
-    lettering = draw_plate(scene, place, name, artwork.emblem(rank, old=kind == "old emblem"), rng)
+    width, emblem = condition.typesetting.width(name), artwork.emblem(rank, old=kind == "old emblem")
+    place = Place(WIDTH * 0.76 - (width / 2 + 39) * unit, y, unit)
+    lettering = draw_plate(scene, place, name, emblem, rng, typesetting=condition.typesetting)
     if kind == "webcam":
-        edge = lettering.start + name_width(name) * rng.uniform(0.55, 0.9)
+        edge = lettering.start + width * rng.uniform(0.55, 0.9)
         draw_webcam(scene, place, edge, artwork, rng)
         label |= {"state": "partial", "visible": name[: sum(end <= edge for end in lettering.ends)]}
     elif condition.chat_over_name:
-        draw_chat(scene, place, lettering.ends[-1] - name_width(name) * rng.uniform(0.1, 0.5), rng)
+        draw_chat(scene, place, lettering.ends[-1] - width * rng.uniform(0.1, 0.5), rng)
     elif kind == "chat":
         draw_chat(scene, place, lettering.ends[-1] + rng.uniform(6, 20), rng)
     return np.array(scene), label

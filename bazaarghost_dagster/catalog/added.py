@@ -3,11 +3,11 @@
 import hashlib
 import math
 import re
-from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote, urlsplit
 
+from bazaarghost_dagster.catalog import recordings
 from bazaarghost_dagster.catalog.chunks import add_chunks
 from bazaarghost_dagster.catalog.segments import segments_row, store_segments
 from bazaarghost_dagster.catalog.streamers import store_streamers, store_users
@@ -18,6 +18,7 @@ from bazaarghost_dagster.home import Home
 from bazaarghost_dagster.lake.store import Row
 from bazaarghost_dagster.lake.tables import STREAMERS, VODS
 from bazaarghost_dagster.planning import ChunkKey, Span
+from bazaarghost_dagster.postgres.connection import Connection
 from bazaarghost_dagster.runners.worker import probe
 from bazaarghost_dagster.scanning.settings import SchedulingSettings
 from bazaarghost_dagster.stores import Stores
@@ -31,15 +32,28 @@ MAX_HOURS = 100
 _GROWING_MARGIN_SECONDS = 15
 
 
-def vod_id_of(address: Address) -> str:
+def vod_id_of(control: Connection, address: Address) -> str:
     if address.id:
         return address.id if address.platform == "twitch" else f"yt-{address.id}"
-    identity = address.location
     if address.platform == "file":
-        # A file replaced by another recording is another video.
-        with suppress(OSError):
-            identity += f":{Path(address.location).stat().st_size}"
-    return f"{address.platform}-{hashlib.sha256(identity.encode(errors='replace')).hexdigest()[:12]}"
+        return _file_id(control, Path(address.location))
+    return f"hls-{_digest(address.location)}"
+
+
+def _file_id(control: Connection, path: Path) -> str:
+    """A file that has grown is the same video. One that another recording has replaced is not."""
+    known = control.execute("select vod_id, source, fingerprint from control.vods where vod_id like 'file-%'")
+    # Files that were added before there were fingerprints are known by their path and size.
+    by_size = f"file-{_digest(f'{path}:{path.stat().st_size}')}" if path.is_file() else None
+    for vod in known:
+        earlier = vod["fingerprint"]
+        if recordings.continues(path, Path(vod["source"]), earlier) if earlier else vod["vod_id"] == by_size:
+            return str(vod["vod_id"])
+    return f"file-{_digest(f'{path}:{recordings.fingerprint(path)}')}"
+
+
+def _digest(identity: str) -> str:
+    return hashlib.sha256(identity.encode(errors="replace")).hexdigest()[:12]
 
 
 def inspect(home: Home, source: str) -> VideoInfo:
@@ -65,16 +79,19 @@ def requested_span(length: int, start: int, end: int | None) -> Span:
 def add_video(stores: Stores, source: str) -> str:
     """Catalog the video and its channel, and return its id."""
     address, info = parse_source(source), inspect(stores.home, source)
-    vod_id = vod_id_of(address)
+    vod_id = vod_id_of(stores.control, address)
     known = stores.lake.read(VODS, [vod_id])
-    row = known[0] if known else _describe(stores, vod_id, address, info)
+    row: Row = known[0] | {"source": address.location} if known else _describe(stores, vod_id, address, info)
     if scalar(stores.control, "select hidden_at from control.streamers where streamer_id = %s", [row["streamer_id"]]):
         raise PermanentError("This video's streamer is hidden. See `bazaarghost hide streamer --undo`.")
     # Twitch's own figure for a finished VOD stands, so that this and the daily listing do not take turns changing it.
     if abs(row["duration"] - scannable_seconds(info)) > (1 if known and address.platform == "twitch" else 0):
         row["duration"] = scannable_seconds(info)
     store_vods(stores, [row])
-    stores.control.execute("update control.vods set added_by_operator = true where vod_id = %s", [vod_id])
+    stores.control.execute(
+        "update control.vods set added_by_operator = true, fingerprint = %s where vod_id = %s",
+        [recordings.fingerprint(Path(address.location)) if address.platform == "file" else None, vod_id],
+    )
     return vod_id
 
 
@@ -99,7 +116,7 @@ def plan_added(stores: Stores, source: str, start: int, end: int | None) -> list
 
 
 def _stored(stores: Stores, source: str) -> Row:
-    for vod in stores.lake.read(VODS, [vod_id_of(parse_source(source))]):
+    for vod in stores.lake.read(VODS, [vod_id_of(stores.control, parse_source(source))]):
         return vod
     raise BadInput(f"{source} is not cataloged: materialize `vods` for it first.")
 

@@ -26,7 +26,7 @@ class Estimate:
 
 
 def estimate_video(stores: Stores, source: str) -> Estimate:
-    info, vod_id = added.inspect(stores.home, source), added.vod_id_of(parse_source(source))
+    info, vod_id = added.inspect(stores.home, source), added.vod_id_of(stores.control, parse_source(source))
     return Estimate(vod_id, info.title or source, _to_scan(stores, vod_id, [Span(0, added.scannable_seconds(info))]))
 
 

@@ -16,11 +16,14 @@ from bazaarghost_dagster.home import Home
 from bazaarghost_dagster.planning import Span
 from bazaarghost_dagster.runners.worker import call
 from bazaarghost_dagster.stores import Stores
+from bazaarghost_dagster.twitch.calls import open_client
 from bazaarghost_dagster.twitch.gql import Gql
+from bazaarghost_dagster.twitch.playback import recording_of
 from bazaarghost_dagster.twitch.settings import TwitchSettings
 
 DEFAULT_MINUTES = 20
 _VODS_TRIED = 20
+_TALLEST_CHEAP_RENDITION = 360
 _TIMEOUT_SECONDS = 900
 
 
@@ -32,6 +35,7 @@ class Preview:
     plates: list[dict[str, Any]]
     profile: dict[str, Any] | None
     contact_sheet: str | None
+    cost_warning: str | None = None
 
 
 def make_preview(stores: Stores, streamer_id: str, minutes: int = DEFAULT_MINUTES) -> Preview:
@@ -42,7 +46,8 @@ def make_preview(stores: Stores, streamer_id: str, minutes: int = DEFAULT_MINUTE
     end, folder = min(segment.end, start + minutes * 60), _folder(stores.home, streamer_id)
     arguments = ["calibrate", twitch_url(vod_id), "--start", str(start), "--end", str(end), "--out", str(folder)]
     found = json.loads(call(stores.home, arguments, _TIMEOUT_SECONDS).splitlines()[-1])
-    preview = Preview(twitch_url(vod_id), start, end, found["plates"], found["profile"], found["contact_sheet"])
+    seen = (found["plates"], found["profile"], found["contact_sheet"])
+    preview = Preview(twitch_url(vod_id), start, end, *seen, _cost_warning(stores.home, vod_id))
     with atomically(folder / "preview.json") as temporary:
         temporary.write_text(json.dumps(asdict(preview)))
     return preview
@@ -53,6 +58,19 @@ def saved_preview(home: Home, streamer_id: str, *, after: datetime | None = None
     if not path.is_file() or (after and path.stat().st_mtime < after.timestamp()):
         return None
     return Preview(**json.loads(path.read_text()))
+
+
+def _cost_warning(home: Home, vod_id: str) -> str | None:
+    settings = home.settings(TwitchSettings)
+    with open_client(settings.base_url) as client:
+        held = recording_of(client, settings, vod_id)
+    if held is None or held.smallest.height <= _TALLEST_CHEAP_RENDITION:
+        return None
+    return (
+        f"This channel has no transcodes, so it is scanned at {held.smallest.name}: "
+        f"about {held.smallest.bandwidth / 8 * 1800 / 1e6:,.0f} MB for each half hour. "
+        "Such channels usually cost 1.4-1.9 GB a chunk, and those with transcodes under a tenth of that."
+    )
 
 
 def _folder(home: Home, streamer_id: str) -> Path:

@@ -163,6 +163,6 @@ def _print_estimates(estimates: Iterable[Estimate]) -> None:
 
 def _known_vod(control: Connection, text: str) -> str:
     query = "select vod_id from control.vods where vod_id in (%s, %s)"
-    if vod_id := scalar(control, query, [text, vod_id_of(parse_source(text))]):
+    if vod_id := scalar(control, query, [text, vod_id_of(control, parse_source(text))]):
         return str(vod_id)
     raise BadInput(f"{text} is not cataloged: `bazaarghost ingest` adds it.")

@@ -75,7 +75,7 @@ class Foreground:
     def import_window(self, window: Window) -> list[Outcome]:
         """Record another machine's scan, cataloging its video if that is new."""
         source = window.result.source
-        vod_id = vod_id_of(parse_source(source))
+        vod_id = vod_id_of(self.stores.control, parse_source(source))
         if not scalar(self.stores.control, "select true from control.active_vods where vod_id = %s", [vod_id]):
             self.run(jobs.ADD_VIDEO, jobs.video_config(source, window.start, window.end))
         plan_added(self.stores, source, window.start, window.end)

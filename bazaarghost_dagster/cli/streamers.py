@@ -53,6 +53,8 @@ def preview(home: Home, channel: str, minutes: int) -> None:
             raise _unknown(home, [login])
         seen = make_preview(stores, streamer["streamer_id"], minutes)
     click.echo(f"{count(len(seen.plates), 'plate')} in {seen.url} from {clock(seen.start)} to {clock(seen.end)}.")
+    if seen.cost_warning:
+        click.echo(seen.cost_warning)
     if not seen.plates:
         click.echo("Try more --minutes. If there are still none, the plate may be covered on this channel.")
         return

@@ -9,6 +9,7 @@ SWEEP_STOPPED = "sweep_stopped"
 DATABASE_NEAR_CAP = "database_near_cap"
 PUBLISHING_FAILED = "publishing_failed"
 WORKER_UNUSABLE = "worker_unusable"
+UNDECODABLE = "undecodable"
 
 
 def open_incident(control: Connection, key: str, message: str) -> None:

@@ -24,7 +24,7 @@ def request_backfill(control: Connection, url: str) -> str:
             insert into control.backfills (source, vod_id) values (%s, %s)
             on conflict (source) do update set requested_at = now(), state = 'waiting', problem = null
             """,
-            [address.location, vod_id_of(address)],
+            [address.location, vod_id_of(control, address)],
         )
         request_job(control, jobs.ADD_VIDEO, jobs.video_config(address.location))
     return address.location

@@ -57,6 +57,10 @@ _KINDS = {
         "The search database is near its cap", "Turn off crops, or raise BAZAARGHOST_SEARCH_CAP_MB on a larger plan."
     ),
     incidents.PUBLISHING_FAILED: Kind("Publishing is failing", "Results are kept, and published once it works.", 120),
+    incidents.UNDECODABLE: Kind(
+        "Videos cannot be decoded",
+        "The platform's format may have changed: upgrade, or report it. The videos are not parked, and are retried.",
+    ),
     incidents.WORKER_UNUSABLE: Kind("The worker cannot start", "`bazaarghost doctor` names what is missing."),
 }
 

@@ -1,5 +1,6 @@
 """Connect to the pipeline's Postgres."""
 
+import re
 from typing import Any
 
 import psycopg
@@ -12,6 +13,11 @@ from bazaarghost_dagster.settings import DatabaseSettings
 
 Connection = psycopg.Connection[DictRow]
 Row = dict[str, Any]
+_SUPABASE_DIRECT = re.compile(r"@db\.\w+\.supabase\.co\b")
+USE_THE_POOLER = (
+    "Supabase's direct address is IPv6 only, which Compose and many hosts cannot reach: "
+    "use the session pooler's connection string (port 5432), from the project's Connect dialog."
+)
 
 
 def database_url(home: Home) -> str:
@@ -36,4 +42,5 @@ def connect(url: str) -> Connection:
     except psycopg.ProgrammingError:
         raise BadInput("The Postgres address is not a valid connection URL.") from None
     except psycopg.OperationalError as error:
-        raise TransientError(f"Cannot reach Postgres: {str(error).splitlines()[0]}") from None
+        advice = f" {USE_THE_POOLER}" if _SUPABASE_DIRECT.search(url) else ""
+        raise TransientError(f"Cannot reach Postgres: {str(error).splitlines()[0]}{advice}") from None

@@ -13,6 +13,7 @@ from bazaarghost_dagster.scanning import leases
 from bazaarghost_dagster.scanning.backlog import next_chunks, permitted, requeue
 from bazaarghost_dagster.scanning.policy import PAUSE_SECONDS
 from bazaarghost_dagster.scanning.settings import SchedulingSettings
+from bazaarghost_dagster.scanning.undecodable import resume_for_newer_worker
 from bazaarghost_dagster.stores import Stores
 
 
@@ -42,6 +43,7 @@ def fill_slots(stores: Stores, register: Callable[[Sequence[str]], Sequence[str]
     """`register` adds chunks as partition keys, and returns all the keys in their order."""
     control, granted = stores.control, []
     lease_seconds = stores.home.settings(SchedulingSettings).lease_seconds
+    resume_for_newer_worker(control)
     for slots in configured_slots(stores):
         if facts.age(control, f"{WORKER_UNUSABLE}:{slots.runner}") < PAUSE_SECONDS:
             continue

@@ -1,20 +1,21 @@
 """Record how an attempt ended: results in the lake first, then the chunk's state."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from statistics import fmean
 
 from bazaarghost_dagster.control import facts
 from bazaarghost_dagster.control.changes import mark_unpublished, request_checks
+from bazaarghost_dagster.control.database import scalar
 from bazaarghost_dagster.control.incidents import WORKER_UNUSABLE, close_incident, open_incident
 from bazaarghost_dagster.control.vods import UNAVAILABLE, park
 from bazaarghost_dagster.lake.tables import SCANS
 from bazaarghost_dagster.planning import ChunkKey
 from bazaarghost_dagster.postgres.connection import Connection
 from bazaarghost_dagster.runners.lines import failed_result
-from bazaarghost_dagster.scanning import leases
-from bazaarghost_dagster.scanning.merging import Row, gap_seconds, merge_scan
+from bazaarghost_dagster.scanning import leases, undecodable
+from bazaarghost_dagster.scanning.merging import LENGTH_TOLERANCE_SECONDS, Row, gap_seconds, merge_scan
 from bazaarghost_dagster.scanning.policy import judge
 from bazaarghost_dagster.scanning.settings import SchedulingSettings
 from bazaarghost_dagster.stores import Stores
@@ -53,6 +54,7 @@ class Recorder:
         chunk, scan = ChunkKey.parse(str(result.chunk)), None
         if result.error is None:
             of_vod = [earlier for earlier in self._scans.values() if earlier["vod_id"] == chunk.vod_id]
+            result = self._against_catalog(chunk, result)
             scan = self._scans[str(chunk)] = merge_scan(chunk, result, detections, of_vod, datetime.now(UTC))
             self._stores.lake.write(SCANS, [scan])
         outcome = Outcome(result, scan)
@@ -61,6 +63,17 @@ class Recorder:
                 _note_results(self._stores.control, scan, urgent=self._lease.lane == "live")
             _settle(self._stores.control, self._lease.id, outcome, self._settings)
         return outcome
+
+    def _against_catalog(self, chunk: ChunkKey, result: Result) -> Result:
+        """A video that ends inside its chunk is looked up again. Once the catalog agrees, nothing is missing."""
+        if result.end is None or result.end >= chunk.end - LENGTH_TOLERANCE_SECONDS:
+            return result
+        control = self._stores.control
+        length = scalar(control, "select recorded_seconds from control.vods where vod_id = %s", [chunk.vod_id])
+        if length and length <= result.end + LENGTH_TOLERANCE_SECONDS:
+            return replace(result, end=chunk.end)
+        control.execute("update control.vods set stage = 'listed' where vod_id = %s", [chunk.vod_id])
+        return result
 
 
 def reclaim(
@@ -151,7 +164,18 @@ def _settle(control: Connection, lease_id: str, outcome: Outcome, settings: Sche
             "rss": result.peak_rss_mb,
         },
     )
-    if verdict.park_vod:
+    if verdict.park_vod and kind == ErrorKind.DECODE:
+        if not undecodable.park_unless_widespread(
+            control, chunk["vod_id"], str(outcome.problem), result.worker_version
+        ):
+            retry = judge(failure and replace(failure, transient=True), False, chunk["failures"], settings)
+            control.execute(
+                "update control.chunks set state = %s, not_before = now() + make_interval(secs => %s) "
+                "where chunk_key = %s",
+                [retry.state, retry.delay, outcome.chunk_key],
+            )
+        request_checks(control, [chunk["vod_id"]])
+    elif verdict.park_vod:
         prefix = UNAVAILABLE if kind == ErrorKind.UNAVAILABLE else ""
         park(control, chunk["vod_id"], f"{prefix}{outcome.problem}")
         request_checks(control, [chunk["vod_id"]])
@@ -159,3 +183,5 @@ def _settle(control: Connection, lease_id: str, outcome: Outcome, settings: Sche
         rest_runner(control, chunk["runner"], str(outcome.problem))
     elif failure is None:
         close_incident(control, f"{WORKER_UNUSABLE}:{chunk['runner']}")
+        if chunk["runner"] != "import":
+            undecodable.note_decoded(control, chunk["vod_id"])

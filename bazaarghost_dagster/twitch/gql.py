@@ -113,16 +113,16 @@ class _Data(GqlModel):
 class Gql:
     def __init__(self, settings: TwitchSettings) -> None:
         self._url = settings.url(URL)
-        self._client = open_client(settings.base_url)
+        self.client = open_client(settings.base_url)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._client.close()
+        self.client.close()
 
     def video(self, video_id: str) -> VideoDetails | None:
-        """None only if Twitch definitely knows no such VOD. It has every chapter, or the call raises."""
+        """None only if Twitch definitely knows no such VOD."""
         video = self._ask(video_id, PAGE, None)
         if video is None:
             return None
@@ -133,7 +133,8 @@ class Gql:
             owner=video.owner.as_user() if video.owner else None,
             length=video.length_seconds or 0,
             recording=video.status == "RECORDING",
-            chapters=_chapters(self._all_moments(video), video.game),
+            chapters=_chapters(self._all_moments(video) if video.moments else [], video.game),
+            has_chapters=video.moments is not None,
         )
 
     def _all_moments(self, video: _Video) -> list[_Moment]:
@@ -158,8 +159,11 @@ class Gql:
     def _ask(self, video_id: str, first: int, after: str | None) -> _Video | None:
         call = _call(video_id)
         body = {"query": QUERY, "variables": {"id": video_id, "first": first, "after": after}}
-        response = send(self._client, call, "POST", self._url, json=body, headers=WEB_PLAYER_HEADERS)
+        response = send(self.client, call, "POST", self._url, json=body, headers=WEB_PLAYER_HEADERS)
         reply = parse(call, response, Reply[_Data])
+        video = reply.data and reply.data.video
+        if reply.errors and video and all((error.path or [])[:2] == ["video", "moments"] for error in reply.errors):
+            return video.model_copy(update={"moments": None})
         if reply.errors or reply.data is None:
             raise reply.failure(call)
         return reply.data.video
@@ -174,7 +178,8 @@ def _chapters(moments: list[_Moment], first_game: _Game | None) -> list[Chapter]
     games = {0.0: first_game}
     for moment in moments:
         if moment.type == "GAME_CHANGE":
-            games[max(0.0, moment.position_milliseconds / 1000)] = moment.details.game if moment.details else None
+            start, game = max(0.0, moment.position_milliseconds / 1000), moment.details and moment.details.game
+            games[start] = game or (first_game if start == 0 else None)
     return [
         Chapter(start, game.id, game.display_name) if (game := games[start]) else Chapter(start, None, None)
         for start in sorted(games)

@@ -69,6 +69,7 @@ class VideoDetails:
     length: int  # Twitch sometimes says 0 for a finished VOD
     recording: bool
     chapters: list[Chapter]  # in order, and the first starts at 0
+    has_chapters: bool  # if not, Twitch failed to give them, and `chapters` holds only the game that it began with
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Whether a viewer who is not logged in can play a VOD. Helix calls even subscriber-only ones public."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import httpx
 from pydantic import BaseModel, Field, ValidationError
@@ -9,14 +10,25 @@ from bazaarghost_dagster.twitch.calls import parse, send, unexpected
 from bazaarghost_dagster.twitch.errors import TwitchError
 from bazaarghost_dagster.twitch.gql import URL, WEB_PLAYER_HEADERS, GqlModel, Reply
 from bazaarghost_dagster.twitch.settings import TwitchSettings
+from sfot.errors import SfotError
+from sfot.media.playlist import MediaPlaylist, parse_playlist
+from sfot.media.renditions import Rendition, by_preference
 
 BATCH = 25
 TOKEN_CALL = "Twitch's GQL playback token call"
 USHER_CALL = "Twitch's usher GET /vod/v2"
+PLAYLIST_CALL = "Twitch's CDN, asked for a playlist,"
 RESTRICTED_CODES = ("vod_manifest_restricted", "unauthorized_entitlements")
 QUERY = """query Playback($id: ID!) { video(id: $id) { id }
   videoPlaybackAccessToken(id: $id, params: {platform: "web", playerBackend: "mediaplayer", playerType: "site"}) {
     value signature } }"""
+
+
+@dataclass(frozen=True)
+class Recording:
+    seconds: float
+    finished: bool
+    smallest: Rendition
 
 
 class _Subscribers(BaseModel):
@@ -71,13 +83,41 @@ def _token(reply: Reply[_Data]) -> Token | TwitchError | None:
 
 
 def is_subscriber_only(client: httpx.Client, settings: TwitchSettings, video_id: str, token: Token) -> bool:
+    return _master_playlist(client, settings, video_id, token) is None
+
+
+def recording_of(client: httpx.Client, settings: TwitchSettings, video_id: str) -> Recording | None:
+    """What the VOD's smallest rendition holds. None where Twitch has no playlist that we may read."""
+    token = playback_tokens(client, settings, [video_id])[video_id]
+    try:
+        master = isinstance(token, Token) and _master_playlist(client, settings, video_id, token)
+        if not master or not isinstance(renditions := parse_playlist(master.content, str(master.url)), list):
+            return None
+        smallest = by_preference(renditions, "worst")[0]
+        response = send(client, PLAYLIST_CALL, "GET", settings.url(smallest.url))
+        if not response.is_success:
+            raise unexpected(PLAYLIST_CALL, response)
+        media = parse_playlist(response.content, smallest.url)
+    except SfotError as error:
+        raise TwitchError(f"{PLAYLIST_CALL} gave what cannot be read: {error}.") from None
+    except TwitchError as error:
+        if error.status == 404:
+            return None
+        raise
+    return Recording(media.duration, media.finished, smallest) if isinstance(media, MediaPlaylist) else None
+
+
+def _master_playlist(
+    client: httpx.Client, settings: TwitchSettings, video_id: str, token: Token
+) -> httpx.Response | None:
+    """None for a VOD that only subscribers may watch."""
     url = settings.url(f"https://usher.ttvnw.net/vod/v2/{video_id}.m3u8")
     query = {"nauth": token.value, "nauthsig": token.signature, "allow_source": "true", "platform": "web"}
     response = send(client, USHER_CALL, "GET", url, params=query)
     if response.status_code == 200 and response.text.startswith("#EXTM3U"):
-        return False
+        return response
     if response.status_code == 403 and _error_code(response) in RESTRICTED_CODES:
-        return True
+        return None
     if response.is_success:
         raise TwitchError(f"{USHER_CALL} answered with something that is not a playlist.", status=response.status_code)
     raise unexpected(USHER_CALL, response)

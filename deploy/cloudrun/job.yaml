@@ -7,7 +7,7 @@ metadata:
 spec:
   template:
     spec:
-      parallelism: 8
+      # No parallelism is set: Cloud Run refuses one above the task count, which may be 1.
       template:
         spec:
           serviceAccountName: "@WORKER_ACCOUNT@"

@@ -22,7 +22,8 @@ import yaml
 JOB = "projects/ghost/locations/europe-west1/jobs/worker"
 BUCKET = "ghost-batches"
 DEFINITION = yaml.safe_load((Path(__file__).parents[2] / "deploy/cloudrun/job.yaml").read_text())
-(CONTAINER,) = DEFINITION["spec"]["template"]["spec"]["template"]["spec"]["containers"]
+EXECUTION = DEFINITION["spec"]["template"]["spec"]
+(CONTAINER,) = EXECUTION["template"]["spec"]["containers"]
 _PAGE_SIZE = 2  # small, so that every listing is paged
 
 
@@ -138,6 +139,8 @@ class CloudRunDouble(ThreadingHTTPServer):
         return {"name": JOB, "template": {"template": task}}
 
     def _run(self, request):
+        if EXECUTION.get("parallelism", 0) > request["overrides"]["taskCount"]:
+            raise Refusal(400, "Parallelism must not exceed the task count.")
         if request.get("validateOnly"):
             return {"name": "operations/dry"}
         count, (override,) = request["overrides"]["taskCount"], request["overrides"]["containerOverrides"]

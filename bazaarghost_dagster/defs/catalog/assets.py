@@ -12,6 +12,7 @@ from bazaarghost_dagster.orchestration.instance import register_chunks
 from bazaarghost_dagster.orchestration.resources import StoresParam
 from bazaarghost_dagster.scanning.backlog import next_chunks, revive_failed
 from bazaarghost_dagster.scanning.settings import SchedulingSettings
+from bazaarghost_dagster.scanning.undecodable import resume_for_newer_worker
 
 # So many waiting chunks become partitions before their turn, to be seen and backfilled in the UI.
 _SHOWN_AHEAD = 2_000
@@ -63,6 +64,7 @@ def chunks(context: dg.AssetExecutionContext, config: Scope, stores: StoresParam
     if config.live:
         live.settle(stores.control, config.streamer_ids or [])
     else:
+        resume_for_newer_worker(stores.control)
         revive_failed(stores.control, stores.home.settings(SchedulingSettings).max_attempts)
         register_chunks(context.instance, next_chunks(stores.control, "backlog", _SHOWN_AHEAD))
     hours = sum(key.end - key.start for key in planned) / 3600

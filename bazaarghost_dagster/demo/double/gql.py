@@ -83,7 +83,7 @@ class Gql:
             "createdAt": timestamp(vod.created_at),
             "status": "RECORDING" if vod.duration is None else "RECORDED",
             "lengthSeconds": self._world.reported_seconds(vod),
-            "game": _game(vod.game),
+            "game": _game(vod, vod.game),
             "moments": partial(self._moments, vod),
             "owner": {
                 "id": channel.id,
@@ -111,7 +111,7 @@ class Gql:
                     "positionMilliseconds": round(start * 1000),
                     "durationMilliseconds": round(([*starts, last_end][index + 1] - start) * 1000),
                     "description": game.name,
-                    "details": {"__typename": "GameChangeMomentDetails", "game": _game(game)},
+                    "details": {"__typename": "GameChangeMomentDetails", "game": _game(vod, game)},
                 },
             }
             for index, (start, game) in enumerate(vod.chapters)
@@ -121,8 +121,8 @@ class Gql:
         return {"pageInfo": {"hasNextPage": end < len(edges)}, "edges": edges[offset:end]}
 
 
-def _game(game: Game | None) -> Node | None:
-    return {"id": game.id, "name": game.name, "displayName": game.name} if game else None
+def _game(vod: Vod, game: Game | None) -> Node | None:
+    return {"id": game.id, "name": game.name, "displayName": game.name} if game and not vod.games_are_blank else None
 
 
 @cache

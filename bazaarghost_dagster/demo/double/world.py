@@ -70,6 +70,8 @@ class Vod:
     deleted: bool = False
     subscriber_only: bool = False
     chapters_fail: bool = False
+    games_are_blank: bool = False
+    stated_seconds: int | None = None  # what the APIs say, if not what the playlist holds
     mutes: list[Mute] = field(default_factory=list)
     playlist_renamed: bool = False
 
@@ -112,6 +114,8 @@ class World:
         return listed_seconds(vod.media, limit) if vod.media else limit
 
     def reported_seconds(self, vod: Vod) -> int:
+        if vod.stated_seconds is not None:
+            return vod.stated_seconds
         if vod.stopped_at and self.quirks.finished_length_reads_zero:
             return 0
         return math.floor(self.recorded_seconds(vod) + 0.001)

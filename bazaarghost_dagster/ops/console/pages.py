@@ -169,7 +169,7 @@ def _chunks(stores: Stores, request: Request) -> Values:
     text = vod_id = request.query_params.get("q", "").strip()
     if "://" in text:
         with suppress(SfotError):
-            vod_id = vod_id_of(parse_source(text))
+            vod_id = vod_id_of(stores.control, parse_source(text))
     found = "(%(text)s in ('', chunk_key, streamer_id) or vod_id = %(vod_id)s or lower(streamer) = lower(%(text)s))"
     wanted = {"text": text, "vod_id": vod_id, "first": _first_row(request), "limit": PAGE_SIZE}
     tallies = ", ".join(

@@ -65,7 +65,7 @@ def _pipeline_schema(home: Home) -> str:
 @check(
     "Search database",
     "Every file of supabase/migrations is applied.",
-    "Check the connection string. From an IPv4-only host, Supabase needs its session pooler's.",
+    "Check the connection string. Under Compose, or on any IPv4-only host, Supabase needs its session pooler's.",
 )
 def _search_schema(home: Home) -> str:
     supabase = home.settings(SupabaseSettings)

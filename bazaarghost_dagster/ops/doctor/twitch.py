@@ -201,6 +201,8 @@ class TwitchVisit:
             details = gql.video(vod_id)
         if details is None:
             raise Broken(f"It answers null for VOD {vod_id}.")
+        if not details.has_chapters:
+            raise Broken(f"It answers null for the chapters of VOD {vod_id}.")
         games = ", ".join(dict.fromkeys(f"{each.game_name} ({each.game_id})" for each in details.chapters))
         if not self._chosen_id and self._game_id not in (each.game_id for each in details.chapters):
             raise Broken(f"Helix lists VOD {vod_id} under game {self._game_id}, but its chapters show {games}.")

@@ -71,25 +71,21 @@ def test_a_failed_second_page_is_a_failure(twitch, gql, channel):
         gql.video(twitch.add_vod(channel, chapters=MANY).id)
 
 
-def test_an_error_beside_partial_data_is_a_failure(twitch, gql, channel):
-    vod = twitch.add_vod(channel)
+def test_an_error_in_the_chapters_alone_leaves_the_first_game(twitch, gql, channel):
+    vod = twitch.add_vod(channel, chapters=[(0, CHATTING), (900, BAZAAR)])
     vod.chapters_fail = True
-    with pytest.raises(TwitchError, match=f"video {vod.id} answered with an error: service error"):
-        gql.video(vod.id)
-
-
-NULLS = dict.fromkeys(["title", "status", "lengthSeconds", "game", "owner", "moments"])
+    video = gql.video(vod.id)
+    assert (video.has_chapters, video.chapters) == (False, [Chapter(0, *CHATTING)])
 
 
 @pytest.mark.parametrize(
     "reply",
     [
         {"data": {"video": None}, "errors": [{"message": "failed integrity check"}]},
-        {"data": {"video": {"id": "1", "createdAt": "2026-03-01T18:00:05Z", **NULLS}}},
         {"data": None},
         {"data": {}},
     ],
-    ids=["null video with errors", "null moments", "null data", "no video field"],
+    ids=["null video with errors", "null data", "no video field"],
 )
 def test_doubtful_nulls_are_failures(twitch, gql, reply):
     twitch.faults.add(status=200, body=json.dumps(reply))

@@ -14,14 +14,14 @@ from pathlib import Path
 
 import httpx
 
-from bazaarghost_dagster.control import facts
-from bazaarghost_dagster.control.database import column, open_control
-from bazaarghost_dagster.home import Home
-from bazaarghost_dagster.ops.alerts import watch
-from bazaarghost_dagster.ops.alerts.conditions import YIELD_JUDGED
-from bazaarghost_dagster.ops.console.app import create_app
-from bazaarghost_dagster.ops.problems import DAEMON_HEARTBEAT
-from bazaarghost_dagster.postgres.cluster import Cluster
+from bazaarghost_dagster.apps.console.app import create_app
+from bazaarghost_dagster.base.home import Home
+from bazaarghost_dagster.pipeline.health.alerts import watch
+from bazaarghost_dagster.pipeline.health.alerts.conditions import YIELD_JUDGED
+from bazaarghost_dagster.pipeline.health.problems import DAEMON_HEARTBEAT
+from bazaarghost_dagster.stores.control import key_values
+from bazaarghost_dagster.stores.control.database import column, open_control
+from bazaarghost_dagster.stores.postgres.cluster import Cluster
 
 CHUNKS_PER_VOD = 8
 REPEATS = 5
@@ -83,10 +83,10 @@ def measure(home, control):
         control.execute(query).fetchall()
 
     def watch_with_yield():
-        facts.forget(control, YIELD_JUDGED)
+        key_values.forget(control, YIELD_JUDGED)
         watch(home)
 
-    facts.note(control, DAEMON_HEARTBEAT)
+    key_values.note(control, DAEMON_HEARTBEAT)
     client = httpx.AsyncClient(transport=httpx.ASGITransport(create_app(home)), base_url="http://localhost")
     views = column(control, "select viewname from pg_views where schemaname = 'ops' order by 1")
     work = {"one pass over the chunks": partial(read, "select sum(matchups) from control.chunks")}

@@ -8,12 +8,12 @@ from typing import Any
 
 import dagster as dg
 
-from bazaarghost_dagster.control.database import column
 from bazaarghost_dagster.definitions import defs
 from bazaarghost_dagster.demo.video import Scene, write_vod
 from bazaarghost_dagster.orchestration.instance import open_instance, register_chunks
-from bazaarghost_dagster.search.database import open_search_database
 from bazaarghost_dagster.stores import open_stores
+from bazaarghost_dagster.stores.control.database import column
+from bazaarghost_dagster.stores.search.database import open_search_database
 from benchmarks.rig import Rig, open_rig, wait_for
 
 BACKLOG_CHUNKS = 192

@@ -17,19 +17,19 @@ from pathlib import Path
 
 from publishing_data import CHUNK_SECONDS, CROP_BYTES, DETECTIONS_A_CHUNK, catalog, fill
 
-from bazaarghost_dagster.availability.sweep import sweep
-from bazaarghost_dagster.catalog.chunks import add_chunks
-from bazaarghost_dagster.control.database import column
+from bazaarghost_dagster.base.home import Home
+from bazaarghost_dagster.base.records import Span
 from bazaarghost_dagster.demo.double import TwitchDouble
-from bazaarghost_dagster.home import Home
-from bazaarghost_dagster.lake.tables import SCANS
-from bazaarghost_dagster.planning import Span
-from bazaarghost_dagster.postgres.cluster import Cluster
-from bazaarghost_dagster.publishing.publisher import publish
-from bazaarghost_dagster.scanning import leases
-from bazaarghost_dagster.scanning.recording import Recorder
-from bazaarghost_dagster.search.database import open_search_database
+from bazaarghost_dagster.pipeline.availability.sweep import sweep
+from bazaarghost_dagster.pipeline.catalog.chunks import add_chunks
+from bazaarghost_dagster.pipeline.publishing.publisher import publish
+from bazaarghost_dagster.pipeline.scanning import leases
+from bazaarghost_dagster.pipeline.scanning.recording import Recorder
 from bazaarghost_dagster.stores import open_stores
+from bazaarghost_dagster.stores.control.database import column
+from bazaarghost_dagster.stores.lake.tables import SCANS
+from bazaarghost_dagster.stores.postgres.cluster import Cluster
+from bazaarghost_dagster.stores.search.database import open_search_database
 from sfot.records import Detection, Result
 
 REPEATS = 5
@@ -41,7 +41,7 @@ WEIGH = (
     "use = resource.getrusage(resource.RUSAGE_CHILDREN); print(use.ru_utime + use.ru_stime, use.ru_maxrss)"
 )
 COMPACT = (
-    "from bazaarghost_dagster.home import Home; from bazaarghost_dagster.lake import compaction, store;"
+    "from bazaarghost_dagster.base.home import Home; from bazaarghost_dagster.stores.lake import compaction, store;"
     "compaction.compact_all(store.Lake(Home.from_environment()))"
 )
 

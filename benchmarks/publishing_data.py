@@ -5,11 +5,11 @@ from datetime import UTC, datetime, timedelta
 
 from search_data import RANKS, WORDS, sightings
 
-from bazaarghost_dagster.catalog.segments import segments_row, store_segments
-from bazaarghost_dagster.catalog.streamers import store_streamers
-from bazaarghost_dagster.catalog.vods import store_vods, twitch_url
-from bazaarghost_dagster.lake.tables import AVAILABILITY_CHECKS, SCANS
-from bazaarghost_dagster.planning import ChunkKey, Span
+from bazaarghost_dagster.base.records import ChunkKey, Span
+from bazaarghost_dagster.pipeline.catalog.segments import segments_row, store_segments
+from bazaarghost_dagster.pipeline.catalog.streamers import store_streamers
+from bazaarghost_dagster.pipeline.catalog.vods import store_vods, twitch_url
+from bazaarghost_dagster.stores.lake.tables import AVAILABILITY_CHECKS, SCANS
 
 STREAMERS = 400
 CHUNKS_A_VOD = 6

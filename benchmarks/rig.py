@@ -13,13 +13,13 @@ from typing import Any
 
 import psutil
 
-from bazaarghost_dagster.catalog import vetting
-from bazaarghost_dagster.control.database import open_control, scalar
+from bazaarghost_dagster.base import processes
+from bazaarghost_dagster.base.home import Home
+from bazaarghost_dagster.base.ports import free_port
 from bazaarghost_dagster.demo.double import Channel, TwitchDouble
-from bazaarghost_dagster.home import Home
-from bazaarghost_dagster.ports import free_port
-from bazaarghost_dagster.services import registry
+from bazaarghost_dagster.pipeline.catalog import vetting
 from bazaarghost_dagster.stores import open_stores
+from bazaarghost_dagster.stores.control.database import open_control, scalar
 
 _COMMAND = [sys.executable, "-m", "bazaarghost_dagster"]
 
@@ -61,7 +61,7 @@ class Rig:
 
     def named(self, word: str) -> list[psutil.Process]:
         found = []
-        for process in registry.services(self.home):
+        for process in processes.services(self.home):
             with suppress(psutil.Error):
                 found += [process] * (word in process.cmdline())
         return found

@@ -14,9 +14,9 @@ import time
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from bazaarghost_dagster.home import Home
-from bazaarghost_dagster.postgres.connection import connect, database_url
-from bazaarghost_dagster.search.database import open_search_database
+from bazaarghost_dagster.base.home import Home
+from bazaarghost_dagster.stores.postgres.connection import connect, database_url
+from bazaarghost_dagster.stores.search.database import open_search_database
 
 RANKS = ["bronze", "silver", "gold", "diamond", "legend"]
 STREAMERS = 400

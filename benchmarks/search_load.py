@@ -14,7 +14,7 @@ from pathlib import Path
 
 import httpx
 
-from bazaarghost_dagster.home import Home
+from bazaarghost_dagster.base.home import Home
 from benchmarks.search_quality import REQUESTS, summary, whole_names
 
 

@@ -12,9 +12,9 @@ import time
 from datetime import timedelta
 from pathlib import Path
 
-from bazaarghost_dagster.home import Home
-from bazaarghost_dagster.postgres.connection import connect, database_url
-from bazaarghost_dagster.search.database import open_search_database
+from bazaarghost_dagster.base.home import Home
+from bazaarghost_dagster.stores.postgres.connection import connect, database_url
+from bazaarghost_dagster.stores.search.database import open_search_database
 from benchmarks.search_data import RANKS, STREAMERS, made_up_name
 
 KINDS = ["exact", "case", "lookalike", "covered", "prefix", "near"]

@@ -9,10 +9,10 @@ from contextlib import suppress
 
 import psutil
 
+from bazaarghost_dagster.base.errors import TransientError
 from bazaarghost_dagster.demo.double import Vod
 from bazaarghost_dagster.demo.video import Scene, write_vod
-from bazaarghost_dagster.errors import TransientError
-from bazaarghost_dagster.search.database import open_search_database
+from bazaarghost_dagster.stores.search.database import open_search_database
 from benchmarks.rig import Rig, open_rig, proportional_mb
 
 STREAMERS = 20

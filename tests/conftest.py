@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from bazaarghost_dagster.home import Home
-from bazaarghost_dagster.postgres.cluster import Cluster
-from bazaarghost_dagster.postgres.connection import connect
+from bazaarghost_dagster.base.home import Home
+from bazaarghost_dagster.stores.postgres.cluster import Cluster
+from bazaarghost_dagster.stores.postgres.connection import connect
 
 pytest_plugins = ["tests.support.twitch", "tests.support.pipeline"]
 

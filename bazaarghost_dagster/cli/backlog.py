@@ -5,18 +5,18 @@ from typing import Any
 
 import click
 
-from bazaarghost_dagster.catalog.added import vod_id_of
-from bazaarghost_dagster.catalog.estimate import Estimate, estimate_streamers, estimate_video
-from bazaarghost_dagster.catalog.vetting import known_streamer
+from bazaarghost_dagster.base.errors import BadInput, TransientError
+from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.cli.ingest import ingest_video
 from bazaarghost_dagster.cli.output import clock, count, print_table
-from bazaarghost_dagster.control.database import column, scalar
-from bazaarghost_dagster.errors import BadInput, TransientError
-from bazaarghost_dagster.home import Home
 from bazaarghost_dagster.orchestration import jobs
-from bazaarghost_dagster.postgres.connection import Connection, Row
-from bazaarghost_dagster.scanning.backlog import Selection, requeue, selected_chunks
+from bazaarghost_dagster.pipeline.catalog.added import vod_id_of
+from bazaarghost_dagster.pipeline.catalog.estimate import Estimate, estimate_streamers, estimate_video
+from bazaarghost_dagster.pipeline.catalog.vetting import known_streamer
+from bazaarghost_dagster.pipeline.scanning.backlog import Selection, requeue, selected_chunks
 from bazaarghost_dagster.stores import open_stores
+from bazaarghost_dagster.stores.control.database import column, scalar
+from bazaarghost_dagster.stores.postgres.connection import Connection, Row
 from sfot.media.address import parse_source
 
 _DATE = click.DateTime(["%Y-%m-%d"])

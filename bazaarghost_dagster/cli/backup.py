@@ -3,12 +3,12 @@ from pathlib import Path
 
 import click
 
+from bazaarghost_dagster.base.errors import BadInput, GhostError
+from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.cli.output import count, plain
-from bazaarghost_dagster.errors import BadInput, GhostError
-from bazaarghost_dagster.home import Home
-from bazaarghost_dagster.publishing.publisher import publish
+from bazaarghost_dagster.pipeline.publishing.publisher import publish
+from bazaarghost_dagster.pipeline.upkeep.backup import back_up, open_backup
 from bazaarghost_dagster.stores import open_stores
-from bazaarghost_dagster.upkeep.backup import back_up, open_backup
 
 
 @click.command()
@@ -44,7 +44,7 @@ def restore(home: Home, file: Path, overwrite: bool, check: bool) -> None:
         with open_backup(file) as (_, manifest):
             click.echo(f"{file} is whole: {count(manifest.vods, 'VOD')}, as of {plain(manifest.made_at)} UTC.")
         return
-    from bazaarghost_dagster.upkeep.restore import restore as restore_home
+    from bazaarghost_dagster.pipeline.upkeep.restore import restore as restore_home
 
     manifest = restore_home(home, file, overwrite=overwrite)
     click.echo(f"Restored {count(manifest.vods, 'VOD')}, as of {plain(manifest.made_at)} UTC.")

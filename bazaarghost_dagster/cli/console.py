@@ -2,9 +2,9 @@
 
 import click
 
-from bazaarghost_dagster import ports
-from bazaarghost_dagster.home import Home
-from bazaarghost_dagster.services.addresses import Address
+from bazaarghost_dagster.base import ports
+from bazaarghost_dagster.base.home import Home
+from bazaarghost_dagster.cli.services.addresses import Address
 
 
 @click.command()
@@ -13,8 +13,8 @@ from bazaarghost_dagster.services.addresses import Address
 @click.pass_obj
 def console(home: Home, port: int, host: str) -> None:
     """Serve the ops console: figures, incidents, and buttons to vet, retry and backfill."""
-    from bazaarghost_dagster.ops.console.app import check_exposure, create_app
-    from bazaarghost_dagster.server.app import run
+    from bazaarghost_dagster.apps.console.app import check_exposure, create_app
+    from bazaarghost_dagster.apps.site.app import run
 
     check_exposure(home, host)
     with ports.listen(port, host) as listener:

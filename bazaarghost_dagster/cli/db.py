@@ -3,12 +3,12 @@
 import click
 import psycopg
 
-from bazaarghost_dagster.control.database import open_control
-from bazaarghost_dagster.errors import BadInput, PermanentError, TransientError
-from bazaarghost_dagster.home import Home
-from bazaarghost_dagster.postgres.connection import connect, database_url
-from bazaarghost_dagster.search.schema import migrate_search
-from bazaarghost_dagster.search.settings import SupabaseSettings
+from bazaarghost_dagster.base.errors import BadInput, PermanentError, TransientError
+from bazaarghost_dagster.base.home import Home
+from bazaarghost_dagster.stores.control.database import open_control
+from bazaarghost_dagster.stores.postgres.connection import connect, database_url
+from bazaarghost_dagster.stores.search.schema import migrate_search
+from bazaarghost_dagster.stores.search.settings import SupabaseSettings
 
 
 @click.group()

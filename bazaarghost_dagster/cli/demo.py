@@ -5,9 +5,9 @@ import webbrowser
 
 import click
 
-from bazaarghost_dagster.cli.services import DEMO_FOLDER, claimed, port_options, run_services
-from bazaarghost_dagster.home import CONFIG_FILE, Home
-from bazaarghost_dagster.postgres.cluster import Cluster
+from bazaarghost_dagster.base.home import CONFIG_FILE, Home
+from bazaarghost_dagster.cli.up import DEMO_FOLDER, claimed, port_options, run_services
+from bazaarghost_dagster.stores.postgres.cluster import Cluster
 
 _OURS = ("BAZAARGHOST_", "SUPABASE_", "TWITCH_", "YOUTUBE_", "SFOT_")
 _KEPT = ("BAZAARGHOST_POSTGRES_BIN", "BAZAARGHOST_HOST", "SFOT_FONT")
@@ -53,14 +53,14 @@ def _empty(home: Home) -> None:
 
 def _index(home: Home) -> list[str]:
     """Take the path that `up` would, and return the names that were found."""
-    from bazaarghost_dagster.catalog import vetting
     from bazaarghost_dagster.cli.foreground import open_foreground
     from bazaarghost_dagster.cli.progress import scan_and_publish
     from bazaarghost_dagster.demo.stage import VETTED
-    from bazaarghost_dagster.lake.store import fetch
-    from bazaarghost_dagster.lake.warehouse import open_warehouse
     from bazaarghost_dagster.orchestration import jobs
-    from bazaarghost_dagster.scanning.backlog import Selection, selected_chunks
+    from bazaarghost_dagster.pipeline.catalog import vetting
+    from bazaarghost_dagster.pipeline.scanning.backlog import Selection, selected_chunks
+    from bazaarghost_dagster.stores.lake.store import fetch
+    from bazaarghost_dagster.stores.lake.warehouse import open_warehouse
 
     click.echo("Cataloging them through Dagster...")
     with open_foreground(home) as pipeline:

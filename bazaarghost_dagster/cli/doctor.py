@@ -5,10 +5,10 @@ from dataclasses import asdict
 
 import click
 
+from bazaarghost_dagster.base.errors import GhostError
+from bazaarghost_dagster.base.home import Home
+from bazaarghost_dagster.cli.doctor_checks.findings import Finding
 from bazaarghost_dagster.cli.output import count, plain, print_json
-from bazaarghost_dagster.errors import GhostError
-from bazaarghost_dagster.home import Home
-from bazaarghost_dagster.ops.doctor.findings import Finding
 
 _LOOKS = {
     "ok": ("ok", "green"),
@@ -25,7 +25,7 @@ _LOOKS = {
 @click.pass_obj
 def doctor(home: Home, as_json: bool, videos: tuple[str, ...], test_alert: bool) -> None:
     """Check settings, programs, databases and each outside service, changing nothing."""
-    from bazaarghost_dagster.ops.doctor.examination import examine
+    from bazaarghost_dagster.cli.doctor_checks.examination import examine
 
     findings = []
     for finding in examine(home, videos, test_alert=test_alert):

@@ -8,22 +8,22 @@ from typing import Any
 
 import dagster as dg
 
-from bazaarghost_dagster.catalog.added import plan_added, vod_id_of
-from bazaarghost_dagster.control.database import column, scalar
+from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.definitions import defs
-from bazaarghost_dagster.home import Home
 from bazaarghost_dagster.orchestration import jobs
 from bazaarghost_dagster.orchestration.instance import open_instance, register_chunks
 from bazaarghost_dagster.orchestration.reaping import reap
 from bazaarghost_dagster.orchestration.resources import stores_resource
-from bazaarghost_dagster.runners.selection import default_runner_name
-from bazaarghost_dagster.scanning import leases
-from bazaarghost_dagster.scanning.batch import ChunksFailed
-from bazaarghost_dagster.scanning.dispatch import first_range
-from bazaarghost_dagster.scanning.importing import Window, record_window
-from bazaarghost_dagster.scanning.recording import Outcome
-from bazaarghost_dagster.scanning.settings import SchedulingSettings
+from bazaarghost_dagster.pipeline.catalog.added import plan_added, vod_id_of
+from bazaarghost_dagster.pipeline.scanning import leases
+from bazaarghost_dagster.pipeline.scanning.batch import ChunksFailed
+from bazaarghost_dagster.pipeline.scanning.dispatch import first_range
+from bazaarghost_dagster.pipeline.scanning.importing import Window, record_window
+from bazaarghost_dagster.pipeline.scanning.recording import Outcome
+from bazaarghost_dagster.pipeline.scanning.runners.selection import default_runner_name
+from bazaarghost_dagster.pipeline.settings import SchedulingSettings
 from bazaarghost_dagster.stores import Stores, open_stores
+from bazaarghost_dagster.stores.control.database import column, scalar
 from sfot.media.address import parse_source
 
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}

@@ -2,11 +2,11 @@ from pathlib import Path
 
 import click
 
+from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.cli.output import count
-from bazaarghost_dagster.home import Home
 from bazaarghost_dagster.orchestration import jobs
-from bazaarghost_dagster.scanning.importing import read_windows
-from bazaarghost_dagster.upkeep.exports import import_export, is_export
+from bazaarghost_dagster.pipeline.scanning.importing import read_windows
+from bazaarghost_dagster.pipeline.upkeep.exports import import_export, is_export
 
 
 @click.command("import")

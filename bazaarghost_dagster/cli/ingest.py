@@ -2,17 +2,17 @@ import math
 
 import click
 
-from bazaarghost_dagster.catalog import added
+from bazaarghost_dagster.base.errors import BadInput, PermanentError, TransientError
+from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.cli.output import clock, count
-from bazaarghost_dagster.control.changes import request_checks
-from bazaarghost_dagster.errors import BadInput, PermanentError, TransientError
-from bazaarghost_dagster.home import Home
-from bazaarghost_dagster.lake.store import Row, fetch
-from bazaarghost_dagster.lake.warehouse import open_warehouse
 from bazaarghost_dagster.orchestration import jobs
-from bazaarghost_dagster.runners.selection import check_worker
-from bazaarghost_dagster.scanning.backlog import Selection, requeue, selected_chunks
+from bazaarghost_dagster.pipeline.catalog import added
+from bazaarghost_dagster.pipeline.scanning.backlog import Selection, requeue, selected_chunks
+from bazaarghost_dagster.pipeline.scanning.runners.selection import check_worker
 from bazaarghost_dagster.stores import Stores
+from bazaarghost_dagster.stores.control.changes import request_checks
+from bazaarghost_dagster.stores.lake.store import Row, fetch
+from bazaarghost_dagster.stores.lake.warehouse import open_warehouse
 from sfot.media.address import parse_source
 from sfot.times import parse_time
 

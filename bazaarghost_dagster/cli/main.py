@@ -7,9 +7,9 @@ import sys
 
 import click
 
-from bazaarghost_dagster.errors import GhostError
-from bazaarghost_dagster.home import Home
-from bazaarghost_dagster.services.registry import registered
+from bazaarghost_dagster.base.errors import GhostError
+from bazaarghost_dagster.base.home import Home
+from bazaarghost_dagster.base.processes import registered
 from sfot.errors import ExitStatus, SfotError
 
 # Each command lives in `cli/<module>.py` under its own name, and is imported only when it is called.
@@ -21,7 +21,7 @@ _MODULES = {
     "db": "db",
     "demo": "demo",
     "doctor": "doctor",
-    "down": "services",
+    "down": "up",
     "hide": "moderation",
     "import": "importing",
     "ingest": "ingest",
@@ -39,7 +39,7 @@ _MODULES = {
     "status": "status",
     "streamers": "streamers",
     "sweep": "publish",
-    "up": "services",
+    "up": "up",
 }
 # What `down` stops.
 _LONG_RUNNING = _MODULES.keys() - {"db", "doctor", "down", "restore", "search", "site", "status"}

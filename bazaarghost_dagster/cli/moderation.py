@@ -3,13 +3,13 @@ from contextlib import contextmanager
 
 import click
 
-from bazaarghost_dagster import moderation
-from bazaarghost_dagster.catalog.vetting import known_streamer
+from bazaarghost_dagster.base.errors import GhostError
+from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.cli.output import count, plain, print_json, print_table
-from bazaarghost_dagster.errors import GhostError
-from bazaarghost_dagster.home import Home
-from bazaarghost_dagster.publishing.publisher import publish
-from bazaarghost_dagster.publishing.visitors import drain_reports
+from bazaarghost_dagster.pipeline.catalog.vetting import known_streamer
+from bazaarghost_dagster.pipeline.publishing import moderation
+from bazaarghost_dagster.pipeline.publishing.publisher import publish
+from bazaarghost_dagster.pipeline.publishing.visitors import drain_reports
 from bazaarghost_dagster.stores import Stores, open_stores
 
 _undo = click.option("--undo", is_flag=True, help="Take the decision back.")

@@ -7,14 +7,14 @@ from contextlib import suppress
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
+from bazaarghost_dagster.base.errors import GhostError, Incomplete, MissingDependency, PermanentError, TransientError
+from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.cli.foreground import Foreground
 from bazaarghost_dagster.cli.output import count
-from bazaarghost_dagster.control.changes import read_list
-from bazaarghost_dagster.control.database import open_control, scalar
-from bazaarghost_dagster.errors import GhostError, Incomplete, MissingDependency, PermanentError, TransientError
-from bazaarghost_dagster.home import Home
 from bazaarghost_dagster.orchestration import jobs
-from bazaarghost_dagster.postgres.connection import Connection
+from bazaarghost_dagster.stores.control.changes import read_list
+from bazaarghost_dagster.stores.control.database import open_control, scalar
+from bazaarghost_dagster.stores.postgres.connection import Connection
 
 
 def scan_and_publish(pipeline: Foreground, chunk_keys: Sequence[str]) -> None:

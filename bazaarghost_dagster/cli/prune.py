@@ -5,13 +5,13 @@ from typing import Literal
 
 import click
 
+from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.cli.output import count, print_json, print_table
-from bazaarghost_dagster.home import Home
-from bazaarghost_dagster.lake.compaction import LakeBusy, compact_all
+from bazaarghost_dagster.pipeline.upkeep import pruning
+from bazaarghost_dagster.pipeline.upkeep.selection import Order, Rule
+from bazaarghost_dagster.pipeline.upkeep.settings import UpkeepSettings
 from bazaarghost_dagster.stores import Stores, open_stores
-from bazaarghost_dagster.upkeep import pruning
-from bazaarghost_dagster.upkeep.selection import Order, Rule
-from bazaarghost_dagster.upkeep.settings import UpkeepSettings
+from bazaarghost_dagster.stores.lake.compaction import LakeBusy, compact_all
 
 _PATIENCE_SECONDS = 20
 

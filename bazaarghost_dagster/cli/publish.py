@@ -1,8 +1,8 @@
 import click
 
+from bazaarghost_dagster.base.errors import PermanentError, TransientError
+from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.cli.output import count
-from bazaarghost_dagster.errors import PermanentError, TransientError
-from bazaarghost_dagster.home import Home
 from bazaarghost_dagster.orchestration import jobs
 
 

@@ -2,12 +2,12 @@ from datetime import datetime
 
 import click
 
+from bazaarghost_dagster.base.errors import BadInput
+from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.cli.output import clock, plain, print_json, print_table
-from bazaarghost_dagster.errors import BadInput
-from bazaarghost_dagster.home import Home
-from bazaarghost_dagster.postgres.connection import Row
-from bazaarghost_dagster.search.database import open_search_database
-from bazaarghost_dagster.search.failures import Refused
+from bazaarghost_dagster.stores.postgres.connection import Row
+from bazaarghost_dagster.stores.search.database import open_search_database
+from bazaarghost_dagster.stores.search.failures import Refused
 
 _BAD_ARGUMENT = "22023"
 _PAGE = 100
@@ -31,7 +31,7 @@ def search(
         name = plain(name)
     rows = _published(home, {"query": name, "streamer": streamer, "rank": rank}, limit)
     if unpublished:
-        from bazaarghost_dagster.lake.unpublished import with_unpublished
+        from bazaarghost_dagster.stores.lake.unpublished import with_unpublished
 
         rows = with_unpublished(home, rows, name, streamer, rank, limit)
     if as_json:

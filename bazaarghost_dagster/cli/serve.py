@@ -2,9 +2,9 @@
 
 import click
 
-from bazaarghost_dagster import ports
-from bazaarghost_dagster.errors import PermanentError, TransientError
-from bazaarghost_dagster.home import Home
+from bazaarghost_dagster.base import ports
+from bazaarghost_dagster.base.errors import PermanentError, TransientError
+from bazaarghost_dagster.base.home import Home
 
 
 @click.command()
@@ -14,8 +14,8 @@ from bazaarghost_dagster.home import Home
 def serve(home: Home, port: int, host: str) -> None:
     """Serve the search site, its API and feeds, and Twitch's webhooks."""
     with ports.listen(port, host) as listener:
-        from bazaarghost_dagster.search.database import open_search_database
-        from bazaarghost_dagster.server.app import check_database, create_app, run
+        from bazaarghost_dagster.apps.site.app import check_database, create_app, run
+        from bazaarghost_dagster.stores.search.database import open_search_database
 
         with open_search_database(home, public=True) as database:
             app = create_app(home, database)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from bazaarghost_dagster.home import Home
+from bazaarghost_dagster.base.home import Home
 
 
 @click.group()
@@ -17,7 +17,7 @@ def site() -> None:
 @click.pass_obj
 def build(home: Home, folder: Path) -> None:
     """Write the site to FOLDER (default: dist/site), ready for any static host."""
-    from bazaarghost_dagster.server.export import export_site
+    from bazaarghost_dagster.apps.site.export import export_site
 
     built = export_site(home, folder)
     click.echo(f"Wrote the site to {folder}.")

@@ -10,12 +10,12 @@ from typing import Any
 
 import click
 
+from bazaarghost_dagster.base.errors import BadInput
+from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.cli.output import print_table
-from bazaarghost_dagster.errors import BadInput
-from bazaarghost_dagster.home import Home
-from bazaarghost_dagster.lake.queries import LIST_TABLES, Values, run_query
+from bazaarghost_dagster.pipeline.upkeep.spreadsheet import csv_line
 from bazaarghost_dagster.stores import open_stores
-from bazaarghost_dagster.upkeep.spreadsheet import csv_line
+from bazaarghost_dagster.stores.lake.queries import LIST_TABLES, Values, run_query
 
 TABLE_ROWS = 1_000
 _MAX_QUERY_BYTES = 1_000_000

@@ -5,12 +5,12 @@ from dataclasses import asdict
 
 import click
 
+from bazaarghost_dagster.base.home import Home
+from bazaarghost_dagster.base.wording import ago, counted, duration, number, percent, size
 from bazaarghost_dagster.cli.output import plain, print_json, print_table
-from bazaarghost_dagster.control.database import open_control
-from bazaarghost_dagster.home import Home
-from bazaarghost_dagster.ops.figures import Figures, matchups_by_streamer, read_figures
-from bazaarghost_dagster.ops.wording import ago, counted, duration, number, percent, size
-from bazaarghost_dagster.postgres.connection import Row
+from bazaarghost_dagster.pipeline.health.figures import Figures, matchups_by_streamer, read_figures
+from bazaarghost_dagster.stores.control.database import open_control
+from bazaarghost_dagster.stores.postgres.connection import Row
 
 _DAYS = 7
 _STREAMERS = 15

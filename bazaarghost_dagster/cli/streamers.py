@@ -5,16 +5,16 @@ from typing import Any
 
 import click
 
-from bazaarghost_dagster.catalog import vetting
-from bazaarghost_dagster.catalog.channel_lists import read_logins
-from bazaarghost_dagster.catalog.preview import DEFAULT_MINUTES, make_preview, saved_preview
+from bazaarghost_dagster.base.errors import BadInput
+from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.cli.output import clock, count, print_json, print_table
-from bazaarghost_dagster.errors import BadInput
-from bazaarghost_dagster.home import Home
-from bazaarghost_dagster.postgres.connection import Row
+from bazaarghost_dagster.pipeline.catalog import vetting
+from bazaarghost_dagster.pipeline.catalog.channel_lists import read_logins
+from bazaarghost_dagster.pipeline.catalog.preview import DEFAULT_MINUTES, make_preview, saved_preview
+from bazaarghost_dagster.platforms.twitch.links import parse_channel
+from bazaarghost_dagster.platforms.twitch.settings import TwitchSettings
 from bazaarghost_dagster.stores import open_stores
-from bazaarghost_dagster.twitch.links import parse_channel
-from bazaarghost_dagster.twitch.settings import TwitchSettings
+from bazaarghost_dagster.stores.postgres.connection import Row
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 

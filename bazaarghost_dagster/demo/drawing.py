@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFilter, ImageFont
 
-from bazaarghost_dagster.errors import MissingDependency
+from bazaarghost_dagster.base.errors import MissingDependency
 from sfot.errors import SfotError
 from sfot.vision.geometry import BASELINE, FONT_SIZE, TRACKING
 from sfot.vision.typeface import find_font

@@ -9,13 +9,13 @@ import dagster as dg
 import sqlalchemy
 import yaml
 
-from bazaarghost_dagster.bundle import bundled
-from bazaarghost_dagster.control.database import open_control
-from bazaarghost_dagster.files import atomically
-from bazaarghost_dagster.home import Home
+from bazaarghost_dagster.base.bundle import bundled
+from bazaarghost_dagster.base.files import atomically
+from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.orchestration.jobs import CHUNK_PARTITIONS
-from bazaarghost_dagster.postgres.connection import database_url
-from bazaarghost_dagster.scanning.settings import SchedulingSettings
+from bazaarghost_dagster.pipeline.settings import SchedulingSettings
+from bazaarghost_dagster.stores.control.database import open_control
+from bazaarghost_dagster.stores.postgres.connection import database_url
 
 
 def dagster_environment(home: Home) -> dict[str, str]:

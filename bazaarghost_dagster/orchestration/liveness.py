@@ -8,7 +8,7 @@ from contextlib import ExitStack
 
 import dagster as dg
 
-from bazaarghost_dagster.home import Home
+from bazaarghost_dagster.base.home import Home
 
 _LAUNCHED = [
     dg.DagsterRunStatus.NOT_STARTED,

@@ -4,12 +4,12 @@ import dagster as dg
 
 from bazaarghost_dagster.orchestration.jobs import LEASE_TAG
 from bazaarghost_dagster.orchestration.liveness import fail_dead_runs
-from bazaarghost_dagster.postgres.connection import Row
-from bazaarghost_dagster.runners.selection import clear_orphans
-from bazaarghost_dagster.scanning import leases
-from bazaarghost_dagster.scanning.recording import reclaim
-from bazaarghost_dagster.scanning.settings import SchedulingSettings
+from bazaarghost_dagster.pipeline.scanning import leases
+from bazaarghost_dagster.pipeline.scanning.recording import reclaim
+from bazaarghost_dagster.pipeline.scanning.runners.selection import clear_orphans
+from bazaarghost_dagster.pipeline.settings import SchedulingSettings
 from bazaarghost_dagster.stores import Stores
+from bazaarghost_dagster.stores.postgres.connection import Row
 
 
 def reap(stores: Stores, instance: dg.DagsterInstance) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import dagster as dg
 
-from bazaarghost_dagster.home import Home
+from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.orchestration.liveness import show_alive
 from bazaarghost_dagster.stores import Stores, open_stores
 

@@ -3,9 +3,9 @@
 import dagster as dg
 from dagster._core.definitions.unresolved_asset_job_definition import UnresolvedAssetJobDefinition
 
-from bazaarghost_dagster.home import Home
+from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.orchestration.pacing import may_start
-from bazaarghost_dagster.twitch.settings import TwitchSettings
+from bazaarghost_dagster.platforms.twitch.settings import TwitchSettings
 
 
 def paced_schedule(

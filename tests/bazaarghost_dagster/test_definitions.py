@@ -2,8 +2,8 @@ import dagster as dg
 import pytest
 
 from bazaarghost_dagster.definitions import defs
-from bazaarghost_dagster.lake import models
 from bazaarghost_dagster.orchestration import jobs
+from bazaarghost_dagster.stores.lake import models
 
 
 @pytest.fixture(scope="module")

@@ -6,11 +6,11 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from bazaarghost_dagster.control.database import column, open_control
-from bazaarghost_dagster.home import Home
-from bazaarghost_dagster.runners.docker_engine import WorkerContainer
-from bazaarghost_dagster.runners.following import whole_lines
-from bazaarghost_dagster.runners.selection import diagnose
+from bazaarghost_dagster.base.home import Home
+from bazaarghost_dagster.pipeline.scanning.runners.docker_engine import WorkerContainer
+from bazaarghost_dagster.pipeline.scanning.runners.selection import diagnose
+from bazaarghost_dagster.pipeline.scanning.runners.worker_streams import whole_lines
+from bazaarghost_dagster.stores.control.database import column, open_control
 from tests.support.pipeline import command, search_json
 from tests.support.runners import LocalRig, detections, outcomes, results, stalling_vod, task, until_scanning
 from tests.support.twitch import SCENES

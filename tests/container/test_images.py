@@ -7,8 +7,8 @@ from pathlib import Path
 import httpx
 import pytest
 
-from bazaarghost_dagster.ports import free_port
-from bazaarghost_dagster.runners.lines import task_list
+from bazaarghost_dagster.base.ports import free_port
+from bazaarghost_dagster.pipeline.scanning.runners.worker_lines import task_list
 from sfot.records import Task
 from tests.support.cloud_run import CONTAINER
 from tests.support.pipeline import eventually

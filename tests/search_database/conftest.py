@@ -2,8 +2,8 @@
 
 import pytest
 
-from bazaarghost_dagster.postgres.connection import connect
-from bazaarghost_dagster.search.database import open_search_database
+from bazaarghost_dagster.stores.postgres.connection import connect
+from bazaarghost_dagster.stores.search.database import open_search_database
 from tests.support.supabase import empty_search_database, migrated, search_home
 
 

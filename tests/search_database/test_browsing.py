@@ -1,6 +1,6 @@
 import pytest
 
-from bazaarghost_dagster.search.failures import Refused
+from bazaarghost_dagster.stores.search.failures import Refused
 from tests.support.supabase import matchup, publish, streamer, vod
 
 

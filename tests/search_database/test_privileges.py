@@ -1,12 +1,12 @@
 import httpx
 import pytest
 
-from bazaarghost_dagster.control.database import open_control
-from bazaarghost_dagster.errors import PermanentError
-from bazaarghost_dagster.home import Home
-from bazaarghost_dagster.postgres.connection import connect
-from bazaarghost_dagster.search.database import open_search_database
-from bazaarghost_dagster.server.api import INBOX_FUNCTIONS, READ_FUNCTIONS
+from bazaarghost_dagster.apps.site.api import INBOX_FUNCTIONS, READ_FUNCTIONS
+from bazaarghost_dagster.base.errors import PermanentError
+from bazaarghost_dagster.base.home import Home
+from bazaarghost_dagster.stores.control.database import open_control
+from bazaarghost_dagster.stores.postgres.connection import connect
+from bazaarghost_dagster.stores.search.database import open_search_database
 from tests.support.supabase import (
     NEW_DEFAULT_GRANTS,
     OLD_DEFAULT_GRANTS,

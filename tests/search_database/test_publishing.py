@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from bazaarghost_dagster.errors import PermanentError
+from bazaarghost_dagster.base.errors import PermanentError
 from tests.support.supabase import matchup, publish, streamer, vod
 
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from bazaarghost_dagster.search.failures import Refused
+from bazaarghost_dagster.stores.search.failures import Refused
 from tests.support.supabase import matchup, publish, streamer, vod
 
 

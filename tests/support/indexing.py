@@ -7,24 +7,24 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from click.testing import CliRunner
 
-from bazaarghost_dagster.availability.sweep import sweep
-from bazaarghost_dagster.catalog.chunks import plan_chunks
-from bazaarghost_dagster.catalog.segments import segments_row, store_segments
-from bazaarghost_dagster.catalog.streamers import store_streamers
-from bazaarghost_dagster.catalog.vods import store_vods, twitch_url
-from bazaarghost_dagster.control.database import column
-from bazaarghost_dagster.errors import TransientError
-from bazaarghost_dagster.home import Home
-from bazaarghost_dagster.lake.store import fetch
-from bazaarghost_dagster.lake.warehouse import open_warehouse
-from bazaarghost_dagster.planning import ChunkKey, Span
-from bazaarghost_dagster.postgres.connection import connect
-from bazaarghost_dagster.publishing import publisher
-from bazaarghost_dagster.scanning import leases
-from bazaarghost_dagster.scanning.backlog import requeue
-from bazaarghost_dagster.scanning.recording import Recorder
-from bazaarghost_dagster.search.database import open_search_database
+from bazaarghost_dagster.base.errors import TransientError
+from bazaarghost_dagster.base.home import Home
+from bazaarghost_dagster.base.records import ChunkKey, Span
+from bazaarghost_dagster.pipeline.availability.sweep import sweep
+from bazaarghost_dagster.pipeline.catalog.chunks import plan_chunks
+from bazaarghost_dagster.pipeline.catalog.segments import segments_row, store_segments
+from bazaarghost_dagster.pipeline.catalog.streamers import store_streamers
+from bazaarghost_dagster.pipeline.catalog.vods import store_vods, twitch_url
+from bazaarghost_dagster.pipeline.publishing import publisher
+from bazaarghost_dagster.pipeline.scanning import leases
+from bazaarghost_dagster.pipeline.scanning.backlog import requeue
+from bazaarghost_dagster.pipeline.scanning.recording import Recorder
 from bazaarghost_dagster.stores import open_stores
+from bazaarghost_dagster.stores.control.database import column
+from bazaarghost_dagster.stores.lake.store import fetch
+from bazaarghost_dagster.stores.lake.warehouse import open_warehouse
+from bazaarghost_dagster.stores.postgres.connection import connect
+from bazaarghost_dagster.stores.search.database import open_search_database
 from sfot.records import Detection, Gap, Result
 from tests.support.supabase import empty_search_database, migrated
 

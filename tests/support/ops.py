@@ -13,11 +13,11 @@ import httpx
 import pytest
 import uvicorn
 
-from bazaarghost_dagster import ports
-from bazaarghost_dagster.control import facts
-from bazaarghost_dagster.control.database import open_control
-from bazaarghost_dagster.ops.console.app import create_app
-from bazaarghost_dagster.planning import ChunkKey
+from bazaarghost_dagster.apps.console.app import create_app
+from bazaarghost_dagster.base import ports
+from bazaarghost_dagster.base.records import ChunkKey
+from bazaarghost_dagster.stores.control import key_values
+from bazaarghost_dagster.stores.control.database import open_control
 
 WEBHOOK_TOKEN = "s3cr3t-t0ken"
 _vod_ids = itertools.count(1000)
@@ -71,7 +71,7 @@ def add_attempts(control, keys, error_kind=None, **row):
 
 
 def backdate_fact(control, key, **length):
-    facts.note(control, key)
+    key_values.note(control, key)
     control.execute(
         "update control.facts set noted_at = %s where key = %s",
         [ago(**length), key],

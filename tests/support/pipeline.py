@@ -8,17 +8,17 @@ from datetime import UTC, datetime
 
 import pytest
 
-from bazaarghost_dagster.catalog import vetting
-from bazaarghost_dagster.catalog.chunks import plan_chunks
-from bazaarghost_dagster.catalog.segments import find_segments
-from bazaarghost_dagster.catalog.vods import list_vods
-from bazaarghost_dagster.control.database import column
-from bazaarghost_dagster.planning import ChunkKey
-from bazaarghost_dagster.scanning import leases
-from bazaarghost_dagster.scanning.backlog import requeue
-from bazaarghost_dagster.scanning.recording import Recorder
-from bazaarghost_dagster.search.database import open_search_database
+from bazaarghost_dagster.base.records import ChunkKey
+from bazaarghost_dagster.pipeline.catalog import vetting
+from bazaarghost_dagster.pipeline.catalog.chunks import plan_chunks
+from bazaarghost_dagster.pipeline.catalog.segments import find_segments
+from bazaarghost_dagster.pipeline.catalog.vods import list_vods
+from bazaarghost_dagster.pipeline.scanning import leases
+from bazaarghost_dagster.pipeline.scanning.backlog import requeue
+from bazaarghost_dagster.pipeline.scanning.recording import Recorder
 from bazaarghost_dagster.stores import open_stores
+from bazaarghost_dagster.stores.control.database import column
+from bazaarghost_dagster.stores.search.database import open_search_database
 from sfot import WORKER_VERSION
 from sfot.records import Detection, Result
 

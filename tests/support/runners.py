@@ -8,7 +8,7 @@ import docker
 import psutil
 import pytest
 
-from bazaarghost_dagster.runners.selection import default_runner_name, make_runner
+from bazaarghost_dagster.pipeline.scanning.runners.selection import default_runner_name, make_runner
 from sfot.records import Detection, Progress, Result, Task
 
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import httpx
 import psutil
 
-from bazaarghost_dagster.home import Home
-from bazaarghost_dagster.services import registry
+from bazaarghost_dagster.base import processes
+from bazaarghost_dagster.base.home import Home
 from tests.support.pipeline import BAZAARGHOST, command, eventually
 
 
@@ -33,7 +33,7 @@ class Running:
 
     def processes(self, word):
         """This home's processes whose command line holds the word."""
-        return [process for process in registry.services(self.home) if word in _command_line(process)]
+        return [process for process in processes.services(self.home) if word in _command_line(process)]
 
 
 def _command_line(process):

@@ -10,10 +10,10 @@ import httpx
 import playwright
 import pytest
 
-from bazaarghost_dagster.home import Home
-from bazaarghost_dagster.ports import free_port
-from bazaarghost_dagster.postgres.connection import connect
-from bazaarghost_dagster.search.schema import create_api_roles, migrate_search
+from bazaarghost_dagster.base.home import Home
+from bazaarghost_dagster.base.ports import free_port
+from bazaarghost_dagster.stores.postgres.connection import connect
+from bazaarghost_dagster.stores.search.schema import create_api_roles, migrate_search
 
 NODE_MODULES = Path(__file__).parents[1] / "node" / "node_modules"
 # Lite needs Node 20.19, which is newer than some systems' own. Playwright brings one.

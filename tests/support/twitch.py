@@ -7,14 +7,14 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import httpx
 import pytest
 
-from bazaarghost_dagster.availability import probes
 from bazaarghost_dagster.demo.double import TwitchDouble
 from bazaarghost_dagster.demo.double.control import EVENTSUB_SECRET
 from bazaarghost_dagster.demo.video import Scene, write_vod
-from bazaarghost_dagster.twitch import calls
-from bazaarghost_dagster.twitch.eventsub import Rejected, verify
-from bazaarghost_dagster.twitch.helix import Helix
-from bazaarghost_dagster.twitch.settings import TwitchSettings
+from bazaarghost_dagster.pipeline.availability import probes
+from bazaarghost_dagster.platforms.twitch import calls
+from bazaarghost_dagster.platforms.twitch.eventsub import Rejected, verify
+from bazaarghost_dagster.platforms.twitch.helix import Helix
+from bazaarghost_dagster.platforms.twitch.settings import TwitchSettings
 
 SCENES = [Scene(12, "Marrow", "gold"), Scene(41, "pixel_fox7", "silver")]
 

@@ -9,9 +9,9 @@ from pathlib import Path
 import httpx
 import pytest
 
-from bazaarghost_dagster.home import Home
-from bazaarghost_dagster.postgres.cluster import Cluster
-from bazaarghost_dagster.services import registry
+from bazaarghost_dagster.base import processes
+from bazaarghost_dagster.base.home import Home
+from bazaarghost_dagster.stores.postgres.cluster import Cluster
 from tests.support.pipeline import search_json
 from tests.support.running import running
 
@@ -45,7 +45,7 @@ def test_the_demo_runs_from_the_wheel_and_down_stops_it(tmp_path):
         made = {node["assetKey"]["path"][0] for node in assets["assetNodes"] if node["assetMaterializations"]}
         assert {"streamers", "chunks", "detections", "matchups", "published"} <= made
     assert demo.process.returncode == 0
-    assert registry.services(demo_home) == []
+    assert processes.services(demo_home) == []
     assert not Cluster(demo_home).is_running()
 
 

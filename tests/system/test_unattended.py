@@ -2,12 +2,12 @@
 
 import pytest
 
-from bazaarghost_dagster.control.database import column, scalar
+from bazaarghost_dagster.base.home import Home
+from bazaarghost_dagster.base.ports import free_port
 from bazaarghost_dagster.demo.double import BAZAAR, TwitchDouble
 from bazaarghost_dagster.demo.video import Scene, write_vod
-from bazaarghost_dagster.home import Home
-from bazaarghost_dagster.ports import free_port
 from bazaarghost_dagster.stores import open_stores
+from bazaarghost_dagster.stores.control.database import column, scalar
 from tests.support.pipeline import command, eventually
 from tests.support.running import running
 

@@ -14,10 +14,10 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
+from bazaarghost_dagster.apps.site.export import export_site
+from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.demo.double import TwitchDouble
-from bazaarghost_dagster.home import Home
-from bazaarghost_dagster.search.database import SearchDatabase, open_search_database
-from bazaarghost_dagster.server.export import export_site
+from bazaarghost_dagster.stores.search.database import SearchDatabase, open_search_database
 from tests.support.site import MARKUP, serving
 from tests.support.supabase import matchup, migrated, publish, search_home, streamer, vod
 

@@ -3,16 +3,16 @@ from dataclasses import asdict
 import dagster as dg
 from pydantic import Field
 
-from bazaarghost_dagster.catalog import added, live
-from bazaarghost_dagster.catalog.chunks import plan_chunks
-from bazaarghost_dagster.catalog.segments import find_segments
-from bazaarghost_dagster.catalog.streamers import discover
-from bazaarghost_dagster.catalog.vods import due_for_refresh, list_vods
 from bazaarghost_dagster.orchestration.instance import register_chunks
 from bazaarghost_dagster.orchestration.resources import StoresParam
-from bazaarghost_dagster.scanning.backlog import next_chunks, revive_failed
-from bazaarghost_dagster.scanning.settings import SchedulingSettings
-from bazaarghost_dagster.scanning.undecodable import resume_for_newer_worker
+from bazaarghost_dagster.pipeline.catalog import added, live
+from bazaarghost_dagster.pipeline.catalog.chunks import plan_chunks
+from bazaarghost_dagster.pipeline.catalog.segments import find_segments
+from bazaarghost_dagster.pipeline.catalog.streamers import discover
+from bazaarghost_dagster.pipeline.catalog.vods import due_for_refresh, list_vods
+from bazaarghost_dagster.pipeline.scanning.backlog import next_chunks, revive_failed
+from bazaarghost_dagster.pipeline.scanning.undecodable import resume_for_newer_worker
+from bazaarghost_dagster.pipeline.settings import SchedulingSettings
 
 # So many waiting chunks become partitions before their turn, to be seen and backfilled in the UI.
 _SHOWN_AHEAD = 2_000

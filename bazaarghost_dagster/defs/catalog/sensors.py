@@ -2,11 +2,11 @@ from collections.abc import Iterator
 
 import dagster as dg
 
-from bazaarghost_dagster.control.job_requests import mark_started, next_requests
 from bazaarghost_dagster.defs.catalog.jobs import add_video_job, catalog_job, discover_job
 from bazaarghost_dagster.defs.live.jobs import subscribe_job
 from bazaarghost_dagster.orchestration.pacing import may_start
 from bazaarghost_dagster.orchestration.resources import StoresParam
+from bazaarghost_dagster.stores.control.job_requests import mark_started, next_requests
 
 
 @dg.sensor(

@@ -1,8 +1,8 @@
 import dagster as dg
 
-from bazaarghost_dagster.catalog.live import poll
-from bazaarghost_dagster.catalog.subscriptions import reconcile_subscriptions
 from bazaarghost_dagster.orchestration.resources import StoresParam
+from bazaarghost_dagster.pipeline.catalog.live import poll
+from bazaarghost_dagster.pipeline.catalog.subscriptions import reconcile_subscriptions
 
 
 @dg.asset(deps=["streamers"], group_name="live", kinds={"twitch"})

@@ -2,13 +2,13 @@ from collections.abc import Iterator
 
 import dagster as dg
 
-from bazaarghost_dagster.catalog import live
-from bazaarghost_dagster.control import inbox
 from bazaarghost_dagster.defs.live.jobs import look_job, poll_job
 from bazaarghost_dagster.orchestration import jobs
 from bazaarghost_dagster.orchestration.pacing import may_start
 from bazaarghost_dagster.orchestration.resources import StoresParam
-from bazaarghost_dagster.twitch.settings import TwitchSettings
+from bazaarghost_dagster.pipeline.catalog import live
+from bazaarghost_dagster.platforms.twitch.settings import TwitchSettings
+from bazaarghost_dagster.stores.control import inbox
 
 
 @dg.sensor(jobs=[look_job, poll_job], minimum_interval_seconds=4, default_status=dg.DefaultSensorStatus.RUNNING)

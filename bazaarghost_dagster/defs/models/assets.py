@@ -3,11 +3,11 @@ from collections.abc import Iterator
 import dagster as dg
 from pydantic import Field
 
-from bazaarghost_dagster.control.changes import read_list
-from bazaarghost_dagster.lake.models import SqlFile, models, tests
-from bazaarghost_dagster.lake.store import Session, fetch
-from bazaarghost_dagster.lake.warehouse import open_warehouse
 from bazaarghost_dagster.orchestration.resources import StoresParam
+from bazaarghost_dagster.stores.control.changes import read_list
+from bazaarghost_dagster.stores.lake.models import SqlFile, models, tests
+from bazaarghost_dagster.stores.lake.store import Session, fetch
+from bazaarghost_dagster.stores.lake.warehouse import open_warehouse
 
 _EXAMPLES = 5
 _WRITERS = {

@@ -5,11 +5,11 @@ from typing import Literal
 import dagster as dg
 from pydantic import Field
 
-from bazaarghost_dagster.availability.sweep import sweep
 from bazaarghost_dagster.defs.models.assets import ModelScope
-from bazaarghost_dagster.lake.compaction import compact_crowded
 from bazaarghost_dagster.orchestration.resources import StoresParam
-from bazaarghost_dagster.publishing.publisher import publish
+from bazaarghost_dagster.pipeline.availability.sweep import sweep
+from bazaarghost_dagster.pipeline.publishing.publisher import publish
+from bazaarghost_dagster.stores.lake.compaction import compact_crowded
 
 _EXAMPLES = 20
 

@@ -1,13 +1,13 @@
 import dagster as dg
 
-from bazaarghost_dagster.control.changes import is_publishing_due
+from bazaarghost_dagster.base.errors import GhostError
 from bazaarghost_dagster.defs.publishing.jobs import publish_job
-from bazaarghost_dagster.errors import GhostError
 from bazaarghost_dagster.orchestration import jobs
 from bazaarghost_dagster.orchestration.pacing import may_start
 from bazaarghost_dagster.orchestration.resources import StoresParam
-from bazaarghost_dagster.publishing.settings import PublishingSettings
-from bazaarghost_dagster.publishing.visitors import drain_reports
+from bazaarghost_dagster.pipeline.publishing.settings import PublishingSettings
+from bazaarghost_dagster.pipeline.publishing.visitors import drain_reports
+from bazaarghost_dagster.stores.control.changes import is_publishing_due
 
 
 @dg.sensor(job=publish_job, minimum_interval_seconds=4, default_status=dg.DefaultSensorStatus.RUNNING)

@@ -5,11 +5,11 @@ import dagster as dg
 
 from bazaarghost_dagster.orchestration import jobs
 from bazaarghost_dagster.orchestration.resources import StoresParam
-from bazaarghost_dagster.runners.base import WorkerLog
-from bazaarghost_dagster.scanning.batch import ChunksFailed, scan_lease
-from bazaarghost_dagster.scanning.dispatch import lease_for_run
-from bazaarghost_dagster.scanning.recording import Outcome
-from bazaarghost_dagster.scanning.settings import DEFAULT_BATCH
+from bazaarghost_dagster.pipeline.scanning.batch import ChunksFailed, scan_lease
+from bazaarghost_dagster.pipeline.scanning.dispatch import lease_for_run
+from bazaarghost_dagster.pipeline.scanning.recording import Outcome
+from bazaarghost_dagster.pipeline.scanning.runners.base import WorkerLog
+from bazaarghost_dagster.pipeline.settings import DEFAULT_BATCH
 
 chunk_partitions = dg.DynamicPartitionsDefinition(name=jobs.CHUNK_PARTITIONS)
 

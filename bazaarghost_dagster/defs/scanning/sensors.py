@@ -8,7 +8,7 @@ from bazaarghost_dagster.orchestration import jobs
 from bazaarghost_dagster.orchestration.instance import register_chunks
 from bazaarghost_dagster.orchestration.reaping import reap
 from bazaarghost_dagster.orchestration.resources import StoresParam
-from bazaarghost_dagster.scanning.dispatch import fill_slots
+from bazaarghost_dagster.pipeline.scanning.dispatch import fill_slots
 
 
 @dg.sensor(job=scan_job, minimum_interval_seconds=4, default_status=dg.DefaultSensorStatus.RUNNING)

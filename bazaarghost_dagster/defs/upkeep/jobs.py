@@ -2,17 +2,17 @@ from dataclasses import asdict
 
 import dagster as dg
 
-from bazaarghost_dagster.lake.compaction import compact_all
+from bazaarghost_dagster.orchestration.history import trim_logs, trim_runs
+from bazaarghost_dagster.orchestration.partitions import retire_keys
 from bazaarghost_dagster.orchestration.resources import StoresParam
-from bazaarghost_dagster.upkeep.history import trim_logs, trim_runs
-from bazaarghost_dagster.upkeep.partitions import retire_keys
-from bazaarghost_dagster.upkeep.settings import UpkeepSettings
+from bazaarghost_dagster.pipeline.upkeep.settings import UpkeepSettings
+from bazaarghost_dagster.stores.lake.compaction import compact_all
 
 
 @dg.op(out=dg.Out(dg.Nothing))
 def prune_archive(context: dg.OpExecutionContext, stores: StoresParam) -> None:
     """Past the archive's soft cap, export some of it and purge that."""
-    from bazaarghost_dagster.upkeep.pruning import prune_past_cap
+    from bazaarghost_dagster.pipeline.upkeep.pruning import prune_past_cap
 
     context.add_output_metadata(asdict(prune_past_cap(stores)))
 

@@ -13,8 +13,8 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
+from bazaarghost_dagster.base.ports import LOOPBACK
 from bazaarghost_dagster.demo.double.world import Channel
-from bazaarghost_dagster.ports import LOOPBACK
 
 PENDING = "webhook_callback_verification_pending"
 ANSWER_SECONDS = 5

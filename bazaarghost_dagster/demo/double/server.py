@@ -13,9 +13,9 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import parse_qs, unquote
 
+from bazaarghost_dagster.base.ports import LOOPBACK, listen
 from bazaarghost_dagster.demo.double.faults import Faults
 from bazaarghost_dagster.demo.double.messages import Refusal, Request, Response, Service, json_error
-from bazaarghost_dagster.ports import LOOPBACK, listen
 
 LOG_LENGTH = 20_000
 MAX_REQUEST_BYTES = 1 << 20

@@ -2,7 +2,7 @@ import json
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from bazaarghost_dagster.control.database import column
+from bazaarghost_dagster.stores.control.database import column
 from tests.support.pipeline import command, row_of, search_json
 
 

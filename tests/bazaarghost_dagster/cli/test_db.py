@@ -1,9 +1,9 @@
 import pytest
 from click.testing import CliRunner
 
+from bazaarghost_dagster.base.errors import BadInput, PermanentError
 from bazaarghost_dagster.cli.db import db
-from bazaarghost_dagster.errors import BadInput, PermanentError
-from bazaarghost_dagster.postgres.connection import connect, database_url
+from bazaarghost_dagster.stores.postgres.connection import connect, database_url
 
 
 def migrate(home):

@@ -4,8 +4,8 @@ import os
 
 import pytest
 
-from bazaarghost_dagster.home import Home
-from bazaarghost_dagster.ports import free_port, listen
+from bazaarghost_dagster.base.home import Home
+from bazaarghost_dagster.base.ports import free_port, listen
 from tests.support.pipeline import command
 
 

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from bazaarghost_dagster.control.database import column
+from bazaarghost_dagster.stores.control.database import column
 from tests.support.pipeline import command, search_json
 
 

@@ -2,10 +2,10 @@ import os
 
 import httpx
 
-from bazaarghost_dagster.home import Home
-from bazaarghost_dagster.ports import listen
-from bazaarghost_dagster.postgres.cluster import Cluster
-from bazaarghost_dagster.search.database import open_search_database
+from bazaarghost_dagster.base.home import Home
+from bazaarghost_dagster.base.ports import listen
+from bazaarghost_dagster.stores.postgres.cluster import Cluster
+from bazaarghost_dagster.stores.search.database import open_search_database
 from tests.support.pipeline import command
 from tests.support.site import serving
 from tests.support.supabase import publish, vod

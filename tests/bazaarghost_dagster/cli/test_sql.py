@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from bazaarghost_dagster.base.errors import BadInput
 from bazaarghost_dagster.cli.sql import sql
-from bazaarghost_dagster.errors import BadInput
 from tests.support.indexing import index, new_home  # noqa: F401
 
 # ruff: noqa: F811

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from bazaarghost_dagster.base.errors import MissingDependency
 from bazaarghost_dagster.demo import drawing
-from bazaarghost_dagster.errors import MissingDependency
 
 
 def test_a_seed_fixes_the_picture():

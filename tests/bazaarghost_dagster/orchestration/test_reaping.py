@@ -5,7 +5,7 @@ from bazaarghost_dagster.orchestration import jobs, liveness
 from bazaarghost_dagster.orchestration.instance import open_instance
 from bazaarghost_dagster.orchestration.pacing import may_start
 from bazaarghost_dagster.orchestration.reaping import reap
-from bazaarghost_dagster.scanning import leases
+from bazaarghost_dagster.pipeline.scanning import leases
 from tests.support.pipeline import catalog, vet
 
 Status = dg.DagsterRunStatus

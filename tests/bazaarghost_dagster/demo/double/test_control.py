@@ -1,7 +1,7 @@
 import pytest
 
+from bazaarghost_dagster.base.errors import AlreadyInUse
 from bazaarghost_dagster.demo.double import TwitchDouble
-from bazaarghost_dagster.errors import AlreadyInUse
 
 
 @pytest.fixture

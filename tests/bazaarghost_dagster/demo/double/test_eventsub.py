@@ -2,7 +2,7 @@ import pytest
 
 from bazaarghost_dagster.demo.double import CHATTING
 from bazaarghost_dagster.demo.double.eventsub import is_loopback
-from bazaarghost_dagster.twitch.subscriptions import VERSIONS
+from bazaarghost_dagster.platforms.twitch.subscriptions import VERSIONS
 
 IN_ORDER = ["stream.online", "channel.update", "stream.offline"]
 

@@ -1,0 +1,55 @@
+"""Assemble the console."""
+
+from pathlib import Path
+
+import psycopg
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.middleware import Middleware
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Mount
+from starlette.staticfiles import StaticFiles
+
+from bazaarghost_dagster.apps.console.actions import Actions
+from bazaarghost_dagster.apps.console.forms import Forms
+from bazaarghost_dagster.apps.console.guard import Guard, is_loopback
+from bazaarghost_dagster.apps.console.pages import Pages
+from bazaarghost_dagster.apps.console.previews import Previews
+from bazaarghost_dagster.apps.console.rendering import render
+from bazaarghost_dagster.base.bundle import bundled
+from bazaarghost_dagster.base.errors import BadInput, GhostError
+from bazaarghost_dagster.base.home import Home
+from bazaarghost_dagster.pipeline.health.settings import OpsSettings
+
+
+def check_exposure(home: Home, host: str) -> None:
+    if not is_loopback(host) and home.settings(OpsSettings).console_password is None:
+        raise BadInput(f"The console would be open to anyone who can reach {host}: set BAZAARGHOST_CONSOLE_PASSWORD.")
+
+
+def create_app(home: Home) -> Starlette:
+    """Nothing connects until a page is asked for, so the console can tell of Postgres being down."""
+    password = home.settings(OpsSettings).console_password
+    forms, previews = Forms(home), Previews(home)
+    return Starlette(
+        routes=[
+            *Pages(home, forms, previews).routes(),
+            *Actions(forms, previews).routes(),
+            Mount("/static", StaticFiles(directory=Path(__file__).parent / "static")),
+            # The public site's colours, controls and art.
+            Mount("/site", StaticFiles(directory=bundled("web"))),
+        ],
+        middleware=[Middleware(Guard, password.get_secret_value() if password else None)],
+        exception_handlers=dict.fromkeys((HTTPException, GhostError, psycopg.DataError), _failure_page),
+    )
+
+
+def _failure_page(_: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        status, title, message = error.status_code, "Nothing to show", error.detail
+    elif isinstance(error, psycopg.DataError):
+        status, title, message = 400, "Nothing to show", "The request holds a value that Postgres cannot take."
+    else:
+        status, title, message = 503, "The figures cannot be read", str(error)
+    return render("failure.html", {"title": title, "message": message, "is_outage": status == 503}, status)

@@ -1,0 +1,33 @@
+"""Turn a template into a page. Everything is escaped, and no template marks anything as safe."""
+
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from typing import Any
+
+import jinja2
+from starlette.responses import HTMLResponse
+
+from bazaarghost_dagster.base import wording
+
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader("bazaarghost_dagster.apps.console"),
+    autoescape=True,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    undefined=jinja2.StrictUndefined,
+)
+_TEMPLATES.filters |= {
+    "ago": wording.ago,
+    "counted": wording.counted,
+    "duration": wording.duration,
+    "number": wording.number,
+    "percent": wording.percent,
+    "size": wording.size,
+    "clock": lambda seconds: f"{int(seconds) // 3600}:{int(seconds) // 60 % 60:02}:{int(seconds) % 60:02}",
+    "day": lambda day: f"{day.day} {day:%b}",
+    "utc": lambda moment: f"{moment.astimezone(UTC):%Y-%m-%d %H:%M} UTC",
+}
+
+
+def render(template: str, values: Mapping[str, Any], status: int = 200) -> HTMLResponse:
+    return HTMLResponse(_TEMPLATES.get_template(template).render(values, now=datetime.now(UTC)), status)

@@ -1,0 +1,100 @@
+"""`/rest/v1/rpc/<function>`: the public search functions, answered as Supabase would answer them."""
+
+import json
+import logging
+from typing import Any
+
+from starlette.applications import Starlette
+from starlette.middleware import Middleware
+from starlette.middleware.cors import CORSMiddleware
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+
+from bazaarghost_dagster.apps.site.throttle import Busy, Gate
+from bazaarghost_dagster.base.errors import GhostError
+from bazaarghost_dagster.stores.search.failures import INBOX_FULL, UNKNOWN_FUNCTION, Refused
+
+READ_FUNCTIONS = frozenset(
+    {
+        "get_matchup",
+        "get_player",
+        "get_streamer",
+        "get_vod",
+        "latest_matchups",
+        "list_streamers",
+        "matchup_crops",
+        "search_matchups",
+        "site_totals",
+        "streamer_vods",
+        "suggest_names",
+        "vod_matchups",
+    }
+)
+INBOX_FUNCTIONS = frozenset({"report_stale_video", "report_wrong_name"})
+MAX_BODY_BYTES = 8192
+_BAD_BODY = "PGRST102"
+_log = logging.getLogger(__name__)
+
+
+class _BadRequest(Exception):
+    def __init__(self, status: int, code: str, message: str) -> None:
+        self.response = _error(status, code, message)
+
+
+def api_app(gate: Gate) -> Starlette:
+    async def call(request: Request) -> Response:
+        name = request.path_params["name"]
+        try:
+            arguments = await _arguments(name, request)
+            return JSONResponse(await gate.run(lambda database: database.rpc(name, arguments)))
+        except _BadRequest as problem:
+            return problem.response
+        except ClientDisconnect:
+            return Response(status_code=400)
+        except GhostError as error:
+            return failure_response(error)
+
+    cors = Middleware(CORSMiddleware, allow_origins=["*"], allow_methods=["GET", "POST"], allow_headers=["*"])
+    return Starlette(routes=[Route("/rpc/{name}", call, methods=["GET", "POST"])], middleware=[cors])
+
+
+def failure_response(error: GhostError) -> Response:
+    """Visitors learn what was wrong with their request. What is wrong on our side goes only to the log."""
+    if isinstance(error, Refused):
+        status = 400 if error.code.startswith("22") else {UNKNOWN_FUNCTION: 404, INBOX_FULL: 429}.get(error.code)
+        if status:
+            return _error(status, error.code, error.reason)
+    if not isinstance(error, Busy):
+        _log.warning("%s", error)
+    response = _error(503, "PGRST000", "The search is not answering just now: try again shortly.")
+    response.headers["Retry-After"] = "5"
+    return response
+
+
+async def _arguments(name: str, request: Request) -> dict[str, Any]:
+    if name not in READ_FUNCTIONS | INBOX_FUNCTIONS:
+        raise _BadRequest(404, UNKNOWN_FUNCTION, "There is no such public function.")
+    if request.method != "POST":
+        if name in INBOX_FUNCTIONS:
+            raise _BadRequest(405, "PGRST101", "Send reports with POST.")
+        return dict(request.query_params)
+
+    body = b""
+    async for part in request.stream():
+        body += part
+        if len(body) > MAX_BODY_BYTES:
+            raise _BadRequest(413, _BAD_BODY, f"The body is over {MAX_BODY_BYTES} bytes.")
+    try:
+        arguments = json.loads(body or "{}")
+        # Python also parses NaN and half of a surrogate pair, which cannot be sent on.
+        json.dumps(arguments, allow_nan=False, ensure_ascii=False).encode()
+    except (ValueError, RecursionError):
+        raise _BadRequest(400, _BAD_BODY, "The body is not valid JSON.") from None
+    if not isinstance(arguments, dict) or any(isinstance(value, dict | list) for value in arguments.values()):
+        raise _BadRequest(400, _BAD_BODY, "The body must be one JSON object of plain values.")
+    return arguments
+
+
+def _error(status: int, code: str, message: str) -> Response:
+    return JSONResponse({"code": code, "message": message, "details": None, "hint": None}, status)

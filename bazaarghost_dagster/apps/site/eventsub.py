@@ -1,0 +1,54 @@
+"""`POST /eventsub`: verify, store, answer."""
+
+from datetime import UTC, datetime
+
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import PlainTextResponse, Response
+from starlette.routing import Route
+
+from bazaarghost_dagster.base.errors import TransientError
+from bazaarghost_dagster.base.home import Home
+from bazaarghost_dagster.platforms.twitch.eventsub import MAX_BODY_BYTES, Delivery, Rejected, verify
+from bazaarghost_dagster.platforms.twitch.settings import TwitchSettings
+from bazaarghost_dagster.stores.control import inbox
+from bazaarghost_dagster.stores.control.database import open_control
+
+
+def eventsub_route(home: Home) -> Route:
+    settings = home.settings(TwitchSettings)
+    secrets = [
+        secret.get_secret_value() for secret in (settings.eventsub_secret, settings.eventsub_previous_secret) if secret
+    ]
+
+    def store(delivery: Delivery) -> None:
+        with open_control(home) as control:
+            inbox.store(control, delivery)
+
+    async def receive(request: Request) -> Response:
+        try:
+            delivery = verify(request.headers, await _bounded_body(request), secrets, datetime.now(UTC))
+            if delivery.kind == "challenge":
+                return PlainTextResponse(delivery.challenge)
+            await run_in_threadpool(store, delivery)
+        except Rejected as rejection:
+            return PlainTextResponse(rejection.reason, rejection.status)
+        except ClientDisconnect:
+            return Response(status_code=400)
+        except TransientError:
+            return PlainTextResponse("The inbox is unreachable; send it again.", 503)
+        return Response(status_code=204)
+
+    return Route("/eventsub", receive, methods=["POST"])
+
+
+async def _bounded_body(request: Request) -> bytes:
+    too_large = Rejected(413, f"The body is over {MAX_BODY_BYTES} bytes.")
+    if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
+        raise too_large
+    body = b""
+    async for part in request.stream():
+        body += part
+        if len(body) > MAX_BODY_BYTES:
+            raise too_large
+    return body

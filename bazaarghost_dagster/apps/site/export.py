@@ -1,0 +1,43 @@
+"""Write the site out for a static host."""
+
+import shutil
+import tempfile
+from pathlib import Path
+
+from bazaarghost_dagster.apps.site.settings import SiteSettings
+from bazaarghost_dagster.apps.site.site import WEB, Site
+from bazaarghost_dagster.base.errors import BadInput
+from bazaarghost_dagster.base.home import Home
+from bazaarghost_dagster.stores.search.settings import SupabaseSettings
+
+
+def export_site(home: Home, folder: Path) -> Site:
+    """Replace an earlier build in `folder`. Anything else there, such as a host's own files, stays."""
+    settings = home.settings(SiteSettings)
+    has_api = home.settings(SupabaseSettings).url or settings.server_url
+    site = Site.of(home, server=settings.server_url if has_api else ".")
+    page = site.page(settings.site_url and f"{settings.site_url}/")
+    try:
+        _refuse_to_overwrite_other_work(folder)
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder, prefix=".") as scratch:
+            staged = shutil.copytree(WEB, Path(scratch) / "new")
+            (staged / "index.html").write_text(page, encoding="utf-8")
+            for part in list(staged.iterdir()):
+                if (folder / part.name).is_dir():
+                    (folder / part.name).rename(Path(scratch) / part.name)
+                part.replace(folder / part.name)
+    except OSError as error:
+        raise BadInput(f"Cannot write the site to {folder}: {error.strerror or error}.") from None
+    return site
+
+
+def _refuse_to_overwrite_other_work(folder: Path) -> None:
+    if folder.resolve().is_relative_to(WEB.resolve()):
+        raise BadInput(f"{folder} holds the site's source: choose another folder.")
+    index = folder / "index.html"
+    if index.is_file() and b'<meta name="bazaarghost"' in index.read_bytes():
+        return
+    for part in WEB.iterdir():
+        if (folder / part.name).exists():
+            raise BadInput(f"{folder / part.name} is not from an earlier build: choose another folder.")

@@ -1,0 +1,59 @@
+"""An Atom feed of a name's matchups."""
+
+import re
+from collections.abc import Iterator, Mapping
+from datetime import datetime
+from typing import Any
+from urllib.parse import quote, urlencode
+from xml.etree.ElementTree import Element, SubElement, tostring
+
+from bazaarghost_dagster.apps.site.wording import headline, summary
+from bazaarghost_dagster.stores.search.database import SearchDatabase
+
+ENTRIES = 50
+_PAGE_SIZE = 100
+_MOST_PAGES = 10
+_NEVER = "1970-01-01T00:00:00+00:00"
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+
+
+def name_feed(database: SearchDatabase, name: str, *, site: str, own_url: str) -> bytes:
+    """Misread and half-covered names are in it, since they may be the player; prefixes and near spellings are not."""
+    rows = sorted(_matchups(database, name), key=lambda row: datetime.fromisoformat(_updated(row)), reverse=True)
+
+    feed = Element("feed", xmlns="http://www.w3.org/2005/Atom")
+    _add(feed, "id", f"urn:bazaarghost:name:{quote(name, safe='')}")
+    _add(feed, "title", f"{name} on Bazaar Ghost")
+    _add(feed, "updated", _updated(rows[0]) if rows else _NEVER)
+    _add(feed, "icon", f"{site}art/icon.png")
+    _add(SubElement(feed, "author"), "name", "Bazaar Ghost")
+    SubElement(feed, "link", rel="self", href=own_url)
+    SubElement(feed, "link", href=f"{site}?{urlencode({'q': name})}")
+    for row in rows[:ENTRIES]:
+        entry = SubElement(feed, "entry")
+        _add(entry, "id", f"urn:bazaarghost:matchup:{quote(row['id'], safe='')}")
+        _add(entry, "title", headline(row))
+        _add(entry, "updated", _updated(row))
+        _add(entry, "summary", summary(row))
+        SubElement(entry, "link", href=f"{site}?{urlencode({'matchup': row['id']})}")
+        SubElement(entry, "link", rel="related", href=_NOT_XML.sub("", row["url"]))
+    return bytes(tostring(feed, encoding="utf-8", xml_declaration=True))
+
+
+def _matchups(database: SearchDatabase, name: str) -> Iterator[dict[str, Any]]:
+    """A search lists every exact match first, so a regular's newest misreading may be some pages in."""
+    arguments = {"query": name, "loosest": "covered", "page_size": _PAGE_SIZE}
+    for _ in range(_MOST_PAGES):
+        page = database.rpc("search_matchups", arguments)
+        yield from page
+        if len(page) < _PAGE_SIZE:
+            return
+        arguments["after"] = page[-1]["cursor"]
+
+
+def _updated(row: Mapping[str, Any]) -> str:
+    return row["played_at"] or row["checked_at"] or _NEVER
+
+
+def _add(parent: Element, tag: str, text: str) -> None:
+    SubElement(parent, tag).text = _NOT_XML.sub("", text)

@@ -1,0 +1,91 @@
+"""Fit the static site in `web/` to this installation: its API, its security policy and a page's link preview."""
+
+import re
+from dataclasses import dataclass
+from functools import cache
+from urllib.parse import urlsplit
+
+import jinja2
+
+from bazaarghost_dagster.apps.site.previews import HOME_PREVIEW, Preview
+from bazaarghost_dagster.apps.site.settings import SiteSettings
+from bazaarghost_dagster.base.bundle import bundled
+from bazaarghost_dagster.base.home import Home
+from bazaarghost_dagster.platforms.twitch.settings import TwitchSettings
+from bazaarghost_dagster.stores.search.settings import SupabaseSettings
+
+WEB = bundled("web")
+_TWITCH_PLAYER = "https://player.twitch.tv/"
+_YOUTUBE_PLAYER = "https://www.youtube-nocookie.com"
+_TWITCH_AVATARS = "https://static-cdn.jtvnw.net/"
+_YOUTUBE_AVATARS = ("https://yt3.ggpht.com", "https://yt3.googleusercontent.com")
+_INSTALLATION_BLOCK = re.compile(r"<!-- installation -->.*<!-- /installation -->", re.DOTALL)
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader("bazaarghost_dagster.apps.site"),
+    autoescape=True,
+    trim_blocks=True,
+    undefined=jinja2.StrictUndefined,
+)
+
+
+@dataclass(frozen=True)
+class Site:
+    """Addresses end in a slash. `.` stands for wherever the page itself came from."""
+
+    api: str
+    key: str | None
+    server: str | None
+    twitch_player: str
+    twitch_avatars: str
+    contact: str | None
+
+    @classmethod
+    def of(cls, home: Home, *, server: str | None) -> "Site":
+        """The site calls Supabase where it has a publishable key, and `server` otherwise."""
+        supabase = home.settings(SupabaseSettings)
+        twitch = home.settings(TwitchSettings)
+        key = supabase.public_key() if supabase.url and (supabase.publishable_key or server is None) else None
+        return cls(
+            api=f"{supabase.url if key else server}/",
+            key=key,
+            server=server and f"{server}/",
+            twitch_player=twitch.url(_TWITCH_PLAYER),
+            twitch_avatars=twitch.url(_TWITCH_AVATARS),
+            contact=home.settings(SiteSettings).contact,
+        )
+
+    def policy(self) -> str:
+        sources = {
+            "default-src": ["'none'"],
+            "script-src": ["'self'"],
+            "style-src": ["'self'"],
+            "img-src": ["'self'", "data:", _origin(self.twitch_avatars), *_YOUTUBE_AVATARS],
+            "connect-src": [_origin(self.api)],
+            "frame-src": [_origin(self.twitch_player), _YOUTUBE_PLAYER],
+            # A plain HLS video can be anywhere.
+            "media-src": ["https:", "http:"],
+            "base-uri": ["'none'"],
+            "form-action": ["'self'"],
+            "require-trusted-types-for": ["'script'"],
+        }
+        return "; ".join(" ".join([directive, *values]) for directive, values in sources.items())
+
+    def page(self, address: str | None, preview: Preview = HOME_PREVIEW) -> str:
+        """`address` is where the site is found: a preview's image needs an absolute link."""
+        block = _TEMPLATES.get_template("installation.html").render(site=self, preview=preview, address=address)
+        return _INSTALLATION_BLOCK.sub(lambda _: block, _index())
+
+
+def forwarding_page(address: str, target: str, preview: Preview) -> str:
+    """Crawlers read its preview; people go straight on to `target`."""
+    return _TEMPLATES.get_template("forwarding.html").render(preview=preview, address=address, target=target)
+
+
+@cache
+def _index() -> str:
+    return (WEB / "index.html").read_text(encoding="utf-8")
+
+
+def _origin(url: str) -> str:
+    parts = urlsplit(url)
+    return f"{parts.scheme}://{parts.netloc}" if parts.scheme else "'self'"

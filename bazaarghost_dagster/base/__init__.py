@@ -1,0 +1,1 @@
+"""What everything else rests on: the home, settings, errors and records."""

@@ -1,0 +1,124 @@
+"""The values that pass between the stores, the platforms and the pipeline."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal, NamedTuple, TypeVar
+
+from bazaarghost_dagster.base.errors import BadInput
+from sfot.records import Detection, Gap, Platform
+
+Seconds = TypeVar("Seconds", int, float)
+Availability = Literal["available", "unknown", "unavailable"]
+Lane = Literal["live", "backlog"]
+# The state of what pruning leaves of a detection: its slot and time, so that a rescan gives it its old id.
+PRUNED = "pruned"
+
+
+class Span(NamedTuple):
+    """Whole seconds of VOD time, from `start` up to but not including `end`."""
+
+    start: int
+    end: int
+
+
+class ChunkKey(NamedTuple):
+    vod_id: str
+    start: int
+    end: int
+
+    def __str__(self) -> str:
+        return f"{self.vod_id}_{self.start:06}_{self.end:06}"
+
+    @classmethod
+    def parse(cls, key: str) -> "ChunkKey":
+        try:
+            # From the right, since YouTube's ids contain underscores.
+            vod_id, start, end = key.rsplit("_", 2)
+            return cls(vod_id, int(start), int(end))
+        except ValueError:
+            raise BadInput(f"{key!r} is not a chunk key, which looks like 2900000001_000000_001800.") from None
+
+
+@dataclass(frozen=True)
+class Streamer:
+    streamer_id: str
+    login: str
+    display_name: str
+    avatar_url: str | None = None
+    retention_days: int | None = None
+
+
+@dataclass(frozen=True)
+class Vod:
+    vod_id: str
+    platform: Platform
+    streamer_id: str | None
+    source: str  # what the worker is given
+    title: str | None
+    started_at: datetime
+    duration: int
+    expires: bool
+
+
+@dataclass(frozen=True)
+class Segments:
+    """The stretches of one video that show the game."""
+
+    vod_id: str
+    presence: Literal["confirmed", "none", "unknown"]
+    problem: str | None = None
+    recorded_seconds: int = 0
+    recording: bool = False
+    spans: tuple[Span, ...] = ()
+
+
+@dataclass(frozen=True)
+class AvailabilityCheck:
+    vod_id: str
+    checked_at: datetime
+    state: Availability
+    reason: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class StoredDetection(Detection):
+    """What the worker read, under the slot that makes its id. The lake keeps the fields that it has columns for."""
+
+    slot: int
+    state: str  # type: ignore[assignment]  # the worker's, or `PRUNED`
+
+
+@dataclass(frozen=True)
+class Scan:
+    """All that the lake holds for one chunk."""
+
+    key: ChunkKey
+    scanned_at: datetime
+    worker_version: int
+    profile_digest: str | None
+    gaps: tuple[Gap, ...] = ()
+    detections: tuple[StoredDetection, ...] = ()
+    crops: dict[int, bytes] = field(default_factory=dict)  # a JPEG of each plate, by slot
+
+    @property
+    def matchups(self) -> list[StoredDetection]:
+        return [detection for detection in self.detections if detection.state != PRUNED]
+
+    @property
+    def gap_seconds(self) -> float:
+        return sum(gap.end - gap.start for gap in self.gaps)
+
+
+def subtract(
+    spans: Iterable[tuple[Seconds, Seconds]], taken: Iterable[tuple[Seconds, Seconds]]
+) -> Iterator[tuple[Seconds, Seconds]]:
+    holes = sorted(taken)
+    for start, end in sorted(spans):
+        for hole_start, hole_end in holes:
+            if start < hole_end and hole_start < end:
+                if start < hole_start:
+                    yield start, hole_start
+                start = hole_end
+        if start < end:
+            yield start, end

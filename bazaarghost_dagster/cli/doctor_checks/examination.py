@@ -1,0 +1,47 @@
+"""All the checks, in order."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from bazaarghost_dagster.base.errors import BadInput
+from bazaarghost_dagster.base.home import Home
+from bazaarghost_dagster.cli.doctor_checks.databases import database_findings, latest_youtube_video
+from bazaarghost_dagster.cli.doctor_checks.findings import Finding
+from bazaarghost_dagster.cli.doctor_checks.machine import machine_findings, settings_finding
+from bazaarghost_dagster.cli.doctor_checks.twitch import TwitchVisit
+from bazaarghost_dagster.cli.doctor_checks.videos import video_findings
+from bazaarghost_dagster.cli.doctor_checks.webhooks import alert_webhook, eventsub_callback
+from sfot.media.address import Address, parse_source
+
+_SECRET_KEY = re.compile(r"(BAZAARGHOST|TWITCH|SUPABASE)_\w*(SECRET|PASSWORD|_KEY|WEBHOOK_URL|DATABASE_URL|DB_URL)")
+_SHORTEST_SECRET = 8  # hiding a shorter one would garble ordinary words
+
+
+def examine(home: Home, videos: Sequence[str] = (), *, test_alert: bool = False) -> Iterator[Finding]:
+    """`videos` may name the Twitch VOD and the YouTube video to try."""
+    addresses: dict[str, Address] = {address.platform: address for address in map(parse_source, videos)}
+    if len(addresses) < len(videos) or addresses.keys() - {"twitch", "youtube"}:
+        raise BadInput("--video takes a Twitch VOD or a YouTube video, and one of each at most.")
+    secrets = [value.strip() for key, value in home.values.items() if _SECRET_KEY.fullmatch(key)]
+    yield (settings := settings_finding(home))
+    for finding in _findings(home, addresses, test_alert):
+        if finding.status == "failed" and finding.found in settings.found:
+            yield replace(finding, status="skipped", found="It needs a setting that is bad.", remedy=None)
+            continue
+        # A surprise is quoted as it came, and a server may echo what it was sent.
+        found = " ".join(finding.found.split())
+        for secret in secrets:
+            found = found.replace(secret, "***") if len(secret) >= _SHORTEST_SECRET else found
+        yield replace(finding, found=found)
+
+
+def _findings(home: Home, addresses: dict[str, Address], test_alert: bool) -> Iterator[Finding]:
+    yield from machine_findings(home)
+    yield from database_findings(home)
+    visit = TwitchVisit(home, addresses["twitch"].id if "twitch" in addresses else None)
+    yield from visit.findings()
+    youtube_url = addresses["youtube"].location if "youtube" in addresses else latest_youtube_video(home)
+    yield from video_findings(home, visit.vod_id, youtube_url)
+    yield eventsub_callback(home)
+    yield alert_webhook(home, send_test=test_alert)

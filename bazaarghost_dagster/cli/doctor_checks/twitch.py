@@ -1,0 +1,209 @@
+"""One real call to each part of Twitch's APIs, through the clients that the pipeline uses."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import ExitStack
+
+from bazaarghost_dagster.base.home import Home
+from bazaarghost_dagster.base.wording import counted, duration
+from bazaarghost_dagster.cli.doctor_checks.findings import Broken, Doubtful, Finding, Skipped, check
+from bazaarghost_dagster.platforms.twitch import playback
+from bazaarghost_dagster.platforms.twitch.calls import open_client
+from bazaarghost_dagster.platforms.twitch.errors import TwitchAuthError, TwitchError
+from bazaarghost_dagster.platforms.twitch.gql import Gql
+from bazaarghost_dagster.platforms.twitch.helix import Helix
+from bazaarghost_dagster.platforms.twitch.models import Video
+from bazaarghost_dagster.platforms.twitch.settings import TwitchSettings
+from bazaarghost_dagster.platforms.twitch.subscriptions import WORKING, webhook
+from bazaarghost_dagster.platforms.twitch.tokens import AppToken
+
+_VODS_TRIED = 5
+_SHORTEST_VOD_SECONDS = 30
+_UNKNOWN_VOD = "99999999999"
+_NO_CREDENTIALS = "TWITCH_CLIENT_ID and TWITCH_CLIENT_SECRET are not set."
+
+
+def _if_it_lasts(module: str) -> str:
+    return f"Try again later. If the answer stays, Twitch has changed: upgrade, or adapt twitch/{module}.py."
+
+
+class TwitchVisit:
+    """Each check passes on what it learnt. One whose input is missing is skipped, as the cause is already told."""
+
+    def __init__(self, home: Home, vod_id: str | None) -> None:
+        self._home = home
+        self._chosen_id = vod_id
+        self._stack = ExitStack()
+        self._helix: Helix | None = None
+        self._why_no_helix = "It needs a token."
+        self._game_id: str | None = None
+        self._listed: list[Video] = []
+        self._token: playback.Token | None = None
+        self.vod_id = vod_id
+
+    def findings(self) -> Iterator[Finding]:
+        with self._stack:
+            yield self._oauth()
+            yield self._game()
+            yield self._streams()
+            yield self._videos_of_game()
+            yield self._channel()
+            yield self._videos_by_id()
+            yield self._subscriptions()
+        yield self._playback_token()
+        yield self._usher()
+        yield self._chapters()
+
+    @property
+    def _settings(self) -> TwitchSettings:
+        return self._home.settings(TwitchSettings)
+
+    def _client(self) -> Helix:
+        if self._helix is None:
+            raise Skipped(self._why_no_helix)
+        return self._helix
+
+    def _known_game(self) -> str:
+        self._client()
+        if self._game_id is None:
+            raise Skipped("It needs the game's id.")
+        return self._game_id
+
+    def _listed_video(self) -> Video:
+        self._client()
+        if not self._listed:
+            raise Skipped("It needs a VOD of the game.")
+        return self._listed[0]
+
+    def _known_vod(self) -> str:
+        if self.vod_id is None:
+            raise Skipped("It needs a VOD: --video names one.")
+        return self.vod_id
+
+    @check(
+        "Twitch OAuth",
+        "POST id.twitch.tv/oauth2/token gives an access_token and its expires_in.",
+        "Check that this machine can reach id.twitch.tv over HTTPS.",
+    )
+    def _oauth(self) -> str:
+        settings, remedy = self._settings, "Copy both from your application at https://dev.twitch.tv/console/apps."
+        if not (settings.client_id or settings.client_secret):
+            self._why_no_helix = _NO_CREDENTIALS
+            raise Skipped(_NO_CREDENTIALS)
+        if not settings.has_credentials:
+            raise Broken("Only one of TWITCH_CLIENT_ID and TWITCH_CLIENT_SECRET is set.", remedy)
+        try:
+            with open_client(settings.base_url) as client:
+                AppToken(client, settings, None).renew()
+        except TwitchAuthError as error:
+            raise Broken(str(error), remedy) from None
+        self._helix = self._stack.enter_context(Helix(settings))
+        return f"Got a token{' from TWITCH_BASE_URL, not from Twitch' if settings.base_url else ''}."
+
+    @check("Helix game", "GET /games?name= finds the game by its title.", _if_it_lasts("helix"))
+    def _game(self) -> str:
+        try:
+            self._game_id = self._client().game_id(self._settings.game_name)
+        except TwitchError as error:
+            if error.status == 200 and not error.is_outage:
+                raise Broken(str(error), "Set TWITCH_GAME_NAME to the category's title on Twitch.") from None
+            raise
+        return f"{self._settings.game_name} has the id {self._game_id}."
+
+    @check("Helix streams", "GET /streams?game_id= lists streams with their user and game.", _if_it_lasts("helix"))
+    def _streams(self) -> str:
+        return f"{counted(len(self._client().streams(game_id=self._known_game())), 'stream')} live now."
+
+    @check("Helix videos of the game", "GET /videos?game_id= lists recent archives.", _if_it_lasts("helix"))
+    def _videos_of_game(self) -> str:
+        videos = self._client().videos_of_game(self._known_game())
+        self._listed = [video for video in videos if video.duration >= _SHORTEST_VOD_SECONDS][:_VODS_TRIED]
+        self.vod_id = self.vod_id or next((video.id for video in self._listed), None)
+        if not videos:
+            remedy = "Streamers are still discovered while live. A proxy that adds Accept-Language empties this list."
+            raise Doubtful("The list is empty.", remedy)
+        return f"{counted(len(videos), 'archive')}."
+
+    @check(
+        "Helix channel",
+        "GET /users knows a VOD's owner, and GET /videos?user_id= lists that VOD with its stream_id.",
+        _if_it_lasts("helix"),
+    )
+    def _channel(self) -> str:
+        video = self._listed_video()
+        if not self._client().users(ids=[video.user_id]):
+            raise Broken(f"/users leaves out {video.user_id}, the owner of VOD {video.id}.")
+        archives = {each.id: each for each in self._client().videos_of_user(video.user_id)}
+        if video.id not in archives:
+            raise Doubtful(f"VOD {video.id} is not among the {len(archives)} archives of {video.user_login}.")
+        if not archives[video.id].stream_id:
+            raise Broken(f"VOD {video.id} has no stream_id, by which a live stream's VOD is found.")
+        return f"{video.user_login} has {counted(len(archives), 'archive')}."
+
+    @check(
+        "Helix videos by id",
+        "GET /videos?id= returns a VOD that exists, and 404 or an empty list for one that does not.",
+        _if_it_lasts("helix"),
+    )
+    def _videos_by_id(self) -> str:
+        video = self._listed_video()
+        if [each.id for each in self._client().videos([video.id, _UNKNOWN_VOD])] != [video.id]:
+            raise Broken(f"Asked for {video.id} and the made-up {_UNKNOWN_VOD}, it did not return just the first.")
+        if self._client().videos([_UNKNOWN_VOD]):
+            raise Broken(f"It returned a video for the made-up id {_UNKNOWN_VOD}.")
+        return "It tells a VOD that exists from one that is gone."
+
+    @check(
+        "EventSub subscriptions",
+        "GET /eventsub/subscriptions lists ours as enabled.",
+        "Mend the callback, if its check fails too. Subscriptions are renewed every hour.",
+    )
+    def _subscriptions(self) -> str:
+        helix = self._client()
+        if not (self._settings.eventsub_callback and self._settings.eventsub_secret):
+            raise Skipped("EventSub is not set up.")
+        listed = helix.subscriptions()
+        ours = Counter(each.status for each in listed if each.transport.callback == webhook(self._settings)[0])
+        told = ", ".join(f"{amount} {status}" for status, amount in sorted(ours.items())) or "None yet"
+        if ours.keys() - WORKING:
+            raise Broken(f"{told}.")
+        if others := len(listed) - ours.total():
+            remedy = "They will be replaced. If another installation made them, give each its own Twitch application."
+            raise Doubtful(f"{told}, and {others} for another callback.", remedy)
+        return f"{told}."
+
+    @check("Playback token", "GQL gives a signed token for a VOD, without a login.", _if_it_lasts("playback"))
+    def _playback_token(self) -> str:
+        ids = [self._known_vod()] if self._chosen_id or not self._listed else [video.id for video in self._listed]
+        with open_client(self._settings.base_url) as client:
+            answers = playback.playback_tokens(client, self._settings, ids)
+        tokens = {vod_id: token for vod_id, token in answers.items() if isinstance(token, playback.Token)}
+        if not tokens:
+            raise Broken(str(answers[ids[0]] or f"GQL knows no VOD {ids[0]}."))
+        self.vod_id = max(tokens, key=lambda vod_id: tokens[vod_id].is_unrestricted)
+        self._token = tokens[self.vod_id]
+        return f"Got one for VOD {self.vod_id}."
+
+    @check("Usher", "GET usher.ttvnw.net/vod/v2/ID.m3u8 answers the token with a playlist.", _if_it_lasts("playback"))
+    def _usher(self) -> str:
+        vod_id = self._known_vod()
+        if self._token is None:
+            raise Skipped("It needs a playback token.")
+        with open_client(self._settings.base_url) as client:
+            if playback.is_subscriber_only(client, self._settings, vod_id, self._token):
+                raise Doubtful(f"VOD {vod_id} is for subscribers only.", "Name a public VOD with --video.")
+        return "It serves the master playlist."
+
+    @check("GQL chapters", "GQL gives a VOD's length and chapters, with Helix's game ids.", _if_it_lasts("gql"))
+    def _chapters(self) -> str:
+        vod_id = self._known_vod()
+        with Gql(self._settings) as gql:
+            details = gql.video(vod_id)
+        if details is None:
+            raise Broken(f"It answers null for VOD {vod_id}.")
+        if not details.has_chapters:
+            raise Broken(f"It answers null for the chapters of VOD {vod_id}.")
+        games = ", ".join(dict.fromkeys(f"{each.game_name} ({each.game_id})" for each in details.chapters))
+        if not self._chosen_id and self._game_id not in (each.game_id for each in details.chapters):
+            raise Broken(f"Helix lists VOD {vod_id} under game {self._game_id}, but its chapters show {games}.")
+        return f"VOD {vod_id} lasts {duration(details.length)} and shows {games}."

@@ -1,0 +1,122 @@
+"""Keep a home's programs and its Postgres running."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+from bazaarghost_dagster.base import processes
+from bazaarghost_dagster.base.errors import TransientError
+from bazaarghost_dagster.base.home import Home
+from bazaarghost_dagster.cli.services.addresses import Address
+from bazaarghost_dagster.cli.services.programs import Program, stages
+from bazaarghost_dagster.orchestration.instance import dagster_environment, open_instance
+from bazaarghost_dagster.pipeline.health import alerts
+from bazaarghost_dagster.stores.postgres.connection import database_url
+
+_START_SECONDS = 300
+_RESTART_SECONDS = 5
+_ALERT_SECONDS = 30
+_LOG_BYTES = 20_000_000
+
+
+class Supervisor:
+    def __init__(self, home: Home, report: Callable[[str], None]) -> None:
+        self._home, self._report = home, report
+        self._database_url = database_url(home)
+        self._running: dict[Program, tuple[subprocess.Popen[bytes], float]] = {}
+        self._stopping = threading.Event()
+
+    def start(self, programs: Sequence[Program]) -> None:
+        """Returns once they all accept connections."""
+        for program in programs:
+            self._launch(program)
+        deadline = time.monotonic() + _START_SECONDS
+        while waiting := [program for program in programs if not program.is_ready()]:
+            ended = [program for program in programs if self._running[program][0].poll() is not None]
+            if failed := ended or (waiting if time.monotonic() > deadline else []):
+                raise TransientError(f"The {failed[0].name} did not start; see {self._log(failed[0])}.")
+            time.sleep(0.2)
+
+    def watch(self) -> None:
+        """Restart whatever ends, until interrupted."""
+        threading.Thread(target=self._raise_alerts, daemon=True).start()
+        while True:
+            time.sleep(1)
+            restarts: list[Callable[[], None]] = [partial(self._keep_up, program) for program in self._running]
+            for duty in (self._keep_postgres_up, *restarts, self._trim_logs):
+                try:
+                    duty()
+                except (TransientError, OSError) as error:
+                    self._report(str(error))
+                    time.sleep(_RESTART_SECONDS)
+
+    def stop(self) -> None:
+        self._stopping.set()
+        processes.stop(processes.services(self._home))
+        for process, _ in self._running.values():
+            process.kill()
+            process.wait()
+
+    def _keep_postgres_up(self) -> None:
+        url = database_url(self._home)
+        if url != self._database_url:
+            # The cluster came back on another port, and the programs were told the old one.
+            self._database_url = url
+            processes.stop(processes.services(self._home))
+
+    def _keep_up(self, program: Program) -> None:
+        process, started_at = self._running[program]
+        if process.poll() is not None and time.monotonic() - started_at > _RESTART_SECONDS:
+            self._report(f"The {program.name} ended with status {process.returncode}; starting it again.")
+            self.start([program])
+
+    def _trim_logs(self) -> None:
+        """Copy and truncate, as the programs keep the files open."""
+        for log in self._home.folder("logs").glob("*.log"):
+            if log.stat().st_size > _LOG_BYTES:
+                shutil.copyfile(log, log.with_suffix(".old"))
+                log.write_bytes(b"")
+
+    def _raise_alerts(self) -> None:
+        """Done here, and not only in a sensor, so that a dead daemon is noticed too."""
+        while not self._stopping.wait(_ALERT_SECONDS):
+            alerts.watch(self._home)
+
+    def _launch(self, program: Program) -> None:
+        # The settings are passed as they were checked at the start, so the config file is not read again.
+        mark = {processes.SERVICE_MARK: str(self._home.path), "BAZAARGHOST_CONFIG": os.devnull}
+        with self._log(program).open("ab") as log:
+            process = subprocess.Popen(
+                program.command,
+                env=self._home.child_environment() | dagster_environment(self._home) | mark,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+            )
+        self._running[program] = process, time.monotonic()
+
+    def _log(self, program: Program) -> Path:
+        return self._home.folder("logs") / f"{program.name}.log"
+
+
+@contextmanager
+def supervised(home: Home, addresses: Mapping[str, Address], report: Callable[[str], None]) -> Iterator[Supervisor]:
+    """Start everything, and stop it when the block ends. Use it inside `processes.exclusively`."""
+    with open_instance(home):
+        supervisor = Supervisor(home, report)
+    # Not under the home, whose path may be too long for a socket's.
+    with tempfile.TemporaryDirectory(prefix="bazaarghost-") as private_folder:
+        try:
+            for stage in stages(addresses, Path(private_folder)):
+                supervisor.start(stage)
+            yield supervisor
+        finally:
+            supervisor.stop()

@@ -1,5 +1,0 @@
-"""Notice trouble, and tell the operator once when it begins and once when it ends."""
-
-from bazaarghost_dagster.ops.alerts.watching import watch
-
-__all__ = ["watch"]

@@ -1,0 +1,1 @@
+"""The work itself, a folder a stage. Nothing here knows of Dagster."""

@@ -1,0 +1,56 @@
+"""What a backfill would scan, worked out without storing anything."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from bazaarghost_dagster.base.records import Span
+from bazaarghost_dagster.pipeline.catalog import added
+from bazaarghost_dagster.pipeline.catalog.chunks import as_spans
+from bazaarghost_dagster.pipeline.catalog.clients import game_id, open_helix
+from bazaarghost_dagster.pipeline.catalog.planning import plan
+from bazaarghost_dagster.pipeline.catalog.segments import look_up
+from bazaarghost_dagster.pipeline.settings import SchedulingSettings
+from bazaarghost_dagster.platforms.twitch.errors import TwitchError
+from bazaarghost_dagster.platforms.twitch.gql import Gql
+from bazaarghost_dagster.platforms.twitch.settings import TwitchSettings
+from bazaarghost_dagster.stores import Stores
+from sfot.media.address import parse_source
+
+
+@dataclass(frozen=True)
+class Estimate:
+    vod_id: str
+    title: str
+    to_scan: list[Span]
+    problem: str | None = None
+
+
+def estimate_video(stores: Stores, source: str) -> Estimate:
+    info, vod_id = added.inspect(stores.home, source), added.vod_id_of(stores.control, parse_source(source))
+    return Estimate(vod_id, info.title or source, _to_scan(stores, vod_id, [Span(0, added.scannable_seconds(info))]))
+
+
+def estimate_streamers(
+    stores: Stores, streamer_ids: Sequence[str], since: datetime | None, until: datetime | None
+) -> Iterator[Estimate]:
+    game, margin = game_id(stores), stores.home.settings(SchedulingSettings).live_margin_seconds
+    with open_helix(stores) as helix, Gql(stores.home.settings(TwitchSettings)) as gql:
+        for streamer_id in streamer_ids:
+            for video in helix.videos_of_user(streamer_id, since=since):
+                if (since and video.created_at < since) or (until and video.created_at >= until):
+                    continue
+                try:
+                    found = look_up(stores.home, gql, video.id, video.duration, game)
+                except TwitchError as error:
+                    yield Estimate(video.id, video.title, [], str(error))
+                    continue
+                settled_until = found["recorded_seconds"] - margin if found["recording"] else None
+                to_scan = _to_scan(stores, video.id, as_spans(found["spans"]), settled_until)
+                yield Estimate(video.id, video.title, to_scan, found["problem"])
+
+
+def _to_scan(stores: Stores, vod_id: str, segments: list[Span], settled_until: int | None = None) -> list[Span]:
+    chunks = stores.control.execute("select * from control.chunks where vod_id = %s", [vod_id]).fetchall()
+    new = plan(segments, as_spans(chunks), stores.home.settings(SchedulingSettings).window_seconds, settled_until)
+    return sorted(new + as_spans([chunk for chunk in chunks if chunk["state"] not in ("done", "failed")]))

@@ -1,0 +1,5 @@
+"""Notice trouble, and tell the operator once when it begins and once when it ends."""
+
+from bazaarghost_dagster.pipeline.health.alerts.watching import watch
+
+__all__ = ["watch"]

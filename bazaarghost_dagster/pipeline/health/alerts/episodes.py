@@ -1,0 +1,73 @@
+"""Which messages are due. Pure rules.
+
+Incidents of one key that follow each other closely are one episode, so a condition that comes and goes is told once.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+from bazaarghost_dagster.base.wording import duration
+from bazaarghost_dagster.pipeline.health.kinds import kind_of
+
+
+@dataclass(frozen=True)
+class Incident:
+    incident_id: int
+    key: str
+    message: str
+    opened_at: datetime
+    closed_at: datetime | None
+    is_announced: bool
+
+
+@dataclass(frozen=True)
+class Message:
+    headline: str  # our own words
+    detail: str  # may quote strangers
+    footer: str = ""  # our own words
+
+
+@dataclass(frozen=True)
+class Episode:
+    incidents: list[Incident]
+
+    @property
+    def is_announced(self) -> bool:
+        return any(incident.is_announced for incident in self.incidents)
+
+    def deserves_announcing(self, now: datetime) -> bool:
+        lasted = sum(((each.closed_at or now) - each.opened_at for each in self.incidents), timedelta())
+        patience = kind_of(self.incidents[0].key).patience_seconds
+        return not self.is_announced and (not patience or lasted.total_seconds() >= patience)
+
+    def is_over(self, now: datetime, calm: timedelta) -> bool:
+        closed_at = self.incidents[-1].closed_at
+        return closed_at is not None and now - closed_at >= calm
+
+    def opening(self) -> Message:
+        first, last = self.incidents[0], self.incidents[-1]
+        kind = kind_of(first.key)
+        return Message(f"Problem: {kind.title}", last.message, f"Began {_clock(first.opened_at)}. {kind.advice}")
+
+    def recovery(self) -> Message:
+        first, last = self.incidents[0], self.incidents[-1]
+        ended_at = last.closed_at or last.opened_at
+        footer = f"Ended {_clock(ended_at)}, after {duration((ended_at - first.opened_at).total_seconds())}."
+        return Message(f"Resolved: {kind_of(first.key).title}", f"It was: {last.message}", footer)
+
+
+def episodes_of(incidents: Iterable[Incident], calm: timedelta) -> list[Episode]:
+    """Oldest first."""
+    found: list[Episode] = []
+    latest: dict[str, Episode] = {}
+    for incident in sorted(incidents, key=lambda each: each.incident_id):
+        if incident.key not in latest or latest[incident.key].is_over(incident.opened_at, calm):
+            latest[incident.key] = Episode([])
+            found.append(latest[incident.key])
+        latest[incident.key].incidents.append(incident)
+    return found
+
+
+def _clock(moment: datetime) -> str:
+    return f"{moment.astimezone(UTC):%Y-%m-%d %H:%M} UTC"

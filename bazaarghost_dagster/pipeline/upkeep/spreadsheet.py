@@ -1,0 +1,55 @@
+"""Exports as CSV that is safe to open in a spreadsheet: a row for each matchup, without its crop."""
+
+import csv
+import io
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from bazaarghost_dagster.pipeline.upkeep.records import ArchivedVideo
+
+_HEADER = (
+    *("matchup_id", "name", "state", "rank", "confidence", "corrected_name", "removed", "time", "vod_id", "platform"),
+    *("source", "title", "streamer_id", "streamer_login", "started_at", "archived_at", "reason"),
+)
+
+
+def csv_line(cells: Sequence[object]) -> str:
+    """Text that a spreadsheet would run as a formula gets an apostrophe before it."""
+    return _join([f"'{cell}" if isinstance(cell, str) and _is_formula(cell) else cell for cell in cells])
+
+
+def lines_of(archived: ArchivedVideo) -> list[str]:
+    video, streamer = archived.video, archived.video.streamer
+    of_video = [video.vod_id, video.platform, video.source, video.title]
+    of_video += [streamer.streamer_id, streamer.login] if streamer else [None, None]
+    of_video += [video.started_at.isoformat(), video.archived_at.isoformat(), video.reason]
+    fields = _HEADER[1 : _HEADER.index("vod_id")]
+    return [
+        csv_line([f"{video.vod_id}-{matchup.slot}", *(getattr(matchup, field) for field in fields), *of_video])
+        for matchup in archived.matchups
+    ]
+
+
+def write(path: Path, lines: Iterable[str]) -> None:
+    # Without a byte order mark, Excel reads the file in the system's code page.
+    with path.open("w", encoding="utf-8-sig", newline="") as stream:
+        stream.write(csv_line(_HEADER))
+        stream.writelines(lines)
+
+
+def read_back(path: Path) -> Iterator[str]:
+    with path.open(encoding="utf-8-sig", newline="") as stream:
+        rows = csv.reader(stream)
+        next(rows, None)
+        yield from map(_join, rows)
+
+
+def _is_formula(text: str) -> bool:
+    return text.startswith(("\t", "\r", "\n")) or unicodedata.normalize("NFKC", text).lstrip().startswith(tuple("=+-@"))
+
+
+def _join(cells: Sequence[object]) -> str:
+    line = io.StringIO()
+    csv.writer(line).writerow(cells)
+    return line.getvalue()

@@ -1,0 +1,78 @@
+"""The Postgres tables that a backup holds, copied with COPY so that no `pg_dump` of the right version is needed."""
+
+from graphlib import TopologicalSorter
+from typing import IO
+
+from psycopg import sql
+
+from bazaarghost_dagster.stores.postgres.connection import Connection
+
+SCHEMAS = ["control", "dagster"]
+# These describe the installation or its running processes, not its work.
+_LEFT_OUT = ["alembic_version", "secondary_indexes", "daemon_heartbeats"]
+_BLOCK = 1 << 20
+
+
+def columns_by_table(control: Connection) -> dict[str, list[str]]:
+    """By `schema.table`, each table after those that it refers to."""
+    rows = control.execute(
+        """
+        select nspname || '.' || relname as name,
+            array(
+                select attname::text from pg_attribute
+                where attrelid = class.oid and attnum > 0 and not attisdropped and attgenerated = '' order by attnum
+            ) as columns,
+            array(
+                select nspname || '.' || parent.relname
+                from pg_constraint join pg_class as parent on parent.oid = confrelid
+                where conrelid = class.oid and confrelid <> class.oid
+            ) as parents
+        from pg_class as class join pg_namespace on pg_namespace.oid = relnamespace
+        where relkind = 'r' and nspname = any(%s) and relname <> all(%s)
+        order by name
+        """,
+        [SCHEMAS, _LEFT_OUT],
+    ).fetchall()
+    columns = {row["name"]: row["columns"] for row in rows}
+    order = TopologicalSorter({row["name"]: row["parents"] for row in rows}).static_order()
+    return {name: columns[name] for name in order}
+
+
+def copy_out(control: Connection, table: str, columns: list[str], target: IO[bytes]) -> int:
+    with control.cursor() as cursor:
+        with cursor.copy(sql.SQL("copy {} to stdout").format(_with_columns(table, columns))) as copy:
+            for block in copy:
+                target.write(block)
+        return cursor.rowcount
+
+
+def copy_in(control: Connection, table: str, columns: list[str], source: IO[bytes]) -> int:
+    with control.cursor() as cursor:
+        with cursor.copy(sql.SQL("copy {} from stdin").format(_with_columns(table, columns))) as copy:
+            while block := source.read(_BLOCK):
+                copy.write(block)
+        return cursor.rowcount
+
+
+def empty(control: Connection, tables: list[str]) -> None:
+    control.execute(sql.SQL("truncate {}").format(sql.SQL(", ").join(map(_identifier, tables))))
+
+
+def sequence_values(control: Connection) -> dict[str, int]:
+    query = "select schemaname || '.' || sequencename as name, last_value from pg_sequences where schemaname = any(%s)"
+    return {row["name"]: row["last_value"] or 0 for row in control.execute(query, [SCHEMAS])}
+
+
+def advance_sequences(control: Connection, values: dict[str, int]) -> None:
+    """Never backwards, as a rollback would not undo that."""
+    for name, current in sequence_values(control).items():
+        if values.get(name, 0) > current:
+            control.execute("select setval(%s, %s)", [name, values[name]])
+
+
+def _identifier(table: str) -> sql.Identifier:
+    return sql.Identifier(*table.split("."))
+
+
+def _with_columns(table: str, columns: list[str]) -> sql.Composed:
+    return sql.SQL("{} ({})").format(_identifier(table), sql.SQL(", ").join(map(sql.Identifier, columns)))

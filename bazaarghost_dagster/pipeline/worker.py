@@ -1,0 +1,56 @@
+"""How the pipeline calls `sfot` on this machine."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Sequence
+
+from pydantic import TypeAdapter
+
+from bazaarghost_dagster.base.errors import GhostError, TransientError, error_for_status
+from bazaarghost_dagster.base.home import Home
+from bazaarghost_dagster.pipeline.scanning.runners.worker_lines import parse_log
+from sfot.records import VideoInfo
+
+# -P keeps the working folder off the import path.
+COMMAND = (sys.executable, "-P", "-m", "sfot")
+_PROBE_SECONDS = 180
+
+
+def worker_settings(home: Home) -> dict[str, str]:
+    """The settings that a worker gets, wherever it runs. None is a secret."""
+    # The ops console shows recent crops, whether or not they are published.
+    implied = {"SFOT_EVIDENCE": "true"}
+    redirects = ("TWITCH_BASE_URL", "YOUTUBE_BASE_URL")
+    return implied | {key: value for key, value in home.values.items() if key.startswith("SFOT_") or key in redirects}
+
+
+def local_environment(home: Home) -> dict[str, str]:
+    """Our own environment without the credentials, which a program that decodes strangers' video has no use for."""
+    private = ("SUPABASE_", "TWITCH_", "DAGSTER_", "BAZAARGHOST_", "GOOGLE_")
+    return {key: value for key, value in os.environ.items() if not key.startswith(private)} | worker_settings(home)
+
+
+def call(home: Home, arguments: Sequence[str], timeout: float) -> str:
+    """Run one short `sfot` command and return its output, or raise its error as our own."""
+    try:
+        finished = subprocess.run(
+            [*COMMAND, *arguments],
+            env=local_environment(home),
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=timeout,
+            check=False,
+        )
+    except subprocess.TimeoutExpired:
+        raise TransientError(f"sfot {arguments[0]} did not finish within {timeout:.0f} s.") from None
+    if finished.returncode == 0:
+        return finished.stdout
+    if not finished.stderr.strip():
+        raise GhostError(f"sfot {arguments[0]} ended with status {finished.returncode}.")
+    raise error_for_status(finished.returncode, parse_log(finished.stderr.splitlines()[-1]).message)
+
+
+def probe(home: Home, source: str) -> VideoInfo:
+    return TypeAdapter(VideoInfo).validate_json(call(home, ["probe", "--", source], _PROBE_SECONDS))

@@ -1,0 +1,186 @@
+"""Twitch's unofficial GraphQL API, the only source of a VOD's chapters. It needs no credentials."""
+
+from typing import Generic, Self, TypeVar
+
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
+from pydantic.alias_generators import to_camel
+
+from bazaarghost_dagster.platforms.twitch.calls import one_line, open_client, parse, send
+from bazaarghost_dagster.platforms.twitch.errors import TwitchError
+from bazaarghost_dagster.platforms.twitch.models import Chapter, Id, User, VideoDetails
+from bazaarghost_dagster.platforms.twitch.settings import TwitchSettings
+
+URL = "https://gql.twitch.tv/gql"
+WEB_PLAYER_HEADERS = {"Client-ID": "kimne78kx3ncx6brgo4mv6wki5h1ko"}  # public, and the same for everyone
+PAGE = 25
+LARGE_PAGE = 100
+MOST_PAGES = 40
+
+# The full text, because Twitch retires the hashes of persisted queries.
+QUERY = """query Chapters($id: ID!, $first: Int!, $after: Cursor) { video(id: $id) {
+  id title createdAt status lengthSeconds game { id displayName }
+  owner { id login displayName profileImageURL(width: 300) roles { isPartner isAffiliate } }
+  moments(first: $first, after: $after, momentRequestType: VIDEO_CHAPTER_MARKERS) {
+    pageInfo { hasNextPage }
+    edges { cursor node { type positionMilliseconds
+      details { ... on GameChangeMomentDetails { game { id displayName } } } } } } } }"""
+
+Data = TypeVar("Data")
+
+
+class GqlModel(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel)
+
+
+class Problem(GqlModel):
+    message: str
+    path: list[str | int] | None = None
+
+
+class Reply(GqlModel, Generic[Data]):
+    """Errors come with HTTP 200, often beside partial data."""
+
+    data: Data | None = None
+    errors: list[Problem] | None = None
+
+    def failure(self, call: str) -> TwitchError:
+        said = f"an error: {one_line(self.errors[0].message)}" if self.errors else "no data"
+        return TwitchError(f"{call} answered with {said}.", status=200)
+
+
+class _Game(GqlModel):
+    id: str
+    display_name: str | None = None
+
+
+class _Details(GqlModel):
+    game: _Game | None = None
+
+
+class _Moment(GqlModel):
+    type: str
+    position_milliseconds: int
+    details: _Details | None = None
+
+
+class _Edge(GqlModel):
+    cursor: str | None = None
+    node: _Moment
+
+
+class _PageInfo(GqlModel):
+    has_next_page: bool
+
+
+class _Moments(GqlModel):
+    page_info: _PageInfo
+    edges: list[_Edge]
+
+
+class _Roles(GqlModel):
+    is_partner: bool | None = None
+    is_affiliate: bool | None = None
+
+
+class _Owner(GqlModel):
+    id: Id
+    login: str
+    display_name: str
+    avatar: str | None = Field(None, alias="profileImageURL")
+    roles: _Roles | None = None
+
+    def as_user(self) -> User:
+        roles = self.roles or _Roles()
+        kind = "partner" if roles.is_partner else "affiliate" if roles.is_affiliate else ""
+        return User(self.id, self.login, self.display_name, kind, self.avatar or "")
+
+
+class _Video(GqlModel):
+    id: Id
+    title: str | None
+    created_at: AwareDatetime
+    status: str | None
+    length_seconds: int | None
+    game: _Game | None
+    owner: _Owner | None
+    moments: _Moments | None
+
+
+class _Data(GqlModel):
+    video: _Video | None
+
+
+class Gql:
+    def __init__(self, settings: TwitchSettings) -> None:
+        self._url = settings.url(URL)
+        self.client = open_client(settings.base_url)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.client.close()
+
+    def video(self, video_id: str) -> VideoDetails | None:
+        """None only if Twitch definitely knows no such VOD."""
+        video = self._ask(video_id, PAGE, None)
+        if video is None:
+            return None
+        return VideoDetails(
+            id=video.id,
+            title=video.title or "",
+            created_at=video.created_at,
+            owner=video.owner.as_user() if video.owner else None,
+            length=video.length_seconds or 0,
+            recording=video.status == "RECORDING",
+            chapters=_chapters(self._all_moments(video) if video.moments else [], video.game),
+            has_chapters=video.moments is not None,
+        )
+
+    def _all_moments(self, video: _Video) -> list[_Moment]:
+        edges: list[_Edge] = []
+        page, first = video.moments, PAGE
+        for _ in range(MOST_PAGES):
+            if page is None:
+                raise TwitchError(f"{_call(video.id)} gave null for its chapters, which means a failure.", status=200)
+            edges += page.edges
+            if not page.page_info.has_next_page:
+                return [edge.node for edge in edges]
+            cursor = page.edges[-1].cursor if page.edges else None
+            if not cursor:
+                if first == LARGE_PAGE:
+                    break
+                # Cursors have been seen empty, which leaves only asking for everything at once.
+                edges, first = [], LARGE_PAGE
+            more = self._ask(video.id, first, cursor or None)
+            page = more.moments if more else None
+        raise TwitchError(f"{_call(video.id)} has more than {len(edges)} chapters and no way to the rest.", status=200)
+
+    def _ask(self, video_id: str, first: int, after: str | None) -> _Video | None:
+        call = _call(video_id)
+        body = {"query": QUERY, "variables": {"id": video_id, "first": first, "after": after}}
+        response = send(self.client, call, "POST", self._url, json=body, headers=WEB_PLAYER_HEADERS)
+        reply = parse(call, response, Reply[_Data])
+        video = reply.data and reply.data.video
+        if reply.errors and video and all((error.path or [])[:2] == ["video", "moments"] for error in reply.errors):
+            return video.model_copy(update={"moments": None})
+        if reply.errors or reply.data is None:
+            raise reply.failure(call)
+        return reply.data.video
+
+
+def _call(video_id: str) -> str:
+    return f"Twitch's GQL lookup of video {video_id}"
+
+
+def _chapters(moments: list[_Moment], first_game: _Game | None) -> list[Chapter]:
+    """No moments at all mean one game throughout."""
+    games = {0.0: first_game}
+    for moment in moments:
+        if moment.type == "GAME_CHANGE":
+            start, game = max(0.0, moment.position_milliseconds / 1000), moment.details and moment.details.game
+            games[start] = game or (first_game if start == 0 else None)
+    return [
+        Chapter(start, game.id, game.display_name) if (game := games[start]) else Chapter(start, None, None)
+        for start in sorted(games)
+    ]

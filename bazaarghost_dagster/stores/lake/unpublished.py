@@ -1,0 +1,47 @@
+"""Look a name up among the matchups that the search database does not hold."""
+
+import unicodedata
+
+from bazaarghost_dagster.base.home import Home
+from bazaarghost_dagster.stores import open_stores
+from bazaarghost_dagster.stores.lake.store import Row, fetch
+from bazaarghost_dagster.stores.lake.warehouse import open_warehouse
+
+_BEST_FIRST = ["exact", "case", "lookalike", "covered", "prefix", "near"]
+_QUERY = """
+    select matchup_id as id, name, state, rank, confidence, time, null as url, vod_id, platform, title, source,
+        strftime(started_at + to_seconds(time), '%Y-%m-%dT%H:%M:%S+00:00') as played_at,
+        streamer_id, login as streamer_login, display_name as streamer,
+        case
+            when name = $1 then 'exact'
+            when lower(name) = lower($1) then 'case'
+            when state = 'partial' and starts_with(lower($1), lower(name)) then 'covered'
+            when starts_with(lower(name), lower($1)) then 'prefix'
+        end as match,
+        case
+            when platform = 'file' then 'file'
+            when availability = 'unavailable' then 'archived'
+            when availability = 'unknown' then 'unconfirmed'
+            else 'hidden'
+        end as status
+    from matchups
+    anti join searchable_matchups using (matchup_id)
+    inner join vod_status using (vod_id)
+    where match is not null and ($2::varchar is null or lower($2) in (lower(streamer_id), lower(login)))
+        and ($3::varchar is null or rank = $3)
+    order by list_position($4::varchar[], match), started_at desc, time desc
+    limit $5
+"""
+
+
+def with_unpublished(
+    home: Home, published: list[Row], name: str, streamer: str | None, rank: str | None, limit: int
+) -> list[Row]:
+    """Look-alikes and near spellings are the search database's work, so only plainer matches are added."""
+    name = unicodedata.normalize("NFKC", name).strip().removeprefix("@")
+    if not name:
+        return published
+    with open_stores(home) as stores, open_warehouse(stores) as session:
+        others = fetch(session, _QUERY, [name, streamer, rank, _BEST_FIRST, limit])
+    rows = [{**row, "status": "published"} for row in published] + others
+    return sorted(rows, key=lambda row: _BEST_FIRST.index(row["match"]))[:limit]

@@ -1,0 +1,156 @@
+import base64
+import re
+import threading
+
+import pytest
+
+from bazaarghost_dagster.apps.console import previews
+from bazaarghost_dagster.base.errors import PermanentError
+from bazaarghost_dagster.orchestration import jobs
+from bazaarghost_dagster.pipeline.scanning import leases
+from bazaarghost_dagster.stores.control.database import column, scalar
+from bazaarghost_dagster.stores.control.job_requests import next_requests
+from bazaarghost_dagster.stores.control.vods import UNAVAILABLE, park
+from tests.support.ops import add_chunks, add_scanned, add_streamer, ago, insert
+from tests.support.pipeline import catalog, eventually, finish, row_of, seen, vet
+
+
+def states(control):
+    return column(control, "select state from control.chunks order by chunk_key")
+
+
+def test_a_streamer_is_found_previewed_and_vetted_with_the_proposed_profile(stores, twitch, vod_folder, console):
+    channel = twitch.add_channel("lantern")
+    twitch.add_vod(channel, media=vod_folder)
+    page = f"/streamers/{channel.id}"
+    assert console.press("find", channel="nobody") == "Twitch has no channel called nobody."
+    assert console.press("find", channel="twitch.tv/Lantern").startswith("Found")
+    assert "has started" in console.press("preview", streamer=channel.id)
+    eventually(lambda: "Reading the video" not in console.words(page), "the preview")
+    assert re.search(r"\d plates in this VOD .* pixel_fox7 0:00:4\d silver", console.words(page))
+    assert console.get(f"{page}/sheet").headers["Content-Type"].startswith("image/")
+    assert row_of(stores, "streamers", login="lantern")["vetted_at"] is None
+
+    assert "with the profile of the preview" in console.press("vet", streamer=channel.id)
+    streamer = row_of(stores, "streamers", login="lantern")
+    assert streamer["vetted_at"]
+    assert streamer["profile"]
+    assert "Use the built-in profile" in console.words(page)
+    console.press("vet", streamer=channel.id, profile="built-in")
+    console.press("unvet", streamer=channel.id)
+    streamer = row_of(stores, "streamers", login="lantern")
+    assert (streamer["vetted_at"], streamer["profile"]) == (None, None)
+
+
+def test_slow_previews_block_no_page_and_tell_their_failure(control, console, monkeypatch):
+    finished = threading.Event()
+
+    def slow(stores, streamer_id):
+        finished.wait(60)
+        raise PermanentError("No VOD shows the game.")
+
+    monkeypatch.setattr(previews, "make_preview", slow)
+    monkeypatch.setattr(previews, "MAX_WAITING", 2)
+    notices = [console.press("preview", streamer=add_streamer(control, number)) for number in "123"]
+    assert ["has started" in notice for notice in notices] == [True, True, False]
+    assert "Reading the video" in console.words("/streamers/1")
+    finished.set()
+    for page in ("/streamers/1", "/streamers/2"):
+        eventually(lambda page=page: "The preview failed. No VOD shows the game." in console.words(page), "the failure")
+
+
+def test_rerun_queues_one_chunk_if_it_can_run(control, console):
+    done, _ = add_scanned(control, add_streamer(control), days_ago=1, matchups=3, amount=2)
+    (held,) = add_chunks(control, "1")
+    leases.grant(control, [held], "backlog", "local", 60)
+    (unvetted,) = add_chunks(control, add_streamer(control, "2", vetted_at=None), state="done")
+    assert console.press("rerun", chunk=done).startswith("Queued")
+    assert "holds" in console.press("rerun", chunk=held)
+    assert "unvetted" in console.press("rerun", chunk=unvetted)
+    assert "no chunk" in console.press("rerun", chunk="<b>")
+    assert states(control) == ["pending", "done", "leased", "done"]
+
+
+def test_retry_takes_the_given_up_the_waiting_and_the_parked(control, console):
+    (failed,) = add_chunks(control, add_streamer(control), state="failed", failures=10)
+    park(control, failed.partition("_")[0], "Subscribers only.")
+    add_chunks(control, "1", failures=3, not_before=ago(hours=-1))
+    add_chunks(control, "1", state="done")
+    assert console.press("retry") == "Queued 2 chunks with fresh attempts."
+    assert states(control) == ["pending", "pending", "done"]
+    assert scalar(control, "select sum(chunks) - sum(retrying) from ops.backlog") == 2
+
+
+def test_chunks_of_an_unavailable_video_are_neither_failing_nor_retried(control, console):
+    (gone,) = add_chunks(control, add_streamer(control), state="failed", failures=1)
+    vod_id = gone.partition("_")[0]
+    park(control, vod_id, f"{UNAVAILABLE}Deleted.")
+    insert(control, "backfills", source="https://cdn.example/a.m3u8", vod_id=vod_id, state="cataloged")
+    assert console.press("retry") == "Queued 0 chunks with fresh attempts."
+    assert (states(control), scalar(control, "select chunks_failed from ops.totals")) == (["failed"], 0)
+    assert "a.m3u8 VOD parked" in console.words("/chunks")
+
+
+def test_rescan_takes_what_another_profile_read(control, console):
+    add_streamer(control, profile_digest="new")
+    for digest in ("old", "new"):
+        add_scanned(control, "1", days_ago=1, matchups=3, amount=1, profile_digest=digest, worker_version=999)
+    assert console.press("rescan", streamer="1").startswith("Queued 1 chunk")
+    assert states(control) == ["pending", "done"]
+
+
+def test_backfill_asks_the_daemon_once_and_follows_the_chunks(control, console):
+    vod_id = add_scanned(control, add_streamer(control), days_ago=1, matchups=3, amount=2)[0].partition("_")[0]
+    url = f"https://www.twitch.tv/videos/{vod_id}"
+    for typed in (url, f" https://m.twitch.tv/videos/{vod_id}?t=1h "):
+        assert console.press("backfill", url=typed) == f"Asked for {url}."
+    assert [(each["job"], each["config"]) for each in next_requests(control)] == [
+        (jobs.ADD_VIDEO, jobs.video_config(url))
+    ]
+    assert f"{url} Waiting" in console.words("/chunks")
+    control.execute("update control.backfills set state = 'cataloged'")
+    assert "2 of 2 chunks scanned, 6 matchups" in console.words("/chunks")
+
+
+def test_backfill_refuses_all_but_a_video_on_the_web(control, console, tmp_path):
+    (file := tmp_path / "video.mp4").touch()
+    refused = {
+        str(file): "http://",
+        file.as_uri(): "http://",
+        "": "http://",
+        "https://www.twitch.tv/lantern": "not a Twitch VOD",
+        "https://user:hush@cdn.example/a.m3u8": "password",
+        "https://cdn.example/\x00": "one line",
+        f"https://cdn.example/{'a' * 3000}": "at most",
+    }
+    for url, reason in refused.items():
+        assert reason in console.press("backfill", url=url)
+    assert next_requests(control) == []
+
+
+@pytest.fixture
+def reported(stores, twitch):
+    """Reports 1 to 3. Returns the ids of their matchups."""
+    channel = twitch.add_channel("lantern")
+    vod = twitch.add_vod(channel, duration=900)
+    vet(stores, channel)
+    plates = [seen(time, "Marrovv", evidence=base64.b64encode(b"a picture").decode()) for time in (100, 300, 500)]
+    slots = [found["slot"] for found in finish(stores, *catalog(stores), *plates).scan["detections"]]
+    for slot, name in zip(slots, ("Marrow", "Rude", "Quil"), strict=True):
+        insert(stores.control, "reports", vod_id=vod.id, slot=slot, suggested_name=name, reported_at=ago(hours=1))
+    return [f"{vod.id}-{slot}" for slot in slots]
+
+
+def test_reports_show_their_plate_and_are_decided_once(stores, console, reported):
+    page = console.get("/reports").text
+    assert page.count(f"data:image/jpeg;base64,{base64.b64encode(b'a picture').decode()}") == 3
+    assert "?t=0h1m40s" in page
+    assert page.count("/actions/accept") == page.count("/actions/correct") == 3
+    assert console.press("accept", report=1).startswith("Accepted")
+    assert console.press("dismiss", report=2) == "Dismissed."
+    assert console.press("accept", report=2) == "There is no open report 2."
+    assert "not the number" in console.press("accept", report="9" * 30)
+    assert "without spaces" in console.press("correct", report=3, matchup=reported[2], name="two words")
+    assert console.press("correct", report=3, matchup=reported[2], name="Quill").startswith("Corrected")
+    assert column(stores.control, "select name from control.corrections order by slot") == ["Marrow", "Quill"]
+    assert "No reports are open" in console.words("/reports")

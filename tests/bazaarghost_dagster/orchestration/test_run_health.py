@@ -1,0 +1,94 @@
+import dagster as dg
+import pytest
+
+from bazaarghost_dagster.base.errors import TransientError
+from bazaarghost_dagster.defs.ops.sensors import watchman
+from bazaarghost_dagster.defs.upkeep import jobs as upkeep_jobs
+from bazaarghost_dagster.orchestration import jobs
+from bazaarghost_dagster.orchestration.run_health import UPKEEP_JOBS
+from bazaarghost_dagster.pipeline.health.backfills import recent_backfills, request_backfill
+from bazaarghost_dagster.pipeline.health.problems import current_problems
+from bazaarghost_dagster.stores import Stores
+from bazaarghost_dagster.stores.control import incidents
+
+
+@pytest.fixture
+def instance():
+    with dg.DagsterInstance.ephemeral() as opened:
+        yield opened
+
+
+@pytest.fixture
+def tick(home, control, instance):
+    return lambda: watchman(dg.build_sensor_context(instance=instance), stores=Stores(home, control))
+
+
+def run(instance, job, problem=None, config=None):
+    """A run of that name and config, which fails as an asset would."""
+
+    def step(name):
+        @dg.op(name=name, config_schema=dg.Field(dg.Permissive()))
+        def work():
+            if problem:
+                raise TransientError(problem)
+
+        return work
+
+    steps = [step(name) for name in ("vods", "segments", "chunks")]
+    dg.GraphDefinition(job, node_defs=steps).to_job().execute_in_process(
+        config, instance=instance, raise_on_error=False
+    )
+
+
+def problems(control):
+    return {problem.key: problem.message for problem in current_problems(control)}
+
+
+def test_a_tick_shows_that_the_daemon_lives_and_sends_alerts(control, channel, tick):
+    incidents.open_incident(control, incidents.TWITCH_AUTH, "Refused.")
+    assert "daemon_silent" in problems(control)
+    tick()
+    assert "daemon_silent" not in problems(control)
+    assert channel.headlines == ["Problem: Twitch refuses our credentials"]
+
+
+def test_each_backfill_gets_the_outcome_of_its_own_run(control, instance, tick):
+    good, bad, waiting = (f"https://www.twitch.tv/videos/{number}" for number in (1, 2, 3))
+    run(instance, jobs.ADD_VIDEO, "An earlier try.", jobs.video_config(waiting))
+    for url in (good, bad, waiting):
+        request_backfill(control, url)
+    run(instance, jobs.ADD_VIDEO, None, jobs.video_config(good))
+    run(instance, jobs.ADD_VIDEO, "Twitch VOD 2: deleted.", jobs.video_config(bad))
+    tick()
+    assert {each["source"]: (each["state"], each["problem"]) for each in recent_backfills(control)} == {
+        good: ("cataloged", None),
+        bad: ("failed", "Twitch VOD 2: deleted."),
+        waiting: ("waiting", None),
+    }
+
+
+def test_three_failed_polls_are_an_incident_until_one_works(control, instance, tick):
+    for _ in range(3):
+        tick()
+        assert problems(control) == {}
+        run(instance, jobs.POLL, "Helix answered HTTP 500.")
+    tick()
+    assert problems(control) == {"catalog_failing": "The last 3 runs of poll_streams failed: Helix answered HTTP 500."}
+    run(instance, jobs.POLL)
+    tick()
+    assert problems(control) == {}
+
+
+@pytest.mark.parametrize("job", [jobs.SWEEP, "tidy_lake"])
+def test_three_failed_runs_of_another_job_are_its_own_incident(control, instance, tick, job):
+    for _ in range(3):
+        run(instance, job, "No space left.")
+    tick()
+    assert problems(control) == {f"job_failing:{job}": f"The last 3 runs of {job} failed: No space left."}
+    run(instance, job)
+    tick()
+    assert problems(control) == {}
+
+
+def test_every_upkeep_job_is_watched():
+    assert {job.name for job in vars(upkeep_jobs).values() if isinstance(job, dg.JobDefinition)} == set(UPKEEP_JOBS)

@@ -1,0 +1,143 @@
+import pytest
+
+from bazaarghost_dagster.demo.double import BAZAAR, CHATTING
+from bazaarghost_dagster.pipeline.catalog import vetting
+from bazaarghost_dagster.pipeline.catalog.estimate import estimate_streamers
+from bazaarghost_dagster.pipeline.catalog.streamers import discover
+from bazaarghost_dagster.pipeline.catalog.vods import due_for_refresh, list_vods
+from bazaarghost_dagster.platforms.twitch.errors import TwitchAuthError
+from bazaarghost_dagster.stores.control.database import column
+from bazaarghost_dagster.stores.lake.tables import SEGMENTS, STREAMERS
+from tests.support.pipeline import catalog, row_of, vet
+
+
+def listed(stores):
+    return {row["login"]: row for row in vetting.list_streamers(stores.control)}
+
+
+def open_incidents(stores):
+    return column(stores.control, "select key from control.incidents where closed_at is null")
+
+
+def lake_files(stores):
+    return sorted(stores.lake.path.rglob("*.parquet"))
+
+
+def test_discovery_finds_who_streams_or_has_streamed_the_game(stores, twitch):
+    twitch.go_live(twitch.add_channel("live_now"), store_vod=False)
+    twitch.add_vod(twitch.add_channel("last_week"), duration=600)
+    twitch.go_live(twitch.add_channel("chatter"), game=CHATTING)
+    discover(stores)
+    assert listed(stores).keys() == {"live_now", "last_week"}
+    assert catalog(stores) == []
+    assert column(stores.control, "select vod_id from control.vods") == []
+
+
+def test_a_renamed_streamer_stays_one_vetted_streamer(stores, twitch):
+    channel = twitch.add_channel("before")
+    vet(stores, channel)
+    twitch.rename(channel, "after")
+    discover(stores)
+    assert [(login, bool(row["vetted_at"])) for login, row in listed(stores).items()] == [("after", True)]
+    assert stores.lake.read(STREAMERS, [channel.id])[0]["login"] == "after"
+
+
+def test_vetting_a_login_that_changed_hands_vets_its_new_owner(stores, twitch):
+    first = twitch.add_channel("wanted")
+    vetting.resolve(stores, ["wanted"])
+    twitch.rename(first, "moved_on")
+    second = twitch.add_channel("wanted")
+    vet(stores, second)
+    assert column(stores.control, "select streamer_id from control.streamers where vetted_at is not null") == [
+        second.id
+    ]
+    assert vetting.known_streamer(stores.control, "wanted")["streamer_id"] == second.id
+
+
+def test_only_confirmed_bazaar_segments_get_chunks(stores, twitch):
+    channel = twitch.add_channel("streamer")
+    whole = twitch.add_vod(channel, duration=2000)
+    mixed = twitch.add_vod(channel, duration=7200, chapters=[(0, CHATTING), (900, BAZAAR), (2400, CHATTING)])
+    twitch.add_vod(channel, duration=2000, game=CHATTING)
+    vet(stores, channel)
+    assert catalog(stores) == [
+        f"{whole.id}_000000_001800",
+        f"{whole.id}_001800_002000",
+        f"{mixed.id}_000900_001800",
+        f"{mixed.id}_001800_002400",
+    ]
+    assert listed(stores)["streamer"]["eligible_vods"] == 2
+
+
+def test_cataloging_again_changes_nothing(stores, twitch):
+    channel = twitch.add_channel("streamer")
+    twitch.add_vod(channel, duration=2000)
+    vet(stores, channel)
+    catalog(stores)
+    files, lookups = lake_files(stores), len(twitch.requests(host="gql.twitch.tv"))
+    assert catalog(stores) == []
+    assert (lake_files(stores), len(twitch.requests(host="gql.twitch.tv"))) == (files, lookups)
+
+
+def test_a_failed_chapter_lookup_is_unknown_visible_and_retried(stores, twitch):
+    channel = twitch.add_channel("streamer")
+    vod = twitch.add_vod(channel, duration=600)
+    vod.chapters_fail = True
+    vet(stores, channel)
+    assert catalog(stores) == []
+    assert stores.lake.read(SEGMENTS, [vod.id])[0]["presence"] == "unknown"
+    assert listed(stores)["streamer"]["unknown_vods"] == 1
+    assert open_incidents(stores) == ["lookups_failing:chapters"]
+    vod.chapters_fail = False
+    assert catalog(stores) == [f"{vod.id}_000000_000600"]
+    assert listed(stores)["streamer"]["unknown_vods"] == 0
+    assert open_incidents(stores) == []
+
+
+def test_a_length_that_reads_zero_is_taken_from_the_playlist(stores, twitch, vod_folder):
+    twitch.quirks.finished_length_reads_zero = True
+    channel = twitch.add_channel("streamer")
+    vod = twitch.add_vod(channel, media=vod_folder)
+    vet(stores, channel)
+    assert catalog(stores) == [f"{vod.id}_000000_000060"]
+
+
+def test_counts_are_uncapped_across_pages(stores, twitch):
+    channel = twitch.add_channel("prolific")
+    for _ in range(130):
+        twitch.add_vod(channel, duration=60)
+    vet(stores, channel)
+    assert len(catalog(stores)) == listed(stores)["prolific"]["eligible_vods"] == 130
+
+
+def test_one_channels_failure_stops_no_other_and_stays_due(stores, twitch):
+    broken, sound = twitch.add_channel("broken"), twitch.add_channel("sound")
+    twitch.add_vod(broken, duration=60)
+    vod = twitch.add_vod(sound, duration=60)
+    vet(stores, broken, sound)
+    twitch.faults.add(host="api.twitch.tv", path=f"user_id={broken.id}", status=500)
+    assert catalog(stores) == [f"{vod.id}_000000_000060"]
+    assert "500" in row_of(stores, "streamers", login="broken")["refresh_error"]
+    assert due_for_refresh(stores) == [broken.id]
+
+
+def test_repeated_401_opens_an_incident_until_a_call_succeeds(stores, twitch):
+    channel = twitch.add_channel("streamer")
+    vet(stores, channel)
+    twitch.faults.add(host="api.twitch.tv", status=401)
+    with pytest.raises(TwitchAuthError):
+        list_vods(stores, [channel.id])
+    assert open_incidents(stores) == ["twitch_auth"]
+    twitch.faults.clear()
+    list_vods(stores, [channel.id])
+    assert open_incidents(stores) == []
+
+
+def test_a_dry_run_foretells_the_plan_and_stores_nothing(stores, twitch):
+    channel = twitch.add_channel("streamer")
+    vod = twitch.add_vod(channel, duration=4000, chapters=[(0, CHATTING), (900, BAZAAR)])
+    vet(stores, channel)
+    files = lake_files(stores)
+    (estimate,) = estimate_streamers(stores, [channel.id], None, None)
+    assert lake_files(stores) == files
+    assert [f"{vod.id}_{start:06}_{end:06}" for start, end in estimate.to_scan] == catalog(stores)

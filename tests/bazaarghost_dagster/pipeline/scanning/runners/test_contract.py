@@ -1,0 +1,114 @@
+"""What every runner promises, with the real worker."""
+
+import json
+import threading
+
+from bazaarghost_dagster.pipeline.scanning import leases
+from bazaarghost_dagster.pipeline.scanning.batch import scan_lease
+from bazaarghost_dagster.pipeline.scanning.runners.base import WorkerLog
+from bazaarghost_dagster.pipeline.scanning.runners.selection import default_runner_name, diagnose
+from sfot.records import Progress, Task, profile_digest
+from tests.support.pipeline import catalog, eventually, row_of, vet
+from tests.support.runners import detections, outcomes, results, stalling_vod, task, until_scanning
+from tests.support.twitch import SCENES
+
+PROFILE = {"plate_threshold": 0.7}
+
+
+def test_each_chunk_has_its_own_lines_and_outcome(rig, twitch, vod):
+    gone = Task(id="gone", source="https://www.twitch.tv/videos/1")
+
+    events = rig.scan([task(vod, "early", 0, 30), gone, task(vod, "late", 30, 60)])
+
+    found = detections(events)
+    assert [(each.chunk, each.name, each.rank) for each in found] == [
+        (chunk, scene.name, scene.rank) for chunk, scene in zip(["early", "late"], SCENES, strict=True)
+    ]
+    assert all(each.evidence and events.index(each) < events.index(results(events)[each.chunk]) for each in found)
+    assert outcomes(events) == {"early": "complete", "gone": "unavailable", "late": "complete"}
+    assert WorkerLog("error", results(events)["gone"].error.message) in events
+    assert {event.chunk for event in events if isinstance(event, Progress) and event.percent == 100} == {
+        "early",
+        "late",
+    }
+    assert rig.workers() == rig.claims() == []
+
+
+def test_cancelling_keeps_finished_chunks_and_stops_the_rest(rig, twitch, vod, vod_folder):
+    stalling, cancelled = stalling_vod(rig.home, twitch, vod_folder), threading.Event()
+    events = rig.events([task(vod, "done", 0, 4), task(stalling, "busy"), task(vod, "waiting")], cancelled)
+    before = until_scanning(events, "busy")
+
+    cancelled.set()
+
+    assert outcomes([*before, *events]) == {"done": "complete", "busy": "stopped", "waiting": "stopped"}
+    assert rig.workers() == rig.claims() == []
+
+
+def test_closing_the_generator_stops_the_worker(rig, twitch, vod, vod_folder):
+    events = rig.events([task(stalling_vod(rig.home, twitch, vod_folder), "busy")])
+    until_scanning(events, "busy")
+    assert len(rig.workers()) == 1
+
+    events.close()
+
+    eventually(lambda: not rig.workers(), "the worker to end", seconds=30)
+    assert rig.claims() == []
+
+
+def test_a_killed_worker_is_blamed_on_the_chunk_in_hand_alone(rig, twitch, vod, vod_folder):
+    events = rig.events([task(stalling_vod(rig.home, twitch, vod_folder), "busy"), task(vod, "waiting")])
+    until_scanning(events, "busy")
+
+    rig.kill_worker()
+
+    rest = list(events)
+    assert outcomes(rest) == {"busy": "internal", "waiting": "stopped"}
+    assert results(rest)["busy"].error.message.startswith("The worker was ended by signal 9")
+    assert rig.workers() == rig.claims() == []
+
+
+def test_a_worker_that_cannot_start_blames_no_chunk(rig, vod):
+    rig.home.values["SFOT_CADENCE"] = "often"
+
+    events = rig.scan([task(vod, "first"), task(vod, "second")])
+
+    assert outcomes(events) == {"first": "dependency", "second": "stopped"}
+    assert "SFOT_CADENCE must be a number" in results(events)["first"].error.message
+
+
+def test_files_and_settings_that_name_files_work(rig, vod, vod_folder, tmp_path):
+    (tmp_path / "profile.json").write_text(json.dumps(PROFILE))
+    (tmp_path / "sfot.conf").write_text(f"SFOT_SCOUT_RENDITION=480p\nSFOT_PROFILE={tmp_path / 'profile.json'}\n")
+    rig.home.values["SFOT_CONFIG"] = str(tmp_path / "sfot.conf")
+    playlist = Task(id="playlist", source=str(vod_folder / "master.m3u8"), start=8, end=16)
+
+    events = rig.scan([task(vod, "link", 0, 4), playlist, Task(id="gone", source=str(tmp_path / "gone.mp4"))])
+
+    ended = results(events)
+    assert [(each.chunk, each.name) for each in detections(events)] == [("playlist", SCENES[0].name)]
+    assert ended["link"].renditions["scout"].startswith("480p")
+    assert ended["link"].profile_digest == ended["playlist"].profile_digest == profile_digest(PROFILE)
+    assert "gone.mp4" in ended["gone"].error.message
+
+
+def test_progress_and_costs_reach_the_ops_figures(rig, stores, twitch, vod):
+    vet(stores, vod.channel)
+    (key,) = catalog(stores)
+    runner = default_runner_name(rig.home)
+
+    list(scan_lease(stores, leases.grant(stores.control, [key], "backlog", runner, 60)))
+
+    chunk, attempt = row_of(stores, "chunks", chunk_key=key), row_of(stores, "attempts", chunk_key=key)
+    assert (chunk["state"], chunk["matchups"]) == ("done", len(SCENES))
+    assert chunk["progress_at"]
+    assert chunk["worker_rss_mb"] > 0
+    assert (attempt["runner"], attempt["outcome"]) == (runner, "complete")
+    assert min(attempt["cpu_seconds"], attempt["fetched_bytes"], attempt["peak_rss_mb"]) > 0
+
+
+def test_a_sound_runner_passes_its_diagnosis(rig):
+    checks = dict(diagnose(rig.home))
+
+    assert checks == {"local runner": None, f"{default_runner_name(rig.home)} runner": None}
+    assert rig.workers() == rig.claims() == []

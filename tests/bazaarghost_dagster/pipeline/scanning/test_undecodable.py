@@ -1,0 +1,56 @@
+import pytest
+
+from bazaarghost_dagster.pipeline.scanning.dispatch import fill_slots
+from bazaarghost_dagster.pipeline.scanning.undecodable import VODS_IN_A_ROW
+from bazaarghost_dagster.stores.control.database import column
+from sfot import WORKER_VERSION
+from sfot.errors import ErrorKind
+from sfot.records import Failure
+from tests.support.pipeline import attempt, catalog, vet
+
+UNDECODABLE = Failure(kind=ErrorKind.DECODE, message="the video cannot be decoded", transient=False)
+GONE = Failure(kind=ErrorKind.UNAVAILABLE, message="deleted", transient=False)
+
+
+@pytest.fixture
+def keys(stores, twitch):
+    channel = twitch.add_channel("streamer")
+    for _ in range(VODS_IN_A_ROW + 2):
+        twitch.add_vod(channel, duration=600)
+    vet(stores, channel)
+    return catalog(stores)
+
+
+def parked(stores):
+    return column(stores.control, "select vod_id || '_000000_000600' from control.vods where parked_at is not null")
+
+
+def incidents(stores):
+    return column(stores.control, "select key from control.incidents where closed_at is null")
+
+
+def test_many_in_a_row_raise_an_alert_and_none_stays_parked(stores, keys):
+    for key in keys[: VODS_IN_A_ROW - 1]:
+        attempt(stores, key, error=UNDECODABLE)
+    assert (len(parked(stores)), incidents(stores)) == (VODS_IN_A_ROW - 1, [])
+    for key in keys[VODS_IN_A_ROW - 1 : -1]:
+        attempt(stores, key, error=UNDECODABLE)
+    assert (parked(stores), incidents(stores)) == ([], ["undecodable:twitch"])
+    assert set(column(stores.control, "select state from control.chunks")) == {"pending"}
+
+
+def test_videos_that_still_fail_once_another_decodes_are_parked(stores, keys):
+    for key in keys[:-1]:
+        attempt(stores, key, error=UNDECODABLE)
+    attempt(stores, keys[-1])
+    for key in keys[:-1]:
+        attempt(stores, key, error=UNDECODABLE)
+    assert (sorted(parked(stores)), incidents(stores)) == (keys[:-1], [])
+
+
+def test_a_newer_worker_resumes_only_what_an_older_one_could_not_decode(stores, keys):
+    attempt(stores, keys[0], error=UNDECODABLE, worker_version=WORKER_VERSION - 1)
+    attempt(stores, keys[1], error=UNDECODABLE)
+    attempt(stores, keys[2], error=GONE, worker_version=WORKER_VERSION - 1)
+    fill_slots(stores, list)
+    assert sorted(parked(stores)) == keys[1:3]

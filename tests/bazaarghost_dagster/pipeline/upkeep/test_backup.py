@@ -1,0 +1,136 @@
+import zipfile
+from contextlib import ExitStack
+
+import pytest
+
+from bazaarghost_dagster.base import processes
+from bazaarghost_dagster.base.errors import AlreadyInUse, BadInput, PermanentError
+from bazaarghost_dagster.base.home import Home
+from bazaarghost_dagster.cli.backup import backup, restore
+from bazaarghost_dagster.orchestration.instance import open_instance, register_chunks
+from bazaarghost_dagster.pipeline.publishing import moderation
+from bazaarghost_dagster.pipeline.scanning import leases
+from bazaarghost_dagster.pipeline.upkeep import restore as restoring
+from bazaarghost_dagster.pipeline.upkeep import tables
+from bazaarghost_dagster.stores import open_stores
+from bazaarghost_dagster.stores.control.database import column
+from bazaarghost_dagster.stores.lake import compaction
+from bazaarghost_dagster.stores.lake.store import Lake
+from bazaarghost_dagster.stores.postgres.cluster import Cluster
+from tests.support.indexing import Index
+
+
+def rewritten(path, member, change):
+    """A copy with one member changed, and checksums to match."""
+    copy = path.with_name("rewritten.zip")
+    with zipfile.ZipFile(path) as source, zipfile.ZipFile(copy, "w") as target:
+        for name in source.namelist():
+            target.writestr(name, change(source.read(name)) if name == member else source.read(name))
+    return copy
+
+
+def chunk_states(index):
+    return column(index.control, "select state from control.chunks order by chunk_key")
+
+
+def test_a_backup_moves_a_home_to_a_private_cluster_and_back(index, tmp_path):
+    playing, gone = index.add(["Marr0w"], ["Vesper"], chunks=2)
+    moderation.correct_name(index.stores, f"{playing.id}-100", "Marrow")
+    index.lose(gone)
+    leases.grant(index.control, [f"{playing.id}_001800_003600"], "backlog", "local", 600)
+    with open_instance(index.home) as instance:
+        register_chunks(instance, ["b_000000_000001", "a_000000_000001"])
+    assert "Backed up 2 VODs" in index.run(backup, tmp_path)
+    [path] = tmp_path.glob("bazaarghost-*.zip")
+    assert path.stat().st_mode & 0o077 == 0
+
+    with ExitStack() as stack:
+        home = Home(tmp_path / "private", {k: v for k, v in index.home.values.items() if "DATABASE_URL" not in k})
+        stack.callback(Cluster(home).stop)
+        moved = Index(stack.enter_context(open_stores(home)), index.twitch)
+        moved.run(restore, path)
+        assert (moved.published_names(), moved.names("archived_matchups")) == (["Marrow"], ["Vesper"])
+        assert chunk_states(moved) == ["done", "pending", "done", "pending"]
+        with open_instance(home) as instance:
+            assert [key[0] for key in register_chunks(instance, ["c_000000_000001"])] == ["b", "a", "c"]
+        moved.scan(playing, "Quill", chunk=1)
+        moved.run(backup, path, "--overwrite")
+
+    index.add(*[["Since"]] * 10)
+    index.publish()
+    with pytest.raises(BadInput, match="not empty"):
+        index.run(restore, path)
+    index.run(restore, path, "--overwrite")
+    assert index.published_names() == ["Marrow", "Quill"]
+
+
+def test_a_backup_is_of_one_moment_while_scans_and_compaction_go_on(index, other, tmp_path, monkeypatch):
+    [vod] = index.add(["Marrow"], chunks=2)
+    copy_out = tables.copy_out
+
+    def overtaken(*arguments):
+        monkeypatch.setattr(tables, "copy_out", copy_out)
+        with open_stores(index.home) as stores:
+            Index(stores, index.twitch).scan(vod, "Later", chunk=1)
+            monkeypatch.setattr(compaction, "CROWDED_FILES", 2)
+            compaction.compact_crowded(stores.lake)
+        return copy_out(*arguments)
+
+    monkeypatch.setattr(tables, "copy_out", overtaken)
+    index.run(backup, tmp_path / "backup.zip")
+    other.run(restore, tmp_path / "backup.zip")
+    assert (index.names(), chunk_states(index)) == (["Later", "Marrow"], ["done", "done"])
+    assert (other.names(), chunk_states(other)) == (["Marrow"], ["done", "pending"])
+
+
+def test_a_restore_that_cannot_finish_changes_nothing_and_one_cut_short_says_so(index, tmp_path, monkeypatch):
+    [vod] = index.add(["Marrow"])
+    path = tmp_path / "backup.zip"
+    index.run(backup, path)
+    with pytest.raises(BadInput, match="exists"):
+        index.run(backup, path)
+    assert "is whole: 1 VOD" in index.run(restore, path, "--check")
+    index.scan(vod, "Later")
+
+    def refused(file, kind, message):
+        with pytest.raises(kind, match=message):
+            index.run(restore, file, "--overwrite")
+
+    whole, damaged = path.read_bytes(), tmp_path / "damaged.zip"
+    for content in (whole[:-100], whole.replace(b"PAR1", b"PAR2", 1), b"text"):
+        damaged.write_bytes(content)
+        refused(damaged, BadInput, "damaged")
+    refused(rewritten(path, "manifest.json", lambda text: text.replace(b'"scans/', b'"../')), BadInput, "damaged")
+    refused(rewritten(path, "manifest.json", lambda text: text.replace(b'"0001"', b'"9999"')), PermanentError, "newer")
+    refused(rewritten(path, "postgres/control.chunks.tsv", lambda text: b"x\n"), PermanentError, "nothing was changed")
+    with processes.exclusively(index.home):
+        refused(path, AlreadyInUse, "already running")
+    with monkeypatch.context() as patched:
+        patched.setattr(restoring.Path, "rename", lambda lake, _: lake.rmdir())
+        refused(path, PermanentError, "Cannot move")
+    Lake(index.home)
+    assert (index.names(), chunk_states(index)) == (["Later"], ["done"])
+    assert not (index.home.path / "restore").exists()
+
+    with monkeypatch.context() as patched:
+        patched.setattr(restoring.Path, "rename", lambda *_: 1 / 0)
+        refused(path, ZeroDivisionError, "zero")
+    with pytest.raises(PermanentError, match="cut short"):
+        Lake(index.home)
+    index.run(restore, path)
+    assert index.names() == ["Marrow"]
+
+
+def test_whoever_was_hidden_since_the_backup_stays_hidden(index, tmp_path):
+    index.run(backup, tmp_path / "empty.zip")
+    index.add(["Marrow", "Shy"])
+    index.run(backup, tmp_path / "full.zip")
+    moderation.set_player_hidden(index.stores, "Shy", True)
+    index.run(restore, tmp_path / "full.zip", "--overwrite")
+    assert index.published_names() == ["Marrow"]
+
+    moderation.set_streamer_hidden(index.stores, index.channel.id, True)
+    for name in ("empty.zip", "full.zip"):
+        index.run(restore, tmp_path / name, "--overwrite")
+    assert (index.names(), index.published_names()) == (["Marrow", "Shy"], [])
+    assert column(index.control, "select vetted_at from control.streamers") == [None]

@@ -110,6 +110,21 @@ class Scan:
         return sum(gap.end - gap.start for gap in self.gaps)
 
 
+@dataclass(frozen=True)
+class ChunkCrops:
+    """The plate crops of one chunk that the public may see."""
+
+    chunk_key: str
+    vod_id: str
+    digest: str
+    played_at: datetime
+    jpegs: dict[int, bytes] = field(default_factory=dict)  # by slot
+
+    @property
+    def size(self) -> int:
+        return sum(map(len, self.jpegs.values()))
+
+
 def subtract(
     spans: Iterable[tuple[Seconds, Seconds]], taken: Iterable[tuple[Seconds, Seconds]]
 ) -> Iterator[tuple[Seconds, Seconds]]:

@@ -1,9 +1,10 @@
-"""Open the pipeline's Postgres with its schema up to date."""
+"""Open the pipeline's Postgres with its schema up to date, and read typed rows from it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import fields
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import psycopg
 
@@ -13,6 +14,7 @@ from bazaarghost_dagster.stores.postgres.connection import Connection, connect, 
 from bazaarghost_dagster.stores.postgres.migrations import migrate
 
 MIGRATIONS = Path(__file__).parent / "migrations"
+Record = TypeVar("Record")
 
 
 @contextmanager
@@ -25,6 +27,12 @@ def open_control(home: Home) -> Iterator[Connection]:
             raise TransientError(f"Postgres broke off: {str(error).splitlines()[0]}") from error
 
 
+def records(control: Connection, kind: type[Record], query: str, parameters: Any = None) -> list[Record]:
+    """Each row as the dataclass `kind`. Columns that it has no field for are left out."""
+    names = [field.name for field in fields(kind)]  # type: ignore[arg-type]
+    return [kind(**{name: row[name] for name in names}) for row in control.execute(query, parameters)]
+
+
 def column(control: Connection, query: str, parameters: Any = None) -> list[Any]:
     """The first column of every row."""
     return [next(iter(row.values())) for row in control.execute(query, parameters)]
@@ -33,3 +41,8 @@ def column(control: Connection, query: str, parameters: Any = None) -> list[Any]
 def scalar(control: Connection, query: str, parameters: Any = None) -> Any:
     """The first column of the first row, or None."""
     return next(iter(column(control, query, parameters)), None)
+
+
+def execute_each(control: Connection, query: str, rows: Iterable[Any]) -> None:
+    with control.transaction(), control.cursor() as cursor:
+        cursor.executemany(query, rows)

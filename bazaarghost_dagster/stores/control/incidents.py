@@ -1,5 +1,8 @@
 """Conditions that the operator should hear of: each is open at most once at a time."""
 
+from datetime import timedelta
+
+from bazaarghost_dagster.stores.control.database import column
 from bazaarghost_dagster.stores.postgres.connection import Connection
 
 TWITCH_AUTH = "twitch_auth"
@@ -10,6 +13,8 @@ DATABASE_NEAR_CAP = "database_near_cap"
 PUBLISHING_FAILED = "publishing_failed"
 WORKER_UNUSABLE = "worker_unusable"
 UNDECODABLE = "undecodable"
+TEST_FAILED = "test_failed"
+CHECKS_UNANSWERED = "checks_unanswered"
 
 
 def open_incident(control: Connection, key: str, message: str) -> None:
@@ -22,8 +27,9 @@ def open_incident(control: Connection, key: str, message: str) -> None:
     )
 
 
-def close_incident(control: Connection, key: str) -> None:
-    control.execute("update control.incidents set closed_at = now() where key = %s and closed_at is null", [key])
+def close_incident(control: Connection, *keys: str) -> None:
+    query = "update control.incidents set closed_at = now() where key = any(%s) and closed_at is null"
+    control.execute(query, [list(keys)])
 
 
 def set_incident(control: Connection, key: str, message: str | None) -> None:
@@ -32,3 +38,11 @@ def set_incident(control: Connection, key: str, message: str | None) -> None:
         close_incident(control, key)
     else:
         open_incident(control, key, message)
+
+
+def open_keys(control: Connection) -> list[str]:
+    return column(control, "select key from control.incidents where closed_at is null")
+
+
+def trim(control: Connection, age: timedelta) -> int:
+    return control.execute("delete from control.incidents where closed_at < now() - %s", [age]).rowcount

@@ -1,31 +1,174 @@
-"""Park a VOD that cannot be scanned, and bring it back."""
+"""`control.vods`: how far each video has come (listed, segmented, planned), and whether it is parked."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Literal
 
+from bazaarghost_dagster.base.records import Segments, Vod
+from bazaarghost_dagster.stores.control import chunks
+from bazaarghost_dagster.stores.control.database import column, execute_each, records
 from bazaarghost_dagster.stores.postgres.connection import Connection
 
 # A VOD parked for a reason that begins so is taken up again as soon as a check finds that it plays.
 UNAVAILABLE = "The video is unavailable: "
+_OF_VETTED = """
+    select active_vods.* from control.active_vods join control.streamers using (streamer_id)
+    where vetted_at is not null and (%(ids)s::text[] is null or streamer_id = any(%(ids)s))
+"""
+
+Certainty = Literal["sure", "doubtful", "failed"]
 
 
-def park(control: Connection, vod_id: str, reason: str) -> None:
-    control.execute(
-        "update control.vods set parked_at = coalesce(parked_at, now()), parked_reason = %s where vod_id = %s",
-        [reason, vod_id],
-    )
+@dataclass(frozen=True)
+class VodState:
+    vod_id: str
+    source: str
+    added_by_operator: bool
+    recording: bool
+    recorded_seconds: int | None
+    grown_at: datetime | None
+    doubtful_lookups: int
+    fingerprint: str | None
+    parked_reason: str | None
 
 
-def unpark(control: Connection, vod_ids: Collection[str]) -> None:
-    """Their failed chunks are pending again; one that has parked its VOD before waits longer each time."""
-    control.execute(
-        """
-        with unparked as (
-            update control.vods set parked_at = null, parked_reason = null
-            where vod_id = any(%s) and parked_at is not null returning vod_id
+def find(control: Connection, vod_id: str, *, lock: bool = False) -> VodState | None:
+    query = f"select * from control.vods where vod_id = %s {'for no key update' if lock else ''}"
+    return next(iter(records(control, VodState, query, [vod_id])), None)
+
+
+def local_files(control: Connection) -> list[VodState]:
+    return records(control, VodState, "select * from control.vods where vod_id like 'file-%'")
+
+
+def all_ids(control: Connection, streamer_id: str | None = None) -> list[str]:
+    """Newest first."""
+    query = "select vod_id from control.vods where %(id)s::text is null or streamer_id = %(id)s order by started_at desc"
+    return column(control, query, {"id": streamer_id})
+
+
+def ids_worth_checking(control: Connection) -> list[str]:
+    """VODs of other games are cataloged but never shown, so their availability does not matter."""
+    query = """
+        select vod_id from control.vods
+        where eligible or parked_at is not null or vod_id in (select vod_id from control.chunks)
+    """
+    return column(control, query)
+
+
+def scanned_ids(control: Connection, *, vod_ids: Collection[str] = (), streamer_ids: Collection[str] = ()) -> list[str]:
+    """Those with results, of these streamers or among these. One still recording is left to its next chunk."""
+    query = """
+        select distinct vod_id from control.vods join control.chunks using (vod_id)
+        where (streamer_id = any(%s) or vod_id = any(%s) and not recording) and scanned_at is not null
+    """
+    return column(control, query, [list(streamer_ids), list(vod_ids)])
+
+
+def register(control: Connection, vods: Iterable[Vod]) -> None:
+    """Those that are new or have another length are `listed`, so their segments are looked up next."""
+    query = """
+        insert into control.vods (vod_id, streamer_id, source, started_at, listed_seconds)
+        values (%(vod_id)s, %(streamer_id)s, %(source)s, %(started_at)s, %(duration)s)
+        on conflict (vod_id) do update set source = excluded.source, listed_seconds = excluded.listed_seconds,
+            stage = case when vods.listed_seconds = excluded.listed_seconds then vods.stage else 'listed' end
+        where (vods.source, vods.listed_seconds) is distinct from (excluded.source, excluded.listed_seconds)
+    """
+    execute_each(control, query, map(vars, sorted(vods, key=lambda vod: vod.vod_id)))
+
+
+def register_archived(control: Connection, vod: Vod, *, added_by_operator: bool, since: datetime, reason: str) -> None:
+    query = """
+        insert into control.vods
+            (vod_id, streamer_id, source, started_at, added_by_operator, eligible, parked_at, parked_reason)
+        values (%s, %s, %s, %s, %s, true, %s, %s) on conflict do nothing
+    """
+    known = [vod.vod_id, vod.streamer_id, vod.source, vod.started_at]
+    control.execute(query, [*known, added_by_operator, since, UNAVAILABLE + reason])
+
+
+def mark_added(control: Connection, vod_id: str, fingerprint: str | None) -> None:
+    query = "update control.vods set added_by_operator = true, eligible = true, fingerprint = %s where vod_id = %s"
+    control.execute(query, [fingerprint, vod_id])
+
+
+def due_for_lookup(
+    control: Connection, streamer_ids: list[str] | None, since: datetime | None, most_doubts: int
+) -> list[VodState]:
+    """The vetted streamers' VODs that are recording, new, changed, or whose last lookup was not sure."""
+    query = f"""
+        {_OF_VETTED} and (
+            recording
+            or (stage = 'listed' or chapter_error is not null or doubtful_lookups between 1 and %(doubts)s)
+                and started_at > coalesce(%(since)s::timestamptz, '-infinity')
         )
-        update control.chunks
-        set state = 'pending', not_before = now() + interval '1 minute' * (2 ^ least(failures - 1, 10) - 1)
-        where vod_id in (select vod_id from unparked) and state = 'failed'
-        """,
-        [list(vod_ids)],
-    )
+        order by chapter_error is not null, started_at desc
+    """
+    return records(control, VodState, query, {"ids": streamer_ids, "since": since, "doubts": most_doubts})
+
+
+def note_lookup(control: Connection, found: Segments, certainty: Certainty) -> None:
+    """After a failed lookup a VOD stays `listed`, so it is looked up again and nothing is planned for it."""
+    query = """
+        update control.vods
+        set chapter_error = %(problem)s, recorded_seconds = %(recorded_seconds)s,
+            grown_at = case when recorded_seconds = %(recorded_seconds)s then grown_at else now() end,
+            stage = case when %(certainty)s = 'failed' then 'listed' else 'segmented' end,
+            doubtful_lookups = case %(certainty)s
+                when 'sure' then 0 when 'doubtful' then doubtful_lookups + 1 else doubtful_lookups end
+        where vod_id = %(vod_id)s
+    """
+    control.execute(query, {**vars(found), "certainty": certainty})
+
+
+def look_up_again(control: Connection, vod_id: str) -> None:
+    control.execute("update control.vods set stage = 'listed' where vod_id = %s", [vod_id])
+
+
+def due_for_planning(control: Connection, streamer_ids: list[str] | None) -> list[str]:
+    return column(control, f"{_OF_VETTED} and stage = 'segmented'", {"ids": streamer_ids})
+
+
+def mark_planned(control: Connection, found: Segments, next_window_in: timedelta | None) -> None:
+    query = """
+        update control.vods set stage = 'planned', eligible = %s, recording = %s, window_due_at = now() + %s
+        where vod_id = %s
+    """
+    control.execute(query, [bool(found.spans), found.recording, next_window_in, found.vod_id])
+
+
+def flag(control: Connection, vod_ids: Collection[str]) -> list[str]:
+    """Note that visitors doubt these. Returns those that had not been flagged within the hour."""
+    query = """
+        update control.vods set flagged_at = now()
+        where vod_id = any(%s) and coalesce(flagged_at, '-infinity') < now() - interval '1 hour' returning vod_id
+    """
+    return column(control, query, [list(vod_ids)])
+
+
+def park(control: Connection, vod_id: str, reason: str, worker_version: int | None = None) -> None:
+    query = """
+        update control.vods set parked_at = coalesce(parked_at, now()), parked_reason = %s,
+            parked_worker_version = coalesce(%s, parked_worker_version)
+        where vod_id = %s
+    """
+    control.execute(query, [reason, worker_version, vod_id])
+
+
+def unpark(control: Connection, vod_ids: Collection[str], *, reason_prefix: str = "") -> None:
+    query = """
+        update control.vods set parked_at = null, parked_reason = null
+        where vod_id = any(%s) and starts_with(parked_reason, %s) returning vod_id
+    """
+    with control.transaction():
+        chunks.revive(control, column(control, query, [list(vod_ids), reason_prefix]))
+
+
+def parked_as_undecodable(control: Connection, before_worker_version: int) -> list[str]:
+    query = """
+        select distinct vod_id from control.chunks join control.vods using (vod_id)
+        where state = 'failed' and error_kind = 'decode' and not starts_with(parked_reason, %s)
+            and parked_worker_version < %s
+    """
+    return column(control, query, [UNAVAILABLE, before_worker_version])

@@ -1,0 +1,261 @@
+"""`control.chunks`, the ledger of what is done: each chunk is pending, leased, running, done or failed."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from statistics import fmean
+from typing import Any, Literal
+
+from bazaarghost_dagster.base.records import ChunkKey, Lane, Scan, Span
+from bazaarghost_dagster.stores.control.database import column, execute_each, records, scalar
+from bazaarghost_dagster.stores.postgres.connection import Connection
+from sfot.records import Progress, Task
+
+State = Literal["pending", "leased", "running", "done", "failed"]
+
+# What the operator asked for by URL, then creators with the most eligible VODs, ties by the most recent.
+_BACKLOG_ORDER = """
+    vods.added_by_operator desc, backlog.eligible_vods desc nulls last, backlog.latest_eligible_at desc,
+    vods.streamer_id, vods.started_at desc, vods.vod_id, chunks.start_second
+"""
+# A chunk that ran out of attempts gets one more a day, for a week, so that a long outage needs no operator.
+_DUE = """
+    control.chunks join control.active_vods as vods using (vod_id)
+    left join control.streamer_backlog as backlog using (streamer_id)
+    where state = 'pending' and lane = %(lane)s and not_before <= now()
+        or state = 'failed' and %(lane)s = 'backlog' and not_before < now() - interval '1 day'
+            and failures < %(max_attempts)s + 7
+"""
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The chunks that a command is about. What is None does not narrow it."""
+
+    streamer_ids: list[str] | None = None
+    vod_ids: list[str] | None = None
+    chunk_keys: list[str] | None = None
+    since: datetime | None = None
+    until: datetime | None = None
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """A row of the ledger, with what is needed of its video and streamer."""
+
+    chunk_key: str
+    vod_id: str
+    start_second: int
+    end_second: int
+    state: State
+    percent: float
+    failures: int
+    error_kind: str | None
+    error_message: str | None
+    scanned_at: datetime | None
+    matchups: int | None
+    gap_seconds: float | None
+    worker_version: int | None
+    profile_digest: str | None
+    source: str
+    vod_started_at: datetime
+    parked_reason: str | None
+    login: str | None
+    streamer_profile: dict[str, Any] | None
+    streamer_profile_digest: str | None
+    is_permitted: bool  # its streamer is vetted or the operator added it, and is not hidden
+
+    @property
+    def span(self) -> Span:
+        return Span(self.start_second, self.end_second)
+
+    @property
+    def is_active(self) -> bool:
+        return self.is_permitted and self.parked_reason is None
+
+    @property
+    def has_whole_results(self) -> bool:
+        return self.scanned_at is not None and not self.gap_seconds
+
+    @property
+    def task(self) -> Task:
+        window: dict[str, Any] = {"start": self.start_second, "end": self.end_second, "profile": self.streamer_profile}
+        return Task(id=self.chunk_key, source=self.source, recorded_at=self.vod_started_at.isoformat(), **window)
+
+
+def select(control: Connection, selection: Selection) -> list[Chunk]:
+    """In the backlog's order."""
+    query = f"""
+        select chunks.*, source, vods.started_at as vod_started_at, parked_reason, login,
+            profile as streamer_profile, streamers.profile_digest as streamer_profile_digest,
+            hidden_at is null and (added_by_operator or vetted_at is not null) as is_permitted
+        from control.chunks
+        join control.vods using (vod_id)
+        left join control.streamers using (streamer_id)
+        left join control.streamer_backlog as backlog using (streamer_id)
+        where (%(streamer_ids)s::text[] is null or vods.streamer_id = any(%(streamer_ids)s))
+            and (%(vod_ids)s::text[] is null or vods.vod_id = any(%(vod_ids)s))
+            and (%(chunk_keys)s::text[] is null or chunk_key = any(%(chunk_keys)s))
+            and vods.started_at >= coalesce(%(since)s::timestamptz, '-infinity')
+            and vods.started_at < coalesce(%(until)s::timestamptz, 'infinity')
+        order by {_BACKLOG_ORDER}
+    """
+    return records(control, Chunk, query, vars(selection))
+
+
+def named(control: Connection, chunk_keys: Collection[str]) -> list[Chunk]:
+    """Those that exist, in the order given."""
+    found = {chunk.chunk_key: chunk for chunk in select(control, Selection(chunk_keys=list(chunk_keys)))}
+    return [found[key] for key in chunk_keys if key in found]
+
+
+def planned_spans(control: Connection, vod_id: str) -> list[Span]:
+    rows = control.execute("select start_second, end_second from control.chunks where vod_id = %s", [vod_id])
+    return [Span(*row.values()) for row in rows]
+
+
+def next_due(control: Connection, lane: Lane, limit: int, max_attempts: int) -> list[str]:
+    order = "planned_at, vod_id, start_second" if lane == "live" else _BACKLOG_ORDER
+    query = f"select chunk_key from {_DUE} order by {order} limit %(limit)s"
+    return column(control, query, {"lane": lane, "limit": limit, "max_attempts": max_attempts})
+
+
+def count_due(control: Connection, max_attempts: int) -> int:
+    return int(scalar(control, f"select count(*) from {_DUE}", {"lane": "backlog", "max_attempts": max_attempts}))
+
+
+def of_settled_vods(control: Connection, chunk_keys: Collection[str], scanned_before: datetime) -> set[str]:
+    """Those whose VOD has nothing recording, waiting or running, and no recent results."""
+    query = """
+        select chunk_key from control.chunks where chunk_key = any(%s) and vod_id not in (
+            select vod_id from control.chunks
+            where lease_id is not null or scanned_at > %s
+                or state = 'pending' and vod_id in (select vod_id from control.active_vods)
+            union select vod_id from control.active_vods where recording
+        )
+    """
+    return set(column(control, query, [list(chunk_keys), scanned_before]))
+
+
+def add(control: Connection, keys: Iterable[ChunkKey], lane: Lane) -> None:
+    query = "insert into control.chunks (chunk_key, vod_id, start_second, end_second, lane) values (%s, %s, %s, %s, %s)"
+    execute_each(control, query, [(str(key), *key, lane) for key in keys])
+
+
+def requeue(control: Connection, chunk_keys: Collection[str]) -> list[str]:
+    """Make those that no run holds due now, with fresh attempts. Returns the VOD of each."""
+    query = """
+        update control.chunks
+        set state = 'pending', failures = 0, not_before = now(), percent = 0,
+            lane = case when state = 'pending' then lane else 'backlog' end
+        where chunk_key = any(%s) and lease_id is null returning vod_id
+    """
+    return column(control, query, [list(chunk_keys)])
+
+
+def requeue_cut_short(control: Connection, vod_id: str, length: int, edge_seconds: int) -> None:
+    """Requeue what was scanned up to the seeming end of a finished video, if it has since grown to `length`."""
+    query = """
+        select chunk_key from control.vods join control.chunks using (vod_id)
+        where vod_id = %s and %s > recorded_seconds + 1 and recorded_seconds > 0 and not recording
+            and scanned_at is not null and end_second > recorded_seconds - %s
+    """
+    if cut_short := column(control, query, [vod_id, length, edge_seconds]):
+        requeue(control, cut_short)
+
+
+def revive(control: Connection, vod_ids: Collection[str]) -> None:
+    """Their failed chunks are pending again. One that has parked its VOD before waits longer each time."""
+    query = """
+        update control.chunks
+        set state = 'pending', not_before = now() + interval '1 minute' * (2 ^ least(failures - 1, 10) - 1)
+        where vod_id = any(%s) and state = 'failed'
+    """
+    control.execute(query, [list(vod_ids)])
+
+
+def assign(control: Connection, chunk_keys: Collection[str], lease_id: str) -> set[str]:
+    """Give the lease those that are neither done nor held, and return them."""
+    query = """
+        update control.chunks
+        set state = 'leased', lease_id = %s, percent = 0, lane = case when state = 'failed' then 'backlog' else lane end
+        where chunk_key in (
+            select chunk_key from control.chunks
+            where chunk_key = any(%s) and state in ('pending', 'failed') for update skip locked
+        )
+        returning chunk_key
+    """
+    return set(column(control, query, [lease_id, list(chunk_keys)]))
+
+
+def unassign(control: Connection, lease_id: str) -> None:
+    query = "update control.chunks set state = 'pending', lease_id = null, percent = 0 where lease_id = %s"
+    control.execute(query, [lease_id])
+
+
+def lock_if_held(control: Connection, chunk_key: str, lease_id: str) -> bool:
+    """Whether the lease still holds the chunk. If so, it does until the transaction ends."""
+    query = "select true from control.chunks where chunk_key = %s and lease_id = %s for update"
+    return bool(scalar(control, query, [chunk_key, lease_id]))
+
+
+def running_under(control: Connection, lease_id: str) -> list[str]:
+    query = "select chunk_key from control.chunks where lease_id = %s and state = 'running' for update"
+    return column(control, query, [lease_id])
+
+
+def note_progress(control: Connection, lease_id: str, progress: Progress) -> None:
+    query = """
+        update control.chunks
+        set started_at = case when state = 'running' then started_at else now() end, state = 'running',
+            progress_at = now(), percent = %s, worker_load = %s, worker_rss_mb = %s
+        where chunk_key = %s and lease_id = %s
+    """
+    control.execute(query, [progress.percent, progress.load, progress.rss_mb, progress.chunk, lease_id])
+
+
+def note_results(control: Connection, scan: Scan) -> None:
+    """Describe what the lake now holds for the chunk."""
+    query = """
+        update control.chunks
+        set (scanned_at, matchups, mean_confidence, gap_seconds, worker_version, profile_digest)
+            = (%s, %s, %s, %s, %s, %s)
+        where chunk_key = %s
+    """
+    confidences = [found.confidence for found in scan.matchups if found.name]
+    figures = [len(scan.matchups), fmean(confidences) if confidences else None, scan.gap_seconds]
+    control.execute(query, [scan.scanned_at, *figures, scan.worker_version, scan.profile_digest, str(scan.key)])
+
+
+def settle(control: Connection, chunk_key: str, state: State, failures: int, delay_seconds: float) -> None:
+    query = """
+        update control.chunks
+        set state = %s, failures = %s, not_before = now() + make_interval(secs => %s), lease_id = null, percent = %s
+        where chunk_key = %s
+    """
+    control.execute(query, [state, failures, delay_seconds, 100 * (state == "done"), chunk_key])
+
+
+def note_error(control: Connection, chunk_key: str, kind: str | None, message: str | None) -> None:
+    query = "update control.chunks set error_kind = %s, error_message = %s where chunk_key = %s"
+    control.execute(query, [kind, message, chunk_key])
+
+
+def note_imported(control: Connection, scan: Scan) -> None:
+    """Enter a scan from an export. A chunk that waited only because it had been pruned need wait no more."""
+    query = """
+        insert into control.chunks as chunk (chunk_key, vod_id, start_second, end_second, lane, state, percent)
+        values (%s, %s, %s, %s, 'backlog', %s, %s)
+        on conflict (chunk_key) do update set state = excluded.state, percent = excluded.percent
+        where chunk.lease_id is null
+    """
+    control.execute(query, [str(scan.key), *scan.key, *(("pending", 0) if scan.gaps else ("done", 100))])
+    note_results(control, scan)
+
+
+def mark_published(control: Connection, vod_ids: Collection[str], scanned_by: datetime) -> None:
+    query = """
+        update control.chunks set published_at = now()
+        where vod_id = any(%s) and published_at is null and scanned_at <= %s
+    """
+    control.execute(query, [list(vod_ids), scanned_by])

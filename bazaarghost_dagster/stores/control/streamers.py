@@ -1,0 +1,181 @@
+"""`control.streamers`: who is vetted or hidden, who is live, and when each channel was listed."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
+
+from psycopg.types.json import Jsonb
+
+from bazaarghost_dagster.base.records import Streamer
+from bazaarghost_dagster.stores.control.database import column, execute_each, records, scalar
+from bazaarghost_dagster.stores.postgres.connection import Connection
+from sfot.records import profile_digest
+
+
+@dataclass(frozen=True)
+class StreamerState:
+    """Its fields are those of `streamers list --json`."""
+
+    streamer_id: str
+    login: str
+    display_name: str
+    vetted_at: datetime | None
+    hidden_at: datetime | None
+    live: bool
+    has_profile: bool
+    eligible_vods: int
+    latest_eligible_at: datetime | None
+    unknown_vods: int
+    last_seen_at: datetime | None
+    refreshed_at: datetime | None
+    refresh_error: str | None
+
+
+def find(
+    control: Connection, *, ids: Collection[str] | None = None, logins: Collection[str] | None = None
+) -> list[StreamerState]:
+    """Vetted streamers in the order that the backlog takes them, then the rest by when they were last seen."""
+    query = """
+        select *, live_stream_id is not null as live, profile is not null as has_profile
+        from control.streamers, lateral (
+            select count(*) filter (where eligible) as eligible_vods,
+                max(started_at) filter (where eligible) as latest_eligible_at,
+                count(*) filter (where chapter_error is not null and vetted_at is not null) as unknown_vods
+            from control.vods where vods.streamer_id = streamers.streamer_id and parked_at is null
+        ) as counted
+        where (%(ids)s::text[] is null or streamer_id = any(%(ids)s))
+            and (%(logins)s::text[] is null or login = any(%(logins)s))
+        order by vetted_at is null, eligible_vods desc, latest_eligible_at desc, last_seen_at desc nulls last, login
+    """
+    wanted = {"ids": None if ids is None else list(ids), "logins": None if logins is None else list(logins)}
+    return records(control, StreamerState, query, wanted)
+
+
+def vetted_ids(control: Connection) -> list[str]:
+    return column(control, "select streamer_id from control.streamers where vetted_at is not null order by 1")
+
+
+def hidden_ids(control: Connection) -> list[str]:
+    return column(control, "select streamer_id from control.streamers where hidden_at is not null")
+
+
+def ids_in_use(control: Connection) -> list[str]:
+    """The vetted, and those with a cataloged video."""
+    query = """
+        select streamer_id from control.streamers
+        where vetted_at is not null or streamer_id in (select streamer_id from control.vods)
+    """
+    return column(control, query)
+
+
+def register(control: Connection, streamers: Iterable[Streamer]) -> None:
+    query = """
+        insert into control.streamers (streamer_id, login, display_name) values (%s, %s, %s)
+        on conflict (streamer_id) do update set login = excluded.login, display_name = excluded.display_name
+        where (streamers.login, streamers.display_name) <> (excluded.login, excluded.display_name)
+    """
+    execute_each(control, query, sorted((each.streamer_id, each.login, each.display_name) for each in streamers))
+
+
+def note_seen(control: Connection, ids: Collection[str]) -> None:
+    control.execute("update control.streamers set last_seen_at = now() where streamer_id = any(%s)", [list(ids)])
+
+
+def vet(control: Connection, streamer_id: str, profile: dict[str, Any] | None) -> bool:
+    """With no profile they keep the one they have; an empty one means the built-in. False if they are hidden."""
+    query = """
+        update control.streamers
+        set vetted_at = now(), look_at = now(),
+            profile = case when %(keep)s then profile else %(profile)s end,
+            profile_digest = case when %(keep)s then profile_digest else %(digest)s end
+        where streamer_id = %(id)s and hidden_at is null
+    """
+    stored = {"profile": Jsonb(profile) if profile else None, "digest": profile_digest(profile)}
+    return control.execute(query, {"id": streamer_id, "keep": profile is None, **stored}).rowcount > 0
+
+
+def unvet(control: Connection, streamer_id: str) -> None:
+    """Nothing more of theirs is listed or scanned. What was found stays searchable."""
+    query = """
+        update control.streamers
+        set vetted_at = null, refreshed_at = null, look_at = null, live_stream_id = null, live_game_id = null
+        where streamer_id = %s
+    """
+    control.execute(query, [streamer_id])
+
+
+def set_hidden(control: Connection, streamer_id: str, hidden: bool) -> None:
+    """Hiding also unvets."""
+    query = "update control.streamers set hidden_at = case when %s then now() end where streamer_id = %s"
+    control.execute(query, [hidden, streamer_id])
+    if hidden:
+        unvet(control, streamer_id)
+
+
+def due_for_listing(control: Connection) -> list[str]:
+    """Vetted streamers not listed in full for a day, longest first. Those that failed stay due."""
+    query = """
+        select streamer_id from control.streamers
+        where vetted_at is not null and coalesce(refreshed_at, '-infinity') < now() - interval '23 hours 30 minutes'
+        order by refresh_error is not null, refreshed_at nulls first
+    """
+    return column(control, query)
+
+
+def has_never_listed(control: Connection) -> bool:
+    query = "select true from control.streamers where vetted_at is not null and refreshed_at is null"
+    return bool(scalar(control, f"{query} and refresh_error is null limit 1"))
+
+
+def begin_listing(control: Connection, ids: Collection[str]) -> None:
+    control.execute("update control.streamers set listed_at = now() where streamer_id = any(%s)", [list(ids)])
+
+
+def end_listing(control: Connection, problems: Mapping[str, str | None], *, in_full: bool) -> None:
+    query = """
+        update control.streamers
+        set refresh_error = %s, refreshed_at = case when %s then now() else refreshed_at end where streamer_id = %s
+    """
+    execute_each(control, query, [(problems[each], in_full and not problems[each], each) for each in sorted(problems)])
+
+
+def note_streams(control: Connection, streams: Mapping[str, tuple[str | None, str | None]]) -> None:
+    """Takes each channel's stream id and game id. A change in either calls for a look."""
+    query = """
+        update control.streamers set live_stream_id = %(stream)s, live_game_id = %(game)s, look_at = now()
+        where streamer_id = %(id)s and vetted_at is not null
+            and (live_stream_id, live_game_id) is distinct from (%(stream)s, %(game)s)
+    """
+    execute_each(control, query, [{"id": key, "stream": s, "game": g} for key, (s, g) in sorted(streams.items())])
+
+
+def call_for_look(control: Connection, ids: Collection[str]) -> None:
+    control.execute("update control.streamers set look_at = now() where streamer_id = any(%s)", [list(ids)])
+
+
+def due_for_look(control: Connection, recent: timedelta, limit: int) -> list[str]:
+    """Vetted channels with an event, a change or a recorded window since their last listing.
+
+    Until Twitch's answers agree with each other, the look is repeated at doubling intervals, from five seconds to five
+    minutes. That covers a failed call, a crash, and a VOD that is listed late.
+    """
+    query = """
+        select streamer_id from control.streamers
+        left join (
+            select streamer_id, bool_or(recording) as recording, bool_or(stage <> 'planned') as is_unplanned,
+                min(window_due_at) filter (where window_due_at <= now()) as window_due_at
+            from control.active_vods where recording or started_at > now() - %s group by streamer_id
+        ) as vods using (streamer_id),
+        greatest(vetted_at, window_due_at, case when look_at <= now() then look_at end) as called_at
+        where vetted_at is not null and (
+            streamer_id in (select streamer_id from control.eventsub_inbox where handled_at is null)
+            or called_at > coalesce(listed_at, '-infinity')
+            or now() >= listed_at + least(greatest(listed_at - called_at, '5 seconds'), '5 minutes') and (
+                refresh_error is not null or is_unplanned or window_due_at is not null
+                or (live_stream_id is not null) <> coalesce(recording, false)
+            )
+        )
+        order by listed_at nulls first limit %s
+    """
+    return column(control, query, [recent, limit])

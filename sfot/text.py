@@ -4,12 +4,9 @@ from pathlib import Path
 
 from sfot.errors import ErrorKind, SfotError
 
-# Without a list, a few bytes of a name can pass for any of a hundred code pages.
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252"]
-
 
 def read_text(path: Path, max_bytes: int) -> str:
-    from charset_normalizer import from_bytes
+    from bs4.dammit import UnicodeDammit
 
     try:
         with path.open("rb") as stream:
@@ -18,7 +15,7 @@ def read_text(path: Path, max_bytes: int) -> str:
         raise SfotError(ErrorKind.USAGE, f"Cannot read {path}: {error.strerror}.") from None
     if len(content) > max_bytes:
         raise SfotError(ErrorKind.USAGE, f"{path} is over the limit of {max_bytes / 1e6:g} MB.")
-    text = from_bytes(content, cp_isolation=_ENCODINGS, threshold=1).best()
-    if text is None or "\0" in str(text):
-        raise SfotError(ErrorKind.USAGE, f"{path} is not plain text.")
-    return str(text)
+    text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252", "latin-1"]).unicode_markup or ""
+    if "\0" in text:
+        raise SfotError(ErrorKind.USAGE, f"{path} is not plain text: save it as .txt, .csv or .json.")
+    return text

@@ -4,11 +4,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.stores.control.database import open_control
-from bazaarghost_dagster.stores.lake.store import Lake
 from bazaarghost_dagster.stores.postgres.connection import Connection
+
+if TYPE_CHECKING:
+    from bazaarghost_dagster.stores.lake.store import Lake
 
 
 @dataclass
@@ -17,8 +20,11 @@ class Stores:
     control: Connection
 
     @cached_property
-    def lake(self) -> Lake:
-        return Lake(self.home)
+    def lake(self) -> "Lake":
+        """Made or upgraded on first use. Imported late, as Polars is slow to load and many runs never need it."""
+        from bazaarghost_dagster.stores.lake.opening import open_lake
+
+        return open_lake(self)
 
 
 @contextmanager

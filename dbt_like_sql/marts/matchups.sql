@@ -16,7 +16,8 @@ select
     if(corrections.name is null, detections.state, 'complete') as state,
     detections.rank,
     if(corrections.name is null, detections.confidence, 1.0) as confidence,
-    corrections.name is not null as is_corrected
+    corrections.name is not null as is_corrected,
+    detections.flags
 from deduplicated as detections
 left join operator.corrections using (vod_id, slot)
 where not coalesce(corrections.removed, false)

@@ -4,13 +4,7 @@ select
     streamers.login,
     streamers.display_name,
     streamers.avatar_url,
-    -- Helix does not tell who has Prime or Turbo, so a VOD that outlives its channel's retention is given their 60 days.
-    case when vods.expires then
-        vods.started_at + to_days(list_min([
-            days for days in [streamers.retention_days, 60]
-            if coalesce(checks.confirmed_at <= vods.started_at + to_days(days + 1), true)
-        ]))
-    end as expires_at,
+    expiry(vods.expires, vods.started_at, streamers.retention_days, checks.confirmed_at) as expires_at,
     coalesce(checks.availability, 'unknown') as availability,
     checks.reason as availability_reason,
     checks.checked_at,

@@ -1,3 +1,4 @@
 -- One row per stored picture of a nameplate.
-select vod_id, chunk_key, unnest(crops, recursive := true)
-from lake.crops
+select *
+from lake.flat_crops
+semi join lake.flat_scans using (vod_id, chunk_key)

@@ -1,4 +1,5 @@
 -- One row per nameplate, as the worker read it. `slot` is the second at which it was first found, and survives rescans.
-select *
-from (select vod_id, chunk_key, scanned_at, unnest(detections, recursive := true) from lake.scans)
+select vod_id, chunk_key, scans.scanned_at, detections.* exclude (vod_id, chunk_key)
+from lake.detections
+inner join lake.flat_scans as scans using (vod_id, chunk_key)
 where state <> 'pruned'

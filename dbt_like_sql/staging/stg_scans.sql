@@ -1,13 +1,17 @@
 -- One row per scanned chunk: its latest results.
+with found as (
+    select vod_id, chunk_key, count(*) filter (state <> 'pruned') as kept, count(*) filter (state = 'pruned') as pruned
+    from lake.detections
+    group by all
+),
+
+missed as (select vod_id, chunk_key, sum("end" - "start") as seconds from lake.gaps group by all)
+
 select
-    vod_id,
-    chunk_key,
-    start_second,
-    end_second,
-    scanned_at,
-    worker_version,
-    profile_digest,
-    len([found for found in scans.detections if found.state <> 'pruned']) as detections,
-    len([found for found in scans.detections if found.state = 'pruned']) as pruned_detections,
-    coalesce(list_sum([gap."end" - gap."start" for gap in gaps]), 0) as gap_seconds
-from lake.scans
+    scans.*,
+    coalesce(found.kept, 0) as detections,
+    coalesce(found.pruned, 0) as pruned_detections,
+    coalesce(missed.seconds, 0) as gap_seconds
+from lake.flat_scans as scans
+left join found using (vod_id, chunk_key)
+left join missed using (vod_id, chunk_key)

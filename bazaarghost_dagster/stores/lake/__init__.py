@@ -1,1 +1,1 @@
-"""The Parquet lake and the SQL models over it."""
+"""The Delta Lake tables, and the SQL models over them."""

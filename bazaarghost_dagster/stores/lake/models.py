@@ -1,71 +1,77 @@
-"""The SQL models and tests of `dbt_like_sql/`, with the lineage read from their text."""
+"""Run the SQL models and their tests, and keep the finished `matchups` as a Delta table."""
 
-import json
+from collections.abc import Collection
 from dataclasses import dataclass
-from functools import cache, cached_property
-from graphlib import TopologicalSorter
-from itertools import takewhile
-from pathlib import Path
-from typing import Any
 
 import duckdb
 
-from bazaarghost_dagster.base.bundle import bundled
-from bazaarghost_dagster.base.errors import PermanentError
+from bazaarghost_dagster.stores import Stores
+from bazaarghost_dagster.stores.lake.session import Row, Session, fetch
+from bazaarghost_dagster.stores.lake.sql_files import SqlFile, models, tests
+from bazaarghost_dagster.stores.lake.tables import MATCHUPS, SCANS
+from bazaarghost_dagster.stores.lake.warehouse import open_warehouse
+
+__all__ = ["SqlFile", "TestOutcome", "describe", "materialize_matchups", "models", "run_test", "tests"]
+
+_VODS_A_COMMIT = 2_000
+_EXAMPLES = 5
+# How to tell an offending row's VOD, by the first of these columns that it has.
+_VOD_OF = {
+    "vod_id": "vod_id::varchar",
+    "matchup_id": r"regexp_replace(matchup_id::varchar, '-\d+$', '')",
+    "chunk_key": r"regexp_replace(chunk_key::varchar, '_\d+_\d+$', '')",
+}
 
 
 @dataclass(frozen=True)
-class SqlFile:
-    """One SELECT. Its opening comment is its description; its folder is a model's layer or a test's model."""
-
+class TestOutcome:
     name: str
-    folder: str
-    sql: str
-
-    @classmethod
-    def read(cls, path: Path) -> "SqlFile":
-        return cls(path.stem, path.parent.name, path.read_text())
+    offending_rows: int
+    examples: list[Row]
+    # None where the test does not say which VODs are at fault.
+    vod_ids: frozenset[str] | None
 
     @property
-    def description(self) -> str:
-        comment = takewhile(lambda line: line.startswith("--"), self.sql.splitlines())
-        return " ".join(line.removeprefix("--").strip() for line in comment)
-
-    @cached_property
-    def reads(self) -> frozenset[str]:
-        """Models by their bare name; sources as `lake.<table>` and `operator.<table>`."""
-        # DuckDB's own parser, as every run loads the definitions and has imported it anyway.
-        [(tree,)] = _parser().cursor().execute(f"select json_serialize_sql($sql${self.sql}$sql$)").fetchall()
-        tables, own = set[str](), set[str]()
-
-        def note(node: dict[str, Any]) -> dict[str, Any]:
-            if node.get("error"):
-                raise PermanentError(f"The model {self.name} is not one SELECT: {node['error_message']}")
-            if node.get("type") == "BASE_TABLE":
-                tables.add(".".join(filter(None, (node["schema_name"], node["table_name"]))))
-            own.update(cte["key"] for cte in node.get("cte_map", {}).get("map", ()))
-            return node
-
-        json.loads(tree, object_hook=note)
-        return frozenset(tables - own)
+    def summary(self) -> str:
+        if not self.examples:
+            return "No row breaks it."
+        first = ", ".join(f"{name} = {value}" for name, value in self.examples[0].items())
+        return f"{self.offending_rows:,} offending, such as: {first[:300]}"
 
 
-@cache
-def _parser() -> duckdb.DuckDBPyConnection:
-    return duckdb.connect(config={"threads": 1})
+def materialize_matchups(stores: Stores, vod_ids: Collection[str] | None) -> int:
+    """Write the model for those of the VODs where it has changed. Returns how many matchups all of them have."""
+    import polars as pl
+
+    lake, total = stores.lake, 0
+    folder = lake.folder(MATCHUPS)
+    with lake.reading():
+        ordered = sorted(lake.folder(SCANS).ids() | folder.ids() if vod_ids is None else set(vod_ids))
+    for first in range(0, len(ordered), _VODS_A_COMMIT):
+        some = ordered[first : first + _VODS_A_COMMIT]
+        # Held while reading too, or an older reading could be written over a newer one.
+        with lake.locked():
+            with open_warehouse(stores, some) as session:
+                rows = pl.DataFrame(session.sql("from matchups order by vod_id, slot"))
+            folder.add_columns(rows.schema)
+            folder.replace(rows, some)
+        total += len(rows)
+    return total
 
 
-@cache
-def models() -> tuple[SqlFile, ...]:
-    """Each after the models it reads."""
-    folder = bundled("dbt_like_sql")
-    paths = [path for layer in ("staging", "marts") for path in sorted((folder / layer).glob("*.sql"))]
-    by_name = {path.stem: SqlFile.read(path) for path in paths}
-    graph = {name: sorted(model.reads & by_name.keys()) for name, model in by_name.items()}
-    return tuple(by_name[name] for name in TopologicalSorter(graph).static_order())
+def describe(session: Session, model: SqlFile) -> tuple[int, list[tuple[str, str]]]:
+    """Its number of rows, and each column's name and type."""
+    [(rows,)] = session.execute(f"select count(*) from {model.name}").fetchall()
+    return rows, [(name, kind) for name, kind, *_ in session.execute(f"describe {model.name}").fetchall()]
 
 
-@cache
-def tests() -> tuple[SqlFile, ...]:
-    """Each selects the rows that break the claim in its name."""
-    return tuple(SqlFile.read(path) for path in sorted(bundled("dbt_like_sql/tests").glob("*/*.sql")))
+def run_test(session: Session, test: SqlFile) -> TestOutcome:
+    """One that cannot run has failed, with its error as the one offending row."""
+    try:
+        offending = session.sql(test.sql)
+        vod = next((_VOD_OF[column] for column in _VOD_OF if column in offending.columns), "null")
+        counts = dict(offending.aggregate(f"{vod}, count(*)").fetchall())
+        examples = fetch(session, offending.limit(_EXAMPLES).sql_query()) if counts else []
+    except duckdb.Error as error:
+        return TestOutcome(test.name, 1, [{"error": str(error).splitlines()[0]}], None)
+    return TestOutcome(test.name, sum(counts.values()), examples, None if None in counts else frozenset(counts))

@@ -8,7 +8,7 @@ import duckdb
 
 from bazaarghost_dagster.base.errors import BadInput
 from bazaarghost_dagster.stores import Stores
-from bazaarghost_dagster.stores.lake.store import Session
+from bazaarghost_dagster.stores.lake.session import Session
 from bazaarghost_dagster.stores.lake.warehouse import open_warehouse
 
 LIST_TABLES = """

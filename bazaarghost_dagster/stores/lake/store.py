@@ -1,179 +1,231 @@
-"""Write and read the lake.
+"""Write and read the lake, in typed records."""
 
-A table is a folder of Parquet files that are never edited. Each write adds a file whose rows carry a higher
-version than any before, and readers keep the highest version of each key. Seeing a row twice is therefore
-harmless, which is what makes compaction safe.
-"""
-
-import glob
+import shutil
+import threading
 import time
-import uuid
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar
 
-import duckdb
-import polars as pl
-
-from bazaarghost_dagster.base.errors import PermanentError
-from bazaarghost_dagster.base.files import atomically
+from bazaarghost_dagster.base.errors import TransientError
 from bazaarghost_dagster.base.home import Home
-from bazaarghost_dagster.stores.lake.tables import SCANS, TABLES, VERSION, Table
+from bazaarghost_dagster.base.records import (
+    AvailabilityCheck,
+    ChunkKey,
+    Scan,
+    Segments,
+    Span,
+    StoredDetection,
+    Streamer,
+    Vod,
+)
+from bazaarghost_dagster.stores.lake import tables
+from bazaarghost_dagster.stores.lake.delta import DeltaFolder
+from bazaarghost_dagster.stores.lake.session import SPILL_PREFIX, Row
+from sfot.records import Gap
 
-FORMAT_VERSION = 1
-# Readers share this lock; whoever deletes files takes it alone.
-FILES_LOCK = "lake-files"
-# Lies in the home while a restore swaps the lake and the database, which cannot be done in one step.
-RESTORE_MARKER = "RESTORING"
-SPILL_PREFIX = "duckdb-"
+Record = TypeVar("Record")
 
-Row = dict[str, Any]
-Rows = Sequence[Mapping[str, Any]] | pl.DataFrame
-Session = duckdb.DuckDBPyConnection
+# Readers share this lock, and whoever deletes files takes it alone.
+READERS_LOCK = "lake-readers"
+_WRITER_LOCK = "lake-writer"
+_ABANDONED_SECONDS = 86_400
+_POLL_SECONDS = 0.05
+# Each home and thread that holds the writer's lock in this process.
+_writing: set[tuple[Path, int]] = set()
+
+
+class LakeBusy(TransientError):
+    """Readers never all let go."""
 
 
 class Lake:
-    def __init__(self, home: Home) -> None:
-        self.home = home
-        self.path = home.folder("lake")
-        self._check_format()
+    """Get one from `Stores.lake`, which first brings it up to date."""
 
-    def files(self, table: Table) -> list[Path]:
-        """Oldest first. A name starts with the highest version in the file."""
-        return sorted((self.path / table.name).glob("*.parquet"))
+    def __init__(self, home: Home, path: Path) -> None:
+        self.home, self.path = home, path
+        self.streamers = ById(self, tables.STREAMERS, lambda row: Streamer(**row), vars)
+        self.vods = ById(self, tables.VODS, lambda row: Vod(**row), vars)
+        self.segments = ById(self, tables.SEGMENTS, _segments, _segments_row)
+        self.checks = Checks(self)
+        self.scans = Scans(self)
 
-    def write(self, table: Table, rows: Rows) -> None:
-        """Add rows, all or none. No two may share a key."""
-        with self.home.lock(table.write_lock):
-            self._add_file(table, rows)
-
-    @contextmanager
-    def sole_writer(self, *tables: Table) -> Iterator[Callable[[Table, Rows], None]]:
-        """Keep other writers out of these tables, so that what is read stays true. Write with what this yields."""
-        with ExitStack() as locks:
-            # Everyone takes locks in this order, so no two can wait for each other.
-            locks.enter_context(self.home.lock(FILES_LOCK, shared=True))
-            for name in sorted(table.write_lock for table in tables):
-                locks.enter_context(self.home.lock(name))
-            yield self._add_file
-
-    def upsert(self, table: Table, rows: Sequence[Row]) -> list[Row]:
-        """Write the rows that are new or differ, and return them. For tables with a key of one column."""
-        (key,) = table.key
-        wanted = {row[key]: row for row in rows}
-        stored = {row[key]: row for row in self.read(table, wanted)}
-        changed = [row for identity, row in wanted.items() if stored.get(identity) != row]
-        self.write(table, changed)
-        return changed
-
-    def read(self, table: Table, ids: Collection[str]) -> list[Row]:
-        """The current rows whose first key column is among `ids`."""
-        if not ids:
-            return []
-        with self.home.lock(FILES_LOCK, shared=True), self._connect() as session:
-            _load_scope(session, ids)
-            return fetch(session, self._current_rows(table, f"{table.key[0]} in (from scope)"))
+    def folder(self, table: tables.Table) -> DeltaFolder:
+        return DeltaFolder(self.path, table)
 
     @contextmanager
-    def session(self, vod_ids: Collection[str] | None = None) -> Iterator[Session]:
-        """An in-memory DuckDB with each table as `lake.<name>`, holding only these VODs' rows if any are named.
-
-        The scans' pictures, which are most of the lake's bytes, are apart as `lake.crops` and read only on demand.
-        """
-        with self.home.lock(FILES_LOCK, shared=True), self._connect() as session:
-            session.execute("create schema lake")
-            in_scope = "true"
-            if vod_ids is not None:
-                _load_scope(session, vod_ids)
-                in_scope = "vod_id in (from scope)"
-            for table in TABLES:
-                columns = ", ".join(name for name in table.columns if name != "crops")
-                is_scoped = vod_ids is not None and "vod_id" in table.columns
-                rows = self._current_rows(table, in_scope if is_scoped else "true", columns)
-                session.execute(f"create {'table' if is_scoped else 'view'} lake.{table.name} as {rows}")
-            session.execute(f"create view lake.crops as {self._current_crops(in_scope)}")
-            yield session
-
-    def _add_file(self, table: Table, rows: Rows) -> None:
-        if len(rows) == 0:
+    def locked(self) -> Iterator[None]:
+        """Keep out every other writer, so that what is read stays true. The holder may take it again."""
+        holder = (self.home.path, threading.get_ident())
+        if holder in _writing:
+            yield
             return
-        frame = rows if isinstance(rows, pl.DataFrame) else table.frame(rows)
-        # The newest name is a floor, so that a clock set back cannot hide a write.
-        newest = int(self.files(table)[-1].stem.partition("-")[0])
-        version = max(time.time_ns(), newest + 1)
-        with atomically(self.path / table.name / f"{version:020}.parquet") as temporary:
-            versioned = frame.with_columns(pl.lit(version, pl.Int64).alias(VERSION))
-            versioned.write_parquet(temporary, row_group_size=table.row_group)
+        with self.home.lock(_WRITER_LOCK):
+            _writing.add(holder)
+            try:
+                yield
+            finally:
+                _writing.remove(holder)
 
-    def _connect(self) -> Session:
-        session = duckdb.connect(
-            config={
-                "autoinstall_known_extensions": False,
-                "memory_limit": "600MB",
-                # DuckDB gives its spill files the same names in every process. It makes the folder only if it spills.
-                "temp_directory": str(self.home.folder("tmp") / f"{SPILL_PREFIX}{uuid.uuid4().hex}"),
-            }
-        )
-        session.execute("set TimeZone = 'UTC'; set enable_progress_bar = false; set parquet_metadata_cache = true")
-        return session
+    def reading(self) -> AbstractContextManager[None]:
+        """No file is deleted meanwhile."""
+        return self.home.lock(READERS_LOCK, shared=True)
 
-    def _current_rows(self, table: Table, condition: str, columns: str = f"* exclude ({VERSION})") -> str:
-        return (
-            f"select {columns} from {self._source(table)} where {condition} "
-            f"qualify row_number() over (partition by {', '.join(table.key)} order by {VERSION} desc) = 1"
-        )
+    def compact(self, crowded_only: bool = False, patience: float = 1800) -> int:
+        """Merge small files and delete replaced ones. Returns how many fewer files the tables have.
 
-    def _current_crops(self, condition: str) -> str:
-        """A window would hold every picture in memory; a join lets them stream."""
-        source = self._source(SCANS)
-        return f"""
-            select vod_id, chunk_key, crops from {source} as stored
-            semi join (
-                select chunk_key as newest_key, arg_max(file_index, {VERSION}) as newest_file
-                from {source} where {condition} group by all
-            ) on chunk_key = newest_key and stored.file_index = newest_file
-            where {condition}
+        `crowded_only` is cheap enough to follow every publication, and gives way to readers instead of waiting.
         """
+        fewer = 0
+        for table in tables.TABLES:
+            with self.locked():
+                fewer += self.folder(table).optimize(crowded_only=crowded_only)
+        if crowded_only:
+            # Notebooks take no lock, so the files of `matchups` that one may be reading get an hour.
+            self.vacuum(tables.SOURCES)
+            self.vacuum([tables.MATCHUPS], spare_hours=1)
+            return fewer
+        deadline = time.monotonic() + patience
+        while not self.vacuum(tables.TABLES):
+            if time.monotonic() > deadline:
+                raise LakeBusy("The lake's old files were not deleted, as a query or a backup kept reading it.")
+            time.sleep(_POLL_SECONDS)
+        for spilled in self.home.folder("tmp").glob(f"{SPILL_PREFIX}*"):
+            if time.time() - spilled.stat().st_mtime > _ABANDONED_SECONDS:
+                shutil.rmtree(spilled)
+        return fewer
 
-    def _source(self, table: Table) -> str:
-        files = ", ".join("'" + _literal_path(path) + "'" for path in self.files(table))
-        return f"read_parquet([{files}], hive_partitioning = false)"
+    def vacuum(self, which: Iterable[tables.Table], spare_hours: int = 0) -> bool:
+        """Delete replaced files, unless the lake is being read. Returns whether it did."""
+        with suppress(BlockingIOError), self.locked(), self.home.lock(READERS_LOCK, wait=False):
+            for table in which:
+                self.folder(table).vacuum(spare_hours)
+            return True
+        return False
 
-    def _check_format(self) -> None:
-        if (self.home.path / RESTORE_MARKER).exists():
-            raise PermanentError(f"A restore into {self.home.path} was cut short: run `bazaarghost restore` again.")
-        marker = self.path / "FORMAT"
-        if not marker.is_file():
-            with self.home.lock(FILES_LOCK):
-                if not marker.is_file():
-                    self._create(marker)
-        found = marker.read_text().strip()
-        if found != str(FORMAT_VERSION):
-            raise PermanentError(
-                f"The lake in {self.path} has format {found}, but this Bazaar Ghost reads {FORMAT_VERSION}: upgrade."
+
+@dataclass(frozen=True)
+class ById(Generic[Record]):
+    """A table with one row for each id."""
+
+    lake: Lake
+    table: tables.Table
+    from_row: Callable[[Row], Record]
+    to_row: Callable[[Record], Row]
+
+    def read(self, ids: Collection[str]) -> dict[str, Record]:
+        with self.lake.reading():
+            rows = self.lake.folder(self.table).read(ids).to_dicts() if ids else []
+        return {row[self.table.key]: self.from_row(row) for row in rows}
+
+    def replace(self, records: Iterable[Record]) -> list[str]:
+        """Write those that are new or differ, and return their ids."""
+        rows = {row[self.table.key]: row for row in map(self.to_row, records)}
+        if not rows:
+            return []
+        with self.lake.locked():
+            changed = self.lake.folder(self.table).replace(list(rows.values()), rows.keys())
+        return [key for key in rows if key in changed]
+
+
+@dataclass(frozen=True)
+class Checks:
+    lake: Lake
+
+    def read(self, vod_ids: Collection[str] | None) -> list[AvailabilityCheck]:
+        """Oldest first."""
+        with self.lake.reading():
+            rows = self.lake.folder(tables.AVAILABILITY_CHECKS).read(vod_ids)
+        return [AvailabilityCheck(**row) for row in rows.sort("checked_at", "vod_id").iter_rows(named=True)]
+
+    def append(self, checks: Iterable[AvailabilityCheck]) -> None:
+        with self.lake.locked():
+            self.lake.folder(tables.AVAILABILITY_CHECKS).append([vars(check) for check in checks])
+
+
+@dataclass(frozen=True)
+class Scans:
+    """A scan is spread over four tables. Its parts count only once its row in `scans` is there."""
+
+    lake: Lake
+
+    def read(self, vod_ids: Collection[str], crops: bool = False) -> list[Scan]:
+        """In the order of their keys."""
+        with self.lake.reading():
+            heads = self.lake.folder(tables.SCANS).read(vod_ids).sort("vod_id", "start_second")
+            scanned = set(heads["vod_id"])
+            gaps = self._parts(tables.GAPS, scanned, "start")
+            detections = self._parts(tables.DETECTIONS, scanned, "time")
+            jpegs = self._parts(tables.CROPS, scanned if crops else (), "slot")
+        scans = []
+        for row in heads.iter_rows(named=True):
+            key = row.pop("chunk_key")
+            scan = Scan(
+                key=ChunkKey(row.pop("vod_id"), row.pop("start_second"), row.pop("end_second")),
+                gaps=tuple(Gap(**gap) for gap in gaps[key]),
+                detections=tuple(map(_detection, detections[key])),
+                crops={crop["slot"]: crop["jpeg"] for crop in jpegs[key]},
+                **row,
             )
+            scans.append(scan)
+        return scans
 
-    def _create(self, marker: Path) -> None:
-        for table in TABLES:
-            (self.path / table.name).mkdir(exist_ok=True)
-            # An empty file gives readers the columns before anything is written.
-            with atomically(self.path / table.name / f"{0:020}.parquet") as temporary:
-                pl.DataFrame(schema=table.schema).write_parquet(temporary)
-        with atomically(marker) as temporary:
-            temporary.write_text(f"{FORMAT_VERSION}\n")
+    def replace(self, scans: Sequence[Scan]) -> None:
+        """On the disk when this returns.
+
+        Detections change in one commit, so no slot is lost to a kill. They go before the gaps and the scan's own row,
+        which say what seconds have been seen: a kill can only understate that.
+        """
+        rows = {
+            tables.CROPS: [_of(s) | {"slot": slot, "jpeg": jpeg} for s in scans for slot, jpeg in s.crops.items()],
+            tables.DETECTIONS: [vars(detection) | _of(s) for s in scans for detection in s.detections],
+            tables.GAPS: [vars(gap) | _of(s) for s in scans for gap in s.gaps],
+            tables.SCANS: [vars(s) | _of(s) | {"start_second": s.key.start, "end_second": s.key.end} for s in scans],
+        }
+        with self.lake.locked():
+            for table in rows:
+                self._replace(table, rows[table], scans)
+
+    def purge(self, tombstones: Sequence[Scan]) -> None:
+        """As `replace`, for scans that have lost their crops and names, and on a disk that may be nearly full."""
+        with self.lake.locked():
+            # Here the gaps grow, so they go first.
+            self._replace(tables.GAPS, [vars(gap) | _of(s) for s in tombstones for gap in s.gaps], tombstones)
+            keys = {str(scan.key) for scan in tombstones}
+            for _ in self.lake.folder(tables.CROPS).delete_file_by_file({s.key.vod_id for s in tombstones}, keys):
+                self.lake.vacuum([tables.CROPS])
+            self.replace(tombstones)
+
+    def _replace(self, table: tables.Table, rows: list[Row], scans: Sequence[Scan]) -> None:
+        self.lake.folder(table).replace(rows, {scan.key.vod_id for scan in scans}, {str(scan.key) for scan in scans})
+
+    def _parts(self, table: tables.Table, vod_ids: Collection[str], order: str) -> defaultdict[str, list[Row]]:
+        by_chunk = defaultdict(list)
+        for row in self.lake.folder(table).read(vod_ids).drop("vod_id").sort(order).to_dicts() if vod_ids else ():
+            by_chunk[row.pop("chunk_key")].append(row)
+        return by_chunk
 
 
-def fetch(session: Session, query: str, parameters: Sequence[Any] = ()) -> list[Row]:
-    cursor = session.execute(query, parameters)
-    names = [column[0] for column in cursor.description]
-    return [dict(zip(names, values, strict=True)) for values in cursor.fetchall()]
+def _of(scan: Scan) -> Row:
+    return {"vod_id": scan.key.vod_id, "chunk_key": str(scan.key)}
 
 
-def _load_scope(session: Session, ids: Collection[str]) -> None:
-    session.execute("create temporary table scope as select unnest(?::varchar[]) as id", [list(ids)])
+def _detection(row: Row) -> StoredDetection:
+    """A row from before a column was added gets the field's default."""
+    values: dict[str, Any] = {
+        name: tuple(value) if isinstance(value, list) else value
+        for name, value in row.items()
+        if value is not None or name in tables.DETECTIONS.first_columns
+    }
+    return StoredDetection(**values)
 
 
-def _literal_path(path: Path) -> str:
-    """DuckDB reads a path as a glob, inside an SQL string."""
-    return glob.escape(str(path)).replace("'", "''")
+def _segments(row: Row) -> Segments:
+    return replace(Segments(**row), spans=tuple(Span(*span.values()) for span in row["spans"]))
+
+
+def _segments_row(segments: Segments) -> Row:
+    return vars(segments) | {"spans": [{"start_second": start, "end_second": end} for start, end in segments.spans]}

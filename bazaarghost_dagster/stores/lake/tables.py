@@ -1,124 +1,107 @@
-"""The lake's tables. A row replaces any earlier row with the same key."""
+"""The lake's tables as they were first made, and the migrations that have added columns since. Types are DuckDB's."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import accumulate
-from typing import Any
-
-import polars as pl
-
-TIMESTAMP = pl.Datetime("us", "UTC")
-VERSION = "row_version"
-# The state of what pruning leaves of a detection: its slot and time, so that a rescan gives it its old id.
-PRUNED = "pruned"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Table:
     name: str
-    key: tuple[str, ...]
-    columns: Mapping[str, Any]
-    # A reader decodes whole groups of this many rows.
+    # Rows are looked up by the first column, which alone has statistics in the Delta log.
+    first_columns: Mapping[str, str]
+    # Replacing a row rewrites its file, so files stay small. A reader decodes whole row groups.
+    file_bytes: int = 2_000_000
     row_group: int = 20_000
 
     @property
-    def write_lock(self) -> str:
-        return f"lake-{self.name}"
+    def key(self) -> str:
+        return next(iter(self.first_columns))
 
     @property
-    def schema(self) -> pl.Schema:
-        return pl.Schema({**self.columns, VERSION: pl.Int64})
-
-    def frame(self, rows: Sequence[Mapping[str, Any]]) -> pl.DataFrame:
-        return pl.DataFrame([_column(name, kind, [row[name] for row in rows]) for name, kind in self.columns.items()])
+    def columns(self) -> dict[str, str]:
+        added = {new.name: new.type for new in MIGRATIONS.values() if new.table is self}
+        return {**self.first_columns, **added}
 
 
-def _column(name: str, kind: Any, values: list[Any]) -> pl.Series:
-    if not isinstance(kind, pl.List):
-        return pl.Series(name, values, kind)
-    # Given nested values, Polars is slow, and guesses each field's type from its first: 7 and 7.5 would not mix.
-    items = [item for value in values for item in value]
-    assert isinstance(kind.inner, pl.Struct)
-    flat = pl.DataFrame([pl.Series(f.name, [item[f.name] for item in items], f.dtype) for f in kind.inner.fields])
-    structs, ends = flat.to_struct(), accumulate(map(len, values))
-    return pl.Series(name, [structs[end - len(value) : end] for end, value in zip(ends, values, strict=True)], kind)
+@dataclass(frozen=True)
+class NewColumn:
+    table: Table
+    name: str
+    type: str
 
+
+_CHUNK = {"vod_id": "varchar", "chunk_key": "varchar"}
 
 STREAMERS = Table(
     "streamers",
-    key=("streamer_id",),
-    columns={
-        "streamer_id": pl.String,
-        "login": pl.String,
-        "display_name": pl.String,
-        "avatar_url": pl.String,
-        "retention_days": pl.Int32,
+    {
+        "streamer_id": "varchar",
+        "login": "varchar",
+        "display_name": "varchar",
+        "avatar_url": "varchar",
+        "retention_days": "integer",
     },
 )
-
 VODS = Table(
     "vods",
-    key=("vod_id",),
-    columns={
-        "vod_id": pl.String,
-        "platform": pl.String,
-        "streamer_id": pl.String,
-        "source": pl.String,
-        "title": pl.String,
-        "started_at": TIMESTAMP,
-        "duration": pl.Int32,
-        "expires": pl.Boolean,
+    {
+        "vod_id": "varchar",
+        "platform": "varchar",
+        "streamer_id": "varchar",
+        "source": "varchar",
+        "title": "varchar",
+        "started_at": "timestamptz",
+        "duration": "integer",
+        "expires": "boolean",
     },
 )
-
 SEGMENTS = Table(
     "segments",
-    key=("vod_id",),
-    columns={
-        "vod_id": pl.String,
-        "presence": pl.String,
-        "problem": pl.String,
-        "recorded_seconds": pl.Int32,
-        "recording": pl.Boolean,
-        "spans": pl.List(pl.Struct({"start_second": pl.Int32, "end_second": pl.Int32})),
+    {
+        "vod_id": "varchar",
+        "presence": "varchar",
+        "problem": "varchar",
+        "recorded_seconds": "integer",
+        "recording": "boolean",
+        "spans": "struct(start_second integer, end_second integer)[]",
     },
 )
-
-# A chunk's detections share its row, so that a rescan replaces them all in one rename.
 SCANS = Table(
     "scans",
-    key=("vod_id", "chunk_key"),
-    columns={
-        "vod_id": pl.String,
-        "chunk_key": pl.String,
-        "start_second": pl.Int32,
-        "end_second": pl.Int32,
-        "scanned_at": TIMESTAMP,
-        "worker_version": pl.Int32,
-        "profile_digest": pl.String,
-        "gaps": pl.List(pl.Struct({"start": pl.Float64, "end": pl.Float64, "reason": pl.String})),
-        "detections": pl.List(
-            pl.Struct(
-                {
-                    "slot": pl.Int32,
-                    "time": pl.Float64,
-                    "name": pl.String,
-                    "state": pl.String,
-                    "rank": pl.String,
-                    "confidence": pl.Float64,
-                }
-            )
-        ),
-        # A column apart, so that queries which show no pictures never read them.
-        "crops": pl.List(pl.Struct({"slot": pl.Int32, "jpeg": pl.Binary})),
+    {
+        **_CHUNK,
+        "start_second": "integer",
+        "end_second": "integer",
+        "scanned_at": "timestamptz",
+        "worker_version": "integer",
+        "profile_digest": "varchar",
     },
-    row_group=500,
 )
-
+GAPS = Table("gaps", {**_CHUNK, "start": "double", "end": "double", "reason": "varchar"})
+DETECTIONS = Table(
+    "detections",
+    {
+        **_CHUNK,
+        "slot": "integer",
+        "time": "double",
+        "name": "varchar",
+        "state": "varchar",
+        "rank": "varchar",
+        "confidence": "double",
+    },
+)
+CROPS = Table("crops", {**_CHUNK, "slot": "integer", "jpeg": "blob"}, file_bytes=16_000_000, row_group=1_000)
 AVAILABILITY_CHECKS = Table(
-    "availability_checks",
-    key=("vod_id", "checked_at"),
-    columns={"vod_id": pl.String, "checked_at": TIMESTAMP, "state": pl.String, "reason": pl.String},
+    "availability_checks", {"vod_id": "varchar", "checked_at": "timestamptz", "state": "varchar", "reason": "varchar"}
 )
+# Its other columns are those of the model `matchups`.
+MATCHUPS = Table("matchups", {"vod_id": "varchar"})
 
-TABLES = (STREAMERS, VODS, SEGMENTS, SCANS, AVAILABILITY_CHECKS)
+# What the models read. A scan comes before its parts: readers go down this list, and writers go up it.
+SOURCES = (STREAMERS, VODS, SEGMENTS, SCANS, GAPS, DETECTIONS, CROPS, AVAILABILITY_CHECKS)
+TABLES = (*SOURCES, MATCHUPS)
+
+# Add the next number, and never change a released one. Older rows read as null.
+MIGRATIONS = {
+    1: NewColumn(DETECTIONS, "flags", "varchar[]"),
+}

@@ -4,12 +4,13 @@ import unicodedata
 
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.stores import open_stores
-from bazaarghost_dagster.stores.lake.store import Row, fetch
+from bazaarghost_dagster.stores.lake.session import Row, fetch
 from bazaarghost_dagster.stores.lake.warehouse import open_warehouse
 
 _BEST_FIRST = ["exact", "case", "lookalike", "covered", "prefix", "near"]
 _QUERY = """
-    select matchup_id as id, name, state, rank, confidence, time, null as url, vod_id, platform, title, source,
+    select matchup_id as id, matchups.* exclude (matchup_id, slot, chunk_key, is_corrected),
+        null as url, platform, title, source,
         strftime(started_at + to_seconds(time), '%Y-%m-%dT%H:%M:%S+00:00') as played_at,
         streamer_id, login as streamer_login, display_name as streamer,
         case
@@ -37,7 +38,7 @@ _QUERY = """
 def with_unpublished(
     home: Home, published: list[Row], name: str, streamer: str | None, rank: str | None, limit: int
 ) -> list[Row]:
-    """Look-alikes and near spellings are the search database's work, so only plainer matches are added."""
+    """Rows are shaped as the search database's replies. Look-alikes and near spellings are found only there."""
     name = unicodedata.normalize("NFKC", name).strip().removeprefix("@")
     if not name:
         return published

@@ -2,50 +2,58 @@
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from dataclasses import astuple
 
-from bazaarghost_dagster.pipeline.publishing.settings import PublishingSettings
+from bazaarghost_dagster.base.settings import SettingsGroup
 from bazaarghost_dagster.stores import Stores
-from bazaarghost_dagster.stores.lake.models import models
-from bazaarghost_dagster.stores.lake.store import Session
+from bazaarghost_dagster.stores.control import decisions, streamers
+from bazaarghost_dagster.stores.lake.session import Session, open_session, records
+from bazaarghost_dagster.stores.lake.sql_files import models
+from bazaarghost_dagster.stores.lake.tables import SOURCES
 
-# Copied from Postgres into `operator.<name>`: the query, and the DuckDB type of each column.
-_DECISIONS = {
-    "corrections": (
-        "select vod_id, slot, name, removed from control.corrections",
-        {"vod_id": "varchar", "slot": "integer", "name": "varchar", "removed": "boolean"},
-    ),
-    "hidden_players": ("select lower_name from control.hidden_players", {"lower_name": "varchar"}),
-    "hidden_streamers": (
-        "select streamer_id from control.streamers where hidden_at is not null",
-        {"streamer_id": "varchar"},
-    ),
-}
+__all__ = ["ModelSettings", "Session", "open_warehouse", "records"]
 
-# The search database's `search.name_key`: names that a search takes for look-alikes share it.
-_NAME_KEY = "replace(replace(translate(lower(name), '01i5_.- ', 'olls'), 'm', 'rn'), 'w', 'vv')"
-# What a search for the player would find: their name, a look-alike, or its start where the end was covered.
-# Comparing the first two letters keeps one letter from matching, and lets a join use a hash table.
-_COULD_BE_PLAYER = """
-    name_key(name)[:2] = name_key(player)[:2]
-    and (name_key(name) = name_key(player) or state = 'partial' and starts_with(name_key(player), name_key(name)))
+# For the operator's own queries: one row per chunk, with its parts in lists. The models read the flat tables.
+_NESTED = """
+    create macro parts(flat, sequence) as table
+    select vod_id, chunk_key, list(struct_pack(*columns(* exclude (vod_id, chunk_key))) order by sequence) as items
+    from query_table(flat) group by vod_id, chunk_key;
+
+    create view lake.scans as
+    select flat_scans.*, coalesce(gaps.items, []) as gaps, coalesce(detections.items, []) as detections
+    from lake.flat_scans
+    left join parts('lake.gaps', start) as gaps using (vod_id, chunk_key)
+    left join parts('lake.detections', time) as detections using (vod_id, chunk_key);
+
+    create view lake.crops as
+    select vod_id, chunk_key, coalesce(items, []) as crops
+    from lake.flat_scans left join parts('lake.flat_crops', slot) using (vod_id, chunk_key);
 """
+
+
+class ModelSettings(SettingsGroup):
+    show_unconfirmed: bool = False
 
 
 @contextmanager
 def open_warehouse(stores: Stores, vod_ids: Collection[str] | None = None) -> Iterator[Session]:
     """With `vod_ids`, the same models see those VODs alone, which is how publishing stays incremental."""
-    with stores.lake.session(vod_ids) as session:
-        session.execute(f"create schema operator; create macro name_key(name) as {_NAME_KEY}")
-        session.execute(f"create macro could_be_player(name, state, player) as {_COULD_BE_PLAYER}")
-        for name, (query, types) in _DECISIONS.items():
-            rows = stores.control.execute(query).fetchall()
-            columns = ", ".join(f"unnest(?::{kind}[]) as {column}" for column, kind in types.items())
-            values = [[row[column] for row in rows] for column in types]
-            session.execute(f"create table operator.{name} as select {columns}", values)
-        session.execute(
-            "create table operator.settings as select ?::boolean as show_unconfirmed",
-            [stores.home.settings(PublishingSettings).show_unconfirmed],
-        )
+    with open_session(stores.lake, SOURCES, vod_ids) as session:
+        session.execute(f"create schema operator; {_NESTED}")
+        _copy_decisions(stores, session)
         for model in models():
             session.execute(f"create view {model.name} as {model.sql}")
         yield session
+
+
+def _copy_decisions(stores: Stores, session: Session) -> None:
+    def copy(table: str, rows: list[tuple[object, ...]], **types: str) -> None:
+        columns = ", ".join(f"unnest(?::{kind}[]) as {column}" for column, kind in types.items())
+        values = [[row[place] for row in rows] for place in range(len(types))]
+        session.execute(f"create table operator.{table} as select {columns}", values)
+
+    corrections = list(map(astuple, decisions.corrections(stores.control)))
+    copy("corrections", corrections, vod_id="varchar", slot="integer", name="varchar", removed="boolean")
+    copy("hidden_players", [(name,) for name in decisions.hidden_players(stores.control)], lower_name="varchar")
+    copy("hidden_streamers", [(key,) for key in streamers.hidden_ids(stores.control)], streamer_id="varchar")
+    copy("settings", [(stores.home.settings(ModelSettings).show_unconfirmed,)], show_unconfirmed="boolean")

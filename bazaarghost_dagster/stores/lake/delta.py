@@ -1,0 +1,209 @@
+"""One Delta table on the local disk. The caller holds the lake's locks.
+
+Polars writes the files and `deltalake` commits them. `write_deltalake` would do both, but it commits before the files
+are synced, and a replacement by predicate opens every file whose range of keys could hold the rows.
+"""
+
+import json
+import time
+import uuid
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+from deltalake import DeltaTable, Schema, WriterProperties
+from deltalake.exceptions import TableNotFoundError
+from deltalake.transaction import AddAction, RemoveAction
+
+from bazaarghost_dagster.base.errors import PermanentError
+from bazaarghost_dagster.base.files import sync
+from bazaarghost_dagster.stores.lake.tables import Table
+
+Rows = Sequence[Mapping[str, Any]] | pl.DataFrame
+
+CROWDED_FILES = 50
+_ROW_GROUPS_A_FILE = 6
+_PROPERTIES = {
+    # Opening a table replays the commits since its last checkpoint.
+    "delta.checkpointInterval": "10",
+    "delta.logRetentionDuration": "interval 1 hour",
+    "delta.deletedFileRetentionDuration": "interval 1 hour",
+    # Only `vacuum` deletes, so that nothing vanishes under a backup.
+    "delta.enableExpiredLogCleanup": "false",
+}
+
+
+class DeltaFolder:
+    def __init__(self, lake_path: Path, table: Table) -> None:
+        self.table, self.path, self.log = table, lake_path / table.name, lake_path / table.name / "_delta_log"
+
+    def create(self, schema: pl.Schema) -> None:
+        properties = {**_PROPERTIES, "delta.dataSkippingStatsColumns": self.table.key}
+        DeltaTable.create(self.path, Schema.from_arrow(schema), configuration=properties)
+        self._sync_commit(0)
+        sync(self.path)
+
+    def add_columns(self, schema: pl.Schema) -> None:
+        """Those that the table lacks."""
+        delta = self._open()
+        present = _schema(delta)
+        if missing := [field for field in Schema.from_arrow(schema).fields if field.name not in present]:
+            delta.alter.add_columns(missing)
+            self._sync_commit(delta.version())
+
+    def files(self, ids: Collection[str] | None = None) -> list[Path]:
+        """All, or those that may hold these ids."""
+        return self._files(self._open(), ids)
+
+    def read(self, ids: Collection[str] | None) -> pl.DataFrame:
+        delta = self._open()
+        if ids is None:
+            return _scan(self._files(delta, None), _schema(delta)).collect()
+        return _scan(self._holding(delta, ids), _schema(delta)).filter(_among(self.table.key, ids)).collect()
+
+    def ids(self) -> set[str]:
+        return {key for path in self.files() for key in _keys_in(path, self.table.key)}
+
+    def append(self, rows: Rows) -> None:
+        if len(rows):
+            delta = self._open()
+            self._commit(delta, self._write_new(_frame(rows, _schema(delta))), [])
+
+    def replace(self, rows: Rows, ids: Collection[str], chunk_keys: Collection[str] | None = None) -> set[str]:
+        """In one commit, make these the only rows of the ids, or of just those chunks of theirs.
+
+        Returns the ids or chunks that differed. The others are not written.
+        """
+        delta = self._open()
+        schema, files = _schema(delta), self._holding(delta, ids)
+        if not files and not len(rows):
+            return set()
+        owner, owners = (self.table.key, ids) if chunk_keys is None else ("chunk_key", chunk_keys)
+        new = _frame(rows, schema)
+        old = _scan(files, schema, file_column="file").filter(_among(self.table.key, ids), _among(owner, owners))
+        stored = old.collect()
+        both = pl.concat([stored.drop("file"), new])
+        changed = set(both.filter(both.is_unique())[owner] if len(stored) else new[owner])
+        if changed:
+            stale = sorted(map(Path, set(stored.filter(_among(owner, changed))["file"])))
+            added = self._write_new(new.filter(_among(owner, changed)))
+            for path in stale:
+                added += self._write(_scan([path], schema).filter(~_among(owner, changed)).collect())
+            self._commit(delta, added, stale)
+        return changed
+
+    def delete_file_by_file(self, ids: Collection[str], chunk_keys: Collection[str]) -> Iterator[None]:
+        """Delete these chunks' rows, pausing after each file so that the caller can free its space."""
+        for path in self._holding(self._open(), ids):
+            delta = self._open()
+            kept = _scan([path], _schema(delta)).filter(~_among("chunk_key", chunk_keys)).collect()
+            self._commit(delta, self._write(kept), [path])
+            yield
+
+    def optimize(self, *, crowded_only: bool) -> int:
+        """Merge small files. Returns how many fewer there are."""
+        delta = self._open()
+        before = set(self._files(delta, None))
+        small = sum(path.stat().st_size < self.table.file_bytes / 2 for path in before)
+        if small < (CROWDED_FILES if crowded_only else 2):
+            return 0
+        properties = WriterProperties(max_row_group_size=self.table.row_group, compression="ZSTD")
+        delta.optimize.compact(target_size=self.table.file_bytes, max_concurrent_tasks=1, writer_properties=properties)
+        after = set(self._files(delta, None))
+        sync(*(after - before), self.path)
+        self._sync_commit(delta.version())
+        return len(before) - len(after)
+
+    def vacuum(self, spare_hours: int = 0) -> None:
+        """Delete the files that were replaced or never committed, and the log from before an old checkpoint."""
+        delta = self._open()
+        if len(list(self.path.glob("*.parquet*"))) > len(delta.file_uris()):
+            before = delta.version()
+            delta.vacuum(spare_hours, dry_run=False, enforce_retention_duration=False, full=True)
+            for version in range(before + 1, delta.version() + 1):
+                self._sync_commit(version)
+        delta.cleanup_metadata()
+
+    def _open(self) -> DeltaTable:
+        try:
+            return DeltaTable(self.path)
+        except TableNotFoundError:
+            raise PermanentError(f"The lake has lost its table {self.path}: restore a backup.") from None
+
+    def _files(self, delta: DeltaTable, ids: Collection[str] | None) -> list[Path]:
+        if ids is not None and not ids:
+            return []
+        narrowing = None if ids is None else [(self.table.key, ">=", min(ids)), (self.table.key, "<=", max(ids))]
+        return [self.path / Path(uri).name for uri in delta.file_uris(file_pruning_predicate=narrowing)]
+
+    def _holding(self, delta: DeltaTable, ids: Collection[str]) -> list[Path]:
+        """VODs are not scanned in the order of their ids, so the log's ranges rule out few merged files."""
+        return [path for path in self._files(delta, ids) if not _keys_in(path, self.table.key).isdisjoint(ids)]
+
+    def _write_new(self, rows: pl.DataFrame) -> list[AddAction]:
+        parts = rows.sort(self.table.key, maintain_order=True).iter_slices(_ROW_GROUPS_A_FILE * self.table.row_group)
+        return [action for part in parts for action in self._write(part)]
+
+    def _write(self, rows: pl.DataFrame) -> list[AddAction]:
+        if rows.is_empty():
+            return []
+        path, key = self.path / f"part-{uuid.uuid4()}.parquet", self.table.key
+        rows.write_parquet(path, row_group_size=self.table.row_group)
+        sync(path)
+        bounds = {"minValues": {key: rows[key].min()}, "maxValues": {key: rows[key].max()}, "nullCount": {key: 0}}
+        statistics = json.dumps({"numRecords": len(rows), **bounds})
+        return [AddAction(path.name, path.stat().st_size, {}, _now_ms(), True, statistics)]
+
+    def _commit(self, delta: DeltaTable, added: list[AddAction], removed: list[Path]) -> None:
+        sync(self.path)
+        removals = [RemoveAction(path.name, True, _now_ms(), path.stat().st_size, {}) for path in removed]
+        version = delta.version() + 1
+        delta.create_write_transaction([*added, *removals], "append", delta.schema())
+        self._sync_commit(version)
+
+    def _sync_commit(self, version: int) -> None:
+        """`deltalake` never syncs."""
+        written = [self.log / f"{version:020}.json"]
+        if (checkpoint := self.log / f"{version:020}.checkpoint.parquet").exists():
+            written += [checkpoint, self.log / "_last_checkpoint"]
+        sync(*written, self.log)
+
+
+@lru_cache(maxsize=4096)
+def _keys_in(path: Path, key: str) -> frozenset[str]:
+    """Files never change, so a process reads this once for each."""
+    return frozenset(pl.read_parquet(path, columns=[key], glob=False, hive_partitioning=False)[key].unique().to_list())
+
+
+def _scan(files: list[Path], schema: pl.Schema, file_column: str | None = None) -> pl.LazyFrame:
+    if not files:
+        return pl.LazyFrame(schema={**schema, **({file_column: pl.String} if file_column else {})})
+    return pl.scan_parquet(
+        files,
+        schema=schema,
+        missing_columns="insert",
+        glob=False,
+        hive_partitioning=False,
+        include_file_paths=file_column,
+    )
+
+
+def _frame(rows: Rows, schema: pl.Schema) -> pl.DataFrame:
+    """The table's columns alone, null where the rows have none."""
+    if isinstance(rows, pl.DataFrame):
+        return rows.match_to_schema(schema, missing_columns="insert", extra_columns="ignore")
+    return pl.DataFrame([pl.Series(name, [row.get(name) for row in rows], kind) for name, kind in schema.items()])
+
+
+def _schema(delta: DeltaTable) -> pl.Schema:
+    return pl.Schema(delta.schema().to_arrow())
+
+
+def _among(column: str, values: Collection[str]) -> pl.Expr:
+    return pl.col(column).is_in(list(values))
+
+
+def _now_ms() -> int:
+    return time.time_ns() // 1_000_000

@@ -1,0 +1,71 @@
+"""The SQL models and tests of `dbt_like_sql/`, with the lineage read from their text."""
+
+import json
+from dataclasses import dataclass
+from functools import cache, cached_property
+from graphlib import TopologicalSorter
+from itertools import takewhile
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from bazaarghost_dagster.base.bundle import bundled
+from bazaarghost_dagster.base.errors import PermanentError
+
+
+@dataclass(frozen=True)
+class SqlFile:
+    """One SELECT. Its opening comment is its description; its folder is a model's layer or a test's model."""
+
+    name: str
+    folder: str
+    sql: str
+
+    @classmethod
+    def read(cls, path: Path) -> "SqlFile":
+        return cls(path.stem, path.parent.name, path.read_text())
+
+    @property
+    def description(self) -> str:
+        comment = takewhile(lambda line: line.startswith("--"), self.sql.splitlines())
+        return " ".join(line.removeprefix("--").strip() for line in comment)
+
+    @cached_property
+    def reads(self) -> frozenset[str]:
+        """Models by their bare name; sources as `lake.<table>` and `operator.<table>`."""
+        # DuckDB's own parser, as every run loads the definitions and has imported it anyway.
+        [(tree,)] = _parser().cursor().execute(f"select json_serialize_sql($sql${self.sql}$sql$)").fetchall()
+        tables, own = set[str](), set[str]()
+
+        def note(node: dict[str, Any]) -> dict[str, Any]:
+            if node.get("error"):
+                raise PermanentError(f"The model {self.name} is not one SELECT: {node['error_message']}")
+            if node.get("type") == "BASE_TABLE":
+                tables.add(".".join(filter(None, (node["schema_name"], node["table_name"].removeprefix("flat_")))))
+            own.update(cte["key"] for cte in node.get("cte_map", {}).get("map", ()))
+            return node
+
+        json.loads(tree, object_hook=note)
+        return frozenset(tables - own)
+
+
+@cache
+def _parser() -> duckdb.DuckDBPyConnection:
+    return duckdb.connect(config={"threads": 1})
+
+
+@cache
+def models() -> tuple[SqlFile, ...]:
+    """Each after the models it reads."""
+    folder = bundled("dbt_like_sql")
+    paths = [path for layer in ("staging", "marts") for path in sorted((folder / layer).glob("*.sql"))]
+    by_name = {path.stem: SqlFile.read(path) for path in paths}
+    graph = {name: sorted(model.reads & by_name.keys()) for name, model in by_name.items()}
+    return tuple(by_name[name] for name in TopologicalSorter(graph).static_order())
+
+
+@cache
+def tests() -> tuple[SqlFile, ...]:
+    """Each selects the rows that break the claim in its name."""
+    return tuple(SqlFile.read(path) for path in sorted(bundled("dbt_like_sql/tests").glob("*/*.sql")))

@@ -1,0 +1,44 @@
+"""What the checks so far say of each video. It shares its rules with the models through macros, but reads no model."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+from bazaarghost_dagster.base.records import Availability
+from bazaarghost_dagster.stores.lake.session import open_session, records
+from bazaarghost_dagster.stores.lake.tables import AVAILABILITY_CHECKS, STREAMERS, VODS
+from sfot.records import Platform
+
+if TYPE_CHECKING:
+    from bazaarghost_dagster.stores.lake.store import Lake
+
+_STANDINGS = """
+    select vod_id, platform, source, started_at, checked_at, confirmed_at, unavailable_since,
+        expiry(expires, started_at, retention_days, confirmed_at) as expires_at,
+        coalesce(availability, 'unknown') as availability,
+        coalesce(last_check_failed, false) as last_check_failed
+    from lake.vods
+    left join lake.streamers using (streamer_id)
+    left join availability_from('lake.availability_checks') using (vod_id)
+    order by vod_id
+"""
+
+
+@dataclass(frozen=True)
+class Standing:
+    vod_id: str
+    platform: Platform
+    source: str
+    started_at: datetime
+    expires_at: datetime | None
+    availability: Availability
+    checked_at: datetime | None
+    last_check_failed: bool
+    unavailable_since: datetime | None
+    confirmed_at: datetime | None = None
+
+
+def standings(lake: "Lake", vod_ids: Collection[str] | None) -> list[Standing]:
+    with open_session(lake, (STREAMERS, VODS, AVAILABILITY_CHECKS), vod_ids) as session:
+        return records(session, Standing, _STANDINGS)

@@ -1,0 +1,37 @@
+-- Rules that the models share with each other and with the pipeline's own queries.
+
+-- The search database's `search.name_key`: names that a search takes for look-alikes share it.
+create macro name_key(name) as replace(replace(translate(lower(name), '01i5_.- ', 'olls'), 'm', 'rn'), 'w', 'vv');
+
+-- What a search for the player would find: their name, a look-alike, or its start where the end was covered.
+-- Comparing the first two letters keeps one letter from matching, and lets a join use a hash table.
+create macro could_be_player(name, state, player) as
+    name_key(name)[:2] = name_key(player)[:2]
+    and (name_key(name) = name_key(player) or state = 'partial' and starts_with(name_key(player), name_key(name)));
+
+-- Helix does not tell who has Prime or Turbo, so a VOD that outlives its channel's retention is given their 60 days.
+create macro expiry(expires, started_at, retention_days, confirmed_at) as
+    case when expires then
+        started_at + to_days(list_min([
+            days for days in [retention_days, 60] if coalesce(confirmed_at <= started_at + to_days(days + 1), true)
+        ]))
+    end;
+
+-- One row per video in a table of checks. Only a definite answer sets `availability`, so a failed check hides nothing.
+create macro availability_from(checks) as table
+with history as (
+    select *, max(checked_at) filter (state = 'available') over (partition by vod_id) as confirmed_at
+    from query_table(checks)
+)
+
+select
+    vod_id,
+    coalesce(arg_max(state, checked_at) filter (state <> 'unknown'), 'unknown') as availability,
+    arg_max(reason, checked_at) filter (state <> 'unknown') as reason,
+    max(checked_at) as checked_at,
+    arg_max(state, checked_at) = 'unknown' as last_check_failed,
+    max(confirmed_at) as confirmed_at,
+    min(checked_at) filter (state = 'unavailable' and (confirmed_at is null or checked_at > confirmed_at))
+        as unavailable_since
+from history
+group by vod_id;

@@ -1,14 +1,10 @@
-# `bazaarghost` copies this into <home>/dagster, with the backlog's limit set for the machine.
+# `dagster dev` reads this file. `bazaarghost` copies it into <home>/dagster, with the limits set for the machine.
 storage:
-  # dagster-postgres, with a connection pool.
+  # The Postgres of the current home, BAZAARGHOST_HOME.
   custom:
     module: bazaarghost_dagster.orchestration.storage
-    class: PooledPostgresStorage
-    config:
-      postgres_url:
-        env: DAGSTER_POSTGRES_URL
-      # `bazaarghost` makes them once. Otherwise every run and tick would look for them.
-      should_autocreate_tables: false
+    class: HomeStorage
+    config: {}
 
 telemetry:
   enabled: false
@@ -30,11 +26,14 @@ run_coordinator:
 
 concurrency:
   runs:
-    # The sensors start only what fits, so the limit below is for backfills from the UI.
-    max_concurrent_runs: -1
+    max_concurrent_runs: 12
     tag_concurrency_limits:
-      - key: dagster/backfill
-        limit: 1
+      - {key: bazaarghost/pool, value: live, limit: 1}
+      - {key: bazaarghost/pool, value: overflow, limit: 1}
+      - {key: bazaarghost/pool, value: backlog, limit: 1}
+      - {key: dagster/backfill, limit: 1}
+      # One run at a time of each job that does not scan.
+      - {key: bazaarghost/job, value: {applyLimitPerUniqueValue: true}, limit: 1}
 
 retention:
   schedule:

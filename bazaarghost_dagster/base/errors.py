@@ -27,6 +27,10 @@ class TransientError(GhostError):
     exit_status = ExitStatus.TRANSIENT
 
 
+class NothingAnswered(TransientError):
+    """Every call that a step made to a platform failed."""
+
+
 class MissingDependency(GhostError):
     """A program, font or optional package is not installed."""
 

@@ -11,6 +11,8 @@ from sfot.records import Detection, Gap, Platform
 Seconds = TypeVar("Seconds", int, float)
 Availability = Literal["available", "unknown", "unavailable"]
 Lane = Literal["live", "backlog"]
+# Of a lookup of chapters. Any but a sure one is repeated.
+Certainty = Literal["sure", "doubtful", "failed"]
 # The state of what pruning leaves of a detection: its slot and time, so that a rescan gives it its old id.
 PRUNED = "pruned"
 
@@ -20,6 +22,9 @@ class Span(NamedTuple):
 
     start: int
     end: int
+
+    def overlaps(self, other: "Span") -> bool:
+        return self.start < other.end and other.start < self.end
 
 
 class ChunkKey(NamedTuple):

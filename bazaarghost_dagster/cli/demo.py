@@ -53,25 +53,22 @@ def _empty(home: Home) -> None:
 
 def _index(home: Home) -> list[str]:
     """Take the path that `up` would, and return the names that were found."""
-    from bazaarghost_dagster.cli.foreground import open_foreground
     from bazaarghost_dagster.cli.progress import scan_and_publish
+    from bazaarghost_dagster.cli.running import open_jobs
     from bazaarghost_dagster.demo.stage import VETTED
     from bazaarghost_dagster.orchestration import jobs
     from bazaarghost_dagster.pipeline.catalog import vetting
-    from bazaarghost_dagster.pipeline.scanning.backlog import Selection, selected_chunks
-    from bazaarghost_dagster.stores.lake.store import fetch
+    from bazaarghost_dagster.stores.control import chunks
+    from bazaarghost_dagster.stores.lake.public import searchable_names
     from bazaarghost_dagster.stores.lake.warehouse import open_warehouse
 
     click.echo("Cataloging them through Dagster...")
-    with open_foreground(home) as pipeline:
+    with open_jobs(home) as pipeline:
         control = pipeline.stores.control
         pipeline.run(jobs.DISCOVER)
         for login in VETTED:
-            vetting.vet(control, vetting.known_streamer(control, login)["streamer_id"])
+            vetting.vet(control, vetting.known_streamer(control, login).streamer_id)
         pipeline.run(jobs.CATALOG)
-        scan_and_publish(pipeline, [chunk["chunk_key"] for chunk in selected_chunks(control, Selection())])
+        scan_and_publish(pipeline, [chunk.chunk_key for chunk in chunks.select(control, chunks.Selection())])
         with open_warehouse(pipeline.stores) as session:
-            query = (
-                "select name from searchable_matchups where name is not null group by name order by count(*) desc, name"
-            )
-            return [row["name"] for row in fetch(session, query)]
+            return searchable_names(session)

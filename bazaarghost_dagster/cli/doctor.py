@@ -7,8 +7,9 @@ import click
 
 from bazaarghost_dagster.base.errors import GhostError
 from bazaarghost_dagster.base.home import Home
+from bazaarghost_dagster.base.wording import counted
 from bazaarghost_dagster.cli.doctor_checks.findings import Finding
-from bazaarghost_dagster.cli.output import count, plain, print_json
+from bazaarghost_dagster.cli.output import plain, print_json
 
 _LOOKS = {
     "ok": ("ok", "green"),
@@ -36,10 +37,10 @@ def doctor(home: Home, as_json: bool, videos: tuple[str, ...], test_alert: bool)
     if as_json:
         print_json([asdict(finding) for finding in findings])
     else:
-        click.echo(f"\n{tally['ok']} ok, {count(tally['warning'], 'warning')}, {tally['skipped']} skipped.")
+        click.echo(f"\n{tally['ok']} ok, {counted(tally['warning'], 'warning')}, {tally['skipped']} skipped.")
     if tally["failed"]:
         names = ", ".join(finding.name for finding in findings if finding.status == "failed")
-        raise GhostError(f"{count(tally['failed'], 'check')} failed: {names}.")
+        raise GhostError(f"{counted(tally['failed'], 'check')} failed: {names}.")
 
 
 def _print(finding: Finding) -> None:

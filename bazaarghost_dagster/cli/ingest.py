@@ -4,14 +4,15 @@ import click
 
 from bazaarghost_dagster.base.errors import BadInput, PermanentError, TransientError
 from bazaarghost_dagster.base.home import Home
-from bazaarghost_dagster.cli.output import clock, count
+from bazaarghost_dagster.base.wording import counted
+from bazaarghost_dagster.cli.output import clock
 from bazaarghost_dagster.orchestration import jobs
 from bazaarghost_dagster.pipeline.catalog import added
-from bazaarghost_dagster.pipeline.scanning.backlog import Selection, requeue, selected_chunks
+from bazaarghost_dagster.pipeline.scanning.backlog import requeue
 from bazaarghost_dagster.pipeline.scanning.runners.selection import check_worker
 from bazaarghost_dagster.stores import Stores
-from bazaarghost_dagster.stores.control.changes import request_checks
-from bazaarghost_dagster.stores.lake.store import Row, fetch
+from bazaarghost_dagster.stores.control import check_requests, chunks
+from bazaarghost_dagster.stores.lake.public import VodStatus, vod_statuses
 from bazaarghost_dagster.stores.lake.warehouse import open_warehouse
 from sfot.media.address import parse_source
 from sfot.times import parse_time
@@ -37,35 +38,34 @@ def ingest_video(home: Home, source: str, start: int = 0, end: int | None = None
     # Whatever can be refused is refused before anything is stored, and before the slow import of Dagster.
     span = added.requested_span(added.scannable_seconds(added.inspect(home, source)), start, end)
     check_worker(home)
-    from bazaarghost_dagster.cli.foreground import open_foreground
     from bazaarghost_dagster.cli.progress import scan_and_publish
+    from bazaarghost_dagster.cli.running import open_jobs
 
-    with open_foreground(home) as pipeline:
+    with open_jobs(home) as pipeline:
         control = pipeline.stores.control
         vod_id = pipeline.run(jobs.ADD_VIDEO, jobs.video_config(address.location, start, end))["vods"]["vod_id"]
-        chunks = selected_chunks(control, Selection(vod_ids=[vod_id]))
-        wanted = [chunk for chunk in chunks if chunk["start_second"] < span.end and span.start < chunk["end_second"]]
-        keys = [chunk["chunk_key"] for chunk in wanted if chunk["state"] != "done"]
+        planned = chunks.select(control, chunks.Selection(vod_ids=[vod_id]))
+        keys = [chunk.chunk_key for chunk in planned if chunk.span.overlaps(span) and chunk.state != "done"]
         requeue(control, keys)
-        if not keys and address.platform != "file" and _status(pipeline.stores, vod_id)["availability"] != "available":
-            request_checks(control, [vod_id])
-        scan_and_publish(pipeline, keys)
+        if not keys and address.platform != "file" and _status(pipeline.stores, vod_id).availability != "available":
+            check_requests.add(control, [vod_id])
+        scan_and_publish(pipeline, keys, vod_ids=[vod_id])
         _report(_status(pipeline.stores, vod_id), span.end - span.start, scanned_now=bool(keys))
 
 
-def _status(stores: Stores, vod_id: str) -> Row:
+def _status(stores: Stores, vod_id: str) -> VodStatus:
     with open_warehouse(stores, [vod_id]) as session:
-        return fetch(session, "select *, (select count(*) from matchups) as matchups from vod_status")[0]
+        return vod_statuses(session)[0]
 
 
-def _report(vod: Row, seconds: int, *, scanned_now: bool) -> None:
-    found = f"{'Scanned' if scanned_now else 'Already scanned'} {clock(seconds)} of {vod['vod_id']}"
-    found += f": {count(vod['matchups'], 'matchup')}"
-    if vod["platform"] == "file":
+def _report(vod: VodStatus, seconds: int, *, scanned_now: bool) -> None:
+    found = f"{'Scanned' if scanned_now else 'Already scanned'} {clock(seconds)} of {vod.vod_id}"
+    found += f": {counted(vod.matchups, 'matchup')}"
+    if vod.platform == "file":
         click.echo(f"{found}. A file has no public link, so use `bazaarghost search --all NAME`.")
-    elif vod["is_public"]:
+    elif vod.is_public:
         click.echo(f"{found}, searchable with `bazaarghost search NAME`.")
-    elif vod["availability"] == "unavailable":
-        raise PermanentError(f"{found}, archived because the video is unavailable ({vod['availability_reason']}).")
+    elif vod.availability == "unavailable":
+        raise PermanentError(f"{found}, archived because the video is unavailable ({vod.availability_reason}).")
     else:
         raise TransientError(f"{found}, hidden until the link is confirmed to play: run `bazaarghost sweep` later.")

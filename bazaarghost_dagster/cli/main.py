@@ -16,8 +16,10 @@ from sfot.errors import ExitStatus, SfotError
 _MODULES = {
     "backfill": "backlog",
     "backup": "backup",
+    "check": "check",
     "console": "console",
     "correct": "moderation",
+    "dagster": "dagster",
     "db": "db",
     "demo": "demo",
     "doctor": "doctor",
@@ -42,7 +44,7 @@ _MODULES = {
     "up": "up",
 }
 # What `down` stops.
-_LONG_RUNNING = _MODULES.keys() - {"db", "doctor", "down", "restore", "search", "site", "status"}
+_LONG_RUNNING = _MODULES.keys() - {"dagster", "db", "doctor", "down", "restore", "search", "site", "status"}
 
 
 class _Commands(click.Group):

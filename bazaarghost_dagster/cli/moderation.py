@@ -1,30 +1,43 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import asdict
 
 import click
 
-from bazaarghost_dagster.base.errors import GhostError
+from bazaarghost_dagster.base.errors import GhostError, PermanentError
 from bazaarghost_dagster.base.home import Home
-from bazaarghost_dagster.cli.output import count, plain, print_json, print_table
+from bazaarghost_dagster.base.wording import counted
+from bazaarghost_dagster.cli.output import plain, print_json, print_table
 from bazaarghost_dagster.pipeline.catalog.vetting import known_streamer
 from bazaarghost_dagster.pipeline.publishing import moderation
-from bazaarghost_dagster.pipeline.publishing.publisher import publish
+from bazaarghost_dagster.pipeline.publishing.publisher import model_and_publish
 from bazaarghost_dagster.pipeline.publishing.visitors import drain_reports
 from bazaarghost_dagster.stores import Stores, open_stores
+from bazaarghost_dagster.stores.control import unpublished
+from bazaarghost_dagster.stores.control.reports import close
 
 _undo = click.option("--undo", is_flag=True, help="Take the decision back.")
 _REPORT_ID = click.IntRange(1, 2**62)
 
 
 @contextmanager
-def _then_publish(home: Home) -> Iterator[Stores]:
+def _then_publish(home: Home, *, withdraws: bool = False) -> Iterator[Stores]:
+    """A failing SQL test holds back any decision but one that `withdraws` something."""
     with open_stores(home) as stores:
+        earlier = {change.revision for change in unpublished.changes(stores.control)}
         yield stores
+        touched = [change.vod_id for change in unpublished.changes(stores.control) if change.revision not in earlier]
         try:
-            publish(stores)
+            model_and_publish(stores)
+            for change in unpublished.changes(stores.control, touched):
+                if change.held_by and not withdraws:
+                    raise PermanentError(f"VOD {change.vod_id} fails the test {change.held_by}.")
         except GhostError as error:
             error.args = (f"The decision is saved, but not published yet: {error}",)
             raise
+    from bazaarghost_dagster.orchestration.events import report_assets
+
+    report_assets(home, ["operator_decisions", "matchups", "published"], "By a decision of the operator's.")
 
 
 @click.command()
@@ -50,7 +63,7 @@ def correct(home: Home, matchup_id: str, name: str | None, undo: bool) -> None:
 @click.pass_obj
 def remove(home: Home, matchup_id: str, undo: bool) -> None:
     """Remove a false detection."""
-    with _then_publish(home) as stores:
+    with _then_publish(home, withdraws=not undo) as stores:
         moderation.set_removed(stores, matchup_id, not undo)
     click.echo(f"{matchup_id} is {'back' if undo else 'removed'}.")
 
@@ -66,9 +79,9 @@ def hide() -> None:
 @click.pass_obj
 def player(home: Home, name: str, undo: bool) -> None:
     """Hide a player's matchups, past and future."""
-    with _then_publish(home) as stores:
+    with _then_publish(home, withdraws=not undo) as stores:
         matchups = moderation.set_player_hidden(stores, name, not undo)
-    click.echo(f"{name} is {'no longer ' if undo else ''}hidden ({count(matchups, 'matchup')} so far).")
+    click.echo(f"{name} is {'no longer ' if undo else ''}hidden ({counted(matchups, 'matchup')} so far).")
 
 
 @hide.command()
@@ -77,11 +90,11 @@ def player(home: Home, name: str, undo: bool) -> None:
 @click.pass_obj
 def streamer(home: Home, channel: str, undo: bool) -> None:
     """Hide a streamer's videos, and stop scanning them."""
-    with _then_publish(home) as stores:
+    with _then_publish(home, withdraws=not undo) as stores:
         found = known_streamer(stores.control, channel)
-        moderation.set_streamer_hidden(stores, found["streamer_id"], not undo)
+        moderation.set_streamer_hidden(stores, found.streamer_id, not undo)
     state = "no longer hidden; vet them to resume scanning" if undo else "hidden and unvetted"
-    click.echo(f"{plain(found['display_name'])} is {state}.")
+    click.echo(f"{plain(found.display_name)} is {state}.")
 
 
 @click.group()
@@ -96,7 +109,7 @@ def list_reports(home: Home, as_json: bool) -> None:
     """Show the open reports, oldest first."""
     with open_stores(home) as stores:
         drain_reports(stores)
-        rows = moderation.open_reports(stores)
+        rows = [asdict(report) for report in moderation.open_reports(stores)]
     if as_json:
         print_json(rows)
     else:
@@ -126,7 +139,7 @@ def dismiss(home: Home, report_id: int | None, everything: bool) -> None:
         raise click.UsageError("Give either a REPORT_ID or --all.")
     with open_stores(home) as stores:
         if report_id is None:
-            click.echo(f"Dismissed {count(moderation.dismiss_all_reports(stores), 'report')}.")
+            click.echo(f"Dismissed {counted(len(close(stores.control, None, 'dismissed')), 'report')}.")
             return
-        moderation.dismiss_report(stores, report_id)
+        moderation.close_report(stores, report_id, "dismissed")
     click.echo(f"Report {report_id} is dismissed.")

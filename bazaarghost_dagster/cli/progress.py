@@ -3,36 +3,39 @@
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
+from statistics import fmean
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
 from bazaarghost_dagster.base.errors import GhostError, Incomplete, MissingDependency, PermanentError, TransientError
 from bazaarghost_dagster.base.home import Home
-from bazaarghost_dagster.cli.foreground import Foreground
-from bazaarghost_dagster.cli.output import count
-from bazaarghost_dagster.orchestration import jobs
-from bazaarghost_dagster.stores.control.changes import read_list
-from bazaarghost_dagster.stores.control.database import open_control, scalar
+from bazaarghost_dagster.base.wording import counted
+from bazaarghost_dagster.cli.running import Jobs
+from bazaarghost_dagster.stores.control import check_requests, chunks, unpublished
+from bazaarghost_dagster.stores.control.database import open_control
 from bazaarghost_dagster.stores.postgres.connection import Connection
 
 
-def scan_and_publish(pipeline: Foreground, chunk_keys: Sequence[str]) -> None:
+def scan_and_publish(pipeline: Jobs, chunk_keys: Sequence[str], vod_ids: Sequence[str] = ()) -> None:
     """What succeeded is published even if some chunks fail; the failure is raised after that."""
     control = pipeline.stores.control
     if chunk_keys:
         _scan_with_bar(pipeline, chunk_keys)
-    if read_list(control, "unpublished") or read_list(control, "check_requests"):
-        pipeline.run(jobs.PUBLISH)
-    if failure := _failure(control, chunk_keys):
+    if unpublished.changes(control) or check_requests.waiting(control, backing_off_too=True):
+        pipeline.publish()
+    scanned = chunks.named(control, chunk_keys)
+    if failure := _failure(scanned):
         raise failure
+    if any(change.held_by for change in unpublished.changes(control, [*vod_ids, *(c.vod_id for c in scanned)])):
+        pipeline.raise_failed_tests()
 
 
-def _scan_with_bar(pipeline: Foreground, chunk_keys: Sequence[str]) -> None:
+def _scan_with_bar(pipeline: Jobs, chunk_keys: Sequence[str]) -> None:
     columns = (TextColumn("{task.description}"), BarColumn(), TaskProgressColumn(), TimeRemainingColumn())
     finished = threading.Event()
     bar = Progress(*columns, console=Console(stderr=True), redirect_stdout=False, redirect_stderr=False)
-    task = bar.add_task(f"Scanning {count(len(chunk_keys), 'chunk')}", total=100)
+    task = bar.add_task(f"Scanning {counted(len(chunk_keys), 'chunk')}", total=100)
     follower = threading.Thread(target=_follow, args=(pipeline.stores.home, chunk_keys, bar, finished), daemon=True)
     with bar:
         follower.start()
@@ -54,30 +57,20 @@ def _follow(home: Home, chunk_keys: Sequence[str], bar: Progress, finished: thre
 
 
 def _percent(control: Connection, chunk_keys: Sequence[str]) -> float:
-    query = """
-        select sum(percent * (end_second - start_second)) / sum(end_second - start_second)
-        from control.chunks where chunk_key = any(%s)
-    """
-    return float(scalar(control, query, [list(chunk_keys)]))
+    listed = chunks.named(control, chunk_keys)
+    return fmean([chunk.percent for chunk in listed], [chunk.end_second - chunk.start_second for chunk in listed])
 
 
-def _failure(control: Connection, chunk_keys: Sequence[str]) -> GhostError | None:
-    unfinished = control.execute(
-        """
-        select chunk_key, error_kind, coalesce(parked_reason, error_message, 'the run was stopped') as reason,
-            parked_at is not null as parked
-        from control.chunks join control.vods using (vod_id)
-        where chunk_key = any(%s) and state <> 'done' order by error_kind is null, error_kind = 'gaps', chunk_key
-        """,
-        [list(chunk_keys)],
-    ).fetchall()
-    if not unfinished:
+def _failure(scanned: list[chunks.Chunk]) -> GhostError | None:
+    # A rescan that was given up leaves its chunk done, with the error.
+    if not (unfinished := [chunk for chunk in scanned if chunk.state != "done" or chunk.error_kind]):
         return None
-    worst = unfinished[0]
-    if worst["error_kind"] == "dependency":
-        return MissingDependency(worst["reason"])
-    kind = PermanentError if worst["parked"] else Incomplete if worst["error_kind"] == "gaps" else TransientError
+    worst = min(unfinished, key=lambda chunk: (chunk.error_kind is None, chunk.error_kind == "gaps", chunk.chunk_key))
+    reason = worst.parked_reason or worst.error_message or "the run was stopped"
+    if worst.error_kind == "dependency":
+        return MissingDependency(reason)
+    kind = PermanentError if worst.parked_reason else Incomplete if worst.error_kind == "gaps" else TransientError
     return kind(
-        f"{len(unfinished)} of {count(len(chunk_keys), 'chunk')} did not complete; "
-        f"`bazaarghost retry` takes them up again. {worst['chunk_key']}: {worst['reason']}"
+        f"{len(unfinished)} of {counted(len(scanned), 'chunk')} did not complete; "
+        f"`bazaarghost retry` takes them up again. {worst.chunk_key}: {reason}"
     )

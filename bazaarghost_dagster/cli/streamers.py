@@ -1,5 +1,6 @@
 import json
 import os
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -7,14 +8,15 @@ import click
 
 from bazaarghost_dagster.base.errors import BadInput
 from bazaarghost_dagster.base.home import Home
-from bazaarghost_dagster.cli.output import clock, count, print_json, print_table
+from bazaarghost_dagster.base.wording import counted
+from bazaarghost_dagster.cli.output import clock, print_json, print_table
 from bazaarghost_dagster.pipeline.catalog import vetting
 from bazaarghost_dagster.pipeline.catalog.channel_lists import read_logins
 from bazaarghost_dagster.pipeline.catalog.preview import DEFAULT_MINUTES, make_preview, saved_preview
 from bazaarghost_dagster.platforms.twitch.links import parse_channel
-from bazaarghost_dagster.platforms.twitch.settings import TwitchSettings
 from bazaarghost_dagster.stores import open_stores
-from bazaarghost_dagster.stores.postgres.connection import Row
+from bazaarghost_dagster.stores.control.streamers import StreamerState, find
+from bazaarghost_dagster.stores.control.streamers import unvet as store_unvetted
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
@@ -31,9 +33,9 @@ def streamers() -> None:
 def list_streamers(home: Home, vetted: bool | None, as_json: bool) -> None:
     """Show the streamers found so far."""
     with open_stores(home) as stores:
-        rows = [row for row in vetting.list_streamers(stores.control) if vetted in (None, bool(row["vetted_at"]))]
+        rows = [row for row in find(stores.control) if vetted in (None, bool(row.vetted_at))]
     if as_json:
-        print_json(rows)
+        print_json([asdict(row) for row in rows])
     elif rows:
         headers = ["login", "id", "state", "eligible vods", "unknown", "last seen", "refreshed", "problem"]
         print_table(headers, map(_cells, rows))
@@ -50,9 +52,9 @@ def preview(home: Home, channel: str, minutes: int) -> None:
     login = parse_channel(channel)
     with open_stores(home) as stores:
         if not (streamer := vetting.resolve(stores, [login]).get(login)):
-            raise _unknown(home, [login])
-        seen = make_preview(stores, streamer["streamer_id"], minutes)
-    click.echo(f"{count(len(seen.plates), 'plate')} in {seen.url} from {clock(seen.start)} to {clock(seen.end)}.")
+            raise vetting.unknown_channels(stores, [login])
+        seen = make_preview(stores, streamer.streamer_id, minutes)
+    click.echo(f"{counted(len(seen.plates), 'plate')} in {seen.url} from {clock(seen.start)} to {clock(seen.end)}.")
     if seen.cost_warning:
         click.echo(seen.cost_warning)
     if not seen.plates:
@@ -85,14 +87,14 @@ def vet(home: Home, channels: tuple[str, ...], files: tuple[Path, ...], profile:
     with open_stores(home) as stores:
         found = vetting.resolve(stores, logins)
         for login in filter(found.__contains__, logins):
-            if found[login]["hidden_at"]:
+            if found[login].hidden_at:
                 click.echo(f"Skipped {login}, who asked to be hidden.")
                 continue
             chosen = given if given is not None else _proposed(home, found[login])
-            vetting.vet(stores.control, found[login]["streamer_id"], chosen)
+            vetting.vet(stores.control, found[login].streamer_id, chosen)
             click.echo(f"Vetted {login}{' with a new profile' if chosen else ''}.")
-    if missing := [login for login in logins if login not in found]:
-        raise _unknown(home, missing)
+        if missing := [login for login in logins if login not in found]:
+            raise vetting.unknown_channels(stores, missing)
 
 
 @streamers.command()
@@ -102,17 +104,17 @@ def unvet(home: Home, channels: tuple[str, ...]) -> None:
     """Stop scanning streamers. Their matchups stay searchable."""
     with open_stores(home) as stores:
         for streamer in [vetting.known_streamer(stores.control, channel) for channel in channels]:
-            vetting.unvet(stores.control, streamer["streamer_id"])
-            click.echo(f"Unvetted {streamer['login']}.")
+            store_unvetted(stores.control, streamer.streamer_id)
+            click.echo(f"Unvetted {streamer.login}.")
 
 
 def _logins(text: str) -> list[str]:
     return read_logins(Path(text)) if os.path.isfile(text) else [parse_channel(text)]  # noqa: PTH113 (never raises)
 
 
-def _proposed(home: Home, streamer: Row) -> dict[str, Any] | None:
+def _proposed(home: Home, streamer: StreamerState) -> dict[str, Any] | None:
     """A preview older than the last vetting has been decided on."""
-    seen = saved_preview(home, streamer["streamer_id"], after=streamer["vetted_at"])
+    seen = saved_preview(home, streamer.streamer_id, after=streamer.vetted_at)
     return seen.profile if seen else None
 
 
@@ -123,21 +125,7 @@ def _read_profile(path: Path) -> dict[str, Any]:
         raise BadInput(f"{path} is not a profile in JSON: {error}") from None
 
 
-def _unknown(home: Home, logins: list[str]) -> BadInput:
-    if home.settings(TwitchSettings).has_credentials:
-        return BadInput(f"Twitch has no channel called {', '.join(logins)}.")
-    return BadInput(f"Looking up {', '.join(logins)} needs TWITCH_CLIENT_ID and TWITCH_CLIENT_SECRET.")
-
-
-def _cells(row: Row) -> list[object]:
-    state = "hidden" if row["hidden_at"] else "live" if row["live"] else "vetted" if row["vetted_at"] else "unvetted"
-    counts = [row["eligible_vods"], row["unknown_vods"]]
-    return [
-        row["login"],
-        row["streamer_id"],
-        state,
-        *counts,
-        row["last_seen_at"],
-        row["refreshed_at"],
-        row["refresh_error"],
-    ]
+def _cells(row: StreamerState) -> list[object]:
+    state = "hidden" if row.hidden_at else "live" if row.live else "vetted" if row.vetted_at else "unvetted"
+    counts = [row.eligible_vods, row.unknown_vods]
+    return [row.login, row.streamer_id, state, *counts, row.last_seen_at, row.refreshed_at, row.refresh_error]

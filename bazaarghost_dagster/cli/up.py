@@ -7,10 +7,7 @@ from bazaarghost_dagster.base import processes
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.base.settings import DatabaseSettings
 from bazaarghost_dagster.cli.services.addresses import Address, AddressSettings, reserved_addresses
-from bazaarghost_dagster.orchestration import jobs
 from bazaarghost_dagster.platforms.twitch.settings import TwitchSettings
-from bazaarghost_dagster.stores.control.database import open_control
-from bazaarghost_dagster.stores.control.job_requests import request_job
 from bazaarghost_dagster.stores.postgres.cluster import Cluster
 
 DEMO_FOLDER = "demo"
@@ -66,9 +63,6 @@ def up(home: Home, port: int | None, ui_port: int | None) -> None:
             click.echo("Without TWITCH_CLIENT_ID and TWITCH_CLIENT_SECRET, only videos that you add are scanned.")
 
     with claimed(home, port, ui_port) as addresses:
-        with open_control(home) as control:
-            for job in (jobs.DISCOVER, jobs.CATALOG, jobs.SUBSCRIBE) if has_credentials else ():
-                request_job(control, job)
         run_services(home, addresses, advise)
 
 

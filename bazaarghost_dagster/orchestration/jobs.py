@@ -1,4 +1,4 @@
-"""The names of the jobs, and the run config that each takes."""
+"""The names of the jobs, and the run config and tags that they take."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 DISCOVER = "discover_streamers"
 CATALOG = "refresh_catalog"
 ADD_VIDEO = "add_video"
+BACKFILL = "backfill_videos"
 SUBSCRIBE = "reconcile_subscriptions"
 POLL = "poll_streams"
 LOOK = "look_at_live_channels"
@@ -13,37 +14,39 @@ SCAN = "scan_chunks"
 PUBLISH = "publish_changes"
 SWEEP = "sweep_availability"
 REPUBLISH = "compare_and_republish"
+CAP_ARCHIVE = "cap_archive"
+COMPACT_LAKE = "compact_lake"
+TIDY_LAKE = "tidy_lake"
+TIDY_HISTORY = "tidy_history"
 
-LEASE_TAG = "bazaarghost/lease"
-LANE_TAG = "bazaarghost/lane"
-CHUNK_PARTITIONS = "chunks"
+# dagster.yaml limits the runs by these two.
+POOL_TAG = "bazaarghost/pool"
+JOB_TAG = "bazaarghost/job"
+RANGE_TAGS = ("dagster/asset_partition_range_start", "dagster/asset_partition_range_end")
+PARTITION_TAG = "dagster/partition"
+BACKFILL_TAG = "dagster/backfill"
+URGENT = {"dagster/priority": "10"}
 
 RunConfig = dict[str, Any]
 
 
-def streamers_config(streamer_ids: Sequence[str], *, live: bool = False) -> RunConfig:
-    return _catalog_config({"streamer_ids": list(streamer_ids), "live": live})
+def catalog_config(streamer_ids: Sequence[str], days: int | None = None) -> RunConfig:
+    return {"resources": {"channels": {"config": {"streamer_ids": list(streamer_ids), "days": days}}}}
 
 
 def video_config(source: str, start: int = 0, end: int | None = None) -> RunConfig:
-    return _catalog_config({"source": source, "start": start, "end": end})
+    return {"ops": {"catalog_video": {"config": {"source": source, "start": start, "end": end}}}}
+
+
+def scan_config(*, rescan: bool) -> RunConfig:
+    return {"ops": {"detections": {"config": {"rescan": rescan}}}}
 
 
 def publish_config(reach: str = "requested", *, force: bool = False) -> RunConfig:
     """For `PUBLISH` and `SWEEP`: check availability as far as `reach`, then model and publish what changed."""
-    changed_only = {"config": {"changed_only": True}}
-    availability = {"config": {"reach": reach, "force": force}}
-    return {"ops": {"availability": availability, "sql_models": changed_only, "published": changed_only}}
+    availability = {"availability": {"config": {"reach": reach, "force": force}}}
+    return {"ops": availability, "resources": {"extent": {"config": {"changed_only": True}}}}
 
 
-def range_tags(chunk_keys: Sequence[str], lease_id: str, lane: str) -> dict[str, str]:
-    return {
-        "dagster/asset_partition_range_start": chunk_keys[0],
-        "dagster/asset_partition_range_end": chunk_keys[-1],
-        LEASE_TAG: lease_id,
-        LANE_TAG: lane,
-    }
-
-
-def _catalog_config(scope: dict[str, Any]) -> RunConfig:
-    return {"ops": {asset: {"config": scope} for asset in ("vods", "segments", "chunks")}}
+def scan_tags(chunk_keys: Sequence[str], pool: str) -> dict[str, str]:
+    return {RANGE_TAGS[0]: chunk_keys[0], RANGE_TAGS[1]: chunk_keys[-1], POOL_TAG: pool}

@@ -6,15 +6,14 @@ from itertools import takewhile
 import dagster as dg
 
 _FIRST_WAIT_SECONDS = 2
-_LONGEST_WAIT_SECONDS = 300
 _RUNS_CONSIDERED = 9
 
 
-def may_start(instance: dg.DagsterInstance, job: str) -> bool:
+def may_start(instance: dg.DagsterInstance, job: str, longest_wait_seconds: int = 300) -> bool:
     """Not while the job's last run is going, and after failures only with exponential backoff."""
     recent = instance.get_run_records(dg.RunsFilter(job_name=job), limit=_RUNS_CONSIDERED)
     if not all(record.dagster_run.is_finished for record in recent):
         return False
     failures = len(list(takewhile(lambda record: record.dagster_run.is_failure, recent)))
-    wait = min(_FIRST_WAIT_SECONDS << failures, _LONGEST_WAIT_SECONDS) if failures else 0
+    wait = min(_FIRST_WAIT_SECONDS << failures, longest_wait_seconds) if failures else 0
     return not recent or time.time() - recent[0].update_timestamp.timestamp() >= wait

@@ -1,24 +1,57 @@
-"""dagster-postgres, with its connections kept open.
+"""Dagster's storage, in its own schema of the home's Postgres.
 
-It opens a new connection for every query, and with a password that is most of what an idle daemon costs.
+This is dagster-postgres with its private engines replaced by one pool. Left alone it connects anew for every query,
+and checking the password each time is most of what an idle daemon costs.
 """
 
 from functools import cache
 from typing import Any
 
+import dagster as dg
 import sqlalchemy
 from dagster_postgres import DagsterPostgresStorage
-from dagster_postgres.utils import pg_url_from_config
+
+from bazaarghost_dagster.base.home import Home
+from bazaarghost_dagster.stores.control.database import open_control
+from bazaarghost_dagster.stores.postgres.connection import database_url
 
 
-class PooledPostgresStorage(DagsterPostgresStorage):
+class HomeStorage(DagsterPostgresStorage):
     @classmethod
-    def from_config_value(cls, inst_data: Any, config_value: Any) -> "PooledPostgresStorage":
-        url = pg_url_from_config(config_value)
-        storage = cls(url, config_value["should_autocreate_tables"], inst_data)
+    def config_type(cls) -> Any:
+        return {"postgres_url": dg.Field(str, is_required=False, description="Default: the current home's.")}
+
+    @classmethod
+    def from_config_value(cls, inst_data: Any, config_value: Any) -> "HomeStorage":
+        url = config_value.get("postgres_url") or _current_url()
+        storage = cls(url, should_autocreate_tables=False, inst_data=inst_data)
         for part in (storage._run_storage, storage._event_log_storage, storage._schedule_storage):
             part._engine = _engine(url)
         return storage
+
+
+def prepare_storage(home: Home) -> str:
+    """Make whatever tables are missing, and return the storage's address."""
+    # Two processes doing this at once would collide.
+    with home.lock("dagster-setup"), open_control(home):
+        url = _storage_url(home)
+        with _engine(url).connect() as connection:
+            connection.execute(sqlalchemy.schema.CreateSchema("dagster", if_not_exists=True))
+        DagsterPostgresStorage(url, should_autocreate_tables=True)
+    return url
+
+
+@cache
+def _current_url() -> str:
+    home = Home.from_environment()
+    url = _storage_url(home)
+    return url if sqlalchemy.inspect(_engine(url)).has_table("job_ticks") else prepare_storage(home)
+
+
+def _storage_url(home: Home) -> str:
+    # The driver is named because SQLAlchemy would choose psycopg 3, which Dagster's notifications do not work with.
+    url = sqlalchemy.make_url(database_url(home)).set(drivername="postgresql+psycopg2")
+    return url.update_query_dict({"options": "-csearch_path=dagster"}).render_as_string(hide_password=False)
 
 
 @cache

@@ -95,7 +95,7 @@ class Supervisor:
         with self._log(program).open("ab") as log:
             process = subprocess.Popen(
                 program.command,
-                env=self._home.child_environment() | dagster_environment(self._home) | mark,
+                env=dagster_environment(self._home) | mark,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,

@@ -1,9 +1,34 @@
 import dagster as dg
+from pydantic import Field
 
+from bazaarghost_dagster.defs.conventions import asset_job, op_job
+from bazaarghost_dagster.defs.resources import StoresParam
 from bazaarghost_dagster.orchestration import jobs
+from bazaarghost_dagster.orchestration.partitions import register_chunks
+from bazaarghost_dagster.pipeline.catalog.added import add_video
 
 CATALOGING = ["vods", "segments", "chunks"]
 
-discover_job = dg.define_asset_job(jobs.DISCOVER, ["streamers"], description="Find who streams the game.")
-catalog_job = dg.define_asset_job(jobs.CATALOG, CATALOGING, description="Plan the vetted streamers' new VODs.")
-add_video_job = dg.define_asset_job(jobs.ADD_VIDEO, CATALOGING, description="Plan one video, given as `source`.")
+
+class Video(dg.Config):
+    source: str = Field(description="A Twitch, YouTube or HLS URL, a Twitch VOD id, or a file's path.")
+    start: int = Field(default=0, description="The first second to plan.")
+    end: int | None = Field(default=None, description="The second at which to stop. Default: the end.")
+
+
+@dg.op(out=dg.Out(dg.Nothing))
+def catalog_video(context: dg.OpExecutionContext, config: Video, stores: StoresParam) -> None:
+    """Add one video, which goes to the front of the backlog."""
+    added = add_video(stores, config.source, config.start, config.end)
+    register_chunks(context.instance, [str(key) for key in added.new_chunks])
+    report_cataloged(context, {"vod_id": added.vod.vod_id, "new_chunks": len(added.new_chunks)})
+
+
+def report_cataloged(context: dg.OpExecutionContext, metadata: dict[str, str | int]) -> None:
+    for asset in CATALOGING:
+        context.log_event(dg.AssetMaterialization(asset, f"By the {context.job_name} job.", metadata))
+
+
+discover_job = asset_job(jobs.DISCOVER, ["streamers"], "Find who streams the game.")
+catalog_job = asset_job(jobs.CATALOG, CATALOGING, "Plan the vetted streamers' new VODs.")
+add_video_job = op_job(jobs.ADD_VIDEO, catalog_video)

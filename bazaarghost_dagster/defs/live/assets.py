@@ -1,22 +1,22 @@
+from dataclasses import asdict
+
 import dagster as dg
 
-from bazaarghost_dagster.orchestration.resources import StoresParam
-from bazaarghost_dagster.pipeline.catalog.live import poll
+from bazaarghost_dagster.defs.conventions import HOURLY, Materialized
+from bazaarghost_dagster.defs.resources import Channels, StoresParam
+from bazaarghost_dagster.pipeline.catalog.live import refresh_streams
 from bazaarghost_dagster.pipeline.catalog.subscriptions import reconcile_subscriptions
 
 
-@dg.asset(deps=["streamers"], group_name="live", kinds={"twitch"})
-def subscriptions(stores: StoresParam) -> dg.MaterializeResult[None]:
+@dg.asset(deps=["streamers"], group_name="catalog", kinds={"twitch"}, freshness_policy=HOURLY)
+def subscriptions(stores: StoresParam) -> Materialized:
     """Three EventSub subscriptions per vetted streamer: online, offline and channel update."""
-    outcome = reconcile_subscriptions(stores)
-    if outcome is None:
+    if (outcome := reconcile_subscriptions(stores)) is None:
         return dg.MaterializeResult(metadata={"skipped": "No callback or secret is set, so polling works alone."})
-    return dg.MaterializeResult(
-        metadata={"created": outcome.created, "deleted": outcome.deleted, "failed": dict(outcome.failed)}
-    )
+    return dg.MaterializeResult(metadata={key: asdict(outcome)[key] for key in ("created", "deleted", "failed")})
 
 
-@dg.asset(deps=["streamers"], group_name="live", kinds={"twitch", "postgres"})
-def live_streams(stores: StoresParam) -> dg.MaterializeResult[None]:
-    """Which vetted streamers are live. It stands in for events that were lost or cannot be received."""
-    return dg.MaterializeResult(metadata={"live": poll(stores)})
+@dg.asset(deps=["streamers"], group_name="catalog", kinds={"twitch", "postgres"})
+def live_streams(stores: StoresParam, channels: Channels) -> Materialized:
+    """Each vetted streamer's running stream and its game. Asked for after each event, and polled in case one is lost."""
+    return dg.MaterializeResult(metadata={"live": refresh_streams(stores, channels.streamer_ids)})

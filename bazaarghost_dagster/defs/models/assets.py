@@ -1,21 +1,18 @@
 from collections.abc import Iterator
+from typing import Any
 
 import dagster as dg
-from pydantic import Field
 
-from bazaarghost_dagster.orchestration.resources import StoresParam
-from bazaarghost_dagster.stores.control.changes import read_list
-from bazaarghost_dagster.stores.lake.models import SqlFile, models, tests
-from bazaarghost_dagster.stores.lake.store import Session, fetch
-from bazaarghost_dagster.stores.lake.warehouse import open_warehouse
+from bazaarghost_dagster.defs.conventions import HOURLY, Materialized
+from bazaarghost_dagster.defs.resources import Extent, StoresParam
+from bazaarghost_dagster.pipeline.publishing.modeling import build_models
+from bazaarghost_dagster.stores.lake.models import SqlFile, TestOutcome, describe, models, tests
+from bazaarghost_dagster.stores.lake.warehouse import Session, open_warehouse
 
-_EXAMPLES = 5
+_MATERIALIZED = "matchups"
 _WRITERS = {
-    "lake.streamers": "streamers",
-    "lake.vods": "vods",
-    "lake.segments": "segments",
-    "lake.scans": "detections",
-    "lake.crops": "detections",
+    **{f"lake.{table}": table for table in ("streamers", "vods", "segments")},
+    **{f"lake.{table}": "detections" for table in ("scans", "gaps", "detections", "crops")},
     "lake.availability_checks": "availability",
 }
 
@@ -27,13 +24,9 @@ operator_decisions = dg.AssetSpec(
 )
 
 
-class ModelScope(dg.Config):
-    changed_only: bool = Field(default=False, description="Only the VODs that are waiting to be published.")
-
-
 def _spec(model: SqlFile) -> dg.AssetSpec:
     upstream = {
-        operator_decisions.key.path[0] if "operator." in name else _WRITERS.get(name, name) for name in model.reads
+        "operator_decisions" if name.startswith("operator.") else _WRITERS.get(name, name) for name in model.reads
     }
     return dg.AssetSpec(
         model.name,
@@ -41,7 +34,8 @@ def _spec(model: SqlFile) -> dg.AssetSpec:
         description=model.description,
         metadata={"sql": dg.MetadataValue.md(f"```sql\n{model.sql}```")},
         group_name=model.folder,
-        kinds={"duckdb"},
+        kinds={"duckdb", "deltalake"} if model.name == _MATERIALIZED else {"duckdb"},
+        freshness_policy=HOURLY if model.name == _MATERIALIZED else None,
         skippable=True,
     )
 
@@ -52,37 +46,28 @@ def _spec(model: SqlFile) -> dg.AssetSpec:
     can_subset=True,
 )
 def sql_models(
-    context: dg.AssetExecutionContext, config: ModelScope, stores: StoresParam
-) -> Iterator[dg.MaterializeResult[None] | dg.AssetCheckResult]:
-    """The models are views, so materializing one runs it and reports what it holds."""
-    vod_ids = list(read_list(stores.control, "unpublished")) if config.changed_only else None
-    with open_warehouse(stores, vod_ids) as session:
-        built = [(model, _describe(session, model, vod_ids)) for model in models() if _is_selected(context, model)]
-        selected = {key.name for key in context.selected_asset_check_keys}
-        checked = [_check(session, test) for test in tests() if test.name in selected]
-    yield from (dg.MaterializeResult(asset_key=model.name, metadata=metadata) for model, metadata in built)
-    yield from checked
+    context: dg.AssetExecutionContext, stores: StoresParam, extent: Extent
+) -> Iterator[Materialized | dg.AssetCheckResult]:
+    """`matchups` is written to the lake. The other models are views, which are run to report what they hold."""
+    selected = [model for model in models() if dg.AssetKey(model.name) in context.selected_asset_keys]
+    checks = {key.name: key for key in context.selected_asset_check_keys}
+    writes = any(model.name == _MATERIALIZED for model in selected)
+    build = build_models(stores, everything=not extent.changed_only, write=writes, test=bool(checks))
+    with open_warehouse(stores, build.vod_ids) as session:
+        described = {model.name: _metadata(session, model, build.vod_ids) for model in selected}
+    yield from (dg.MaterializeResult(asset_key=name, metadata=metadata) for name, metadata in described.items())
+    yield from (_result(checks[outcome.name], outcome) for outcome in build.tests if outcome.name in checks)
 
 
-def _is_selected(context: dg.AssetExecutionContext, model: SqlFile) -> bool:
-    return dg.AssetKey(model.name) in context.selected_asset_keys
-
-
-def _describe(session: Session, model: SqlFile, vod_ids: list[str] | None) -> dict[str, int | dg.TableSchema]:
-    rows = fetch(session, f"select count(*) as rows from {model.name}")[0]["rows"]
+def _metadata(session: Session, model: SqlFile, vod_ids: list[str] | None) -> dict[str, Any]:
+    rows, columns = describe(session, model)
     if vod_ids is not None:
         return {"changed_vods": len(vod_ids), "rows_seen": rows}
-    columns = [
-        dg.TableColumn(row["column_name"], row["column_type"]) for row in fetch(session, f"describe {model.name}")
-    ]
-    return {"dagster/row_count": rows, "dagster/column_schema": dg.TableSchema(columns)}
+    return {"dagster/row_count": rows, "dagster/column_schema": dg.TableSchema([dg.TableColumn(*c) for c in columns])}
 
 
-def _check(session: Session, test: SqlFile) -> dg.AssetCheckResult:
-    offending = fetch(session, f"select *, count(*) over () as offending_rows from ({test.sql}) limit {_EXAMPLES}")
-    return dg.AssetCheckResult(
-        asset_key=test.folder,
-        check_name=test.name,
-        passed=not offending,
-        metadata={"offending_rows": offending[0]["offending_rows"], "examples": offending} if offending else {},
-    )
+def _result(key: dg.AssetCheckKey, outcome: TestOutcome) -> dg.AssetCheckResult:
+    """Not a blocking check, which would stop removals and hides too. The publisher holds back the VODs named."""
+    metadata = {"offending_rows": outcome.offending_rows, "examples": outcome.summary} if outcome.offending_rows else {}
+    passed = not outcome.offending_rows
+    return dg.AssetCheckResult(asset_key=key.asset_key, check_name=key.name, passed=passed, metadata=metadata)

@@ -1,25 +1,26 @@
 import dagster as dg
 
 from bazaarghost_dagster.base.errors import GhostError
+from bazaarghost_dagster.defs.conventions import RUNNING
 from bazaarghost_dagster.defs.publishing.jobs import publish_job
+from bazaarghost_dagster.defs.resources import StoresParam
 from bazaarghost_dagster.orchestration import jobs
 from bazaarghost_dagster.orchestration.pacing import may_start
-from bazaarghost_dagster.orchestration.resources import StoresParam
 from bazaarghost_dagster.pipeline.publishing.settings import PublishingSettings
 from bazaarghost_dagster.pipeline.publishing.visitors import drain_reports
-from bazaarghost_dagster.stores.control.changes import is_publishing_due
+from bazaarghost_dagster.stores.control.unpublished import is_publishing_due
 
 
-@dg.sensor(job=publish_job, minimum_interval_seconds=4, default_status=dg.DefaultSensorStatus.RUNNING)
+@dg.sensor(job=publish_job, minimum_interval_seconds=4, default_status=RUNNING)
 def publisher(context: dg.SensorEvaluationContext, stores: StoresParam) -> dg.RunRequest | None:
     """Publishes live results and removals at once, and the backlog's results in batches."""
     delay = stores.home.settings(PublishingSettings).publish_delay_seconds
     if is_publishing_due(stores.control, delay) and may_start(context.instance, jobs.PUBLISH):
-        return dg.RunRequest(tags={"dagster/priority": "10"})
+        return dg.RunRequest(tags=jobs.URGENT)
     return None
 
 
-@dg.sensor(minimum_interval_seconds=120, default_status=dg.DefaultSensorStatus.RUNNING)
+@dg.sensor(minimum_interval_seconds=120, default_status=RUNNING)
 def visitors_inbox(stores: StoresParam) -> dg.SkipReason:
     """Collects visitors' reports of wrong names and dead links."""
     try:

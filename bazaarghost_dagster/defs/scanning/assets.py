@@ -1,60 +1,100 @@
-from collections.abc import Iterator
+import time
+from collections.abc import Generator, Iterator
 from contextlib import closing
+from functools import partial
+from typing import Any
 
 import dagster as dg
+from pydantic import Field
 
+from bazaarghost_dagster.defs.resources import StoresParam
 from bazaarghost_dagster.orchestration import jobs
-from bazaarghost_dagster.orchestration.resources import StoresParam
-from bazaarghost_dagster.pipeline.scanning.batch import ChunksFailed, scan_lease
-from bazaarghost_dagster.pipeline.scanning.dispatch import lease_for_run
+from bazaarghost_dagster.orchestration.docker_pipes import launcher
+from bazaarghost_dagster.orchestration.events import chunk_metadata
+from bazaarghost_dagster.orchestration.partitions import CHUNKS, PLACEHOLDER
+from bazaarghost_dagster.orchestration.reaping import reap
+from bazaarghost_dagster.pipeline.scanning import backlog
+from bazaarghost_dagster.pipeline.scanning.batch import ChunksFailed, Skipped, scan_chunks
+from bazaarghost_dagster.pipeline.scanning.dispatch import pools
 from bazaarghost_dagster.pipeline.scanning.recording import Outcome
 from bazaarghost_dagster.pipeline.scanning.runners.base import WorkerLog
+from bazaarghost_dagster.pipeline.scanning.runners.selection import make_runner
 from bazaarghost_dagster.pipeline.settings import DEFAULT_BATCH
+from bazaarghost_dagster.stores import Stores
+from bazaarghost_dagster.stores.control import chunks
 
-chunk_partitions = dg.DynamicPartitionsDefinition(name=jobs.CHUNK_PARTITIONS)
+_FIRST_STEPS = "Nothing is planned yet. Launch the backfill_videos job with a video's URL, or vet a streamer."
+
+chunk_partitions = dg.DynamicPartitionsDefinition(name=CHUNKS)
+
+
+class Scanning(dg.Config):
+    rescan: bool = Field(default=True, description="Scan the chunks that are done too, replacing their results.")
 
 
 @dg.asset(
     deps=["chunks"],
     partitions_def=chunk_partitions,
     backfill_policy=dg.BackfillPolicy.multi_run(max_partitions_per_run=DEFAULT_BATCH),
-    # With no output of its own, the run can report each chunk alone instead of the whole range or none.
+    # An output would stand for a run's whole range, so a run of several chunks reports each as it ends instead.
     output_required=False,
     group_name="scanning",
-    kinds={"python", "parquet"},
+    kinds={"python", "deltalake"},
 )
-def detections(context: dg.AssetExecutionContext, stores: StoresParam) -> Iterator[dg.AssetMaterialization]:
-    """One partition per chunk, holding a row for each matchup that begins in it. Materializing again rescans it."""
-    keys = context.partition_keys
-    # A re-execution from the UI inherits the tag of a lease that has ended.
-    granted = None if context.run.parent_run_id else context.run.tags.get(jobs.LEASE_TAG)
-    lease = lease_for_run(stores, context.run.run_id, keys, granted)
-    if skipped := sorted(set(keys).difference(lease.chunk_keys if lease else ())):
-        context.log.warning(f"Skipped as another run's, unplanned or unvetted: {', '.join(skipped)}")
-    if lease is None:
-        return
-    failures = []
-    with closing(scan_lease(stores, lease)) as events:
+def detections(
+    context: dg.AssetExecutionContext, config: Scanning, stores: StoresParam
+) -> Iterator[dg.AssetMaterialization | dg.Output[None]]:
+    """One partition per chunk, holding a row for each matchup that begins in it."""
+    keys, failures = context.partition_keys, []
+    # A backfill fails, and skips what is downstream, unless every key is materialized.
+    accounts_for_all = config.rescan or jobs.BACKFILL_TAG in context.run.tags
+    if config.rescan:
+        backlog.requeue_scannable(stores.control, keys)
+    with closing(_scan(context, stores)) as events:
         for event in events:
             if isinstance(event, WorkerLog):
                 context.log.log(event.level_number, event.message)
-            elif event.problem:
+            elif isinstance(event, Outcome) and event.scan is None and not event.is_video_gone:
                 failures.append(f"{event.chunk_key}: {event.problem}")
                 context.log.error(failures[-1])
-            else:
-                yield dg.AssetMaterialization("detections", partition=event.chunk_key, metadata=_metadata(event))
+            elif metadata := _describe(context, stores, event, accounts_for_all):
+                one_of_many = dg.AssetMaterialization("detections", partition=event.chunk_key, metadata=metadata)
+                yield dg.Output(None, metadata=metadata) if len(keys) == 1 else one_of_many
     if failures:
-        raise ChunksFailed(f"{len(failures)} of {len(lease.chunk_keys)} chunks did not complete. {failures[0]}")
+        raise ChunksFailed(f"{len(failures)} of {len(keys)} chunks did not complete. {failures[0]}")
 
 
-def _metadata(outcome: Outcome) -> dict[str, int | float | str]:
-    result = outcome.result
-    return {
-        "dagster/partition_row_count": len(outcome.scan["detections"]) if outcome.scan else 0,
-        "renditions": ", ".join(f"{step} {name}" for step, name in result.renditions.items()),
-        "cpu_seconds": result.cpu_seconds,
-        "wall_seconds": result.wall_seconds,
-        "fetched_mb": round(result.fetched_bytes / 1e6, 1),
-        "peak_rss_mb": result.peak_rss_mb,
-        "worker_version": result.worker_version,
-    }
+def _scan(context: dg.AssetExecutionContext, stores: Stores) -> Generator[Outcome | Skipped | WorkerLog, None, None]:
+    def wait() -> None:
+        reap(stores, context.instance)
+        time.sleep(1)
+
+    pool = pools(stores.home)[context.run.tags.get(jobs.POOL_TAG, "backlog")]
+    runner = partial(make_runner, stores.home, pool.runner, launcher(context))
+    return scan_chunks(stores, context.partition_keys, pool, context.run.run_id, runner, wait)
+
+
+def _describe(
+    context: dg.AssetExecutionContext, stores: Stores, event: Outcome | Skipped, even_unscanned: bool
+) -> dict[str, Any] | None:
+    """What the partition now holds, with its cost or with why it was not scanned."""
+    problem = _FIRST_STEPS if event.chunk_key == PLACEHOLDER else event.problem
+    if problem:
+        context.log.warning(f"{event.chunk_key}: {problem}")
+    chunk = next(iter(chunks.named(stores.control, [event.chunk_key])), None)
+    metadata = chunk_metadata(chunk) if chunk else {}
+    if isinstance(event, Outcome) and event.scan:
+        result = event.result
+        return metadata | {
+            "status": f"Scanned, but {problem}" if problem else "Scanned.",
+            "gap_seconds": event.scan.gap_seconds,
+            "renditions": ", ".join(f"{step} {name}" for step, name in result.renditions.items()),
+            "cpu_seconds": result.cpu_seconds,
+            "wall_seconds": result.wall_seconds,
+            "fetched_mb": round(result.fetched_bytes / 1e6, 1),
+            "peak_rss_mb": result.peak_rss_mb,
+            "worker_version": result.worker_version,
+        }
+    if chunk and chunk.scanned_at:
+        return metadata | {"status": f"Earlier results kept. {problem}"}
+    return metadata | {"status": f"Not scanned. {problem}"} if even_unscanned else None

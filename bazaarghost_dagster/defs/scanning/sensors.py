@@ -1,20 +1,45 @@
-from collections.abc import Iterator
-from functools import partial
-
 import dagster as dg
 
+from bazaarghost_dagster.defs.conventions import RUNNING
+from bazaarghost_dagster.defs.resources import StoresParam
+from bazaarghost_dagster.defs.scanning.assets import chunk_partitions
 from bazaarghost_dagster.defs.scanning.jobs import scan_job
 from bazaarghost_dagster.orchestration import jobs
-from bazaarghost_dagster.orchestration.instance import register_chunks
-from bazaarghost_dagster.orchestration.reaping import reap
-from bazaarghost_dagster.orchestration.resources import StoresParam
-from bazaarghost_dagster.pipeline.scanning.dispatch import fill_slots
+from bazaarghost_dagster.orchestration.history import FINISHED
+from bazaarghost_dagster.orchestration.partitions import CHUNKS, PLACEHOLDER
+from bazaarghost_dagster.pipeline.scanning.dispatch import first_range, next_batches
+
+_UNFINISHED = dg.RunsFilter(statuses=[status for status in dg.DagsterRunStatus if status not in FINISHED])
+_RUNS_CONSIDERED = 100
 
 
-@dg.sensor(job=scan_job, minimum_interval_seconds=4, default_status=dg.DefaultSensorStatus.RUNNING)
-def scan_dispatcher(context: dg.SensorEvaluationContext, stores: StoresParam) -> Iterator[dg.RunRequest]:
-    """Takes work back from dead runs, then fills the live slot and the backlog's with the next chunks."""
-    reap(stores, context.instance)
-    for lease in fill_slots(stores, partial(register_chunks, context.instance)):
-        priority = {"dagster/priority": "10" if lease.lane == "live" else "0"}
-        yield dg.RunRequest(tags=jobs.range_tags(lease.chunk_keys, lease.id, lease.lane) | priority)
+@dg.sensor(job=scan_job, minimum_interval_seconds=4, default_status=RUNNING)
+def scan_dispatcher(context: dg.SensorEvaluationContext, stores: StoresParam) -> dg.SensorResult:
+    """Asks for a run over the next chunks wherever a pool has room. Backfills count as backlog, and so go first."""
+    instance, keys, added = context.instance, list[str](), list[str]()
+
+    def as_range(wanted: list[str]) -> list[str]:
+        keys[:] = keys or instance.get_dynamic_partitions(CHUNKS)
+        known = set(keys)
+        added.extend(key for key in wanted if key not in known)
+        keys.extend(key for key in wanted if key not in known)
+        return first_range(wanted, keys)
+
+    scans = {
+        run.run_id: run.tags.get(jobs.POOL_TAG, "backlog")
+        for run in instance.get_runs(_UNFINISHED, limit=_RUNS_CONSIDERED)
+        if run.tags.keys() & {jobs.PARTITION_TAG, *jobs.RANGE_TAGS}
+    }
+    requests = [
+        dg.RunRequest(
+            run_config=jobs.scan_config(rescan=False),
+            tags=jobs.scan_tags(batch, pool.name) | (jobs.URGENT if pool.lane == "live" else {}),
+        )
+        for pool, batch in next_batches(stores, scans, as_range)
+    ]
+    # The cursor only saves listing the keys at every tick.
+    if context.cursor is None and not keys and not instance.get_dynamic_partitions(CHUNKS):
+        added.append(PLACEHOLDER)
+    changes = [chunk_partitions.build_add_request(added)] if added else []
+    removals = [chunk_partitions.build_delete_request([PLACEHOLDER])] if PLACEHOLDER in keys else []
+    return dg.SensorResult(requests, dynamic_partitions_requests=[*changes, *removals], cursor="started")

@@ -1,12 +1,19 @@
 from dataclasses import asdict
+from datetime import timedelta
 
 import dagster as dg
 
-from bazaarghost_dagster.orchestration.history import trim_logs, trim_runs
+from bazaarghost_dagster.defs.conventions import op_job
+from bazaarghost_dagster.defs.resources import StoresParam
+from bazaarghost_dagster.orchestration import jobs
+from bazaarghost_dagster.orchestration.events import report_chunks
+from bazaarghost_dagster.orchestration.history import trim_runs
 from bazaarghost_dagster.orchestration.partitions import retire_keys
-from bazaarghost_dagster.orchestration.resources import StoresParam
 from bazaarghost_dagster.pipeline.upkeep.settings import UpkeepSettings
-from bazaarghost_dagster.stores.lake.compaction import compact_all
+from bazaarghost_dagster.stores.control import attempts, chunks, dagster_checks, incidents, reports
+
+# Longer than any of the console's charts looks back.
+LOG_AGE = timedelta(days=90)
 
 
 @dg.op(out=dg.Out(dg.Nothing))
@@ -14,35 +21,37 @@ def prune_archive(context: dg.OpExecutionContext, stores: StoresParam) -> None:
     """Past the archive's soft cap, export some of it and purge that."""
     from bazaarghost_dagster.pipeline.upkeep.pruning import prune_past_cap
 
-    context.add_output_metadata(asdict(prune_past_cap(stores)))
+    outcome = asdict(prune_past_cap(stores))
+    report_chunks(context.instance, chunks.named(stores.control, outcome.pop("chunk_keys")), "Pruned.")
+    context.add_output_metadata(outcome)
 
 
 @dg.op(out=dg.Out(dg.Nothing))
-def compact_lake(context: dg.OpExecutionContext, stores: StoresParam) -> None:
-    """Merge the lake's files, and free the space of replaced and purged rows."""
-    context.add_output_metadata({"files_removed": compact_all(stores.lake)})
+def merge_small_files(context: dg.OpExecutionContext, stores: StoresParam) -> None:
+    """Merge the files of the lake's tables that have many."""
+    context.add_output_metadata({"files_removed": stores.lake.compact(crowded_only=True)})
+
+
+@dg.op(out=dg.Out(dg.Nothing))
+def merge_and_vacuum(context: dg.OpExecutionContext, stores: StoresParam) -> None:
+    """Merge all the lake's files, and free the space of replaced rows."""
+    context.add_output_metadata({"files_removed": stores.lake.compact()})
 
 
 @dg.op(out=dg.Out(dg.Nothing))
 def trim_history(context: dg.OpExecutionContext, stores: StoresParam) -> None:
-    """Delete old runs and logs, then the partition keys that only they still needed."""
-    settings = stores.home.settings(UpkeepSettings)
-    runs = trim_runs(stores.control, settings.history_days, settings.history_runs)
-    keys = retire_keys(stores.control, settings.history_days)
-    context.add_output_metadata({"runs": runs, "partition_keys": keys, "log_rows": trim_logs(stores.control)})
+    """Delete old runs and logs, and retire the partition keys of settled VODs."""
+    control, settings = stores.control, stores.home.settings(UpkeepSettings)
+    runs = trim_runs(context.instance, settings.history_days, settings.history_runs)
+    keys = retire_keys(control, context.instance, settings.history_days)
+    rows = dagster_checks.delete_orphaned(control) + sum(
+        log.trim(control, LOG_AGE) for log in (attempts, incidents, reports)
+    )
+    context.add_output_metadata({"runs": runs, "partition_keys": keys, "log_rows": rows})
 
 
-# Three jobs, so that a full export folder stops neither compaction nor trimming.
-@dg.job(description="Keep the archive under its soft cap.")
-def cap_archive() -> None:
-    prune_archive()
-
-
-@dg.job(description="Merge the lake's files.")
-def tidy_lake() -> None:
-    compact_lake()
-
-
-@dg.job(description="Bound Dagster's history, its partition keys and the pipeline's logs.")
-def tidy_history() -> None:
-    trim_history()
+# Apart, so that a full export folder stops neither compaction nor trimming.
+cap_archive_job = op_job(jobs.CAP_ARCHIVE, prune_archive)
+compact_lake_job = op_job(jobs.COMPACT_LAKE, merge_small_files)
+tidy_lake_job = op_job(jobs.TIDY_LAKE, merge_and_vacuum)
+tidy_history_job = op_job(jobs.TIDY_HISTORY, trim_history)

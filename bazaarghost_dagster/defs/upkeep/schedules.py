@@ -1,6 +1,7 @@
-from bazaarghost_dagster.defs.upkeep.jobs import cap_archive, tidy_history, tidy_lake
-from bazaarghost_dagster.orchestration.schedules import paced_schedule
+from bazaarghost_dagster.defs.conventions import schedule
+from bazaarghost_dagster.defs.upkeep.jobs import cap_archive_job, compact_lake_job, tidy_history_job, tidy_lake_job
 
-cap_archive_schedule = paced_schedule(cap_archive, "13 3 * * *")
-tidy_lake_schedule = paced_schedule(tidy_lake, "13 4 * * *")
-tidy_history_schedule = paced_schedule(tidy_history, "53 * * * *")
+cap_archive_schedule = schedule(cap_archive_job, "13 3 * * *")
+compact_lake_schedule = schedule(compact_lake_job, "8,23,38,53 * * * *")
+tidy_lake_schedule = schedule(tidy_lake_job, "13 4 * * *")
+tidy_history_schedule = schedule(tidy_history_job, "53 * * * *")

@@ -83,6 +83,7 @@ class Gql:
             "createdAt": timestamp(vod.created_at),
             "status": "RECORDING" if vod.duration is None else "RECORDED",
             "lengthSeconds": self._world.reported_seconds(vod),
+            "broadcastType": vod.type.upper(),
             "game": _game(vod, vod.game),
             "moments": partial(self._moments, vod),
             "owner": {

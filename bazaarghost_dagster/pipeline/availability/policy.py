@@ -1,7 +1,8 @@
 """When a video is checked again, and when a sweep is not to be believed. Pure rules."""
 
-from dataclasses import dataclass
 from datetime import datetime, timedelta
+
+from bazaarghost_dagster.stores.lake.standing import Standing
 
 RECENT = timedelta(days=14)
 NEAR_EXPIRY = timedelta(days=1)
@@ -11,31 +12,19 @@ _SMALLEST_SUSPECT_LOSS = 10
 _SUSPECT_SHARE = 0.3
 
 
-@dataclass(frozen=True)
-class VodState:
-    vod_id: str
-    platform: str
-    source: str
-    started_at: datetime
-    expires_at: datetime | None
-    availability: str
-    checked_at: datetime | None
-    last_check_failed: bool
-    unavailable_since: datetime | None
-
-    def is_expiring(self, now: datetime) -> bool:
-        """Whether it would be no surprise to find it gone."""
-        return self.expires_at is not None and now > self.expires_at - NEAR_EXPIRY
+def is_expiring(vod: Standing, now: datetime) -> bool:
+    """Whether it would be no surprise to find it gone."""
+    return vod.expires_at is not None and now > vod.expires_at - NEAR_EXPIRY
 
 
-def interval(vod: VodState, now: datetime) -> timedelta:
+def interval(vod: Standing, now: datetime) -> timedelta:
     if vod.last_check_failed:
         return timedelta(hours=1)
     if _is_about_to_expire(vod, now):
         return timedelta(hours=2)
     if vod.unavailable_since is not None:
         # A false "gone" that was too small to stop a sweep is put right within hours.
-        if now - vod.unavailable_since < _JUST_GONE and not vod.is_expiring(vod.unavailable_since):
+        if now - vod.unavailable_since < _JUST_GONE and not is_expiring(vod, vod.unavailable_since):
             return timedelta(hours=3)
         # In time most videos are such, and each check adds a row to the history.
         if now - vod.unavailable_since > _LONG_GONE:
@@ -43,7 +32,7 @@ def interval(vod: VodState, now: datetime) -> timedelta:
     return timedelta(days=1) if now - vod.started_at < RECENT else timedelta(weeks=1)
 
 
-def due(vods: list[VodState], now: datetime, limit: int) -> list[VodState]:
+def due(vods: list[Standing], now: datetime, limit: int) -> list[Standing]:
     """Never checked, then about to expire, then oldest check first, so that none is skipped for ever."""
     # The slack keeps an hourly run from missing a video by the seconds that the last run took.
     soon = now + timedelta(minutes=5)
@@ -57,9 +46,9 @@ def is_implausible(lost: int, lost_earlier_today: int, available: int) -> bool:
     return lost > 0 and total >= _SMALLEST_SUSPECT_LOSS and total > _SUSPECT_SHARE * (available + lost_earlier_today)
 
 
-def _is_about_to_expire(vod: VodState, now: datetime) -> bool:
-    return vod.availability == "available" and vod.is_expiring(now)
+def _is_about_to_expire(vod: Standing, now: datetime) -> bool:
+    return vod.availability == "available" and is_expiring(vod, now)
 
 
-def _urgency(vod: VodState, now: datetime) -> tuple[bool, bool, datetime]:
+def _urgency(vod: Standing, now: datetime) -> tuple[bool, bool, datetime]:
     return vod.checked_at is not None, not _is_about_to_expire(vod, now), vod.checked_at or now

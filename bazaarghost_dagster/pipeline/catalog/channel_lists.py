@@ -1,6 +1,5 @@
 """Read a file of Twitch channels as people type it, or as a spreadsheet saves it."""
 
-import codecs
 import csv
 import re
 from collections.abc import Iterator
@@ -8,17 +7,21 @@ from pathlib import Path
 
 from bazaarghost_dagster.base.errors import BadInput
 from bazaarghost_dagster.platforms.twitch.links import parse_channel
+from sfot.text import read_text
 
 MAX_BYTES = 1_000_000
 _HEADER = re.compile(r"(twitch[ _-]?)?((login|channel|streamer|user)([ _-]?(name|url|link))?|name|url|link)s?:?", re.I)
 _NOT_DATA = re.compile(r"\s*(#|//|```|sep=.$)")
 _BULLET = re.compile(r"^\s*([-*•]|\d+[.)])\s+")
+# They come along when text is copied from a page; old Windows programs end files with ^Z.
+_INVISIBLE = re.compile("[\ufeff\u200b-\u200f\x1a]")
 _COMMENT = re.compile(r"(^|\s)(#|//).*")
 
 
 def read_logins(path: Path) -> list[str]:
     """Under a header such as `login` or `url` only that column counts; without one, every cell is a channel."""
-    lines = ["" if _NOT_DATA.match(line) else line for line in _text(path).splitlines()]
+    text = _INVISIBLE.sub("", read_text(path, MAX_BYTES))
+    lines = ["" if _NOT_DATA.match(line) else line for line in text.splitlines()]
     header = _find_header(lines)
     cells = (
         _column(lines, *header) if header else ((n, cell) for n, line in enumerate(lines, 1) for cell in _cells(line))
@@ -30,26 +33,6 @@ def read_logins(path: Path) -> list[str]:
     if not logins:
         raise BadInput(f"{path} names no channel.")
     return list(dict.fromkeys(logins))
-
-
-def _text(path: Path) -> str:
-    try:
-        with path.open("rb") as stream:
-            content = stream.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise BadInput(f"Cannot read {path}: {error.strerror}.") from None
-    if len(content) > MAX_BYTES:
-        raise BadInput(f"{path} is over the limit of {MAX_BYTES // 1000} kB.")
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return content.decode("utf-16", errors="replace")
-    if b"\0" in content:
-        raise BadInput(f"{path} is not plain text: save it as .txt or .csv.")
-    try:
-        text = content.decode("utf-8")
-    except UnicodeDecodeError:
-        text = content.decode("cp1252", errors="replace")
-    # Invisible characters come along when text is copied from a page; old Windows programs end files with ^Z.
-    return re.sub("[\ufeff\u200b-\u200f\x1a]", "", text)
 
 
 def _delimiter(line: str) -> str:

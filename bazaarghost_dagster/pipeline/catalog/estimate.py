@@ -6,15 +6,15 @@ from datetime import datetime
 
 from bazaarghost_dagster.base.records import Span
 from bazaarghost_dagster.pipeline.catalog import added
-from bazaarghost_dagster.pipeline.catalog.chunks import as_spans
 from bazaarghost_dagster.pipeline.catalog.clients import game_id, open_helix
 from bazaarghost_dagster.pipeline.catalog.planning import plan
-from bazaarghost_dagster.pipeline.catalog.segments import look_up
 from bazaarghost_dagster.pipeline.settings import SchedulingSettings
+from bazaarghost_dagster.platforms.twitch.chapters import look_up
 from bazaarghost_dagster.platforms.twitch.errors import TwitchError
 from bazaarghost_dagster.platforms.twitch.gql import Gql
 from bazaarghost_dagster.platforms.twitch.settings import TwitchSettings
 from bazaarghost_dagster.stores import Stores
+from bazaarghost_dagster.stores.control import chunks
 from sfot.media.address import parse_source
 
 
@@ -27,7 +27,7 @@ class Estimate:
 
 
 def estimate_video(stores: Stores, source: str) -> Estimate:
-    info, vod_id = added.inspect(stores.home, source), added.vod_id_of(stores.control, parse_source(source))
+    info, vod_id = added.inspect(stores.home, source), added.vod_id_of(stores, parse_source(source))
     return Estimate(vod_id, info.title or source, _to_scan(stores, vod_id, [Span(0, added.scannable_seconds(info))]))
 
 
@@ -41,16 +41,17 @@ def estimate_streamers(
                 if (since and video.created_at < since) or (until and video.created_at >= until):
                     continue
                 try:
-                    found = look_up(stores.home, gql, video.id, video.duration, game)
+                    found = look_up(gql, video.id, video.duration, game).segments
                 except TwitchError as error:
                     yield Estimate(video.id, video.title, [], str(error))
                     continue
-                settled_until = found["recorded_seconds"] - margin if found["recording"] else None
-                to_scan = _to_scan(stores, video.id, as_spans(found["spans"]), settled_until)
-                yield Estimate(video.id, video.title, to_scan, found["problem"])
+                settled_until = found.recorded_seconds - margin if found.recording else None
+                to_scan = _to_scan(stores, video.id, found.spans, settled_until)
+                yield Estimate(video.id, video.title, to_scan, found.problem)
 
 
-def _to_scan(stores: Stores, vod_id: str, segments: list[Span], settled_until: int | None = None) -> list[Span]:
-    chunks = stores.control.execute("select * from control.chunks where vod_id = %s", [vod_id]).fetchall()
-    new = plan(segments, as_spans(chunks), stores.home.settings(SchedulingSettings).window_seconds, settled_until)
-    return sorted(new + as_spans([chunk for chunk in chunks if chunk["state"] not in ("done", "failed")]))
+def _to_scan(stores: Stores, vod_id: str, segments: Sequence[Span], settled_until: int | None = None) -> list[Span]:
+    planned = chunks.select(stores.control, chunks.Selection(vod_ids=[vod_id]))
+    window = stores.home.settings(SchedulingSettings).window_seconds
+    new = plan(segments, [chunk.span for chunk in planned], window, settled_until)
+    return sorted(new + [chunk.span for chunk in planned if chunk.state not in ("done", "failed")])

@@ -5,15 +5,6 @@ from collections.abc import Iterable
 from bazaarghost_dagster.base.records import Span, subtract
 
 
-def game_spans(chapters: Iterable[tuple[float, bool]], length: int) -> list[Span]:
-    """Join the chapters marked true. Each ends where the next starts, as Twitch's durations are unreliable."""
-    ordered = sorted(chapters, key=lambda chapter: chapter[0])
-    edges = [min(max(int(start), 0), length) for start, _ in ordered] + [length]
-    other_games = [(edges[index], edges[index + 1]) for index, (_, wanted) in enumerate(ordered) if not wanted]
-    holes = [(start, end) for start, end in other_games if start < end]
-    return [Span(*span) for span in subtract([(edges[0], length)], holes)]
-
-
 def plan(
     segments: Iterable[Span], planned: Iterable[Span], window: int, settled_until: int | None = None
 ) -> list[Span]:

@@ -10,13 +10,12 @@ from bazaarghost_dagster.base.errors import PermanentError
 from bazaarghost_dagster.base.files import atomically
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.base.records import Span
-from bazaarghost_dagster.pipeline.catalog.chunks import as_spans
 from bazaarghost_dagster.pipeline.catalog.clients import game_id, open_helix
-from bazaarghost_dagster.pipeline.catalog.segments import look_up
-from bazaarghost_dagster.pipeline.catalog.vods import twitch_url
 from bazaarghost_dagster.pipeline.worker import call
 from bazaarghost_dagster.platforms.twitch.calls import open_client
+from bazaarghost_dagster.platforms.twitch.chapters import look_up
 from bazaarghost_dagster.platforms.twitch.gql import Gql
+from bazaarghost_dagster.platforms.twitch.platform import vod_url
 from bazaarghost_dagster.platforms.twitch.playback import recording_of
 from bazaarghost_dagster.platforms.twitch.settings import TwitchSettings
 from bazaarghost_dagster.stores import Stores
@@ -44,10 +43,10 @@ def make_preview(stores: Stores, streamer_id: str, minutes: int = DEFAULT_MINUTE
     # From the middle: streams open with a waiting screen.
     start = max(segment.start, (segment.start + segment.end - minutes * 60) // 2)
     end, folder = min(segment.end, start + minutes * 60), _folder(stores.home, streamer_id)
-    arguments = ["calibrate", twitch_url(vod_id), "--start", str(start), "--end", str(end), "--out", str(folder)]
+    arguments = ["calibrate", vod_url(vod_id), "--start", str(start), "--end", str(end), "--out", str(folder)]
     found = json.loads(call(stores.home, arguments, _TIMEOUT_SECONDS).splitlines()[-1])
     seen = (found["plates"], found["profile"], found["contact_sheet"])
-    preview = Preview(twitch_url(vod_id), start, end, *seen, _cost_warning(stores.home, vod_id))
+    preview = Preview(vod_url(vod_id), start, end, *seen, _cost_warning(stores.home, vod_id))
     with atomically(folder / "preview.json") as temporary:
         temporary.write_text(json.dumps(asdict(preview)))
     return preview
@@ -83,6 +82,6 @@ def _recent_segment(stores: Stores, streamer_id: str) -> tuple[str, Span]:
         videos = helix.videos_of_user(streamer_id)[:_VODS_TRIED]
     with Gql(stores.home.settings(TwitchSettings)) as gql:
         for video in videos:
-            if segments := as_spans(look_up(stores.home, gql, video.id, video.duration, game)["spans"]):
+            if segments := look_up(gql, video.id, video.duration, game).segments.spans:
                 return video.id, max(segments, key=lambda span: span.end - span.start)
     raise PermanentError(f"None of this channel's latest {len(videos)} VODs shows the game.")

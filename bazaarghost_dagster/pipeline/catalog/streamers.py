@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from bazaarghost_dagster.base.records import Streamer
 from bazaarghost_dagster.pipeline.catalog.clients import game_id, open_helix
-from bazaarghost_dagster.platforms.twitch.links import retention_days
-from bazaarghost_dagster.platforms.twitch.models import User
+from bazaarghost_dagster.platforms.twitch.platform import as_streamer
 from bazaarghost_dagster.stores import Stores
-from bazaarghost_dagster.stores.control.changes import mark_unpublished
-from bazaarghost_dagster.stores.control.database import column
-from bazaarghost_dagster.stores.lake.store import Row
-from bazaarghost_dagster.stores.lake.tables import STREAMERS
+from bazaarghost_dagster.stores.control import key_values, streamers, unpublished, vods
+
+_DISCOVERED = "streamers_discovered"
 
 
 @dataclass(frozen=True)
@@ -25,58 +24,22 @@ def discover(stores: Stores) -> Discovery:
     with open_helix(stores) as helix:
         seen = {stream.user_id for stream in helix.streams(game_id=game)}
         seen |= {video.user_id for video in helix.videos_of_game(game)}
-        published = column(
-            stores.control,
-            """
-            select streamer_id from control.streamers
-            where streamer_id ~ '^[0-9]+$'
-                and (vetted_at is not null or streamer_id in (select streamer_id from control.vods))
-            """,
-        )
-        changed = store_users(stores, helix.users(ids=sorted(seen.union(published))))
-    stores.control.execute(
-        "update control.streamers set last_seen_at = now() where streamer_id = any(%s)", [list(seen)]
-    )
+        users = helix.users(ids=sorted(seen.union(filter(str.isdecimal, streamers.ids_in_use(stores.control)))))
+    changed = store_streamers(stores, [as_streamer(user) for user in users])
+    streamers.note_seen(stores.control, seen)
+    key_values.note(stores.control, _DISCOVERED)
     return Discovery(len(seen), changed)
 
 
-def store_users(stores: Stores, users: Sequence[User]) -> int:
-    rows = [
-        {
-            "streamer_id": user.id,
-            "login": user.login,
-            "display_name": user.display_name,
-            "avatar_url": user.profile_image_url or None,
-            "retention_days": retention_days(user.broadcaster_type),
-        }
-        for user in users
-    ]
-    return store_streamers(stores, rows)
+def is_discovery_overdue(stores: Stores) -> bool:
+    """As in a new home, or in one that was down when the hourly schedule came round."""
+    return key_values.age(stores.control, _DISCOVERED) > 2 * 3600
 
 
-def store_streamers(stores: Stores, rows: Sequence[Row]) -> int:
+def store_streamers(stores: Stores, found: Sequence[Streamer]) -> int:
     """Upsert by id, as logins change. Returns how many were new or changed."""
-    changed = stores.lake.upsert(STREAMERS, rows)
-    with stores.control.transaction(), stores.control.cursor() as cursor:
-        cursor.executemany(
-            """
-            insert into control.streamers (streamer_id, login, display_name)
-            values (%(streamer_id)s, %(login)s, %(display_name)s)
-            on conflict (streamer_id) do update set login = excluded.login, display_name = excluded.display_name
-            where (streamers.login, streamers.display_name) <> (excluded.login, excluded.display_name)
-            """,
-            sorted(rows, key=lambda row: row["streamer_id"]),
-        )
-        mark_unpublished(stores.control, scanned_vods_of(stores, [row["streamer_id"] for row in changed]), urgent=False)
+    changed = stores.lake.streamers.replace(found)
+    with stores.control.transaction():
+        streamers.register(stores.control, found)
+        unpublished.mark(stores.control, vods.scanned_ids(stores.control, streamer_ids=changed), urgent=False)
     return len(changed)
-
-
-def scanned_vods_of(stores: Stores, streamer_ids: Sequence[str]) -> list[str]:
-    return column(
-        stores.control,
-        """
-        select distinct vod_id from control.vods join control.chunks using (vod_id)
-        where streamer_id = any(%s) and scanned_at is not null
-        """,
-        [list(streamer_ids)],
-    )

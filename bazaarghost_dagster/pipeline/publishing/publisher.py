@@ -2,20 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 
 from bazaarghost_dagster.base.errors import GhostError
 from bazaarghost_dagster.pipeline.publishing.crops import send_crops, unsent_crops
-from bazaarghost_dagster.pipeline.publishing.documents import vod_documents
+from bazaarghost_dagster.pipeline.publishing.documents import Document, vod_documents, with_withdrawals_only
+from bazaarghost_dagster.pipeline.publishing.modeling import build_models
 from bazaarghost_dagster.pipeline.publishing.settings import PublishingSettings
 from bazaarghost_dagster.pipeline.publishing.size_cap import enforce_size_cap, room_for_crops
-from bazaarghost_dagster.pipeline.publishing.unknown_vods import PAGE, RESTORED_FACT, find_strays
-from bazaarghost_dagster.platforms.twitch.settings import TwitchSettings
+from bazaarghost_dagster.pipeline.publishing.unknown_vods import PAGE, RESTORED_FACT, find_unknown_vods
 from bazaarghost_dagster.stores import Stores
-from bazaarghost_dagster.stores.control import key_values
-from bazaarghost_dagster.stores.control.changes import read_list, tick_off
-from bazaarghost_dagster.stores.control.database import column, scalar
+from bazaarghost_dagster.stores.control import chunks, key_values, unpublished, vods
 from bazaarghost_dagster.stores.control.incidents import PUBLISHING_FAILED, close_incident, open_incident
-from bazaarghost_dagster.stores.lake.store import Row
 from bazaarghost_dagster.stores.lake.warehouse import open_warehouse
 from bazaarghost_dagster.stores.search.database import SearchDatabase, open_search_database
 from bazaarghost_dagster.stores.search.failures import Refused
@@ -35,12 +33,21 @@ class Publication:
     matchups_written: int = 0
     crops_written: int = 0
     vods_removed: int = 0
+    vods_held: int = 0
     # VODs on which the two sides still disagree after writing.
     mismatched: list[str] = field(default_factory=list)
 
 
+def model_and_publish(stores: Stores, *, everything: bool = False) -> Publication:
+    build_models(stores, everything=everything)
+    return publish(stores, everything=everything)
+
+
 def publish(stores: Stores, *, everything: bool = False) -> Publication:
-    """Publish the VODs that have changed. With `everything`, compare all of them, and so restore an empty database."""
+    """Publish the changed VODs that have passed the tests, and the removals and hides of the other changed ones.
+
+    With `everything`, compare the unchanged ones too, and so restore an empty database.
+    """
     everything = everything or bool(key_values.recall(stores.control, RESTORED_FACT))
     try:
         with open_search_database(stores.home) as search:
@@ -59,76 +66,72 @@ class _Publisher:
         self.outcome = Publication()
 
     def run(self, everything: bool) -> None:
-        waiting = read_list(self._control, "unpublished")
-        vod_ids = list(waiting)
+        vod_ids = [change.vod_id for change in unpublished.changes(self._control)]
         if everything:
-            self._remove(find_strays(self._control, self._search))
-            known = column(self._control, "select vod_id from control.vods order by started_at desc")
-            vod_ids += [vod_id for vod_id in known if vod_id not in waiting]
+            self._remove(find_unknown_vods(self._control, self._search))
+            vod_ids = list(dict.fromkeys(vod_ids + vods.all_ids(self._control)))
         for first in range(0, len(vod_ids), VODS_PER_PASS):
-            some = vod_ids[first : first + VODS_PER_PASS]
             # Held a pass at a time, so that live results need not wait for the end of a full comparison.
             with self._stores.home.lock(PUBLISHER_LOCK):
-                if self._publish_pass(some) and first + VODS_PER_PASS < len(vod_ids):
+                if self._publish_pass(vod_ids[first : first + VODS_PER_PASS]) and first + VODS_PER_PASS < len(vod_ids):
                     enforce_size_cap(self._stores, self._search)
-            tick_off(self._control, "unpublished", {vod_id: waiting[vod_id] for vod_id in some if vod_id in waiting})
         enforce_size_cap(self._stores, self._search)
         if everything:
             key_values.forget(self._control, RESTORED_FACT)
 
     def _publish_pass(self, vod_ids: list[str]) -> bool:
         """Returns whether it sent crops."""
-        home, began_at = self._stores.home, scalar(self._control, "select now()")
-        there = self._summaries(vod_ids)
+        home, control, began_at = self._stores.home, self._control, datetime.now(UTC)
+        changes, there = unpublished.changes(control, vod_ids), self._summaries(vod_ids)
+        untested = {change.vod_id for change in changes if not change.has_passed_tests}
+        cleared = [vod_id for vod_id in vod_ids if vod_id not in untested]
         room = room_for_crops(self._stores, self._search) if home.settings(PublishingSettings).publish_crops else None
         with open_warehouse(self._stores, vod_ids) as session:
-            documents = {vod["id"]: vod for vod in vod_documents(session, home.settings(TwitchSettings))}
-            crops = [] if room is None else unsent_crops(self._control, session, vod_ids, there, room)
-        wanted = {vod_id: (vod["digest"], len(vod["matchups"])) for vod_id, vod in documents.items()}
-        if there != wanted:
-            self._remove(sorted(there.keys() - wanted.keys()))
-            for batch in _batches([vod for key, vod in documents.items() if there.get(key) != wanted[key]]):
+            documents = vod_documents(home, session)
+            crops = [] if room is None else unsent_crops(control, session, vod_ids, there, room)
+            still_shown = [documents[vod_id] for vod_id in sorted(untested & there.keys() & documents.keys())]
+            writes = [trimmed for vod in still_shown if (trimmed := with_withdrawals_only(self._search, session, vod))]
+        wanted = {
+            key: (documents[key]["digest"], len(documents[key]["matchups"])) for key in cleared if key in documents
+        }
+        writes += [documents[key] for key in wanted if there.get(key) != wanted[key]]
+        if (removals := sorted(there.keys() - documents.keys())) or writes:
+            self._remove(removals)
+            for batch in _batches(writes):
                 self._write(batch)
             there = self._summaries(vod_ids)
-        agreed = {vod_id for vod_id in wanted if there.get(vod_id) == wanted[vod_id]}
-        self.outcome.mismatched += [vod_id for vod_id in vod_ids if there.get(vod_id) != wanted.get(vod_id)]
-        self._control.execute(
-            "update control.incidents set closed_at = now() where key = any(%s) and closed_at is null",
-            [[_refusal_key(vod_id) for vod_id in vod_ids if there.get(vod_id) == wanted.get(vod_id)]],
-        )
-        self._control.execute(
-            """
-            update control.chunks set published_at = now()
-            where vod_id = any(%s) and published_at is null and scanned_at <= %s
-            """,
-            [list(agreed), began_at],
-        )
-        crops = [chunk for chunk in crops if chunk["vod_id"] in agreed]
-        self.outcome.crops_written += send_crops(self._control, self._search, crops)
+        agreed = {vod_id for vod_id in cleared if there.get(vod_id) == wanted.get(vod_id)}
+        self.outcome.mismatched += [vod_id for vod_id in cleared if vod_id not in agreed]
+        self.outcome.vods_held += sum(change.held_by is not None for change in changes)
+        close_incident(control, *map(_refusal_key, agreed))
+        chunks.mark_published(control, agreed & wanted.keys(), began_at)
+        crops = [chunk for chunk in crops if chunk.vod_id in agreed]
+        self.outcome.crops_written += send_crops(control, self._search, crops)
+        unpublished.tick_off(control, changes)
         return bool(crops)
 
     def _summaries(self, vod_ids: Sequence[str]) -> dict[str, tuple[str, int]]:
         rows = self._search.rpc("published_vods", {"ids": ",".join(vod_ids), "page_size": PAGE})
         return {row["id"]: (row["digest"], row["matchups"]) for row in rows}
 
-    def _write(self, vods: list[Row]) -> None:
+    def _write(self, batch: list[Document]) -> None:
         """One VOD that the database will not take must not hold back the rest for ever."""
         try:
-            self._search.rpc("publish_vods", {"batch": {"vods": vods, "remove": []}})
+            self._search.rpc("publish_vods", {"batch": {"vods": batch, "remove": []}})
         except Refused as refusal:
             if not refusal.code.startswith(_BAD_DATA):
                 raise
-            if len(vods) > 1:
-                self._write(vods[: len(vods) // 2])
-                self._write(vods[len(vods) // 2 :])
+            if len(batch) > 1:
+                self._write(batch[: len(batch) // 2])
+                self._write(batch[len(batch) // 2 :])
             else:
-                message = f"The search database would not take VOD {vods[0]['id']}: {refusal.reason}"
-                open_incident(self._control, _refusal_key(vods[0]["id"]), message)
+                message = f"The search database would not take VOD {batch[0]['id']}: {refusal.reason}"
+                open_incident(self._control, _refusal_key(batch[0]["id"]), message)
                 # Its earlier version may show a name that has since been hidden.
-                self._search.rpc("publish_vods", {"batch": {"vods": [], "remove": [vods[0]["id"]]}})
+                self._search.rpc("publish_vods", {"batch": {"vods": [], "remove": [batch[0]["id"]]}})
         else:
-            self.outcome.vods_written += len(vods)
-            self.outcome.matchups_written += sum(len(vod["matchups"]) for vod in vods)
+            self.outcome.vods_written += len(batch)
+            self.outcome.matchups_written += sum(len(vod["matchups"]) for vod in batch)
 
     def _remove(self, vod_ids: Sequence[str]) -> None:
         for first in range(0, len(vod_ids), _REMOVALS_PER_CALL):
@@ -141,10 +144,10 @@ def _refusal_key(vod_id: str) -> str:
     return f"{PUBLISHING_FAILED}:{vod_id}"
 
 
-def _batches(vods: Sequence[Row]) -> Iterator[list[Row]]:
-    batch: list[Row] = []
+def _batches(documents: Sequence[Document]) -> Iterator[list[Document]]:
+    batch: list[Document] = []
     rows = 0
-    for vod in vods:
+    for vod in documents:
         if batch and rows + len(vod["matchups"]) > ROWS_PER_CALL:
             yield batch
             batch, rows = [], 0

@@ -6,7 +6,6 @@ from bazaarghost_dagster.base.settings import SettingsGroup
 
 
 class PublishingSettings(SettingsGroup):
-    show_unconfirmed: bool = False
     publish_crops: bool = False
     search_cap_mb: float = Field(default=450, gt=0)
     publish_delay_seconds: int = Field(default=600, ge=0)

@@ -1,8 +1,7 @@
 """Find published VODs that our stores have never heard of."""
 
 from bazaarghost_dagster.base.errors import PermanentError
-from bazaarghost_dagster.stores.control import key_values
-from bazaarghost_dagster.stores.control.database import column
+from bazaarghost_dagster.stores.control import key_values, vods
 from bazaarghost_dagster.stores.postgres.connection import Connection
 from bazaarghost_dagster.stores.search.database import SearchDatabase
 
@@ -12,17 +11,17 @@ PAGE = 1_000
 _FEW = 10
 
 
-def find_strays(control: Connection, search: SearchDatabase) -> list[str]:
+def find_unknown_vods(control: Connection, search: SearchDatabase) -> list[str]:
     """Refuses if most of what is published is unknown, which means that it is another home's."""
     published: list[str] = []
     while page := search.rpc("published_vods", {"after": published[-1] if published else "", "page_size": PAGE}):
         published += [row["id"] for row in page]
-    known = set(column(control, "select vod_id from control.vods"))
-    strays = [vod_id for vod_id in published if vod_id not in known]
-    is_foreign = 2 * len(strays) > len(published) and (len(strays) >= _FEW or not known)
+    known = set(vods.all_ids(control))
+    unknown = [vod_id for vod_id in published if vod_id not in known]
+    is_foreign = 2 * len(unknown) > len(published) and (len(unknown) >= _FEW or not known)
     if is_foreign and not key_values.recall(control, RESTORED_FACT):
         raise PermanentError(
-            f"This home knows only {len(published) - len(strays)} of the {len(published)} VODs in the search database, "
+            f"This home knows only {len(published) - len(unknown)} of the {len(published)} VODs in the search database, "
             "and publishing would erase the rest: restore this home from a backup, or empty the search database first."
         )
-    return strays
+    return unknown

@@ -1,19 +1,19 @@
-"""Scan the chunks of one lease through a runner."""
+"""Scan one run's chunks through a runner."""
 
 import time
 from collections import defaultdict
-from collections.abc import Generator
+from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
+from dataclasses import dataclass
 
-from bazaarghost_dagster.pipeline.scanning import leases
-from bazaarghost_dagster.pipeline.scanning.backlog import tasks_for
+from bazaarghost_dagster.pipeline.scanning import backlog
+from bazaarghost_dagster.pipeline.scanning.dispatch import Pool
 from bazaarghost_dagster.pipeline.scanning.heartbeat import heartbeat
 from bazaarghost_dagster.pipeline.scanning.recording import Outcome, Recorder, reclaim, rest_runner
-from bazaarghost_dagster.pipeline.scanning.runners.base import WorkerLog
-from bazaarghost_dagster.pipeline.scanning.runners.selection import make_runner
+from bazaarghost_dagster.pipeline.scanning.runners.base import Runner, WorkerLog
 from bazaarghost_dagster.pipeline.settings import SchedulingSettings
 from bazaarghost_dagster.stores import Stores
-from bazaarghost_dagster.stores.postgres.connection import Connection
+from bazaarghost_dagster.stores.control import chunks, leases
 from sfot.records import Detection, Progress, Result
 
 _PROGRESS_SECONDS = 0.5
@@ -23,7 +23,39 @@ class ChunksFailed(Exception):
     """Raised at the end of a run, after its good chunks have been stored."""
 
 
-def scan_lease(stores: Stores, lease: leases.Lease) -> Generator[Outcome | WorkerLog, None, None]:
+@dataclass(frozen=True)
+class Skipped:
+    chunk_key: str
+    problem: str
+
+
+def scan_chunks(
+    stores: Stores, keys: Sequence[str], pool: Pool, run_id: str, runner: Callable[[], Runner], wait: Callable[[], None]
+) -> Generator[Outcome | Skipped | WorkerLog, None, None]:
+    """Give each chunk that is not done one attempt. While another run holds some, `wait` is called."""
+    control, remaining = stores.control, list(keys)
+    seconds = stores.home.settings(SchedulingSettings).lease_seconds
+    while remaining:
+        known = {chunk.chunk_key: chunk for chunk in chunks.named(control, remaining)}
+        reasons = {key: _reason_to_skip(known.get(key)) for key in remaining}
+        yield from (Skipped(key, reason) for key, reason in reasons.items() if reason)
+        remaining = [key for key in remaining if not reasons[key]]
+        if lease := leases.claim(control, remaining, pool.lane, pool.runner, seconds, run_id):
+            yield from scan_lease(stores, lease, runner)
+            remaining = [key for key in remaining if key not in lease.chunk_keys]
+        elif remaining:
+            wait()
+
+
+def _reason_to_skip(chunk: chunks.Chunk | None) -> str | None:
+    if chunk is None:
+        return "No such chunk is planned."
+    return backlog.obstacle(chunk) or chunk.parked_reason or ("It is done." if chunk.state == "done" else None)
+
+
+def scan_lease(
+    stores: Stores, lease: leases.Lease, runner: Callable[[], Runner]
+) -> Generator[Outcome | WorkerLog, None, None]:
     """Yield each chunk's outcome once it is stored, and the worker's logs. The lease ends with the generator."""
     control, settings = stores.control, stores.home.settings(SchedulingSettings)
     found: defaultdict[str | None, list[Detection]] = defaultdict(list)
@@ -31,15 +63,14 @@ def scan_lease(stores: Stores, lease: leases.Lease) -> Generator[Outcome | Worke
     try:
         with heartbeat(stores.home, lease.id, settings.lease_seconds) as lost:
             recorder = Recorder(stores, lease)
-            runner, tasks = make_runner(stores.home, lease.runner), tasks_for(control, lease.chunk_keys)
-            with closing(runner.run(tasks, lost)) as events:
+            with closing(runner().run([chunk.task for chunk in recorder.chunks.values()], lost)) as events:
                 for event in events:
                     match event:
                         case Detection():
                             found[event.chunk].append(event)
                         case Progress() if time.monotonic() - noted_at.get(event.chunk, 0) > _PROGRESS_SECONDS:
                             noted_at[event.chunk] = time.monotonic()
-                            _note_progress(control, lease.id, event)
+                            chunks.note_progress(control, lease.id, event)
                         case Result():
                             yield recorder.record(event, found.pop(event.chunk, []))
                         case WorkerLog():
@@ -48,21 +79,9 @@ def scan_lease(stores: Stores, lease: leases.Lease) -> Generator[Outcome | Worke
         # A full disk or a bug. Without a rest, the same chunks would be downloaded over and over.
         if not control.closed:
             cause = f"A scan's run broke off: {type(error).__name__}: {error}"
-            reclaim(control, lease.id, settings, cause)
+            reclaim(stores, lease.id, lease.runner, cause)
             rest_runner(control, lease.runner, cause)
         raise
     finally:
         if not control.closed:
             leases.release(control, lease.id)
-
-
-def _note_progress(control: Connection, lease_id: str, progress: Progress) -> None:
-    control.execute(
-        """
-        update control.chunks
-        set started_at = case when state = 'running' then started_at else now() end, state = 'running',
-            progress_at = now(), percent = %s, worker_load = %s, worker_rss_mb = %s
-        where chunk_key = %s and lease_id = %s
-        """,
-        [progress.percent, progress.load, progress.rss_mb, progress.chunk, lease_id],
-    )

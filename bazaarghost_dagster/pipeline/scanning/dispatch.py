@@ -1,76 +1,64 @@
-"""Fill the free slots with leases, each of which becomes one run over a range of partition keys."""
+"""Choose the chunks for the next runs. It changes nothing: each run claims its own when it starts."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from bazaarghost_dagster.pipeline.scanning import leases
-from bazaarghost_dagster.pipeline.scanning.backlog import next_chunks, permitted, requeue
+from bazaarghost_dagster.base.home import Home
+from bazaarghost_dagster.base.records import Lane
 from bazaarghost_dagster.pipeline.scanning.policy import PAUSE_SECONDS
 from bazaarghost_dagster.pipeline.scanning.runners.cloud_run_quota import overflow_size
 from bazaarghost_dagster.pipeline.scanning.runners.selection import OVERFLOW_RUNNER, default_runner_name
 from bazaarghost_dagster.pipeline.scanning.runners.settings import RunnerSettings
-from bazaarghost_dagster.pipeline.scanning.undecodable import resume_for_newer_worker
 from bazaarghost_dagster.pipeline.settings import SchedulingSettings
 from bazaarghost_dagster.stores import Stores
-from bazaarghost_dagster.stores.control import key_values
-from bazaarghost_dagster.stores.control.database import scalar
+from bazaarghost_dagster.stores.control import chunks, key_values, leases
 from bazaarghost_dagster.stores.control.incidents import WORKER_UNUSABLE
 
 
 @dataclass(frozen=True)
-class Slots:
-    lane: leases.Lane
+class Pool:
+    """Runs that share a limit."""
+
+    name: str
+    lane: Lane
     runner: str
-    count: int
-    batch_chunks: int
+    size: int
 
 
-def configured_slots(stores: Stores) -> Iterator[Slots]:
-    """Live work has a slot of its own, so that it never waits behind a long batch.
-
-    Fill each before taking the next: the overflow is what this machine's slots have left waiting.
-    """
-    settings, runner = stores.home.settings(SchedulingSettings), default_runner_name(stores.home)
-    yield Slots("live", runner, 1, settings.batch_chunks)
-    yield Slots("backlog", runner, settings.backlog_slots, settings.batch_chunks)
-    if stores.home.settings(RunnerSettings).overflows:
-        next_in_line = next_chunks(stores.control, "backlog", settings.batch_chunks)
-        if size := overflow_size(stores.home, stores.control, next_in_line):
-            yield Slots("backlog", OVERFLOW_RUNNER, 1, size)
+def pools(home: Home) -> dict[str, Pool]:
+    """Live work has a pool of its own, so that it never waits behind a long batch."""
+    runner = default_runner_name(home)
+    return {
+        "live": Pool("live", "live", runner, 1),
+        "backlog": Pool("backlog", "backlog", runner, home.settings(SchedulingSettings).backlog_slots),
+        "overflow": Pool("overflow", "backlog", OVERFLOW_RUNNER, 1),
+    }
 
 
-def fill_slots(stores: Stores, register: Callable[[Sequence[str]], Sequence[str]]) -> list[leases.Lease]:
-    """`register` adds chunks as partition keys, and returns all the keys in their order."""
-    control, granted = stores.control, []
-    lease_seconds = stores.home.settings(SchedulingSettings).lease_seconds
-    resume_for_newer_worker(control)
-    for slots in configured_slots(stores):
-        if key_values.age(control, f"{WORKER_UNUSABLE}:{slots.runner}") < PAUSE_SECONDS:
+def next_batches(
+    stores: Stores, unfinished_runs: Mapping[str, str], as_range: Callable[[list[str]], list[str]]
+) -> Iterator[tuple[Pool, list[str]]]:
+    """One batch for each free place. `unfinished_runs` gives each run's pool; `as_range` cuts keys to a run's worth."""
+    home, control, by_name = stores.home, stores.control, pools(stores.home)
+    settings = home.settings(SchedulingSettings)
+    holders = {holder.run_id for holder in leases.holders(control)}
+    # Until a run has claimed its chunks they still look free.
+    starting = {by_name[name].lane for run_id, name in unfinished_runs.items() if run_id not in holders}
+    taken: set[str] = set()
+    for pool in by_name.values():
+        if pool.lane in starting or (pool.name == "overflow" and not home.settings(RunnerSettings).overflows):
             continue
-        busy = scalar(
-            control, "select count(*) from control.leases where lane = %s and runner = %s", [slots.lane, slots.runner]
-        )
-        for _ in range(slots.count - busy):
-            keys = next_chunks(control, slots.lane, slots.batch_chunks)
-            if not keys:
+        for _ in range(pool.size - list(unfinished_runs.values()).count(pool.name)):
+            due = chunks.next_due(control, pool.lane, settings.batch_chunks + len(taken), settings.max_attempts)
+            keys = [key for key in due if key not in taken][: settings.batch_chunks]
+            if pool.name == "overflow":
+                waiting = chunks.count_due(control, settings.max_attempts) - len(taken)
+                keys = keys[: overflow_size(home, control, waiting, [c.task for c in chunks.named(control, keys)])]
+            if not keys or key_values.age(control, f"{WORKER_UNUSABLE}:{pool.runner}") < PAUSE_SECONDS:
                 break
-            batch = first_range(keys, register(keys))
-            if lease := leases.grant(control, batch, slots.lane, slots.runner, lease_seconds):
-                granted.append(lease)
-    return granted
-
-
-def lease_for_run(stores: Stores, run_id: str, chunk_keys: Sequence[str], granted: str | None) -> leases.Lease | None:
-    """The lease that the run was started for. A run started from the UI has none, and claims its chunks now."""
-    seconds = stores.home.settings(SchedulingSettings).lease_seconds
-    if granted is None:
-        allowed = permitted(stores.control, chunk_keys)
-        requeue(stores.control, allowed)
-        lease = leases.grant(stores.control, allowed, "backlog", default_runner_name(stores.home), seconds)
-        if lease is None:
-            return None
-        granted = lease.id
-    return leases.take_up(stores.control, granted, run_id, chunk_keys, seconds)
+            batch = as_range(keys)
+            taken.update(batch if pool.lane == "backlog" else ())
+            yield pool, batch
 
 
 def first_range(wanted: Sequence[str], all_keys: Sequence[str]) -> list[str]:

@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 
 from bazaarghost_dagster.base.errors import TransientError
 from bazaarghost_dagster.base.home import Home
-from bazaarghost_dagster.pipeline.scanning import leases
+from bazaarghost_dagster.stores.control import leases
 from bazaarghost_dagster.stores.control.database import open_control
 
 

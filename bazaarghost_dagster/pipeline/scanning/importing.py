@@ -2,24 +2,24 @@
 
 import base64
 import binascii
-import codecs
 import math
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bazaarghost_dagster.base.errors import BadInput
-from bazaarghost_dagster.base.records import ChunkKey, subtract
-from bazaarghost_dagster.pipeline.scanning import leases
+from bazaarghost_dagster.base.records import ChunkKey, Span, subtract
+from bazaarghost_dagster.pipeline.catalog import added
+from bazaarghost_dagster.pipeline.catalog.chunks import add_chunks
 from bazaarghost_dagster.pipeline.scanning.backlog import requeue
 from bazaarghost_dagster.pipeline.scanning.recording import Outcome, Recorder
 from bazaarghost_dagster.pipeline.scanning.runners.worker_lines import parse_record
 from bazaarghost_dagster.pipeline.settings import SchedulingSettings
 from bazaarghost_dagster.stores import Stores
-from bazaarghost_dagster.stores.control.database import column
+from bazaarghost_dagster.stores.control import attempts, chunks, leases
 from sfot.media.address import parse_source
 from sfot.records import Detection, Gap, Result
+from sfot.text import read_text
 
 MAX_BYTES = 200_000_000
 _MAX_NAME_LENGTH = 64
@@ -39,7 +39,7 @@ def read_windows(path: Path) -> list[Window]:
     """Read the whole file before anything is stored, so that a bad line loses nothing. Failed windows are left out."""
     windows = []
     found: defaultdict[str | None, list[Detection]] = defaultdict(list)
-    for number, line in enumerate(_text(path).splitlines(), start=1):
+    for number, line in enumerate(read_text(path, MAX_BYTES).splitlines(), start=1):
         try:
             record = parse_record(line) if line.strip() and not line.startswith('{"level"') else None
             if isinstance(record, Detection):
@@ -55,30 +55,36 @@ def read_windows(path: Path) -> list[Window]:
     return windows
 
 
-def record_window(stores: Stores, vod_id: str, window: Window) -> Iterator[Outcome]:
-    """Give each chunk its share of the window. One that the window covers only in part is left to finish here."""
-    keys = column(
-        stores.control,
-        """
-        select chunk_key from control.chunks
-        where vod_id = %s and start_second < %s and end_second > %s and coalesce(worker_version, 0) <= %s
-        order by start_second
-        """,
-        [vod_id, window.end, window.start, window.result.worker_version],
-    )
-    requeue(stores.control, keys)
-    lease = leases.grant(
-        stores.control, keys, "backlog", "import", stores.home.settings(SchedulingSettings).lease_seconds
-    )
-    if lease is None:
-        return
+def import_window(stores: Stores, window: Window) -> list[Outcome]:
+    """Catalog its video if that is new, and give each chunk its share. One covered only in part is finished here."""
+    control, source = stores.control, window.result.source
+    vod_id = added.vod_id_of(stores, parse_source(source))
+    selection = chunks.Selection(vod_ids=[vod_id])
+    if any(chunk.is_active for chunk in chunks.select(control, selection)):
+        length = stores.lake.vods.read([vod_id])[vod_id].duration
+        add_chunks(stores, vod_id, [added.requested_span(length, window.start, window.end)])
+    else:
+        added.add_video(stores, source, window.start, window.end)
+    keys = [
+        chunk.chunk_key
+        for chunk in chunks.select(control, selection)
+        if chunk.span.overlaps(Span(window.start, window.end))
+        and (chunk.worker_version or 0) <= window.result.worker_version
+    ]
+    requeue(control, keys)
+    seconds = stores.home.settings(SchedulingSettings).lease_seconds
+    if not (lease := leases.claim(control, keys, "backlog", attempts.IMPORT_RUNNER, seconds)):
+        return []
     try:
         recorder = Recorder(stores, lease)
-        for chunk in map(ChunkKey.parse, lease.chunk_keys):
-            detections = [found for found in window.detections if chunk.start <= found.time < chunk.end]
-            yield recorder.record(_share(window, chunk), detections)
+        return [
+            recorder.record(
+                _share(window, key), [each for each in window.detections if key.start <= each.time < key.end]
+            )
+            for key in map(ChunkKey.parse, lease.chunk_keys)
+        ]
     finally:
-        leases.release(stores.control, lease.id)
+        leases.release(control, lease.id)
 
 
 def _share(window: Window, chunk: ChunkKey) -> Result:
@@ -90,20 +96,6 @@ def _share(window: Window, chunk: ChunkKey) -> Result:
     # The cost was another machine's, and would distort our own figures.
     free = replace(window.result, fetched_bytes=0, cpu_seconds=0, wall_seconds=0, peak_rss_mb=0)
     return replace(free, chunk=str(chunk), start=chunk.start, end=chunk.end, gaps=tuple(gaps))
-
-
-def _text(path: Path) -> str:
-    try:
-        with path.open("rb") as stream:
-            content = stream.read(MAX_BYTES + 1)
-        if len(content) > MAX_BYTES:
-            raise BadInput(f"{path} is over the limit of {MAX_BYTES // 10**6} MB: split it after a result line.")
-        # PowerShell's `>` writes UTF-16.
-        return content.decode("utf-16" if content[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8-sig")
-    except OSError as error:
-        raise BadInput(f"Cannot read {path}: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise BadInput(f"{path} is not text.") from None
 
 
 def _checked(detection: Detection) -> Detection:

@@ -1,15 +1,12 @@
-"""Turn an attempt's output into a chunk's row in the lake, given what was there before. Pure rules."""
+"""Turn an attempt's output into what the lake holds for a chunk, given what was there before. Pure rules."""
 
 import base64
-from collections.abc import Sequence
-from dataclasses import asdict
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 from datetime import datetime
-from typing import Any
 
-from bazaarghost_dagster.base.records import ChunkKey, subtract
+from bazaarghost_dagster.base.records import ChunkKey, Scan, StoredDetection, subtract
 from sfot.records import Detection, Gap, Result
-
-Row = dict[str, Any]
 
 # Two readings of one screen differ by a keyframe interval at most; two screens are at least five seconds apart.
 SAME_MATCHUP_SECONDS = 4.5
@@ -26,63 +23,37 @@ def unscanned(chunk: ChunkKey, result: Result) -> list[Gap]:
 
 
 def merge_scan(
-    chunk: ChunkKey, result: Result, found: Sequence[Detection], vod_scans: Sequence[Row], now: datetime
-) -> Row:
+    chunk: ChunkKey, result: Result, found: Sequence[Detection], vod_scans: Sequence[Scan], now: datetime
+) -> Scan:
     """New results replace the old, except in the new gaps. A matchup found again keeps its slot, and so its id."""
-    before = next((scan for scan in vod_scans if scan["chunk_key"] == str(chunk)), None)
     gaps = unscanned(chunk, result)
-    known = [detection for scan in vod_scans for detection in scan["detections"]]
-    detections: list[Row] = []
-    crops: list[Row] = []
+    known = [detection for scan in vod_scans for detection in scan.detections]
+    by_slot: dict[int, StoredDetection] = {}
+    crops: dict[int, bytes] = {}
     for detection in sorted(found, key=lambda detection: detection.time):
-        slot = _slot(detection.time, known, {earlier["slot"] for earlier in detections})
-        fields = {name: getattr(detection, name) for name in ("time", "name", "state", "rank", "confidence")}
-        detections.append({"slot": slot, **fields})
+        slot = _slot(detection.time, known, by_slot.keys())
+        by_slot[slot] = StoredDetection(**vars(replace(detection, chunk=None, evidence=None)), slot=slot)
         if detection.evidence:
-            crops.append({"slot": slot, "jpeg": base64.b64decode(detection.evidence)})
-    if before:
-        slots = {detection["slot"] for detection in detections}
-        detections += [old for old in before["detections"] if old["slot"] not in slots and _near_gap(old, gaps)]
-        uncropped = {detection["slot"] for detection in detections} - {crop["slot"] for crop in crops}
-        crops += [crop for crop in before["crops"] if crop["slot"] in uncropped]
-        seen_before = list(subtract([(float(chunk.start), float(chunk.end))], _spans(before["gaps"])))
-        gaps = [
-            Gap(start=start, end=end, reason=gap.reason)
-            for gap in gaps
-            for start, end in subtract([(gap.start, gap.end)], seen_before)
-        ]
-    return {
-        "vod_id": chunk.vod_id,
-        "chunk_key": str(chunk),
-        "start_second": chunk.start,
-        "end_second": chunk.end,
-        "scanned_at": now,
-        "worker_version": result.worker_version,
-        "profile_digest": result.profile_digest,
-        "gaps": [asdict(gap) for gap in gaps],
-        "detections": sorted(detections, key=lambda detection: detection["time"]),
-        "crops": crops,
-    }
+            crops[slot] = base64.b64decode(detection.evidence)
+    if before := next((scan for scan in vod_scans if scan.key == chunk), None):
+        by_slot = {old.slot: old for old in before.detections if _is_hidden_by(old, gaps)} | by_slot
+        crops = {slot: jpeg for slot, jpeg in before.crops.items() if slot in by_slot} | crops
+        seen_before = list(subtract([(float(chunk.start), float(chunk.end))], [(g.start, g.end) for g in before.gaps]))
+        gaps = [replace(gap, start=a, end=b) for gap in gaps for a, b in subtract([(gap.start, gap.end)], seen_before)]
+    detections = tuple(sorted(by_slot.values(), key=lambda detection: detection.time))
+    return Scan(chunk, now, result.worker_version, result.profile_digest, tuple(gaps), detections, crops)
 
 
-def gap_seconds(scan: Row) -> float:
-    return sum(end - start for start, end in _spans(scan["gaps"]))
-
-
-def _spans(gaps: Sequence[Row]) -> list[tuple[float, float]]:
-    return [(gap["start"], gap["end"]) for gap in gaps]
-
-
-def _slot(time: float, known: Sequence[Row], taken: set[int]) -> int:
-    near = [old for old in known if abs(old["time"] - time) <= SAME_MATCHUP_SECONDS and old["slot"] not in taken]
+def _slot(time: float, known: Sequence[StoredDetection], taken: Collection[int]) -> int:
+    near = [old for old in known if abs(old.time - time) <= SAME_MATCHUP_SECONDS and old.slot not in taken]
     if near:
-        return int(min(near, key=lambda old: abs(old["time"] - time))["slot"])
+        return min(near, key=lambda old: abs(old.time - time)).slot
     slot = int(time)
     while slot in taken:
         slot += 1
     return slot
 
 
-def _near_gap(detection: Row, gaps: Sequence[Gap]) -> bool:
-    """Whether a gap hid the screen, which goes on for some seconds after its start."""
-    return any(gap.start - SAME_MATCHUP_SECONDS <= detection["time"] < gap.end for gap in gaps)
+def _is_hidden_by(detection: Detection, gaps: Sequence[Gap]) -> bool:
+    """The screen goes on for some seconds after its start, so a gap just after that hides it too."""
+    return any(gap.start - SAME_MATCHUP_SECONDS <= detection.time < gap.end for gap in gaps)

@@ -24,15 +24,17 @@ def backoff(failures: int, settings: SchedulingSettings) -> float:
     return min(settings.retry_seconds * 2.0 ** (failures - 1), settings.retry_cap_seconds)
 
 
-def judge(failure: Failure | None, has_gaps: bool, earlier_failures: int, settings: SchedulingSettings) -> Verdict:
+def judge(
+    failure: Failure | None, has_gaps: bool, earlier_failures: int, settings: SchedulingSettings, *, was_whole: bool
+) -> Verdict:
+    """`was_whole` says that the lake holds a complete earlier scan. Giving up on a rescan leaves such a chunk done."""
     if failure is None and not has_gaps:
         return Verdict("done", 0)
     if failure and failure.kind in (ErrorKind.STOPPED, ErrorKind.DEPENDENCY):
         # Neither says anything about the chunk.
         return Verdict("pending", earlier_failures)
     failures = earlier_failures + 1
-    if failure and not failure.transient and failure.kind in _ABOUT_THE_VIDEO:
-        return Verdict("failed", failures, park_vod=True)
-    if failures >= settings.max_attempts:
-        return Verdict("failed", failures)
+    is_hopeless = failure is not None and not failure.transient and failure.kind in _ABOUT_THE_VIDEO
+    if is_hopeless or failures >= settings.max_attempts:
+        return Verdict("done" if was_whole else "failed", failures, park_vod=is_hopeless)
     return Verdict("pending", failures, backoff(failures, settings))

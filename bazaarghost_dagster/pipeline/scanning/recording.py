@@ -3,42 +3,45 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from statistics import fmean
 
-from bazaarghost_dagster.base.records import ChunkKey
-from bazaarghost_dagster.pipeline.scanning import leases, undecodable
-from bazaarghost_dagster.pipeline.scanning.merging import LENGTH_TOLERANCE_SECONDS, Row, gap_seconds, merge_scan
+from bazaarghost_dagster.base.records import ChunkKey, Scan
+from bazaarghost_dagster.pipeline.scanning import undecodable
+from bazaarghost_dagster.pipeline.scanning.merging import LENGTH_TOLERANCE_SECONDS, merge_scan
 from bazaarghost_dagster.pipeline.scanning.policy import judge
 from bazaarghost_dagster.pipeline.scanning.runners.worker_lines import failed_result
 from bazaarghost_dagster.pipeline.settings import SchedulingSettings
 from bazaarghost_dagster.stores import Stores
-from bazaarghost_dagster.stores.control import key_values
-from bazaarghost_dagster.stores.control.changes import mark_unpublished, request_checks
-from bazaarghost_dagster.stores.control.database import scalar
+from bazaarghost_dagster.stores.control import attempts, check_requests, chunks, key_values, leases, unpublished, vods
 from bazaarghost_dagster.stores.control.incidents import WORKER_UNUSABLE, close_incident, open_incident
-from bazaarghost_dagster.stores.control.vods import UNAVAILABLE, park
-from bazaarghost_dagster.stores.lake.tables import SCANS
 from bazaarghost_dagster.stores.postgres.connection import Connection
 from sfot.errors import ErrorKind
-from sfot.records import Detection, Failure, Result, Task
+from sfot.records import Detection, Failure, Result
+
+_LAPSED = Failure(kind=ErrorKind.STOPPED, message="The run's hold on the chunk lapsed.", transient=True)
 
 
 @dataclass(frozen=True)
 class Outcome:
+    chunk: chunks.Chunk  # as it was before the attempt
     result: Result
-    scan: Row | None  # the chunk's new row in the lake, unless the attempt failed
+    scan: Scan | None = None  # what the lake now holds, unless the attempt failed
 
     @property
     def chunk_key(self) -> str:
-        return str(self.result.chunk)
+        return self.chunk.chunk_key
 
     @property
     def problem(self) -> str | None:
         if self.result.error:
             return self.result.error.message
-        if self.scan and self.scan["gaps"]:
-            return f"{gap_seconds(self.scan):.0f} s could not be scanned: {self.scan['gaps'][0]['reason']}"
+        if self.scan and self.scan.gaps:
+            return f"{self.scan.gap_seconds:.0f} s could not be scanned: {self.scan.gaps[0].reason}"
         return None
+
+    @property
+    def is_video_gone(self) -> bool:
+        failure = self.result.error
+        return failure is not None and failure.kind == ErrorKind.UNAVAILABLE and not failure.transient
 
 
 class Recorder:
@@ -46,49 +49,50 @@ class Recorder:
 
     def __init__(self, stores: Stores, lease: leases.Lease) -> None:
         self._stores, self._lease = stores, lease
-        self._settings = stores.home.settings(SchedulingSettings)
-        vod_ids = {ChunkKey.parse(key).vod_id for key in lease.chunk_keys}
-        self._scans = {scan["chunk_key"]: scan for scan in stores.lake.read(SCANS, vod_ids)}
+        listed = chunks.named(stores.control, lease.chunk_keys)
+        self.chunks = {chunk.chunk_key: chunk for chunk in listed}
+        earlier = stores.lake.scans.read({c.vod_id for c in listed}, crops=any(c.scanned_at for c in listed))
+        self._scans = {scan.key: scan for scan in earlier}
 
     def record(self, result: Result, detections: Sequence[Detection]) -> Outcome:
-        chunk, scan = ChunkKey.parse(str(result.chunk)), None
-        if result.error is None:
-            of_vod = [earlier for earlier in self._scans.values() if earlier["vod_id"] == chunk.vod_id]
-            result = self._against_catalog(chunk, result)
-            scan = self._scans[str(chunk)] = merge_scan(chunk, result, detections, of_vod, datetime.now(UTC))
-            self._stores.lake.write(SCANS, [scan])
-        outcome = Outcome(result, scan)
-        with self._stores.control.transaction():
-            if scan:
-                _note_results(self._stores.control, scan, urgent=self._lease.lane == "live")
-            _settle(self._stores.control, self._lease.id, outcome, self._settings)
+        control, chunk = self._stores.control, self.chunks[str(result.chunk)]
+        with self._stores.lake.locked(), control.transaction():
+            # Another run may have scanned the chunk since this lease lapsed, and its results are the newer ones.
+            if not chunks.lock_if_held(control, chunk.chunk_key, self._lease.id):
+                return Outcome(chunk, replace(result, status="failed", error=_LAPSED))
+            outcome = Outcome(chunk, result, None if result.error else self._store(result, detections))
+            _settle(self._stores, self._lease.runner, outcome)
         return outcome
 
-    def _against_catalog(self, chunk: ChunkKey, result: Result) -> Result:
+    def _store(self, result: Result, detections: Sequence[Detection]) -> Scan:
+        control, key = self._stores.control, ChunkKey.parse(str(result.chunk))
+        of_vod = [scan for scan in self._scans.values() if scan.key.vod_id == key.vod_id]
+        scan = merge_scan(key, self._against_catalog(key, result), detections, of_vod, datetime.now(UTC))
+        self._stores.lake.scans.replace([scan])
+        self._scans[key] = scan
+        chunks.note_results(control, scan)
+        check_requests.add(control, [key.vod_id])
+        unpublished.mark(control, [key.vod_id], urgent=self._lease.lane == "live")
+        return scan
+
+    def _against_catalog(self, key: ChunkKey, result: Result) -> Result:
         """A video that ends inside its chunk is looked up again. Once the catalog agrees, nothing is missing."""
-        if result.end is None or result.end >= chunk.end - LENGTH_TOLERANCE_SECONDS:
+        if result.end is None or result.end >= key.end - LENGTH_TOLERANCE_SECONDS:
             return result
-        control = self._stores.control
-        length = scalar(control, "select recorded_seconds from control.vods where vod_id = %s", [chunk.vod_id])
-        if length and length <= result.end + LENGTH_TOLERANCE_SECONDS:
-            return replace(result, end=chunk.end)
-        control.execute("update control.vods set stage = 'listed' where vod_id = %s", [chunk.vod_id])
+        vod = vods.find(self._stores.control, key.vod_id)
+        if vod and vod.recorded_seconds and vod.recorded_seconds <= result.end + LENGTH_TOLERANCE_SECONDS:
+            return replace(result, end=key.end)
+        vods.look_up_again(self._stores.control, key.vod_id)
         return result
 
 
-def reclaim(
-    control: Connection, lease_id: str, settings: SchedulingSettings, cause: str = "The run holding this chunk died."
-) -> None:
+def reclaim(stores: Stores, lease_id: str, runner: str, cause: str = "The run holding this chunk died.") -> None:
     """End a lease whose holder has failed. The chunk it was scanning counts a failure, as it may be the cause."""
     failure = Failure(kind=ErrorKind.INTERNAL, message=cause, transient=True)
-    with control.transaction():
-        running = control.execute(
-            "select chunk_key from control.chunks where lease_id = %s and state = 'running'", [lease_id]
-        )
-        for row in running.fetchall():
-            result = failed_result(Task(id=row["chunk_key"], source=""), failure)
-            _settle(control, lease_id, Outcome(result, None), settings)
-        leases.release(control, lease_id)
+    with stores.control.transaction():
+        for chunk in chunks.named(stores.control, chunks.running_under(stores.control, lease_id)):
+            _settle(stores, runner, Outcome(chunk, failed_result(chunk.task, failure)))
+        leases.release(stores.control, lease_id)
 
 
 def rest_runner(control: Connection, runner: str, cause: str) -> None:
@@ -97,91 +101,22 @@ def rest_runner(control: Connection, runner: str, cause: str) -> None:
     open_incident(control, f"{WORKER_UNUSABLE}:{runner}", cause)
 
 
-def _note_results(control: Connection, scan: Row, *, urgent: bool) -> None:
-    confidences = [detection["confidence"] for detection in scan["detections"] if detection["name"]]
-    control.execute(
-        """
-        update control.chunks
-        set scanned_at = now(), matchups = %s, mean_confidence = %s, gap_seconds = %s,
-            worker_version = %s, profile_digest = %s
-        where chunk_key = %s
-        """,
-        [
-            len(scan["detections"]),
-            fmean(confidences) if confidences else None,
-            gap_seconds(scan),
-            scan["worker_version"],
-            scan["profile_digest"],
-            scan["chunk_key"],
-        ],
-    )
-    request_checks(control, [scan["vod_id"]])
-    mark_unpublished(control, [scan["vod_id"]], urgent=urgent)
-
-
-def _settle(control: Connection, lease_id: str, outcome: Outcome, settings: SchedulingSettings) -> None:
-    chunk = control.execute(
-        """
-        select vod_id, failures, runner from control.chunks join control.leases using (lease_id)
-        where chunk_key = %s and lease_id = %s for update of chunks
-        """,
-        [outcome.chunk_key, lease_id],
-    ).fetchone()
-    if chunk is None:
-        return  # The lease lapsed, and the chunk is another run's now.
-    result, failure = outcome.result, outcome.result.error
-    verdict = judge(failure, outcome.problem is not None, chunk["failures"], settings)
-    kind = failure.kind.value if failure else "gaps" if outcome.problem else None
-    control.execute(
-        """
-        update control.chunks
-        set state = %s, failures = %s, not_before = now() + make_interval(secs => %s), lease_id = null, percent = %s
-        where chunk_key = %s
-        """,
-        [verdict.state, verdict.failures, verdict.delay, 100 * (verdict.state == "done"), outcome.chunk_key],
-    )
-    if kind == ErrorKind.STOPPED:
-        return
-    control.execute(
-        """
-        with explained as (
-            update control.chunks set error_kind = %(kind)s, error_message = %(problem)s where chunk_key = %(key)s
-        )
-        insert into control.attempts (
-            chunk_key, runner, outcome, error_kind, error_message, wall_seconds, cpu_seconds, fetched_bytes, peak_rss_mb
-        )
-        values (%(key)s, %(runner)s, %(outcome)s, %(kind)s, %(problem)s, %(wall)s, %(cpu)s, %(bytes)s, %(rss)s)
-        """,
-        {
-            "key": outcome.chunk_key,
-            "runner": chunk["runner"],
-            "outcome": "failed" if failure else "gaps" if outcome.problem else "complete",
-            "kind": kind,
-            "problem": outcome.problem,
-            "wall": result.wall_seconds,
-            "cpu": result.cpu_seconds,
-            "bytes": result.fetched_bytes,
-            "rss": result.peak_rss_mb,
-        },
-    )
-    if verdict.park_vod and kind == ErrorKind.DECODE:
-        if not undecodable.park_unless_widespread(
-            control, chunk["vod_id"], str(outcome.problem), result.worker_version
-        ):
-            retry = judge(failure and replace(failure, transient=True), False, chunk["failures"], settings)
-            control.execute(
-                "update control.chunks set state = %s, not_before = now() + make_interval(secs => %s) "
-                "where chunk_key = %s",
-                [retry.state, retry.delay, outcome.chunk_key],
-            )
-        request_checks(control, [chunk["vod_id"]])
-    elif verdict.park_vod:
-        prefix = UNAVAILABLE if kind == ErrorKind.UNAVAILABLE else ""
-        park(control, chunk["vod_id"], f"{prefix}{outcome.problem}")
-        request_checks(control, [chunk["vod_id"]])
+def _settle(stores: Stores, runner: str, outcome: Outcome) -> None:
+    control, chunk, failure, problem = stores.control, outcome.chunk, outcome.result.error, outcome.problem
+    kind = failure.kind.value if failure else "gaps" if problem else None
+    if kind != ErrorKind.STOPPED:
+        chunks.note_error(control, chunk.chunk_key, kind, problem)
+        attempts.log(control, outcome.result, runner, kind, problem)
+    if failure and kind == ErrorKind.DECODE and not failure.transient:
+        failure = replace(failure, transient=undecodable.is_widespread(control, chunk.vod_id, failure.message))
+    settings = stores.home.settings(SchedulingSettings)
+    verdict = judge(failure, problem is not None, chunk.failures, settings, was_whole=chunk.has_whole_results)
+    chunks.settle(control, chunk.chunk_key, verdict.state, verdict.failures, verdict.delay)
+    if verdict.park_vod:
+        prefix = vods.UNAVAILABLE if outcome.is_video_gone else ""
+        vods.park(control, chunk.vod_id, f"{prefix}{problem}", outcome.result.worker_version)
+        check_requests.add(control, [chunk.vod_id])
     if kind == ErrorKind.DEPENDENCY:
-        rest_runner(control, chunk["runner"], str(outcome.problem))
-    elif failure is None:
-        close_incident(control, f"{WORKER_UNUSABLE}:{chunk['runner']}")
-        if chunk["runner"] != "import":
-            undecodable.note_decoded(control, chunk["vod_id"])
+        rest_runner(control, runner, str(problem))
+    elif failure is None and runner != attempts.IMPORT_RUNNER:
+        close_incident(control, f"{WORKER_UNUSABLE}:{runner}", undecodable.incident_key(chunk.vod_id))

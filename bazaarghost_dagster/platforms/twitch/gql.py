@@ -112,6 +112,7 @@ class _Data(GqlModel):
 
 class Gql:
     def __init__(self, settings: TwitchSettings) -> None:
+        self.settings = settings
         self._url = settings.url(URL)
         self.client = open_client(settings.base_url)
 
@@ -136,6 +137,17 @@ class Gql:
             chapters=_chapters(self._all_moments(video) if video.moments else [], video.game),
             has_chapters=video.moments is not None,
         )
+
+    def expires(self, video_id: str) -> bool:
+        """Highlights and uploads do not. With no answer it is taken for a past broadcast, as most VODs are."""
+        call = _call(video_id)
+        body = {"query": "query Type($id: ID!) { video(id: $id) { broadcastType } }", "variables": {"id": video_id}}
+        try:
+            response = send(self.client, call, "POST", self._url, json=body, headers=WEB_PLAYER_HEADERS)
+            data = parse(call, response, Reply[dict[str, dict[str, str]]]).data or {}
+        except TwitchError:
+            return True
+        return data.get("video", {}).get("broadcastType") not in ("HIGHLIGHT", "UPLOAD")
 
     def _all_moments(self, video: _Video) -> list[_Moment]:
         edges: list[_Edge] = []

@@ -2,10 +2,11 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, date, datetime, time
 from statistics import fmean
 from typing import Any, Literal
 
+from bazaarghost_dagster.base.errors import BadInput
 from bazaarghost_dagster.base.records import ChunkKey, Lane, Scan, Span
 from bazaarghost_dagster.stores.control.database import column, execute_each, records, scalar
 from bazaarghost_dagster.stores.postgres.connection import Connection
@@ -37,6 +38,13 @@ class Selection:
     chunk_keys: list[str] | None = None
     since: datetime | None = None
     until: datetime | None = None
+
+    @classmethod
+    def between(cls, first_day: date | None, last_day: date | None, **others: Any) -> "Selection":
+        if first_day and last_day and last_day < first_day:
+            raise BadInput("--until must not come before --since.")
+        since = first_day and datetime.combine(first_day, time.min, UTC)
+        return cls(since=since, until=last_day and datetime.combine(last_day, time.max, UTC), **others)
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,8 @@
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Literal
 
-from bazaarghost_dagster.base.records import Segments, Vod
+from bazaarghost_dagster.base.records import Certainty, Segments, Vod
 from bazaarghost_dagster.stores.control import chunks
 from bazaarghost_dagster.stores.control.database import column, execute_each, records
 from bazaarghost_dagster.stores.postgres.connection import Connection
@@ -16,8 +15,6 @@ _OF_VETTED = """
     select active_vods.* from control.active_vods join control.streamers using (streamer_id)
     where vetted_at is not null and (%(ids)s::text[] is null or streamer_id = any(%(ids)s))
 """
-
-Certainty = Literal["sure", "doubtful", "failed"]
 
 
 @dataclass(frozen=True)
@@ -44,7 +41,9 @@ def local_files(control: Connection) -> list[VodState]:
 
 def all_ids(control: Connection, streamer_id: str | None = None) -> list[str]:
     """Newest first."""
-    query = "select vod_id from control.vods where %(id)s::text is null or streamer_id = %(id)s order by started_at desc"
+    query = (
+        "select vod_id from control.vods where %(id)s::text is null or streamer_id = %(id)s order by started_at desc"
+    )
     return column(control, query, {"id": streamer_id})
 
 

@@ -1,10 +1,27 @@
-"""Know a local recording again after it has grown, or been renamed when it was finished."""
+"""Recordings on this machine, which are known again after they have grown or been renamed."""
 
 import hashlib
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+
+from bazaarghost_dagster.platforms.base import Platform, Verdict, short_digest
+from sfot.media.address import Address
 
 _SAMPLE_BYTES = 65_536
 _PLAYLIST_SUFFIXES = (".m3u8", ".m3u")
+
+
+class Files(Platform):
+    def vod_id(self, address: Address) -> str:
+        return f"file-{short_digest(f'{address.location}:{fingerprint(Path(address.location))}')}"
+
+    def check(self, sources: Mapping[str, str]) -> Iterator[Verdict]:
+        return (Verdict(vod_id, "unknown", "A file has no public link.") for vod_id in sources)
+
+
+def id_by_size(path: Path) -> str | None:
+    """The id of a file that was added before there were fingerprints."""
+    return f"file-{short_digest(f'{path}:{path.stat().st_size}')}" if path.is_file() else None
 
 
 def fingerprint(path: Path, size: int | None = None) -> str | None:

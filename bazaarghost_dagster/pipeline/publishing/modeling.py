@@ -1,0 +1,61 @@
+"""Bring `matchups` up to date and run the SQL tests, which is what lets a changed VOD be published."""
+
+from dataclasses import dataclass
+
+from bazaarghost_dagster.stores import Stores
+from bazaarghost_dagster.stores.control import unpublished, vods
+from bazaarghost_dagster.stores.control.incidents import TEST_FAILED, close_incident, open_incident, open_keys
+from bazaarghost_dagster.stores.lake.models import TestOutcome, materialize_matchups, run_test, tests
+from bazaarghost_dagster.stores.lake.warehouse import open_warehouse
+
+_MODELING_LOCK = "modeling"
+
+
+@dataclass(frozen=True)
+class Build:
+    vod_ids: list[str] | None  # those that it was about; None for all
+    tests: list[TestOutcome]
+
+
+def build_models(stores: Stores, *, everything: bool = False, write: bool = True, test: bool = True) -> Build:
+    """By default for the VODs that have changed. A VOD is cleared for publishing only if it is written and tested."""
+    with stores.home.lock(_MODELING_LOCK):
+        changes = unpublished.changes(stores.control)
+        vod_ids = None if everything else [change.vod_id for change in changes]
+        if write:
+            materialize_matchups(stores, vod_ids)
+        outcomes = run_tests(stores, vod_ids) if test else []
+        with stores.control.transaction():
+            if test:
+                _hold_back(stores, changes, vod_ids, [outcome for outcome in outcomes if outcome.offending_rows])
+            if write and test:
+                unpublished.note_modeled(stores.control, changes)
+    return Build(vod_ids, outcomes)
+
+
+def run_tests(stores: Stores, vod_ids: list[str] | None = None) -> list[TestOutcome]:
+    with open_warehouse(stores, vod_ids) as session:
+        return [run_test(session, test) for test in tests()]
+
+
+def failed_tests(stores: Stores) -> list[str]:
+    """The names of those that failed when they last ran."""
+    return [key.partition(":")[2] for key in open_keys(stores.control) if key.startswith(f"{TEST_FAILED}:")]
+
+
+def _hold_back(
+    stores: Stores, changes: list[unpublished.Change], vod_ids: list[str] | None, failed: list[TestOutcome]
+) -> None:
+    control, held = stores.control, dict[str, str]()
+    close_incident(control, *{f"{TEST_FAILED}:{name}" for name in failed_tests(stores)} - {_key(f) for f in failed})
+    for outcome in failed:
+        # A test that names no VOD casts doubt on all that it saw.
+        named = outcome.vod_ids or (vods.all_ids(control) if vod_ids is None else vod_ids)
+        held |= dict.fromkeys(named, outcome.name)
+        message = f"The test {outcome.name} fails, and holds back {len(named)} VODs. {outcome.summary}"
+        open_incident(control, _key(outcome), message)
+    unpublished.note_tested(control, changes, held)
+
+
+def _key(outcome: TestOutcome) -> str:
+    return f"{TEST_FAILED}:{outcome.name}"

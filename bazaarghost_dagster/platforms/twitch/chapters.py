@@ -1,0 +1,70 @@
+"""Find the stretches of a VOD that show a game, from its chapters and its playlist."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from bazaarghost_dagster.base.records import Certainty, Segments, Span, subtract
+from bazaarghost_dagster.platforms.twitch.errors import TwitchError
+from bazaarghost_dagster.platforms.twitch.gql import Gql
+from bazaarghost_dagster.platforms.twitch.playback import recording_of
+
+NOT_FOUND = "Twitch does not know this VOD."
+NO_CHAPTERS = "Twitch gives null for this VOD's chapters."
+BLANK = "Twitch names no game for some or all of this VOD."
+# After so many lookups without chapters, the VOD's game stands for all of it.
+TRIES_FOR_CHAPTERS = 3
+
+
+@dataclass(frozen=True)
+class Lookup:
+    segments: Segments
+    certainty: Certainty
+
+
+def look_up(gql: Gql, vod_id: str, listed_duration: int, game: str | None, tries: int = 1) -> Lookup:
+    """With no `game`, all of the VOD counts."""
+    details = gql.video(vod_id)
+    if details is None:
+        return Lookup(Segments(vod_id, "unknown", NOT_FOUND), "failed")
+    chapters = [(chapter.start, game in (None, chapter.game_id)) for chapter in details.chapters]
+    problem = BLANK if game and any(chapter.game_id is None for chapter in details.chapters) else None
+    if game and not details.has_chapters and tries < TRIES_FOR_CHAPTERS:
+        chapters, problem = [(0, False)], NO_CHAPTERS
+    length, recording, is_agreed = details.length or listed_duration, details.recording, True
+    if any(wanted for _, wanted in chapters):
+        length, recording, is_agreed = _by_playlist(gql, vod_id, length, recording)
+    spans = tuple(game_spans(chapters, length))
+    found = Segments(
+        vod_id, "confirmed" if spans else "unknown" if problem else "none", problem, length, recording, spans
+    )
+    return Lookup(found, "sure" if is_agreed and not problem and (details.has_chapters or not game) else "doubtful")
+
+
+def game_spans(chapters: Iterable[tuple[float, bool]], length: int) -> list[Span]:
+    """Join the chapters marked true. Each ends where the next starts, as Twitch's durations are unreliable."""
+    ordered = sorted(chapters, key=lambda chapter: chapter[0])
+    edges = [min(max(int(start), 0), length) for start, _ in ordered] + [length]
+    other_games = [(edges[index], edges[index + 1]) for index, (_, wanted) in enumerate(ordered) if not wanted]
+    holes = [(start, end) for start, end in other_games if start < end]
+    return [Span(*span) for span in subtract([(edges[0], length)], holes)]
+
+
+def _by_playlist(gql: Gql, vod_id: str, stated: int, recording: bool) -> tuple[int, bool, bool]:
+    """The length to scan, whether it is recording, and whether that is settled. The playlist overrules the API."""
+    try:
+        held = recording_of(gql.client, gql.settings, vod_id)
+    except TwitchError:
+        if not stated and not recording:
+            raise
+        return stated, recording, False
+    if held is None:
+        if not stated and not recording:
+            raise TwitchError(f"Twitch gives neither a length nor a playlist for VOD {vod_id}.")
+        return stated, recording, True
+    if recording or (not stated and not held.finished):
+        return int(held.seconds), True, True
+    # The API rounds, and its figure is kept so that a chunk's key does not depend on which of the two was asked.
+    length = stated if abs(held.seconds - stated) < 2 else math.ceil(held.seconds)
+    # A playlist can lag for minutes after the stream has ended.
+    return (length, False, length >= stated) if held.finished else (max(length, stated), False, False)

@@ -1,0 +1,102 @@
+"""Twitch, behind the platforms' interface."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from bazaarghost_dagster.base.errors import PermanentError
+from bazaarghost_dagster.base.home import Home
+from bazaarghost_dagster.base.records import Streamer, Vod
+from bazaarghost_dagster.platforms import base
+from bazaarghost_dagster.platforms.base import PacedService, Platform, PlatformError, Verdict
+from bazaarghost_dagster.platforms.twitch import helix, playback
+from bazaarghost_dagster.platforms.twitch.calls import open_client
+from bazaarghost_dagster.platforms.twitch.gql import Gql
+from bazaarghost_dagster.platforms.twitch.links import retention_days
+from bazaarghost_dagster.platforms.twitch.models import User, Video
+from bazaarghost_dagster.platforms.twitch.settings import TwitchSettings
+from sfot.media.address import Address
+from sfot.records import VideoInfo
+
+GONE = "The VOD is gone from Twitch."
+
+
+class Twitch(Platform):
+    service_name = "Twitch"
+
+    def __init__(self, home: Home) -> None:
+        super().__init__(home)
+        self.settings = home.settings(TwitchSettings)
+
+    def vod_id(self, address: Address) -> str:
+        return str(address.id)
+
+    def watch_url(self, source: str) -> str:
+        return self.settings.url(source)
+
+    def describe(self, vod: Vod, info: VideoInfo) -> tuple[Vod, Streamer | None]:
+        with Gql(self.settings) as gql:
+            if (details := gql.video(vod.vod_id)) is None:
+                raise PermanentError(f"Twitch does not know VOD {vod.vod_id}.")
+            vod = replace(vod, title=details.title, started_at=details.created_at, expires=gql.expires(vod.vod_id))
+        if details.owner is None:
+            return vod, None
+        return replace(vod, streamer_id=details.owner.id), as_streamer(details.owner)
+
+    def check(self, sources: Mapping[str, str]) -> Iterator[Verdict]:
+        # One malformed id would make Helix refuse its whole batch.
+        malformed = [each for each in sources if not re.fullmatch(r"[0-9]{1,18}", each)]
+        settled = {each: Verdict(each, "unknown", "This is not the id of a Twitch VOD.") for each in malformed}
+        if self.settings.has_credentials:
+            settled |= {each.vod_id: each for each in self._not_in_helix([i for i in sources if i not in settled])}
+        yield from settled.values()
+        yield from self._check_playback([each for each in sources if each not in settled])
+
+    def _not_in_helix(self, ids: list[str]) -> Iterator[Verdict]:
+        service = PacedService(pace=0)  # Helix's client keeps to the rate limit itself
+        token_file = self.home.folder("twitch") / "token.json"
+        with helix.Helix(self.settings, token_file, timeout=base.TIMEOUT_SECONDS) as client:
+            for batch in helix.batches(ids, helix.BATCH):
+                found = service.ask(client.videos, batch)
+                if isinstance(found, PlatformError):
+                    yield from (Verdict.unanswered(each, found) for each in batch)
+                else:
+                    yield from (Verdict(each, "unavailable", GONE) for each in set(batch) - {v.id for v in found})
+
+    def _check_playback(self, ids: list[str]) -> Iterator[Verdict]:
+        """A failure here is unknown even for a VOD that exists, as that neither hides nor revives it."""
+        settings, gql, usher = self.settings, PacedService(2 * base.PACE_SECONDS), PacedService(base.PACE_SECONDS)
+        with open_client(settings.base_url, base.TIMEOUT_SECONDS) as client:
+
+            def judge(vod_id: str, token: playback.Token | PlatformError | None) -> Verdict:
+                if token is None and settings.has_credentials:
+                    return Verdict(vod_id, "unknown", "Helix has this VOD, but Twitch's GQL does not.")
+                if token is None:
+                    return Verdict(vod_id, "unavailable", GONE)
+                if isinstance(token, PlatformError):
+                    return Verdict.unanswered(vod_id, token)
+                if not token.is_unrestricted:
+                    restricted = usher.ask(playback.is_subscriber_only, client, settings, vod_id, token)
+                    if isinstance(restricted, PlatformError):
+                        return Verdict.unanswered(vod_id, restricted)
+                    if restricted:
+                        return Verdict(vod_id, "unavailable", "The VOD is subscriber-only.")
+                return Verdict(vod_id, "available", "Twitch plays it.")
+
+            for batch in helix.batches(ids, playback.BATCH):
+                found = gql.ask(playback.playback_tokens, client, settings, batch)
+                yield from (judge(each, found if isinstance(found, PlatformError) else found[each]) for each in batch)
+
+
+def vod_url(vod_id: str) -> str:
+    return f"https://www.twitch.tv/videos/{vod_id}"
+
+
+def as_streamer(user: User) -> Streamer:
+    days = retention_days(user.broadcaster_type)
+    return Streamer(user.id, user.login, user.display_name, user.profile_image_url or None, days)
+
+
+def as_vod(video: Video) -> Vod:
+    url, expires = vod_url(video.id), video.type == "archive"
+    return Vod(video.id, "twitch", video.user_id, url, video.title, video.created_at, video.duration, expires)

@@ -1,0 +1,36 @@
+"""`control.backfills`: the videos that the operator asked for in the console, and how each went."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from bazaarghost_dagster.stores.control.database import records
+from bazaarghost_dagster.stores.postgres.connection import Connection
+
+
+@dataclass(frozen=True)
+class Request:
+    source: str
+    vod_id: str
+    requested_at: datetime
+
+    @property
+    def run_key(self) -> str:
+        return f"{self.vod_id}@{self.requested_at.timestamp()}"
+
+
+def request(control: Connection, source: str, vod_id: str) -> None:
+    query = """
+        insert into control.backfills (source, vod_id) values (%s, %s)
+        on conflict (source) do update set requested_at = now(), state = 'waiting', problem = null
+    """
+    control.execute(query, [source, vod_id])
+
+
+def waiting(control: Connection) -> list[Request]:
+    return records(control, Request, "select * from control.backfills where state = 'waiting' order by requested_at")
+
+
+def settle(control: Connection, asked: Request, problem: str | None) -> None:
+    """A request that has been repeated meanwhile stays waiting."""
+    query = "update control.backfills set state = %s, problem = %s where source = %s and requested_at = %s"
+    control.execute(query, ["failed" if problem else "cataloged", problem, asked.source, asked.requested_at])

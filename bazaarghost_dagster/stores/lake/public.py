@@ -1,0 +1,115 @@
+"""What publishing and moderation ask of the models."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any
+
+from bazaarghost_dagster.base.records import Availability, ChunkCrops
+from bazaarghost_dagster.stores.lake.warehouse import Session, records
+
+# A plate without a name is never shown: it was masked on purpose, or may be a hidden player's.
+_NAMED = "(select * from searchable_matchups where name is not null) as shown"
+# Every other column of the model goes to the search database, which keeps those that it has a place for.
+_NOT_PUBLISHED = "matchup_id, chunk_key, is_corrected, flags"
+
+
+@dataclass(frozen=True)
+class VodStatus:
+    vod_id: str
+    platform: str
+    is_public: bool
+    availability: Availability
+    availability_reason: str | None
+    matchups: int
+
+
+@dataclass(frozen=True)
+class PublicVod:
+    vod_id: str
+    platform: str
+    source: str
+    title: str | None
+    started_at: datetime
+    duration: int
+    is_recording: bool
+    availability: Availability
+    confirmed_at: datetime | None
+    expires_at: datetime | None
+    streamer_id: str | None
+    login: str | None
+    display_name: str | None
+    avatar_url: str | None
+    matchups: list[dict[str, Any]]
+
+
+def vod_statuses(session: Session) -> list[VodStatus]:
+    query = "select *, (select count(*) from matchups where vod_id = vod_status.vod_id) as matchups from vod_status"
+    return records(session, VodStatus, query)
+
+
+def public_vods(session: Session) -> list[PublicVod]:
+    """A VOD is listed once part of it is scanned, or while it is being indexed live."""
+    query = f"""
+        select vod_status.*, coalesce(found.matchups, []) as matchups from vod_status
+        left join (
+            select vod_id, list(struct_pack(*columns(* exclude (vod_id, {_NOT_PUBLISHED}))) order by slot) as matchups
+            from searchable_matchups group by vod_id
+        ) as found using (vod_id)
+        where is_public and (vod_id in (select vod_id from stg_scans) or is_recording and bazaar_presence = 'confirmed')
+        order by vod_id
+    """
+    return records(session, PublicVod, query)
+
+
+def withdrawn_slots(session: Session, vod_id: str, shown: Sequence[dict[str, Any]]) -> set[int]:
+    """Those of these published matchups that were since removed, or could be a hidden player's."""
+    query = """
+        select slot from (select unnest($2::int[]) as slot, unnest($3::text[]) as name, unnest($4::text[]) as state)
+        where slot in (select slot from operator.corrections where vod_id = $1 and removed)
+            or exists (select 1 from operator.hidden_players where could_be_player(name, state, lower_name))
+    """
+    columns = [[row[name] for row in shown] for name in ("slot", "name", "state")]
+    return {slot for (slot,) in session.execute(query, [vod_id, *columns]).fetchall()}
+
+
+def chunks_with_crops(session: Session) -> list[ChunkCrops]:
+    """Without their pictures, which `with_jpegs` adds."""
+    query = f"""
+        select chunk_key, shown.vod_id,
+            md5(epoch_us(scanned_at) || ':' || string_agg(slot::varchar, ',' order by slot))[:16] as digest,
+            started_at + to_seconds(start_second) as played_at
+        from {_NAMED}
+        inner join stg_scans using (chunk_key)
+        inner join stg_vods on stg_vods.vod_id = shown.vod_id
+        group by chunk_key, shown.vod_id, scanned_at, played_at
+    """
+    return [ChunkCrops(*row) for row in session.execute(query).fetchall()]
+
+
+def with_jpegs(session: Session, chunks: Sequence[ChunkCrops]) -> list[ChunkCrops]:
+    query = f"""
+        select chunk_key, slot, jpeg from stg_crops semi join {_NAMED} using (vod_id, chunk_key, slot)
+        where chunk_key in (select unnest(?::varchar[]))
+    """
+    jpegs: defaultdict[str, dict[int, bytes]] = defaultdict(dict)
+    for key, slot, jpeg in session.execute(query, [[c.chunk_key for c in chunks]]).fetchall() if chunks else ():
+        jpegs[key][slot] = jpeg
+    return [replace(chunk, jpegs=jpegs[chunk.chunk_key]) for chunk in chunks]
+
+
+def vods_of_player(session: Session, lower_name: str) -> list[str]:
+    """The VOD of each matchup that could be theirs."""
+    query = "select vod_id from matchups where could_be_player(name, state, ?)"
+    return [vod_id for (vod_id,) in session.execute(query, [lower_name]).fetchall()]
+
+
+def names_by_id(session: Session) -> dict[str, str | None]:
+    return dict(session.execute("select matchup_id, name from matchups").fetchall())
+
+
+def searchable_names(session: Session) -> list[str]:
+    """The most frequent first."""
+    query = "select name from searchable_matchups where name is not null group by name order by count(*) desc, name"
+    return [name for (name,) in session.execute(query).fetchall()]

@@ -18,7 +18,7 @@ COPY deploy/pip-install.sh /usr/local/bin/pip-install
 WORKDIR /source
 COPY requirements requirements
 RUN --mount=type=secret,id=pip_conf --mount=type=secret,id=ca_bundle \
-    pip-install -r requirements/worker.in -r requirements/youtube.in
+    pip-install -r requirements/worker.in -r requirements/youtube.in dagster-pipes
 
 FROM worker-packages AS pipeline-packages
 RUN --mount=type=secret,id=pip_conf --mount=type=secret,id=ca_bundle \
@@ -53,6 +53,7 @@ CMD ["up"]
 FROM system AS worker
 COPY --from=worker-packages /opt/venv /opt/venv
 COPY --from=project-without-pipeline /opt/project /opt/venv
+COPY deploy/sfot-pipes /usr/local/bin/
 USER 10001:10001
 WORKDIR /home/ghost
 ENTRYPOINT ["sfot"]

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Self
 
 from sfot import WORKER_VERSION
-from sfot.errors import ErrorKind, SfotError
+from sfot.errors import EmblemsUnreadable, ErrorKind, SfotError
 from sfot.logs import current_chunk, failure_of, log_failure
 from sfot.media.address import parse_source
 from sfot.media.http import Fetcher
@@ -80,6 +80,9 @@ class Worker:
                 raise
             except (Exception, Stopped) as error:
                 failure = failure_of(error)
+                if self._listed and isinstance(error, EmblemsUnreadable):
+                    # The task is sound, and will work once this machine has the folder.
+                    failure = replace(failure, kind=ErrorKind.DEPENDENCY)
         if failure or tally.gaps:
             self._reusable = None
         gaps = merge_gaps(tally.gaps)

@@ -42,6 +42,10 @@ class SfotError(Exception):
         return exit_status_for(self.kind, transient=self.transient)
 
 
+class EmblemsUnreadable(SfotError):
+    """A profile names a folder of emblems that this machine cannot use."""
+
+
 def exit_status_for(kind: ErrorKind, *, transient: bool) -> ExitStatus:
     fixed = {
         ErrorKind.USAGE: ExitStatus.USAGE,

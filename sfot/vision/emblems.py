@@ -6,7 +6,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from sfot.errors import ErrorKind, SfotError
+from sfot.errors import EmblemsUnreadable, ErrorKind
 from sfot.records import Rank
 from sfot.vision.geometry import RANKS, SCOUT_STEP, Place
 from sfot.vision.picture import Picture, Pixels, Window
@@ -30,13 +30,13 @@ class EmblemTemplates:
         paths = [(rank, path) for rank in RANKS for path in sorted(Path(folder).expanduser().glob(f"{rank}*.png"))]
         if not 0 < len(paths) <= MAX_TEMPLATES:
             message = f"the profile's emblem folder {folder} must hold 1 to {MAX_TEMPLATES} files such as gold.png"
-            raise SfotError(ErrorKind.USAGE, message)
+            raise EmblemsUnreadable(ErrorKind.USAGE, message)
         self._templates = [(rank, self._load(path)) for rank, path in paths]
 
     def _load(self, path: Path) -> cv2.typing.MatLike:
         image = cv2.imread(str(path), cv2.IMREAD_COLOR_RGB)
         if image is None:
-            raise SfotError(ErrorKind.USAGE, f"the emblem {path} is not an image")
+            raise EmblemsUnreadable(ErrorKind.USAGE, f"the emblem {path} is not an image")
         return cv2.resize(image, (self._side, self._side), interpolation=cv2.INTER_AREA)
 
     def match(self, picture: Picture, scouted: Window) -> tuple[float, Rank, Place]:

@@ -1,16 +1,19 @@
 """What the Docker runner adds to the contract."""
 
 import base64
+import os
 import threading
+import uuid
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import dagster as dg
 import pytest
 
 from bazaarghost_dagster.base.home import Home
-from bazaarghost_dagster.pipeline.scanning.runners.docker_engine import WorkerContainer
-from bazaarghost_dagster.pipeline.scanning.runners.selection import diagnose
-from bazaarghost_dagster.pipeline.scanning.runners.worker_streams import whole_lines
+from bazaarghost_dagster.orchestration.docker_pipes import launcher
+from bazaarghost_dagster.pipeline.scanning.runners.selection import diagnose, make_runner
 from bazaarghost_dagster.stores.control.database import column, open_control
+from sfot.records import Task
 from tests.support.pipeline import command, search_json
 from tests.support.runners import LocalRig, detections, outcomes, results, stalling_vod, task, until_scanning
 from tests.support.twitch import SCENES
@@ -42,7 +45,7 @@ def test_ingest_publishes_the_same_from_a_container(rig, vod, tmp_path, new_data
         assert all(there[field] == here[field] for field in ("name", "time", "rank", "confidence", "url"))
     with open_control(rig.home) as control:
         assert column(control, "select runner from control.attempts") == ["docker"]
-    assert "pipes" not in finished.stderr
+    assert "pipes" not in finished.stderr.lower()
     assert rig.workers() == []
 
 
@@ -71,15 +74,34 @@ def test_running_out_of_memory_is_reported_as_such(rig, vod):
 
 
 def test_a_long_line_arrives_whole(rig):
-    name, printed = "x" * 100_000, []
+    name = "x" * 100_000
 
-    WorkerContainer(rig.home).run(
-        ["run", "--chunks", WorkerContainer.INPUT_FILE],
-        lambda output, _: printed.extend(whole_lines(output)),
-        input_file=b'{"id": "%s", "source": "ftp://nowhere.invalid/"}' % name.encode(),
-    )
+    assert outcomes(rig.scan([Task(id=name, source="ftp://nowhere.invalid/")])) == {name: "usage"}
 
-    assert name in printed[-1]
+
+def test_a_run_over_the_largest_range_of_partitions_is_a_clean_pipes_session(rig):
+    keys, events = [uuid.uuid4().hex for _ in range(200)], []
+    tasks = [Task(id=key, source=f"ftp://nowhere.invalid/{uuid.uuid4()}", profile={"scale": 1}) for key in keys]
+
+    @dg.asset(partitions_def=dg.StaticPartitionsDefinition(keys), backfill_policy=dg.BackfillPolicy.single_run())
+    def scanned(context: dg.AssetExecutionContext):
+        events.extend(make_runner(rig.home, "docker", launcher(context)).run(tasks, threading.Event()))
+        yield dg.MaterializeResult()
+
+    with dg.DagsterInstance.ephemeral() as instance:
+        tags = {"dagster/asset_partition_range_start": keys[0], "dagster/asset_partition_range_end": keys[-1]}
+        run = dg.materialize([scanned], instance=instance, tags=tags)
+        said = [entry.user_message for entry in instance.all_logs(run.run_id) if "[pipes]" in entry.user_message]
+
+    assert outcomes(events) == dict.fromkeys(keys, "usage")
+    assert said == ["[pipes] external process successfully opened dagster pipes."]
+
+
+def test_an_image_that_is_not_the_worker_fails_the_check(rig):
+    rig.home.values["BAZAARGHOST_WORKER_IMAGE"] = os.environ["TEST_PIPELINE_IMAGE"]
+
+    assert "is not the worker of this release" in dict(diagnose(rig.home))["docker runner"]
+    assert rig.workers() == rig.markers() == []
 
 
 class _Registry(BaseHTTPRequestHandler):
@@ -118,4 +140,4 @@ def test_a_missing_image_is_pulled_with_the_credentials(rig, password, pulls):
     assert ("/v2/ghost/worker/manifests/1.2.3" in registry.admitted) == pulls, problem
     assert problem.startswith(f"Docker cannot run {image}: ")
     assert "hush" not in problem
-    assert rig.claims() == []
+    assert rig.markers() == []

@@ -49,7 +49,7 @@ def test_an_image_is_not_root_and_holds_only_locked_packages(engine, target):
 
     assert user != "0"
     assert [name for name, _ in pins(packages) - pins(LOCK.read_text())] == ["bazaarghost"]
-    assert ("dagster" in packages) == (target == "pipeline")
+    assert ("dagster==" in packages) == (target == "pipeline")
 
 
 def test_the_worker_needs_no_network_and_writes_nothing(engine, vod_folder):

@@ -4,12 +4,25 @@ import os
 import threading
 from contextlib import closing
 
+import dagster as dg
 import docker
 import psutil
 import pytest
 
+from bazaarghost_dagster.orchestration.docker_pipes import launcher
 from bazaarghost_dagster.pipeline.scanning.runners.selection import default_runner_name, make_runner
 from sfot.records import Detection, Progress, Result, Task
+
+
+def launch_in_a_run(*arguments):
+    """The docker runner's launcher, inside a real run of an asset."""
+
+    @dg.asset
+    def scanned(context: dg.AssetExecutionContext):
+        launcher(context)(*arguments)
+        yield dg.MaterializeResult()
+
+    dg.materialize([scanned], run_config={"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}})
 
 
 class Rig:
@@ -17,12 +30,13 @@ class Rig:
         self.home = home
 
     def events(self, tasks, cancelled=None):
-        return make_runner(self.home, default_runner_name(self.home)).run(tasks, cancelled or threading.Event())
+        runner = make_runner(self.home, default_runner_name(self.home), launch_in_a_run)
+        return runner.run(tasks, cancelled or threading.Event())
 
     def scan(self, tasks):
         return list(self.events(tasks))
 
-    def claims(self):
+    def markers(self):
         return list((self.home.path / "workers").glob("*"))
 
 

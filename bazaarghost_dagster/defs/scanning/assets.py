@@ -4,6 +4,7 @@ from contextlib import closing
 import dagster as dg
 
 from bazaarghost_dagster.orchestration import jobs
+from bazaarghost_dagster.orchestration.docker_pipes import launcher
 from bazaarghost_dagster.orchestration.resources import StoresParam
 from bazaarghost_dagster.pipeline.scanning.batch import ChunksFailed, scan_lease
 from bazaarghost_dagster.pipeline.scanning.dispatch import lease_for_run
@@ -23,7 +24,9 @@ chunk_partitions = dg.DynamicPartitionsDefinition(name=jobs.CHUNK_PARTITIONS)
     group_name="scanning",
     kinds={"python", "parquet"},
 )
-def detections(context: dg.AssetExecutionContext, stores: StoresParam) -> Iterator[dg.AssetMaterialization]:
+def detections(
+    context: dg.AssetExecutionContext, stores: StoresParam
+) -> Iterator[dg.AssetMaterialization | dg.MaterializeResult[None]]:
     """One partition per chunk, holding a row for each matchup that begins in it. Materializing again rescans it."""
     keys = context.partition_keys
     # A re-execution from the UI inherits the tag of a lease that has ended.
@@ -34,7 +37,7 @@ def detections(context: dg.AssetExecutionContext, stores: StoresParam) -> Iterat
     if lease is None:
         return
     failures = []
-    with closing(scan_lease(stores, lease)) as events:
+    with closing(scan_lease(stores, lease, launcher(context))) as events:
         for event in events:
             if isinstance(event, WorkerLog):
                 context.log.log(event.level_number, event.message)
@@ -45,6 +48,8 @@ def detections(context: dg.AssetExecutionContext, stores: StoresParam) -> Iterat
                 yield dg.AssetMaterialization("detections", partition=event.chunk_key, metadata=_metadata(event))
     if failures:
         raise ChunksFailed(f"{len(failures)} of {len(lease.chunk_keys)} chunks did not complete. {failures[0]}")
+    if lease.runner == "docker" and not skipped:
+        yield dg.MaterializeResult()  # Pipes requires the output: see `launcher`.
 
 
 def _metadata(outcome: Outcome) -> dict[str, int | float | str]:

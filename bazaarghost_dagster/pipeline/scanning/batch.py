@@ -9,7 +9,7 @@ from bazaarghost_dagster.pipeline.scanning import leases
 from bazaarghost_dagster.pipeline.scanning.backlog import tasks_for
 from bazaarghost_dagster.pipeline.scanning.heartbeat import heartbeat
 from bazaarghost_dagster.pipeline.scanning.recording import Outcome, Recorder, reclaim, rest_runner
-from bazaarghost_dagster.pipeline.scanning.runners.base import WorkerLog
+from bazaarghost_dagster.pipeline.scanning.runners.base import LaunchContainer, WorkerLog
 from bazaarghost_dagster.pipeline.scanning.runners.selection import make_runner
 from bazaarghost_dagster.pipeline.settings import SchedulingSettings
 from bazaarghost_dagster.stores import Stores
@@ -23,7 +23,9 @@ class ChunksFailed(Exception):
     """Raised at the end of a run, after its good chunks have been stored."""
 
 
-def scan_lease(stores: Stores, lease: leases.Lease) -> Generator[Outcome | WorkerLog, None, None]:
+def scan_lease(
+    stores: Stores, lease: leases.Lease, launch_container: LaunchContainer | None = None
+) -> Generator[Outcome | WorkerLog, None, None]:
     """Yield each chunk's outcome once it is stored, and the worker's logs. The lease ends with the generator."""
     control, settings = stores.control, stores.home.settings(SchedulingSettings)
     found: defaultdict[str | None, list[Detection]] = defaultdict(list)
@@ -31,7 +33,10 @@ def scan_lease(stores: Stores, lease: leases.Lease) -> Generator[Outcome | Worke
     try:
         with heartbeat(stores.home, lease.id, settings.lease_seconds) as lost:
             recorder = Recorder(stores, lease)
-            runner, tasks = make_runner(stores.home, lease.runner), tasks_for(control, lease.chunk_keys)
+            runner, tasks = (
+                make_runner(stores.home, lease.runner, launch_container),
+                tasks_for(control, lease.chunk_keys),
+            )
             with closing(runner.run(tasks, lost)) as events:
                 for event in events:
                     match event:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from bazaarghost_dagster.pipeline.scanning import leases
-from bazaarghost_dagster.pipeline.scanning.backlog import next_chunks, permitted, requeue
+from bazaarghost_dagster.pipeline.scanning.backlog import next_chunks, permitted, requeue, tasks_for
 from bazaarghost_dagster.pipeline.scanning.policy import PAUSE_SECONDS
 from bazaarghost_dagster.pipeline.scanning.runners.cloud_run_quota import overflow_size
 from bazaarghost_dagster.pipeline.scanning.runners.selection import OVERFLOW_RUNNER, default_runner_name
@@ -35,7 +35,8 @@ def configured_slots(stores: Stores) -> Iterator[Slots]:
     yield Slots("backlog", runner, settings.backlog_slots, settings.batch_chunks)
     if stores.home.settings(RunnerSettings).overflows:
         next_in_line = next_chunks(stores.control, "backlog", settings.batch_chunks)
-        if size := overflow_size(stores.home, stores.control, next_in_line):
+        waiting = len(next_chunks(stores.control, "backlog", 10**9))
+        if size := overflow_size(stores.home, stores.control, waiting, tasks_for(stores.control, next_in_line)):
             yield Slots("backlog", OVERFLOW_RUNNER, 1, size)
 
 

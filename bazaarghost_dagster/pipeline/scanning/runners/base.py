@@ -2,9 +2,9 @@
 
 import logging
 import threading
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 from sfot.records import Record, Task
 
@@ -20,6 +20,10 @@ class WorkerLog:
 
 
 Event = Record | WorkerLog
+# Takes the lines of a running worker's standard output and of its log, and returns when both have ended.
+ReadStreams = Callable[[Iterable[str], Iterable[str]], None]
+# Takes an image, the task list, Docker's options and a reader. Runs the worker to its end, whatever its exit status.
+LaunchContainer = Callable[[str, str, Mapping[str, Any], ReadStreams], None]
 
 
 class Runner(Protocol):
@@ -28,3 +32,9 @@ class Runner(Protocol):
 
         Setting `cancelled` or closing the generator stops the worker. Tasks it had not reached fail as `stopped`.
         """
+
+    def check(self) -> None:
+        """Raise a `GhostError` if a worker could not start."""
+
+    def remove_orphan(self, name: str) -> None:
+        """Remove the worker that a killed run left behind."""

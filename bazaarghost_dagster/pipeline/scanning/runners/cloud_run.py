@@ -3,72 +3,75 @@
 import math
 import threading
 import time
-from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from bazaarghost_dagster.base.errors import GhostError, MissingDependency, TransientError
 from bazaarghost_dagster.base.home import Home
-from bazaarghost_dagster.pipeline.scanning.runners import worker_streams
+from bazaarghost_dagster.pipeline.scanning.runners import cloud_run_quota, worker_streams
 from bazaarghost_dagster.pipeline.scanning.runners.base import Event, WorkerLog
-from bazaarghost_dagster.pipeline.scanning.runners.claims import claim
 from bazaarghost_dagster.pipeline.scanning.runners.local import LocalRunner
-from bazaarghost_dagster.pipeline.scanning.runners.remote_tasks import local_paths, portable_settings, portable_tasks
+from bazaarghost_dagster.pipeline.scanning.runners.markers import locked_marker
+from bazaarghost_dagster.pipeline.scanning.runners.remote_tasks import (
+    files_needed,
+    settings_to_send,
+    with_default_profile,
+)
 from bazaarghost_dagster.pipeline.scanning.runners.settings import RunnerSettings
-from bazaarghost_dagster.pipeline.scanning.runners.worker_lines import STOPPED, Transcript, task_list, unusable
-from sfot.errors import SfotError
+from bazaarghost_dagster.pipeline.scanning.runners.worker_lines import STOPPED, TaskTracker, runner_failure, task_list
 from sfot.records import Failure, Task
 
 if TYPE_CHECKING:
     from bazaarghost_dagster.pipeline.scanning.runners.cloud_run_job import CloudRunJob
 
-# Given how many chunks are wanted, it says how many may go.
-Allowance = Callable[[int], int]
-
 
 class CloudRunRunner:
-    def __init__(self, home: Home, allowance: Allowance = lambda wanted: wanted) -> None:
-        self._home, self._allowance = home, allowance
-        self._settings = home.settings(RunnerSettings)
+    def __init__(self, home: Home) -> None:
+        self._home = home
 
     def run(self, tasks: Sequence[Task], cancelled: threading.Event) -> Generator[Event, None, None]:
         try:
-            tasks = portable_tasks(self._home, tasks)
-        except (GhostError, SfotError) as error:
-            yield from Transcript(tasks).close(unusable(str(error)))
+            tasks = with_default_profile(self._home, tasks)
+        except GhostError as error:
+            yield from TaskTracker(tasks).close(runner_failure(str(error)))
             return
-        if remote := [task for task in tasks if not local_paths(task)]:
+        if remote := [task for task in tasks if not files_needed(task)]:
             yield from self._run_remotely(remote, cancelled)
-        if staying := [task for task in tasks if local_paths(task)]:
+        if local := [task for task in tasks if files_needed(task)]:
             yield WorkerLog("info", "Chunks that need this machine's files are scanned here, not on Cloud Run.")
-            yield from LocalRunner(self._home).run(staying, cancelled)
+            yield from LocalRunner(self._home).run(local, cancelled)
 
     def check(self) -> None:
         """Use the bucket, and have Google validate a request to run the job. Nothing is run."""
         job, batch = open_job(self._home), "bazaarghost-check"
         job.upload(batch, b"")
         job.delete_files(batch)
-        job.start(batch, 1, portable_settings(self._home), dry_run=True)
+        job.start(batch, 1, settings_to_send(self._home), dry_run=True)
+
+    def remove_orphan(self, name: str) -> None:
+        job = open_job(self._home)
+        job.cancel(name)
+        job.delete_files(name)
 
     def _run_remotely(self, tasks: Sequence[Task], cancelled: threading.Event) -> Iterator[Event]:
         try:
             job = open_job(self._home)
         except GhostError as error:
-            yield from Transcript(tasks).close(unusable(str(error)))
+            yield from TaskTracker(tasks).close(runner_failure(str(error)))
             return
-        with claim(self._home, "cloudrun") as claimed:
-            batch = _Batch(job, claimed.name, tasks, self._settings)
+        with locked_marker(self._home, "cloudrun") as marker:
+            batch = _Batch(self._home, job, marker.stem, tasks)
             try:
-                try:
-                    yield from batch.start(portable_settings(self._home), self._allowance)
-                    yield from batch.follow(cancelled)
-                except GhostError as error:
-                    yield from batch.close(unusable(str(error)))
+                yield from batch.start()
+                yield from batch.follow(cancelled)
+            except GhostError as error:
+                yield from batch.close(runner_failure(str(error)))
             finally:
-                # If Google is away, the claim stays for a later sweep.
+                # If Google is unreachable, the marker stays and `clear_orphans` tries again.
                 with suppress(GhostError):
                     batch.clean_up()
-                    claimed.settle()
+                    marker.unlink()
 
 
 def open_job(home: Home) -> "CloudRunJob":
@@ -81,43 +84,38 @@ def open_job(home: Home) -> "CloudRunJob":
     return CloudRunJob(home.settings(RunnerSettings))
 
 
-def remove_batch(home: Home, name: str) -> None:
-    job = open_job(home)
-    job.cancel(name)
-    job.delete_files(name)
-
-
 class _Batch:
     """One execution. Its task I of N scans every Nth chunk from the Ith on, as `sfot run --shard` does."""
 
-    def __init__(self, job: "CloudRunJob", name: str, tasks: Sequence[Task], settings: RunnerSettings) -> None:
-        self._job, self._name, self._tasks, self._settings = job, name, tasks, settings
+    def __init__(self, home: Home, job: "CloudRunJob", name: str, tasks: Sequence[Task]) -> None:
+        self._home, self._job, self._name, self._tasks = home, job, name, tasks
+        self._settings = home.settings(RunnerSettings)
         self._execution, self._task_count = "", 0
-        self._shards = {0: Transcript(tasks)}  # those that have not ended
+        self._shards = {0: TaskTracker(tasks)}  # those that have not ended
         self._bytes_read: dict[str, int] = {}
         self._uploaded = self._may_be_running = False
 
-    def start(self, environment: Mapping[str, str], allowance: Allowance) -> Iterator[Event]:
-        # This comes first so that a job or bucket that is wrongly set up uses none of the allowance.
+    def start(self) -> Iterator[Event]:
+        # Upload first, so that a job or bucket that is wrongly set up uses none of the day's cap.
         self._job.upload(self._name, task_list(self._tasks))
         self._uploaded = True
-        allowed = allowance(len(self._tasks))
+        allowed = cloud_run_quota.reserve(self._home, len(self._tasks))
         tasks, refused = self._tasks[:allowed], self._tasks[allowed:]
         if refused:
             self._job.upload(self._name, task_list(tasks))
         count = self._task_count = math.ceil(allowed / self._settings.cloudrun_chunks_per_task)
-        # A stop that we did not ask for is Cloud Run's time limit, which must count or the chunk would run for ever.
-        self._shards = {index: Transcript(tasks[index::count], trust_stops=False) for index in range(count)}
+        # A stop that we did not ask for is Cloud Run's time limit. Unless it counts, the chunk is retried for ever.
+        self._shards = {index: TaskTracker(tasks[index::count], trust_stops=False) for index in range(count)}
         if refused:
             yield WorkerLog("info", f"The day's cap on Cloud Run is reached, so {len(refused)} chunks wait.")
-            yield from Transcript(refused).close(STOPPED)
+            yield from TaskTracker(refused).close(STOPPED)
         if tasks:
             self._may_be_running = True
-            self._execution = self._job.start(self._name, count, environment)
+            self._execution = self._job.start(self._name, count, settings_to_send(self._home))
             yield WorkerLog("info", f"Started {self._execution}.")
 
     def follow(self, cancelled: threading.Event) -> Iterator[Event]:
-        pulse = worker_streams.Pulse()
+        watchdog = worker_streams.Watchdog()
         while self._shards:
             if cancelled.wait(self._settings.cloudrun_poll_seconds):
                 yield from self._cancel()
@@ -125,13 +123,13 @@ class _Batch:
             try:
                 for event in self._poll():
                     yield event
-                    pulse.note(event)
+                    watchdog.note(event)
             except TransientError as error:
-                if pulse.failure():
+                if watchdog.failure():
                     raise
                 yield WorkerLog("warning", str(error))
             else:
-                if failure := pulse.failure():
+                if failure := watchdog.failure():
                     yield from self.close(failure)
 
     def close(self, ending: Failure) -> Iterator[Event]:
@@ -155,15 +153,15 @@ class _Batch:
         yield from self.close(STOPPED)
 
     def _poll(self, *, cancelled: bool = False) -> Iterator[Event]:
-        # Endings first: the files of a task that had ended by then are whole.
+        # Ask which tasks have ended before reading their files, so that no last line is missed.
         endings = self._job.endings(self._execution, self._task_count)
         names = [f"{index}.{kind}" for index in self._shards for kind in ("jsonl", "log")]
         files = self._job.grown_files(self._name, {name: self._bytes_read.get(name, 0) for name in names})
-        for index, transcript in list(self._shards.items()):
-            for name, parse in ((f"{index}.jsonl", transcript.output), (f"{index}.log", transcript.log)):
+        for index, tracker in list(self._shards.items()):
+            for name, parse in ((f"{index}.jsonl", tracker.output), (f"{index}.log", tracker.log)):
                 yield from map(parse, self._new_lines(name, files.get(name, b"")))
             if index in endings:
-                yield from transcript.close(STOPPED if cancelled else endings[index])
+                yield from tracker.close(STOPPED if cancelled else endings[index])
                 del self._shards[index]
         self._may_be_running = bool(self._shards)
 

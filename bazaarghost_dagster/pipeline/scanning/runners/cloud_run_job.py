@@ -21,11 +21,11 @@ from google.oauth2.service_account import Credentials
 
 from bazaarghost_dagster.base.errors import MissingDependency, TransientError
 from bazaarghost_dagster.pipeline.scanning.runners.settings import RunnerSettings
-from bazaarghost_dagster.pipeline.scanning.runners.worker_lines import crash, unusable
+from bazaarghost_dagster.pipeline.scanning.runners.worker_lines import runner_failure, worker_crash
 from sfot.records import Failure
 
 _ONCE: dict[str, Any] = {"timeout": 30, "retry": None}
-_PATIENTLY: dict[str, Any] = {"timeout": 30, "retry": Retry(initial=0.5, timeout=15)}
+_WITH_RETRIES: dict[str, Any] = {"timeout": 30, "retry": Retry(initial=0.5, timeout=15)}
 _SCOPES = ["https://www.googleapis.com/auth/cloud-platform"]
 _RECENT_EXECUTIONS = 100
 
@@ -37,7 +37,7 @@ class _Volume:
 
 
 class CloudRunJob:
-    """Calls raise `TransientError` while Google is away, and `MissingDependency` if the operator must act."""
+    """Calls raise `TransientError` while Google is unreachable, and `MissingDependency` if the operator must act."""
 
     def __init__(self, settings: RunnerSettings) -> None:
         if settings.cloudrun_job is None:
@@ -56,15 +56,15 @@ class CloudRunJob:
 
     def upload(self, batch: str, task_list: bytes) -> None:
         bucket = self._storage.bucket(self._volume.bucket)
-        with _explained(f"write to the bucket {bucket.name}"):
-            bucket.blob(f"{batch}/tasks.jsonl").upload_from_string(task_list, "application/jsonl", **_PATIENTLY)
+        with _translated_errors(f"write to the bucket {bucket.name}"):
+            bucket.blob(f"{batch}/tasks.jsonl").upload_from_string(task_list, "application/jsonl", **_WITH_RETRIES)
 
     def start(self, batch: str, task_count: int, environment: Mapping[str, str], *, dry_run: bool = False) -> str:
         """Returns the execution's name. It is not retried, as a request whose answer was lost may have started one."""
         values = {**environment, "BATCH": self._folder(batch), "PUBLISH_SECONDS": f"{self._poll_seconds:g}"}
         container = {"env": [{"name": name, "value": value} for name, value in values.items()]}
         overrides = {"container_overrides": [container], "task_count": task_count}
-        with _explained(f"run {self._name}"):
+        with _translated_errors(f"run {self._name}"):
             operation = self._jobs.run_job(
                 {"name": self._name, "overrides": overrides, "validate_only": dry_run}, **_ONCE
             )
@@ -72,20 +72,20 @@ class CloudRunJob:
 
     def endings(self, execution: str, task_count: int) -> dict[int, int | Failure]:
         """How each task that is over ended, by its index."""
-        with _explained(f"follow {execution}"):
+        with _translated_errors(f"follow {execution}"):
             state = self._executions.get_execution(name=execution, **_ONCE)
             tasks = self._tasks.list_tasks(parent=execution, **_ONCE)
             endings = {task.index: _ending(task) for task in tasks if task.completion_time and task.start_time}
         if not state.completion_time:
             return endings
         why = next((each.message for each in state.conditions if each.type_ == "Completed"), "") or "no reason given"
-        never_ran = unusable(f"Cloud Run did not start the worker in {execution.rpartition('/')[2]}: {why}")
+        never_ran = runner_failure(f"Cloud Run did not start the worker in {execution.rpartition('/')[2]}: {why}")
         return {index: endings.get(index, never_ran) for index in range(task_count)}
 
     def grown_files(self, batch: str, sizes: Mapping[str, int]) -> dict[str, bytes]:
-        """The content of those of the named files that are now larger than given."""
+        """The content of each named file that is now larger than its given size."""
         bucket, grown = self._storage.bucket(self._volume.bucket), {}
-        with _explained(f"read the bucket {bucket.name}"):
+        with _translated_errors(f"read the bucket {bucket.name}"):
             for blob in bucket.list_blobs(prefix=f"{batch}/", **_ONCE):
                 name = blob.name.rpartition("/")[2]
                 if name in sizes and blob.size > sizes[name]:
@@ -96,7 +96,7 @@ class CloudRunJob:
     def cancel(self, batch: str) -> None:
         """Finds the execution by its batch, which works even if we never learned its name."""
         folder = self._folder(batch)
-        with _explained(f"cancel an execution of {self._name}"):
+        with _translated_errors(f"cancel an execution of {self._name}"):
             for execution in islice(self._executions.list_executions(parent=self._name, **_ONCE), _RECENT_EXECUTIONS):
                 values = [each.value for container in execution.template.containers for each in container.env]
                 if folder in values and not execution.completion_time:
@@ -106,7 +106,7 @@ class CloudRunJob:
 
     def delete_files(self, batch: str) -> None:
         bucket = self._storage.bucket(self._volume.bucket)
-        with _explained(f"delete from the bucket {bucket.name}"):
+        with _translated_errors(f"delete from the bucket {bucket.name}"):
             for blob in list(bucket.list_blobs(prefix=f"{batch}/", **_ONCE)):
                 with suppress(api_errors.NotFound):
                     bucket.blob(blob.name).delete(**_ONCE)
@@ -116,8 +116,8 @@ class CloudRunJob:
 
     @cached_property
     def _volume(self) -> _Volume:
-        with _explained(f"read {self._name}"):
-            template = self._jobs.get_job(name=self._name, **_PATIENTLY).template.template
+        with _translated_errors(f"read {self._name}"):
+            template = self._jobs.get_job(name=self._name, **_WITH_RETRIES).template.template
         buckets = {volume.name: volume.gcs.bucket for volume in template.volumes if volume.gcs.bucket}
         for mount in (mount for container in template.containers for mount in container.volume_mounts):
             if mount.name in buckets:
@@ -129,12 +129,12 @@ def _ending(task: run_v2.Task) -> int | Failure:
     attempt = task.last_attempt_result
     if attempt.exit_code or not (attempt.status.code or attempt.term_signal):
         return attempt.exit_code
-    return crash(f"Cloud Run ended the worker: {attempt.status.message or f'signal {attempt.term_signal}'}")
+    return worker_crash(f"Cloud Run ended the worker: {attempt.status.message or f'signal {attempt.term_signal}'}")
 
 
 def _credentials(settings: RunnerSettings) -> Any:
     if settings.cloudrun_endpoint:
-        # A double is never shown a real token.
+        # Never send a real token to a double.
         return AnonymousCredentials()  # type: ignore[no-untyped-call]
     try:
         if key_file := settings.google_credentials:
@@ -148,7 +148,7 @@ def _credentials(settings: RunnerSettings) -> Any:
 
 
 @contextmanager
-def _explained(action: str) -> Iterator[None]:
+def _translated_errors(action: str) -> Iterator[None]:
     try:
         yield
     except (api_errors.TooManyRequests, api_errors.ServerError) as error:

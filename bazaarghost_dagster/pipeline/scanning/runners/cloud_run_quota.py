@@ -1,54 +1,34 @@
-"""The hybrid: past a set backlog, the overflow goes to Cloud Run under a daily cap."""
+"""Overflow: past a set backlog, chunks go to Cloud Run, up to a daily cap."""
 
 from collections.abc import Sequence
 from itertools import takewhile
 
 from bazaarghost_dagster.base.errors import BadInput
 from bazaarghost_dagster.base.home import Home
-from bazaarghost_dagster.pipeline.scanning.backlog import tasks_for
-from bazaarghost_dagster.pipeline.scanning.runners.remote_tasks import local_paths, portable_tasks
+from bazaarghost_dagster.pipeline.scanning.runners.remote_tasks import files_needed, with_default_profile
 from bazaarghost_dagster.pipeline.scanning.runners.settings import RunnerSettings
-from bazaarghost_dagster.stores.control.database import open_control, scalar
+from bazaarghost_dagster.stores.control import overflow_days
+from bazaarghost_dagster.stores.control.database import open_control
 from bazaarghost_dagster.stores.postgres.connection import Connection
-from sfot.errors import SfotError
-
-_TODAY = "(now() at time zone 'utc')::date"
+from sfot.records import Task
 
 
-def overflow_size(home: Home, control: Connection, next_in_line: Sequence[str]) -> int:
-    """How many of the backlog's next chunks should go to Cloud Run now. Those that need our files end the count."""
+def overflow_size(home: Home, control: Connection, waiting: int, next_in_line: Sequence[Task]) -> int:
+    """How many of the next tasks should go to Cloud Run now. The count ends at the first that needs our files."""
     settings = home.settings(RunnerSettings)
-    waiting = scalar(
-        control,
-        """
-        select count(*) from control.chunks join control.active_vods using (vod_id)
-        where state = 'pending' and lane = 'backlog' and not_before <= now()
-        """,
-    )
-    size = min(waiting - (settings.overflow_backlog or 0), settings.overflow_daily_chunks - sent_today(control))
+    left_today = settings.overflow_daily_chunks - overflow_days.sent_today(control)
+    size = max(0, min(waiting - (settings.overflow_backlog or 0), left_today))
     try:
-        tasks = portable_tasks(home, tasks_for(control, next_in_line[: max(size, 0)]))
-    except (BadInput, SfotError):
+        tasks = with_default_profile(home, next_in_line[:size])
+    except BadInput:
         return 0  # No worker can start, and this machine's runs report why.
-    return len(list(takewhile(lambda task: not local_paths(task), tasks)))
-
-
-def sent_today(control: Connection) -> int:
-    return int(scalar(control, f"select chunks from control.overflow_days where day = {_TODAY}") or 0)
+    return len(list(takewhile(lambda task: not files_needed(task), tasks)))
 
 
 def reserve(home: Home, wanted: int) -> int:
-    """Take up to `wanted` chunks from what is left of today's cap. Nothing is ever given back."""
-    cap = home.settings(RunnerSettings).overflow_daily_chunks
-    with open_control(home) as control, control.transaction():
-        # The update changes nothing, but makes other runs wait their turn.
-        used = scalar(
-            control,
-            f"""
-            insert into control.overflow_days as days values ({_TODAY}, 0)
-            on conflict (day) do update set chunks = days.chunks returning chunks
-            """,
-        )
-        granted: int = max(0, min(wanted, cap - used))
-        control.execute(f"update control.overflow_days set chunks = chunks + %s where day = {_TODAY}", [granted])
-    return granted
+    """How many of the wanted chunks may be sent. There is no cap when Cloud Run is the only runner."""
+    settings = home.settings(RunnerSettings)
+    if settings.runner == "cloudrun":
+        return wanted
+    with open_control(home) as control:
+        return overflow_days.reserve(control, wanted, settings.overflow_daily_chunks)

@@ -1,83 +1,164 @@
-"""Run the worker as a container of its image."""
+"""Run the worker as a container of its image. The caller's launcher starts it, and this module does the rest."""
 
+import os
+import signal
 import threading
-from collections.abc import Generator, Iterator, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import docker
+from docker.errors import APIError, DockerException, ImageNotFound, NotFound
+from docker.types import LogConfig, Mount
 
 from bazaarghost_dagster.base.errors import GhostError, MissingDependency
 from bazaarghost_dagster.base.home import Home
-from bazaarghost_dagster.pipeline.scanning.runners.base import Event
-from bazaarghost_dagster.pipeline.scanning.runners.remote_tasks import local_paths, portable_settings, portable_tasks
+from bazaarghost_dagster.pipeline.scanning.runners.base import Event, LaunchContainer, ReadStreams
+from bazaarghost_dagster.pipeline.scanning.runners.markers import locked_marker
+from bazaarghost_dagster.pipeline.scanning.runners.remote_tasks import (
+    files_needed,
+    settings_to_send,
+    with_default_profile,
+)
 from bazaarghost_dagster.pipeline.scanning.runners.settings import RunnerSettings
-from bazaarghost_dagster.pipeline.scanning.runners.worker_lines import task_list, unusable
-from bazaarghost_dagster.pipeline.scanning.runners.worker_streams import GRACE_SECONDS, Follower, whole_lines
+from bazaarghost_dagster.pipeline.scanning.runners.worker_lines import task_list, worker_crash
+from bazaarghost_dagster.pipeline.scanning.runners.worker_streams import GRACE_SECONDS, supervise
 from sfot import WORKER_VERSION
-from sfot.errors import SfotError
 from sfot.records import Failure, Task
 
-if TYPE_CHECKING:
-    from bazaarghost_dagster.pipeline.scanning.runners.docker_engine import WorkerContainer
+ENTRYPOINT = "/usr/local/bin/sfot-pipes"  # deploy/sfot-pipes
+_ENGINE_KEYS = ("DOCKER_HOST", "DOCKER_TLS_VERIFY", "DOCKER_CERT_PATH", "DOCKER_CONFIG")
 
 
 class DockerRunner:
-    def __init__(self, home: Home) -> None:
-        self._home = home
+    def __init__(self, home: Home, launch_container: LaunchContainer | None) -> None:
+        self._home, self._launch_container = home, launch_container
+        self._settings = home.settings(RunnerSettings)
+        self._image = str(self._settings.worker_image)
 
     def run(self, tasks: Sequence[Task], cancelled: threading.Event) -> Generator[Event, None, None]:
-        container, follower = _new_container(self._home), Follower(tasks)
-
-        def attend() -> None:
-            try:
-                follower.end(self._scan(container, tasks, follower))
-            except (GhostError, SfotError) as error:
-                follower.end(unusable(str(error)))
-            except Exception as error:  # This thread must not end unheard.
-                follower.end(unusable(f"Running the container failed with {type(error).__name__}: {error}"))
+        running: str | None = None  # the container's name, while it runs
+        stopping = threading.Event()
 
         def stop() -> None:
-            container.stop()
-            attendant.join(2 * GRACE_SECONDS)
+            stopping.set()
+            if name := running:
+                # If the engine is unreachable, `scan` reports it.
+                with suppress(GhostError), self._engine() as engine:
+                    engine.api.stop(name, timeout=GRACE_SECONDS)
 
-        attendant = threading.Thread(target=attend, daemon=True)
-        attendant.start()
-        yield from follower.events(stop, cancelled)
+        def scan(read: ReadStreams) -> int | Failure:
+            if self._launch_container is None:
+                raise MissingDependency("The docker runner scans only inside a Dagster run.")
+            sent = with_default_profile(self._home, tasks)
+            # A missing file is not mounted, so that the worker fails only the chunks that need it.
+            mounts = {path for task in sent for path in files_needed(task) if path.is_absolute() and path.exists()}
+
+            def on_start(output: Iterable[str], log: Iterable[str]) -> None:
+                nonlocal running
+                running = name
+                if stopping.is_set():  # cancelled while the image was being pulled
+                    stop()
+                read(output, log)
+                running = None
+
+            with self._reserve_container() as (engine, name):
+                options = self._options(name, sorted(mounts)) | {"environment": settings_to_send(self._home)}
+                self._launch_container(self._image, task_list(sent).decode(), options, on_start)
+                return self._ending(engine.containers.get(name).attrs["State"])
+
+        return supervise(tasks, scan, stop, cancelled)
 
     def check(self) -> None:
-        """Pull the image if it is missing, and run it."""
-        printed: list[str] = []
-
-        def read(output: Iterator[bytes], _log: Iterator[bytes]) -> None:
-            printed.extend(whole_lines(output))
-
-        if isinstance(ending := _new_container(self._home).run(["--version"], read), Failure):
+        """Pull the image if it is missing, and run it under the limits of a scan."""
+        ask_version = {"entrypoint": ["sh", "-c", f"test -x {ENTRYPOINT} && exec sfot --version"]}
+        with self._reserve_container() as (engine, name):
+            container = engine.containers.run(self._image, detach=True, **self._options(name, []) | ask_version)
+            container.wait()
+            printed, ending = container.logs(stderr=False), self._ending(engine.containers.get(name).attrs["State"])
+        if isinstance(ending, Failure):
             raise MissingDependency(ending.message)
-        if printed != [expected := f"sfot {WORKER_VERSION}"]:
+        if printed.decode(errors="replace").strip() != f"sfot {WORKER_VERSION}":
             raise MissingDependency(
-                f"{self._home.settings(RunnerSettings).worker_image} does not answer as {expected}: "
-                "set BAZAARGHOST_WORKER_IMAGE to the worker of this release."
+                f"{self._image} is not the worker of this release: build it anew, or change BAZAARGHOST_WORKER_IMAGE."
             )
 
-    def _scan(self, container: "WorkerContainer", tasks: Sequence[Task], follower: Follower) -> int | Failure:
-        tasks = portable_tasks(self._home, tasks)
-        # A file that is gone is for the worker to report, as the failure of that chunk alone.
-        shared = {path for task in tasks for path in local_paths(task) if path.is_absolute() and path.exists()}
-        return container.run(
-            ["run", "--chunks", container.INPUT_FILE],
-            follower.read,
-            environment=portable_settings(self._home),
-            input_file=task_list(tasks),
-            shared=sorted(shared),
-        )
+    def remove_orphan(self, name: str) -> None:
+        with self._engine() as engine, suppress(NotFound):
+            engine.api.remove_container(name, force=True)
+
+    @contextmanager
+    def _reserve_container(self) -> Iterator[tuple[docker.DockerClient, str]]:
+        """Give an engine that has the image, and a name. The container of that name is removed whatever happens."""
+        with self._engine() as engine:
+            self._pull_if_missing(engine)
+            with locked_marker(self._home, "docker") as marker:
+                try:
+                    yield engine, marker.stem
+                finally:
+                    self.remove_orphan(marker.stem)
+                    marker.unlink()
+
+    def _pull_if_missing(self, engine: docker.DockerClient) -> None:
+        """Only a pull logs in, so that scanning goes on while the registry is down."""
+        try:
+            engine.images.get(self._image)
+        except ImageNotFound:
+            username, password = self._settings.registry_username, self._settings.registry_password
+            login = {"username": username, "password": password.get_secret_value()} if password else None
+            engine.images.pull(self._image, auth_config=login)
+
+    def _options(self, name: str, mounts: Sequence[Path]) -> dict[str, Any]:
+        memory = f"{self._settings.docker_memory_mb}m"
+        return {
+            "name": name,
+            "entrypoint": [ENTRYPOINT, "run", "--chunks", "-"],
+            "labels": {"bazaarghost.home": str(self._home.path)},
+            "cpu_period": 100_000,
+            "cpu_quota": round(self._settings.docker_cpus * 100_000),
+            "mem_limit": memory,
+            "memswap_limit": memory,
+            "pids_limit": 512,
+            "cap_drop": ["ALL"],
+            "security_opt": ["no-new-privileges"],
+            "network_mode": self._settings.docker_network,
+            # The results are read from the log, which the engine's default driver may rotate or send elsewhere.
+            "log_config": LogConfig(type=LogConfig.types.JSON, config={"max-size": "1g"}),
+            "mounts": [Mount(str(path), str(path), type="bind", read_only=True) for path in mounts],
+            # The image's own user may not be allowed to read the operator's files.
+            "user": f"{os.getuid()}:{os.getgid()}" if mounts and os.getuid() else None,
+        }
+
+    def _ending(self, state: dict[str, Any]) -> int | Failure:
+        advice = f"ran out of memory at {self._settings.docker_memory_mb} MB: raise BAZAARGHOST_DOCKER_MEMORY_MB."
+        if state["ExitCode"] and state["OOMKilled"]:
+            return worker_crash(f"The worker {advice}")
+        # Not every engine sets OOMKilled.
+        if state["ExitCode"] == 128 + signal.SIGKILL:
+            return worker_crash(f"The worker was ended by signal 9, which usually means that it {advice}")
+        return int(state["ExitCode"])
+
+    @contextmanager
+    def _engine(self) -> Iterator[docker.DockerClient]:
+        # dagster-docker finds the engine through the environment alone, and these may come from our config file.
+        os.environ.update({key: self._home.values[key] for key in _ENGINE_KEYS if key in self._home.values})
+        try:
+            with closing(docker.from_env()) as engine:
+                yield engine
+        except APIError as error:
+            raise MissingDependency(
+                f"Docker cannot run {self._image}: {str(error.explanation).rstrip('.')}. "
+                "Check BAZAARGHOST_WORKER_IMAGE, the registry's credentials and the BAZAARGHOST_DOCKER_ settings."
+            ) from None
+        except (DockerException, OSError) as error:
+            raise MissingDependency(
+                f"Cannot reach Docker at {os.environ.get('DOCKER_HOST') or 'its usual socket'} ({_root_cause(error)}): "
+                "start it, let this user use it, or set DOCKER_HOST."
+            ) from None
 
 
-def remove_container(home: Home, name: str) -> None:
-    from bazaarghost_dagster.pipeline.scanning.runners.docker_engine import remove_by_name
-
-    remove_by_name(home, name)
-
-
-def _new_container(home: Home) -> "WorkerContainer":
-    # It imports Dagster, which is too slow for every command that only names a runner.
-    from bazaarghost_dagster.pipeline.scanning.runners.docker_engine import WorkerContainer
-
-    return WorkerContainer(home)
+def _root_cause(error: BaseException) -> str:
+    while deeper := error.__cause__ or error.__context__:
+        error = deeper
+    return getattr(error, "strerror", None) or str(error)

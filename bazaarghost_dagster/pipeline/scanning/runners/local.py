@@ -1,15 +1,16 @@
 """Run the worker as a process on this machine."""
 
+import os
 import subprocess
 import tempfile
 import threading
 from collections.abc import Generator, Sequence
 
 from bazaarghost_dagster.base.home import Home
-from bazaarghost_dagster.pipeline.scanning.runners.base import Event
+from bazaarghost_dagster.pipeline.scanning.runners.base import Event, ReadStreams
 from bazaarghost_dagster.pipeline.scanning.runners.worker_lines import task_list
-from bazaarghost_dagster.pipeline.scanning.runners.worker_streams import GRACE_SECONDS, Follower
-from bazaarghost_dagster.pipeline.worker import COMMAND, local_environment
+from bazaarghost_dagster.pipeline.scanning.runners.worker_streams import GRACE_SECONDS, supervise, whole_lines
+from bazaarghost_dagster.pipeline.worker import COMMAND, call, local_environment
 from sfot.records import Task
 
 
@@ -28,12 +29,11 @@ class LocalRunner:
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
             )
-        follower = Follower(tasks)
 
-        def attend() -> None:
+        def scan(read: ReadStreams) -> int:
             with process:
-                follower.read(process.stdout or (), process.stderr or ())
-            follower.end(process.returncode)
+                read(whole_lines(process.stdout or ()), whole_lines(process.stderr or ()))
+            return process.returncode
 
         def stop() -> None:
             process.terminate()
@@ -41,8 +41,11 @@ class LocalRunner:
                 process.wait(GRACE_SECONDS)
             except subprocess.TimeoutExpired:
                 process.kill()
-            attendant.join(GRACE_SECONDS)
 
-        attendant = threading.Thread(target=attend, daemon=True)
-        attendant.start()
-        yield from follower.events(stop, cancelled)
+        yield from supervise(tasks, scan, stop, cancelled)
+
+    def check(self) -> None:
+        call(self._home, ["run", "--chunks", os.devnull], timeout=120)
+
+    def remove_orphan(self, name: str) -> None:
+        """There is none: a process ends by itself when the reader of its output has gone."""

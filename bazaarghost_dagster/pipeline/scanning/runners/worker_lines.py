@@ -41,8 +41,11 @@ def parse_log(line: str) -> WorkerLog:
         return WorkerLog("error", line.strip())
 
 
-class Transcript:
-    """Follows one worker through its tasks. Without `trust_stops`, tasks it says were stopped are left to `close`."""
+class TaskTracker:
+    """Parses one worker's lines, and knows which of its tasks have no result yet.
+
+    Without `trust_stops`, a result that says `stopped` does not count, and `close` decides what became of that task.
+    """
 
     def __init__(self, tasks: Sequence[Task], *, trust_stops: bool = True) -> None:
         self._trust_stops = trust_stops
@@ -73,7 +76,7 @@ class Transcript:
     def close(self, ending: int | Failure) -> Iterator[Result]:
         """Fail what is left, given the worker's exit status or a better explanation.
 
-        Only the task in hand is blamed, so that one bad chunk cannot use up the others' tries.
+        Only the task that was being scanned is blamed, so that one bad chunk cannot use up the others' tries.
         """
         blame = ending if isinstance(ending, Failure) else self._cause(ending)
         for task in self._unfinished.values():
@@ -84,21 +87,21 @@ class Transcript:
     def _cause(self, exit_status: int) -> Failure:
         detail = f": {self._last_error}" if self._last_error else "."
         if exit_status in (ExitStatus.USAGE, ExitStatus.MISSING_DEPENDENCY, *_SHELL_CANNOT_RUN):
-            return unusable(f"The worker cannot start{detail}")
+            return runner_failure(f"The worker cannot start{detail}")
         # A shell or a container engine reports a signal as 128 + its number; Python, as a negative status.
         number = -exit_status if exit_status < 0 else exit_status - 128
         killed = number in signal.valid_signals()
         how = f"was ended by signal {number}" if killed else f"exited with status {exit_status}"
-        return crash(f"The worker {how}{detail}")
+        return worker_crash(f"The worker {how}{detail}")
 
 
-def crash(message: str) -> Failure:
+def worker_crash(message: str) -> Failure:
     """Counts against the chunk, which may be the cause."""
     return Failure(kind=ErrorKind.INTERNAL, message=message, transient=True)
 
 
-def unusable(message: str) -> Failure:
-    """Says nothing about the chunk: the runner is paused and the operator is told."""
+def runner_failure(message: str) -> Failure:
+    """Does not count against the chunk: the runner rests and the operator is told."""
     return Failure(kind=ErrorKind.DEPENDENCY, message=message, transient=True)
 
 

@@ -4,16 +4,23 @@ import queue
 import threading
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from functools import partial
 
-from bazaarghost_dagster.pipeline.scanning.runners.base import Event
-from bazaarghost_dagster.pipeline.scanning.runners.worker_lines import STOPPED, Transcript, crash
+from bazaarghost_dagster.base.errors import GhostError
+from bazaarghost_dagster.pipeline.scanning.runners.base import Event, ReadStreams
+from bazaarghost_dagster.pipeline.scanning.runners.worker_lines import (
+    STOPPED,
+    TaskTracker,
+    runner_failure,
+    worker_crash,
+)
 from sfot.records import Failure, Progress, Task
 
 SILENCE_SECONDS = 900
 GRACE_SECONDS = 10
 
 
-class Pulse:
+class Watchdog:
     """A worker reports progress every second even when it hangs, so only a new position counts as a sign of life."""
 
     def __init__(self) -> None:
@@ -30,52 +37,62 @@ class Pulse:
     def failure(self) -> Failure | None:
         if time.monotonic() - self._heard_at < SILENCE_SECONDS:
             return None
-        return crash(f"The worker got no further for {SILENCE_SECONDS} s.")
+        return worker_crash(f"The worker got no further for {SILENCE_SECONDS} s.")
 
 
-class Follower:
-    """One thread calls `read` and then `end`, while another takes the `events`."""
+def supervise(
+    tasks: Sequence[Task],
+    scan: Callable[[ReadStreams], int | Failure],
+    stop: Callable[[], None],
+    cancelled: threading.Event,
+) -> Generator[Event, None, None]:
+    """Call `scan` in a thread, and yield the events of the worker that it runs.
 
-    def __init__(self, tasks: Sequence[Task]) -> None:
-        self._transcript = Transcript(tasks)
-        self._heard: queue.Queue[tuple[Callable[[str], Event], str] | int | Failure] = queue.Queue()
+    `scan` returns the worker's exit status, or a better explanation. `stop` is called however this ends, maybe twice.
+    """
+    tracker, watchdog, stopped = TaskTracker(tasks), Watchdog(), False
+    inbox: queue.Queue[Callable[[], Event] | int | Failure] = queue.Queue()
 
-    def read(self, output: Iterable[bytes], log: Iterable[bytes]) -> None:
-        """Returns when both streams have ended."""
-        log_reader = threading.Thread(target=self._read, args=(log, self._transcript.log), daemon=True)
+    def enqueue(lines: Iterable[str], parse: Callable[[str], Event]) -> None:
+        for line in lines:
+            inbox.put(partial(parse, line))  # parsed when taken, so that only one thread uses the tracker
+
+    def read(output: Iterable[str], log: Iterable[str]) -> None:
+        log_reader = threading.Thread(target=enqueue, args=(log, tracker.log), daemon=True)
         log_reader.start()
-        self._read(output, self._transcript.output)
+        enqueue(output, tracker.output)
         log_reader.join()
 
-    def end(self, ending: int | Failure) -> None:
-        self._heard.put(ending)
-
-    def events(self, stop: Callable[[], None], cancelled: threading.Event) -> Generator[Event, None, None]:
-        """`stop` returns once the worker is gone. It is called however this ends, and may be called twice."""
+    def scan_and_report() -> None:
         try:
-            pulse, stopped = Pulse(), False
-            while True:
-                if cancelled.is_set() and not stopped:
-                    stop()
-                    stopped = True
-                try:
-                    heard = self._heard.get(timeout=0.2)
-                except queue.Empty:
-                    if not (ending := STOPPED if stopped else pulse.failure()):
-                        continue
-                    heard = ending
-                if not isinstance(heard, tuple):
-                    yield from self._transcript.close(STOPPED if stopped else heard)
-                    return
-                parse, line = heard
-                yield (event := parse(line))
-                pulse.note(event)
-        finally:
-            stop()
+            inbox.put(scan(read))
+        except GhostError as error:
+            inbox.put(runner_failure(str(error)))
+        except Exception as error:
+            inbox.put(runner_failure(f"Running the worker failed with {type(error).__name__}: {error}"))
 
-    def _read(self, stream: Iterable[bytes], parse: Callable[[str], Event]) -> None:
-        for line in whole_lines(stream):
-            self._heard.put((parse, line))
+    scanner = threading.Thread(target=scan_and_report, daemon=True)
+    scanner.start()
+    try:
+        while True:
+            if cancelled.is_set() and not stopped:
+                stop()
+                scanner.join(2 * GRACE_SECONDS)
+                stopped = True
+            try:
+                item = inbox.get(timeout=0.2)
+            except queue.Empty:
+                if not (ending := STOPPED if stopped else watchdog.failure()):
+                    continue
+                item = ending
+            if not callable(item):
+                yield from tracker.close(STOPPED if stopped else item)
+                return
+            yield (event := item())
+            watchdog.note(event)
+    finally:
+        stop()
+        scanner.join(2 * GRACE_SECONDS)
 
 
 def whole_lines(pieces: Iterable[bytes]) -> Iterator[str]:

@@ -101,12 +101,12 @@ def test_a_lasting_outage_ends_the_run_and_is_cleaned_up_later(cloud, cloud_run,
     cloud_run.faults.append(Fault("executions", 503))
 
     assert outcomes(cloud.scan(TWO)) == {"chunk-0": "dependency", "chunk-1": "stopped"}
-    assert len(cloud.claims()) == 1
+    assert len(cloud.markers()) == 1
 
     eventually(lambda: not cloud.workers(), "the task to end")
     cloud_run.faults.clear()
     clear_orphans(cloud.home)
-    assert cloud.claims() == cloud_run.objects() == []
+    assert cloud.markers() == cloud_run.objects() == []
 
 
 def test_an_execution_whose_answer_was_lost_is_cancelled_and_not_repeated(cloud, cloud_run, twitch, vod, vod_folder):
@@ -146,7 +146,7 @@ def test_a_wrong_setup_is_explained_by_the_check_and_by_a_run(cloud, cloud_run, 
     assert cause in str(raised.value)
     assert remedy in str(raised.value)
     assert (failure.kind, failure.message) == ("dependency", str(raised.value))
-    assert cloud_run.executions == cloud_run.objects() == cloud.claims() == []
+    assert cloud_run.executions == cloud_run.objects() == cloud.markers() == []
 
 
 def test_a_job_without_a_bucket_is_explained(cloud, cloud_run):

@@ -9,6 +9,7 @@ from bazaarghost_dagster.pipeline.scanning.batch import scan_lease
 from bazaarghost_dagster.pipeline.scanning.dispatch import fill_slots
 from bazaarghost_dagster.pipeline.scanning.runners import cloud_run_quota
 from bazaarghost_dagster.pipeline.scanning.runners.selection import make_runner
+from bazaarghost_dagster.stores.control import overflow_days
 from sfot.records import Task
 from tests.support.cloud_run import Fault
 from tests.support.pipeline import catalog, vet
@@ -79,7 +80,7 @@ def test_failed_executions_count_and_the_cap_ends_with_the_day(stores, hybrid, b
     list(scan_lease(stores, fill(stores, backlog)["cloudrun"]))
     stores.control.execute("delete from control.facts")  # the runner's pause is over
 
-    assert cloud_run_quota.sent_today(stores.control) == 4
+    assert overflow_days.sent_today(stores.control) == 4
     assert fill(stores, backlog) == {}
     stores.control.execute("update control.overflow_days set day = day - 1")
     assert fill(stores, backlog).keys() == {"cloudrun"}
@@ -88,7 +89,7 @@ def test_failed_executions_count_and_the_cap_ends_with_the_day(stores, hybrid, b
 def test_a_lease_that_never_ran_uses_none_of_the_cap(stores, hybrid, backlog):
     leases.release(stores.control, fill(stores, backlog)["cloudrun"].id)
 
-    assert cloud_run_quota.sent_today(stores.control) == 0
+    assert overflow_days.sent_today(stores.control) == 0
 
 
 def test_the_runner_itself_sends_no_more_than_the_cap(stores, hybrid, cloud_run):
@@ -104,7 +105,7 @@ def test_a_closed_bucket_uses_none_of_the_cap(stores, hybrid, cloud_run):
     cloud_run.faults.append(Fault("/upload/", 403))
 
     assert overflow_scan(stores.home)["chunk-0"] == "dependency"
-    assert cloud_run_quota.sent_today(stores.control) == 0
+    assert overflow_days.sent_today(stores.control) == 0
 
 
 def test_concurrent_runs_share_the_cap_exactly(stores, hybrid):
@@ -113,4 +114,4 @@ def test_concurrent_runs_share_the_cap_exactly(stores, hybrid):
     with ThreadPoolExecutor(8) as pool:
         granted = list(pool.map(lambda _: cloud_run_quota.reserve(stores.home, 3), range(16)))
 
-    assert sum(granted) == cloud_run_quota.sent_today(stores.control) == 20
+    assert sum(granted) == overflow_days.sent_today(stores.control) == 20

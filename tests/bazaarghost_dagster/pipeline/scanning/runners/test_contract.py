@@ -3,13 +3,18 @@
 import json
 import threading
 
+from psycopg.types.json import Jsonb
+
 from bazaarghost_dagster.pipeline.scanning import leases
 from bazaarghost_dagster.pipeline.scanning.batch import scan_lease
+from bazaarghost_dagster.pipeline.scanning.dispatch import fill_slots
 from bazaarghost_dagster.pipeline.scanning.runners.base import WorkerLog
+from bazaarghost_dagster.pipeline.scanning.runners.remote_tasks import default_profile_digest
 from bazaarghost_dagster.pipeline.scanning.runners.selection import default_runner_name, diagnose
+from bazaarghost_dagster.stores.control.incidents import WORKER_UNUSABLE
 from sfot.records import Progress, Task, profile_digest
 from tests.support.pipeline import catalog, eventually, row_of, vet
-from tests.support.runners import detections, outcomes, results, stalling_vod, task, until_scanning
+from tests.support.runners import detections, launch_in_a_run, outcomes, results, stalling_vod, task, until_scanning
 from tests.support.twitch import SCENES
 
 PROFILE = {"plate_threshold": 0.7}
@@ -26,12 +31,13 @@ def test_each_chunk_has_its_own_lines_and_outcome(rig, twitch, vod):
     ]
     assert all(each.evidence and events.index(each) < events.index(results(events)[each.chunk]) for each in found)
     assert outcomes(events) == {"early": "complete", "gone": "unavailable", "late": "complete"}
+    assert results(events)["early"].profile_digest is default_profile_digest(rig.home) is None
     assert WorkerLog("error", results(events)["gone"].error.message) in events
     assert {event.chunk for event in events if isinstance(event, Progress) and event.percent == 100} == {
         "early",
         "late",
     }
-    assert rig.workers() == rig.claims() == []
+    assert rig.workers() == rig.markers() == []
 
 
 def test_cancelling_keeps_finished_chunks_and_stops_the_rest(rig, twitch, vod, vod_folder):
@@ -42,7 +48,7 @@ def test_cancelling_keeps_finished_chunks_and_stops_the_rest(rig, twitch, vod, v
     cancelled.set()
 
     assert outcomes([*before, *events]) == {"done": "complete", "busy": "stopped", "waiting": "stopped"}
-    assert rig.workers() == rig.claims() == []
+    assert rig.workers() == rig.markers() == []
 
 
 def test_closing_the_generator_stops_the_worker(rig, twitch, vod, vod_folder):
@@ -53,7 +59,7 @@ def test_closing_the_generator_stops_the_worker(rig, twitch, vod, vod_folder):
     events.close()
 
     eventually(lambda: not rig.workers(), "the worker to end", seconds=30)
-    assert rig.claims() == []
+    assert rig.markers() == []
 
 
 def test_a_killed_worker_is_blamed_on_the_chunk_in_hand_alone(rig, twitch, vod, vod_folder):
@@ -65,7 +71,7 @@ def test_a_killed_worker_is_blamed_on_the_chunk_in_hand_alone(rig, twitch, vod, 
     rest = list(events)
     assert outcomes(rest) == {"busy": "internal", "waiting": "stopped"}
     assert results(rest)["busy"].error.message.startswith("The worker was ended by signal 9")
-    assert rig.workers() == rig.claims() == []
+    assert rig.workers() == rig.markers() == []
 
 
 def test_a_worker_that_cannot_start_blames_no_chunk(rig, vod):
@@ -89,6 +95,7 @@ def test_files_and_settings_that_name_files_work(rig, vod, vod_folder, tmp_path)
     assert [(each.chunk, each.name) for each in detections(events)] == [("playlist", SCENES[0].name)]
     assert ended["link"].renditions["scout"].startswith("480p")
     assert ended["link"].profile_digest == ended["playlist"].profile_digest == profile_digest(PROFILE)
+    assert ended["link"].profile_digest == default_profile_digest(rig.home)
     assert "gone.mp4" in ended["gone"].error.message
 
 
@@ -97,7 +104,7 @@ def test_progress_and_costs_reach_the_ops_figures(rig, stores, twitch, vod):
     (key,) = catalog(stores)
     runner = default_runner_name(rig.home)
 
-    list(scan_lease(stores, leases.grant(stores.control, [key], "backlog", runner, 60)))
+    list(scan_lease(stores, leases.grant(stores.control, [key], "backlog", runner, 60), launch_in_a_run))
 
     chunk, attempt = row_of(stores, "chunks", chunk_key=key), row_of(stores, "attempts", chunk_key=key)
     assert (chunk["state"], chunk["matchups"]) == ("done", len(SCENES))
@@ -107,8 +114,23 @@ def test_progress_and_costs_reach_the_ops_figures(rig, stores, twitch, vod):
     assert min(attempt["cpu_seconds"], attempt["fetched_bytes"], attempt["peak_rss_mb"]) > 0
 
 
+def test_a_missing_emblem_folder_rests_the_runner_and_spares_the_vod(rig, stores, twitch, vod, tmp_path):
+    vet(stores, vod.channel)
+    (key,) = catalog(stores)
+    stores.control.execute("update control.streamers set profile = %s", [Jsonb({"emblems": str(tmp_path / "gone")})])
+    runner = default_runner_name(rig.home)
+
+    list(scan_lease(stores, leases.grant(stores.control, [key], "backlog", runner, 60), launch_in_a_run))
+
+    chunk = row_of(stores, "chunks", chunk_key=key)
+    assert (chunk["state"], chunk["failures"], chunk["error_kind"]) == ("pending", 0, "dependency")
+    assert row_of(stores, "vods", vod_id=chunk["vod_id"])["parked_at"] is None
+    assert f"emblem folder {tmp_path / 'gone'}" in str(row_of(stores, "incidents", key=f"{WORKER_UNUSABLE}:{runner}"))
+    assert fill_slots(stores, lambda keys: keys) == []
+
+
 def test_a_sound_runner_passes_its_diagnosis(rig):
     checks = dict(diagnose(rig.home))
 
     assert checks == {"local runner": None, f"{default_runner_name(rig.home)} runner": None}
-    assert rig.workers() == rig.claims() == []
+    assert rig.workers() == rig.markers() == []

@@ -22,7 +22,7 @@ def test_an_engine_that_is_away_blames_no_chunk(no_engine):
 
     assert outcomes(events) == {"first": "dependency", "second": "stopped"}
     assert results(events)["first"].error.message.startswith("Cannot reach Docker at unix://")
-    assert no_engine.claims() == []
+    assert no_engine.markers() == []
 
 
 def test_the_check_names_the_socket_the_cause_and_the_remedy(no_engine):

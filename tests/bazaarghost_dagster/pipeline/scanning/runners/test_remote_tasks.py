@@ -1,7 +1,7 @@
 import pytest
 
 from bazaarghost_dagster.base.errors import BadInput
-from bazaarghost_dagster.pipeline.scanning.runners.remote_tasks import portable_settings, portable_tasks
+from bazaarghost_dagster.pipeline.scanning.runners.remote_tasks import settings_to_send, with_default_profile
 from sfot.records import Task
 from sfot.settings import Settings, load_settings
 
@@ -12,7 +12,7 @@ def test_settings_travel_as_values_without_paths_or_secrets(bare_home, tmp_path)
     )
     bare_home.values.update(SFOT_CONFIG=str(tmp_path / "sfot.conf"), SFOT_THREADS="2", TWITCH_CLIENT_SECRET="hush")
 
-    sent = portable_settings(bare_home)
+    sent = settings_to_send(bare_home)
 
     assert sent.keys() == {"SFOT_CADENCE", "SFOT_IKEY_ONLY", "SFOT_THREADS", "SFOT_EVIDENCE"}
     assert load_settings({}, sent) == Settings(cadence=4, ikey_only=False, threads=2, evidence=True)
@@ -23,7 +23,7 @@ def test_the_default_profile_fills_in_only_where_a_task_has_none(bare_home, tmp_
     bare_home.values["SFOT_PROFILE"] = str(tmp_path / "profile.json")
     tasks = [Task(id="plain", source="1"), Task(id="own", source="2", profile={"scale": 0.5})]
 
-    assert [task.profile for task in portable_tasks(bare_home, tasks)] == [{"scale": 2}, {"scale": 0.5}]
+    assert [task.profile for task in with_default_profile(bare_home, tasks)] == [{"scale": 2}, {"scale": 0.5}]
 
 
 @pytest.mark.parametrize("content", [None, "{", "[]"], ids=["missing", "not JSON", "not an object"])
@@ -32,5 +32,5 @@ def test_a_bad_default_profile_is_refused_by_name(bare_home, tmp_path, content):
         (tmp_path / "profile.json").write_text(content)
     bare_home.values["SFOT_PROFILE"] = str(tmp_path / "profile.json")
 
-    with pytest.raises(BadInput, match=r"SFOT_PROFILE, .*profile\.json"):
-        portable_tasks(bare_home, [])
+    with pytest.raises(BadInput, match=r"The worker cannot start: .*profile\.json"):
+        with_default_profile(bare_home, [])

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from bazaarghost_dagster.pipeline.scanning.runners import worker_streams
 from bazaarghost_dagster.pipeline.scanning.runners.base import WorkerLog
-from bazaarghost_dagster.pipeline.scanning.runners.worker_streams import Follower, whole_lines
+from bazaarghost_dagster.pipeline.scanning.runners.worker_streams import supervise, whole_lines
 from sfot.records import Progress, Task, to_line
 from tests.support.runners import outcomes, results
 
@@ -15,11 +15,12 @@ PROGRESS = to_line(Progress(chunk="first", position=0, percent=0, load=0, rss_mb
 
 
 def follow(output=b"", log=b"", status=0):
-    follower = Follower(TASKS)
-    follower.read([], [log])
-    follower.read([output], [])
-    follower.end(status)
-    return list(follower.events(lambda: None, threading.Event()))
+    def scan(read):
+        read([], whole_lines([log]))
+        read(whole_lines([output]), [])
+        return status
+
+    return list(supervise(TASKS, scan, lambda: None, threading.Event()))
 
 
 @given(st.lists(st.text("aé{ ").filter(str.strip)), st.integers(1, 9))
@@ -64,7 +65,7 @@ def test_a_silent_worker_is_stopped(monkeypatch):
     monkeypatch.setattr(worker_streams, "SILENCE_SECONDS", 0)
     stopped = threading.Event()
 
-    events = list(Follower(TASKS).events(stopped.set, threading.Event()))
+    events = list(supervise(TASKS, lambda _: stopped.wait(), stopped.set, threading.Event()))
 
     assert stopped.is_set()
     assert outcomes(events) == {"first": "internal", "second": "stopped"}

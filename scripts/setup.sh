@@ -45,6 +45,7 @@ install_programs() {
   if [ "$purpose" = test ]; then
     have chromium || have chromium-browser || have google-chrome || packages+=(chromium)
     have npm || packages+=(npm)
+    have ffmpeg || packages+=(ffmpeg)
     have git || packages+=(git)
   fi
   [ ${#packages[@]} -gt 0 ] || return 0

@@ -2,10 +2,9 @@
 
 import math
 import random
-import shutil
-import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +12,7 @@ import av
 import cv2
 
 from bazaarghost_dagster.demo.drawing import draw_gameplay, draw_matchup
+from bazaarghost_dagster.demo.packing import TICKS, CodedPicture, Packer
 
 SEGMENT_SECONDS = 10
 KEYFRAME_SECONDS = 2
@@ -54,12 +54,9 @@ def write_vod(
     master = ["#EXTM3U"]
     for height in heights:
         name = f"{height}p{fps}"
-        # FFmpeg would read a % in the folder's name as a pattern.
-        with tempfile.TemporaryDirectory() as scratch:
-            written = _write_rendition(Path(scratch, name), groups, painter, _size(height), fps)
-            shutil.copytree(Path(scratch, name), folder / name, dirs_exist_ok=True)
+        written = _write_rendition(folder / name, _encode(groups, painter, _size(height), fps), fps)
         master += [
-            f'#EXT-X-STREAM-INF:BANDWIDTH={written * 8 // seconds},CODECS="avc1.64001F",'
+            f'#EXT-X-STREAM-INF:BANDWIDTH={written * 8 // seconds},CODECS="avc1.64001F,mp4a.40.2",'
             f'RESOLUTION={_size(height)[0]}x{height},FRAME-RATE={fps}.000,STABLE-VARIANT-ID="{name}"',
             f"{name}/{PLAYLIST}",
         ]
@@ -108,38 +105,45 @@ class _Painter:
         return self._drawn[subject]
 
 
-def _write_rendition(
-    folder: Path, groups: Sequence[tuple[_Look, ...]], painter: _Painter, size: tuple[int, int], fps: int
-) -> int:
-    """Encode each distinct group of pictures once, and repeat its packets under new timestamps. Return the bytes."""
-    folder.mkdir()
-    layout = {"hls_time": str(SEGMENT_SECONDS), "hls_playlist_type": "event", "hls_segment_filename": f"{folder}/%d.ts"}
+def _encode(
+    groups: Sequence[tuple[_Look, ...]], painter: _Painter, size: tuple[int, int], fps: int
+) -> Iterator[CodedPicture]:
+    """Encode each distinct group of pictures once, and repeat its packets under new timestamps."""
     keyint = KEYFRAME_SECONDS * fps
+    encoder = av.CodecContext.create("libx264", "w")
+    encoder.width, encoder.height, encoder.pix_fmt = *size, "yuv420p"
+    encoder.framerate, encoder.time_base = Fraction(fps), Fraction(1, fps)
     # Zero latency makes the encoder give one packet for each frame at once, so groups never mix.
-    tuning = {
+    encoder.options = {
         "preset": "superfast",
         "tune": "zerolatency",
         "x264-params": f"keyint={keyint}:min-keyint={keyint}:scenecut=0:qp=26:threads=1",
     }
     encoded: dict[tuple[_Look, ...], list[bytes]] = {}
-    frames_encoded, position, written = 0, FIRST_PTS_SECONDS * fps, 0
-    with av.open(str(folder / PLAYLIST), "w", format="hls", options=layout) as container:
-        stream = container.add_stream("libx264", rate=fps, options=tuning)
-        assert isinstance(stream, av.VideoStream)
-        stream.width, stream.height, stream.pix_fmt = *size, "yuv420p"
-        for group in groups:
-            if group not in encoded:
-                pictures = {look: painter.paint(look, size) for look in set(group)}
-                encoded[group] = []
-                for look in group:
-                    pictures[look].pts, pictures[look].time_base = frames_encoded, Fraction(1, fps)
-                    encoded[group] += map(bytes, stream.encode(pictures[look]))
-                    frames_encoded += 1
-            for index, data in enumerate(encoded[group]):
-                packet = av.Packet(data)
-                packet.stream, packet.time_base, packet.is_keyframe = stream, Fraction(1, fps), index == 0
-                packet.pts, packet.dts, packet.duration = position, position, 1
-                container.mux(packet)
-                position += 1
-                written += len(data)
+    frames_encoded, position = 0, FIRST_PTS_SECONDS * fps
+    for group in groups:
+        if group not in encoded:
+            pictures = {look: painter.paint(look, size) for look in set(group)}
+            encoded[group] = []
+            for look in group:
+                pictures[look].pts, pictures[look].time_base = frames_encoded, Fraction(1, fps)
+                encoded[group] += map(bytes, encoder.encode(pictures[look]))
+                frames_encoded += 1
+        for index, data in enumerate(encoded[group]):
+            ticks = position * TICKS // fps
+            yield CodedPicture(data, ticks, ticks, is_key=index == 0)
+            position += 1
+
+
+def _write_rendition(folder: Path, pictures: Iterator[CodedPicture], fps: int) -> int:
+    """Return the bytes of its segments."""
+    folder.mkdir(parents=True, exist_ok=True)
+    packer, written, entries = Packer(), 0, list[str]()
+    while segment := list(islice(pictures, SEGMENT_SECONDS * fps)):
+        name = f"{len(entries)}.ts"
+        written += (folder / name).write_bytes(packer.segment(segment, len(segment) * TICKS // fps))
+        entries.append(f"#EXTINF:{len(segment) / fps:.3f},\n{name}")
+    head = ["#EXTM3U", "#EXT-X-VERSION:3", f"#EXT-X-TARGETDURATION:{SEGMENT_SECONDS}"]
+    head += ["#EXT-X-MEDIA-SEQUENCE:0", "#EXT-X-PLAYLIST-TYPE:EVENT"]
+    (folder / PLAYLIST).write_text("\n".join([*head, *entries, "#EXT-X-ENDLIST", ""]))
     return written

@@ -1,12 +1,14 @@
 """Odd videos for the worker. Every picture shows its own true time as a bar code, so a test can check the clock."""
 
 import io
+import subprocess
 from fractions import Fraction
 from functools import cache
 
 import av
 import numpy as np
 
+from bazaarghost_dagster.demo.packing import CodedPicture, Packer
 from sfot.records import Gap
 from sfot.video import Frame
 
@@ -90,6 +92,28 @@ def clip(container_format, seconds, **how):
     return content.getvalue()
 
 
+def repacked(content, **how):
+    """An MPEG-TS segment's H.264, packed Twitch's way."""
+    with av.open(io.BytesIO(content)) as container:
+        packets = [packet for packet in container.demux(video=0) if packet.size]
+        pictures = [CodedPicture(bytes(packet), packet.pts, packet.dts, packet.is_keyframe) for packet in packets]
+        return Packer(**how).segment(pictures, sum(packet.duration for packet in packets))
+
+
+@cache
+def segment(seconds, **how):
+    """Twitch serves only H.264 in MPEG-TS, so any other codec keeps FFmpeg's packing."""
+    content = clip("mpegts", seconds, **how)
+    return content if "codec" in how else repacked(content)
+
+
+def ffmpeg(folder, *words):
+    """Run the `ffmpeg` program, for files that are not of our own making. The last word names the result."""
+    words = [word for each in words for word in str(each).split()]
+    subprocess.run(["ffmpeg", "-v", "error", "-nostdin", "-y", *words], cwd=folder, check=True)
+    return folder / words[-1]
+
+
 def write_rendition(folder, lengths=(10, 10, 10), *, clock=61, fmp4=False, changes=None, **how):
     """`changes` maps a segment's position to what is different from there on, after a discontinuity."""
     folder.mkdir(parents=True)
@@ -109,7 +133,7 @@ def write_rendition(folder, lengths=(10, 10, 10), *, clock=61, fmp4=False, chang
                 lines.append(f'#EXT-X-MAP:URI="init-{index}.mp4"')
             content = content[cut:]
         else:
-            content = clip("mpegts", length, start=position, clock=clock, **how)
+            content = segment(length, start=position, clock=clock, **how)
         (folder / name).write_bytes(content)
         lines += [f"#EXTINF:{length:.3f},", name]
         position, clock = position + length, clock + length
@@ -121,6 +145,8 @@ def write_rendition_cut_by_time(folder, seconds, segment_seconds, **how):
     folder.mkdir(parents=True)
     options = {"hls_time": str(segment_seconds), "hls_flags": "split_by_time", "hls_playlist_type": "event"}
     encode(str(folder / PLAYLIST), "hls", seconds, options=options | {"hls_segment_filename": f"{folder}/%d.ts"}, **how)
+    for path in folder.glob("*.ts"):
+        path.write_bytes(repacked(path.read_bytes()))
 
 
 def variant(width, height, fps=30, *, bandwidth=1_000_000, codecs="avc1.4D001F,mp4a.40.2", name=None):

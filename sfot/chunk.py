@@ -134,7 +134,7 @@ class Worker:
                 if (first := max(event.start, task.start)) < (last := min(event.end, scan_end)):
                     tally.gaps.append(replace(event, start=first, end=last))
             else:
-                progress.advance(event, scan_end)
+                progress.advance(event.time, scan_end)
             stop_signals.check()
         if tally.gaps and _seconds(merge_gaps(tally.gaps)) >= scan_end - task.start - _ROUNDING_SECONDS:
             raise failure_behind(tally.gaps[-1], video, "nothing could be scanned")

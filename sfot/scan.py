@@ -9,7 +9,7 @@ from functools import cached_property
 from sfot.profiles import Profile
 from sfot.records import Detection, Gap
 from sfot.settings import Settings
-from sfot.sightings import MAX_LEAD, Run, find_runs, frames_with_history, reaching_back
+from sfot.sightings import MAX_LEAD, Position, Run, find_runs, frames_with_history, reaching_back
 from sfot.video import Frame, Track, Video
 from sfot.vision.gate import Gate
 from sfot.vision.picture import Picture
@@ -39,12 +39,12 @@ class Scanner:
 
     def scan(
         self, video: Video, start: float, end: float, *, profile: Profile, recorded_at: datetime | None = None
-    ) -> Iterator[Detection | Gap | float]:
+    ) -> Iterator[Detection | Gap | Position]:
         """Yield the matchups that begin in [start, end), the seconds not scanned, and the position reached."""
         for item in self.matchups(video, start, end, profile.at(recorded_at)):
             yield item.detection if isinstance(item, Matchup) else item
 
-    def matchups(self, video: Video, start: float, end: float, profile: Profile) -> Iterator[Matchup | Gap | float]:
+    def matchups(self, video: Video, start: float, end: float, profile: Profile) -> Iterator[Matchup | Gap | Position]:
         """As `scan`, with the picture behind each detection."""
         cadence = self._settings.cadence
         # With less than this, a chunk could not tell which matchups are its neighbour's.
@@ -69,8 +69,8 @@ class Scanner:
                     yield found
                 before = item
             else:
-                reached = min(max(item, start), end)
-                yield float(reached)
+                reached = min(max(item.time, start), end)
+                yield Position(reached)
 
     def _repeats(self, before: Run, run: Run, found: Matchup, track: Track, profile: Profile) -> bool:
         if run.times[0] - before.latest.time > REPEAT_SECONDS:

@@ -38,6 +38,13 @@ class Sighting:
         return here.rank != there.rank or bool(likeness < SAME_NAME)
 
 
+@dataclass(frozen=True)
+class Position:
+    """How far the search has come, in seconds of VOD time."""
+
+    time: float
+
+
 @dataclass
 class Run:
     begins: float
@@ -55,7 +62,7 @@ class Run:
 
 def find_runs(
     frames: Iterator[Frame | Gap], gate: Gate, profile: Profile, *, until: float
-) -> Iterator[Run | Gap | float]:
+) -> Iterator[Run | Gap | Position]:
     """Yield each run once it is over, and the position reached. Stops when no run can begin before `until`."""
     run: Run | None = None
     previous: float | None = None
@@ -75,7 +82,7 @@ def find_runs(
             run = run or Run(_beginning(frame.time, previous, lost_until), sighting)
             run.add(sighting)
         previous = frame.time
-        yield frame.time
+        yield Position(frame.time)
         if frame.time >= until and (run is None or run.begins >= until):
             return
     if run:

@@ -2,25 +2,22 @@
 
 import io
 import math
+import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import TypeAlias
+from dataclasses import dataclass, replace
+from itertools import chain, islice
 
 import av
 from av.container import InputContainer
 
 from sfot.errors import ErrorKind, SfotError
-from sfot.media.continuity import (
-    JOINABLE_FORMATS,
-    LONGEST_HOLD_SECONDS,
-    ClockRestartError,
-    allowed_step,
-    clock_restarts,
-    picture_seconds,
-)
-from sfot.media.demuxing import codec_of
-from sfot.media.groups import Group
+from sfot.media.continuity import JOINABLE_FORMATS, ClockRestartError, allowed_step, clock_restarts
+from sfot.media.demuxing import Packet, codec_of, packet_seconds, stamped
+from sfot.media.display import Display
+from sfot.media.groups import LONGEST_HOLD_SECONDS, Codec, Group
 from sfot.media.http import gap_reason
+from sfot.media.length import MISSING_SECONDS, end_of_video, stated_ends
 from sfot.media.ranged import RemoteReader
 from sfot.records import Gap
 
@@ -30,27 +27,36 @@ _OPTIONS = {"format_whitelist": "mov,matroska,mpegts,flv,avi,mpeg,ogg,asf", "pro
 _SPAN_SECONDS = 10
 _LONGEST_GROUP_SECONDS = 10
 _SEEK_MARGINS = (0, 3, 15, 60, math.inf)  # MPEG-TS has no index, so a seek may land after the keyframe that is needed
-_MISSING_SECONDS = 2.0
+_PACKETS_TO_A_PICTURE = 1000
+_FLV_HEADER = re.compile(rb"FLV\x01.\0\0\0\x09", re.DOTALL)
 _HOLE = "the file has no pictures here"
 
-Packet: TypeAlias = "av.Packet[av.VideoStream]"
 TimedPacket = tuple[float, Packet]
+
+
+@dataclass(frozen=True)
+class _Outline:
+    first_picture: float
+    duration: float
+    display: Display
+    codecs: list[tuple[float, Codec]]  # from when each holds, in a format that does not tell after a seek
 
 
 class ContainerSource:
     """A `GroupSource`. Each running iterator has a demuxer of its own, which a later one takes over."""
 
-    def __init__(self, open_stream: Callable[[], io.IOBase], label: str) -> None:
+    def __init__(self, open_stream: Callable[[], io.RawIOBase], label: str) -> None:
         self.last_error: SfotError | None = None
         self._open_stream = open_stream
         self._label = label
         first = _Demuxer(open_stream(), label)
+        self._outline = first.survey()
         self._demuxers = [first]
         self._idle = [first]
         self.height = first.stream.height
         self.fps = float(first.stream.average_rate or 0)
         self.title = first.container.metadata.get("title")
-        self.duration = first.measure()
+        self.duration = self._outline.duration
 
     def close(self) -> None:
         for demuxer in self._demuxers:
@@ -60,9 +66,9 @@ class ContainerSource:
         cuts = range((int(start) // _SPAN_SECONDS + 1) * _SPAN_SECONDS, int(end - 1e-6) + 1, _SPAN_SECONDS)
         return list(zip([start, *cuts], [*cuts, end], strict=True))
 
-    def groups(self, start: float, end: float, *, ahead: bool) -> Iterator[Group | Gap]:
+    def groups(self, start: float, end: float, *, ahead: bool = False, ordinary: bool = False) -> Iterator[Group | Gap]:
         """After a failure, skip a little and go on from the next keyframe."""
-        reached = resume = start
+        reached, resume = max(start, self._outline.first_picture), start
         failures, error = 0, None
         while resume < end:
             try:
@@ -84,7 +90,7 @@ class ContainerSource:
                 if failure.kind is ErrorKind.UNAVAILABLE or (failure.transient and failures >= MAX_FAILURES):
                     raise
                 resume = max(reached, resume) + _SPAN_SECONDS
-        if not error and reached < min(end, self.duration - _MISSING_SECONDS):
+        if not error and reached < min(end, self.duration - MISSING_SECONDS):
             error = self.last_error = SfotError(ErrorKind.DECODE, "the file is cut short")
         if error:
             yield Gap(start=reached, end=end, reason=gap_reason(error))
@@ -95,7 +101,7 @@ class ContainerSource:
             self._idle.append(self._demuxers[-1])
         demuxer = self._idle.pop()
         try:
-            yield from demuxer.groups(start, end)
+            yield from demuxer.groups(start, end, self._outline)
         except SfotError:
             self._demuxers.remove(demuxer)
             demuxer.close()
@@ -106,7 +112,7 @@ class ContainerSource:
 
 
 class _Demuxer:
-    def __init__(self, file: io.IOBase, label: str) -> None:
+    def __init__(self, file: io.RawIOBase, label: str) -> None:
         self._file = file
         self._label = label
         self.container = self._open()
@@ -116,7 +122,7 @@ class _Demuxer:
             raise SfotError(ErrorKind.DECODE, f"{label} holds no video")
         self.stream = videos[0]
         self._codec = codec_of(self.stream)
-        self._joinable = self.container.format.name in JOINABLE_FORMATS
+        self._format = self.container.format.name
         self._tick = float(videos[0].time_base)
         self._origin = (self.container.start_time or 0) / av.time_base  # players count from the first of any stream
         self._first_picture = max(0, (self.stream.start_time or 0) * self._tick - self._origin)
@@ -125,25 +131,59 @@ class _Demuxer:
         self.container.close()
         self._file.close()
 
-    def measure(self) -> float:
-        if self._joinable:
-            if clock_restarts(self.container, self.stream):
-                raise ClockRestartError(self._label)
-            self._seek(0)
-        if self.stream.duration:
-            duration = self._first_picture + self.stream.duration * self._tick
-        elif self.container.duration:
-            duration = self.container.duration / av.time_base
-        else:  # a recording that was never closed states no length
-            duration = 0
-            with suppress(av.FFmpegError):
-                for time, packet in self._packets():
-                    duration = max(duration, time + (packet.duration or 0) * self._tick)
-        if duration <= 0:
+    def survey(self) -> _Outline:
+        display, first = Display(), None
+        with suppress(av.FFmpegError):
+            packets = self._packets()
+            if first := next(packets, None):
+                opening = (packet for _, packet in islice(chain([first], packets), _PACKETS_TO_A_PICTURE))
+                display = Display.of(self.stream, opening)
+        codecs: list[tuple[float, Codec]] = []
+        stated = stated_ends(self.container, self.stream)
+        if isinstance(self._file, RemoteReader) and stated:  # its end would cost a download, and YouTube's are whole
+            end = stated[-1]
+        else:
+            if self._format in JOINABLE_FORMATS and clock_restarts(self.container, self.stream):
+                raise ClockRestartError(self._label, self._format)
+            end = self._measured_end(codecs)
+        if not first or end <= self._origin:
             raise SfotError(ErrorKind.DECODE, f"{self._label} holds no moving picture")
-        return duration
+        return _Outline(max(0, first[0]), end - self._origin, display, codecs)
 
-    def groups(self, start: float, end: float) -> Iterator[Group | Gap]:
+    def _measured_end(self, codecs: list[tuple[float, Codec]]) -> float:
+        """Read the file's last seconds; or all of an FLV, noting its `codecs`, since a seek would read it too."""
+        guess = (self.container.duration or 0) / av.time_base
+        for margin in (math.inf,) if self._format == "flv" else _SEEK_MARGINS[1:]:
+            self._seek(guess - margin)
+            last_picture = last_packet = -math.inf
+            position = 0
+            with suppress(av.FFmpegError):
+                for time, packet in stamped(self.container.demux()):
+                    position = max(position, packet.pos or 0)
+                    if packet.is_discard:
+                        continue
+                    if packet.stream is self.stream:
+                        self._check_order(last_picture, time, packet)
+                        last_picture = max(last_picture, time + packet_seconds(packet))
+                        if self._format == "flv" and (self._note_codec(packet) or not codecs):
+                            codecs.append((time - self._origin, self._codec))
+                    last_packet = max(last_packet, last_picture, time + packet_seconds(packet))
+            self._check()
+            if last_picture > -math.inf:
+                break
+        if self._format in JOINABLE_FORMATS and last_packet < self._origin + guess - LONGEST_HOLD_SECONDS:
+            raise ClockRestartError(self._label, self._format)  # FFmpeg saw a later stamp than the last one
+        if self._format == "flv":  # FFmpeg may stop at a second header, and say nothing
+            self._file.seek(position)
+            if _FLV_HEADER.search(self._file.read(1 << 20) or b""):
+                raise ClockRestartError(self._label, self._format)
+        return end_of_video(self.container, self.stream, last_picture, last_packet)
+
+    def groups(self, start: float, end: float, outline: _Outline) -> Iterator[Group | Gap]:
+        def group(until: float) -> Group:
+            held = packets
+            return Group(codec, held[0].is_keyframe, times, until, lambda index: bytes(held[index]))
+
         times: list[float] = []
         packets: list[Packet] = []
         latest: TimedPacket | None = None
@@ -154,34 +194,44 @@ class _Demuxer:
                     and abs(time - latest[0]) > LONGEST_HOLD_SECONDS
                     and (hole := self._hole(latest, time, packet))
                 ):
-                    yield from (self._group(times, packets, hole.start), hole)
+                    yield from (group(hole.start), hole)
                     times, packets = [], []
                 if not latest or time > latest[0]:
                     latest = time, packet
                 past_end = time >= end + 1  # pictures before `end` may follow later ones, for reordering
                 if packets and (packet.is_keyframe or past_end or time - times[0] > _LONGEST_GROUP_SECONDS):
                     if time > start or not packet.is_keyframe:
-                        yield self._group(times, packets, time)
+                        yield group(time)
                     times, packets = [], []
                 if past_end or (packet.is_keyframe and time >= end):
                     return
+                if not packets:
+                    codec = next((each for since, each in reversed(outline.codecs) if since <= time), self._codec)
+                    codec = replace(codec, display=outline.display)
                 times.append(time)
                 packets.append(packet)
         except av.FFmpegError:
             self._check()
             raise SfotError(ErrorKind.DECODE, "the file is damaged") from None
         if packets:
-            yield self._group(times, packets, max(times) + max((packets[-1].duration or 0) * self._tick, 0.001))
+            yield group(max(times) + max((packets[-1].duration or 0) * self._tick, 0.001))
 
     def _hole(self, latest: TimedPacket, time: float, packet: Packet) -> Gap | None:
         """What is missing between the latest picture so far and this one."""
-        if self._joinable and latest[0] - time > allowed_step(packet):
-            raise ClockRestartError(self._label)  # it fell between the places that `measure` looked at
-        shown_until = latest[0] + max(picture_seconds(latest[1]), 0.001)
+        self._check_order(latest[0], time, packet)  # a join may fall between the places that `survey` looked at
+        shown_until = latest[0] + max(packet_seconds(latest[1]), 0.001)
         return Gap(start=shown_until, end=time, reason=_HOLE) if time - shown_until > allowed_step(packet) else None
 
-    def _group(self, times: list[float], packets: list[Packet], end: float) -> Group:
-        return Group(self._codec, packets[0].is_keyframe, times, end, lambda index: bytes(packets[index]))
+    def _check_order(self, latest: float, time: float, packet: Packet) -> None:
+        # In MP4, `mp4.parts` has cut the file where its clock restarts, and an edit list may step back.
+        if latest - time > allowed_step(packet) and "mp4" not in self._format:
+            raise ClockRestartError(self._label, self._format)
+
+    def _note_codec(self, packet: Packet) -> bool:
+        """MP4 and FLV tell of a new picture size beside a packet."""
+        if changed := packet.has_sidedata("new_extradata"):
+            self._codec = replace(self._codec, extradata=bytes(packet.get_sidedata("new_extradata")))
+        return changed
 
     def _packets_from_keyframe(self, start: float) -> Iterator[TimedPacket]:
         for margin in _SEEK_MARGINS:
@@ -204,6 +254,7 @@ class _Demuxer:
         self.container.close()
         self.container = container
         self.stream = next(stream for stream in container.streams.video if stream.index == index)
+        self._codec = codec_of(self.stream)
 
     def _open(self) -> InputContainer:
         self._file.seek(0)
@@ -216,11 +267,10 @@ class _Demuxer:
         return container
 
     def _packets(self) -> Iterator[TimedPacket]:
-        for packet in self.container.demux(self.stream):
+        for stamp, packet in stamped(self.container.demux(self.stream)):
             self._check()
-            stamp = packet.dts if packet.pts is None else packet.pts
-            if packet.size and stamp is not None:
-                yield round(stamp * self._tick - self._origin, 6), packet
+            self._note_codec(packet)
+            yield round(stamp - self._origin, 6), packet
         self._check()
 
     def _check(self) -> None:

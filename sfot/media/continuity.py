@@ -7,31 +7,25 @@ import av
 from av.container import InputContainer
 
 from sfot.errors import ErrorKind, SfotError
-from sfot.media.demuxing import CLOCK_PERIOD
-from sfot.media.groups import REORDER_SECONDS
+from sfot.media.demuxing import CLOCK_PERIOD, Packet, packet_seconds
+from sfot.media.groups import LONGEST_HOLD_SECONDS, REORDER_SECONDS
 
-LONGEST_HOLD_SECONDS = 5  # a picture that seems to stay longer than this, beyond its stated length, is a hole
 JOINABLE_FORMATS = {"mpegts", "mpeg"}  # two such files end to end are still one, with two clocks
 _MOST_B_FRAMES = 16
 _CLOCK_SAMPLES = 64
 
 
 class ClockRestartError(SfotError):
-    def __init__(self, label: str) -> None:
-        advice = "remux it first (ffmpeg -i FILE -c copy whole.mkv)"
+    def __init__(self, label: str, format_name: str) -> None:
+        joinable = format_name in JOINABLE_FORMATS
+        advice = "remux it first (ffmpeg -i FILE -c copy whole.mkv)" if joinable else "scan its parts one by one"
         super().__init__(ErrorKind.DECODE, f"the clock of {label} starts again, as in joined recordings: {advice}")
 
 
-def picture_seconds(packet: "av.Packet[av.VideoStream]") -> float:
-    if packet.duration and packet.time_base:
-        return float(packet.duration * packet.time_base)
-    return 1 / float(packet.stream.average_rate) if packet.stream.average_rate else 0
-
-
-def allowed_step(packet: "av.Packet[av.VideoStream]") -> float:
+def allowed_step(packet: Packet) -> float:
     """How far a picture may be from those before it. One that B-frames refer to is stored ahead of its time."""
     reordered = packet.stream.codec_context.has_b_frames and not packet.is_keyframe
-    return LONGEST_HOLD_SECONDS + (_MOST_B_FRAMES * picture_seconds(packet) if reordered else 0)
+    return LONGEST_HOLD_SECONDS + (_MOST_B_FRAMES * packet_seconds(packet) if reordered else 0)
 
 
 def clock_restarts(container: InputContainer, stream: av.VideoStream) -> bool:

@@ -2,34 +2,47 @@
 
 from collections import deque
 from collections.abc import Collection, Iterator
+from dataclasses import dataclass
 from typing import Any, cast
 
 import av
 
+from sfot.media.display import MAX_PIXELS, Display
 from sfot.media.groups import Codec, Group
 from sfot.video import Frame
 
-MAX_PIXELS = 4096 * 2304
 _TICKS = 1_000_000
 _LONGEST_BACKLOG = 6  # groups; past that, decoding them is better than keeping them
+_STAND_IN_SECONDS = 0.25  # a picture this soon after one that never came will do instead
+
+
+@dataclass(frozen=True)
+class Lost:
+    """A wanted picture that never came, or came damaged."""
+
+    time: float
+    group_end: float
 
 
 class Decoder:
     """Takes every group in order, and decodes each only as far as the last picture wanted from it."""
 
     def __init__(self, threads: int) -> None:
+        self.gave_pictures = False  # any at all, wanted or not
+        self.met_damage = False
         self._threads = threads
         self._open: tuple[Codec, av.VideoCodecContext] | None = None
+        self._display = Display()
         self._backlog: deque[tuple[Group, int]] = deque()  # each with its first packet not yet decoded
-        self._wanted: set[int] = set()
+        self._wanted: dict[int, float] = {}  # from ticks to the end of the picture's group
         self._holds_pictures = False
 
-    def decode(self, group: Group, wanted: Collection[int]) -> Iterator[Frame]:
+    def decode(self, group: Group, wanted: Collection[int]) -> Iterator[Frame | Lost]:
         """`wanted` are positions in the group. A picture held back for reordering comes with a later call."""
         self._backlog.append((group, 0))
         if not wanted and len(self._backlog) <= _LONGEST_BACKLOG:
             return
-        self._wanted.update(round(group.times[index] * _TICKS) for index in wanted)
+        self._wanted |= {round(group.times[index] * _TICKS): group.end for index in wanted}
         while self._backlog:
             earlier, first = self._backlog.popleft()
             stop = max(wanted, default=-1) + 1 if earlier is group else len(earlier.times)
@@ -37,49 +50,67 @@ class Decoder:
                 yield from self._send(earlier, index)
         self._backlog.append((group, stop))
 
-    def drain(self) -> Iterator[Frame]:
+    def drain(self) -> Iterator[Frame | Lost]:
         """Give the pictures held back, and get ready for a keyframe."""
         self._backlog.clear()
         if self._open and self._holds_pictures:
             context = self._open[1]
-            frames = self._frames(context, None) if self._wanted else []
+            items = self._receive(context, None) if self._wanted else []
             context.flush_buffers()
             self._holds_pictures = False
-            yield from frames
+            yield from items
+        yield from [self._lose(ticks) for ticks in sorted(self._wanted)]
 
-    def take_lost(self) -> list[float]:
-        """After `drain`, the times of wanted pictures that never came, or came damaged."""
-        lost, self._wanted = sorted(ticks / _TICKS for ticks in self._wanted), set()
-        return lost
+    def finish(self) -> Iterator[Frame | Lost]:
+        """As `drain`, but a picture still owed first gets the packets after it, as a field needs its twin."""
+        for group, first in self._backlog:
+            for index in range(first, len(group.times)):
+                yield from self._send(group, index) if self._wanted else []
+        yield from self.drain()
 
-    def _send(self, group: Group, index: int) -> list[Frame]:
-        payload = group.payload(index)
-        if not payload:  # it would mean "end of stream"
-            return []
-        packet = av.Packet(len(payload))  # allocated by FFmpeg, which needs padding after the data
-        packet.update(payload)
-        packet.pts = round(group.times[index] * _TICKS)
-        self._holds_pictures = True
-        return self._frames(self._context(group), packet)
+    def _send(self, group: Group, index: int) -> Iterator[Frame | Lost]:
+        if self._open and self._open[0] != group.codec and group.opens_on_key:
+            yield from self._receive(self._open[1], None) if self._wanted else []
+            self._open = None
+        if payload := group.payload(index):  # an empty one would mean "end of stream"
+            packet = av.Packet(len(payload))  # allocated by FFmpeg, which needs padding after the data
+            packet.update(payload)
+            packet.pts = round(group.times[index] * _TICKS)
+            packet.is_keyframe = group.opens_on_key and not index
+            self._holds_pictures = True
+            yield from self._receive(self._context(group.codec), packet)
 
-    def _frames(self, context: av.VideoCodecContext, packet: "av.Packet[Any] | None") -> list[Frame]:
+    def _receive(self, context: av.VideoCodecContext, packet: "av.Packet[Any] | None") -> list[Frame | Lost]:
         try:
             pictures = context.decode(packet)
         except av.FFmpegError:
+            self.met_damage |= packet is not None and packet.is_keyframe
             return []
-        frames = []
+        items: list[Frame | Lost] = []
         for picture in pictures:
-            if picture.pts is not None and picture.pts in self._wanted and not picture.is_corrupt:
-                self._wanted.remove(picture.pts)
-                frames.append(Frame(picture.pts / _TICKS, picture))
-        return frames
+            self.gave_pictures = True
+            self.met_damage |= picture.is_corrupt
+            self._display = self._display.turned_as(picture)
+            if picture.pts is None:
+                continue
+            # Pictures come in the order of showing, so what was wanted before this one will not come any more.
+            due = sorted(ticks for ticks in self._wanted if ticks <= picture.pts)
+            lost = [ticks for ticks in due if picture.is_corrupt or ticks < picture.pts - _STAND_IN_SECONDS * _TICKS]
+            items += map(self._lose, lost)
+            if met := due[len(lost) :]:
+                self._wanted = {ticks: end for ticks, end in self._wanted.items() if ticks not in met}
+                items.append(Frame(picture.pts / _TICKS, self._display.show(picture, context.sample_aspect_ratio)))
+        return items
 
-    def _context(self, group: Group) -> av.VideoCodecContext:
-        codec = group.codec
-        if not self._open or (group.opens_on_key and self._open[0] != codec):
+    def _lose(self, ticks: int) -> Lost:
+        return Lost(ticks / _TICKS, self._wanted.pop(ticks))
+
+    def _context(self, codec: Codec) -> av.VideoCodecContext:
+        if not self._open:
             context = cast(av.VideoCodecContext, av.CodecContext.create(codec.name, "r"))
             context.extradata = codec.extradata
+            context.width, context.height = codec.size
             context.thread_count = self._threads
             context.options = {"max_pixels": str(MAX_PIXELS)}
-            self._open = codec, context
+            self._open, self._display = (codec, context), codec.display
         return self._open[1]

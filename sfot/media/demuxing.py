@@ -1,18 +1,31 @@
 """Take one HLS segment apart into groups of packets."""
 
 import io
+import logging
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any, TypeAlias
 
 import av
 import numpy as np
 from numpy.typing import NDArray
 
 from sfot.errors import ErrorKind, SfotError
+from sfot.media.display import Display
 from sfot.media.groups import REORDER_SECONDS, Codec, Group, Packets, cut_into_groups
+from sfot.media.mp4 import boxes
 from sfot.media.transport import PACKET_BYTES, demux_h264
+
+log = logging.getLogger(__name__)
 
 CLOCK_PERIOD = 2**33 / 90_000  # MPEG-TS time stamps wrap after 26.5 hours
 _MP4_BOXES = {b"ftyp", b"styp", b"moov", b"moof", b"sidx", b"emsg", b"prft", b"free"}
 _MISSING_TAIL_SECONDS = 2.0
+_KEPT_DISPLAYS = 8
+
+Packet: TypeAlias = "av.Packet[Any]"
+
+_displays: dict[bytes, Display] = {}
 
 
 def container_format(content: bytes) -> str | None:
@@ -22,9 +35,22 @@ def container_format(content: bytes) -> str | None:
     return "mp4" if content[4:8] in _MP4_BOXES else None
 
 
-def segment_groups(content: bytes, start: float, end: float) -> list[Group]:
-    """The last group ends before `end` if the segment holds clearly less video than its playlist says."""
-    packets = demux_h264(content) or demux_with_ffmpeg(content)
+def segment_groups(content: bytes, start: float, end: float, *, ordinary: bool = False) -> list[Group]:
+    """The last group ends before `end` if the segment holds clearly less video than its playlist says.
+
+    Only FFmpeg may say that, or that the segment is damaged.
+    """
+    try:
+        if not ordinary and (packets := demux_h264(content)):
+            groups = _placed(packets, start, end)
+            if groups[-1].end == end:
+                return groups
+    except Exception as error:
+        log.debug("the fast reader failed at %g s: %r", start, error)
+    return _placed(demux_with_ffmpeg(content), start, end)
+
+
+def _placed(packets: Packets, start: float, end: float) -> list[Group]:
     offsets, frame_seconds = _offsets(packets.stamps, end - start)
     covered = start + float(offsets.max()) + frame_seconds
     times = np.minimum(start + offsets, end - 0.001).round(6).tolist()
@@ -47,23 +73,57 @@ def _offsets(stamps: NDArray[np.float64], duration: float) -> tuple[NDArray[np.f
 def demux_with_ffmpeg(content: bytes) -> Packets:
     # No protocol is allowed, so nothing in the content can make FFmpeg open a file or a URL.
     options = {"protocol_whitelist": "none", "skip_frame": "all"}
+    name = container_format(content) or "mp4"
     try:
-        with av.open(io.BytesIO(content), "r", container_format(content) or "mp4", options=options) as container:
+        with av.open(io.BytesIO(content), "r", name, options=options, metadata_errors="replace") as container:
             if not container.streams.video:
                 raise SfotError(ErrorKind.DECODE, "the segment holds no video")
             stream = container.streams.video[0]
             codec = codec_of(stream)
-            packets = [packet for packet in container.demux(stream) if packet.size and packet.pts is not None]
-            stamps = np.array([packet.pts for packet in packets], np.float64) * float(stream.time_base or 0)
+            timed = list(stamped(container.demux(stream)))
+            packets = [packet for _, packet in timed]
+            if name == "mp4":
+                codec = replace(codec, display=_display(content, stream, packets))
     except (av.FFmpegError, UnicodeDecodeError):
         raise SfotError(ErrorKind.DECODE, "the segment is damaged") from None
     if not packets:
         raise SfotError(ErrorKind.DECODE, "the segment holds no video")
     keys = [index for index, packet in enumerate(packets) if packet.is_keyframe]
-    return Packets(codec, stamps, keys, lambda index: bytes(packets[index]))
+    return Packets(codec, np.array([stamp for stamp, _ in timed]), keys, lambda index: bytes(packets[index]))
+
+
+def _display(content: bytes, stream: av.VideoStream, packets: list[Packet]) -> Display:
+    """Found once for each init segment, since it costs a picture."""
+    init = b"".join(content[box.start : box.end] for box in boxes(io.BytesIO(content)) if box.kind == b"moov")
+    if init not in _displays:
+        if len(_displays) >= _KEPT_DISPLAYS:
+            _displays.clear()
+        _displays[init] = Display.of(stream, packets)
+    return _displays[init]
+
+
+def stamped(packets: Iterable[Packet]) -> Iterator[tuple[float, Packet]]:
+    """With seconds on the stream's clock. MPEG-TS need not stamp every picture, and the next may depend on it."""
+    stamp = None
+    for packet in packets:
+        if not packet.size:
+            continue
+        if (ticks := packet.dts if packet.pts is None else packet.pts) is not None:
+            stamp = ticks * float(packet.time_base or 0)
+        elif stamp is not None:
+            stamp += packet_seconds(packet) or 0.001
+        if stamp is not None:
+            yield stamp, packet
+
+
+def packet_seconds(packet: Packet) -> float:
+    if packet.duration and packet.time_base:
+        return packet.duration * float(packet.time_base)
+    rate = packet.stream.type == "video" and packet.stream.average_rate
+    return 1 / float(rate) if rate else 0
 
 
 def codec_of(stream: av.VideoStream) -> Codec:
-    if not stream.codec_context:
+    if not (context := stream.codec_context):
         raise SfotError(ErrorKind.DECODE, "the video's codec is not supported")
-    return Codec(stream.codec_context.name, stream.codec_context.extradata)
+    return Codec(context.name, context.extradata, (context.width, context.height))

@@ -1,12 +1,18 @@
 """Compressed video in the form the decoder takes it: runs of packets that are already placed in VOD time."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from sfot.errors import SfotError
+from sfot.media.display import Display
+from sfot.records import Gap
+
+LONGEST_HOLD_SECONDS = 5  # a picture that seems to stay longer than this, beyond its stated length, is a hole
 REORDER_SECONDS = 2.0  # further back than this, a step in time is a jump and not B-frames
 
 
@@ -14,6 +20,8 @@ REORDER_SECONDS = 2.0  # further back than this, a step in time is a jump and no
 class Codec:
     name: str
     extradata: bytes | None = None
+    size: tuple[int, int] = (0, 0)  # some codecs have it only from the container
+    display: Display = field(default_factory=Display)
 
 
 @dataclass(frozen=True)
@@ -39,6 +47,18 @@ class Group:
     @property
     def start(self) -> float:
         return self.times[0]
+
+
+class GroupSource(Protocol):
+    last_error: SfotError | None  # behind the latest gap
+
+    def groups(self, start: float, end: float, *, ahead: bool = False, ordinary: bool = False) -> Iterator[Group | Gap]:
+        """Cover [start, end), from the keyframe that `start` depends on.
+
+        `ahead`: all of it will be read. `ordinary`: only FFmpeg may demux it.
+        """
+
+    def fetch_spans(self, start: float, end: float) -> list[tuple[float, float]]: ...
 
 
 def cut_into_groups(

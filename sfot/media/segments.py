@@ -8,6 +8,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from functools import partial
+from typing import NamedTuple
 
 from sfot.errors import ErrorKind, SfotError
 from sfot.media.demuxing import container_format, segment_groups
@@ -19,11 +20,17 @@ from sfot.records import Gap
 
 MAX_SEGMENT_BYTES = 64_000_000  # ten seconds at 50 Mbit/s
 MAX_INIT_BYTES = 1_000_000
-MAX_KEYFRAME_SEARCH_SECONDS = 60
+MAX_KEYFRAME_SEARCH_SECONDS = 1800
 MAX_OUTAGE_SEGMENTS = 4  # with none read between them; then the chunk fails rather than ask for every segment left
 _KEPT_SEGMENTS = 6
 _KEPT_BYTES = 32_000_000
 _RELOAD_SECONDS = 30
+
+
+class _Demuxed(NamedTuple):
+    content: bytes
+    groups: list[Group]
+    ordinary: bool
 
 
 class SegmentSource:
@@ -39,7 +46,7 @@ class SegmentSource:
         self._prefetch = prefetch if loader.is_remote else 0
         self._coming: OrderedDict[tuple[str, Resource], Future[bytes]] = OrderedDict()
         self._reloaded_at: float | None = None
-        self._kept: OrderedDict[int, tuple[list[Group], int]] = OrderedDict()
+        self._kept: OrderedDict[int, _Demuxed] = OrderedDict()
         self._init: tuple[Resource, bytes] | None = None
         self._failures_in_a_row = 0
         self._lost_to_outage: set[int] = set()  # one bad segment may be asked for many times
@@ -48,14 +55,12 @@ class SegmentSource:
         cuts = [self._playlist.segments[index].start for index in self._indices(start, end)[1:]]
         return list(zip([start, *cuts], [*cuts, end], strict=True))
 
-    def groups(self, start: float, end: float, *, ahead: bool) -> Iterator[Group | Gap]:
+    def groups(self, start: float, end: float, *, ahead: bool = False, ordinary: bool = False) -> Iterator[Group | Gap]:
         indices = self._indices(start, end)
         for index in indices:
             if ahead and not self._failures_in_a_row:
                 self._fetch_ahead(range(index + 1, min(index + 1 + self._prefetch, indices.stop)))
-            items = self._items(index)
-            if index == indices[0]:
-                items = self._from_keyframe(index, items, start)
+            items = self._from_keyframe(index, start, ordinary) if index == indices[0] else self._items(index, ordinary)
             yield from (item for item in items if item.start < end)
         if end > self._playlist.duration + 1:
             yield Gap(start=self._playlist.duration, end=end, reason="the rendition ends early")
@@ -65,42 +70,41 @@ class SegmentSource:
         first = bisect_right(segments, start + 1e-6, key=lambda segment: segment.end)
         return range(first, bisect_left(segments, end - 1e-6, key=lambda segment: segment.start))
 
-    def _from_keyframe(self, index: int, items: list[Group | Gap], start: float) -> list[Group | Gap]:
+    def _from_keyframe(self, last: int, start: float, ordinary: bool) -> Iterator[Group | Gap]:
         """Begin at the last keyframe before `start`, which is in an earlier segment if this one opens on none."""
-        while True:
-            begun = [place for place, item in enumerate(items) if item.start <= start + 1e-3] or [0]
-            for place in reversed(begun):
-                item = items[place]
-                if isinstance(item, Gap) or item.opens_on_key:
-                    return items[place:]
-            segment = self._playlist.segments[index]
-            if index == 0 or segment.discontinuity or segment.start < start - MAX_KEYFRAME_SEARCH_SECONDS:
-                return items
-            index -= 1
-            items = self._items(index) + items
+        for index in range(last, -1, -1):
+            items, segment = self._items(index, ordinary), self._playlist.segments[index]
+            begun = [item for item in items if item.start <= start + 1e-3] or items[:1]
+            keys = [place for place, item in enumerate(begun) if isinstance(item, Gap) or item.opens_on_key]
+            if keys or segment.discontinuity or segment.start < start - MAX_KEYFRAME_SEARCH_SECONDS:
+                break
+        yield from items[max(keys, default=0) :]
+        for later in range(index + 1, last + 1):
+            yield from self._items(later, ordinary)
 
-    def _items(self, index: int) -> list[Group | Gap]:
-        segment = self._playlist.segments[index]
-        if index not in self._kept:
+    def _items(self, index: int, ordinary: bool) -> list[Group | Gap]:
+        segment, kept = self._playlist.segments[index], self._kept.pop(index, None)
+        if not kept or (ordinary and not kept.ordinary):
             try:
-                content = self._fetch(index)
-                self._keep(index, segment_groups(content, segment.start, segment.end), len(content))
+                content = kept.content if kept else self._fetch(index)
+                groups = segment_groups(content, segment.start, segment.end, ordinary=ordinary)
             except SfotError as error:
                 return [self._gap(index, error)]
-            self._failures_in_a_row = 0
-            self._lost_to_outage.clear()
-        self._kept.move_to_end(index)
-        groups = self._kept[index][0]
-        if groups[-1].end < segment.end:
-            return [*groups, Gap(start=groups[-1].end, end=segment.end, reason="the segment is cut short")]
-        return list(groups)
+            if not kept:
+                self._failures_in_a_row = 0
+                self._lost_to_outage.clear()
+            kept = _Demuxed(content, groups, ordinary)
+        self._keep(index, kept)
+        if kept.groups[-1].end < segment.end:
+            return [*kept.groups, Gap(start=kept.groups[-1].end, end=segment.end, reason="the segment is cut short")]
+        return list(kept.groups)
 
-    def _keep(self, index: int, groups: list[Group], size: int) -> None:
-        while self._kept and (
-            len(self._kept) >= _KEPT_SEGMENTS or size + sum(kept for _, kept in self._kept.values()) > _KEPT_BYTES
+    def _keep(self, index: int, demuxed: _Demuxed) -> None:
+        self._kept[index] = demuxed
+        while len(self._kept) > _KEPT_SEGMENTS or (
+            len(self._kept) > 1 and sum(len(kept.content) for kept in self._kept.values()) > _KEPT_BYTES
         ):
             self._kept.popitem(last=False)
-        self._kept[index] = groups, size
 
     def _gap(self, index: int, error: SfotError) -> Gap:
         self._failures_in_a_row += 1

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sfot.errors import ErrorKind, SfotError
 from sfot.media.address import Address, parse_source
-from sfot.media.container import ContainerSource
+from sfot.media.files import FileSource
 from sfot.media.hls import open_hls, resolve_url
 from sfot.media.http import Fetcher
 from sfot.media.loader import Loader
@@ -46,11 +46,10 @@ def _open_file(path: Path, settings: Settings, fetcher: Fetcher, stack: ExitStac
         _open_stream(path).close()
         loader = Loader(fetcher, is_remote=False)
         return open_hls("file", lambda: resolve_url(loader, path.as_uri()), loader, settings)
-    source = stack.enter_context(closing(ContainerSource(lambda: stack.enter_context(_open_stream(path)), str(path))))
-    info = VideoInfo(
-        platform="file", duration=round(source.duration, 3), finished=True, title=source.title or path.stem
-    )
-    track = SampledTrack(Rendition(url="", height=source.height, fps=source.fps).name, source, info.duration, settings)
+    source = FileSource(stack.enter_context(_open_stream(path)), str(path), stack)
+    first = source.first
+    info = VideoInfo(platform="file", duration=round(source.duration, 3), finished=True, title=first.title or path.stem)
+    track = SampledTrack(Rendition(url="", height=first.height, fps=first.fps).name, source, info.duration, settings)
     return SourceVideo(info, track, track)
 
 

@@ -2,6 +2,9 @@
 
 FFmpeg's demuxer copies and parses every picture, which costs more than decoding the one in sixty that the search
 needs. This reads only headers, and copies a picture when it is asked for. It declines whatever is unusual.
+
+A PES packet is not a picture: Twitch fills every transport packet, so a picture's last bytes come at the head of the
+next PES packet. A time stamp belongs to the picture that begins in its packet.
 """
 
 import re
@@ -17,13 +20,14 @@ _PES_HEADER = np.arange(14)  # up to the end of the presentation time stamp
 _COLUMNS = np.arange(PACKET_BYTES, dtype=np.int16)
 _SPS, _PPS = 7, 8
 _SLICE = re.compile(rb"\x00\x00\x01[\x01\x21\x41\x61\x25\x45\x65]")
+_DELIMITER = b"\0\0\1\x09"  # opens every picture
 _IDR_HEADERS = b"\x25\x45\x65"
 
 Rows = NDArray[np.uint8]
 
 
 def demux_h264(content: bytes) -> Packets | None:
-    """None leaves the segment to FFmpeg."""
+    """None leaves the segment to FFmpeg, and so does an exception, from here or from `payload`."""
     count = len(content) // PACKET_BYTES
     rows = np.frombuffer(content, np.uint8, count * PACKET_BYTES).reshape(count, PACKET_BYTES)
     headers = rows.view(">u4")[:, 0].astype(np.uint32)
@@ -53,11 +57,22 @@ def demux_h264(content: bytes) -> Packets | None:
         return rows[video[span]][skips[span, None] <= _COLUMNS].tobytes()
 
     def payload(index: int) -> bytes:
-        own, following = unpacked(index), unpacked(index + 1) if index + 1 < len(firsts) else b""
-        return own[_carried(own) :] + following[: _carried(following)]
+        own = unpacked(index)
+        picture = own[_picture_start(own) :]
+        if index + 1 < len(firsts):
+            following = unpacked(index + 1)
+            picture += following[: _picture_start(following)]
+        if picture.count(_DELIMITER) != 1:
+            raise ValueError("several pictures share a PES packet")
+        return picture
 
+    # What is carried over can push a picture's first slice into its second packet.
+    seconds = np.minimum(firsts + 1, np.array(bounds[1:]) - 1)
+    plain = _shows_plain_slice(rows[video[firsts]], skips[firsts])
+    unsure = np.flatnonzero(~plain)
+    plain[unsure] = _shows_plain_slice(rows[video[seconds[unsure]]], skips[seconds[unsure]])
     keys, parameter_sets = [], b""
-    for index in np.flatnonzero(flagged | ~_shows_plain_slice(rows[video[firsts]], skips[firsts])).tolist():
+    for index in np.flatnonzero(flagged | ~plain).tolist():
         picture = payload(index)
         if found := _SLICE.search(picture):
             sets = _parameter_sets(picture[: found.start()])
@@ -68,10 +83,10 @@ def demux_h264(content: bytes) -> Packets | None:
     return Packets(Codec("h264", parameter_sets), ticks / 90_000, keys, payload) if keys else None
 
 
-def _carried(pes: bytes) -> int:
-    """How many of its first bytes belong to the picture before."""
-    found = re.search(rb"\x00?\x00\x00\x01\x09", pes)
-    return found.start() if found else 0
+def _picture_start(pes: bytes) -> int:
+    """Raises `ValueError` if no picture begins in it."""
+    start = pes.index(_DELIMITER)
+    return start - 1 if pes[start - 1 : start] == b"\0" else start
 
 
 def _shows_plain_slice(openings: Rows, skips: NDArray[np.integer]) -> NDArray[np.bool_]:

@@ -54,8 +54,9 @@ def open_youtube(location: str, settings: Settings, fetcher: Fetcher, stack: Exi
         channel_id=found.get("channel_id"),
         channel_name=found.get("channel"),
     )
-    headers = next((each["http_headers"] for each in found["formats"] if each.get("http_headers")), None)
-    loader = Loader(fetcher, base_url=settings.youtube_base_url, headers=headers)
+    # yt-dlp merges the general headers into each format's only while processing, which we skip.
+    own: Info = next((each["http_headers"] for each in found["formats"] if each.get("http_headers")), {})
+    loader = Loader(fetcher, base_url=settings.youtube_base_url, headers={**found["http_headers"], **own})
 
     def open_track(rendition: Rendition) -> tuple[str, ContainerSource]:
         def renew() -> str:
@@ -138,6 +139,7 @@ def _extract(location: str, settings: Settings, fetcher: Fetcher) -> Info:
             found = fetcher.retrying(attempt)
         except _Final as final:
             raise final.error from None
+        found["http_headers"] = {**client.params["http_headers"], **(found.get("http_headers") or {})}
     if state := _NOT_YET.get(found.get("live_status") or ""):
         raise SfotError(ErrorKind.UNAVAILABLE, f"the YouTube video {state}", transient=True)
     # Formats answer 403 until the advertisement that a viewer would be shown has had time to play.

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 Pixels = NDArray[np.uint8]
 
+_FULL_RANGE = 2  # `ColorRange.JPEG`; reading a still does not load PyAV
+
 
 @dataclass(frozen=True)
 class Window:
@@ -35,8 +37,8 @@ class Picture:
 
     @classmethod
     def from_frame(cls, frame: "av.VideoFrame") -> Self:
-        if frame.format.name not in ("yuv420p", "yuvj420p"):
-            frame = frame.reformat(format="yuv420p")
+        if frame.format.name != "yuv420p" or frame.color_range == _FULL_RANGE:
+            frame = frame.reformat(format="yuv420p", dst_color_range="MPEG", threads=1)
         return cls(
             *(
                 np.ndarray((plane.height, plane.width), np.uint8, memoryview(plane), strides=(plane.line_size, 1))

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, UnidentifiedImageError
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 from sfot.errors import ErrorKind, SfotError
 from sfot.profiles import Profile
@@ -62,7 +62,10 @@ def load_picture(path: Path) -> Picture:
     )
     try:
         with warnings.catch_warnings(action="ignore"), Image.open(path) as image:
-            if image.width * image.height > MAX_PIXELS or image.width > MAX_ASPECT * image.height:
+            if image.width * image.height > MAX_PIXELS:
+                raise too_large
+            ImageOps.exif_transpose(image, in_place=True)
+            if image.width > MAX_ASPECT * image.height:
                 raise too_large
             return Picture.from_rgb(np.array(image.convert("RGB")))
     except Image.DecompressionBombError:

@@ -13,6 +13,7 @@ from sfot.profiles import Profile
 from sfot.records import Detection, Gap
 from sfot.scan import Scanner
 from sfot.settings import Settings
+from sfot.sightings import Position
 from tests.support.screens import DrawnVideo, Showing
 
 scanner = cache(lambda **changes: Scanner(Settings(**changes)))
@@ -181,7 +182,7 @@ def test_the_next_segment_stands_in_for_a_lost_one():
 
 
 def test_positions_rise_within_the_window():
-    positions = scan(DrawnVideo(60), 20.0, 40.0, kind=float)
+    positions = [position.time for position in scan(DrawnVideo(60), 20, 40, kind=Position)]
     assert positions == sorted(positions)
     assert (positions[0], positions[-1]) == (20, 40)
 

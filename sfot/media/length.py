@@ -1,0 +1,38 @@
+"""How long a file's video is. What a file states may count from zero or from its first stamp, or be the audio's."""
+
+from contextlib import suppress
+
+import av
+from av.container import InputContainer
+
+from sfot.media.continuity import JOINABLE_FORMATS
+from sfot.times import parse_time
+
+MISSING_SECONDS = 2.0  # more than this off a file's end is a gap
+
+
+def stated_ends(container: InputContainer, stream: av.VideoStream) -> list[float]:
+    """Each way to read what the file says of its end, on its own clock and in rising order."""
+    name, tick = container.format.name, float(stream.time_base or 0)
+    origin = (container.start_time or 0) / av.time_base
+    if name in JOINABLE_FORMATS or (stream.duration and name in {"flv", "matroska,webm"}):
+        return []  # the file says nothing, and FFmpeg has guessed
+    if stream.duration:
+        length, first = stream.duration * tick, (stream.start_time or 0) * tick
+    else:
+        length, first = (container.duration or 0) / av.time_base, origin
+    return sorted({length, first + length}) if length > 0 else []
+
+
+def end_of_video(container: InputContainer, stream: av.VideoStream, last_picture: float, last_packet: float) -> float:
+    """Where the pictures end, or where they should if the file is cut short. `last_packet` is of any stream."""
+    listed = stream.index_entries[-1].timestamp * float(stream.time_base or 0) if len(stream.index_entries) else 0
+    ends = [end for end in stated_ends(container, stream) if end > max(listed, last_packet) - MISSING_SECONDS]
+    with suppress(KeyError, ValueError):  # Matroska may state the video's own end
+        if abs(parse_time(stream.metadata["DURATION"]) - last_picture) <= MISSING_SECONDS:
+            return last_picture
+    if not ends or ends[0] <= last_packet + MISSING_SECONDS:
+        return last_picture
+    # A fragmented MP4 promises nothing: its last fragment lists pictures that are still being written.
+    is_fragmented = "mp4" in container.format.name and stream.frames < len(stream.index_entries)
+    return last_picture if is_fragmented and ends[0] <= listed + MISSING_SECONDS else ends[0]

@@ -3,9 +3,7 @@
 import json
 import random
 from collections.abc import Iterator
-from contextlib import ExitStack
 from dataclasses import dataclass
-from fractions import Fraction
 from itertools import chain, count
 from pathlib import Path
 from typing import Any
@@ -16,6 +14,7 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.worker.conditions import CONDITIONS, Condition
+from benchmarks.worker.encoding import Rendition
 from sfot.evaluate import read_labels
 from sfot.vision.geometry import RANKS, Place
 from sfot.vision.picture import Pixels
@@ -24,9 +23,6 @@ from training.plates import draw_chat, draw_plate, draw_webcam, invent_name
 
 WIDTH, HEIGHT, UNIT = 1280, 720, 1.5
 FLASH, FADE = 0.7, 0.5  # seconds in which a screen comes out of white, and goes into the board
-FULL_RATE = 30
-KEYFRAME_SECONDS, FINEST_QUANTISER = 2, 29
-TWITCH_KILOBITS = {160: 230, 360: 630, 480: 1400, 720: 2300}
 KINDS = ["plain"] * 12 + ["old emblem"] * 2 + ["chat"] * 2 + ["webcam", "webcam", "masked", "real"]
 FEWEST_LETTERS = {"webcam": 8}  # so that some are covered and several still show
 
@@ -36,7 +32,7 @@ class Plan:
     seed: int
     matchups: int
     spacing: int = 16  # mean seconds from one matchup to the next
-    fps: int = 1  # at FULL_RATE, segments are padded to Twitch's bit rates
+    fps: int = 1  # at 30, segments are padded to Twitch's bit rates
     condition: Condition = CONDITIONS["unchanged"]
 
 
@@ -46,23 +42,16 @@ def write_reel(folder: Path, footage: Path, plan: Plan) -> Path:
         return folder
     labels: list[dict[str, Any]] = []
     sizes = [(round(height * plan.condition.aspect / 4) * 4, height) for height in plan.condition.heights]
-    with ExitStack() as stack:
-        streams = [_open_rendition(stack, folder, size, plan) for size in sizes]
-        shown = None
-        for index, frame in enumerate(_frames(footage, plan, labels)):
-            if frame is not shown:
-                shown, distorted = frame, plan.condition.distort(frame)
-                scaled = (cv2.resize(distorted, size, interpolation=cv2.INTER_AREA) for size in sizes)
-                pictures = [av.VideoFrame.from_ndarray(rgb, "rgb24").reformat(format="yuv420p") for rgb in scaled]
-            for stream, picture in zip(streams, pictures, strict=True):
-                picture.pts, picture.time_base = index, Fraction(1, plan.fps)
-                stream.container.mux(stream.encode(picture))
-        for stream in streams:
-            stream.container.mux(stream.encode(None))
-    variants = [
-        f"#EXT-X-STREAM-INF:BANDWIDTH={TWITCH_KILOBITS[h]}000,RESOLUTION={w}x{h}\n{h}p/index.m3u8" for w, h in sizes
-    ]
-    (folder / "master.m3u8").write_text("\n".join(["#EXTM3U", *variants, ""]))
+    renditions = [Rendition(folder, size, plan.fps, plan.condition.quantiser) for size in sizes]
+    shown = None
+    for index, frame in enumerate(_frames(footage, plan, labels)):
+        if frame is not shown:
+            shown, distorted = frame, plan.condition.distort(frame)
+            scaled = (cv2.resize(distorted, size, interpolation=cv2.INTER_AREA) for size in sizes)
+            pictures = [av.VideoFrame.from_ndarray(rgb, "rgb24").reformat(format="yuv420p") for rgb in scaled]
+        for rendition, picture in zip(renditions, pictures, strict=True):
+            rendition.add(picture, index)
+    (folder / "master.m3u8").write_text("\n".join(["#EXTM3U", *(each.finish() for each in renditions), ""]))
     (folder / "labels.json").write_text(json.dumps({"seconds": plan.matchups * plan.spacing, "matchups": labels}))
     return folder
 
@@ -85,27 +74,6 @@ def repeat_reel(source: Path, folder: Path, times: int) -> Path:
     matchups = [label | {"start": label["start"] + offset} for offset in offsets for label in labels["matchups"]]
     (folder / "labels.json").write_text(json.dumps({"seconds": labels["seconds"] * times, "matchups": matchups}))
     return folder
-
-
-def _open_rendition(stack: ExitStack, folder: Path, size: tuple[int, int], plan: Plan) -> av.VideoStream:
-    rendition = folder / f"{size[1]}p"
-    rendition.mkdir(parents=True, exist_ok=True)
-    layout = {"hls_time": "10", "hls_playlist_type": "vod", "hls_segment_filename": f"{rendition}/%d.ts"}
-    container = stack.enter_context(av.open(str(rendition / "index.m3u8"), "w", format="hls", options=layout))
-    x264 = ":".join(f"{key}={value}" for key, value in _encoder_settings(plan, size[1]).items())
-    stream = container.add_stream("libx264", plan.fps, {"preset": "superfast", "x264-params": x264})
-    stream.width, stream.height = size
-    return stream
-
-
-def _encoder_settings(plan: Plan, height: int) -> dict[str, int | str]:
-    regular_keyframes = {"keyint": KEYFRAME_SECONDS * plan.fps, "scenecut": 0, "bframes": 0, "threads": 1}
-    if plan.fps != FULL_RATE:
-        return regular_keyframes | {"qp": plan.condition.quantiser}
-    # Stills need few bits. Cap their quality at a stream's, and let filler make up the bytes that a stream would cost.
-    kilobits = TWITCH_KILOBITS[height]
-    constant_rate = dict.fromkeys(("bitrate", "vbv-maxrate"), kilobits) | {"vbv-bufsize": KEYFRAME_SECONDS * kilobits}
-    return regular_keyframes | constant_rate | {"nal-hrd": "cbr", "qpmin": FINEST_QUANTISER}
 
 
 def _frames(footage: Path, plan: Plan, labels: list[dict[str, Any]]) -> Iterator[Pixels]:

@@ -23,7 +23,8 @@ from sfot.records import Gap
 
 MAX_FAILURES = 4  # in a row; then the chunk fails
 # Only formats that hold their video themselves: playlists and `concat` scripts would open other files.
-_OPTIONS = {"format_whitelist": "mov,matroska,mpegts,flv,avi,mpeg,ogg,asf", "protocol_whitelist": "none"}
+_FORMATS = "mov,matroska,mpegts,flv,avi,mpeg,ogg,asf"
+_OPTIONS = {"format_whitelist": _FORMATS, "protocol_whitelist": "none", "flv_full_metadata": "1"}
 _SPAN_SECONDS = 10
 _LONGEST_GROUP_SECONDS = 10
 _SEEK_MARGINS = (0, 3, 15, 60, math.inf)  # MPEG-TS has no index, so a seek may land after the keyframe that is needed

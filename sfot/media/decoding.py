@@ -69,7 +69,7 @@ class Decoder:
         yield from self.drain()
 
     def _send(self, group: Group, index: int) -> Iterator[Frame | Lost]:
-        if self._open and self._open[0] != group.codec and group.opens_on_key:
+        if self._open and group.opens_on_key and not index and not self._goes_on_with(self._open[0], group.codec):
             yield from self._receive(self._open[1], None) if self._wanted else []
             self._open = None
         if payload := group.payload(index):  # an empty one would mean "end of stream"
@@ -79,6 +79,10 @@ class Decoder:
             packet.is_keyframe = group.opens_on_key and not index
             self._holds_pictures = True
             yield from self._receive(self._context(group.codec), packet)
+
+    def _goes_on_with(self, old: Codec, new: Codec) -> bool:
+        """A new decoder would lose the pictures that intra refresh builds on."""
+        return old == new or (self._holds_pictures and old.name == new.name and old.is_annex_b and new.is_annex_b)
 
     def _receive(self, context: av.VideoCodecContext, packet: "av.Packet[Any] | None") -> list[Frame | Lost]:
         try:
@@ -109,7 +113,8 @@ class Decoder:
         if not self._open:
             context = cast(av.VideoCodecContext, av.CodecContext.create(codec.name, "r"))
             context.extradata = codec.extradata
-            context.width, context.height = codec.size
+            for name, value in codec.stated.items():
+                setattr(context, name, value)
             context.thread_count = self._threads
             context.options = {"max_pixels": str(MAX_PIXELS)}
             self._open, self._display = (codec, context), codec.display

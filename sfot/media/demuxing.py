@@ -22,6 +22,7 @@ CLOCK_PERIOD = 2**33 / 90_000  # MPEG-TS time stamps wrap after 26.5 hours
 _MP4_BOXES = {b"ftyp", b"styp", b"moov", b"moof", b"sidx", b"emsg", b"prft", b"free"}
 _MISSING_TAIL_SECONDS = 2.0
 _KEPT_DISPLAYS = 8
+_STATED = ("width", "height", "color_range", "codec_tag", "bits_per_coded_sample")  # some codecs do not carry these
 
 Packet: TypeAlias = "av.Packet[Any]"
 
@@ -126,4 +127,4 @@ def packet_seconds(packet: Packet) -> float:
 def codec_of(stream: av.VideoStream) -> Codec:
     if not (context := stream.codec_context):
         raise SfotError(ErrorKind.DECODE, "the video's codec is not supported")
-    return Codec(context.name, context.extradata, (context.width, context.height))
+    return Codec(context.name, context.extradata, stated={name: getattr(context, name) for name in _STATED})

@@ -89,5 +89,5 @@ def _crop_of(container: Container) -> tuple[int, ...]:
     finally:
         av.logging.set_level(level)
         av.logging.set_skip_repeated(skips)
-    found = re.search(r"^ +Frame cropping: (\d+)/(\d+)/(\d+)/(\d+)$", description, re.MULTILINE)
+    found = re.search(r"^ +Frame Cropping: (\d+)/(\d+)/(\d+)/(\d+)$", description, re.MULTILINE)
     return tuple(map(int, found.groups())) if found else Display.crop

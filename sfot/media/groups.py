@@ -1,6 +1,6 @@
 """Compressed video in the form the decoder takes it: runs of packets that are already placed in VOD time."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Protocol
@@ -20,8 +20,13 @@ REORDER_SECONDS = 2.0  # further back than this, a step in time is a jump and no
 class Codec:
     name: str
     extradata: bytes | None = None
-    size: tuple[int, int] = (0, 0)  # some codecs have it only from the container
     display: Display = field(default_factory=Display)
+    stated: Mapping[str, object] = field(default_factory=dict, compare=False)  # settings for the decoder
+
+    @property
+    def is_annex_b(self) -> bool:
+        """Then its parameter sets come among the pictures."""
+        return self.name in {"h264", "hevc"} and (not self.extradata or self.extradata.startswith(b"\0\0"))
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,9 @@ def stated_ends(container: InputContainer, stream: av.VideoStream) -> list[float
         length, first = stream.duration * tick, (stream.start_time or 0) * tick
     else:
         length, first = (container.duration or 0) / av.time_base, origin
+    size = container.metadata.get("filesize", "")
+    if name == "flv" and length > 0 and size.isdecimal() and int(size) > (container.size or 0):
+        return [first + length]
     return sorted({length, first + length}) if length > 0 else []
 
 

@@ -7,12 +7,13 @@ from bisect import bisect_left, bisect_right
 from collections import OrderedDict
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 from sfot.errors import ErrorKind, SfotError
 from sfot.media.demuxing import container_format, segment_groups
-from sfot.media.groups import Group
+from sfot.media.groups import Codec, Group
 from sfot.media.http import HttpStatusError, gap_reason
 from sfot.media.loader import Loader
 from sfot.media.playlist import MediaPlaylist, Resource, absolute
@@ -48,6 +49,7 @@ class SegmentSource:
         self._reloaded_at: float | None = None
         self._kept: OrderedDict[int, _Demuxed] = OrderedDict()
         self._init: tuple[Resource, bytes] | None = None
+        self._opening_codecs: dict[int, Codec] = {}
         self._failures_in_a_row = 0
         self._lost_to_outage: set[int] = set()  # one bad segment may be asked for many times
 
@@ -93,11 +95,23 @@ class SegmentSource:
             if not kept:
                 self._failures_in_a_row = 0
                 self._lost_to_outage.clear()
-            kept = _Demuxed(content, groups, ordinary)
+            kept = _Demuxed(content, self._with_parameters(index, groups), ordinary)
         self._keep(index, kept)
         if kept.groups[-1].end < segment.end:
             return [*kept.groups, Gap(start=kept.groups[-1].end, end=segment.end, reason="the segment is cut short")]
         return list(kept.groups)
+
+    def _with_parameters(self, index: int, groups: list[Group]) -> list[Group]:
+        """Video that was remuxed may have its parameter sets only in the first segment after a discontinuity."""
+        if groups[0].codec.extradata or not groups[0].codec.is_annex_b or not any(g.opens_on_key for g in groups):
+            return groups
+        opening = next(
+            (earlier for earlier in range(index, 0, -1) if self._playlist.segments[earlier].discontinuity), 0
+        )
+        if opening < index and opening not in self._opening_codecs:
+            first = self._items(opening, ordinary=True)[0]
+            self._opening_codecs[opening] = (first if isinstance(first, Group) else groups[0]).codec
+        return [replace(group, codec=self._opening_codecs.get(opening, group.codec)) for group in groups]
 
     def _keep(self, index: int, demuxed: _Demuxed) -> None:
         self._kept[index] = demuxed

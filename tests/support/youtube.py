@@ -38,6 +38,7 @@ class YouTubeDouble:
     url_generation: int = 0  # raise it to expire every URL handed out
     broken_bytes: range = range(0)  # a range that starts in here gets a 503
     served: list[tuple[int, int]] = field(default_factory=list)  # itag and bytes
+    media_headers: list[dict] = field(default_factory=list)  # of each request to the media host
 
     def answer(self, host, path, query, wanted_range):
         if host == MEDIA_HOST and path == "videoplayback":
@@ -99,6 +100,8 @@ def youtube():
             self.rfile.read(int(self.headers.get("Content-Length", 0)))
             target, _, query = self.path.partition("?")
             host, _, path = target.removeprefix("/").partition("/")
+            if host == MEDIA_HOST:
+                double.media_headers.append(dict(self.headers))
             status, headers, body = double.answer(host, path, parse_qs(query), self.headers.get("Range", ""))
             self.send_response(status)
             for name, value in {**headers, "Content-Length": len(body)}.items():

@@ -1,16 +1,25 @@
 """Our own MPEG-TS reader agrees with FFmpeg's, and survives any damage."""
 
-import contextlib
+import io
+import os
+import random
+import resource
+import subprocess
+import sys
+from contextlib import suppress
 
+import av
+import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
+from bazaarghost_dagster.demo.packing import TICKS, CodedPicture, Packer
 from sfot.errors import SfotError
-from sfot.media.decoding import Decoder
-from sfot.media.demuxing import demux_with_ffmpeg, segment_groups
+from sfot.media.demuxing import demux_with_ffmpeg
+from sfot.media.sources import open_video
 from sfot.media.transport import PACKET_BYTES, demux_h264
-from tests.support.media import FRAGMENTED, clip
+from sfot.settings import Settings
+from sfot.video import Frame
+from tests.support.media import FRAGMENTED, clip, gaps_in, repacked, segment
 
 ENCODINGS = {
     "usual": {},
@@ -18,22 +27,65 @@ ENCODINGS = {
     "B-frames": {"x264": "bframes=3:b-adapt=0"},
     "open GOPs": {"x264": "bframes=3:b-adapt=0:open-gop=1"},
     "filler and SEI": {"x264": "bitrate=200:vbv-maxrate=200:vbv-bufsize=400:nal-hrd=cbr"},
+    "several slices": {"x264": "slices=3", "noise": True},
     "clock past 32 bits": {"clock": 60_000},
 }
 
 
-@pytest.mark.parametrize("how", ENCODINGS.values(), ids=ENCODINGS)
-def test_agrees_with_ffmpeg(how):
-    content = clip("mpegts", 6, **how)
+def playlist_of(folder, content, seconds):
+    (folder / "0.ts").write_bytes(content)
+    (path := folder / "index.m3u8").write_text(f"#EXTM3U\n#EXTINF:{seconds},\n0.ts\n#EXT-X-ENDLIST\n")
+    return path
+
+
+def assert_same_packets(content):
     ours, theirs = demux_h264(content), demux_with_ffmpeg(content)
 
     assert ours.keys == theirs.keys
-    assert ours.stamps == pytest.approx(theirs.stamps)
-    assert all(ours.payload(index) == theirs.payload(index) for index in range(60))
+    assert ours.stamps == pytest.approx(theirs.stamps, abs=1e-6)
+    assert all(ours.payload(index) == theirs.payload(index) for index in range(len(theirs.stamps)))
+
+
+def assert_same_pictures(video, content):
+    with av.open(io.BytesIO(content)) as container:
+        for ours, theirs in zip(video.reader.frames(0, 99, step=0), container.decode(video=0), strict=True):
+            assert np.array_equal(ours.picture.to_ndarray(), theirs.to_ndarray())
+
+
+@pytest.mark.parametrize("how", ENCODINGS.values(), ids=ENCODINGS)
+def test_agrees_with_ffmpeg_however_the_pictures_are_packed(tmp_path, opened, how):
+    rng, padded = random.Random(0), clip("mpegts", 6, **how)
+    choices = [lambda _: True, lambda picture: picture.is_key, *[lambda _: rng.random() < 0.5] * 3]
+    for content in [padded, *(repacked(padded, spills=spills) for spills in choices)]:
+        assert_same_packets(content)
+        assert_same_pictures(opened(playlist_of(tmp_path, content, 6)), content)
+
+
+def test_agrees_with_ffmpeg_wherever_a_picture_ends_in_its_packet():
+    with av.open(io.BytesIO(clip("mpegts", 4, noise=True))) as container:
+        packets = [packet for packet in container.demux(video=0) if packet.size]
+    rng = random.Random(0)
+    for _ in range(40):
+        fillers = [b"\0\0\1\x0c" + b"\xff" * rng.randrange(PACKET_BYTES) + b"\x80" for _ in packets]
+        pictures = [
+            CodedPicture(bytes(packet) + filler, packet.pts, packet.dts, packet.is_keyframe)
+            for packet, filler in zip(packets, fillers, strict=True)
+        ]
+        assert_same_packets(Packer().segment(pictures, 4 * TICKS))
+
+
+def test_real_segments_give_ffmpegs_pictures(tmp_path, opened, footage):
+    if not (paths := sorted(footage.glob("twitch/*.ts"))):
+        pytest.skip("needs real Twitch segments in the footage's twitch/")
+    for path in paths:
+        content = path.read_bytes()
+        seconds = np.ptp(demux_with_ffmpeg(content).stamps) + 0.02
+        assert_same_packets(content)
+        assert_same_pictures(opened(playlist_of(tmp_path, content, seconds)), content)
 
 
 def test_keyframes_are_found_without_the_random_access_indicator():
-    content = bytearray(clip("mpegts", 6))
+    content = bytearray(segment(6))
     for offset in range(0, len(content), PACKET_BYTES):
         if content[offset + 3] & 0x20 and content[offset + 4]:
             content[offset + 5] &= ~0x40
@@ -50,23 +102,46 @@ def test_the_unusual_is_left_to_ffmpeg(content):
     assert demux_h264(content()) is None
 
 
-# Mostly aimed at the first bytes of the first packets, where the tables and headers are.
-places = st.builds(lambda row, column: row * PACKET_BYTES + column, st.integers(0, 12), st.integers(0, 40))
-edits = st.lists(st.tuples(places | st.integers(0, 10**6), st.integers(0, 255)), max_size=8)
+def damaged(content, rng):
+    content = bytearray(content)
+    for _ in range(rng.randint(1, 6)):
+        # Mostly aimed at the first bytes of a packet, and at the first packets, where the headers and tables are.
+        row = rng.randrange(rng.choice([12, len(content) // PACKET_BYTES + 1])) * PACKET_BYTES
+        place, length = row + rng.randrange(rng.choice([40, PACKET_BYTES])), rng.choice([1, 1, 1, 4, PACKET_BYTES])
+        same_length = [rng.randbytes(length), bytes(length), b"\xff" * length]
+        content[place : place + length] = rng.choice([*same_length * 3, b"", content[place : place + length] * 2])
+    return bytes(content[: rng.choice([None, None, rng.randrange(len(content) + 1)])])
 
 
-@pytest.mark.parametrize(("container_format", "options"), [("mpegts", ()), ("mp4", FRAGMENTED)], ids=["TS", "fMP4"])
-@settings(max_examples=300)
-@given(edits=edits, cut=st.integers(0, 6000))
-def test_a_damaged_segment_gives_groups_within_its_time_or_a_clear_error(container_format, options, edits, cut):
-    content = bytearray(clip(container_format, 3, options=options))
-    for place, value in edits:
-        content[place % len(content)] = value
+def scan_damaged_copies(folder):
+    """Each ends in frames and gaps within its time, or in a clear error: as a segment, and as a file."""
+    originals = [segment(3, noise=True, keyframes=1, x264="bframes=2"), clip("mp4", 3, keyframes=1, options=FRAGMENTED)]
+    outcomes = set()
+    for seed in range(300):
+        playlist = playlist_of(folder, damaged(originals[seed % 2], random.Random(seed)), 3)
+        for source in (playlist, folder / "0.ts"):
+            with suppress(SfotError), open_video(str(source), Settings()) as video:
+                items = list(video.reader.frames(0, 3, step=0.3))
+                assert all(-0.01 < item.time < 3.3 for item in items if isinstance(item, Frame)), seed
+                assert all(0 <= start <= end <= 3 for start, end in gaps_in(items)), seed
+                assert items or source != playlist, seed
+                outcomes.add(bool(gaps_in(items)))
+    assert outcomes == {False, True}
 
-    with contextlib.suppress(SfotError):
-        decoder = Decoder(threads=1)
-        for group in segment_groups(bytes(content[: len(content) - cut]), 100, 103):
-            assert all(100 <= time < 103 for time in group.times)
-            assert 100 <= group.end <= 103
-            frames = [*decoder.decode(group, range(len(group.times))), *decoder.drain()]
-            assert all(100 <= frame.time < 103 for frame in frames)
+
+def test_damage_is_survived_within_a_cap_on_time_and_memory(tmp_path, pytestconfig):
+    def cap():
+        resource.setrlimit(resource.RLIMIT_CPU, (60, 60))
+        resource.setrlimit(resource.RLIMIT_DATA, (1 << 30, 1 << 30))
+
+    code = "import pathlib, runpy, sys; runpy.run_path(sys.argv[1])['scan_damaged_copies'](pathlib.Path(sys.argv[2]))"
+    done = subprocess.run(
+        [sys.executable, "-c", code, __file__, tmp_path],
+        cwd=pytestconfig.rootpath,
+        env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},  # each thread reserves memory
+        preexec_fn=cap,
+        capture_output=True,
+        text=True,
+    )
+
+    assert done.returncode == 0, done.stderr

@@ -3,6 +3,7 @@
 import sys
 
 import pytest
+from yt_dlp.utils.networking import std_headers
 
 from sfot.errors import ErrorKind, SfotError
 from tests.support.media import checked_times, clip, encode, gaps_in, write_single
@@ -50,6 +51,19 @@ def test_only_the_window_is_fetched(youtube, formats, play):
     assert sum(size for _, size in youtube.served) < sum(len(each.content) for each in formats) / 5
     assert (video.info.platform, video.info.title, video.info.channel_name) == ("youtube", "Ten wins", "Ghost TV")
     assert video.info.started_at == "2026-03-01T18:00:00+00:00"
+
+
+@pytest.mark.parametrize("as_playlists", [False, True], ids=["files", "playlists"])
+def test_media_requests_carry_yt_dlps_headers(tmp_path, youtube, play, as_playlists):
+    if as_playlists:
+        youtube.formats, youtube.hls_folder = [], write_single(tmp_path)
+    video = play()
+    youtube.media_headers.clear()
+    list(video.reader.frames(22, 24, step=1)), list(video.reader.frames(200, 202, step=1))
+
+    assert youtube.media_headers
+    for headers in youtube.media_headers:
+        assert headers.items() >= dict(std_headers).items()
 
 
 def test_an_expired_url_is_renewed(youtube, play):

@@ -19,6 +19,13 @@ def test_a_frame_in_any_layout_matches_the_still(layout):
     assert np.abs(difference[[0, -1]][:, [0, -1]]).max() <= 4
 
 
+@pytest.mark.parametrize("layout", ["yuvj420p", "yuv420p", "yuv444p"])
+def test_a_full_range_frame_is_brought_to_video_range(layout):
+    frame = av.VideoFrame.from_ndarray(quarters(), "rgb24").reformat(format=layout, dst_color_range="JPEG")
+    difference = Picture.from_frame(frame).luma.astype(int) - Picture.from_rgb(quarters()).luma
+    assert np.abs(difference).max() <= 2
+
+
 @pytest.mark.parametrize("step", [0.5, 1, 2.25, 4])
 def test_a_window_is_centred_at_any_step(step):
     grey = Picture.from_rgb(quarters()).grey(Window(100 - 8 * step, 80, step, 16, 2))

@@ -1,0 +1,194 @@
+"""Files as people save them, mostly written by the `ffmpeg` program: odd clocks, odd keyframes, unfinished ends."""
+
+import random
+import re
+from itertools import pairwise
+
+import pytest
+
+from sfot.errors import ErrorKind, SfotError
+from tests.support.media import FRAGMENTED, checked_times, clip, ffmpeg, gaps_in, shown_time
+
+EVERY_TWO = list(range(0, 30, 2))
+FRAGMENTS = "-movflags frag_keyframe+empty_moov+default_base_moof+skip_trailer"
+REFRESH = "intra-refresh=1:bframes=0"
+
+
+@pytest.fixture
+def made(tmp_path):
+    """`made(options, name)` has `ffmpeg` copy half a minute of video, which is its first input."""
+
+    def make(options, name, *, before="", **how):
+        (tmp_path / "plain.mp4").write_bytes(clip("mp4", 30, **how))
+        return ffmpeg(tmp_path, before, "-i plain.mp4", options, "-c:v copy", name)
+
+    return make
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(*contents):
+        (path := tmp_path / "saved").write_bytes(b"".join(contents))
+        return path
+
+    return save
+
+
+def scout(video, start=0, end=None):
+    return list(video.scout.keyframes(start, end or video.duration, cadence=2))
+
+
+def assert_covered(items, start, end, *, shift=0, tolerance=0.011):
+    """No gap, no stretch without a frame, and each picture is the one from `shift` seconds after its time."""
+    assert gaps_in(items) == []
+    assert [shown_time(item.picture) - item.time for item in items] == pytest.approx(
+        [shift] * len(items), abs=tolerance
+    )
+    assert max(later - earlier for earlier, later in pairwise([start, *(i.time for i in items), end])) <= 2.7
+
+
+@pytest.mark.parametrize("name", ["a.mkv", "a.mp4", "a.flv", "a.ts", f"{FRAGMENTS} a.mp4", "-live 1 a.mkv"])
+@pytest.mark.parametrize("clock", [0, 7200])
+def test_the_length_is_the_videos_whatever_the_clock_and_the_audio(made, opened, name, clock):
+    video = opened(made(f"-f lavfi -i anullsrc=r=22050:d=36 -c:a mp3 -output_ts_offset {clock}", name))
+
+    assert video.duration == pytest.approx(30, abs=0.2)
+    assert_covered(scout(video), 0, 30, tolerance=0.15)
+    assert_covered(scout(video, 21), 21, 30, tolerance=0.15)
+
+
+@pytest.mark.parametrize("clock", [1, 20, 7200])
+def test_fragments_saved_from_the_middle_of_a_stream_count_from_zero(saved, opened, clock):
+    video = opened(saved(clip("mp4", 30, clock=clock, options=FRAGMENTED)))
+
+    assert video.duration == pytest.approx(30)
+    assert (checked_times(scout(video)), gaps_in(scout(video))) == (EVERY_TWO, [])
+
+
+@pytest.mark.parametrize("name", ["a.mkv", "a.mp4", "a.flv", "a.ts"])
+def test_audio_that_begins_earlier_starts_the_clock(made, opened, name):
+    video = opened(made("-f lavfi -i anullsrc=r=22050:d=38 -c:a mp3", name, before="-itsoffset 8"))
+
+    assert video.duration == pytest.approx(38, abs=0.2)
+    assert_covered(scout(video), 8, 38, shift=-8, tolerance=0.15)
+    assert scout(video, 0, 5) == []
+
+
+def test_an_edit_list_hides_what_was_cut_off(made, opened):
+    video = opened(made("-t 20", "cut.mp4", before="-ss 7", keyframes=5, x264="bframes=2"))
+
+    assert video.duration == pytest.approx(20, abs=0.3)
+    assert_covered(scout(video), 0, 20, shift=7)
+
+
+@pytest.mark.parametrize("name", ["a.mkv", "a.flv", "-movflags faststart a.mp4"])
+@pytest.mark.parametrize("clock", [0, 12, 7200])
+def test_a_truncated_file_still_shows_its_gap(made, saved, opened, name, clock):
+    content = made(f"-output_ts_offset {clock}", name, noise=True).read_bytes()
+    gaps = gaps_in(scout(opened(saved(content[: len(content) * 19 // 30]))))
+
+    assert gaps == [(pytest.approx(19, abs=1), pytest.approx(30, abs=0.2))]
+
+
+def fragments(start, seconds=10, **how):
+    return clip("mp4", seconds, start=start, options=FRAGMENTED, **how)
+
+
+def without_init(content):
+    return content[content.index(b"moof") - 4 :]
+
+
+JOINED = {
+    "the clock restarts": lambda: [fragments(0), fragments(10), fragments(20)],
+    "the clock goes on": lambda: [fragments(start, clock=500 + start) for start in (0, 10, 20)],
+    "the size changes": lambda: [fragments(0), fragments(10, 20, size=(96, 54), audio=False)],
+    "no second init": lambda: [fragments(0), without_init(fragments(10, 20))],
+    "an init twice": lambda: [fragments(0), fragments(0).partition(b"moof")[0][:-4], fragments(10, 20)],
+    "whole files": lambda: [clip("mp4", 10), clip("mp4", 20, start=10)],
+    "junk between": lambda: [fragments(0), bytes(333), fragments(10, 20)],
+}
+
+
+@pytest.mark.parametrize("contents", JOINED.values(), ids=JOINED)
+def test_mp4s_saved_into_one_file_are_scanned_end_to_end(saved, opened, contents):
+    video = opened(saved(*contents()))
+
+    assert video.duration == pytest.approx(30)
+    assert (checked_times(scout(video)), gaps_in(scout(video))) == (EVERY_TWO, [])
+    assert checked_times(video.reader.frames(8.5, 12, step=1)) == [8.5, 9.5, 10.5, 11.5]
+
+
+def test_a_recorder_that_restarts_inside_a_fragment_loses_only_that_fragment(saved, opened):
+    first = fragments(0, 12, noise=True)
+    video = opened(saved(first[: first.rindex(b"mdat") + 500], fragments(10, 20)))
+
+    assert (checked_times(scout(video)), gaps_in(scout(video))) == (EVERY_TWO, [])
+
+
+@pytest.mark.parametrize("name", ["a.mkv", "-live 1 a.mkv", "a.flv"])
+def test_other_joined_files_are_refused(made, saved, opened, name):
+    content = made("", name).read_bytes()
+
+    with pytest.raises(SfotError, match="starts again") as raised:
+        scout(opened(saved(content, content)))
+    assert (raised.value.kind, raised.value.transient) == (ErrorKind.DECODE, False)
+
+
+GROWING = ["-live 1 a.mkv", "a.ts", "-flvflags no_duration_filesize a.flv", f"{FRAGMENTS} a.mp4"]
+
+
+@pytest.mark.parametrize("name", GROWING)
+def test_a_file_being_written_is_scanned_as_far_as_it_goes(made, saved, opened, name):
+    how = {"noise": True, "keyframes": 4, "x264": "bframes=2"}
+    content = made("-f lavfi -i anullsrc=r=22050:d=30 -c:a mp3", name, **how).read_bytes()
+    rng = random.Random(0)
+    in_headers = [found.start() + shift for found in re.finditer(b"moof", content) for shift in (-2, 30, 200)]
+    for size in [*rng.sample(range(len(content) // 5, len(content)), 12), *in_headers[6:12]]:
+        video = opened(saved(content[:size]))
+
+        assert video.duration == pytest.approx(30 * size / len(content), abs=2)
+        assert_covered(scout(video), 0, video.duration, tolerance=0.3)
+
+
+ODD_KEYFRAMES = {
+    "intra refresh": {"x264": REFRESH, "size": (320, 36)},
+    "slow intra refresh with B-frames": {"x264": "intra-refresh=1:bframes=2", "keyframes": 7, "size": (320, 36)},
+    "open GOPs": {"x264": "bframes=3:b-adapt=0:open-gop=1"},
+    "one keyframe": {"keyframes": 99},
+}
+CONTAINERS = ["a.mkv", "a.mp4", "a.ts", "-hls_time 4 -hls_flags split_by_time -hls_playlist_type vod a.m3u8"]
+
+
+@pytest.mark.parametrize("name", CONTAINERS, ids=["MKV", "MP4", "TS", "HLS"])
+@pytest.mark.parametrize("how", ODD_KEYFRAMES.values(), ids=ODD_KEYFRAMES)
+def test_any_window_of_video_without_regular_keyframes_is_scanned(made, opened, name, how):
+    video = opened(made("", name, **how))
+
+    for start in (0, 7, 14.5, 22):
+        assert_covered(scout(video, start), start, 30)
+        assert checked_times(video.reader.frames(start + 0.5, start + 3, step=1)) == [
+            start + s for s in (0.5, 1.5, 2.5)
+        ]
+
+
+def test_one_keyframe_serves_a_long_playlist(tmp_path, opened):
+    (tmp_path / "plain.mp4").write_bytes(clip("mp4", 200, keyframes=999, fps=2))
+    video = opened(ffmpeg(tmp_path, "-i plain.mp4 -c copy", CONTAINERS[-1].replace("time 4", "time 10")))
+
+    assert_covered(scout(video, 170), 170, 200)
+
+
+@pytest.mark.parametrize("name", ["a.mkv", "a.ts"])
+@pytest.mark.parametrize("how", [{}, ODD_KEYFRAMES["intra refresh"]], ids=["plain", "intra refresh"])
+@pytest.mark.parametrize("start", [4, 5])
+def test_a_recording_may_begin_between_keyframes(tmp_path, opened, name, how, start):
+    (tmp_path / "whole.ts").write_bytes(clip("mpegts", 30, **how))
+    items = scout(opened(ffmpeg(tmp_path, "-i whole.ts -c copy -copyinkf -ss", start, name)))
+
+    assert_covered(items, 2, 30 - start, shift=start)
+
+
+def test_a_long_wait_for_the_first_keyframe_is_a_gap(made, opened):
+    items = scout(opened(made("-ss 2 -copyinkf", "a.ts", keyframes=10)))
+
+    assert (gaps_in(items), items[1].time) == ([(pytest.approx(0, abs=0.11), 8)], 8)

@@ -30,7 +30,8 @@ def test_the_demos_pictures_spill_into_the_next_pes_packet_but_never_a_keyframes
     openings = [row.tobytes() for row in rows if row[1:3].tobytes() == b"\x41\x01"]
     clean = [row.partition(b"\0\0\1\xe0")[2][10:].startswith(b"\0\0\0\1\x09") for row in openings]
 
-    assert (clean[::20], clean[1::20]) == ([True] * 5, [False] * 5)
+    assert clean[::20] == [True] * 5
+    assert not all(clean[1::20])  # a picture that fits one packet has nothing to spill
 
 
 def test_ffmpeg_plays_the_demo_without_a_complaint(tmp_path, vod_folder, capfd):

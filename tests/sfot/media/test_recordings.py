@@ -163,12 +163,12 @@ CONTAINERS = ["a.mkv", "a.mp4", "a.ts", "-hls_time 4 -hls_flags split_by_time -h
 @pytest.mark.parametrize("how", ODD_KEYFRAMES.values(), ids=ODD_KEYFRAMES)
 def test_any_window_of_video_without_regular_keyframes_is_scanned(made, opened, name, how):
     video = opened(made("", name, **how))
+    tolerance = 0.31 if name.endswith("m3u8") else 0.011  # a segment may open with B-frames that precede its cut
 
     for start in (0, 7, 14.5, 22):
-        assert_covered(scout(video, start), start, 30)
-        assert checked_times(video.reader.frames(start + 0.5, start + 3, step=1)) == [
-            start + s for s in (0.5, 1.5, 2.5)
-        ]
+        assert_covered(scout(video, start), start, 30, tolerance=tolerance)
+        between = checked_times(video.reader.frames(start + 0.5, start + 3, step=1), tolerance)
+        assert between == pytest.approx([start + 0.5, start + 1.5, start + 2.5], abs=tolerance)
 
 
 def test_one_keyframe_serves_a_long_playlist(tmp_path, opened):

@@ -1,5 +1,6 @@
 """Our own MPEG-TS reader agrees with FFmpeg's, and survives any damage."""
 
+import hashlib
 import io
 import os
 import random
@@ -19,7 +20,7 @@ from sfot.media.sources import open_video
 from sfot.media.transport import PACKET_BYTES, demux_h264
 from sfot.settings import Settings
 from sfot.video import Frame
-from tests.support.media import FRAGMENTED, clip, gaps_in, repacked, segment
+from tests.support.media import FRAGMENTED, clip, ffmpeg, gaps_in, repacked, segment
 
 ENCODINGS = {
     "usual": {},
@@ -46,19 +47,26 @@ def assert_same_packets(content):
     assert all(ours.payload(index) == theirs.payload(index) for index in range(len(theirs.stamps)))
 
 
-def assert_same_pictures(video, content):
-    with av.open(io.BytesIO(content)) as container:
-        for ours, theirs in zip(video.reader.frames(0, 99, step=0), container.decode(video=0), strict=True):
-            assert np.array_equal(ours.picture.to_ndarray(), theirs.to_ndarray())
+def digests(video):
+    return [hashlib.md5(frame.picture.to_ndarray()).hexdigest() for frame in video.reader.frames(0, 99, step=0)]
+
+
+def ffmpegs_digests(folder):
+    listing = ffmpeg(folder, "-i 0.ts -map 0:v -vsync passthrough -f framemd5 digests").read_text()
+    return [line.split()[-1] for line in listing.splitlines() if not line.startswith("#")]
 
 
 @pytest.mark.parametrize("how", ENCODINGS.values(), ids=ENCODINGS)
 def test_agrees_with_ffmpeg_however_the_pictures_are_packed(tmp_path, opened, how):
     rng, padded = random.Random(0), clip("mpegts", 6, **how)
     choices = [lambda _: True, lambda picture: picture.is_key, *[lambda _: rng.random() < 0.5] * 3]
+    playlist_of(tmp_path, padded, 6)
+    expected = ffmpegs_digests(tmp_path)
+    if how is ENCODINGS["open GOPs"]:  # pictures that lean on the group before their own are never chosen
+        del expected[37:40], expected[17:20]
     for content in [padded, *(repacked(padded, spills=spills) for spills in choices)]:
         assert_same_packets(content)
-        assert_same_pictures(opened(playlist_of(tmp_path, content, 6)), content)
+        assert digests(opened(playlist_of(tmp_path, content, 6))) == expected
 
 
 def test_agrees_with_ffmpeg_wherever_a_picture_ends_in_its_packet():
@@ -81,7 +89,7 @@ def test_real_segments_give_ffmpegs_pictures(tmp_path, opened, footage):
         content = path.read_bytes()
         seconds = np.ptp(demux_with_ffmpeg(content).stamps) + 0.02
         assert_same_packets(content)
-        assert_same_pictures(opened(playlist_of(tmp_path, content, seconds)), content)
+        assert digests(opened(playlist_of(tmp_path, content, seconds))) == ffmpegs_digests(tmp_path)
 
 
 def test_keyframes_are_found_without_the_random_access_indicator():

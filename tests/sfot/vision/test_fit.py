@@ -1,8 +1,10 @@
 """The typeface check against letters that are spaced as the game spaces them, and otherwise."""
 
+import av
 import cv2
 import numpy as np
 import pytest
+from PIL import Image
 
 from sfot.profiles import Profile
 from sfot.settings import NAME_CHARACTERS, Settings
@@ -13,10 +15,11 @@ from sfot.vision.gate import Gate
 from sfot.vision.geometry import TRACKING
 from sfot.vision.glyphs import ZOOM, Alphabet
 from sfot.vision.lattice import place_letters
+from sfot.vision.picture import Picture
 from sfot.vision.reader import NameReader
 from sfot.vision.stills import load_picture
 from sfot.vision.typeface import find_font
-from tests.support.screens import picture, screen
+from tests.support.screens import NAME_CENTRE, SIZE, board, picture, screen
 
 GATE, BOUNDS, ALPHABET = Gate(), BoundsFinder(), Alphabet(find_font(None), NAME_CHARACTERS)
 
@@ -68,3 +71,26 @@ def test_the_real_plate_reads_above_99_percent_in_one_frame(footage):
     reading = NameReader(Settings()).read(*located(crop, Profile(region=(0, 0, 1, 1), scale=480 / crop.height)), None)
     assert (reading.name, reading.state) == ("Liftaris", "complete")
     assert reading.confidence > 0.99
+
+
+def broadcast(rgb, height):
+    """As a keyframe of a rendition shows it."""
+    encoder = av.CodecContext.create("libx264", "w")
+    encoder.width, encoder.height, encoder.pix_fmt = SIZE[0] * height // SIZE[1] // 2 * 2, height, "yuv420p"
+    encoder.options = {"preset": "superfast", "qp": "32"}
+    packets = encoder.encode(av.VideoFrame.from_ndarray(rgb, "rgb24")) + encoder.encode(None)
+    decoder = av.CodecContext.create("h264", "r")
+    (frame,) = (frame for packet in [*packets, None] for frame in decoder.decode(packet))
+    return Picture.from_frame(frame)
+
+
+@pytest.mark.parametrize("height", [360, 480])
+def test_the_real_plate_reads_as_surely_as_a_drawn_one_in_video(footage, height):
+    crop, scene = Image.open(footage / "plates" / "Liftaris.png"), Image.fromarray(board())
+    scene.paste(crop, (NAME_CENTRE[0] - crop.width // 2, NAME_CENTRE[1] - crop.height // 2))
+    reader = NameReader(Settings())
+    real, drawn = (
+        reader.read(*located(broadcast(rgb, height), Profile()), None) for rgb in (np.array(scene), screen("Liftaris"))
+    )
+    assert real.name == drawn.name == "Liftaris"
+    assert real.confidence > max(0.99, drawn.confidence - 0.005)

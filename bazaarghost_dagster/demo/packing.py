@@ -4,14 +4,11 @@ They list silent audio first, then the video, then timed ID3. Rather than pad th
 leave its odd bytes for the head of the next picture's PES packet.
 """
 
-import io
 import struct
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cache
 from typing import NamedTuple
-
-import av
 
 TICKS = 90_000  # a second
 
@@ -19,8 +16,7 @@ _PROGRAMS, _AUDIO, _VIDEO, _ID3, _STREAMS = 0, 256, 257, 258, 4096  # packet ids
 _ROOM = 184  # in a packet, after its header
 _DELIMITER = b"\0\0\0\1\x09"
 _SAMPLE_RATE = 48_000
-_AAC_FRAME_TICKS = 1024 * TICKS // _SAMPLE_RATE
-_AAC_FRAMES_A_PES = 12
+_SOUND_FRAMES_A_PES = 12
 _ID3_FORMAT = b"\xff\xffID3 \xffID3 \0"
 
 
@@ -31,18 +27,30 @@ class CodedPicture(NamedTuple):
     is_key: bool
 
 
+class Silence(NamedTuple):
+    """One frame of it, in some codec."""
+
+    stream_type: bytes
+    frame: bytes
+    ticks: int
+
+
+AAC = Silence(b"\x0f", bytes.fromhex("fff14c8001bffc211004608c1c"), 1024 * TICKS // _SAMPLE_RATE)  # Twitch's codec
+MP3 = Silence(b"\x03", bytes.fromhex("fffb14c0").ljust(96, b"\0"), 1152 * TICKS // _SAMPLE_RATE)
+
+
 class Packer:
     """One for each rendition, as packets are counted across segments. `spills` picks the pictures left unpadded."""
 
-    def __init__(self, spills: Callable[[CodedPicture], bool] = lambda _: True) -> None:
-        self._spills = spills
+    def __init__(self, spills: Callable[[CodedPicture], bool] = lambda _: True, sound: Silence = AAC) -> None:
+        self._spills, self._sound = spills, sound
         self._sent: Counter[int] = Counter()
 
     def segment(self, pictures: Sequence[CodedPicture], ticks: int) -> bytes:
         """`pictures` are in decoding order, and last `ticks` in all."""
         start = min(picture.pts for picture in pictures)
-        sounds = range(start + -start % _AAC_FRAME_TICKS, start + ticks, _AAC_FRAME_TICKS)
-        out = [self._packets(pid, table.ljust(_ROOM, b"\xff")) for pid, table in _tables().items()]
+        sounds = range(start + -start % self._sound.ticks, start + ticks, self._sound.ticks)
+        out = [self._packets(pid, table.ljust(_ROOM, b"\xff")) for pid, table in _tables(self._sound).items()]
         out.append(self._packets(_ID3, _pes(0xBD, _id3_tag(), start)))
         spilled = b""
         for picture, following in zip(pictures, [*pictures[1:], None], strict=True):
@@ -56,8 +64,8 @@ class Packer:
             out.append(self._packets(_VIDEO, pes[: len(pes) - odd], clock))
             spilled = pes[len(pes) - odd :]
             while sounds and (not following or sounds[0] <= picture.dts):
-                batch, sounds = sounds[:_AAC_FRAMES_A_PES], sounds[_AAC_FRAMES_A_PES:]
-                out.append(self._packets(_AUDIO, _pes(0xC0, _silence() * len(batch), batch[0])))
+                batch, sounds = sounds[:_SOUND_FRAMES_A_PES], sounds[_SOUND_FRAMES_A_PES:]
+                out.append(self._packets(_AUDIO, _pes(0xC0, self._sound.frame * len(batch), batch[0])))
         return b"".join(out)
 
     def _packets(self, pid: int, payload: bytes, field: bytes = b"") -> bytes:
@@ -87,14 +95,13 @@ def _stamp(prefix: int, ticks: int) -> bytes:
 
 
 @cache
-def _tables() -> dict[int, bytes]:
+def _tables(sound: Silence) -> dict[int, bytes]:
     def entry(pid: int, descriptor: bytes = b"") -> bytes:
         return struct.pack(">HH", 0xE000 | pid, 0xF000 | len(descriptor)) + descriptor
 
     program = entry(_VIDEO, b"\x25\x0f" + _ID3_FORMAT + b"\x1f\0\1")  # the video carries the clock
-    streams = (
-        b"\x0f" + entry(_AUDIO) + b"\x1b" + entry(_VIDEO) + b"\x15" + entry(_ID3, b"\x26\x0d" + _ID3_FORMAT + b"\x0f")
-    )
+    metadata = b"\x15" + entry(_ID3, b"\x26\x0d" + _ID3_FORMAT + b"\x0f")
+    streams = sound.stream_type + entry(_AUDIO) + b"\x1b" + entry(_VIDEO) + metadata
     return {_PROGRAMS: _section(0, struct.pack(">HH", 1, 0xE000 | _STREAMS)), _STREAMS: _section(2, program + streams)}
 
 
@@ -112,17 +119,3 @@ def _id3_tag() -> bytes:
     text = b"\3Bazaar Ghost demo\0"
     frame = struct.pack(">4sIH", b"TSSE", len(text), 0) + text
     return struct.pack(">3sBHI", b"ID3", 4, 0, len(frame)) + frame
-
-
-@cache
-def _silence() -> bytes:
-    """One frame of AAC, with its ADTS header."""
-    content = io.BytesIO()
-    with av.open(content, "w", format="adts") as container:
-        stream = container.add_stream("aac", rate=_SAMPLE_RATE, layout="stereo")
-        frame = av.AudioFrame("fltp", "stereo", 4096)
-        frame.sample_rate = _SAMPLE_RATE
-        for plane in frame.planes:
-            plane.update(bytes(plane.buffer_size))
-        container.mux(stream.encode(frame)[-1])
-    return content.getvalue()

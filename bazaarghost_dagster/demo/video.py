@@ -12,7 +12,7 @@ import av
 import cv2
 
 from bazaarghost_dagster.demo.drawing import draw_gameplay, draw_matchup
-from bazaarghost_dagster.demo.packing import TICKS, CodedPicture, Packer
+from bazaarghost_dagster.demo.packing import MP3, TICKS, CodedPicture, Packer
 
 SEGMENT_SECONDS = 10
 KEYFRAME_SECONDS = 2
@@ -138,7 +138,8 @@ def _encode(
 def _write_rendition(folder: Path, pictures: Iterator[CodedPicture], fps: int) -> int:
     """Return the bytes of its segments."""
     folder.mkdir(parents=True, exist_ok=True)
-    packer, written, entries = Packer(), 0, list[str]()
+    # Not AAC, which FFmpeg 5 cannot copy from MPEG-TS into piped Matroska, the way to mimic a recording in progress.
+    packer, written, entries = Packer(sound=MP3), 0, list[str]()
     while segment := list(islice(pictures, SEGMENT_SECONDS * fps)):
         name = f"{len(entries)}.ts"
         written += (folder / name).write_bytes(packer.segment(segment, len(segment) * TICKS // fps))

@@ -12,6 +12,7 @@ import av
 from av.container import InputContainer
 
 from sfot.errors import ErrorKind, SfotError
+from sfot.media import mp4
 from sfot.media.continuity import JOINABLE_FORMATS, ClockRestartError, allowed_step, clock_restarts
 from sfot.media.demuxing import Packet, codec_of, packet_seconds, stamped
 from sfot.media.display import Display
@@ -23,7 +24,7 @@ from sfot.records import Gap
 
 MAX_FAILURES = 4  # in a row; then the chunk fails
 # Only formats that hold their video themselves: playlists and `concat` scripts would open other files.
-_FORMATS = "mov,matroska,mpegts,flv,avi,mpeg,ogg,asf"
+_FORMATS = "mov,matroska,mpegts,flv,avi,mpeg,ogg,asf,nut,ivf,mxf"
 _OPTIONS = {"format_whitelist": _FORMATS, "protocol_whitelist": "none", "flv_full_metadata": "1"}
 _SPAN_SECONDS = 10
 _LONGEST_GROUP_SECONDS = 10
@@ -58,6 +59,7 @@ class ContainerSource:
         self.fps = float(first.stream.average_rate or 0)
         self.title = first.container.metadata.get("title")
         self.duration = self._outline.duration
+        self.first_picture = self._outline.first_picture
 
     def close(self) -> None:
         for demuxer in self._demuxers:
@@ -69,7 +71,7 @@ class ContainerSource:
 
     def groups(self, start: float, end: float, *, ahead: bool = False, ordinary: bool = False) -> Iterator[Group | Gap]:
         """After a failure, skip a little and go on from the next keyframe."""
-        reached, resume = max(start, self._outline.first_picture), start
+        reached, resume = max(start, self.first_picture), start
         failures, error = 0, None
         while resume < end:
             try:
@@ -116,6 +118,7 @@ class _Demuxer:
     def __init__(self, file: io.RawIOBase, label: str) -> None:
         self._file = file
         self._label = label
+        self._is_open_ended = not isinstance(file, RemoteReader) and mp4.is_open_ended(file)
         self.container = self._open()
         cover = av.stream.Disposition.attached_pic
         videos = [stream for stream in self.container.streams.video if not stream.disposition & cover]
@@ -178,6 +181,8 @@ class _Demuxer:
             self._file.seek(position)
             if _FLV_HEADER.search(self._file.read(1 << 20) or b""):
                 raise ClockRestartError(self._label, self._format)
+        if self._is_open_ended:
+            return last_picture
         return end_of_video(self.container, self.stream, last_picture, last_packet)
 
     def groups(self, start: float, end: float, outline: _Outline) -> Iterator[Group | Gap]:
@@ -188,6 +193,7 @@ class _Demuxer:
         times: list[float] = []
         packets: list[Packet] = []
         latest: TimedPacket | None = None
+        is_damaged = False
         try:
             for time, packet in self._packets_from_keyframe(start):
                 if (
@@ -213,9 +219,11 @@ class _Demuxer:
                 packets.append(packet)
         except av.FFmpegError:
             self._check()
-            raise SfotError(ErrorKind.DECODE, "the file is damaged") from None
+            is_damaged = True
         if packets:
             yield group(max(times) + max((packets[-1].duration or 0) * self._tick, 0.001))
+        if is_damaged:
+            raise SfotError(ErrorKind.DECODE, "the file is damaged")
 
     def _hole(self, latest: TimedPacket, time: float, packet: Packet) -> Gap | None:
         """What is missing between the latest picture so far and this one."""

@@ -27,22 +27,26 @@ class FileSource:
         self._parts = [
             stack.enter_context(closing(ContainerSource(partial(_Excerpt, file, ranges), label))) for ranges in parts
         ]
-        self._starts = [0, *accumulate(part.duration for part in self._parts)]
         self.first = self._parts[0]
+        # A later part begins at its first picture, or each part's lead of audio would add to the times after it.
+        self._leads = [0, *(part.first_picture for part in self._parts[1:])]
+        lengths = (part.duration - lead for part, lead in zip(self._parts, self._leads, strict=True))
+        self._starts = [0, *accumulate(lengths)]
         self.duration = self._starts[-1]
 
     def fetch_spans(self, start: float, end: float) -> list[tuple[float, float]]:
         return self.first.fetch_spans(start, end)
 
     def groups(self, start: float, end: float, *, ahead: bool = False, ordinary: bool = False) -> Iterator[Group | Gap]:
-        for part, (begins, ends) in zip(self._parts, pairwise(self._starts), strict=True):
+        for part, lead, (begins, ends) in zip(self._parts, self._leads, pairwise(self._starts), strict=True):
             if start + 1e-6 < ends and begins < end:
-                for item in part.groups(max(0, start - begins), min(end, ends) - begins):
+                zero = begins - lead
+                for item in part.groups(max(start, begins) - zero, min(end, ends) - zero):
                     if isinstance(item, Gap):
                         self.last_error = part.last_error
-                        yield replace(item, start=begins + item.start, end=begins + item.end)
+                        yield replace(item, start=zero + item.start, end=zero + item.end)
                     else:
-                        yield replace(item, times=[begins + time for time in item.times], end=begins + item.end)
+                        yield replace(item, times=[zero + time for time in item.times], end=zero + item.end)
 
 
 class _Excerpt(io.RawIOBase):

@@ -29,13 +29,11 @@ def stated_ends(container: InputContainer, stream: av.VideoStream) -> list[float
 
 def end_of_video(container: InputContainer, stream: av.VideoStream, last_picture: float, last_packet: float) -> float:
     """Where the pictures end, or where they should if the file is cut short. `last_packet` is of any stream."""
+    if "mp4" in container.format.name:  # it states each stream's own length
+        last_packet = last_picture
     listed = stream.index_entries[-1].timestamp * float(stream.time_base or 0) if len(stream.index_entries) else 0
     ends = [end for end in stated_ends(container, stream) if end > max(listed, last_packet) - MISSING_SECONDS]
     with suppress(KeyError, ValueError):  # Matroska may state the video's own end
         if abs(parse_time(stream.metadata["DURATION"]) - last_picture) <= MISSING_SECONDS:
             return last_picture
-    if not ends or ends[0] <= last_packet + MISSING_SECONDS:
-        return last_picture
-    # A fragmented MP4 promises nothing: its last fragment lists pictures that are still being written.
-    is_fragmented = "mp4" in container.format.name and stream.frames < len(stream.index_entries)
-    return last_picture if is_fragmented and ends[0] <= listed + MISSING_SECONDS else ends[0]
+    return ends[0] if ends and ends[0] > last_packet + MISSING_SECONDS else last_picture

@@ -62,6 +62,18 @@ def parts(file: File) -> list[list[range]]:
     return found if clocks or len(found) > 1 else [[range(size)]]
 
 
+def is_open_ended(file: File) -> bool:
+    """Whether it is an MP4 in fragments that no index lists ahead, so that it promises no length."""
+    for box in boxes(file):
+        if box.kind == b"sidx":
+            fields = _read(file, box.body, 32)
+            if int.from_bytes(fields[22:24] if fields.startswith(b"\0") else fields[30:32]) > 1:  # fragments listed
+                return False
+        if box.kind == b"moof":
+            return True
+    return False
+
+
 def _readable_boxes(file: File, size: int) -> Iterator[Box]:
     """Without a header that is cut off, and going on at the next fragment after bytes that are no box."""
     position: int | None = 0

@@ -21,7 +21,8 @@ def test_packing_changes_no_picture_and_no_time():
 
 def test_the_demo_lists_audio_then_video_then_id3(vod_folder):
     with av.open(vod_folder / "480p10/1.ts") as container:
-        assert [stream.name for stream in container.streams] == ["aac", "h264", "timed_id3"]
+        assert [stream.type for stream in container.streams] == ["audio", "video", "data"]
+        assert container.streams.data[0].name == "timed_id3"
         assert bytes(next(container.demux(data=0))).startswith(b"ID3")
 
 
@@ -39,3 +40,17 @@ def test_ffmpeg_plays_the_demo_without_a_complaint(tmp_path, vod_folder, capfd):
     ffmpeg(tmp_path, "-v warning -xerror -i vod/160p10/index-dvr.m3u8 -f null -")
 
     assert capfd.readouterr().err == ""
+
+
+def test_ffmpeg_plays_the_tests_segments_without_a_complaint(tmp_path, capfd):
+    (tmp_path / "0.ts").write_bytes(repacked(clip("mpegts", 4)))
+    ffmpeg(tmp_path, "-v warning -xerror -i 0.ts -map 0:a -map 0:v -f null -")
+
+    assert capfd.readouterr().err == ""
+
+
+def test_the_demo_can_be_copied_as_a_recorder_would(tmp_path, vod_folder):
+    (tmp_path / "vod").symlink_to(vod_folder)
+
+    with av.open(ffmpeg(tmp_path, "-i vod/160p10/index-dvr.m3u8 -c copy -seekable 0 a.mkv")) as container:
+        assert len(list(container.decode(video=0))) == 600

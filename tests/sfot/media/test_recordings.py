@@ -65,6 +65,19 @@ def test_fragments_saved_from_the_middle_of_a_stream_count_from_zero(saved, open
     assert (checked_times(scout(video)), gaps_in(scout(video))) == (EVERY_TWO, [])
 
 
+@pytest.mark.parametrize("audio_clock", [7200, 7210, 13_500])
+def test_the_audio_of_fragments_may_be_on_another_clock(made, saved, opened, audio_clock):
+    path = made(f"-f lavfi -i anullsrc=r=8000:d=30 -video_track_timescale 8000 {FRAGMENTS}", "a.mp4")
+    content = bytearray(path.read_bytes())
+    for found in re.finditer(b"tfhd.{4}(.{4}).*?tfdt.{4}(.{8})", bytes(content), re.DOTALL):
+        clock = 7200 if int.from_bytes(found[1]) == 1 else audio_clock
+        content[slice(*found.span(2))] = (int.from_bytes(found[2]) + clock * 8000).to_bytes(8)
+    video = opened(saved(content))
+
+    assert video.duration == pytest.approx(30, abs=0.2)
+    assert_covered(scout(video), 0, 30, tolerance=0.15)
+
+
 @pytest.mark.parametrize("name", ["a.mkv", "a.mp4", "a.flv", "a.ts"])
 def test_audio_that_begins_earlier_starts_the_clock(made, opened, name):
     video = opened(made("-f lavfi -i anullsrc=r=22050:d=38 -c:a mp3", name, before="-itsoffset 8"))
@@ -81,7 +94,7 @@ def test_an_edit_list_hides_what_was_cut_off(made, opened):
     assert_covered(scout(video), 0, 20, shift=7)
 
 
-@pytest.mark.parametrize("name", ["a.mkv", "a.flv", "-movflags faststart a.mp4"])
+@pytest.mark.parametrize("name", ["a.mkv", "a.flv", "-movflags faststart a.mp4", "-movflags dash+global_sidx a.mp4"])
 @pytest.mark.parametrize("clock", [0, 12, 7200])
 def test_a_truncated_file_still_shows_its_gap(made, saved, opened, name, clock):
     content = made(f"-output_ts_offset {clock}", name, noise=True).read_bytes()
@@ -116,6 +129,33 @@ def test_mp4s_saved_into_one_file_are_scanned_end_to_end(saved, opened, contents
     assert video.duration == pytest.approx(30)
     assert (checked_times(scout(video)), gaps_in(scout(video))) == (EVERY_TWO, [])
     assert checked_times(video.reader.frames(8.5, 12, step=1)) == [8.5, 9.5, 10.5, 11.5]
+
+
+@pytest.fixture
+def stream_parts(made, tmp_path):
+    """The init segment, whose edit list starts the clock two hours in, and 15 segments."""
+    layout = "-hls_time 2 -hls_list_size 0 -hls_segment_type fmp4 -hls_segment_filename %d.m4s"
+    made(f"-f lavfi -i anullsrc=r=48000:d=30 -output_ts_offset 7200 {layout}", "a.m3u8", x264="bframes=3")
+    return (tmp_path / "init.mp4").read_bytes(), [(tmp_path / f"{index}.m4s").read_bytes() for index in range(15)]
+
+
+def test_a_stream_joined_late_has_no_gap_for_what_came_before(saved, opened, stream_parts):
+    init, segments = stream_parts
+    video = opened(saved(init, *segments[4:]))
+
+    assert video.duration == pytest.approx(22, abs=0.3)
+    assert_covered(scout(video), 0, 22, shift=8, tolerance=0.3)
+
+
+def test_an_init_before_every_segment_does_not_stretch_the_clock(saved, opened, stream_parts):
+    init, segments = stream_parts
+
+    assert_covered(scout(opened(saved(*(init + segment for segment in segments)))), 0, 30, tolerance=0.3)
+
+
+@pytest.mark.parametrize("name", ["a.ts", "-live 1 a.mkv", f"{FRAGMENTS} a.mp4"])
+def test_zeros_left_by_a_crash_are_no_gap(made, saved, opened, name):
+    assert_covered(scout(opened(saved(made("", name).read_bytes(), bytes(300_000)))), 0, 30)
 
 
 def test_a_recorder_that_restarts_inside_a_fragment_loses_only_that_fragment(saved, opened):
@@ -192,3 +232,24 @@ def test_a_long_wait_for_the_first_keyframe_is_a_gap(made, opened):
     items = scout(opened(made("-ss 2 -copyinkf", "a.ts", keyframes=10)))
 
     assert (gaps_in(items), items[1].time) == ([(pytest.approx(0, abs=0.11), 8)], 8)
+
+
+OTHER_CODECS = [
+    "-c:v libx265 -preset ultrafast -x265-params log-level=none:pools=none:keyint=25:open-gop=1 a.ts",
+    "-c:v libx265 -preset ultrafast -x265-params log-level=none:pools=none:keyint=20:intra-refresh=1:bframes=0 a.mkv",
+    "-c:v libvpx -deadline realtime -g 999 a.ivf",
+    "-c:v libaom-av1 -cpu-used 8 -usage realtime -g 50 a.webm",
+    "-c:v mpeg2video -r 25 -bf 2 a.mpg",
+    "-c:v mpeg2video -r 25 a.mxf",
+    "-c:v mpeg4 -bf 2 a.avi",
+    "-c:v ffv1 a.nut",
+]
+
+
+@pytest.mark.parametrize("how", OTHER_CODECS)
+def test_other_codecs_and_containers(tmp_path, opened, how):
+    (tmp_path / "plain.mp4").write_bytes(clip("mp4", 12, size=(128, 128)))
+    video = opened(ffmpeg(tmp_path, "-i plain.mp4", how))
+
+    for start in (0, 7):
+        assert_covered(scout(video, start), start, 12, tolerance=0.21)

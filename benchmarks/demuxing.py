@@ -41,7 +41,7 @@ def report(folder):
     for name, demux in {"FFmpeg": demux_with_ffmpeg, "sfot": demux_h264}.items():
         demuxing, decoding = min((keyframe_cost(segments, demux) for _ in range(ROUNDS)), key=sum)
         totals.append(demuxing + decoding)
-        print(f"{name:7} demux {demuxing:.2f}  decode {decoding:.2f}  share of FFmpeg's {totals[-1] / totals[0]:.2f}")
+        print(f"{name:7} demux {demuxing:.3f}  decode {decoding:.3f}  share of FFmpeg's {totals[-1] / totals[0]:.2f}")
 
 
 if __name__ == "__main__":

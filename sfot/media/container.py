@@ -14,7 +14,7 @@ from av.container import InputContainer
 from sfot.errors import ErrorKind, SfotError
 from sfot.media import mp4
 from sfot.media.continuity import JOINABLE_FORMATS, ClockRestartError, allowed_step, clock_restarts
-from sfot.media.demuxing import Packet, codec_of, packet_seconds, stamped
+from sfot.media.demuxing import Packet, codec_of, packet_seconds, packets_of, stamped
 from sfot.media.display import Display
 from sfot.media.groups import LONGEST_HOLD_SECONDS, Codec, Group
 from sfot.media.http import gap_reason
@@ -122,6 +122,7 @@ class _Demuxer:
         self.container = self._open()
         cover = av.stream.Disposition.attached_pic
         videos = [stream for stream in self.container.streams.video if not stream.disposition & cover]
+        videos.sort(key=lambda stream: stream is not self.container.streams.best("video"))  # a player's choice first
         if not videos or not videos[0].time_base:
             raise SfotError(ErrorKind.DECODE, f"{label} holds no video")
         self.stream = videos[0]
@@ -162,7 +163,7 @@ class _Demuxer:
             last_picture = last_packet = -math.inf
             position = 0
             with suppress(av.FFmpegError):
-                for time, packet in stamped(self.container.demux()):
+                for time, packet in stamped(packets_of(self.container)):
                     position = max(position, packet.pos or 0)
                     if packet.is_discard:
                         continue
@@ -276,7 +277,7 @@ class _Demuxer:
         return container
 
     def _packets(self) -> Iterator[TimedPacket]:
-        for stamp, packet in stamped(self.container.demux(self.stream)):
+        for stamp, packet in stamped(packets_of(self.container, self.stream)):
             self._check()
             self._note_codec(packet)
             yield round(stamp - self._origin, 6), packet

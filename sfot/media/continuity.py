@@ -7,7 +7,7 @@ import av
 from av.container import InputContainer
 
 from sfot.errors import ErrorKind, SfotError
-from sfot.media.demuxing import CLOCK_PERIOD, Packet, packet_seconds
+from sfot.media.demuxing import CLOCK_PERIOD, Packet, packet_seconds, packets_of
 from sfot.media.groups import LONGEST_HOLD_SECONDS, REORDER_SECONDS
 
 JOINABLE_FORMATS = {"mpegts", "mpeg"}  # two such files end to end are still one, with two clocks
@@ -46,7 +46,7 @@ def _sampled_times(container: InputContainer, stream: av.VideoStream) -> Iterato
     for sample in range(_CLOCK_SAMPLES):
         try:
             container.seek((container.size or 0) * sample // _CLOCK_SAMPLES, unsupported_byte_offset=True)
-            stamp = next((packet.dts for packet in container.demux(stream) if packet.dts is not None), None)
+            stamp = next((packet.dts for packet in packets_of(container, stream) if packet.dts is not None), None)
         except av.FFmpegError:
             continue  # damage becomes a gap when it is read
         if stamp is not None:

@@ -3,11 +3,13 @@
 import io
 import logging
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, TypeAlias
 
 import av
 import numpy as np
+from av.container import InputContainer
 from numpy.typing import NDArray
 
 from sfot.errors import ErrorKind, SfotError
@@ -81,7 +83,7 @@ def demux_with_ffmpeg(content: bytes) -> Packets:
                 raise SfotError(ErrorKind.DECODE, "the segment holds no video")
             stream = container.streams.video[0]
             codec = codec_of(stream)
-            timed = list(stamped(container.demux(stream)))
+            timed = list(stamped(packets_of(container, stream)))
             packets = [packet for _, packet in timed]
             if name == "mp4":
                 codec = replace(codec, display=_display(content, stream, packets))
@@ -101,6 +103,12 @@ def _display(content: bytes, stream: av.VideoStream, packets: list[Packet]) -> D
             _displays.clear()
         _displays[init] = Display.of(stream, packets)
     return _displays[init]
+
+
+def packets_of(container: InputContainer, *streams: av.VideoStream) -> Iterator[Packet]:
+    """Of all streams, if none is named."""
+    with suppress(IndexError):  # PyAV may raise it after the last packet, if a stream has appeared midway
+        yield from container.demux(*streams)
 
 
 def stamped(packets: Iterable[Packet]) -> Iterator[tuple[float, Packet]]:

@@ -9,21 +9,23 @@ from sfot.media.continuity import JOINABLE_FORMATS
 from sfot.times import parse_time
 
 MISSING_SECONDS = 2.0  # more than this off a file's end is a gap
+_UNCOUNTED_FRAMES = (0, 2**30)  # what an AVI's header says until its writer comes back to it
 
 
 def stated_ends(container: InputContainer, stream: av.VideoStream) -> list[float]:
     """Each way to read what the file says of its end, on its own clock and in rising order."""
     name, tick = container.format.name, float(stream.time_base or 0)
     origin = (container.start_time or 0) / av.time_base
-    if name in JOINABLE_FORMATS or (stream.duration and name in {"flv", "matroska,webm"}):
+    is_unfinished_avi = name == "avi" and stream.frames in _UNCOUNTED_FRAMES
+    if name in JOINABLE_FORMATS or is_unfinished_avi or (stream.duration and name in {"flv", "matroska,webm"}):
         return []  # the file says nothing, and FFmpeg has guessed
     if stream.duration:
         length, first = stream.duration * tick, (stream.start_time or 0) * tick
     else:
         length, first = (container.duration or 0) / av.time_base, origin
     size = container.metadata.get("filesize", "")
-    if name == "flv" and length > 0 and size.isdecimal() and int(size) > (container.size or 0):
-        return [first + length]
+    if name == "flv" and length > 0 and size.isdecimal() and int(size) >= (container.size or 0):
+        return [] if int(size) == container.size else [first + length]  # whole, or cut short for certain
     return sorted({length, first + length}) if length > 0 else []
 
 

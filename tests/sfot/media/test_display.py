@@ -124,3 +124,9 @@ def test_an_flv_may_send_new_parameters_midway(tmp_path, opened, upright):
     (tmp_path / "a.flv").write_bytes(first + second[after_metadata:])
 
     assert_shown_as(upright, opened(tmp_path / "a.flv"), count=8)
+
+
+def test_the_default_of_several_videos_is_read(tmp_path, opened, upright):
+    streams = "-map 0 -map 0 -filter:v:0 negate -disposition:v:0 0 -disposition:v:1 default"
+
+    assert_shown_as(upright, opened(ffmpeg(tmp_path, PATTERN, streams, X264, "a.mkv")))

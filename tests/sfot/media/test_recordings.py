@@ -253,3 +253,20 @@ def test_other_codecs_and_containers(tmp_path, opened, how):
 
     for start in (0, 7):
         assert_covered(scout(video, start), start, 12, tolerance=0.21)
+
+
+def test_an_flvs_audio_may_begin_after_ffmpeg_has_listed_the_streams(made, opened):
+    path = made("-itsoffset 100 -f lavfi -i anullsrc=r=22050:d=1 -c:a mp3", "a.flv")
+    content = bytearray(path.read_bytes())
+    content[4] = 1  # the header announces video alone
+    path.write_bytes(content)
+
+    assert_covered(scout(opened(path)), 0, 30)
+
+
+def test_a_piped_avi_promises_no_length(made, saved, opened, capfdbinary):
+    made("-f avi", "-")
+    video = opened(saved(capfdbinary.readouterr().out))
+
+    assert video.duration == pytest.approx(30, abs=0.2)
+    assert_covered(scout(video), 0, 30, tolerance=0.11)

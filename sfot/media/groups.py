@@ -1,12 +1,18 @@
 """Compressed video in the form the decoder takes it: runs of packets that are already placed in VOD time."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import pairwise
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from sfot.errors import SfotError
+from sfot.media.display import Display
+from sfot.records import Gap
+
+LONGEST_HOLD_SECONDS = 5  # a picture that seems to stay longer than this, beyond its stated length, is a hole
 REORDER_SECONDS = 2.0  # further back than this, a step in time is a jump and not B-frames
 
 
@@ -14,6 +20,13 @@ REORDER_SECONDS = 2.0  # further back than this, a step in time is a jump and no
 class Codec:
     name: str
     extradata: bytes | None = None
+    display: Display = field(default_factory=Display)
+    stated: Mapping[str, object] = field(default_factory=dict, compare=False)  # settings for the decoder
+
+    @property
+    def is_annex_b(self) -> bool:
+        """Then its parameter sets come among the pictures."""
+        return self.name in {"h264", "hevc"} and (not self.extradata or self.extradata.startswith(b"\0\0"))
 
 
 @dataclass(frozen=True)
@@ -39,6 +52,18 @@ class Group:
     @property
     def start(self) -> float:
         return self.times[0]
+
+
+class GroupSource(Protocol):
+    last_error: SfotError | None  # behind the latest gap
+
+    def groups(self, start: float, end: float, *, ahead: bool = False, ordinary: bool = False) -> Iterator[Group | Gap]:
+        """Cover [start, end), from the keyframe that `start` depends on.
+
+        `ahead`: all of it will be read. `ordinary`: only FFmpeg may demux it.
+        """
+
+    def fetch_spans(self, start: float, end: float) -> list[tuple[float, float]]: ...
 
 
 def cut_into_groups(

@@ -9,19 +9,21 @@ from click.testing import CliRunner
 
 from bazaarghost_dagster.base.errors import TransientError
 from bazaarghost_dagster.base.home import Home
-from bazaarghost_dagster.base.records import ChunkKey, Span
+from bazaarghost_dagster.base.records import ChunkKey, Segments, Span, Streamer, Vod
 from bazaarghost_dagster.pipeline.availability.sweep import sweep
 from bazaarghost_dagster.pipeline.catalog.chunks import plan_chunks
-from bazaarghost_dagster.pipeline.catalog.segments import segments_row, store_segments
+from bazaarghost_dagster.pipeline.catalog.segments import store_segments
 from bazaarghost_dagster.pipeline.catalog.streamers import store_streamers
-from bazaarghost_dagster.pipeline.catalog.vods import store_vods, twitch_url
+from bazaarghost_dagster.pipeline.catalog.vods import store_vods
 from bazaarghost_dagster.pipeline.publishing import publisher
-from bazaarghost_dagster.pipeline.scanning import leases
 from bazaarghost_dagster.pipeline.scanning.backlog import requeue
 from bazaarghost_dagster.pipeline.scanning.recording import Recorder
+from bazaarghost_dagster.platforms.twitch.chapters import Lookup
+from bazaarghost_dagster.platforms.twitch.platform import vod_url
 from bazaarghost_dagster.stores import open_stores
+from bazaarghost_dagster.stores.control import leases
 from bazaarghost_dagster.stores.control.database import column
-from bazaarghost_dagster.stores.lake.store import fetch
+from bazaarghost_dagster.stores.lake.session import fetch
 from bazaarghost_dagster.stores.lake.warehouse import open_warehouse
 from bazaarghost_dagster.stores.postgres.connection import connect
 from bazaarghost_dagster.stores.search.database import open_search_database
@@ -49,18 +51,17 @@ class Index:
         """Each VOD began an hour after the one before."""
         if self.channel is None:
             self.channel = self.twitch.add_channel("lantern")
-            names = {"streamer_id": self.channel.id, "login": "lantern", "display_name": "Lantern"}
-            store_streamers(self.stores, [names | {"avatar_url": None, "retention_days": 14}])
+            store_streamers(self.stores, [Streamer(self.channel.id, "lantern", "Lantern", retention_days=14)])
             self.control.execute("update control.streamers set vetted_at = now()")
         length, began = chunks * WINDOW, datetime.now(UTC) - timedelta(days=days_old, hours=count)
         vods = [self.twitch.add_vod(self.channel, duration=length) for _ in range(count)]
-        shared = {"platform": "twitch", "streamer_id": self.channel.id, "title": title, "duration": length}
-        rows = [
-            {"vod_id": vod.id, "source": twitch_url(vod.id), "started_at": began + timedelta(hours=at), "expires": True}
+        listed = [
+            Vod(vod.id, "twitch", self.channel.id, vod_url(vod.id), title, began + timedelta(hours=at), length, True)
             for at, vod in enumerate(vods)
         ]
-        store_vods(self.stores, [row | shared for row in rows])
-        store_segments(self.stores, [segments_row(vod.id, [Span(0, length)], length, recording=False) for vod in vods])
+        store_vods(self.stores, listed)
+        whole = [Segments(vod.id, "confirmed", recorded_seconds=length, spans=(Span(0, length),)) for vod in vods]
+        store_segments(self.stores, [Lookup(found, "sure") for found in whole])
         plan_chunks(self.stores)
         return vods
 
@@ -71,7 +72,7 @@ class Index:
         """A detection may be just a name, which is seen at 100 s, 200 s... into the chunk."""
         keys = [str(chunk) for chunk in found_by_chunk]
         requeue(self.control, keys)
-        lease = leases.grant(self.control, keys, "backlog", "local", 60)
+        lease = leases.claim(self.control, keys, "backlog", "local", 60)
         try:
             recorder = Recorder(self.stores, lease)
             for chunk, found in found_by_chunk.items():
@@ -104,7 +105,7 @@ class Index:
         return sweep(self.stores, "all")
 
     def publish(self, **options):
-        return publisher.publish(self.stores, **options)
+        return publisher.model_and_publish(self.stores, **options)
 
     def query(self, query):
         with open_warehouse(self.stores) as session:

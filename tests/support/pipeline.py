@@ -13,11 +13,11 @@ from bazaarghost_dagster.pipeline.catalog import vetting
 from bazaarghost_dagster.pipeline.catalog.chunks import plan_chunks
 from bazaarghost_dagster.pipeline.catalog.segments import find_segments
 from bazaarghost_dagster.pipeline.catalog.vods import list_vods
-from bazaarghost_dagster.pipeline.scanning import leases
 from bazaarghost_dagster.pipeline.scanning.backlog import requeue
 from bazaarghost_dagster.pipeline.scanning.recording import Recorder
+from bazaarghost_dagster.pipeline.settings import SchedulingSettings
 from bazaarghost_dagster.stores import open_stores
-from bazaarghost_dagster.stores.control.database import column
+from bazaarghost_dagster.stores.control import chunks, leases, streamers
 from bazaarghost_dagster.stores.search.database import open_search_database
 from sfot import WORKER_VERSION
 from sfot.records import Detection, Result
@@ -53,12 +53,12 @@ def published_matchups(home, vod_id):
 
 def vet(stores, *channels):
     for streamer in vetting.resolve(stores, [channel.login for channel in channels]).values():
-        vetting.vet(stores.control, streamer["streamer_id"])
+        vetting.vet(stores.control, streamer.streamer_id)
 
 
 def catalog(stores):
     """List every vetted streamer and plan their VODs. Returns the new chunks' keys."""
-    list_vods(stores, column(stores.control, "select streamer_id from control.streamers where vetted_at is not null"))
+    list_vods(stores, streamers.vetted_ids(stores.control))
     find_segments(stores)
     return sorted(map(str, plan_chunks(stores)))
 
@@ -77,7 +77,7 @@ def result_for(key, **fields):
 
 def attempt(stores, key, *detections, **fields):
     """Record an attempt at a pending chunk, as if a worker had printed these."""
-    lease = leases.grant(stores.control, [key], "backlog", "local", 60)
+    lease = leases.claim(stores.control, [key], "backlog", "local", 60)
     try:
         return Recorder(stores, lease).record(result_for(key, **fields), detections)
     finally:
@@ -88,6 +88,10 @@ def finish(stores, key, *detections, **fields):
     """Like `attempt`, whatever the chunk's state."""
     requeue(stores.control, [key])
     return attempt(stores, key, *detections, **fields)
+
+
+def due_chunks(stores, lane="backlog", limit=999):
+    return chunks.next_due(stores.control, lane, limit, stores.home.settings(SchedulingSettings).max_attempts)
 
 
 def row_of(stores, table, **where):

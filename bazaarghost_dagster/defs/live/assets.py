@@ -18,5 +18,5 @@ def subscriptions(stores: StoresParam) -> Materialized:
 
 @dg.asset(deps=["streamers"], group_name="catalog", kinds={"twitch", "postgres"})
 def live_streams(stores: StoresParam, channels: Channels) -> Materialized:
-    """Each vetted streamer's running stream and its game. Asked for after each event, and polled in case one is lost."""
+    """Each vetted streamer's running stream and its game. Asked after each event, and polled in case one is lost."""
     return dg.MaterializeResult(metadata={"live": refresh_streams(stores, channels.streamer_ids)})

@@ -68,6 +68,11 @@ def _metadata(session: Session, model: SqlFile, vod_ids: list[str] | None) -> di
 
 def _result(key: dg.AssetCheckKey, outcome: TestOutcome) -> dg.AssetCheckResult:
     """Not a blocking check, which would stop removals and hides too. The publisher holds back the VODs named."""
-    metadata = {"offending_rows": outcome.offending_rows, "examples": outcome.summary} if outcome.offending_rows else {}
     passed = not outcome.offending_rows
-    return dg.AssetCheckResult(asset_key=key.asset_key, check_name=key.name, passed=passed, metadata=metadata)
+    return dg.AssetCheckResult(
+        asset_key=key.asset_key,
+        check_name=key.name,
+        passed=passed,
+        description=None if passed else outcome.summary,
+        metadata={"offending_rows": outcome.offending_rows},
+    )

@@ -1,4 +1,5 @@
 from dataclasses import asdict
+from typing import Any
 
 import dagster as dg
 
@@ -6,7 +7,6 @@ from bazaarghost_dagster.defs.conventions import HOURLY, Materialized
 from bazaarghost_dagster.defs.resources import Extent, StoresParam
 from bazaarghost_dagster.pipeline.publishing.publisher import publish
 
-_EXAMPLES = 20
 _MATCHES = dg.AssetCheckSpec(
     "search_database_matches_the_lake",
     asset="published",
@@ -24,6 +24,6 @@ _MATCHES = dg.AssetCheckSpec(
 def published(stores: StoresParam, extent: Extent) -> Materialized:
     """The search database: one row per matchup that the public may see now, of the VODs that pass the SQL tests."""
     outcome = publish(stores, everything=not extent.changed_only)
-    differences = {"mismatched_vods": len(outcome.mismatched), "mismatched": outcome.mismatched[:_EXAMPLES]}
+    differences: dict[str, Any] = {"mismatched_vods": len(outcome.mismatched), "mismatched": outcome.mismatched[:20]}
     agreed = dg.AssetCheckResult(passed=not outcome.mismatched and not outcome.vods_held, metadata=differences)
     return dg.MaterializeResult(metadata=asdict(outcome) | differences, check_results=[agreed])

@@ -15,7 +15,7 @@ from bazaarghost_dagster.orchestration.partitions import CHUNKS, PLACEHOLDER
 from bazaarghost_dagster.orchestration.reaping import reap
 from bazaarghost_dagster.pipeline.scanning import backlog
 from bazaarghost_dagster.pipeline.scanning.batch import ChunksFailed, Skipped, scan_chunks
-from bazaarghost_dagster.pipeline.scanning.dispatch import pools
+from bazaarghost_dagster.pipeline.scanning.dispatch import Pool, pools
 from bazaarghost_dagster.pipeline.scanning.recording import Outcome
 from bazaarghost_dagster.pipeline.scanning.runners.base import WorkerLog
 from bazaarghost_dagster.pipeline.scanning.runners.selection import make_runner
@@ -45,12 +45,13 @@ def detections(
     context: dg.AssetExecutionContext, config: Scanning, stores: StoresParam
 ) -> Iterator[dg.AssetMaterialization | dg.Output[None]]:
     """One partition per chunk, holding a row for each matchup that begins in it."""
-    keys, failures = context.partition_keys, []
+    keys, pool = context.partition_keys, pools(stores.home)[context.run.tags.get(jobs.POOL_TAG, "backlog")]
     # A backfill fails, and skips what is downstream, unless every key is materialized.
-    accounts_for_all = config.rescan or jobs.BACKFILL_TAG in context.run.tags
+    accounts_for_all = config.rescan or jobs.BACKFILL_TAG in context.run.tags or pool.runner == "docker"
     if config.rescan:
         backlog.requeue_scannable(stores.control, keys)
-    with closing(_scan(context, stores)) as events:
+    failures: list[str] = []
+    with closing(_scan(context, stores, pool)) as events:
         for event in events:
             if isinstance(event, WorkerLog):
                 context.log.log(event.level_number, event.message)
@@ -58,18 +59,22 @@ def detections(
                 failures.append(f"{event.chunk_key}: {event.problem}")
                 context.log.error(failures[-1])
             elif metadata := _describe(context, stores, event, accounts_for_all):
+                context.add_asset_metadata(metadata, partition_key=event.chunk_key)
                 one_of_many = dg.AssetMaterialization("detections", partition=event.chunk_key, metadata=metadata)
-                yield dg.Output(None, metadata=metadata) if len(keys) == 1 else one_of_many
+                yield dg.Output(None) if len(keys) == 1 else one_of_many
     if failures:
         raise ChunksFailed(f"{len(failures)} of {len(keys)} chunks did not complete. {failures[0]}")
+    if pool.runner == "docker" and len(keys) > 1:
+        yield dg.Output(None)  # Pipes makes the output required.
 
 
-def _scan(context: dg.AssetExecutionContext, stores: Stores) -> Generator[Outcome | Skipped | WorkerLog, None, None]:
+def _scan(
+    context: dg.AssetExecutionContext, stores: Stores, pool: Pool
+) -> Generator[Outcome | Skipped | WorkerLog, None, None]:
     def wait() -> None:
         reap(stores, context.instance)
         time.sleep(1)
 
-    pool = pools(stores.home)[context.run.tags.get(jobs.POOL_TAG, "backlog")]
     runner = partial(make_runner, stores.home, pool.runner, launcher(context))
     return scan_chunks(stores, context.partition_keys, pool, context.run.run_id, runner, wait)
 

@@ -21,7 +21,7 @@ def find_unknown_vods(control: Connection, search: SearchDatabase) -> list[str]:
     is_foreign = 2 * len(unknown) > len(published) and (len(unknown) >= _FEW or not known)
     if is_foreign and not key_values.recall(control, RESTORED_FACT):
         raise PermanentError(
-            f"This home knows only {len(published) - len(unknown)} of the {len(published)} VODs in the search database, "
-            "and publishing would erase the rest: restore this home from a backup, or empty the search database first."
+            f"This home knows only {len(published) - len(unknown)} of the {len(published)} VODs in the search "
+            "database, and publishing would erase the rest: restore this home from a backup, or empty that database."
         )
     return unknown

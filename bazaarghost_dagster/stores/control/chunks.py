@@ -43,8 +43,8 @@ class Selection:
     def between(cls, first_day: date | None, last_day: date | None, **others: Any) -> "Selection":
         if first_day and last_day and last_day < first_day:
             raise BadInput("--until must not come before --since.")
-        since = first_day and datetime.combine(first_day, time.min, UTC)
-        return cls(since=since, until=last_day and datetime.combine(last_day, time.max, UTC), **others)
+        since = datetime.combine(first_day, time.min, UTC) if first_day else None
+        return cls(since=since, until=datetime.combine(last_day, time.max, UTC) if last_day else None, **others)
 
 
 @dataclass(frozen=True)

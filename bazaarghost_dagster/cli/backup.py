@@ -5,8 +5,9 @@ import click
 
 from bazaarghost_dagster.base.errors import BadInput, GhostError
 from bazaarghost_dagster.base.home import Home
-from bazaarghost_dagster.cli.output import count, plain
-from bazaarghost_dagster.pipeline.publishing.publisher import publish
+from bazaarghost_dagster.base.wording import counted
+from bazaarghost_dagster.cli.output import plain
+from bazaarghost_dagster.pipeline.publishing.publisher import model_and_publish
 from bazaarghost_dagster.pipeline.upkeep.backup import back_up, open_backup
 from bazaarghost_dagster.stores import open_stores
 
@@ -30,7 +31,9 @@ def backup(home: Home, target: Path, overwrite: bool) -> None:
         raise BadInput(f"There is no folder {target.parent}.")
     with open_stores(home) as stores:
         manifest = back_up(stores, target)
-    click.echo(f"Backed up {count(manifest.vods, 'VOD')} to {target} ({target.stat().st_size / 1e6:.1f} MB, verified).")
+    click.echo(
+        f"Backed up {counted(manifest.vods, 'VOD')} to {target} ({target.stat().st_size / 1e6:.1f} MB, verified)."
+    )
 
 
 @click.command()
@@ -42,15 +45,20 @@ def restore(home: Home, file: Path, overwrite: bool, check: bool) -> None:
     """Restore a backup into this home, and publish it."""
     if check:
         with open_backup(file) as (_, manifest):
-            click.echo(f"{file} is whole: {count(manifest.vods, 'VOD')}, as of {plain(manifest.made_at)} UTC.")
+            click.echo(f"{file} is whole: {counted(manifest.vods, 'VOD')}, as of {plain(manifest.made_at)} UTC.")
         return
+    from bazaarghost_dagster.orchestration.instance import open_instance
     from bazaarghost_dagster.pipeline.upkeep.restore import restore as restore_home
 
-    manifest = restore_home(home, file, overwrite=overwrite)
-    click.echo(f"Restored {count(manifest.vods, 'VOD')}, as of {plain(manifest.made_at)} UTC.")
+    def make_dagster_tables() -> None:
+        with open_instance(home):
+            pass
+
+    manifest = restore_home(home, file, make_dagster_tables, overwrite=overwrite)
+    click.echo(f"Restored {counted(manifest.vods, 'VOD')}, as of {plain(manifest.made_at)} UTC.")
     with open_stores(home) as stores:
         try:
-            publish(stores)
+            model_and_publish(stores)
         except GhostError as error:
             error.args = (f"The home is restored, but not published yet: {error}",)
             raise

@@ -1,17 +1,19 @@
-from dataclasses import asdict
+from dataclasses import asdict, astuple
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Literal
 
 import click
 
+from bazaarghost_dagster.base.errors import TransientError
 from bazaarghost_dagster.base.home import Home
-from bazaarghost_dagster.cli.output import count, print_json, print_table
+from bazaarghost_dagster.base.wording import counted
+from bazaarghost_dagster.cli.output import print_json, print_table
 from bazaarghost_dagster.pipeline.upkeep import pruning
 from bazaarghost_dagster.pipeline.upkeep.selection import Order, Rule
 from bazaarghost_dagster.pipeline.upkeep.settings import UpkeepSettings
 from bazaarghost_dagster.stores import Stores, open_stores
-from bazaarghost_dagster.stores.lake.compaction import LakeBusy, compact_all
+from bazaarghost_dagster.stores.control import prunes
 
 _PATIENCE_SECONDS = 20
 
@@ -53,19 +55,25 @@ def prune(
         rule = Rule(before, keep, order or settings.prune_by)
         outcome = pruning.prune(stores, rule, kind=kind, folder=folder, dry_run=dry_run)
         if as_json:
-            print_json(asdict(outcome) | {"dry_run": dry_run})
+            print_json(
+                {name: value for name, value in vars(outcome).items() if name != "chunk_keys"} | {"dry_run": dry_run}
+            )
         else:
             click.echo(_summary(outcome, dry_run))
         if outcome.export:
             try:
-                compact_all(stores.lake, _PATIENCE_SECONDS)
-            except LakeBusy:
+                stores.lake.compact(patience=_PATIENCE_SECONDS)
+            except TransientError:
                 click.echo("The lake is being read, so the space is freed by its nightly compaction.", err=True)
+    if outcome.chunk_keys:
+        from bazaarghost_dagster.orchestration.events import report_changed_chunks
+
+        report_changed_chunks(home, outcome.chunk_keys, f"Pruned to {outcome.export}.")
 
 
 def _summary(outcome: pruning.Pruning, dry_run: bool) -> str:
-    gone = f"{count(outcome.matchups, 'matchup')} of {count(outcome.videos, 'video')}"
-    left = f"{count(outcome.matchups_left, 'matchup')} of {count(outcome.videos_left, 'video')}"
+    gone = f"{counted(outcome.matchups, 'matchup')} of {counted(outcome.videos, 'video')}"
+    left = f"{counted(outcome.matchups_left, 'matchup')} of {counted(outcome.videos_left, 'video')}"
     if outcome.export:
         return f"Exported to {outcome.export}\nPurged {gone}. The archive now holds {left}."
     if dry_run and outcome.videos:
@@ -74,9 +82,9 @@ def _summary(outcome: pruning.Pruning, dry_run: bool) -> str:
 
 
 def _print_history(stores: Stores, as_json: bool) -> None:
-    prunes = pruning.past_prunes(stores.control)
+    past = prunes.history(stores.control)
     if as_json:
-        print_json(prunes)
+        print_json([asdict(each) for each in past])
     else:
         headers = ["when (UTC)", "videos", "matchups", "videos left", "matchups left", "bytes", "export"]
-        print_table(headers, (list(row.values()) for row in prunes))
+        print_table(headers, map(astuple, past))

@@ -6,16 +6,18 @@ from collections.abc import Iterator
 from datetime import date, time
 from decimal import Decimal
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 import click
 
 from bazaarghost_dagster.base.errors import BadInput
 from bazaarghost_dagster.base.home import Home
+from bazaarghost_dagster.base.wording import counted
 from bazaarghost_dagster.cli.output import print_table
 from bazaarghost_dagster.pipeline.upkeep.spreadsheet import csv_line
 from bazaarghost_dagster.stores import open_stores
-from bazaarghost_dagster.stores.lake.queries import LIST_TABLES, Values, run_query
+from bazaarghost_dagster.stores.lake.queries import LIST_TABLES, Values, run_query, write_parquet
 
 TABLE_ROWS = 1_000
 _MAX_QUERY_BYTES = 1_000_000
@@ -25,17 +27,22 @@ _MAX_QUERY_BYTES = 1_000_000
 @click.argument("query", required=False)
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV that is safe to open in a spreadsheet.")
 @click.option("--json", "as_json", is_flag=True, help="Print an array of objects.")
+@click.option("--parquet", type=click.Path(dir_okay=False, path_type=Path), help="Write the rows to this file instead.")
 @click.pass_obj
-def sql(home: Home, query: str | None, as_csv: bool, as_json: bool) -> None:
+def sql(home: Home, query: str | None, as_csv: bool, as_json: bool, parquet: Path | None) -> None:
     """Query the lake and its models, the archive included, in DuckDB's SQL.
 
     Without a QUERY this lists the tables; with - it reads the query from standard input.
     """
-    if as_csv and as_json:
-        raise click.UsageError("Give either --csv or --json.")
+    if as_csv + as_json + (parquet is not None) > 1:
+        raise click.UsageError("Give only one of --csv, --json and --parquet.")
     text = LIST_TABLES if query is None else _text_of(query)
-    with open_stores(home) as stores, run_query(stores, text) as (names, rows):
-        (_print_json if as_json else _print_csv if as_csv else _print_table)(names, rows)
+    with open_stores(home) as stores:
+        if parquet:
+            click.echo(f"Wrote {counted(write_parquet(stores, text, parquet), 'row')} to {parquet}.")
+            return
+        with run_query(stores, text) as (names, rows):
+            (_print_json if as_json else _print_csv if as_csv else _print_table)(names, rows)
 
 
 def _text_of(query: str) -> str:

@@ -1,17 +1,106 @@
+"""Records for a lake, and a home as release 0.1.0 left it."""
+
+import json
+import subprocess
+import sys
+import zipfile
 from datetime import UTC, datetime
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+from bazaarghost_dagster.base.records import AvailabilityCheck, ChunkKey, Scan, StoredDetection, Vod
+from bazaarghost_dagster.stores import Stores, open_stores
+from bazaarghost_dagster.stores.lake.session import fetch
+from bazaarghost_dagster.stores.lake.warehouse import open_warehouse
+
+FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "format_1"
+THEN = datetime(2026, 3, 1, tzinfo=UTC)
+
+# Runs a statement on `stores`, and kills itself with SIGKILL at the given call of a function of `os`.
+_DYING = """
+import itertools, os, signal, sys
+from bazaarghost_dagster.base.home import Home
+from bazaarghost_dagster.stores import open_stores
+statement, function, fatal = sys.argv[1:]
+real, calls = getattr(os, function), itertools.count(1)
+def dying(*arguments, **options):
+    if next(calls) == int(fatal):
+        os.kill(os.getpid(), signal.SIGKILL)
+    return real(*arguments, **options)
+with open_stores(Home.from_environment()) as stores:
+    setattr(os, function, dying)
+    exec(statement)
+"""
 
 
-def scan(vod_id, name):
-    """A row of `scans` with one detection, whose crop is its name."""
-    return {
-        "vod_id": vod_id,
-        "chunk_key": f"{vod_id}_000000_001800",
-        "start_second": 0,
-        "end_second": 1800,
-        "scanned_at": datetime(2026, 3, 1, tzinfo=UTC),
-        "worker_version": 1,
-        "profile_digest": None,
-        "gaps": [],
-        "detections": [{"slot": 5, "time": 5.5, "name": name, "state": "complete", "rank": None, "confidence": 0.9}],
-        "crops": [{"slot": 5, "jpeg": name.encode()}],
-    }
+def start(home, statement, dying_at=("fsync", 0)):
+    function, call = dying_at
+    return subprocess.Popen(
+        [sys.executable, "-c", _DYING, statement, function, str(call)], env=home.child_environment()
+    )
+
+
+def detection(time, name, **fields):
+    usual = {"slot": int(time), "state": "complete", "rank": None, "confidence": 0.9}
+    return StoredDetection(time=time, name=name, **usual | fields)
+
+
+def scan(vod_id, *found, start=0, end=1800, gaps=()):
+    """A detection may be just a name, which is seen at 100 s, 200 s... into the chunk. Its crop is its name."""
+    detections = tuple(
+        detection(start + 100 * place, each) if isinstance(each, str) else each
+        for place, each in enumerate(found, start=1)
+    )
+    crops = {each.slot: each.name.encode() for each in detections if each.name}
+    return Scan(ChunkKey(vod_id, start, end), THEN, 1, None, tuple(gaps), detections, crops)
+
+
+def add_playing_vod(lake, vod_id, source="https://www.twitch.tv/videos/1"):
+    lake.vods.replace([Vod(vod_id, "twitch", None, source, None, THEN, 3600, True)])
+    lake.checks.append([AvailabilityCheck(vod_id, THEN, "available", "It plays.")])
+
+
+def query(stores, sql, vod_ids=None):
+    with open_warehouse(stores, vod_ids) as session:
+        return fetch(session, sql)
+
+
+def in_notebook(home):
+    """Names by matchup id, as any Delta reader sees them."""
+    return dict(pl.read_delta(home.path / "lake" / "matchups").select("matchup_id", "name").rows())
+
+
+def values_on_disk(home):
+    """Every name and picture in any file of the lake, current or not, and the text of its logs."""
+    lake = home.path / "lake"
+    frames = [pl.read_parquet(path, glob=False) for path in lake.rglob("*.parquet")]
+    return repr([frame.rows() for frame in frames]) + "".join(path.read_text() for path in lake.rglob("*.json"))
+
+
+def reopened(stores):
+    return Stores(stores.home, stores.control)
+
+
+def expected_of_release():
+    return json.loads((FORMAT_1 / "expected.json").read_text())
+
+
+@pytest.fixture
+def bare_stores(home):
+    with open_stores(home) as stores:
+        yield stores
+
+
+@pytest.fixture
+def released_stores(bare_stores):
+    """The lake's files as the release wrote them, and the decisions that the models read. The lake is not yet open."""
+    with zipfile.ZipFile(FORMAT_1 / "backup.zip") as backup, bare_stores.control.cursor() as cursor:
+        backup.extractall(bare_stores.home.path, [name for name in backup.namelist() if name.startswith("lake/")])
+        tables = json.loads(backup.read("manifest.json"))["tables"]
+        for name in ("control.streamers", "control.vods", "control.corrections", "control.hidden_players"):
+            with cursor.copy(f"copy {name} ({', '.join(tables[name]['columns'])}) from stdin") as copy:
+                copy.write(backup.read(f"postgres/{name}.tsv"))
+    (bare_stores.home.path / "lake" / "FORMAT").write_text("1\n")
+    return bare_stores

@@ -1,127 +1,98 @@
 """Read the archive out of the stores, and purge it."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, replace
 from datetime import datetime
 
+from bazaarghost_dagster.base.records import PRUNED, Scan, StoredDetection
 from bazaarghost_dagster.pipeline.upkeep.records import ArchivedVideo, MatchupLine, VideoLine
-from bazaarghost_dagster.pipeline.upkeep.selection import Candidate
 from bazaarghost_dagster.stores import Stores
-from bazaarghost_dagster.stores.control.database import column
-from bazaarghost_dagster.stores.lake.store import Row, fetch
-from bazaarghost_dagster.stores.lake.tables import AVAILABILITY_CHECKS, PRUNED, SCANS
+from bazaarghost_dagster.stores.control import decisions, streamers, unpublished, vods
+from bazaarghost_dagster.stores.lake.archive import archived
+from bazaarghost_dagster.stores.lake.models import materialize_matchups
+from bazaarghost_dagster.stores.lake.standing import standings
 from bazaarghost_dagster.stores.lake.warehouse import open_warehouse
+from sfot.records import Gap
 
 # When each of a video's chunks was scanned, by key. A rescan changes it.
-Edition = Mapping[str, datetime]
-
-# Removed detections take room too, so they count, and are worth nothing.
-_CANDIDATES = """
-    with worth as (
-        select vod_id, sum(confidence * case state when 'complete' then 1 when 'partial' then 0.5 else 0 end) as total
-        from matchups group by vod_id
-    ), sizes as (
-        select vod_id, sum(detections)::integer as matchups from stg_scans group by vod_id
-    )
-    select vod_id, unavailable_since as archived_at, sizes.matchups, coalesce(total, 0) / sizes.matchups as value
-    from vod_status inner join sizes using (vod_id) left join worth using (vod_id)
-    where availability = 'unavailable' and sizes.matchups > 0
-"""
-_VIDEOS = """
-    select
-        status.vod_id, platform, source, title, started_at, vods.duration, expires,
-        unavailable_since as archived_at, availability_reason as reason,
-        if(streamer.streamer_id is null, null, streamer) as streamer,
-        if(segments.vod_id is null, null, segments) as segments,
-        (
-            select list(checks order by checked_at) from lake.availability_checks as checks
-            where checks.vod_id = status.vod_id
-        ) as checks
-    from vod_status as status
-    inner join (select vod_id, duration from lake.vods) as vods on vods.vod_id = status.vod_id
-    left join stg_streamers as streamer on streamer.streamer_id = status.streamer_id
-    left join lake.segments on segments.vod_id = status.vod_id
-    where availability = 'unavailable'
-    order by status.vod_id
-"""
-_HIDDEN_PLAYERS = """
-    select distinct vod_id, lower_name from matchups
-    inner join operator.hidden_players on could_be_player(name, state, lower_name)
-    order by all
-"""
+Edition = dict[str, datetime]
 
 
-def candidates(stores: Stores) -> list[Candidate]:
-    """The archived videos that still have matchups."""
-    with open_warehouse(stores) as session:
-        return [Candidate(**row) for row in fetch(session, _CANDIDATES)]
-
-
-def collect(stores: Stores, vod_ids: Sequence[str]) -> list[ArchivedVideo]:
+def collect(stores: Stores, vod_ids: Sequence[str]) -> Iterable[ArchivedVideo]:
     """Those of the videos that are archived."""
+    lake, control = stores.lake, stores.control
     with open_warehouse(stores, vod_ids) as session:
-        videos, hidden = fetch(session, _VIDEOS), _by_vod(fetch(session, _HIDDEN_PLAYERS))
-        decisions = {(row["vod_id"], row["slot"]): row for row in fetch(session, "from operator.corrections")}
-    scans = _by_vod(sorted(stores.lake.read(SCANS, vod_ids), key=lambda scan: scan["chunk_key"]))
-    query = "select vod_id from control.vods where added_by_operator and vod_id = any(%s)"
-    added = set(column(stores.control, query, [list(vod_ids)]))
-    archived = []
-    for video in videos:
-        vod_id = video["vod_id"]
-        matchups = [matchup for scan in scans[vod_id] for matchup in _matchups(scan, decisions)]
-        video |= {"matchups": len(matchups), "scans": scans[vod_id], "added_by_operator": vod_id in added}
-        video["hidden_players"] = [row["lower_name"] for row in hidden[vod_id]]
-        archived.append(ArchivedVideo(VideoLine.model_validate(video), matchups))
-    return archived
+        found = archived(session)
+    # With writers out, no scan is caught between two of its tables.
+    with lake.locked():
+        scans = _by_vod(lake.scans.read(vod_ids, crops=True))
+    listed, segments, checks = lake.vods.read(vod_ids), lake.segments.read(vod_ids), defaultdict(list)
+    channels = lake.streamers.read({vod.streamer_id for vod in listed.values() if vod.streamer_id})
+    hidden = set(streamers.hidden_ids(control))
+    corrections = {(each.vod_id, each.slot): each for each in decisions.corrections(control)}
+    for check in lake.checks.read(vod_ids):
+        checks[check.vod_id].append(vars(check))
+    for video in found:
+        vod, state, stretches = listed[video.vod_id], vods.find(control, video.vod_id), segments.get(video.vod_id)
+        channel = channels.get(vod.streamer_id or "")
+        matchups = [
+            MatchupLine.of(scan, detection, corrections.get((vod.vod_id, detection.slot)))
+            for scan in scans[vod.vod_id]
+            for detection in scan.matchups
+        ]
+        line = {
+            "matchups": len(matchups),
+            "added_by_operator": bool(state and state.added_by_operator),
+            "streamer": channel and vars(channel) | {"is_hidden": channel.streamer_id in hidden},
+            "segments": stretches and vars(stretches) | {"spans": [_seconds(*span) for span in stretches.spans]},
+            "scans": [_scan_fields(scan) for scan in scans[vod.vod_id]],
+            "checks": checks[vod.vod_id],
+        }
+        yield ArchivedVideo(VideoLine.model_validate(vars(vod) | vars(video) | line), matchups)
 
 
-def edition_of(video: VideoLine) -> Edition:
-    return {scan.chunk_key: scan.scanned_at for scan in video.scans}
+def purge(stores: Stores, exported: Mapping[str, Edition], export_name: str) -> list[Scan]:
+    """Purge the videos that are still archived and still as they were exported. Returns the scans as they were."""
+    lake = stores.lake
+    with lake.locked():
+        gone = [vod.vod_id for vod in standings(lake, exported) if vod.availability == "unavailable"]
+        purged = [
+            scan
+            for vod_id, scans in _by_vod(lake.scans.read(gone)).items()
+            if {str(scan.key): scan.scanned_at for scan in scans} == exported[vod_id]
+            for scan in scans
+            if scan.matchups
+        ]
+        vod_ids = {scan.key.vod_id for scan in purged}
+        # If we are killed below, the next publication takes the names out of `matchups`.
+        unpublished.mark(stores.control, vod_ids, urgent=False)
+        lake.scans.purge([_tombstone(scan, export_name) for scan in purged])
+        materialize_matchups(stores, vod_ids)
+    return purged
 
 
-def purge(stores: Stores, exported: Mapping[str, Edition], export_name: str) -> dict[str, int]:
-    """Purge the videos that are still archived and still as they were exported. Returns their matchups' counts."""
-    with stores.lake.sole_writer(AVAILABILITY_CHECKS, SCANS) as write:
-        with open_warehouse(stores, exported) as session:
-            scans = fetch(
-                session,
-                "from lake.scans where vod_id in (select vod_id from vod_status where unavailable_since not null)",
-            )
-        counts, stubs = dict[str, int](), list[Row]()
-        for vod_id, of_vod in _by_vod(scans).items():
-            if {scan["chunk_key"]: scan["scanned_at"] for scan in of_vod} == exported[vod_id]:
-                counts[vod_id] = sum(len(_living(scan)) for scan in of_vod)
-                stubs += [_stub(scan, export_name) for scan in of_vod if _living(scan)]
-        write(SCANS, stubs)
-    return counts
-
-
-def _stub(scan: Row, export_name: str) -> Row:
+def _tombstone(scan: Scan, export_name: str) -> Scan:
     """One gap from end to end, so that no later scan takes any of it for already seen."""
-    emptied = {"name": None, "state": PRUNED, "rank": None, "confidence": None}
-    return scan | {
-        "gaps": [{"start": scan["start_second"], "end": scan["end_second"], "reason": f"pruned to {export_name}"}],
-        "detections": [detection | emptied for detection in scan["detections"]],
-        "crops": [],
-    }
+    slots = tuple(
+        StoredDetection(slot=found.slot, time=found.time, state=PRUNED, name=None, rank=None, confidence=0)
+        for found in scan.detections
+    )
+    gap = Gap(start=scan.key.start, end=scan.key.end, reason=f"pruned to {export_name}")
+    return replace(scan, gaps=(gap,), detections=slots, crops={})
 
 
-def _living(scan: Row) -> list[Row]:
-    return [detection for detection in scan["detections"] if detection["state"] != PRUNED]
+def _scan_fields(scan: Scan) -> dict[str, object]:
+    place = _seconds(scan.key.start, scan.key.end)
+    return vars(scan) | place | {"chunk_key": str(scan.key), "gaps": [asdict(gap) for gap in scan.gaps]}
 
 
-def _matchups(scan: Row, decisions: Mapping[tuple[str, int], Row]) -> list[MatchupLine]:
-    crops = {crop["slot"]: crop["jpeg"] for crop in scan["crops"]}
-    lines = []
-    for detection in _living(scan):
-        decision = decisions.get((scan["vod_id"], detection["slot"]), {"name": None, "removed": False})
-        place = {"vod_id": scan["vod_id"], "chunk_key": scan["chunk_key"], "crop": crops.get(detection["slot"])}
-        lines.append(MatchupLine(**detection, **place, corrected_name=decision["name"], removed=decision["removed"]))
-    return lines
+def _seconds(start: int, end: int) -> dict[str, int]:
+    return {"start_second": start, "end_second": end}
 
 
-def _by_vod(rows: Collection[Row]) -> defaultdict[str, list[Row]]:
+def _by_vod(scans: Iterable[Scan]) -> defaultdict[str, list[Scan]]:
     grouped = defaultdict(list)
-    for row in rows:
-        grouped[row["vod_id"]].append(row)
+    for scan in scans:
+        grouped[scan.key.vod_id].append(scan)
     return grouped

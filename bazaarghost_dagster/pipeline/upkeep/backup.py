@@ -12,14 +12,14 @@ from pydantic import AwareDatetime, BaseModel, Field, ValidationError
 
 from bazaarghost_dagster.base.errors import BadInput, PermanentError
 from bazaarghost_dagster.base.files import atomically
-from bazaarghost_dagster.pipeline.upkeep import tables
 from bazaarghost_dagster.stores import Stores
-from bazaarghost_dagster.stores.control.database import column, scalar
-from bazaarghost_dagster.stores.lake.store import FILES_LOCK, FORMAT_VERSION
-from bazaarghost_dagster.stores.lake.tables import TABLES
+from bazaarghost_dagster.stores.control import dump
+from bazaarghost_dagster.stores.lake.tables import FORMAT
 
 BACKUP_FORMAT = 1
 _MANIFEST = "manifest.json"
+# Nothing that could lead out of the lake's folder.
+_LAKE_FILE = r"^(MIGRATION|[a-z_]+/(_delta_log/)?[a-z0-9][a-z0-9.-]*\.(parquet|json))$"
 
 
 class StoredTable(BaseModel):
@@ -32,7 +32,7 @@ class Manifest(BaseModel):
     lake_format: int
     migrations: list[str]
     made_at: AwareDatetime
-    lake_files: list[Annotated[str, Field(pattern=r"^[a-z_]+/[0-9]{20}(-[0-9a-f]{8})?\.parquet$")]]
+    lake_files: list[Annotated[str, Field(pattern=_LAKE_FILE)]]
     tables: dict[str, StoredTable]
     sequences: dict[str, int]
 
@@ -71,10 +71,6 @@ def open_backup(path: Path) -> Iterator[tuple[zipfile.ZipFile, Manifest]]:
         yield archive, manifest
 
 
-def applied_migrations(stores: Stores) -> list[str]:
-    return column(stores.control, "select version from control_migrations.schema_migrations order by version")
-
-
 def lake_member(name: str) -> str:
     return f"lake/{name}"
 
@@ -85,26 +81,23 @@ def table_member(name: str) -> str:
 
 def _write(stores: Stores, archive: zipfile.ZipFile) -> Manifest:
     control, lake, stored = stores.control, stores.lake, {}
-    # The shared lock keeps compaction from deleting the listed files.
-    with stores.home.lock(FILES_LOCK, shared=True):
-        with control.transaction():
-            control.execute("set transaction isolation level repeatable read, read only")
+    with lake.reading():
+        with ExitStack() as snapshot:
             # With writers held for this instant, the two stores are as a power cut would have left them.
-            with lake.sole_writer(*TABLES):
-                scalar(control, "select true")  # the first query takes the snapshot
-                files = [path.relative_to(lake.path).as_posix() for table in TABLES for path in lake.files(table)]
-            control.execute("set local datestyle = 'ISO'; set local statement_timeout = 0")
-            for name, columns in tables.columns_by_table(control).items():
+            with lake.locked():
+                snapshot.enter_context(dump.frozen(control))
+                files = [path.relative_to(lake.path).as_posix() for path in lake.current_files()]
+            for name, columns in dump.columns_by_table(control).items():
                 with archive.open(table_member(name), "w", force_zip64=True) as member:
-                    stored[name] = StoredTable(columns=columns, rows=tables.copy_out(control, name, columns, member))
+                    stored[name] = StoredTable(columns=columns, rows=dump.copy_out(control, name, columns, member))
             manifest = Manifest(
                 format=BACKUP_FORMAT,
-                lake_format=FORMAT_VERSION,
-                migrations=applied_migrations(stores),
+                lake_format=FORMAT,
+                migrations=dump.applied_migrations(control),
                 made_at=datetime.now(UTC),
                 lake_files=files,
                 tables=stored,
-                sequences=tables.sequence_values(control),
+                sequences=dump.sequence_values(control),
             )
         for name in files:
             archive.write(lake.path / name, lake_member(name), zipfile.ZIP_STORED)

@@ -1,12 +1,12 @@
 """Exports as NDJSON: a line for each video, followed by a line for each of its matchups."""
 
-import codecs
 import gzip
 import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated
 
+from bs4.dammit import EncodingDetector
 from pydantic import Field, TypeAdapter, ValidationError
 
 from bazaarghost_dagster.base.errors import BadInput
@@ -40,7 +40,11 @@ def read_videos(path: Path) -> Iterator[ArchivedVideo]:
             if current:
                 yield _whole(path, current)
             current, slots = ArchivedVideo(line, []), set()
-        elif current is None or all(scan.chunk_key != line.chunk_key for scan in current.video.scans):
+        elif (
+            current is None
+            or line.vod_id != current.video.vod_id
+            or all(scan.chunk_key != line.chunk_key for scan in current.video.scans)
+        ):
             raise BadInput(f"{path}, line {number}: this matchup does not follow the line of its video, {line.vod_id}.")
         elif (line.chunk_key, line.slot) in slots:
             raise BadInput(f"{path}, line {number}: matchup {line.vod_id}-{line.slot} is there twice.")
@@ -52,13 +56,13 @@ def read_videos(path: Path) -> Iterator[ArchivedVideo]:
 
 
 def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
-    """The lines that are not blank. The file may be gzipped, or saved again as UTF-16 or with a byte order mark."""
+    """Those that are not blank, streamed, as an export can outgrow memory. It may be gzipped or saved as UTF-16."""
     try:
         with path.open("rb") as raw:
             opener = gzip.open if raw.read(2) == b"\x1f\x8b" else open
         with opener(path, "rb") as raw:
-            encoding = "utf-16" if raw.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8"
-        with opener(path, "rt", encoding=encoding) as stream:
+            _, encoding = EncodingDetector.strip_byte_order_mark(raw.read(4))
+        with opener(path, "rt", encoding=encoding or "utf-8") as stream:
             for number, line in enumerate(iter(lambda: stream.readline(MAX_LINE_CHARACTERS), ""), start=1):
                 if len(line) == MAX_LINE_CHARACTERS:
                     raise BadInput(f"{path}, line {number}, is over the limit of {MAX_LINE_CHARACTERS:,} characters.")

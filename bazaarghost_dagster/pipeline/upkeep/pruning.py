@@ -3,7 +3,7 @@
 import hashlib
 import uuid
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
@@ -16,13 +16,16 @@ from bazaarghost_dagster.pipeline.upkeep import archive, ndjson, spreadsheet
 from bazaarghost_dagster.pipeline.upkeep.selection import Rule, choose
 from bazaarghost_dagster.pipeline.upkeep.settings import UpkeepSettings
 from bazaarghost_dagster.stores import Stores
-from bazaarghost_dagster.stores.control.database import scalar
-from bazaarghost_dagster.stores.postgres.connection import Connection, Row
+from bazaarghost_dagster.stores.control import prunes
+from bazaarghost_dagster.stores.lake.archive import candidates
+from bazaarghost_dagster.stores.lake.warehouse import open_warehouse
 
 Format = Literal["ndjson", "csv"]
 
 ARCHIVE_LOCK = "archive"
 VIDEOS_PER_BATCH = 200
+# A purge reads no crops, but may rewrite every file of them, so it takes more at once.
+_VIDEOS_PER_PURGE = 1_000
 # Going well under the cap gives an export now and then, instead of a small one every night.
 _SHARE_KEPT = 0.8
 _FORMATS = {"ndjson": ndjson, "csv": spreadsheet}
@@ -36,6 +39,7 @@ class Pruning:
     matchups_left: int
     export: str | None = None
     export_bytes: int = 0
+    chunk_keys: list[str] = field(default_factory=list)  # those whose detections were purged
 
 
 def prune(
@@ -43,7 +47,8 @@ def prune(
 ) -> Pruning:
     """A video that returns or is rescanned meanwhile is exported but not purged."""
     with stores.home.lock(ARCHIVE_LOCK):
-        everything = archive.candidates(stores)
+        with open_warehouse(stores) as session:
+            everything = candidates(session)
         chosen = choose(everything, rule)
         in_all, matchups = sum(video.matchups for video in everything), sum(video.matchups for video in chosen)
         if dry_run or not chosen:
@@ -51,13 +56,16 @@ def prune(
         path = _new_path(stores, folder, kind)
         editions = _export(stores, [video.vod_id for video in chosen], path, kind)
         outcome = Pruning(0, 0, len(everything), in_all, str(path), path.stat().st_size)
-        prune_id = _note(stores.control, outcome, None)
-        for some in _batches(list(editions)):
-            purged = archive.purge(stores, {vod_id: editions[vod_id] for vod_id in some}, path.name)
-            outcome.videos += len(purged)
-            outcome.matchups += sum(purged.values())
-            outcome.videos_left, outcome.matchups_left = len(everything) - outcome.videos, in_all - outcome.matchups
-            _note(stores.control, outcome, prune_id)
+        prune_id = prunes.begin(stores.control, str(path), outcome.export_bytes, len(everything), in_all)
+        for some in _batches(list(editions), _VIDEOS_PER_PURGE):
+            scans = archive.purge(stores, {vod_id: editions[vod_id] for vod_id in some}, path.name)
+            videos, matchups = len({scan.key.vod_id for scan in scans}), sum(len(scan.matchups) for scan in scans)
+            prunes.note_purged(stores.control, prune_id, videos, matchups)
+            outcome.videos += videos
+            outcome.matchups += matchups
+            outcome.chunk_keys += [str(scan.key) for scan in scans]
+        outcome.videos_left -= outcome.videos
+        outcome.matchups_left -= outcome.matchups
     return outcome
 
 
@@ -68,11 +76,6 @@ def prune_past_cap(stores: Stores) -> Pruning:
     if standing.matchups_left <= settings.archive_cap:
         return standing
     return prune(stores, Rule(keep=int(_SHARE_KEPT * settings.archive_cap), order=settings.prune_by))
-
-
-def past_prunes(control: Connection) -> list[Row]:
-    columns = "pruned_at, videos, matchups, videos_left, matchups_left, export_bytes, export"
-    return control.execute(f"select {columns} from control.prunes order by prune_id").fetchall()
 
 
 def _new_path(stores: Stores, folder: Path | None, kind: Format) -> Path:
@@ -92,9 +95,9 @@ def _export(stores: Stores, vod_ids: list[str], path: Path, kind: Format) -> dic
     written, read = hashlib.sha256(), hashlib.sha256()
 
     def lines() -> Iterator[str]:
-        for some in _batches(vod_ids):
+        for some in _batches(vod_ids, VIDEOS_PER_BATCH):
             for archived in archive.collect(stores, some):
-                editions[archived.video.vod_id] = archive.edition_of(archived.video)
+                editions[archived.video.vod_id] = {scan.chunk_key: scan.scanned_at for scan in archived.video.scans}
                 for line in codec.lines_of(archived):
                     written.update(line.encode())
                     yield line
@@ -117,22 +120,5 @@ def _export(stores: Stores, vod_ids: list[str], path: Path, kind: Format) -> dic
     return editions
 
 
-def _note(control: Connection, outcome: Pruning, prune_id: int | None) -> int:
-    values = vars(outcome) | {"id": prune_id}
-    if prune_id is None:
-        query = """
-            insert into control.prunes (export, export_bytes, videos_left, matchups_left)
-            values (%(export)s, %(export_bytes)s, %(videos_left)s, %(matchups_left)s)
-        """
-    else:
-        query = """
-            update control.prunes
-            set videos = %(videos)s, matchups = %(matchups)s, videos_left = %(videos_left)s,
-                matchups_left = %(matchups_left)s
-            where prune_id = %(id)s
-        """
-    return int(scalar(control, f"{query} returning prune_id", values))
-
-
-def _batches(vod_ids: Sequence[str]) -> Iterator[Sequence[str]]:
-    return (vod_ids[first : first + VIDEOS_PER_BATCH] for first in range(0, len(vod_ids), VIDEOS_PER_BATCH))
+def _batches(vod_ids: Sequence[str], size: int) -> Iterator[Sequence[str]]:
+    return (vod_ids[first : first + size] for first in range(0, len(vod_ids), size))

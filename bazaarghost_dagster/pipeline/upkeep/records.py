@@ -1,13 +1,23 @@
 """An archived video, as it is exported: all that a home needs to take it back."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
 from typing import Annotated, Literal, Self
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, model_validator
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, TypeAdapter, model_validator
 
-from bazaarghost_dagster.base.records import ChunkKey
+import sfot.records
+from bazaarghost_dagster.base import records
+from bazaarghost_dagster.base.records import ChunkKey, StoredDetection
 from bazaarghost_dagster.pipeline.publishing.moderation import MAX_NAME_LENGTH
+from bazaarghost_dagster.stores.control.decisions import Correction
+from bazaarghost_dagster.stores.lake.tables import DETECTIONS
 from sfot.records import NameState, Rank
+
+# The fields that the lake's migrations have added. An older export lacks them.
+ADDED_FIELDS = [name for name in DETECTIONS.columns if name not in DETECTIONS.first_columns]
+_STORED_FIELDS = [field.name for field in fields(StoredDetection) if field.name in DETECTIONS.columns]
+_DETECTION = TypeAdapter(StoredDetection)
 
 Count = Annotated[int, Field(ge=0, lt=2**31)]
 Time = Annotated[float, Field(ge=0, lt=2e6)]
@@ -29,6 +39,9 @@ class Streamer(_Record):
     retention_days: Annotated[int, Field(ge=0, le=36_500)] | None
     is_hidden: bool
 
+    def record(self) -> records.Streamer:
+        return records.Streamer(**self.model_dump(exclude={"is_hidden"}))
+
 
 class Span(_Record):
     start_second: Count
@@ -40,6 +53,10 @@ class Segments(_Record):
     problem: str | None
     recorded_seconds: Count
     spans: list[Span]
+
+    def record(self, vod_id: str) -> records.Segments:
+        spans = tuple(records.Span(span.start_second, span.end_second) for span in self.spans)
+        return records.Segments(vod_id, self.presence, self.problem, self.recorded_seconds, False, spans)
 
 
 class Gap(_Record):
@@ -93,9 +110,15 @@ class VideoLine(_Record):
             reached = scan.end_second
         return self
 
+    def record(self) -> records.Vod:
+        same = self.model_dump(include={field.name for field in fields(records.Vod)})
+        return records.Vod(**same, streamer_id=self.streamer.streamer_id if self.streamer else None)
+
 
 class MatchupLine(_Record):
-    """`name` to `confidence` are as the worker read them; the operator's decisions stand beside."""
+    """A detection as the worker read it, with the operator's decisions beside it."""
+
+    model_config = ConfigDict(extra="allow")  # for `ADDED_FIELDS`
 
     type: Literal["archived_matchup"] = "archived_matchup"
     vod_id: Id
@@ -110,8 +133,40 @@ class MatchupLine(_Record):
     removed: bool
     crop: bytes | None
 
+    @classmethod
+    def of(cls, scan: records.Scan, detection: StoredDetection, correction: Correction | None) -> Self:
+        return cls(
+            **{name: getattr(detection, name) for name in _STORED_FIELDS},
+            vod_id=scan.key.vod_id,
+            chunk_key=str(scan.key),
+            corrected_name=correction.name if correction else None,
+            removed=bool(correction and correction.removed),
+            crop=scan.crops.get(detection.slot),
+        )
+
+    def record(self) -> StoredDetection:
+        return _DETECTION.validate_python({name: value for name, value in self if name in _STORED_FIELDS})
+
+    @model_validator(mode="after")
+    def _added_fields_fit(self) -> Self:
+        self.record()
+        return self
+
 
 @dataclass(frozen=True)
 class ArchivedVideo:
     video: VideoLine
     matchups: list[MatchupLine]
+
+    def scans(self) -> Iterator[records.Scan]:
+        for scan in self.video.scans:
+            matchups = [matchup for matchup in self.matchups if matchup.chunk_key == scan.chunk_key]
+            yield records.Scan(
+                ChunkKey.parse(scan.chunk_key),
+                scan.scanned_at,
+                scan.worker_version,
+                scan.profile_digest,
+                tuple(sfot.records.Gap(**gap.model_dump()) for gap in scan.gaps),
+                tuple(matchup.record() for matchup in matchups),
+                {matchup.slot: matchup.crop for matchup in matchups if matchup.crop},
+            )

@@ -5,16 +5,9 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
+from bazaarghost_dagster.stores.lake.archive import Candidate
+
 Order = Literal["age", "value"]
-
-
-@dataclass(frozen=True)
-class Candidate:
-    vod_id: str
-    archived_at: datetime
-    matchups: int
-    # The mean worth of its matchups, from 0 (no name) to 1 (a whole name, read for certain).
-    value: float
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from bazaarghost_dagster.pipeline.upkeep.records import ArchivedVideo
+from bazaarghost_dagster.pipeline.upkeep.records import ADDED_FIELDS, ArchivedVideo
 
 _HEADER = (
     *("matchup_id", "name", "state", "rank", "confidence", "corrected_name", "removed", "time", "vod_id", "platform"),
@@ -26,7 +26,10 @@ def lines_of(archived: ArchivedVideo) -> list[str]:
     of_video += [video.started_at.isoformat(), video.archived_at.isoformat(), video.reason]
     fields = _HEADER[1 : _HEADER.index("vod_id")]
     return [
-        csv_line([f"{video.vod_id}-{matchup.slot}", *(getattr(matchup, field) for field in fields), *of_video])
+        csv_line(
+            [f"{video.vod_id}-{matchup.slot}", *(getattr(matchup, field) for field in fields), *of_video]
+            + [_cell(getattr(matchup, field)) for field in ADDED_FIELDS]
+        )
         for matchup in archived.matchups
     ]
 
@@ -34,7 +37,7 @@ def lines_of(archived: ArchivedVideo) -> list[str]:
 def write(path: Path, lines: Iterable[str]) -> None:
     # Without a byte order mark, Excel reads the file in the system's code page.
     with path.open("w", encoding="utf-8-sig", newline="") as stream:
-        stream.write(csv_line(_HEADER))
+        stream.write(csv_line([*_HEADER, *ADDED_FIELDS]))
         stream.writelines(lines)
 
 
@@ -43,6 +46,10 @@ def read_back(path: Path) -> Iterator[str]:
         rows = csv.reader(stream)
         next(rows, None)
         yield from map(_join, rows)
+
+
+def _cell(value: object) -> object:
+    return " ".join(map(str, value)) if isinstance(value, tuple) else value
 
 
 def _is_formula(text: str) -> bool:

@@ -69,7 +69,8 @@ def _verify(session: Session, table: tables.Table, old: list[Path], key: list[st
     wanted = f"vod_id, chunk_key, unnest({table.name}, recursive := true)" if table in _PARTS else "*"
     before = f"""
         select {wanted} from (select *, file_index as file from {source})
-        semi join (select {keys}, arg_max(file_index, row_version) as file from {source} group by all) using ({keys}, file)
+        semi join (select {keys}, arg_max(file_index, row_version) as file from {source} group by all)
+        using ({keys}, file)
     """
     columns = ", ".join(f'"{name}"' for name in table.first_columns)
     digests = [

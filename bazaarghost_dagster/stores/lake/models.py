@@ -68,10 +68,12 @@ def describe(session: Session, model: SqlFile) -> tuple[int, list[tuple[str, str
 def run_test(session: Session, test: SqlFile) -> TestOutcome:
     """One that cannot run has failed, with its error as the one offending row."""
     try:
-        offending = session.sql(test.sql)
-        vod = next((_VOD_OF[column] for column in _VOD_OF if column in offending.columns), "null")
-        counts = dict(offending.aggregate(f"{vod}, count(*)").fetchall())
-        examples = fetch(session, offending.limit(_EXAMPLES).sql_query()) if counts else []
+        session.execute(f"create or replace temporary table offending as {test.sql}")
+        examples = fetch(session, f"from offending limit {_EXAMPLES}")
+        if not examples:
+            return TestOutcome(test.name, 0, [], frozenset())
+        vod = next((_VOD_OF[column] for column in _VOD_OF if column in examples[0]), "null::varchar")
+        counts = dict(session.execute(f"select {vod} as vod, count(*) from offending group by 1").fetchall())
     except duckdb.Error as error:
         return TestOutcome(test.name, 1, [{"error": str(error).splitlines()[0]}], None)
     return TestOutcome(test.name, sum(counts.values()), examples, None if None in counts else frozenset(counts))

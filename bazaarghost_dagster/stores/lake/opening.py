@@ -15,9 +15,9 @@ from bazaarghost_dagster.stores.lake.delta import DeltaFolder
 from bazaarghost_dagster.stores.lake.models import materialize_matchups
 from bazaarghost_dagster.stores.lake.session import connect, select_files
 from bazaarghost_dagster.stores.lake.store import Lake
+from bazaarghost_dagster.stores.lake.tables import FORMAT
 from bazaarghost_dagster.stores.lake.warehouse import open_warehouse
 
-FORMAT = 2
 # Lies in the home while a restore swaps the lake and the database, which cannot be done in one step.
 RESTORE_MARKER = "RESTORING"
 # Inside the lake's folder, which may be a disk of its own.

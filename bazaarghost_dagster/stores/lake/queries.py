@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import duckdb
 
 from bazaarghost_dagster.base.errors import BadInput
+from bazaarghost_dagster.base.files import atomically
 from bazaarghost_dagster.stores import Stores
-from bazaarghost_dagster.stores.lake.session import Session
+from bazaarghost_dagster.stores.lake.session import Session, path_list
 from bazaarghost_dagster.stores.lake.warehouse import open_warehouse
 
 LIST_TABLES = """
@@ -25,13 +27,33 @@ Values = tuple[Any, ...]
 @contextmanager
 def run_query(stores: Stores, query: str) -> Iterator[tuple[list[str], Iterator[Values]]]:
     """Yield the columns' names and a stream of rows."""
+    with _session_for(stores, query) as session:
+        names = [column[0] for column in session.execute(query).description]
+        yield names, _rows(session)
+
+
+def write_parquet(stores: Stores, query: str, path: Path) -> int:
+    """Returns the number of rows. The file appears only when it is whole."""
+    if path.exists() and not path.is_file():
+        raise BadInput(f"{path} is not a file.")
+    with _session_for(stores, query) as session:
+        try:
+            with atomically(path) as temporary:
+                session.sql(query).write_parquet(str(temporary.resolve()))
+                [(rows,)] = session.execute(f"select count(*) from read_parquet({path_list([temporary])})").fetchall()
+        except OSError as error:
+            raise BadInput(f"Cannot write {path}: {error.strerror}.") from None
+    return int(rows)
+
+
+@contextmanager
+def _session_for(stores: Stores, query: str) -> Iterator[Session]:
     with open_warehouse(stores) as session:
         try:
             statements = session.extract_statements(query)
             if len(statements) != 1 or statements[0].type not in _READING:
                 raise BadInput("Give one query, such as SELECT or DESCRIBE: the lake cannot be changed with SQL.")
-            names = [column[0] for column in session.execute(query).description]
-            yield names, _rows(session)
+            yield session
         except duckdb.InterruptException:
             raise KeyboardInterrupt from None
         except duckdb.Error as error:

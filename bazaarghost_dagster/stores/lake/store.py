@@ -74,6 +74,13 @@ class Lake:
         """No file is deleted meanwhile."""
         return self.home.lock(READERS_LOCK, shared=True)
 
+    def current_files(self) -> list[Path]:
+        """All that a copy of the lake needs. Call it with writers locked out, and copy while `reading`."""
+        files = [self.path / "MIGRATION"]
+        for folder in map(self.folder, tables.TABLES):
+            files += [*folder.files(), *folder.log.glob("[0-9]*.json"), *folder.log.glob("[0-9]*.parquet")]
+        return files
+
     def compact(self, crowded_only: bool = False, patience: float = 1800) -> int:
         """Merge small files and delete replaced ones. Returns how many fewer files the tables have.
 

@@ -3,6 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+# As the file `FORMAT` in the lake's folder says.
+FORMAT = 2
+
 
 @dataclass(frozen=True, eq=False)
 class Table:

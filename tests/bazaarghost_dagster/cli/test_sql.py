@@ -1,5 +1,6 @@
 import json
 
+import polars as pl
 import pytest
 
 from bazaarghost_dagster.base.errors import BadInput
@@ -26,6 +27,21 @@ def test_every_type_is_valid_json_and_long_tables_are_cut(index):
     assert row == {"a": None, "b": 1.5, "c": "aGk=", "d": [{"d": "2026-01-02"}], "e": "2026-01-02T00:00:00+00:00"}
     assert json.loads(index.run(sql, "from matchups", "--json")) == []
     assert [len(index.run(sql, "from range(2500)", *form).splitlines()) for form in ([], ["--csv"])] == [1001, 2501]
+
+
+def test_parquet_keeps_the_types_and_a_failed_query_keeps_the_earlier_file(index, tmp_path):
+    index.add(["Marrow", None])
+    path = tmp_path / "it's [a].parquet"
+    assert index.run(sql, "from matchups order by slot; -- all", "--parquet", path) == f"Wrote 2 rows to {path}.\n"
+    with pytest.raises(BadInput, match="stop"):
+        index.run(sql, "select error('stop') from matchups", "--parquet", path)
+    with pytest.raises(BadInput, match="Cannot write"):
+        index.run(sql, "from matchups", "--parquet", tmp_path / "missing" / "file")
+    assert pl.read_parquet(path, glob=False).select("slot", "name", "flags").rows() == [
+        (100, "Marrow", []),
+        (200, None, []),
+    ]
+    assert index.run(sql, "describe matchups", "--parquet", path).startswith("Wrote 11 rows")
 
 
 def test_mistakes_are_named(index):

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import psycopg
 import pytest
+from bazaarghost_dagster.stores.lake.compaction import compact_all
 
 from bazaarghost_dagster.base.errors import TransientError
 from bazaarghost_dagster.base.records import ChunkKey
@@ -23,7 +24,6 @@ from bazaarghost_dagster.pipeline.upkeep.ndjson import read_videos
 from bazaarghost_dagster.pipeline.upkeep.pruning import prune
 from bazaarghost_dagster.pipeline.upkeep.selection import Rule
 from bazaarghost_dagster.stores.control.database import column
-from bazaarghost_dagster.stores.lake.compaction import compact_all
 from tests.support.indexing import WINDOW, seen
 
 SEEDS = range(int(os.environ.get("LIFECYCLE_SEEDS", "3")))

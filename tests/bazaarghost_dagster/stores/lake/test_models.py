@@ -1,40 +1,118 @@
-from datetime import UTC, datetime
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 
-from bazaarghost_dagster.stores.lake.models import tests as data_tests
-from bazaarghost_dagster.stores.lake.store import fetch
-from bazaarghost_dagster.stores.lake.tables import AVAILABILITY_CHECKS, SCANS, SEGMENTS
+import polars as pl
+import pytest
+
+from bazaarghost_dagster.base.records import PRUNED, AvailabilityCheck, Segments, Span, Streamer, Vod
+from bazaarghost_dagster.stores.control import decisions, vods
+from bazaarghost_dagster.stores.lake import models, warehouse
+from bazaarghost_dagster.stores.lake.models import SqlFile, describe, materialize_matchups, run_test
+from bazaarghost_dagster.stores.lake.standing import standings
+from bazaarghost_dagster.stores.lake.tables import MATCHUPS
 from bazaarghost_dagster.stores.lake.warehouse import open_warehouse
-from tests.support.lake import scan
+from tests.support.lake import THEN, add_playing_vod, detection, in_notebook, query, scan
+
+# An id with the separators of a matchup's id and of a chunk's key in it.
+BAD = "yt-a_1_2-3"
+BREAKAGES = {
+    "matchups_are_seconds_apart": lambda lake: lake.scans.replace([scan(BAD, "Twin", detection(102, "Twin"))]),
+    "matchups_belong_to_a_cataloged_video": lambda lake: lake.scans.replace([scan(f"{BAD}0", "Lost")]),
+    "searchable_matchups_link_to_the_web": lambda lake: add_playing_vod(lake, BAD, source="/home/me/video.mp4"),
+    "detections_begin_inside_their_chunk": lambda lake: lake.scans.replace([scan(BAD, detection(1900, "Late"))]),
+    "names_agree_with_their_state": lambda lake: lake.scans.replace([scan(BAD, detection(5, "Shy", state="masked"))]),
+    "no_second_is_scanned_twice": lambda lake: lake.scans.replace([scan(BAD, start=900, end=2700)]),
+    "segments_do_not_overlap": lambda lake: lake.segments.replace(
+        [Segments(BAD, "confirmed", spans=(Span(0, 9), Span(5, 20)))]
+    ),
+}
 
 
-def broken_claims(index):
-    with open_warehouse(index.stores) as session:
-        return {test.name for test in data_tests() if fetch(session, test.sql)}
+def failures(stores):
+    with open_warehouse(stores) as session:
+        outcomes = [run_test(session, test) for test in models.tests()]
+    return {outcome.name: outcome.vod_ids for outcome in outcomes if outcome.offending_rows}
 
 
-def test_the_data_tests_pass_on_good_data_and_catch_bad(index):
-    index.add(["Marrow", None], ["Vesper"])
-    assert broken_claims(index) == set()
-
-    first = scan("uncataloged", "Marrow")
-    twin = first["detections"][0] | {"slot": 7, "time": 7.0, "state": "masked"}
-    second = first | {"chunk_key": "overlapping", "start_second": 900, "detections": [twin]}
-    index.stores.lake.write(SCANS, [first, second])
-    empty = {"vod_id": "uncataloged", "spans": [{"start_second": 5, "end_second": 5}]}
-    index.stores.lake.write(SEGMENTS, [dict.fromkeys(SEGMENTS.columns) | empty])
-    assert broken_claims(index) == {test.name for test in data_tests()} - {"nothing_archived_is_searchable"}
+@pytest.mark.parametrize("name", [test.name for test in models.tests()])
+def test_every_sql_test_can_fail_and_names_the_video_at_fault(bare_stores, name):
+    for vod_id in ("1", BAD):
+        add_playing_vod(bare_stores.lake, vod_id)
+    bare_stores.lake.scans.replace([scan("1", "Marrow"), scan(BAD, "Vesper")])
+    BREAKAGES[name](bare_stores.lake)
+    assert failures(bare_stores) == {name: {f"{BAD}0" if "cataloged" in name else BAD}}
 
 
-def test_a_video_is_archived_from_its_first_definite_loss_since_it_last_played(index):
-    states = ["unavailable", "available", "unknown", "unavailable", "unavailable", "unknown"]
-    checks = [
-        {"vod_id": "1", "checked_at": datetime(2026, 3, day, tzinfo=UTC), "state": state, "reason": str(day)}
-        for day, state in enumerate(states, start=1)
+def test_no_sql_test_fails_on_what_the_pipeline_can_write(released_stores):
+    lake = released_stores.lake
+    add_playing_vod(lake, "1", source="HTTP://127.0.0.1:8000/master.m3u8")
+    lake.vods.replace([Vod("file-1", "file", None, "/home/me/video.mp4", None, THEN, 60, False)])
+    lake.segments.replace([Segments("1", "confirmed", spans=(Span(0, 9), Span(9, 3600)))])
+    after_a_cut = [detection(10, "Marrow"), detection(12, "Vesper"), detection(14, "Vesper", rank="gold")]
+    pruned, rounded_up = detection(50, None, state=PRUNED), detection(1800, "Edge", slot=1799)
+    claimed_by_both = scan("1", detection(1801, "Edge", slot=1799), start=1800, end=3600)
+    lake.scans.replace([scan("1", *after_a_cut, pruned, rounded_up), claimed_by_both, scan("file-1", "Quill")])
+    assert failures(released_stores) == {}
+
+
+def test_a_test_that_names_no_video_or_cannot_run_has_failed_for_all(bare_stores):
+    with open_warehouse(bare_stores) as session:
+        nameless, unknown, broken, passing = (
+            run_test(session, SqlFile("claim", "matchups", text))
+            for text in ("-- Note.\nfrom range(7); -- end", "select null as vod_id", "from nowhere", "from matchups")
+        )
+    assert (nameless.offending_rows, len(nameless.examples), nameless.vod_ids, unknown.vod_ids) == (7, 5, None, None)
+    assert (broken.offending_rows, broken.vod_ids, passing.offending_rows) == (1, None, 0)
+    assert "nowhere does not exist" in broken.summary
+
+
+def test_matchups_on_disk_follow_scans_and_corrections_of_the_videos_named(bare_stores):
+    stores, lake = bare_stores, bare_stores.lake
+    assert in_notebook(stores.home) == {}
+    add_playing_vod(lake, "1")
+    vods.register(stores.control, lake.vods.read(["1"]).values())
+    lake.scans.replace([scan("1", "Marr0w", "Tavern"), scan("2", detection(5, "_x", flags=("unusual_start",)))])
+    assert materialize_matchups(stores, None) == 3
+    assert pl.read_delta(lake.path / "matchups").filter(vod_id="2")["flags"].to_list() == [["unusual_start"]]
+    files = set(lake.folder(MATCHUPS).files())
+    assert (materialize_matchups(stores, None), set(lake.folder(MATCHUPS).files())) == (3, files)
+
+    decisions.decide(stores.control, "1", 100, "name", "Marrow")
+    decisions.decide(stores.control, "1", 200, "removed", True)
+    lake.scans.replace([scan("2")])
+    assert materialize_matchups(stores, ["1"]) == 1
+    assert in_notebook(stores.home) == {"1-100": "Marrow", "2-5": "_x"}
+    materialize_matchups(stores, None)
+    assert in_notebook(stores.home) == {"1-100": "Marrow"}
+
+
+def test_a_column_added_to_the_model_reaches_the_table(bare_stores, monkeypatch):
+    bare_stores.lake.scans.replace([scan("1", "Marrow"), scan("2", "Vesper")])
+    materialize_matchups(bare_stores, None)
+    wider = [
+        replace(m, sql=f"select *, 7 as day from ({m.sql})") if m.name == "matchups" else m for m in models.models()
     ]
-    index.stores.lake.write(AVAILABILITY_CHECKS, checks)
-    [row] = index.query("from stg_availability")
-    assert (row["availability"], row["reason"], row["last_check_failed"]) == ("unavailable", "5", True)
-    assert (row["confirmed_at"].day, row["unavailable_since"].day, row["checked_at"].day) == (2, 4, 6)
+    monkeypatch.setattr(warehouse, "models", lambda: wider)
+    materialize_matchups(bare_stores, ["2"])
+    assert pl.read_delta(bare_stores.lake.path / "matchups").sort("vod_id")["day"].to_list() == [None, 7]
+    with open_warehouse(bare_stores) as session:
+        rows, columns = describe(session, next(model for model in wider if model.name == "matchups"))
+    assert (rows, columns[-1]) == (2, ("day", "INTEGER"))
+
+
+def test_a_video_is_archived_from_its_first_definite_loss_and_its_standing_agrees_with_the_model(bare_stores):
+    lake, states = bare_stores.lake, ["unavailable", "available", "unknown", "unavailable", "unavailable", "unknown"]
+    lake.streamers.replace([Streamer("7", "lantern", "Lantern", retention_days=14)])
+    lake.vods.replace([Vod(vod_id, "twitch", "7", "https://x", None, THEN, 60, True) for vod_id in ("1", "unchecked")])
+    lake.checks.append(
+        AvailabilityCheck("1", datetime(2026, 3, day, tzinfo=UTC), state, str(day))
+        for day, state in enumerate(states, start=1)
+    )
+    [gone] = standings(lake, ["1"])
+    assert (gone.availability, gone.last_check_failed, gone.expires_at) == ("unavailable", True, THEN + timedelta(14))
+    assert (gone.confirmed_at.day, gone.unavailable_since.day, gone.checked_at.day) == (2, 4, 6)
+    modeled = query(bare_stores, f"select {', '.join(vars(gone))} from vod_status order by vod_id")
+    assert [vars(each) for each in standings(lake, None)] == modeled
 
 
 def test_names_have_the_same_key_as_in_the_search_database(index):

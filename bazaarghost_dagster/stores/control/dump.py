@@ -1,16 +1,55 @@
-"""The Postgres tables that a backup holds, copied with COPY so that no `pg_dump` of the right version is needed."""
+"""Copy every table out and in again with COPY, so that a backup needs no `pg_dump` of the right version."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from graphlib import TopologicalSorter
 from typing import IO
 
+import psycopg
 from psycopg import sql
 
+from bazaarghost_dagster.base.errors import PermanentError
+from bazaarghost_dagster.stores.control.database import column, scalar
 from bazaarghost_dagster.stores.postgres.connection import Connection
 
 SCHEMAS = ["control", "dagster"]
 # These describe the installation or its running processes, not its work.
 _LEFT_OUT = ["alembic_version", "secondary_indexes", "daemon_heartbeats"]
 _BLOCK = 1 << 20
+
+
+@contextmanager
+def frozen(control: Connection) -> Iterator[None]:
+    """Inside, the database is read as it was on entering."""
+    with control.transaction():
+        control.execute("set transaction isolation level repeatable read, read only")
+        control.execute("set local datestyle = 'ISO'; set local statement_timeout = 0")
+        control.execute("select true")  # The first query takes the snapshot.
+        yield
+
+
+@contextmanager
+def loading(control: Connection) -> Iterator[None]:
+    """One transaction, with no time limit."""
+    try:
+        with control.transaction():
+            control.execute("set local statement_timeout = 0")
+            yield
+    except (psycopg.DataError, psycopg.IntegrityError, psycopg.ProgrammingError) as error:
+        cause = str(error).splitlines()[0]
+        raise PermanentError(f"The backup does not fit this database, so nothing was changed: {cause}") from None
+
+
+def applied_migrations(control: Connection) -> list[str]:
+    return column(control, "select version from control_migrations.schema_migrations order by version")
+
+
+def holds_anything(control: Connection) -> bool:
+    query = """
+        select exists (select from control.streamers) or exists (select from control.vods)
+            or exists (select from control.hidden_players)
+    """
+    return bool(scalar(control, query))
 
 
 def columns_by_table(control: Connection) -> dict[str, list[str]]:

@@ -10,7 +10,8 @@ import dagster as dg
 
 from bazaarghost_dagster.definitions import defs
 from bazaarghost_dagster.demo.video import Scene, write_vod
-from bazaarghost_dagster.orchestration.instance import open_instance, register_chunks
+from bazaarghost_dagster.orchestration.instance import open_instance
+from bazaarghost_dagster.orchestration.partitions import register_chunks
 from bazaarghost_dagster.stores import open_stores
 from bazaarghost_dagster.stores.control.database import column
 from bazaarghost_dagster.stores.search.database import open_search_database
@@ -20,7 +21,8 @@ BACKLOG_CHUNKS = 192
 IDLE_SECONDS = 60
 LIVE_WINDOWS = 3
 _QUIET = """
-    select not exists (select from control.job_requests)
+    select not exists (select from control.streamers where vetted_at is not null and refreshed_at is null)
+        and exists (select from dagster.runs)
         and not exists (select from control.unpublished)
         and not exists (select from control.chunks where state <> 'done')
         and not exists (select from dagster.runs where status not in ('SUCCESS', 'FAILURE'))

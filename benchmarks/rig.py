@@ -50,7 +50,7 @@ class Rig:
     def vet(self, channels: list[Channel]) -> None:
         with open_stores(self.home) as stores:
             for streamer in vetting.resolve(stores, [channel.login for channel in channels]).values():
-                vetting.vet(stores.control, streamer["streamer_id"])
+                vetting.vet(stores.control, streamer.streamer_id)
 
     def ask(self, query: str) -> Any:
         with open_control(self.home) as control:

@@ -6,6 +6,7 @@ import webbrowser
 import click
 
 from bazaarghost_dagster.base.home import CONFIG_FILE, Home
+from bazaarghost_dagster.base.processes import registered
 from bazaarghost_dagster.cli.up import DEMO_FOLDER, claimed, port_options, run_services
 from bazaarghost_dagster.stores.postgres.cluster import Cluster
 
@@ -26,7 +27,7 @@ def demo(home: Home, port: int | None, ui_port: int | None) -> None:
         del os.environ[key]
     settings = {key: home.values[key] for key in _KEPT if key in home.values}
     home = Home(home.path / DEMO_FOLDER, settings)
-    with claimed(home, port, ui_port) as addresses, TwitchDouble() as twitch:
+    with registered(home), claimed(home, port, ui_port) as addresses, TwitchDouble() as twitch:
         _empty(home)
         settings.update(twitch.environment())
         (home.path / CONFIG_FILE).write_text("".join(f"{key}={value}\n" for key, value in settings.items()))

@@ -13,16 +13,13 @@ from bazaarghost_dagster.defs.resources import Channels, Extent, stores_resource
 
 @cache
 def load_definitions() -> dg.Definitions:
-    with warnings.catch_warnings():
-        # Dagster is pinned, so its notices about young APIs would only clutter every command.
-        for category in (dg.PreviewWarning, dg.BetaWarning):
-            warnings.simplefilter("ignore", category)
-        return dg.load_definitions_from_modules(
-            [
-                importlib.import_module(module.name)
-                for module in pkgutil.walk_packages(defs.__path__, f"{defs.__name__}.")
-            ],
-            resources={"stores": stores_resource(), "channels": Channels(), "extent": Extent()},
-            # A process for each step would cost more than most steps do.
-            executor=dg.in_process_executor,
-        )
+    # Dagster is pinned, so its notices about young APIs would only clutter every command.
+    for category in (dg.PreviewWarning, dg.BetaWarning):
+        warnings.simplefilter("ignore", category)
+    modules = pkgutil.walk_packages(defs.__path__, f"{defs.__name__}.")
+    return dg.load_definitions_from_modules(
+        [importlib.import_module(module.name) for module in modules],
+        resources={"stores": stores_resource(), "channels": Channels(), "extent": Extent()},
+        # A process for each step would cost more than most steps do.
+        executor=dg.in_process_executor,
+    )

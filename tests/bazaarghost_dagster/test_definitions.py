@@ -1,3 +1,6 @@
+from collections import defaultdict
+from graphlib import TopologicalSorter
+
 import dagster as dg
 import pytest
 
@@ -18,6 +21,19 @@ def test_the_lineage_runs_from_streamers_to_search(graph):
     assert {dg.AssetKey(name) for name in way} <= upstream
 
 
+def test_the_groups_form_no_circle(graph):
+    upstream = defaultdict(set)
+    for node in graph.asset_nodes:
+        upstream[node.group_name] |= {graph.get(key).group_name for key in node.parent_keys} - {node.group_name}
+    order = list(TopologicalSorter(upstream).static_order())
+    assert (order[0], order[-1]) == ("catalog", "publishing")
+
+
+def test_the_scheduled_tables_have_freshness_policies(graph):
+    names = ["streamers", "vods", "segments", "chunks", "subscriptions", "availability", "matchups", "published"]
+    assert [name for name in names if not graph.get(dg.AssetKey(name)).freshness_policy] == []
+
+
 def test_every_model_is_an_asset_and_every_sql_test_a_check(graph):
     assert {dg.AssetKey(model.name) for model in models.models()} <= graph.materializable_asset_keys
     assert {test.name for test in models.tests()} <= {key.name for key in graph.asset_check_keys}
@@ -35,7 +51,7 @@ def test_sensors_and_schedules_need_no_switching_on():
 @pytest.mark.parametrize(
     ("job", "config"),
     [
-        (jobs.LOOK, jobs.streamers_config(["42"], live=True)),
+        (jobs.LOOK, jobs.catalog_config(["42"], days=3)),
         (jobs.ADD_VIDEO, jobs.video_config("https://cdn.example/master.m3u8")),
         (jobs.SWEEP, jobs.publish_config("all", force=True)),
     ],

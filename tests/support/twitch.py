@@ -10,7 +10,7 @@ import pytest
 from bazaarghost_dagster.demo.double import TwitchDouble
 from bazaarghost_dagster.demo.double.control import EVENTSUB_SECRET
 from bazaarghost_dagster.demo.video import Scene, write_vod
-from bazaarghost_dagster.pipeline.availability import probes
+from bazaarghost_dagster.platforms import base
 from bazaarghost_dagster.platforms.twitch import calls
 from bazaarghost_dagster.platforms.twitch.eventsub import Rejected, verify
 from bazaarghost_dagster.platforms.twitch.helix import Helix
@@ -39,7 +39,7 @@ def vod_folder(tmp_path_factory):
 def no_pauses(monkeypatch):
     """In this process, the clients retry and the probes go on without waiting."""
     monkeypatch.setattr(calls, "RETRY_PAUSE_SECONDS", 0)
-    monkeypatch.setattr(probes, "PACE_SECONDS", 0)
+    monkeypatch.setattr(base, "PACE_SECONDS", 0)
 
 
 def settings_for(double, **keys):

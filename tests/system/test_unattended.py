@@ -7,7 +7,7 @@ from bazaarghost_dagster.base.ports import free_port
 from bazaarghost_dagster.demo.double import BAZAAR, TwitchDouble
 from bazaarghost_dagster.demo.video import Scene, write_vod
 from bazaarghost_dagster.stores import open_stores
-from bazaarghost_dagster.stores.control.database import column, scalar
+from bazaarghost_dagster.stores.control.database import column
 from tests.support.pipeline import command, eventually
 from tests.support.running import running
 
@@ -89,32 +89,45 @@ def test_a_stream_is_searchable_while_it_runs_and_complete_when_it_ends(system, 
     assert spans(control, vod) == [[0, 300], [300, 600], [600, 700]]
 
 
-def test_a_backfill_from_the_dagster_ui_rescans_and_keeps_ids(system, control):
-    keys = column(control, "select chunk_key from control.chunks where state = 'done' order by 1 limit 2")
-    if not keys:
-        pytest.skip("needs the chunks of the test before it")
-    before, began = system.rpc("search_matchups", query="Marrow"), scalar(control, "select now()")
-    launched = system.graphql(
+def launch(system, job, config):
+    query = """
+        mutation ($job: String!, $config: RunConfigData) {
+            launchRun(executionParams: {
+                selector: {repositoryLocationName: "bazaarghost", repositoryName: "__repository__", jobName: $job},
+                runConfigData: $config
+            }) { __typename }
+        }
+    """
+    assert system.graphql(query, job=job, config=config)["launchRun"] == {"__typename": "LaunchRunSuccess"}
+
+
+def ended_backfills(control):
+    return column(control, "select status from dagster.bulk_actions where status <> 'REQUESTED' order by id")
+
+
+def test_backfills_from_the_ui_take_any_video_and_materialize_all_survives_its_expiry(
+    system, control, twitch, vod_folder
+):
+    vod = twitch.add_vod(twitch.add_channel("stranger"), media=vod_folder)
+    launch(system, "backfill_videos", {"ops": {"backfill": {"config": {"video": vod.url}}}})
+    assert eventually(lambda: ended_backfills(control), "the backfill") == ["COMPLETED_SUCCESS"]
+    assert eventually(lambda: names(system, vod), "its matchups") == ["Marrow", "pixel_fox7"]
+
+    twitch.delete_vod(vod)
+    nodes = system.graphql("{ assetNodes { assetKey { path } isMaterializable } }")["assetNodes"]
+    everything = [node["assetKey"] for node in nodes if node["isMaterializable"]]
+    system.graphql(
         """
-        mutation ($keys: [String!]) {
-            launchPartitionBackfill(backfillParams: {assetSelection: [{path: ["detections"]}], partitionNames: $keys}) {
-                ... on LaunchBackfillSuccess { backfillId }
-            }
+        mutation ($assets: [AssetKeyInput!], $keys: [String!]) {
+            launchPartitionBackfill(backfillParams: {assetSelection: $assets, partitionNames: $keys}) { __typename }
         }
         """,
-        keys=keys,
-    )["launchPartitionBackfill"]
-
-    def status():
-        query = (
-            "query ($id: String!) { partitionBackfillOrError(backfillId: $id) { ... on PartitionBackfill { status } } }"
-        )
-        found = system.graphql(query, id=launched["backfillId"])["partitionBackfillOrError"]["status"]
-        return found != "REQUESTED" and found
-
-    assert eventually(status, "the backfill") == "COMPLETED_SUCCESS"
-    assert column(control, "select chunk_key from control.chunks where scanned_at > %s order by 1", [began]) == keys
-    assert [row["id"] for row in system.rpc("search_matchups", query="Marrow")] == [row["id"] for row in before]
+        assets=everything,
+        keys=[f"{vod.id}_000000_000060"],
+    )
+    eventually(lambda: len(ended_backfills(control)) == 2, "the second backfill")
+    assert ended_backfills(control) == ["COMPLETED_SUCCESS"] * 2
+    assert spans(control, vod) == [[0, 60]]
 
 
 def test_faults_and_kills_cost_no_matchup_and_double_none(system, control, twitch, channel, media):

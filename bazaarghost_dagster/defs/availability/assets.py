@@ -1,3 +1,4 @@
+from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Literal
 
@@ -23,8 +24,8 @@ class Sweeping(dg.Config):
     check_specs=[_PLAUSIBLE],
     freshness_policy=HOURLY,
 )
-def availability(config: Sweeping, stores: StoresParam) -> Materialized:
+def availability(config: Sweeping, stores: StoresParam) -> Iterator[Materialized]:
     """One row per check of a video: available, unknown or unavailable. The history is kept."""
     outcome = sweep(stores, config.reach, force=config.force)
     plausible = dg.AssetCheckResult(passed=outcome.stopped is None, description=outcome.stopped)
-    return dg.MaterializeResult(metadata=asdict(outcome), check_results=[plausible])
+    yield dg.MaterializeResult(metadata=asdict(outcome), check_results=[plausible])

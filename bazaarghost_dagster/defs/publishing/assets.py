@@ -1,3 +1,4 @@
+from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
@@ -21,9 +22,9 @@ _MATCHES = dg.AssetCheckSpec(
     check_specs=[_MATCHES],
     freshness_policy=HOURLY,
 )
-def published(stores: StoresParam, extent: Extent) -> Materialized:
+def published(stores: StoresParam, extent: Extent) -> Iterator[Materialized]:
     """The search database: one row per matchup that the public may see now, of the VODs that pass the SQL tests."""
     outcome = publish(stores, everything=not extent.changed_only)
     differences: dict[str, Any] = {"mismatched_vods": len(outcome.mismatched), "mismatched": outcome.mismatched[:20]}
     agreed = dg.AssetCheckResult(passed=not outcome.mismatched and not outcome.vods_held, metadata=differences)
-    return dg.MaterializeResult(metadata=asdict(outcome) | differences, check_results=[agreed])
+    yield dg.MaterializeResult(metadata=asdict(outcome) | differences, check_results=[agreed])

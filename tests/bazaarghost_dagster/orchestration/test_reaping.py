@@ -5,7 +5,7 @@ from bazaarghost_dagster.orchestration import jobs, liveness
 from bazaarghost_dagster.orchestration.instance import open_instance
 from bazaarghost_dagster.orchestration.pacing import may_start
 from bazaarghost_dagster.orchestration.reaping import reap
-from bazaarghost_dagster.pipeline.scanning import leases
+from bazaarghost_dagster.stores.control import leases
 from tests.support.pipeline import catalog, vet
 
 Status = dg.DagsterRunStatus
@@ -23,27 +23,23 @@ def test_leases_end_with_their_run_or_their_heartbeats_and_not_before(stores, in
     vet(stores, channel)
     keys = iter(catalog(stores))
 
-    def lease(run_id, status, *, expired, taken_up):
-        seconds = -1 if expired else 600
-        granted = leases.grant(stores.control, [next(keys)], "backlog", "local", seconds)
+    def lease(run_id, status, *, expired):
         if status:
-            instance.add_run(dg.DagsterRun(jobs.SCAN, run_id, status=status, tags={jobs.LEASE_TAG: granted.id}))
-        if taken_up:
-            leases.take_up(stores.control, granted.id, run_id, [], seconds)
-        return granted.id
+            instance.add_run(dg.DagsterRun(jobs.SCAN, run_id, status=status))
+        return leases.claim(stores.control, [next(keys)], "backlog", "local", -1 if expired else 600, run_id).id
 
-    slow_to_start = lease("slow", Status.STARTING, expired=True, taken_up=False)
-    working = lease("working", Status.STARTED, expired=False, taken_up=True)
-    lease("never-launched", None, expired=True, taken_up=False)
-    lease("silent", Status.STARTED, expired=True, taken_up=True)
-    lease("cancelled-in-the-queue", Status.CANCELED, expired=False, taken_up=False)
-    lease("killed", Status.STARTED, expired=False, taken_up=True)
+    importing = lease(None, None, expired=False)
+    working = lease("working", Status.STARTED, expired=False)
+    lease(None, None, expired=True)
+    lease("silent", Status.STARTED, expired=True)
+    lease("cancelled", Status.CANCELED, expired=False)
+    lease("killed", Status.STARTED, expired=False)
     with stores.home.lock("run-killed"):
         pass
     with stores.home.lock("run-working"), stores.home.lock("run-silent"):
         reap(stores, instance)
 
-    assert {each["lease_id"] for each in leases.standing(stores.control)} == {slow_to_start, working}
+    assert {each.lease_id for each in leases.holders(stores.control)} == {importing, working}
     assert [instance.get_run_by_id(run).status for run in ("killed", "working")] == [Status.FAILURE, Status.STARTED]
 
 

@@ -3,11 +3,23 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from bazaarghost_dagster.pipeline.availability.policy import VodState, due, interval, is_implausible
+from bazaarghost_dagster.pipeline.availability.policy import due, interval, is_implausible
+from bazaarghost_dagster.stores.lake.standing import Standing
 
 NOW = datetime(2026, 6, 1, tzinfo=UTC)
 HOUR, DAY = timedelta(hours=1), timedelta(days=1)
-VOD = VodState("1", "twitch", "", NOW - 30 * DAY, None, "available", NOW, False, None)
+VOD = Standing(
+    vod_id="1",
+    platform="twitch",
+    source="",
+    started_at=NOW - 30 * DAY,
+    expires_at=None,
+    availability="available",
+    checked_at=NOW,
+    last_check_failed=False,
+    unavailable_since=None,
+    confirmed_at=NOW,
+)
 GONE = {"availability": "unavailable"}
 
 

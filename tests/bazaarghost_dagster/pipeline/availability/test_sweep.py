@@ -4,8 +4,9 @@ import pytest
 
 from bazaarghost_dagster.pipeline.availability import sweep as sweeping
 from bazaarghost_dagster.pipeline.availability.sweep import Sweep, sweep
-from bazaarghost_dagster.stores.control.changes import is_publishing_due, read_list
+from bazaarghost_dagster.stores.control import check_requests, unpublished
 from bazaarghost_dagster.stores.control.database import column
+from bazaarghost_dagster.stores.control.unpublished import is_publishing_due
 from tests.support.ops import backdate_fact
 
 
@@ -31,7 +32,7 @@ def test_failures_hide_nothing_and_a_definite_answer_archives_with_its_history(i
 
     index.twitch.restore_vod(vod)
     assert sweep(index.stores, "all") == Sweep(checked=1, returned=1)
-    assert (parked(index), read_list(index.control, "check_requests")) == ([], {})
+    assert (parked(index), check_requests.waiting(index.control, backing_off_too=True)) == ([], {})
     history = index.query("select state from lake.availability_checks order by checked_at")
     assert [check["state"] for check in history] == ["available", *["unknown"] * 4, "unavailable", "available"]
 
@@ -39,7 +40,10 @@ def test_failures_hide_nothing_and_a_definite_answer_archives_with_its_history(i
 def test_a_new_video_is_asked_about_until_there_is_an_answer_and_then_only_when_due(index):
     index.twitch.faults.add(host="gql.twitch.tv", status=500)
     [vod] = index.add(["Marrow"])
-    assert (index.names("searchable_matchups"), list(read_list(index.control, "check_requests"))) == ([], [vod.id])
+    assert (index.names("searchable_matchups"), list(check_requests.waiting(index.control, backing_off_too=True))) == (
+        [],
+        [vod.id],
+    )
     index.twitch.faults.clear()
     index.control.execute("update control.check_requests set retry_at = retry_at + interval '1 hour'")
     assert sweep(index.stores, "requested").checked == 0
@@ -82,15 +86,15 @@ def test_vods_at_their_expiry_are_no_surprise_but_those_that_outlived_it_are(ind
 
 def test_a_slow_sweep_does_not_overrule_a_later_one(index, monkeypatch):
     [vod] = index.add(["Marrow"])
-    check_videos = sweeping.check_videos
+    ask_platforms = sweeping.ask_platforms
 
     def overtaken(home, videos):
-        verdicts = check_videos(home, videos)
-        monkeypatch.setattr(sweeping, "check_videos", check_videos)
+        verdicts = ask_platforms(home, videos)
+        monkeypatch.setattr(sweeping, "ask_platforms", ask_platforms)
         index.regain(vod)
         return verdicts
 
-    monkeypatch.setattr(sweeping, "check_videos", overtaken)
+    monkeypatch.setattr(sweeping, "ask_platforms", overtaken)
     assert index.lose(vod).hidden == 0
     assert (index.names("searchable_matchups"), parked(index)) == (["Marrow"], [])
 
@@ -99,7 +103,7 @@ def test_a_sweep_that_dies_after_writing_is_finished_by_the_next_run(index, monk
     [vod] = index.add(["Marrow"])
     index.publish()
     with monkeypatch.context() as patched:
-        patched.setattr(sweeping, "mark_unpublished", lambda *_, **__: 1 / 0)
+        patched.setattr(unpublished, "mark", lambda *_, **__: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             index.lose(vod)
     assert is_publishing_due(index.control, delay_seconds=0)

@@ -2,17 +2,19 @@ import pytest
 
 from bazaarghost_dagster.demo.double import BAZAAR, CHATTING
 from bazaarghost_dagster.pipeline.catalog import vetting
+from bazaarghost_dagster.pipeline.catalog.added import add_video
 from bazaarghost_dagster.pipeline.catalog.estimate import estimate_streamers
 from bazaarghost_dagster.pipeline.catalog.streamers import discover
-from bazaarghost_dagster.pipeline.catalog.vods import due_for_refresh, list_vods
+from bazaarghost_dagster.pipeline.catalog.vods import list_vods
 from bazaarghost_dagster.platforms.twitch.errors import TwitchAuthError
+from bazaarghost_dagster.stores.control import streamers
 from bazaarghost_dagster.stores.control.database import column
-from bazaarghost_dagster.stores.lake.tables import SEGMENTS, STREAMERS
+from bazaarghost_dagster.stores.lake.standing import standings
 from tests.support.pipeline import catalog, row_of, vet
 
 
 def listed(stores):
-    return {row["login"]: row for row in vetting.list_streamers(stores.control)}
+    return {row.login: vars(row) for row in streamers.find(stores.control)}
 
 
 def open_incidents(stores):
@@ -39,7 +41,7 @@ def test_a_renamed_streamer_stays_one_vetted_streamer(stores, twitch):
     twitch.rename(channel, "after")
     discover(stores)
     assert [(login, bool(row["vetted_at"])) for login, row in listed(stores).items()] == [("after", True)]
-    assert stores.lake.read(STREAMERS, [channel.id])[0]["login"] == "after"
+    assert stores.lake.streamers.read([channel.id])[channel.id].login == "after"
 
 
 def test_vetting_a_login_that_changed_hands_vets_its_new_owner(stores, twitch):
@@ -51,7 +53,7 @@ def test_vetting_a_login_that_changed_hands_vets_its_new_owner(stores, twitch):
     assert column(stores.control, "select streamer_id from control.streamers where vetted_at is not null") == [
         second.id
     ]
-    assert vetting.known_streamer(stores.control, "wanted")["streamer_id"] == second.id
+    assert vetting.known_streamer(stores.control, "wanted").streamer_id == second.id
 
 
 def test_only_confirmed_bazaar_segments_get_chunks(stores, twitch):
@@ -85,7 +87,7 @@ def test_a_failed_chapter_lookup_is_unknown_visible_and_retried(stores, twitch):
     vod.chapters_fail = True
     vet(stores, channel)
     assert catalog(stores) == []
-    assert stores.lake.read(SEGMENTS, [vod.id])[0]["presence"] == "unknown"
+    assert stores.lake.segments.read([vod.id])[vod.id].presence == "unknown"
     assert listed(stores)["streamer"]["unknown_vods"] == 1
     assert open_incidents(stores) == ["lookups_failing:chapters"]
     vod.chapters_fail = False
@@ -118,7 +120,7 @@ def test_one_channels_failure_stops_no_other_and_stays_due(stores, twitch):
     twitch.faults.add(host="api.twitch.tv", path=f"user_id={broken.id}", status=500)
     assert catalog(stores) == [f"{vod.id}_000000_000060"]
     assert "500" in row_of(stores, "streamers", login="broken")["refresh_error"]
-    assert due_for_refresh(stores) == [broken.id]
+    assert streamers.due_for_listing(stores.control) == [broken.id]
 
 
 def test_repeated_401_opens_an_incident_until_a_call_succeeds(stores, twitch):
@@ -141,3 +143,22 @@ def test_a_dry_run_foretells_the_plan_and_stores_nothing(stores, twitch):
     (estimate,) = estimate_streamers(stores, [channel.id], None, None)
     assert lake_files(stores) == files
     assert [f"{vod.id}_{start:06}_{end:06}" for start, end in estimate.to_scan] == catalog(stores)
+
+
+def test_vetting_plans_the_rest_of_a_vod_that_was_added_in_part(stores, twitch, vod_folder):
+    channel = twitch.add_channel("streamer")
+    vod = twitch.add_vod(channel, media=vod_folder)
+    assert [str(key) for key in add_video(stores, vod.url, end=20).new_chunks] == [f"{vod.id}_000000_000020"]
+    assert catalog(stores) == []
+    vet(stores, channel)
+    assert catalog(stores) == [f"{vod.id}_000020_000060"]
+
+
+@pytest.mark.parametrize(("kind", "expires"), [("archive", True), ("highlight", False)])
+def test_an_added_broadcast_expires_even_without_credentials(stores, twitch, vod_folder, kind, expires):
+    stores.home.values.update(TWITCH_CLIENT_ID="", TWITCH_CLIENT_SECRET="")
+    vod = twitch.add_vod(twitch.add_channel("streamer"), media=vod_folder)
+    vod.type = kind
+    add_video(stores, vod.url)
+    (standing,) = standings(stores.lake, [vod.id])
+    assert (standing.expires_at is not None) == expires

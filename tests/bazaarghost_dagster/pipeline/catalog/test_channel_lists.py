@@ -2,6 +2,7 @@ import pytest
 
 from bazaarghost_dagster.base.errors import BadInput
 from bazaarghost_dagster.pipeline.catalog.channel_lists import MAX_BYTES, read_logins
+from sfot.errors import SfotError
 
 
 def read(tmp_path, content):
@@ -44,5 +45,5 @@ def test_every_way_of_saving_gives_the_same_logins(tmp_path, content):
     ],
 )
 def test_what_is_not_a_list_is_refused_with_the_cause(tmp_path, content, cause):
-    with pytest.raises(BadInput, match=cause):
+    with pytest.raises((BadInput, SfotError), match=cause):
         read(tmp_path, content)

@@ -1,15 +1,18 @@
 from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from bazaarghost_dagster.demo.double import BAZAAR, CHATTING
-from bazaarghost_dagster.pipeline.catalog import live, vetting
+from bazaarghost_dagster.pipeline.catalog import live
 from bazaarghost_dagster.pipeline.catalog.chunks import plan_chunks
 from bazaarghost_dagster.pipeline.catalog.segments import find_segments
-from bazaarghost_dagster.pipeline.catalog.subscriptions import reconcile_subscriptions
+from bazaarghost_dagster.pipeline.catalog.subscriptions import are_subscriptions_stale, reconcile_subscriptions
+from bazaarghost_dagster.pipeline.catalog.vods import list_vods
 from bazaarghost_dagster.platforms.twitch.errors import TwitchError
+from bazaarghost_dagster.stores.control import inbox, streamers
 from bazaarghost_dagster.stores.control.database import column
-from tests.support.pipeline import catalog, row_of, seconds_from_now, vet
+from tests.support.pipeline import catalog, vet
 
 
 @pytest.fixture
@@ -24,46 +27,56 @@ def channel(stores, twitch):
 
 def look(stores):
     """What the sensor's run does for the channels that are due. Returns the new chunks' spans."""
-    due = live.begin_looks(stores.control)
-    with suppress(TwitchError):
-        live.look(stores, due)
-        find_segments(stores, due, recent_only=True)
-        planned = plan_chunks(stores, due)
-        live.settle(stores.control, due)
-        return sorted((key.start, key.end) for key in planned)
+    if due := live.due_for_look(stores.control):
+        with suppress(TwitchError):
+            live.refresh_streams(stores, due)
+            list_vods(stores, due, datetime.now(UTC) - timedelta(days=live.RECENT_DAYS))
+            find_segments(stores, due)
+            return sorted((key.start, key.end) for key in plan_chunks(stores, due))
     return []
 
 
 def poll_and_look(stores):
-    live.poll(stores)
+    live.refresh_streams(stores)
     return look(stores)
 
 
-def next_look(stores):
-    moment = row_of(stores, "streamers", login="streamer")["look_at"]
-    return moment and seconds_from_now(moment)
+def let_time_pass(stores, seconds):
+    ago = {"ago": timedelta(seconds=seconds)}
+    stores.control.execute(
+        "update control.streamers "
+        "set vetted_at = vetted_at - %(ago)s, look_at = look_at - %(ago)s, listed_at = listed_at - %(ago)s",
+        ago,
+    )
+    stores.control.execute("update control.vods set window_due_at = window_due_at - %(ago)s", ago)
+
+
+def is_due_after(stores, seconds):
+    with stores.control.transaction(force_rollback=True):
+        let_time_pass(stores, seconds)
+        return bool(live.due_for_look(stores.control))
 
 
 def wait_and_look(stores, twitch, seconds):
     twitch.clock.advance(seconds)
-    stores.control.execute("update control.streamers set look_at = look_at - make_interval(secs => %s)", [seconds])
+    let_time_pass(stores, seconds)
     return look(stores)
 
 
 def test_an_offline_channel_is_left_alone(stores, channel):
-    live.poll(stores)
-    assert next_look(stores) is None
+    live.refresh_streams(stores)
+    assert not is_due_after(stores, 86_400)
 
 
 def test_each_window_is_planned_once_recorded_and_offline_plans_the_tail(stores, twitch, channel):
     twitch.go_live(channel, started_ago=100)
     assert poll_and_look(stores) == []
-    assert 290 < next_look(stores) <= 320
+    assert [is_due_after(stores, seconds) for seconds in (280, 320)] == [False, True]
     assert wait_and_look(stores, twitch, 320) == [(0, 300)]
     assert wait_and_look(stores, twitch, 300) == [(300, 600)]
     twitch.go_offline(channel)
     assert poll_and_look(stores) == [(600, 720)]
-    assert next_look(stores) is None
+    assert not is_due_after(stores, 86_400)
     assert set(column(stores.control, "select lane from control.chunks")) == {"live"}
     assert catalog(stores) == []
 
@@ -88,13 +101,13 @@ def test_a_vod_listed_late_is_found_without_another_event(stores, twitch, channe
 def test_a_stream_without_a_vod_is_looked_at_ever_less_often(stores, twitch, channel):
     twitch.go_live(channel, store_vod=False)
     poll_and_look(stores)
-    assert next_look(stores) <= 5
+    assert is_due_after(stores, 5)
     for _ in range(8):
         assert wait_and_look(stores, twitch, 300) == []
-    assert 240 < next_look(stores) <= 300
+    assert [is_due_after(stores, seconds) for seconds in (240, 300)] == [False, True]
     twitch.go_offline(channel)
     poll_and_look(stores)
-    assert next_look(stores) is None
+    assert not is_due_after(stores, 86_400)
 
 
 @pytest.mark.parametrize("same_stream_id", [False, True])
@@ -121,7 +134,7 @@ def test_a_status_that_lags_behind_the_end_still_gives_the_tail(stores, twitch, 
 )
 def test_a_failed_look_is_repeated_soon(stores, twitch, channel, host, path):
     twitch.go_live(channel, started_ago=420)
-    live.poll(stores)
+    live.refresh_streams(stores)
     twitch.faults.add(host=host, path=path, status=500)
     assert look(stores) == []
     twitch.faults.clear()
@@ -145,16 +158,26 @@ def test_a_vod_deleted_while_recording_is_let_go(stores, twitch, channel):
 
 
 def test_an_event_during_a_look_is_not_cancelled_by_it(stores, channel):
-    vet(stores, channel)
-    due = live.begin_looks(stores.control)
-    vet(stores, channel)
-    live.settle(stores.control, due)
-    assert live.is_look_due(stores.control)
+    live.refresh_streams(stores, [channel.id])
+    inbox.store(stores.control, inbox.Message("1", "notification", "channel.update", channel.id, None))
+    list_vods(stores, [channel.id])
+    assert live.due_for_look(stores.control) == [channel.id]
+    look(stores)
+    assert live.due_for_look(stores.control) == []
 
 
-def test_subscriptions_follow_the_vetted_list(stores, twitch, channel, webhook):
-    assert reconcile_subscriptions(stores) is None
+def test_subscriptions_follow_the_vetted_list_and_revocations(stores, twitch, channel, webhook):
+    assert (reconcile_subscriptions(stores), are_subscriptions_stale(stores)) == (None, False)
     stores.home.values["TWITCH_EVENTSUB_CALLBACK"] = webhook.url
-    assert reconcile_subscriptions(stores).created == 3
-    vetting.unvet(stores.control, channel.id)
+    assert are_subscriptions_stale(stores)
+    assert (reconcile_subscriptions(stores).created, are_subscriptions_stale(stores)) == (3, False)
+
+    inbox.store(stores.control, inbox.Message("1", "revocation", "stream.online", channel.id, "user_removed"))
+    look(stores)
+    assert are_subscriptions_stale(stores)
+    assert column(stores.control, "select key from control.incidents") == ["subscription_revoked"]
+    reconcile_subscriptions(stores)
+
+    streamers.unvet(stores.control, channel.id)
+    assert are_subscriptions_stale(stores)
     assert reconcile_subscriptions(stores).deleted == 3

@@ -4,7 +4,8 @@ from hypothesis import strategies as st
 
 from bazaarghost_dagster.base.errors import BadInput
 from bazaarghost_dagster.base.records import ChunkKey, Span
-from bazaarghost_dagster.pipeline.catalog.planning import game_spans, plan, seconds_until_due
+from bazaarghost_dagster.pipeline.catalog.planning import plan, seconds_until_due
+from bazaarghost_dagster.platforms.twitch.chapters import game_spans
 
 chapter_lists = st.lists(st.tuples(st.integers(1, 2500), st.booleans()), max_size=6).map(lambda c: [(0, True), *c])
 

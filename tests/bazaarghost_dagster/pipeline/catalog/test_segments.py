@@ -3,10 +3,9 @@
 import pytest
 
 from bazaarghost_dagster.demo.double import BAZAAR, CHATTING
-from bazaarghost_dagster.pipeline.catalog import vetting
-from bazaarghost_dagster.pipeline.catalog.segments import TRIES_FOR_CHAPTERS
+from bazaarghost_dagster.platforms.twitch.chapters import TRIES_FOR_CHAPTERS
+from bazaarghost_dagster.stores.control import streamers
 from bazaarghost_dagster.stores.control.database import column
-from bazaarghost_dagster.stores.lake.tables import SEGMENTS
 from tests.support.pipeline import attempt, catalog, finish, row_of, vet
 
 
@@ -17,8 +16,8 @@ def channel(stores, twitch):
 
 
 def standing(stores, vod):
-    (streamer,) = vetting.list_streamers(stores.control)
-    return stores.lake.read(SEGMENTS, [vod.id])[0]["presence"], streamer["unknown_vods"]
+    (streamer,) = streamers.find(stores.control)
+    return stores.lake.segments.read([vod.id])[vod.id].presence, streamer.unknown_vods
 
 
 @pytest.mark.parametrize(("chapters", "start"), [([], 0), ([(0, CHATTING), (10, BAZAAR)], 10)], ids=["none", "two"])

@@ -1,14 +1,15 @@
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from bazaarghost_dagster.base.errors import PermanentError, TransientError
+from bazaarghost_dagster.base.records import AvailabilityCheck
 from bazaarghost_dagster.pipeline.availability.sweep import sweep
 from bazaarghost_dagster.pipeline.publishing import moderation, publisher, unknown_vods
 from bazaarghost_dagster.pipeline.publishing.publisher import Publication
 from bazaarghost_dagster.pipeline.publishing.visitors import drain_reports
-from bazaarghost_dagster.stores.control.changes import read_list
-from bazaarghost_dagster.stores.lake.tables import AVAILABILITY_CHECKS, VODS
+from bazaarghost_dagster.stores.control import check_requests, unpublished
 from bazaarghost_dagster.stores.search.database import open_search_database
 from tests.support import supabase
 from tests.support.indexing import seen
@@ -32,7 +33,7 @@ def test_only_what_changed_is_sent_and_sending_again_changes_nothing(index, call
     assert sent_vods(calls) == [[second.id]]
     assert index.publish(everything=True) == Publication()
     assert index.published_names() == ["Marrow", "Quill", "Vesper"]
-    assert read_list(index.control, "unpublished") == {}
+    assert unpublished.changes(index.control) == []
 
 
 def test_routine_checks_send_nothing_until_the_published_date_would_go_stale(index, calls):
@@ -44,8 +45,7 @@ def test_routine_checks_send_nothing_until_the_published_date_would_go_stale(ind
     assert sent_vods(calls) == []
 
     later = datetime.now(UTC) + timedelta(days=6)
-    check = {"vod_id": vod.id, "checked_at": later, "state": "available", "reason": ""}
-    index.stores.lake.write(AVAILABILITY_CHECKS, [check])
+    index.stores.lake.checks.append([AvailabilityCheck(vod.id, later, "available", "")])
     index.publish(everything=True)
     assert index.in_search("select checked_at from search.vods") == [later]
 
@@ -82,7 +82,7 @@ def test_a_change_made_while_publishing_waits_for_the_next_run(index, calls):
 
 def test_a_vod_that_the_database_refuses_is_taken_whole_or_not_at_all_and_blocks_no_other(index):
     good, bad, _ = index.add(["Marrow"], ["Vesper"], ["Quill"])
-    index.scan(bad, "Vesper", seen(200, "Odd", state="smudged"))
+    index.scan(bad, "Vesper", replace(seen(200, "Odd"), rank="unheard_of"))
     assert index.publish().mismatched == [bad.id]
     assert index.published_names() == ["Marrow", "Quill"]
     index.scan(good, "Later")
@@ -142,7 +142,7 @@ def test_another_homes_search_database_is_not_erased(index):
 
 def test_an_unconfirmed_video_is_shown_only_by_a_setting_and_a_file_never(index):
     unconfirmed, local = index.catalog(2)
-    index.stores.lake.write(VODS, [index.stores.lake.read(VODS, [local.id])[0] | {"platform": "file"}])
+    index.stores.lake.vods.replace([replace(index.stores.lake.vods.read([local.id])[local.id], platform="file")])
     index.scan(unconfirmed, "Marrow")
     index.scan(local, "Vesper")
     index.publish()
@@ -162,9 +162,9 @@ def test_visitors_reports_only_prompt_a_check_or_await_the_operator(index):
         assert sweep(index.stores, "requested").checked == 1
         search.rpc("report_stale_video", {"vod_id": vod.id})
         assert drain_reports(index.stores) == 1
-    assert read_list(index.control, "check_requests") == {}
+    assert check_requests.waiting(index.control) == {}
     assert index.names("searchable_matchups") == ["Marr0w"]
     [report] = moderation.open_reports(index.stores)
-    moderation.accept_report(index.stores, report["report_id"])
+    moderation.accept_report(index.stores, report.report_id)
     index.publish()
     assert index.published_names() == ["Marrow"]

@@ -2,12 +2,15 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from bazaarghost_dagster.pipeline.catalog import vetting
-from bazaarghost_dagster.pipeline.scanning.backlog import next_chunks
-from bazaarghost_dagster.pipeline.scanning.dispatch import fill_slots, first_range
+from bazaarghost_dagster.pipeline.scanning.dispatch import first_range, next_batches
+from bazaarghost_dagster.stores.control import leases, streamers
 from sfot.errors import ErrorKind
 from sfot.records import Failure
-from tests.support.pipeline import attempt, catalog, vet
+from tests.support.pipeline import attempt, catalog, due_chunks, vet
+
+
+def batches(stores, **unfinished_runs):
+    return [(pool.name, keys) for pool, keys in next_batches(stores, unfinished_runs, list)]
 
 
 def add_vods(twitch, login, *days_ago):
@@ -23,7 +26,7 @@ def test_creators_go_by_eligible_vods_then_recency_and_newest_first(stores, twit
     fresh, fresh_vods = add_vods(twitch, "fresh", 1, 6.5)
     vet(stores, stale, single, busy, fresh)
     catalog(stores)
-    order = [key.partition("_")[0] for key in next_chunks(stores.control, "backlog", 99)]
+    order = [key.partition("_")[0] for key in due_chunks(stores)]
     assert order == [busy_vods[1], busy_vods[2], busy_vods[0], *fresh_vods, *stale_vods, *single_vods]
 
 
@@ -31,10 +34,10 @@ def test_an_unvetted_streamers_chunks_wait(stores, twitch):
     channel, _ = add_vods(twitch, "streamer", 1)
     vet(stores, channel)
     keys = catalog(stores)
-    vetting.unvet(stores.control, channel.id)
-    assert next_chunks(stores.control, "backlog", 9) == []
+    streamers.unvet(stores.control, channel.id)
+    assert due_chunks(stores) == []
     vet(stores, channel)
-    assert next_chunks(stores.control, "backlog", 9) == keys
+    assert due_chunks(stores) == keys
 
 
 def test_live_work_starts_beside_a_full_backlog(stores, twitch):
@@ -42,19 +45,31 @@ def test_live_work_starts_beside_a_full_backlog(stores, twitch):
     channel, _ = add_vods(twitch, "streamer", 1, 2, 3)
     vet(stores, channel)
     catalog(stores)
-    assert [(lease.lane, len(lease.chunk_keys)) for lease in fill_slots(stores, list)] == [("backlog", 2)]
-    assert fill_slots(stores, list) == []
+    first_two = due_chunks(stores)[:2]
+    assert batches(stores) == batches(stores) == [("backlog", first_two)]
+    leases.claim(stores.control, first_two, "backlog", "local", 60, "busy")
+    assert batches(stores, busy="backlog") == []
 
     twitch.go_live(channel, started_ago=2000)
     live_keys = catalog(stores)
-    assert [(lease.lane, list(lease.chunk_keys)) for lease in fill_slots(stores, list)] == [("live", live_keys)]
+    assert batches(stores, busy="backlog") == [("live", live_keys)]
+
+
+def test_free_places_get_different_chunks_and_none_while_a_run_has_yet_to_claim_its_own(stores, twitch, monkeypatch):
+    monkeypatch.setattr("bazaarghost_dagster.pipeline.settings._usable_cores", lambda: 3)
+    stores.home.values["BAZAARGHOST_BATCH_CHUNKS"] = "2"
+    vet(stores, add_vods(twitch, "streamer", 1, 2, 3)[0])
+    catalog(stores)
+    due = due_chunks(stores)
+    assert batches(stores) == [("backlog", due[:2]), ("backlog", due[2:])]
+    assert batches(stores, queued="backlog") == []
 
 
 def test_a_worker_that_cannot_start_pauses_the_queue(stores, twitch):
     channel, _ = add_vods(twitch, "streamer", 1, 2)
     vet(stores, channel)
     attempt(stores, catalog(stores)[0], error=Failure(kind=ErrorKind.DEPENDENCY, message="no font", transient=False))
-    assert fill_slots(stores, list) == []
+    assert batches(stores) == []
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ def scan(chunk, detections, earlier=(), **fields):
 
 
 def names_by_slot(row):
-    return {detection["slot"]: detection["name"] for detection in row["detections"]}
+    return {detection.slot: detection.name for detection in row.detections}
 
 
 def gap(start, end):
@@ -25,7 +25,7 @@ def test_a_rescan_replaces_results_and_keeps_ids():
     before = scan(FIRST, [seen(10.2, "Il1"), seen(100, "Phantom")])
     after = scan(FIRST, [seen(12.0, "Ill"), seen(200.5, "Missed")], [before])
     assert names_by_slot(after) == {10: "Ill", 200: "Missed"}
-    assert after["detections"][0]["time"] == 12.0
+    assert after.detections[0].time == 12.0
 
 
 def test_a_matchup_that_crosses_into_the_next_chunk_keeps_its_id():
@@ -38,15 +38,15 @@ def test_gaps_in_a_rescan_lose_nothing():
     before = scan(FIRST, [seen(50, "Kept", evidence=jpeg), seen(150, "Old")])
     after = scan(FIRST, [seen(150, "New")], [before], gaps=(gap(40, 60),))
     assert names_by_slot(after) == {50: "Kept", 150: "New"}
-    assert after["crops"] == [{"slot": 50, "jpeg": b"picture"}]
-    assert after["gaps"] == []
+    assert after.crops == {50: b"picture"}
+    assert after.gaps == ()
 
 
 def test_only_seconds_that_no_attempt_saw_remain_gaps():
     before = scan(FIRST, [], gaps=(gap(40, 80),))
-    assert scan(FIRST, [], [before], gaps=(gap(60, 120),))["gaps"] == [{"start": 60, "end": 80, "reason": "403"}]
+    assert scan(FIRST, [], [before], gaps=(gap(60, 120),)).gaps == (gap(60, 80),)
 
 
 def test_a_playlist_well_short_of_the_chunk_leaves_a_gap():
-    assert scan(FIRST, [], end=298)["gaps"] == []
-    assert [(gap["start"], gap["end"]) for gap in scan(FIRST, [], end=200)["gaps"]] == [(200, 300)]
+    assert scan(FIRST, [], end=298).gaps == ()
+    assert [(gap.start, gap.end) for gap in scan(FIRST, [], end=200).gaps] == [(200, 300)]

@@ -28,7 +28,12 @@ def failure(kind, transient):
     ],
 )
 def test_verdicts(error, has_gaps, earlier, expected):
-    assert judge(error, has_gaps, earlier, SETTINGS) == expected
+    assert judge(error, has_gaps, earlier, SETTINGS, was_whole=False) == expected
+
+
+@pytest.mark.parametrize(("kind", "transient"), [(ErrorKind.NETWORK, True), (ErrorKind.UNAVAILABLE, False)])
+def test_giving_up_on_a_rescan_leaves_the_chunk_done(kind, transient):
+    assert judge(failure(kind, transient), False, 9, SETTINGS, was_whole=True).state == "done"
 
 
 def test_backoff_doubles_up_to_its_cap():

@@ -1,24 +1,20 @@
+import json
+
 import pytest
 
 from bazaarghost_dagster.base.records import Span
 from bazaarghost_dagster.pipeline.availability.sweep import sweep
 from bazaarghost_dagster.pipeline.catalog.chunks import add_chunks
-from bazaarghost_dagster.pipeline.scanning import batch, leases, recording
-from bazaarghost_dagster.pipeline.scanning.backlog import (
-    Selection,
-    next_chunks,
-    requeue,
-    revive_failed,
-    selected_chunks,
-)
-from bazaarghost_dagster.pipeline.scanning.dispatch import fill_slots
+from bazaarghost_dagster.pipeline.scanning import batch, recording
+from bazaarghost_dagster.pipeline.scanning.backlog import outdated, requeue
+from bazaarghost_dagster.pipeline.scanning.dispatch import next_batches, pools
 from bazaarghost_dagster.pipeline.scanning.heartbeat import heartbeat
-from bazaarghost_dagster.pipeline.settings import SchedulingSettings
+from bazaarghost_dagster.pipeline.scanning.runners.remote_tasks import default_profile_digest
+from bazaarghost_dagster.stores.control import check_requests, chunks, leases
 from bazaarghost_dagster.stores.control.database import column
-from bazaarghost_dagster.stores.lake.tables import SCANS
 from sfot.errors import ErrorKind
 from sfot.records import Failure, Gap
-from tests.support.pipeline import attempt, catalog, eventually, finish, result_for, row_of, seen, vet
+from tests.support.pipeline import attempt, catalog, due_chunks, eventually, finish, result_for, row_of, seen, vet
 
 NETWORK = Failure(kind=ErrorKind.NETWORK, message="timed out", transient=True)
 GONE = Failure(kind=ErrorKind.UNAVAILABLE, message="subscriber-only", transient=False)
@@ -32,17 +28,17 @@ def keys(stores, twitch, vod_folder):
     catalog(stores)
     stores.control.execute("delete from control.chunks")
     (vod_id,) = column(stores.control, "select vod_id from control.vods")
-    return [str(key) for key in add_chunks(stores.control, vod_id, [Span(0, 5400)], 1800, "backlog")]
+    return [str(key) for key in add_chunks(stores, vod_id, [Span(0, 5400)])]
 
 
 def stored_names(stores, key):
-    scans = stores.lake.read(SCANS, [key.partition("_")[0]])
-    return [found["name"] for scan in scans for found in scan["detections"]]
+    scans = stores.lake.scans.read([key.partition("_")[0]])
+    return [found.name for scan in scans for found in scan.detections]
 
 
 def test_a_transient_failure_waits_while_the_other_chunks_go_on(stores, keys):
     attempt(stores, keys[0], error=NETWORK)
-    assert next_chunks(stores.control, "backlog", 9) == keys[1:]
+    assert due_chunks(stores) == keys[1:]
     chunk = row_of(stores, "chunks", chunk_key=keys[0])
     assert (chunk["state"], chunk["failures"], chunk["error_message"]) == ("pending", 1, "timed out")
 
@@ -52,33 +48,34 @@ def test_a_permanent_failure_parks_the_vod_until_it_is_retried(stores, keys):
     assert column(stores.control, "select parked_reason from control.vods") == [
         "The video is unavailable: subscriber-only"
     ]
-    assert next_chunks(stores.control, "backlog", 9) == []
+    assert due_chunks(stores) == []
     requeue(stores.control, [keys[0]])
-    assert next_chunks(stores.control, "backlog", 9) == keys
+    assert due_chunks(stores) == keys
 
 
 def test_a_vod_that_plays_after_all_is_unparked_with_growing_waits(stores, keys):
     attempt(stores, keys[0], error=GONE)
     sweep(stores, "requested")
-    assert next_chunks(stores.control, "backlog", 9) == keys
+    assert due_chunks(stores) == keys
     attempt(stores, keys[0], error=GONE)
     sweep(stores, "requested")
-    assert next_chunks(stores.control, "backlog", 9) == keys[1:]
+    assert due_chunks(stores) == keys[1:]
 
 
 def test_a_chunk_out_of_attempts_gets_one_more_the_next_day(stores, keys):
     stores.home.values["BAZAARGHOST_MAX_ATTEMPTS"] = "1"
     attempt(stores, keys[0], error=NETWORK)
-    assert revive_failed(stores.control, 1) == 0
+    assert due_chunks(stores) == keys[1:]
     stores.control.execute("update control.chunks set not_before = now() - interval '25 hours'")
-    assert revive_failed(stores.control, 1) == 1
+    assert due_chunks(stores) == keys
+    attempt(stores, keys[0], error=NETWORK)
+    assert due_chunks(stores) == keys[1:]
 
 
-def test_a_run_that_raises_rests_the_runner(stores, keys, monkeypatch):
-    monkeypatch.setattr(batch, "make_runner", lambda *_: 1 / 0)
+def test_a_run_that_raises_rests_the_runner(stores, keys):
     with pytest.raises(ZeroDivisionError):
-        list(batch.scan_lease(stores, leases.grant(stores.control, keys, "backlog", "local", 60)))
-    assert (leases.standing(stores.control), fill_slots(stores, list)) == ([], [])
+        list(batch.scan_lease(stores, leases.claim(stores.control, keys, "backlog", "local", 60), lambda: 1 / 0))
+    assert (leases.holders(stores.control), list(next_batches(stores, {}, list))) == ([], [])
 
 
 def test_a_chunk_with_gaps_keeps_its_matchups_and_is_retried(stores, keys):
@@ -98,32 +95,51 @@ def test_a_failed_rescan_loses_nothing(stores, keys):
 
 def test_a_crash_after_the_lake_write_only_repeats_work(stores, keys, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(recording, "request_checks", lambda *_: 1 / 0)
+        patch.setattr(check_requests, "add", lambda *_: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             attempt(stores, keys[0], seen(10, "Once"))
-    assert next_chunks(stores.control, "backlog", 1) == keys[:1]
+    assert due_chunks(stores, limit=1) == keys[:1]
     attempt(stores, keys[0], seen(10, "Once"))
     assert stored_names(stores, keys[0]) == ["Once"]
 
 
 def test_a_leased_chunk_goes_to_nobody_else(stores, keys):
-    leases.grant(stores.control, keys[:2], "backlog", "local", 60)
-    assert leases.grant(stores.control, keys, "backlog", "local", 60).chunk_keys == (keys[2],)
+    leases.claim(stores.control, keys[:2], "backlog", "local", 60)
+    assert leases.claim(stores.control, keys, "backlog", "local", 60).chunk_keys == (keys[2],)
 
 
 def test_a_lapsed_lease_blames_only_the_chunk_in_hand_and_fences_its_holder(stores, keys):
-    lease = leases.grant(stores.control, keys, "backlog", "local", -1)
+    lease = leases.claim(stores.control, keys, "backlog", "local", -1)
     stores.control.execute("update control.chunks set state = 'running' where chunk_key = %s", [keys[0]])
-    recording.reclaim(stores.control, lease.id, SchedulingSettings())
+    recording.reclaim(stores, lease.id, "local")
     recording.Recorder(stores, lease).record(result_for(keys[1], error=GONE), [])
-    chunks = selected_chunks(stores.control, Selection())
-    assert [(chunk["state"], chunk["failures"]) for chunk in chunks] == [("pending", 1), ("pending", 0), ("pending", 0)]
+    states = [(chunk.state, chunk.failures) for chunk in chunks.named(stores.control, keys)]
+    assert states == [("pending", 1), ("pending", 0), ("pending", 0)]
+
+
+def test_a_result_that_comes_after_its_lease_lapsed_does_not_overwrite_a_newer_one(stores, keys):
+    lapsed = leases.claim(stores.control, keys[:1], "backlog", "local", -1)
+    late = recording.Recorder(stores, lapsed)
+    recording.reclaim(stores, lapsed.id, "local")
+    attempt(stores, keys[0], seen(10, "Newer"))
+    assert late.record(result_for(keys[0]), [seen(10, "Stale"), seen(50, "Extra")]).scan is None
+    assert (stored_names(stores, keys[0]), row_of(stores, "chunks", chunk_key=keys[0])["matchups"]) == (["Newer"], 1)
+
+
+def test_a_run_waits_for_a_chunk_that_another_holds_and_does_not_scan_it_again(stores, keys):
+    other = leases.claim(stores.control, keys[:1], "backlog", "local", 60)
+
+    def other_run_finishes():
+        recording.Recorder(stores, other).record(result_for(keys[0]), [])
+
+    events = batch.scan_chunks(stores, keys[:1], pools(stores.home)["backlog"], "run", None, other_run_finishes)
+    assert list(events) == [batch.Skipped(keys[0], "It is done.")]
 
 
 def test_heartbeats_keep_a_lease_and_report_its_loss(stores, keys):
-    lease = leases.grant(stores.control, keys, "backlog", "local", -1)
+    lease = leases.claim(stores.control, keys, "backlog", "local", -1)
     with heartbeat(stores.home, lease.id, 2) as lost:
-        eventually(lambda: not leases.standing(stores.control)[0]["expired"], "a renewal")
+        eventually(lambda: not leases.holders(stores.control)[0].is_expired, "a renewal")
         leases.release(stores.control, lease.id)
         assert lost.wait(60)
 
@@ -132,4 +148,12 @@ def test_chunks_read_by_an_older_worker_or_another_profile_are_outdated(stores, 
     attempt(stores, keys[0])
     attempt(stores, keys[1], worker_version=0)
     attempt(stores, keys[2], profile_digest="other")
-    assert [chunk["is_outdated"] for chunk in selected_chunks(stores.control, Selection())] == [False, True, True]
+    assert [chunk.chunk_key for chunk in outdated(stores.home, chunks.named(stores.control, keys))] == keys[1:]
+
+
+def test_a_chunk_read_with_the_default_profile_is_current(stores, keys, tmp_path):
+    (tmp_path / "profile.json").write_text(json.dumps({"scale": 0.9}))
+    stores.home.values["SFOT_PROFILE"] = str(tmp_path / "profile.json")
+    attempt(stores, keys[0], profile_digest=default_profile_digest(stores.home))
+    attempt(stores, keys[1])
+    assert [chunk.chunk_key for chunk in outdated(stores.home, chunks.named(stores.control, keys))] == keys[1:2]

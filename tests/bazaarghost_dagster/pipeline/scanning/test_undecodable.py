@@ -1,7 +1,6 @@
 import pytest
 
-from bazaarghost_dagster.pipeline.scanning.dispatch import fill_slots
-from bazaarghost_dagster.pipeline.scanning.undecodable import VODS_IN_A_ROW
+from bazaarghost_dagster.pipeline.scanning.undecodable import VODS_IN_A_ROW, resume_for_newer_worker
 from bazaarghost_dagster.stores.control.database import column
 from sfot import WORKER_VERSION
 from sfot.errors import ErrorKind
@@ -52,5 +51,5 @@ def test_a_newer_worker_resumes_only_what_an_older_one_could_not_decode(stores, 
     attempt(stores, keys[0], error=UNDECODABLE, worker_version=WORKER_VERSION - 1)
     attempt(stores, keys[1], error=UNDECODABLE)
     attempt(stores, keys[2], error=GONE, worker_version=WORKER_VERSION - 1)
-    fill_slots(stores, list)
+    resume_for_newer_worker(stores.control)
     assert sorted(parked(stores)) == keys[1:3]

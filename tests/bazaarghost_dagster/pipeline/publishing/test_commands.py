@@ -1,6 +1,7 @@
 """The publishing jobs and their commands, run by Dagster."""
 
 import socket
+from dataclasses import replace
 
 import dagster as dg
 import pytest
@@ -32,11 +33,11 @@ def test_sweep_and_rebuild_publish_and_the_asset_check_compares_the_two_sides(in
     expected = {AGREEMENT, "sweep_is_plausible", *(test.name for test in data_tests())}
     assert latest_checks(index) == dict.fromkeys(expected, True)
 
-    index.scan(kept, seen(100, "Odd", state="smudged"))
+    index.scan(kept, replace(seen(100, "Odd"), rank="unheard_of"))
     with pytest.raises(GhostError, match=f"differs from the lake on 1 VOD, such as {kept.id}"):
         index.run(publish, "--rebuild")
     failed = {name for name, passed in latest_checks(index).items() if not passed}
-    assert failed == {AGREEMENT, "names_agree_with_their_state"}
+    assert failed == {AGREEMENT}
 
 
 @pytest.mark.parametrize("index", ["supabase"], indirect=True)

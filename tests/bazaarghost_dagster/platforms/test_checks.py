@@ -1,15 +1,15 @@
-# ruff: noqa: F811
 import json
+from collections import namedtuple
 
 import pytest
 
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.base.ports import free_port
-from bazaarghost_dagster.pipeline.availability import probes
-from bazaarghost_dagster.pipeline.availability.probes import VideoRef, check_videos
-from tests.support.twitch import no_pauses, twitch, vod_folder  # noqa: F401
+from bazaarghost_dagster.platforms import base
+from bazaarghost_dagster.platforms.registry import platform_named
 
 API, GQL, USHER, YOUTUBE = "api.twitch.tv", "gql.twitch.tv", "usher.ttvnw.net", "www.youtube.com"
+VideoRef = namedtuple("VideoRef", "vod_id platform source")
 ANONYMOUS = {"TWITCH_CLIENT_ID": "", "TWITCH_CLIENT_SECRET": ""}
 TROUBLE = {
     "429": {"status": 429, "headers": {}},
@@ -23,7 +23,15 @@ troubles = pytest.mark.parametrize("fault", TROUBLE.values(), ids=TROUBLE)
 
 @pytest.fixture
 def check(twitch, tmp_path, no_pauses):
-    return lambda videos, **keys: check_videos(Home(tmp_path, {**twitch.environment(), **keys}), videos)
+    def check_videos(videos, **keys):
+        home, verdicts = Home(tmp_path, {**twitch.environment(), **keys}), []
+        for name in {video.platform for video in videos}:
+            verdicts += platform_named(home, name).check({v.vod_id: v.source for v in videos if v.platform == name})
+        assert len(verdicts) == len(videos)
+        by_id = {verdict.vod_id: verdict for verdict in verdicts}
+        return [by_id[video.vod_id] for video in videos]
+
+    return check_videos
 
 
 @pytest.fixture
@@ -122,7 +130,7 @@ def test_wrong_credentials_are_tried_once(twitch, check):
 
 
 def test_gives_up_on_a_dead_service_but_not_on_the_others(twitch, check, vods, monkeypatch):
-    monkeypatch.setattr(probes, "TIMEOUT_SECONDS", 0.6)
+    monkeypatch.setattr(base, "TIMEOUT_SECONDS", 0.6)
     silent = twitch.faults.add(host=YOUTUBE, delay=30)
     down = twitch.faults.add(host=API)
     videos = [VideoRef(str(number), "twitch", "") for number in range(1000)]

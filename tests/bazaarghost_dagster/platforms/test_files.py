@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from bazaarghost_dagster.pipeline.catalog.added import vod_id_of
-from bazaarghost_dagster.pipeline.catalog.recordings import continues, fingerprint
+from bazaarghost_dagster.platforms.files import continues, fingerprint
 from sfot.media.address import parse_source
 from tests.support.pipeline import command
 
@@ -55,7 +55,7 @@ def test_a_file_added_without_a_fingerprint_keeps_its_id(stores, tmp_path):
     stores.control.execute(
         "insert into control.vods (vod_id, source, started_at) values (%s, %s, now())", [vod_id, str(path)]
     )
-    assert vod_id_of(stores.control, parse_source(str(path))) == vod_id
+    assert vod_id_of(stores, parse_source(str(path))) == vod_id
 
 
 def test_a_file_ingested_as_it_grows_is_one_video_with_each_matchup_once(home, vod_folder, tmp_path):

@@ -14,7 +14,7 @@ from bazaarghost_dagster.cli.services.addresses import Address
 def console(home: Home, port: int, host: str) -> None:
     """Serve the ops console: figures, incidents, and buttons to vet, retry and backfill."""
     from bazaarghost_dagster.apps.console.app import check_exposure, create_app
-    from bazaarghost_dagster.apps.site.app import run
+    from bazaarghost_dagster.apps.serving import run
 
     check_exposure(home, host)
     with ports.listen(port, host) as listener:

@@ -14,7 +14,8 @@ from bazaarghost_dagster.base.home import Home
 def serve(home: Home, port: int, host: str) -> None:
     """Serve the search site, its API and feeds, and Twitch's webhooks."""
     with ports.listen(port, host) as listener:
-        from bazaarghost_dagster.apps.site.app import check_database, create_app, run
+        from bazaarghost_dagster.apps.serving import run
+        from bazaarghost_dagster.apps.site.app import check_database, create_app
         from bazaarghost_dagster.stores.search.database import open_search_database
 
         with open_search_database(home, public=True) as database:

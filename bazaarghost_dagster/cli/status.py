@@ -1,6 +1,6 @@
 """`bazaarghost status`: the console's figures, at a terminal."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator
 from dataclasses import asdict
 
 import click
@@ -35,8 +35,10 @@ def status(home: Home, as_json: bool) -> None:
     click.echo()
     for label, text in _summary(figures).items():
         click.echo(f"{label:<21}{text}")
-    _print_work(figures)
-    _print_results(figures)
+    for title, headers, rows in _tables(figures):
+        if rows:
+            click.secho(f"\n{title}", bold=True)
+            print_table(headers, rows)
 
 
 def _summary(figures: Figures) -> dict[str, str]:
@@ -71,64 +73,36 @@ def _percentiles(row: Row) -> str:
     return f"{spread} ({counted(row['chunks'], 'chunk')} in 7 days)"
 
 
-def _print_work(figures: Figures) -> None:
-    _section(
-        "In progress",
-        ["chunk", "streamer", "lane", "runner", "done", "started"],
-        (
-            [c["chunk_key"], c["streamer"], c["lane"], c["runner"], f"{c['percent']:.0f}%", ago(c["started_at"])]
-            for c in figures.chunks_in_progress
-        ),
-    )
-    _section(
-        "Workers",
-        ["runner", "lane", "chunks held", "load", "memory (MB)"],
-        ([w["runner"], w["lane"], w["chunks_held"], number(w["load"]), number(w["rss_mb"])] for w in figures.workers),
-    )
-    days = zip(figures.completions_per_day, figures.run_time_per_day, figures.worker_use_per_day, strict=True)
-    _section(
-        "Days (UTC)",
-        ["day", "completed", "with gaps", "failed", "p50", "p95", "peak load", "peak memory (MB)"],
-        (
-            [
-                *(done[name] for name in ("day", "completed", "with_gaps", "failed")),
-                *(duration(time[name]) for name in ("p50_seconds", "p95_seconds")),
-                *(number(use[name]) for name in ("peak_load", "peak_rss_mb")),
-            ]
-            for done, time, use in list(days)[-_DAYS:]
-            if done["completed"] or done["with_gaps"] or done["failed"]
-        ),
-    )
-    _section(
-        "Failures in 7 days",
-        ["reason", "attempts", "latest", "message"],
-        ([f["reason"], f["attempts"], ago(f["latest_at"]), f["latest_message"]] for f in figures.failures_by_reason),
-    )
+def _tables(figures: Figures) -> Iterator[tuple[str, list[str], list[list[object]]]]:
+    """Each one's title, headers and rows."""
+    rows: list[list[object]] = [
+        [c["chunk_key"], c["streamer"], c["lane"], c["runner"], f"{c['percent']:.0f}%", ago(c["started_at"])]
+        for c in figures.chunks_in_progress
+    ]
+    yield "In progress", ["chunk", "streamer", "lane", "runner", "done", "started"], rows
 
+    rows = [[w["runner"], w["lane"], w["chunks_held"], number(w["load"]), number(w["rss_mb"])] for w in figures.workers]
+    yield "Workers", ["runner", "lane", "chunks held", "load", "memory (MB)"], rows
 
-def _print_results(figures: Figures) -> None:
-    days = [row["day"] for row in figures.completions_per_day[-_DAYS:]]
+    history = zip(figures.completions_per_day, figures.run_time_per_day, figures.worker_use_per_day, strict=True)
+    week, rows = [done | time | use for done, time, use in history][-_DAYS:], []
+    for day in week:
+        if any(attempts := [day["completed"], day["with_gaps"], day["failed"]]):
+            times = duration(day["p50_seconds"]), duration(day["p95_seconds"])
+            rows.append([day["day"], *attempts, *times, number(day["peak_load"]), number(day["peak_rss_mb"])])
+    yield "Days (UTC)", ["day", "completed", "with gaps", "failed", "p50", "p95", "peak load", "peak memory (MB)"], rows
+
+    rows = [[f["reason"], f["attempts"], ago(f["latest_at"]), f["latest_message"]] for f in figures.failures_by_reason]
+    yield "Failures in 7 days", ["reason", "attempts", "latest", "message"], rows
+
+    days = [day["day"] for day in week]
     streamers = [each for each in matchups_by_streamer(figures) if each["days"].keys() & days]
-    _section(
-        "Matchups by day of broadcast" + (f" (the top {_STREAMERS})" if len(streamers) > _STREAMERS else ""),
-        ["streamer", *(f"{day:%m-%d}" for day in days)],
-        ([each["streamer"] or "(no channel)", *map(each["days"].get, days)] for each in streamers[:_STREAMERS]),
-    )
-    _section(
-        "Yield or confidence has dropped",
-        ["streamer", "matchups an hour", "usually", "confidence", "usually"],
-        (
-            [
-                each["streamer"],
-                *(number(each[name]) for name in ("recent_per_hour", "usual_per_hour")),
-                *(percent(each[name]) for name in ("recent_confidence", "usual_confidence")),
-            ]
-            for each in figures.dropped_streamers
-        ),
-    )
+    rows = [[each["streamer"] or "(no channel)", *map(each["days"].get, days)] for each in streamers[:_STREAMERS]]
+    top = f" (the top {_STREAMERS})" if len(streamers) > _STREAMERS else ""
+    yield f"Matchups by day of broadcast{top}", ["streamer", *(f"{day:%m-%d}" for day in days)], rows
 
-
-def _section(title: str, headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    if listed := list(rows):
-        click.secho(f"\n{title}", bold=True)
-        print_table(headers, listed)
+    rows = []
+    for each in figures.dropped_streamers:
+        confidence = percent(each.recent_confidence), percent(each.usual_confidence)
+        rows.append([each.streamer, number(each.recent_per_hour), number(each.usual_per_hour), *confidence])
+    yield "Yield or confidence has dropped", ["streamer", "matchups an hour", "usually", "confidence", "usually"], rows

@@ -6,17 +6,19 @@ import psycopg
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Mount
 from starlette.staticfiles import StaticFiles
 
-from bazaarghost_dagster.apps.console.actions import Actions
+from bazaarghost_dagster.apps.console.actions import action_routes
 from bazaarghost_dagster.apps.console.forms import Forms
-from bazaarghost_dagster.apps.console.guard import Guard, is_loopback
-from bazaarghost_dagster.apps.console.pages import Pages
+from bazaarghost_dagster.apps.console.guard import MAX_BODY_BYTES, SECURITY_HEADERS, Guard, is_loopback
+from bazaarghost_dagster.apps.console.pages import page_routes
 from bazaarghost_dagster.apps.console.previews import Previews
 from bazaarghost_dagster.apps.console.rendering import render
+from bazaarghost_dagster.apps.serving import with_default_headers
 from bazaarghost_dagster.base.bundle import bundled
 from bazaarghost_dagster.base.errors import BadInput, GhostError
 from bazaarghost_dagster.base.home import Home
@@ -29,18 +31,22 @@ def check_exposure(home: Home, host: str) -> None:
 
 
 def create_app(home: Home) -> Starlette:
-    """Nothing connects until a page is asked for, so the console can tell of Postgres being down."""
+    """Nothing connects until a page is asked for, so the console starts, and says so, when Postgres is down."""
     password = home.settings(OpsSettings).console_password
     forms, previews = Forms(home), Previews(home)
     return Starlette(
         routes=[
-            *Pages(home, forms, previews).routes(),
-            *Actions(forms, previews).routes(),
+            *page_routes(home, forms, previews),
+            *action_routes(forms, previews),
             Mount("/static", StaticFiles(directory=Path(__file__).parent / "static")),
             # The public site's colours, controls and art.
             Mount("/site", StaticFiles(directory=bundled("web"))),
         ],
-        middleware=[Middleware(Guard, password.get_secret_value() if password else None)],
+        middleware=[
+            Middleware(with_default_headers, SECURITY_HEADERS),
+            Middleware(Guard, password.get_secret_value() if password else None),
+            Middleware(RequestBodyLimitMiddleware, MAX_BODY_BYTES),
+        ],
         exception_handlers=dict.fromkeys((HTTPException, GhostError, psycopg.DataError), _failure_page),
     )
 

@@ -3,6 +3,7 @@
 import hmac
 import re
 import secrets
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
@@ -28,14 +29,14 @@ class Notice:
     page: str | None = None  # where to show it, if not on the page that held the form
 
 
-Action = Callable[[Stores, Mapping[str, str]], Notice]
+Action = Callable[[Stores, Mapping[str, str]], Notice]  # a field that the form left out reads as empty
 
 
 class Forms:
     def __init__(self, home: Home) -> None:
         self._home = home
         self.token = secrets.token_urlsafe(32)
-        # Kept here and not in the address, so that no link can make the console say something.
+        # Kept here and not in the address, so that a crafted link cannot put words on the page.
         self._notices: dict[str, Notice] = {}
 
     def take_notice(self, request: Request) -> Notice | None:
@@ -44,11 +45,11 @@ class Forms:
     def route(self, path: str, action: Action) -> Route:
         async def submit(request: Request) -> Response:
             async with request.form(max_files=0) as form:
-                fields = {name: value for name, value in form.items() if isinstance(value, str)}
-            if not hmac.compare_digest(fields.get("token", "").encode(errors="replace"), self.token.encode()):
+                fields = defaultdict(str, {name: str(value) for name, value in form.items()})
+            if not hmac.compare_digest(fields["token"].encode(errors="replace"), self.token.encode()):
                 raise HTTPException(403, "This form is older than the console's last start. Reload its page.")
             notice = await run_in_threadpool(self._act, action, fields)
-            return self._redirect(notice.page or fields.get("back", "/"), notice)
+            return self._redirect(notice.page or fields["back"], notice)
 
         return Route(path, submit, methods=["POST"])
 

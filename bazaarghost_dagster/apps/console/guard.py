@@ -7,14 +7,14 @@ import time
 from collections import deque
 from urllib.parse import urlsplit
 
-from starlette.datastructures import Headers, MutableHeaders
+from starlette.datastructures import Headers
 from starlette.responses import PlainTextResponse, Response
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 MAX_BODY_BYTES = 16 * 1024
 WRONG_PASSWORDS_A_MINUTE = 20
 
-_HEADERS = {
+SECURITY_HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; "
         "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
@@ -41,21 +41,16 @@ class Guard:
         self._wrong_at: deque[float] = deque(maxlen=WRONG_PASSWORDS_A_MINUTE)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        async def send_with_headers(message: Message) -> None:
-            if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(_HEADERS)
-            await send(message)
-
         refusal = None
         if scope["type"] == "http":
             headers = Headers(scope=scope)
             refusal = self._check_password(headers, self._password) if self._password else _check_host(headers)
             if refusal is None and scope["method"] not in ("GET", "HEAD"):
-                refusal = _check_origin(headers) or _check_size(headers)
-        await (refusal or self._app)(scope, receive, send_with_headers)
+                refusal = _check_origin(headers)
+        await (refusal or self._app)(scope, receive, send)
 
     def _check_password(self, headers: Headers, password: str) -> Response | None:
-        """A browser offers it only to the host name it was typed for, so any name may reach the console."""
+        """The host needs no check here: a browser sends the password only to the host name it was typed for."""
         # The right password is refused too, or the answer would still tell a guesser which it is.
         if len(self._wrong_at) == WRONG_PASSWORDS_A_MINUTE and time.monotonic() - self._wrong_at[0] < 60:
             return PlainTextResponse("Too many wrong passwords. Try again in a minute.", 429, {"Retry-After": "60"})
@@ -93,9 +88,3 @@ def _check_origin(headers: Headers) -> Response | None:
     else:
         is_ours = "origin" not in headers or headers["origin"].partition("://")[2] == headers.get("host")
     return None if is_ours else PlainTextResponse("Requests from other sites are refused.", 403)
-
-
-def _check_size(headers: Headers) -> Response | None:
-    if "transfer-encoding" in headers or int(headers.get("content-length", 0)) > MAX_BODY_BYTES:
-        return PlainTextResponse(f"A form must state its length, of {MAX_BODY_BYTES} bytes at most.", 413)
-    return None

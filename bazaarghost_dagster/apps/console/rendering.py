@@ -8,6 +8,7 @@ import jinja2
 from starlette.responses import HTMLResponse
 
 from bazaarghost_dagster.base import wording
+from bazaarghost_dagster.pipeline.health.kinds import kind_of
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("bazaarghost_dagster.apps.console"),
@@ -17,12 +18,8 @@ _TEMPLATES = jinja2.Environment(
     undefined=jinja2.StrictUndefined,
 )
 _TEMPLATES.filters |= {
-    "ago": wording.ago,
-    "counted": wording.counted,
-    "duration": wording.duration,
-    "number": wording.number,
-    "percent": wording.percent,
-    "size": wording.size,
+    **{name: getattr(wording, name) for name in ("ago", "counted", "duration", "number", "percent", "size")},
+    "kind": kind_of,
     "clock": lambda seconds: f"{int(seconds) // 3600}:{int(seconds) // 60 % 60:02}:{int(seconds) % 60:02}",
     "day": lambda day: f"{day.day} {day:%b}",
     "utc": lambda moment: f"{moment.astimezone(UTC):%Y-%m-%d %H:%M} UTC",

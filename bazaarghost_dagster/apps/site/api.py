@@ -11,45 +11,27 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from bazaarghost_dagster.apps.site.throttle import Busy, Gate
+from bazaarghost_dagster.apps.site.throttle import Busy, Throttle
 from bazaarghost_dagster.base.errors import GhostError
 from bazaarghost_dagster.stores.search.failures import INBOX_FULL, UNKNOWN_FUNCTION, Refused
 
-READ_FUNCTIONS = frozenset(
-    {
-        "get_matchup",
-        "get_player",
-        "get_streamer",
-        "get_vod",
-        "latest_matchups",
-        "list_streamers",
-        "matchup_crops",
-        "search_matchups",
-        "site_totals",
-        "streamer_vods",
-        "suggest_names",
-        "vod_matchups",
-    }
-)
-INBOX_FUNCTIONS = frozenset({"report_stale_video", "report_wrong_name"})
+READ_FUNCTIONS = {
+    *("get_matchup", "get_player", "get_streamer", "get_vod", "latest_matchups", "list_streamers", "matchup_crops"),
+    *("search_matchups", "site_totals", "streamer_vods", "suggest_names", "vod_matchups"),
+}
+INBOX_FUNCTIONS = {"report_stale_video", "report_wrong_name"}
 MAX_BODY_BYTES = 8192
 _BAD_BODY = "PGRST102"
 _log = logging.getLogger(__name__)
 
 
-class _BadRequest(Exception):
-    def __init__(self, status: int, code: str, message: str) -> None:
-        self.response = _error(status, code, message)
-
-
-def api_app(gate: Gate) -> Starlette:
+def api_app(throttle: Throttle) -> Starlette:
     async def call(request: Request) -> Response:
         name = request.path_params["name"]
         try:
-            arguments = await _arguments(name, request)
-            return JSONResponse(await gate.run(lambda database: database.rpc(name, arguments)))
-        except _BadRequest as problem:
-            return problem.response
+            if isinstance(arguments := await _arguments_or_refusal(name, request), Response):
+                return arguments
+            return JSONResponse(await throttle.run(lambda database: database.rpc(name, arguments)))
         except ClientDisconnect:
             return Response(status_code=400)
         except GhostError as error:
@@ -72,27 +54,28 @@ def failure_response(error: GhostError) -> Response:
     return response
 
 
-async def _arguments(name: str, request: Request) -> dict[str, Any]:
+async def _arguments_or_refusal(name: str, request: Request) -> dict[str, Any] | Response:
     if name not in READ_FUNCTIONS | INBOX_FUNCTIONS:
-        raise _BadRequest(404, UNKNOWN_FUNCTION, "There is no such public function.")
+        return _error(404, UNKNOWN_FUNCTION, "There is no such public function.")
     if request.method != "POST":
         if name in INBOX_FUNCTIONS:
-            raise _BadRequest(405, "PGRST101", "Send reports with POST.")
+            return _error(405, "PGRST101", "Send reports with POST.")
         return dict(request.query_params)
 
+    # Starlette's own limit answers in plain text, and clients of this API expect an error in JSON.
     body = b""
     async for part in request.stream():
         body += part
         if len(body) > MAX_BODY_BYTES:
-            raise _BadRequest(413, _BAD_BODY, f"The body is over {MAX_BODY_BYTES} bytes.")
+            return _error(413, _BAD_BODY, f"The body is over {MAX_BODY_BYTES} bytes.")
     try:
         arguments = json.loads(body or "{}")
-        # Python also parses NaN and half of a surrogate pair, which cannot be sent on.
+        # Python also parses NaN and half of a surrothrottle pair, which cannot be sent on.
         json.dumps(arguments, allow_nan=False, ensure_ascii=False).encode()
     except (ValueError, RecursionError):
-        raise _BadRequest(400, _BAD_BODY, "The body is not valid JSON.") from None
+        return _error(400, _BAD_BODY, "The body is not valid JSON.")
     if not isinstance(arguments, dict) or any(isinstance(value, dict | list) for value in arguments.values()):
-        raise _BadRequest(400, _BAD_BODY, "The body must be one JSON object of plain values.")
+        return _error(400, _BAD_BODY, "The body must be one JSON object of plain values.")
     return arguments
 
 

@@ -13,21 +13,20 @@ from bazaarghost_dagster.platforms.twitch.eventsub import MAX_BODY_BYTES, Delive
 from bazaarghost_dagster.platforms.twitch.settings import TwitchSettings
 from bazaarghost_dagster.stores.control import inbox
 from bazaarghost_dagster.stores.control.database import open_control
+from bazaarghost_dagster.stores.control.inbox import Message
 
 
 def eventsub_route(home: Home) -> Route:
     settings = home.settings(TwitchSettings)
-    secrets = [
-        secret.get_secret_value() for secret in (settings.eventsub_secret, settings.eventsub_previous_secret) if secret
-    ]
+    secrets = [s.get_secret_value() for s in (settings.eventsub_secret, settings.eventsub_previous_secret) if s]
 
-    def store(delivery: Delivery) -> None:
+    def store(sent: Delivery) -> None:
         with open_control(home) as control:
-            inbox.store(control, delivery)
+            inbox.store(control, Message(sent.message_id, sent.kind, sent.subscription_type, sent.user_id, sent.status))
 
     async def receive(request: Request) -> Response:
         try:
-            delivery = verify(request.headers, await _bounded_body(request), secrets, datetime.now(UTC))
+            delivery = verify(request.headers, await request.body(), secrets, datetime.now(UTC))
             if delivery.kind == "challenge":
                 return PlainTextResponse(delivery.challenge)
             await run_in_threadpool(store, delivery)
@@ -39,16 +38,4 @@ def eventsub_route(home: Home) -> Route:
             return PlainTextResponse("The inbox is unreachable; send it again.", 503)
         return Response(status_code=204)
 
-    return Route("/eventsub", receive, methods=["POST"])
-
-
-async def _bounded_body(request: Request) -> bytes:
-    too_large = Rejected(413, f"The body is over {MAX_BODY_BYTES} bytes.")
-    if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
-        raise too_large
-    body = b""
-    async for part in request.stream():
-        body += part
-        if len(body) > MAX_BODY_BYTES:
-            raise too_large
-    return body
+    return Route("/eventsub", receive, methods=["POST"], max_body_size=MAX_BODY_BYTES)

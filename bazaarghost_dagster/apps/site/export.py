@@ -4,6 +4,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
+from bazaarghost_dagster.apps.site.previews import Preview
 from bazaarghost_dagster.apps.site.settings import SiteSettings
 from bazaarghost_dagster.apps.site.site import WEB, Site
 from bazaarghost_dagster.base.errors import BadInput
@@ -16,7 +17,7 @@ def export_site(home: Home, folder: Path) -> Site:
     settings = home.settings(SiteSettings)
     has_api = home.settings(SupabaseSettings).url or settings.server_url
     site = Site.of(home, server=settings.server_url if has_api else ".")
-    page = site.page(settings.site_url and f"{settings.site_url}/")
+    page = site.page(settings.site_url and f"{settings.site_url}/", Preview())
     try:
         _refuse_to_overwrite_other_work(folder)
         folder.mkdir(parents=True, exist_ok=True)

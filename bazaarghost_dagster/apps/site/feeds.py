@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import quote, urlencode
 from xml.etree.ElementTree import Element, SubElement, tostring
 
-from bazaarghost_dagster.apps.site.wording import headline, summary
+from bazaarghost_dagster.apps.site.previews import describe_matchup
 from bazaarghost_dagster.stores.search.database import SearchDatabase
 
 ENTRIES = 50
@@ -30,18 +30,18 @@ def name_feed(database: SearchDatabase, name: str, *, site: str, own_url: str) -
     SubElement(feed, "link", rel="self", href=own_url)
     SubElement(feed, "link", href=f"{site}?{urlencode({'q': name})}")
     for row in rows[:ENTRIES]:
-        entry = SubElement(feed, "entry")
+        entry, words = SubElement(feed, "entry"), describe_matchup(row)
         _add(entry, "id", f"urn:bazaarghost:matchup:{quote(row['id'], safe='')}")
-        _add(entry, "title", headline(row))
+        _add(entry, "title", words.title)
         _add(entry, "updated", _updated(row))
-        _add(entry, "summary", summary(row))
+        _add(entry, "summary", words.description)
         SubElement(entry, "link", href=f"{site}?{urlencode({'matchup': row['id']})}")
         SubElement(entry, "link", rel="related", href=_NOT_XML.sub("", row["url"]))
     return bytes(tostring(feed, encoding="utf-8", xml_declaration=True))
 
 
 def _matchups(database: SearchDatabase, name: str) -> Iterator[dict[str, Any]]:
-    """A search lists every exact match first, so a regular's newest misreading may be some pages in."""
+    """A search lists every exact match first, so a frequent player's newest misread name may be pages in."""
     arguments = {"query": name, "loosest": "covered", "page_size": _PAGE_SIZE}
     for _ in range(_MOST_PAGES):
         page = database.rpc("search_matchups", arguments)

@@ -1,58 +1,45 @@
-"""What Discord and the like show for a link to one of the site's pages."""
+"""The title and description of a page, which Discord and the like show for a link to it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
-from bazaarghost_dagster.apps.site.wording import counted, headline, summary
+from bazaarghost_dagster.base.wording import counted
 from bazaarghost_dagster.stores.search.database import SearchDatabase
+
+# The argument of `get_<kind>`, by the query parameter that names a page of that kind.
+_ARGUMENTS = {"matchup": "id", "vod": "id", "player": "name", "streamer": "streamer"}
 
 
 @dataclass(frozen=True)
 class Preview:
-    title: str
-    description: str
-
-
-HOME_PREVIEW = Preview(
-    "Bazaar Ghost: watch your ghost fight",
-    "Type your name from The Bazaar, and jump to the moment a streamer met your board.",
-)
-
-
-def _matchup(row: Mapping[str, Any]) -> Preview:
-    return Preview(headline(row), summary(row))
-
-
-def _player(row: Mapping[str, Any]) -> Preview:
-    return Preview(f"{row['name']}'s ghost", f"Watch {counted(row['matchups'], 'fight')} on other people's streams.")
-
-
-def _streamer(row: Mapping[str, Any]) -> Preview:
-    fights = f"{counted(row['matchups'], 'ghost fight')} in {counted(row['vods'], 'video')}."
-    return Preview(f"Ghosts met by {row['display_name']}", fights)
-
-
-def _vod(row: Mapping[str, Any]) -> Preview:
-    by = f" with {row['streamer']}" if row["streamer"] else ""
-    return Preview(row["title"] or "A video of The Bazaar", f"{counted(row['matchups'], 'ghost fight')}{by}.")
-
-
-# By the page's query parameter: the function that describes it, that function's argument, and the wording.
-_PAGES: dict[str, tuple[str, str, Callable[[Mapping[str, Any]], Preview]]] = {
-    "matchup": ("get_matchup", "id", _matchup),
-    "vod": ("get_vod", "id", _vod),
-    "player": ("get_player", "name", _player),
-    "streamer": ("get_streamer", "streamer", _streamer),
-}
+    title: str = "Bazaar Ghost: watch your ghost fight"
+    description: str = "Type your name from The Bazaar, and jump to the moment a streamer met your board."
 
 
 def find_preview(database: SearchDatabase, parameters: Mapping[str, str]) -> Preview:
+    kind = next((kind for kind in _ARGUMENTS if kind in parameters), None)
     # A search's preview would let anyone put their own words under our name.
-    if "q" in parameters:
-        return HOME_PREVIEW
-    for parameter, (function, argument, describe) in _PAGES.items():
-        if parameter in parameters:
-            rows = database.rpc(function, {argument: parameters[parameter]})
-            return describe(rows[0]) if rows else HOME_PREVIEW
-    return HOME_PREVIEW
+    if "q" in parameters or not kind or not (rows := database.rpc(f"get_{kind}", {_ARGUMENTS[kind]: parameters[kind]})):
+        return Preview()
+    if kind == "matchup":
+        return describe_matchup(rows[0])
+    row, fights = rows[0], counted(rows[0]["matchups"], "fight" if kind == "player" else "ghost fight")
+    if kind == "player":
+        return Preview(f"{row['name']}'s ghost", f"Watch {fights} on other people's streams.")
+    if kind == "streamer":
+        return Preview(f"Ghosts met by {row['display_name']}", f"{fights} in {counted(row['vods'], 'video')}.")
+    by = f" with {row['streamer']}" if row["streamer"] else ""
+    return Preview(row["title"] or "A video of The Bazaar", f"{fights}{by}.")
+
+
+def describe_matchup(row: Mapping[str, Any]) -> Preview:
+    name = row["name"] + ("…" if row["state"] == "partial" else "") if row["name"] else "A nameless ghost"
+    minutes, seconds = divmod(int(row["time"]), 60)
+    rank = f"{row['rank']} " if row["rank"] else ""
+    video = f"“{row['title']}”" if row["title"] else "the video"
+    played = row["played_at"] and datetime.fromisoformat(row["played_at"])
+    day = f", on {played.day} {played:%B %Y}" if played else ""
+    description = f"A {rank}ghost's fight at {minutes // 60}:{minutes % 60:02}:{seconds:02} of {video}{day}."
+    return Preview(f"{name} vs {row['streamer']}" if row["streamer"] else name, description)

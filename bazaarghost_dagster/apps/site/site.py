@@ -2,12 +2,11 @@
 
 import re
 from dataclasses import dataclass
-from functools import cache
 from urllib.parse import urlsplit
 
 import jinja2
 
-from bazaarghost_dagster.apps.site.previews import HOME_PREVIEW, Preview
+from bazaarghost_dagster.apps.site.previews import Preview
 from bazaarghost_dagster.apps.site.settings import SiteSettings
 from bazaarghost_dagster.base.bundle import bundled
 from bazaarghost_dagster.base.home import Home
@@ -15,6 +14,7 @@ from bazaarghost_dagster.platforms.twitch.settings import TwitchSettings
 from bazaarghost_dagster.stores.search.settings import SupabaseSettings
 
 WEB = bundled("web")
+_INDEX = (WEB / "index.html").read_text(encoding="utf-8")
 _TWITCH_PLAYER = "https://player.twitch.tv/"
 _YOUTUBE_PLAYER = "https://www.youtube-nocookie.com"
 _TWITCH_AVATARS = "https://static-cdn.jtvnw.net/"
@@ -70,20 +70,15 @@ class Site:
         }
         return "; ".join(" ".join([directive, *values]) for directive, values in sources.items())
 
-    def page(self, address: str | None, preview: Preview = HOME_PREVIEW) -> str:
+    def page(self, address: str | None, preview: Preview) -> str:
         """`address` is where the site is found: a preview's image needs an absolute link."""
         block = _TEMPLATES.get_template("installation.html").render(site=self, preview=preview, address=address)
-        return _INSTALLATION_BLOCK.sub(lambda _: block, _index())
+        return _INSTALLATION_BLOCK.sub(lambda _: block, _INDEX)
 
 
 def forwarding_page(address: str, target: str, preview: Preview) -> str:
     """Crawlers read its preview; people go straight on to `target`."""
     return _TEMPLATES.get_template("forwarding.html").render(preview=preview, address=address, target=target)
-
-
-@cache
-def _index() -> str:
-    return (WEB / "index.html").read_text(encoding="utf-8")
 
 
 def _origin(url: str) -> str:

@@ -16,19 +16,19 @@ class Busy(TransientError):
     """Too many calls are waiting already."""
 
 
-class Gate:
-    """It has threads of its own, so a flood of searches cannot hold up Twitch's webhooks."""
+class Throttle:
+    """Runs each call in a pool of threads of its own, so that a flood of searches cannot hold up Twitch's webhooks."""
 
     def __init__(self, database: SearchDatabase, *, running: int = 8, waiting: int = 200) -> None:
         self._database = database
         self._threads = anyio.CapacityLimiter(running)
-        self._room = running + waiting
+        self._free_places = running + waiting
 
     async def run(self, work: Callable[[SearchDatabase], Answer]) -> Answer:
-        if self._room == 0:
+        if self._free_places == 0:
             raise Busy("Too many requests are waiting.")
-        self._room -= 1
+        self._free_places -= 1
         try:
             return await to_thread.run_sync(work, self._database, limiter=self._threads)
         finally:
-            self._room += 1
+            self._free_places += 1

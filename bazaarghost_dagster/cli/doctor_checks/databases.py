@@ -10,9 +10,11 @@ from bazaarghost_dagster.base.errors import GhostError, PermanentError
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.base.settings import DatabaseSettings
 from bazaarghost_dagster.base.wording import counted, size
-from bazaarghost_dagster.cli.doctor_checks.findings import Broken, Doubtful, Finding, Skipped, check
+from bazaarghost_dagster.cli.doctor_checks.findings import Broken, Doubtful, Finding, Skipped, check, needed
 from bazaarghost_dagster.pipeline.publishing.settings import PublishingSettings
-from bazaarghost_dagster.stores.control.database import MIGRATIONS, scalar
+from bazaarghost_dagster.stores.control.database import MIGRATIONS
+from bazaarghost_dagster.stores.control.symptoms import latest_youtube_source
+from bazaarghost_dagster.stores.postgres import privileges
 from bazaarghost_dagster.stores.postgres.cluster import Cluster
 from bazaarghost_dagster.stores.postgres.connection import Connection, connect, database_url
 from bazaarghost_dagster.stores.postgres.migrations import pending_migrations
@@ -21,6 +23,7 @@ from bazaarghost_dagster.stores.search.schema import API_ROLES
 from bazaarghost_dagster.stores.search.settings import SupabaseSettings
 
 _MIGRATE = "Run `bazaarghost db migrate`."
+_NO_SUPABASE = "SUPABASE_URL is not set."
 _COPY_KEYS = "Copy SUPABASE_URL and the keys from the project's API settings, and run `bazaarghost db migrate`."
 
 
@@ -32,9 +35,7 @@ def database_findings(home: Home) -> Iterator[Finding]:
 def latest_youtube_video(home: Home) -> str | None:
     """From the catalog, if that can be read."""
     with suppress(Skipped, GhostError, psycopg.Error), _connect_if_running(home) as control:
-        query = "select source from control.active_vods where vod_id like 'yt-%' order by started_at desc limit 1"
-        source: str | None = scalar(control, query)
-        return source
+        return latest_youtube_source(control)
     return None
 
 
@@ -55,7 +56,7 @@ def _pipeline_schema(home: Home) -> str:
             pending = pending_migrations(control, MIGRATIONS, "control_migrations")
         except PermanentError as error:
             raise Broken(str(error), "Install the newer version.") from None
-        if pending and not scalar(control, "select has_database_privilege(current_database(), 'create')"):
+        if pending and not privileges.may_create_schemas(control):
             raise Broken("Migrations are pending, and this user may not create schemas.", "Make it the owner.")
         if pending:
             raise Doubtful(f"{counted(len(pending), 'migration')} pending, until the next start.", _MIGRATE)
@@ -77,32 +78,16 @@ def _search_schema(home: Home) -> str:
             return "Up to date."
         if supabase.db_url:
             raise Broken(f"Not applied: {', '.join(path.name for path in pending)}.", _MIGRATE)
-        _check_it_can_migrate(search)
+        if not privileges.offers_extension(search, "pg_trgm"):
+            raise Broken("The server lacks the extension pg_trgm.", "Install Postgres's contrib modules there.")
+        if not privileges.has_or_may_create_roles(search, API_ROLES):
+            raise Broken(f"This user cannot create the roles {', '.join(API_ROLES)}.", "Give it CREATEROLE.")
         raise Doubtful(f"{counted(len(pending), 'migration')} pending, until the next start.", _MIGRATE)
-
-
-def _check_it_can_migrate(search: Connection) -> None:
-    if not scalar(search, "select true from pg_available_extensions where name = 'pg_trgm'"):
-        raise Broken("The server lacks the extension pg_trgm.", "Install Postgres's contrib modules there.")
-    has_roles = """
-        select rolsuper or rolcreaterole
-            or (select count(*) from pg_roles where rolname = any(%s) and pg_has_role(oid, 'member')) = %s
-        from pg_roles where rolname = current_user
-    """
-    if not scalar(search, has_roles, [list(API_ROLES), len(API_ROLES)]):
-        raise Broken(f"This user cannot create the roles {', '.join(API_ROLES)}.", "Give it CREATEROLE.")
-
-
-def _supabase(home: Home) -> SupabaseSettings:
-    settings = home.settings(SupabaseSettings)
-    if settings.url is None:
-        raise Skipped("SUPABASE_URL is not set.")
-    return settings
 
 
 @check("Supabase secret key", "It may call the publisher's function search_database_size.", _COPY_KEYS)
 def _secret_key(home: Home) -> str:
-    _supabase(home)
+    needed(home.settings(SupabaseSettings).url, _NO_SUPABASE)
     with open_search_database(home) as search:
         used = search.rpc("search_database_size")["database_bytes"]
     return f"Accepted. {size(used)} used of a cap of {size(home.settings(PublishingSettings).search_cap_mb * 1e6)}."
@@ -110,8 +95,8 @@ def _secret_key(home: Home) -> str:
 
 @check("Supabase publishable key", "It may search, and may not call the publisher's functions.", _COPY_KEYS)
 def _publishable_key(home: Home) -> str:
-    if _supabase(home).publishable_key is None:
-        raise Skipped("SUPABASE_PUBLISHABLE_KEY is not set, so searches go through our server.")
+    needed((supabase := home.settings(SupabaseSettings)).url, _NO_SUPABASE)
+    needed(supabase.publishable_key, "SUPABASE_PUBLISHABLE_KEY is not set, so searches go through our server.")
     with open_search_database(home, public=True) as search:
         search.rpc("search_matchups", {"query": "ghost", "page_size": 1})
         try:

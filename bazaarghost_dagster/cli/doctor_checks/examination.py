@@ -9,7 +9,7 @@ from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.cli.doctor_checks.databases import database_findings, latest_youtube_video
 from bazaarghost_dagster.cli.doctor_checks.findings import Finding
 from bazaarghost_dagster.cli.doctor_checks.machine import machine_findings, settings_finding
-from bazaarghost_dagster.cli.doctor_checks.twitch import TwitchVisit
+from bazaarghost_dagster.cli.doctor_checks.twitch import TwitchChecks
 from bazaarghost_dagster.cli.doctor_checks.videos import video_findings
 from bazaarghost_dagster.cli.doctor_checks.webhooks import alert_webhook, eventsub_callback
 from sfot.media.address import Address, parse_source
@@ -29,7 +29,7 @@ def examine(home: Home, videos: Sequence[str] = (), *, test_alert: bool = False)
         if finding.status == "failed" and finding.found in settings.found:
             yield replace(finding, status="skipped", found="It needs a setting that is bad.", remedy=None)
             continue
-        # A surprise is quoted as it came, and a server may echo what it was sent.
+        # An unexpected error is quoted whole, and may echo a secret that was sent.
         found = " ".join(finding.found.split())
         for secret in secrets:
             found = found.replace(secret, "***") if len(secret) >= _SHORTEST_SECRET else found
@@ -39,9 +39,9 @@ def examine(home: Home, videos: Sequence[str] = (), *, test_alert: bool = False)
 def _findings(home: Home, addresses: dict[str, Address], test_alert: bool) -> Iterator[Finding]:
     yield from machine_findings(home)
     yield from database_findings(home)
-    visit = TwitchVisit(home, addresses["twitch"].id if "twitch" in addresses else None)
-    yield from visit.findings()
+    twitch = TwitchChecks(home, addresses["twitch"].id if "twitch" in addresses else None)
+    yield from twitch.findings()
     youtube_url = addresses["youtube"].location if "youtube" in addresses else latest_youtube_video(home)
-    yield from video_findings(home, visit.vod_id, youtube_url)
+    yield from video_findings(home, twitch.vod_id, youtube_url)
     yield eventsub_callback(home)
     yield alert_webhook(home, send_test=test_alert)

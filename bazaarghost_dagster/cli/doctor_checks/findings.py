@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import wraps
-from typing import Literal, ParamSpec
+from typing import Literal, ParamSpec, TypeVar
 
 from bazaarghost_dagster.base.errors import GhostError
 from sfot.errors import SfotError
 
 Arguments = ParamSpec("Arguments")
+Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
@@ -36,11 +36,17 @@ class Doubtful(Broken):
     """Worth knowing, but things will work."""
 
 
+def needed(value: Value | None, reason: str) -> Value:
+    """Skip the check, for this reason, if the value is missing."""
+    if not value:
+        raise Skipped(reason)
+    return value
+
+
 def check(name: str, expected: str, remedy: str) -> Callable[[Callable[Arguments, str]], Callable[Arguments, Finding]]:
     """Make a check of a function that returns what it found, or raises."""
 
     def decorate(attempt: Callable[Arguments, str]) -> Callable[Arguments, Finding]:
-        @wraps(attempt)
         def examine(*arguments: Arguments.args, **named: Arguments.kwargs) -> Finding:
             try:
                 return Finding(name, "ok", expected, attempt(*arguments, **named))
@@ -51,7 +57,7 @@ def check(name: str, expected: str, remedy: str) -> Callable[[Callable[Arguments
                 return Finding(name, status, expected, str(error), error.remedy or remedy)
             except (GhostError, SfotError) as error:
                 return Finding(name, "failed", expected, str(error), remedy)
-            except Exception as error:  # One surprise must not hide the checks after it.
+            except Exception as error:  # A bug in one check must not hide the checks after it.
                 return Finding(name, "failed", expected, f"{type(error).__name__}: {error}", remedy)
 
         return examine

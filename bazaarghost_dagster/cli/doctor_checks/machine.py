@@ -12,7 +12,7 @@ from bazaarghost_dagster.apps.console.app import check_exposure
 from bazaarghost_dagster.apps.console.guard import is_loopback
 from bazaarghost_dagster.base.errors import BadInput
 from bazaarghost_dagster.base.home import CONFIG_FILE, Home
-from bazaarghost_dagster.base.settings import DatabaseSettings, SettingsGroup
+from bazaarghost_dagster.base.settings import DatabaseSettings
 from bazaarghost_dagster.base.wording import size
 from bazaarghost_dagster.cli.doctor_checks.findings import Broken, Doubtful, Finding, Skipped, check
 from bazaarghost_dagster.cli.services.addresses import AddressSettings
@@ -27,6 +27,7 @@ from sfot.settings import Settings, key_of, load_settings
 from sfot.vision.typeface import find_font
 
 _LIKENESS = 0.9
+_PREFIX = "BAZAARGHOST_"
 
 
 def machine_findings(home: Home) -> Iterator[Finding]:
@@ -40,7 +41,8 @@ def settings_finding(home: Home) -> str:
     problems = []
     # `check_settings` stops at the first problem, so each group is also read alone.
     attempts: list[Callable[[], object]] = [partial(home.settings, group) for group in GROUPS]
-    attempts += [partial(check_settings, home), partial(_check_console, home)]
+    attempts += [partial(check_settings, home)]
+    attempts += [lambda: check_exposure(home, home.settings(AddressSettings).console_host)]
     for attempt in attempts:
         try:
             attempt()
@@ -51,37 +53,20 @@ def settings_finding(home: Home) -> str:
     return "All are valid."
 
 
-def _check_console(home: Home) -> None:
-    check_exposure(home, home.settings(AddressSettings).console_host)
-
-
 @check("Spelling", "No key is a near miss of a setting.", "A misspelt key is ignored: rename it.")
 def _spelling(home: Home) -> str:
-    known = {
-        _short(key): key
-        for key in (
-            *(
-                str(field.validation_alias)
-                for group in SettingsGroup.__subclasses__()
-                for field in group.model_fields.values()
-            ),
-            *map(key_of, fields(Settings)),
-        )
-    }
+    keys = [str(field.validation_alias) for group in GROUPS for field in group.model_fields.values()]
+    # Compared without the long prefix, with which any two keys would look alike.
+    known = {key.removeprefix(_PREFIX): key for key in (*keys, *map(key_of, fields(Settings)))}
     misses = [
         f"{key} looks like {known[likeliest]}."
         for key in sorted(home.values.keys() - known.values())
         if key.upper().startswith(("BAZAAR", "TWITCH", "SUPABASE", "SFOT"))
-        for likeliest in difflib.get_close_matches(_short(key.upper()), known, 1, _LIKENESS)
+        for likeliest in difflib.get_close_matches(key.upper().removeprefix(_PREFIX), known, 1, _LIKENESS)
     ]
     if misses:
         raise Doubtful(" ".join(misses))
     return "No key looks misspelt."
-
-
-def _short(key: str) -> str:
-    """With the long prefix, any two keys would look alike."""
-    return key.removeprefix("BAZAARGHOST_")
 
 
 @check(
@@ -135,10 +120,8 @@ def _tesseract(home: Home) -> str:
 
 
 def _runner_findings(home: Home) -> Iterator[Finding]:
-    expected, remedy = (
-        "It can start a worker.",
-        "Install or set what is named. docs/runners.md lists what each runner needs.",
-    )
+    expected = "It can start a worker."
+    remedy = "Install or set what is named. docs/runners.md lists what each runner needs."
     answers: list[tuple[str, str | None]] = []
 
     @check("Runner", expected, remedy)

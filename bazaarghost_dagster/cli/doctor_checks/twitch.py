@@ -6,7 +6,7 @@ from contextlib import ExitStack
 
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.base.wording import counted, duration
-from bazaarghost_dagster.cli.doctor_checks.findings import Broken, Doubtful, Finding, Skipped, check
+from bazaarghost_dagster.cli.doctor_checks.findings import Broken, Doubtful, Finding, Skipped, check, needed
 from bazaarghost_dagster.platforms.twitch import playback
 from bazaarghost_dagster.platforms.twitch.calls import open_client
 from bazaarghost_dagster.platforms.twitch.errors import TwitchAuthError, TwitchError
@@ -20,15 +20,17 @@ from bazaarghost_dagster.platforms.twitch.tokens import AppToken
 _VODS_TRIED = 5
 _SHORTEST_VOD_SECONDS = 30
 _UNKNOWN_VOD = "99999999999"
+_NO_GAME, _NO_LISTING = "It needs the game's id.", "It needs a VOD of the game."
+_NO_VOD = "It needs a VOD: --video names one."
 _NO_CREDENTIALS = "TWITCH_CLIENT_ID and TWITCH_CLIENT_SECRET are not set."
 
 
-def _if_it_lasts(module: str) -> str:
-    return f"Try again later. If the answer stays, Twitch has changed: upgrade, or adapt twitch/{module}.py."
+def _api_changed(module: str) -> str:
+    return f"Try again later. If the answer stays, Twitch has changed: upgrade, or adapt platforms/twitch/{module}.py."
 
 
-class TwitchVisit:
-    """Each check passes on what it learnt. One whose input is missing is skipped, as the cause is already told."""
+class TwitchChecks:
+    """Each check uses what the earlier ones found, and is skipped if one that it needs has failed."""
 
     def __init__(self, home: Home, vod_id: str | None) -> None:
         self._home = home
@@ -43,42 +45,16 @@ class TwitchVisit:
 
     def findings(self) -> Iterator[Finding]:
         with self._stack:
-            yield self._oauth()
-            yield self._game()
-            yield self._streams()
-            yield self._videos_of_game()
-            yield self._channel()
-            yield self._videos_by_id()
-            yield self._subscriptions()
-        yield self._playback_token()
-        yield self._usher()
-        yield self._chapters()
+            yield from (each() for each in (self._oauth, self._game, self._streams, self._videos_of_game))
+            yield from (each() for each in (self._channel, self._videos_by_id, self._subscriptions))
+        yield from (each() for each in (self._playback_token, self._usher, self._chapters))
 
     @property
     def _settings(self) -> TwitchSettings:
         return self._home.settings(TwitchSettings)
 
     def _client(self) -> Helix:
-        if self._helix is None:
-            raise Skipped(self._why_no_helix)
-        return self._helix
-
-    def _known_game(self) -> str:
-        self._client()
-        if self._game_id is None:
-            raise Skipped("It needs the game's id.")
-        return self._game_id
-
-    def _listed_video(self) -> Video:
-        self._client()
-        if not self._listed:
-            raise Skipped("It needs a VOD of the game.")
-        return self._listed[0]
-
-    def _known_vod(self) -> str:
-        if self.vod_id is None:
-            raise Skipped("It needs a VOD: --video names one.")
-        return self.vod_id
+        return needed(self._helix, self._why_no_helix)
 
     @check(
         "Twitch OAuth",
@@ -100,7 +76,7 @@ class TwitchVisit:
         self._helix = self._stack.enter_context(Helix(settings))
         return f"Got a token{' from TWITCH_BASE_URL, not from Twitch' if settings.base_url else ''}."
 
-    @check("Helix game", "GET /games?name= finds the game by its title.", _if_it_lasts("helix"))
+    @check("Helix game", "GET /games?name= finds the game by its title.", _api_changed("helix"))
     def _game(self) -> str:
         try:
             self._game_id = self._client().game_id(self._settings.game_name)
@@ -110,13 +86,13 @@ class TwitchVisit:
             raise
         return f"{self._settings.game_name} has the id {self._game_id}."
 
-    @check("Helix streams", "GET /streams?game_id= lists streams with their user and game.", _if_it_lasts("helix"))
+    @check("Helix streams", "GET /streams?game_id= lists streams with their user and game.", _api_changed("helix"))
     def _streams(self) -> str:
-        return f"{counted(len(self._client().streams(game_id=self._known_game())), 'stream')} live now."
+        return f"{counted(len(self._client().streams(game_id=needed(self._game_id, _NO_GAME))), 'stream')} live now."
 
-    @check("Helix videos of the game", "GET /videos?game_id= lists recent archives.", _if_it_lasts("helix"))
+    @check("Helix videos of the game", "GET /videos?game_id= lists recent archives.", _api_changed("helix"))
     def _videos_of_game(self) -> str:
-        videos = self._client().videos_of_game(self._known_game())
+        videos = self._client().videos_of_game(needed(self._game_id, _NO_GAME))
         self._listed = [video for video in videos if video.duration >= _SHORTEST_VOD_SECONDS][:_VODS_TRIED]
         self.vod_id = self.vod_id or next((video.id for video in self._listed), None)
         if not videos:
@@ -127,13 +103,13 @@ class TwitchVisit:
     @check(
         "Helix channel",
         "GET /users knows a VOD's owner, and GET /videos?user_id= lists that VOD with its stream_id.",
-        _if_it_lasts("helix"),
+        _api_changed("helix"),
     )
     def _channel(self) -> str:
-        video = self._listed_video()
-        if not self._client().users(ids=[video.user_id]):
+        helix, video = self._client(), needed(self._listed, _NO_LISTING)[0]
+        if not helix.users(ids=[video.user_id]):
             raise Broken(f"/users leaves out {video.user_id}, the owner of VOD {video.id}.")
-        archives = {each.id: each for each in self._client().videos_of_user(video.user_id)}
+        archives = {each.id: each for each in helix.videos_of_user(video.user_id)}
         if video.id not in archives:
             raise Doubtful(f"VOD {video.id} is not among the {len(archives)} archives of {video.user_login}.")
         if not archives[video.id].stream_id:
@@ -143,13 +119,13 @@ class TwitchVisit:
     @check(
         "Helix videos by id",
         "GET /videos?id= returns a VOD that exists, and 404 or an empty list for one that does not.",
-        _if_it_lasts("helix"),
+        _api_changed("helix"),
     )
     def _videos_by_id(self) -> str:
-        video = self._listed_video()
-        if [each.id for each in self._client().videos([video.id, _UNKNOWN_VOD])] != [video.id]:
+        helix, video = self._client(), needed(self._listed, _NO_LISTING)[0]
+        if [each.id for each in helix.videos([video.id, _UNKNOWN_VOD])] != [video.id]:
             raise Broken(f"Asked for {video.id} and the made-up {_UNKNOWN_VOD}, it did not return just the first.")
-        if self._client().videos([_UNKNOWN_VOD]):
+        if helix.videos([_UNKNOWN_VOD]):
             raise Broken(f"It returned a video for the made-up id {_UNKNOWN_VOD}.")
         return "It tells a VOD that exists from one that is gone."
 
@@ -172,9 +148,10 @@ class TwitchVisit:
             raise Doubtful(f"{told}, and {others} for another callback.", remedy)
         return f"{told}."
 
-    @check("Playback token", "GQL gives a signed token for a VOD, without a login.", _if_it_lasts("playback"))
+    @check("Playback token", "GQL gives a signed token for a VOD, without a login.", _api_changed("playback"))
     def _playback_token(self) -> str:
-        ids = [self._known_vod()] if self._chosen_id or not self._listed else [video.id for video in self._listed]
+        listed = [] if self._chosen_id else [video.id for video in self._listed]
+        ids = listed or [needed(self.vod_id, _NO_VOD)]
         with open_client(self._settings.base_url) as client:
             answers = playback.playback_tokens(client, self._settings, ids)
         tokens = {vod_id: token for vod_id, token in answers.items() if isinstance(token, playback.Token)}
@@ -184,19 +161,17 @@ class TwitchVisit:
         self._token = tokens[self.vod_id]
         return f"Got one for VOD {self.vod_id}."
 
-    @check("Usher", "GET usher.ttvnw.net/vod/v2/ID.m3u8 answers the token with a playlist.", _if_it_lasts("playback"))
+    @check("Usher", "GET usher.ttvnw.net/vod/v2/ID.m3u8 answers the token with a playlist.", _api_changed("playback"))
     def _usher(self) -> str:
-        vod_id = self._known_vod()
-        if self._token is None:
-            raise Skipped("It needs a playback token.")
+        vod_id, token = needed(self.vod_id, _NO_VOD), needed(self._token, "It needs a playback token.")
         with open_client(self._settings.base_url) as client:
-            if playback.is_subscriber_only(client, self._settings, vod_id, self._token):
+            if playback.is_subscriber_only(client, self._settings, vod_id, token):
                 raise Doubtful(f"VOD {vod_id} is for subscribers only.", "Name a public VOD with --video.")
         return "It serves the master playlist."
 
-    @check("GQL chapters", "GQL gives a VOD's length and chapters, with Helix's game ids.", _if_it_lasts("gql"))
+    @check("GQL chapters", "GQL gives a VOD's length and chapters, with Helix's game ids.", _api_changed("gql"))
     def _chapters(self) -> str:
-        vod_id = self._known_vod()
+        vod_id = needed(self.vod_id, _NO_VOD)
         with Gql(self._settings) as gql:
             details = gql.video(vod_id)
         if details is None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.base.wording import duration, size
-from bazaarghost_dagster.cli.doctor_checks.findings import Broken, Finding, Skipped, check
+from bazaarghost_dagster.cli.doctor_checks.findings import Broken, Finding, check, needed
 from bazaarghost_dagster.pipeline.scanning.runners.worker_lines import parse_record
 from bazaarghost_dagster.pipeline.worker import call, probe
 from sfot.records import Result
@@ -26,8 +26,7 @@ def video_findings(home: Home, vod_id: str | None, youtube_url: str | None) -> I
     "If the checks above passed, upgrade Streamlink. `sfot probe ID --log-level debug` shows more.",
 )
 def _twitch_playlist(home: Home, vod_id: str | None) -> str:
-    if vod_id is None:
-        raise Skipped("It needs a VOD: --video names one.")
+    vod_id = needed(vod_id, "It needs a VOD: --video names one.")
     return f"VOD {vod_id} lists {duration(probe(home, vod_id).duration)} of video."
 
 
@@ -37,9 +36,7 @@ def _twitch_playlist(home: Home, vod_id: str | None) -> str:
     "Check that this machine may reach Twitch's CDN. `sfot run ID --end 10 --log-level debug` shows more.",
 )
 def _twitch_segment(home: Home, vod_id: str | None) -> str:
-    if vod_id is None:
-        raise Skipped("It needs a playlist.")
-    return _scan_opening(home, vod_id)
+    return _scan_opening(home, needed(vod_id, "It needs a playlist."))
 
 
 @check(
@@ -48,8 +45,7 @@ def _twitch_segment(home: Home, vod_id: str | None) -> str:
     "Upgrade yt-dlp and install Deno. YouTube turns many data centres' addresses away.",
 )
 def _youtube(home: Home, url: str | None) -> str:
-    if url is None:
-        raise Skipped("No YouTube video is cataloged: --video names one.")
+    url = needed(url, "No YouTube video is cataloged: --video names one.")
     if importlib.util.find_spec("yt_dlp") is None:
         raise Broken("yt-dlp is not installed.", "Install the extra: bazaarghost[youtube].")
     return _scan_opening(home, url)

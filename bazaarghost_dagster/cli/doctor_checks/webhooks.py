@@ -9,9 +9,9 @@ import httpx
 
 from bazaarghost_dagster.base.errors import BadInput
 from bazaarghost_dagster.base.home import Home
-from bazaarghost_dagster.cli.doctor_checks.findings import Broken, Skipped, check
+from bazaarghost_dagster.cli.doctor_checks.findings import Broken, check, needed
 from bazaarghost_dagster.pipeline.health.alerts.episodes import Message
-from bazaarghost_dagster.pipeline.health.alerts.webhook import Webhook
+from bazaarghost_dagster.pipeline.health.alerts.webhook import post, send
 from bazaarghost_dagster.pipeline.health.settings import OpsSettings
 from bazaarghost_dagster.platforms.twitch.calls import describe_failure, one_line, open_client
 from bazaarghost_dagster.platforms.twitch.settings import TwitchSettings
@@ -26,8 +26,7 @@ from bazaarghost_dagster.platforms.twitch.subscriptions import webhook
 def eventsub_callback(home: Home) -> str:
     """The server stores nothing of a challenge."""
     settings = home.settings(TwitchSettings)
-    if not settings.eventsub_callback:
-        raise Skipped("TWITCH_EVENTSUB_CALLBACK is not set, so live streams are found by polling.")
+    needed(settings.eventsub_callback, "TWITCH_EVENTSUB_CALLBACK is not set, so live streams are found by polling.")
     try:
         callback, secret = webhook(settings)
     except BadInput as error:
@@ -66,12 +65,12 @@ def _post_challenge(callback: str, secret: str, challenge: str) -> httpx.Respons
 )
 def alert_webhook(home: Home, *, send_test: bool) -> str:
     url = home.settings(OpsSettings).alert_webhook_url
-    if url is None:
-        raise Skipped("BAZAARGHOST_ALERT_WEBHOOK_URL is not set, so incidents show only in the console.")
+    url = needed(url, "BAZAARGHOST_ALERT_WEBHOOK_URL is not set, so incidents show only in the console.")
     if send_test:
-        Webhook(url).send(Message("Test", "The doctor sent this. Alerts will arrive here."))
+        send(url, Message("Test", "The doctor sent this. Alerts will arrive here."))
         return "It took a test message: look for it in the channel."
-    status = Webhook(url).knock()
+    # Discord and Slack check the address first, and then refuse an empty message with 400.
+    status = post(url, {})
     if status != httpx.codes.BAD_REQUEST and not httpx.codes.is_success(status):
         raise Broken(f"An empty message got HTTP {status}.")
     return "It answers. --test-alert posts a message."

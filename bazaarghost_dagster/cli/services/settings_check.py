@@ -1,4 +1,4 @@
-"""Find a bad setting at the start, before it fails a run in the night."""
+"""Find a bad setting at the start, and not when some later run first reads it."""
 
 from bazaarghost_dagster.apps.site.settings import SiteSettings
 from bazaarghost_dagster.base.home import Home
@@ -11,20 +11,14 @@ from bazaarghost_dagster.pipeline.settings import SchedulingSettings
 from bazaarghost_dagster.pipeline.upkeep.settings import UpkeepSettings
 from bazaarghost_dagster.pipeline.worker import worker_settings
 from bazaarghost_dagster.platforms.twitch.settings import TwitchSettings
+from bazaarghost_dagster.platforms.youtube import YouTubeSettings
+from bazaarghost_dagster.stores.lake.warehouse import ModelSettings
 from bazaarghost_dagster.stores.search.settings import SupabaseSettings
 from sfot.settings import load_settings
 
 GROUPS = (
-    AddressSettings,
-    OpsSettings,
-    DatabaseSettings,
-    PublishingSettings,
-    RunnerSettings,
-    SchedulingSettings,
-    SiteSettings,
-    SupabaseSettings,
-    TwitchSettings,
-    UpkeepSettings,
+    *(AddressSettings, OpsSettings, DatabaseSettings, ModelSettings, PublishingSettings, RunnerSettings),
+    *(SchedulingSettings, SiteSettings, SupabaseSettings, TwitchSettings, UpkeepSettings, YouTubeSettings),
 )
 
 

@@ -1,1 +1,1 @@
-"""What the operator sees: figures, alerts, the console and the doctor."""
+"""How the pipeline is doing: its figures, its open problems, and the alerts about them."""

@@ -10,7 +10,6 @@ RISING_FAILURES = "rising_failures"
 YIELD_COLLAPSE = "yield_collapse"
 CATALOG_FAILING = "catalog_failing"
 JOB_FAILING = "job_failing"
-CHECKS_UNANSWERED = "checks_unanswered"
 DISK_NEARLY_FULL = "disk_nearly_full"
 POSTGRES_UNREACHABLE = "postgres_unreachable"
 ALERTS_UNDELIVERED = "alerts_undelivered"
@@ -20,7 +19,7 @@ ALERTS_UNDELIVERED = "alerts_undelivered"
 class Kind:
     title: str
     advice: str
-    patience_seconds: float = 0  # how long it may last unannounced, as it often mends itself
+    patience_seconds: float = 0  # no alert is sent before it has lasted so long, as it often ends by itself
 
 
 _KINDS = {
@@ -34,7 +33,7 @@ _KINDS = {
     ),
     CATALOG_FAILING: Kind("Calls to Twitch keep failing", "`bazaarghost doctor` shows which call broke."),
     JOB_FAILING: Kind("A scheduled job keeps failing", "The Dagster UI has its logs, and can run it again."),
-    CHECKS_UNANSWERED: Kind(
+    incidents.CHECKS_UNANSWERED: Kind(
         "Availability checks go unanswered",
         "Lost videos stay in search meanwhile, and new ones stay out. Run `bazaarghost doctor`.",
     ),
@@ -60,6 +59,9 @@ _KINDS = {
     incidents.UNDECODABLE: Kind(
         "Videos cannot be decoded",
         "The platform's format may have changed: upgrade, or report it. The videos are not parked, and are retried.",
+    ),
+    incidents.TEST_FAILED: Kind(
+        "A SQL test holds VODs back from search", "`bazaarghost check` shows the rows. The VODs go out once it passes."
     ),
     incidents.WORKER_UNUSABLE: Kind("The worker cannot start", "`bazaarghost doctor` names what is missing."),
 }

@@ -18,6 +18,18 @@ class Request:
         return f"{self.vod_id}@{self.requested_at.timestamp()}"
 
 
+@dataclass(frozen=True)
+class Progress(Request):
+    state: str  # waiting, cataloged or failed
+    problem: str | None
+    chunks: int
+    done: int
+    failing: int
+    matchups: int
+    error_message: str | None
+    parked_reason: str | None
+
+
 def request(control: Connection, source: str, vod_id: str) -> None:
     query = """
         insert into control.backfills (source, vod_id) values (%s, %s)
@@ -34,3 +46,16 @@ def settle(control: Connection, asked: Request, problem: str | None) -> None:
     """A request that has been repeated meanwhile stays waiting."""
     query = "update control.backfills set state = %s, problem = %s where source = %s and requested_at = %s"
     control.execute(query, ["failed" if problem else "cataloged", problem, asked.source, asked.requested_at])
+
+
+def recent(control: Connection) -> list[Progress]:
+    query = """
+        select * from control.backfills, lateral (
+            select count(*) as chunks, count(*) filter (where state = 'done') as done,
+                count(*) filter (where is_failing) as failing, coalesce(sum(matchups), 0) as matchups,
+                max(error_message) filter (where is_failing) as error_message, max(parked_reason) as parked_reason
+            from ops.chunks where chunks.vod_id = backfills.vod_id
+        ) as progress
+        order by requested_at desc limit 10
+    """
+    return records(control, Progress, query)

@@ -1,8 +1,10 @@
 """Conditions that the operator should hear of: each is open at most once at a time."""
 
-from datetime import timedelta
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Literal
 
-from bazaarghost_dagster.stores.control.database import column
+from bazaarghost_dagster.stores.control.database import column, records
 from bazaarghost_dagster.stores.postgres.connection import Connection
 
 TWITCH_AUTH = "twitch_auth"
@@ -15,6 +17,17 @@ WORKER_UNUSABLE = "worker_unusable"
 UNDECODABLE = "undecodable"
 TEST_FAILED = "test_failed"
 CHECKS_UNANSWERED = "checks_unanswered"
+_SELECT = "select *, opening_sent_at is not null as is_announced from control.incidents"
+
+
+@dataclass(frozen=True)
+class Incident:
+    incident_id: int
+    key: str
+    message: str
+    opened_at: datetime
+    closed_at: datetime | None
+    is_announced: bool
 
 
 def open_incident(control: Connection, key: str, message: str) -> None:
@@ -46,3 +59,21 @@ def open_keys(control: Connection) -> list[str]:
 
 def trim(control: Connection, age: timedelta) -> int:
     return control.execute("delete from control.incidents where closed_at < now() - %s", [age]).rowcount
+
+
+def still_open(control: Connection) -> list[Incident]:
+    return records(control, Incident, f"{_SELECT} where closed_at is null order by opened_at")
+
+
+def recently_closed(control: Connection) -> list[Incident]:
+    query = f"{_SELECT} where closed_at > now() - interval '7 days' order by closed_at desc limit 5"
+    return records(control, Incident, query)
+
+
+def not_fully_sent(control: Connection) -> list[Incident]:
+    return records(control, Incident, f"{_SELECT} where closing_sent_at is null")
+
+
+def mark_sent(control: Connection, sent: list[Incident], alert: Literal["opening", "closing"]) -> None:
+    query = f"update control.incidents set {alert}_sent_at = now() where incident_id = any(%s)"
+    control.execute(query, [[incident.incident_id for incident in sent]])

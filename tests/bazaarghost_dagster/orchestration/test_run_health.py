@@ -2,14 +2,16 @@ import dagster as dg
 import pytest
 
 from bazaarghost_dagster.base.errors import TransientError
-from bazaarghost_dagster.defs.ops.sensors import watchman
+from bazaarghost_dagster.defs.health.sensors import housekeeping
 from bazaarghost_dagster.defs.upkeep import jobs as upkeep_jobs
 from bazaarghost_dagster.orchestration import jobs
 from bazaarghost_dagster.orchestration.run_health import UPKEEP_JOBS
-from bazaarghost_dagster.pipeline.health.backfills import recent_backfills, request_backfill
 from bazaarghost_dagster.pipeline.health.problems import current_problems
 from bazaarghost_dagster.stores import Stores
-from bazaarghost_dagster.stores.control import incidents
+from bazaarghost_dagster.stores.control import backfills, incidents
+from tests.support import ops
+
+channel, control = ops.channel, ops.control
 
 
 @pytest.fixture
@@ -20,23 +22,20 @@ def instance():
 
 @pytest.fixture
 def tick(home, control, instance):
-    return lambda: watchman(dg.build_sensor_context(instance=instance), stores=Stores(home, control))
+    return lambda: housekeeping(dg.build_sensor_context(instance=instance), stores=Stores(home, control))
 
 
-def run(instance, job, problem=None, config=None):
-    """A run of that name and config, which fails as an asset would."""
+def run(instance, job, problem=None, run_key=None):
+    """A run of that name, which fails as an asset would."""
 
-    def step(name):
-        @dg.op(name=name, config_schema=dg.Field(dg.Permissive()))
-        def work():
-            if problem:
-                raise TransientError(problem)
+    @dg.op
+    def work():
+        if problem:
+            raise TransientError(problem)
 
-        return work
-
-    steps = [step(name) for name in ("vods", "segments", "chunks")]
-    dg.GraphDefinition(job, node_defs=steps).to_job().execute_in_process(
-        config, instance=instance, raise_on_error=False
+    tags = {"dagster/run_key": run_key} if run_key else {}
+    dg.GraphDefinition(job, node_defs=[work]).to_job().execute_in_process(
+        instance=instance, raise_on_error=False, tags=tags
     )
 
 
@@ -53,14 +52,17 @@ def test_a_tick_shows_that_the_daemon_lives_and_sends_alerts(control, channel, t
 
 
 def test_each_backfill_gets_the_outcome_of_its_own_run(control, instance, tick):
+    def ask(url):
+        backfills.request(control, url, url[-1])
+        return backfills.waiting(control)[-1].run_key
+
     good, bad, waiting = (f"https://www.twitch.tv/videos/{number}" for number in (1, 2, 3))
-    run(instance, jobs.ADD_VIDEO, "An earlier try.", jobs.video_config(waiting))
-    for url in (good, bad, waiting):
-        request_backfill(control, url)
-    run(instance, jobs.ADD_VIDEO, None, jobs.video_config(good))
-    run(instance, jobs.ADD_VIDEO, "Twitch VOD 2: deleted.", jobs.video_config(bad))
+    run(instance, jobs.ADD_VIDEO, "An earlier try.", ask(waiting))
+    ask(waiting)
+    run(instance, jobs.ADD_VIDEO, None, ask(good))
+    run(instance, jobs.ADD_VIDEO, "Twitch VOD 2: deleted.", ask(bad))
     tick()
-    assert {each["source"]: (each["state"], each["problem"]) for each in recent_backfills(control)} == {
+    assert {each.source: (each.state, each.problem) for each in backfills.recent(control)} == {
         good: ("cataloged", None),
         bad: ("failed", "Twitch VOD 2: deleted."),
         waiting: ("waiting", None),

@@ -1,6 +1,6 @@
-"""Which messages are due. Pure rules.
+"""Which alerts are due. Pure rules.
 
-Incidents of one key that follow each other closely are one episode, so a condition that comes and goes is told once.
+Incidents of one key that follow each other closely are one episode, so a condition that comes and goes alerts once.
 """
 
 from collections.abc import Iterable
@@ -9,23 +9,14 @@ from datetime import UTC, datetime, timedelta
 
 from bazaarghost_dagster.base.wording import duration
 from bazaarghost_dagster.pipeline.health.kinds import kind_of
-
-
-@dataclass(frozen=True)
-class Incident:
-    incident_id: int
-    key: str
-    message: str
-    opened_at: datetime
-    closed_at: datetime | None
-    is_announced: bool
+from bazaarghost_dagster.stores.control.incidents import Incident
 
 
 @dataclass(frozen=True)
 class Message:
-    headline: str  # our own words
-    detail: str  # may quote strangers
-    footer: str = ""  # our own words
+    headline: str
+    detail: str  # the only part that may quote outside text, and so is escaped
+    footer: str = ""
 
 
 @dataclass(frozen=True)

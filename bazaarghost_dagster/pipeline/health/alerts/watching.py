@@ -1,22 +1,20 @@
-"""One round of evaluating and delivering."""
+"""One round of looking for trouble and sending the alerts."""
 
 import logging
 from contextlib import suppress
-from datetime import timedelta
 
 import psycopg
 
 from bazaarghost_dagster.base.errors import GhostError
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.pipeline.health.alerts.conditions import LAST_WATCH, evaluate
-from bazaarghost_dagster.pipeline.health.alerts.delivery import deliver
-from bazaarghost_dagster.pipeline.health.alerts.outage import report_postgres
-from bazaarghost_dagster.pipeline.health.alerts.webhook import Webhook, WebhookFailed
+from bazaarghost_dagster.pipeline.health.alerts.delivery import deliver, report_postgres
+from bazaarghost_dagster.pipeline.health.alerts.webhook import WebhookFailed
 from bazaarghost_dagster.pipeline.health.disk import disk_shortage
 from bazaarghost_dagster.pipeline.health.problems import DAEMON_HEARTBEAT
 from bazaarghost_dagster.pipeline.health.settings import OpsSettings
 from bazaarghost_dagster.stores import Stores
-from bazaarghost_dagster.stores.control import key_values
+from bazaarghost_dagster.stores.control import key_values, symptoms
 from bazaarghost_dagster.stores.control.database import open_control
 
 log = logging.getLogger(__name__)
@@ -24,7 +22,7 @@ _UNWATCHED_SECONDS = 40
 
 
 def note_daemon_alive(stores: Stores) -> None:
-    """The daemon also sends the alerts where `up` is not there to."""
+    """`bazaarghost up` normally calls `watch`. Where it does not run, the daemon does."""
     key_values.note(stores.control, DAEMON_HEARTBEAT)
     if key_values.age(stores.control, LAST_WATCH) > _UNWATCHED_SECONDS:
         watch(stores.home)
@@ -40,19 +38,16 @@ def watch(home: Home) -> None:
 
 
 def _watch(home: Home) -> None:
-    settings = home.settings(OpsSettings)
-    webhook = Webhook(settings.alert_webhook_url) if settings.alert_webhook_url else None
-    calm = timedelta(seconds=settings.alert_calm_seconds)
-    problem = None
+    settings, problem = home.settings(OpsSettings), None
     try:
         with open_control(home) as control:
-            # This writes before anything is sent: a database that takes no writes could not remember what was.
+            # This writes first: a read-only database could not mark alerts as sent, and they would repeat.
             with control.transaction():
-                control.execute("set local statement_timeout = '20s'")
+                symptoms.limit_statements(control)
                 evaluate(home, control)
-            deliver(control, webhook, calm)
+            deliver(control, settings)
     except WebhookFailed as error:
         log.warning("Alerts are held up. %s", error)
     except (GhostError, OSError, psycopg.Error) as error:
         problem = " ".join(filter(None, [str(error).partition("\n")[0], disk_shortage(home)]))
-    report_postgres(home, problem, webhook, calm)
+    report_postgres(home, problem, settings)

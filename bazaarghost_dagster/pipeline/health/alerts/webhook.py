@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import httpx
-from pydantic import SecretStr
+from pydantic import HttpUrl, Secret
 
 from bazaarghost_dagster.base.errors import TransientError
 from bazaarghost_dagster.pipeline.health.alerts.episodes import Message
@@ -22,28 +22,21 @@ class WebhookFailed(TransientError):
     """The message may or may not have arrived."""
 
 
-class Webhook:
-    def __init__(self, url: SecretStr) -> None:
-        self._url = url
+def send(url: Secret[HttpUrl], message: Message) -> None:
+    status = post(url, payload(str(url.get_secret_value()), message))
+    if not httpx.codes.is_success(status):
+        raise WebhookFailed(f"The alert webhook answered HTTP {status}, where 2xx was expected.")
 
-    def send(self, message: Message) -> None:
-        response = self._post(payload(self._url.get_secret_value(), message))
-        if not response.is_success:
-            raise WebhookFailed(f"The alert webhook answered HTTP {response.status_code}, where 2xx was expected.")
 
-    def knock(self) -> int:
-        """The status of a post that holds no message. Both services check the address first, and then answer 400."""
-        return self._post({}).status_code
-
-    def _post(self, body: dict[str, Any]) -> httpx.Response:
-        url = self._url.get_secret_value()
-        # At level INFO, httpx logs the address of every request.
-        logging.getLogger("httpx").setLevel(logging.WARNING)
-        try:
-            with open_client(url) as client:
-                return client.post(url, json=body)
-        except httpx.HTTPError as error:
-            raise WebhookFailed(f"The alert webhook gave no answer: {describe_failure(error)}.") from None
+def post(url: Secret[HttpUrl], body: dict[str, Any]) -> int:
+    """Returns the answer's status."""
+    # At level INFO, httpx logs the address of every request.
+    logging.getLogger("httpx").setLevel(logging.WARNING)
+    try:
+        with open_client(address := str(url.get_secret_value())) as client:
+            return client.post(address, json=body).status_code
+    except httpx.HTTPError as error:
+        raise WebhookFailed(f"The alert webhook gave no answer: {describe_failure(error)}.") from None
 
 
 def payload(url: str, message: Message) -> dict[str, Any]:

@@ -6,10 +6,8 @@ import pytest
 
 from bazaarghost_dagster.apps.console import previews
 from bazaarghost_dagster.base.errors import PermanentError
-from bazaarghost_dagster.orchestration import jobs
-from bazaarghost_dagster.pipeline.scanning import leases
+from bazaarghost_dagster.stores.control import backfills, leases
 from bazaarghost_dagster.stores.control.database import column, scalar
-from bazaarghost_dagster.stores.control.job_requests import next_requests
 from bazaarghost_dagster.stores.control.vods import UNAVAILABLE, park
 from tests.support.ops import add_chunks, add_scanned, add_streamer, ago, insert
 from tests.support.pipeline import catalog, eventually, finish, row_of, seen, vet
@@ -50,7 +48,7 @@ def test_slow_previews_block_no_page_and_tell_their_failure(control, console, mo
         raise PermanentError("No VOD shows the game.")
 
     monkeypatch.setattr(previews, "make_preview", slow)
-    monkeypatch.setattr(previews, "MAX_WAITING", 2)
+    monkeypatch.setattr(previews, "MAX_UNDER_WAY", 2)
     notices = [console.press("preview", streamer=add_streamer(control, number)) for number in "123"]
     assert ["has started" in notice for notice in notices] == [True, True, False]
     assert "Reading the video" in console.words("/streamers/1")
@@ -62,7 +60,7 @@ def test_slow_previews_block_no_page_and_tell_their_failure(control, console, mo
 def test_rerun_queues_one_chunk_if_it_can_run(control, console):
     done, _ = add_scanned(control, add_streamer(control), days_ago=1, matchups=3, amount=2)
     (held,) = add_chunks(control, "1")
-    leases.grant(control, [held], "backlog", "local", 60)
+    leases.claim(control, [held], "backlog", "local", 60)
     (unvetted,) = add_chunks(control, add_streamer(control, "2", vetted_at=None), state="done")
     assert console.press("rerun", chunk=done).startswith("Queued")
     assert "holds" in console.press("rerun", chunk=held)
@@ -79,6 +77,15 @@ def test_retry_takes_the_given_up_the_waiting_and_the_parked(control, console):
     assert console.press("retry") == "Queued 2 chunks with fresh attempts."
     assert states(control) == ["pending", "pending", "done"]
     assert scalar(control, "select sum(chunks) - sum(retrying) from ops.backlog") == 2
+
+
+def test_a_rescan_that_was_given_up_shows_as_failing_and_is_retried(control, console):
+    failure = {"failures": 10, "error_kind": "network", "error_message": "Timed out."}
+    add_scanned(control, add_streamer(control), days_ago=1, matchups=3, amount=1, **failure)
+    assert re.search("Failing 1 .* Rescan given up .* 3 matchups.* network Timed out.", console.words("/chunks"))
+    assert "0 retrying, 1 given up" in console.words("/")
+    assert console.press("retry") == "Queued 1 chunk with fresh attempts."
+    assert states(control) == ["pending"]
 
 
 def test_chunks_of_an_unavailable_video_are_neither_failing_nor_retried(control, console):
@@ -104,9 +111,7 @@ def test_backfill_asks_the_daemon_once_and_follows_the_chunks(control, console):
     url = f"https://www.twitch.tv/videos/{vod_id}"
     for typed in (url, f" https://m.twitch.tv/videos/{vod_id}?t=1h "):
         assert console.press("backfill", url=typed) == f"Asked for {url}."
-    assert [(each["job"], each["config"]) for each in next_requests(control)] == [
-        (jobs.ADD_VIDEO, jobs.video_config(url))
-    ]
+    assert [(each.source, each.vod_id) for each in backfills.waiting(control)] == [(url, vod_id)]
     assert f"{url} Waiting" in console.words("/chunks")
     control.execute("update control.backfills set state = 'cataloged'")
     assert "2 of 2 chunks scanned, 6 matchups" in console.words("/chunks")
@@ -125,7 +130,7 @@ def test_backfill_refuses_all_but_a_video_on_the_web(control, console, tmp_path)
     }
     for url, reason in refused.items():
         assert reason in console.press("backfill", url=url)
-    assert next_requests(control) == []
+    assert backfills.recent(control) == []
 
 
 @pytest.fixture
@@ -135,7 +140,7 @@ def reported(stores, twitch):
     vod = twitch.add_vod(channel, duration=900)
     vet(stores, channel)
     plates = [seen(time, "Marrovv", evidence=base64.b64encode(b"a picture").decode()) for time in (100, 300, 500)]
-    slots = [found["slot"] for found in finish(stores, *catalog(stores), *plates).scan["detections"]]
+    slots = [found.slot for found in finish(stores, *catalog(stores), *plates).scan.detections]
     for slot, name in zip(slots, ("Marrow", "Rude", "Quil"), strict=True):
         insert(stores.control, "reports", vod_id=vod.id, slot=slot, suggested_name=name, reported_at=ago(hours=1))
     return [f"{vod.id}-{slot}" for slot in slots]
@@ -145,6 +150,7 @@ def test_reports_show_their_plate_and_are_decided_once(stores, console, reported
     page = console.get("/reports").text
     assert page.count(f"data:image/jpeg;base64,{base64.b64encode(b'a picture').decode()}") == 3
     assert "?t=0h1m40s" in page
+    assert console.words("/reports").count("Shown Marrovv") == 3
     assert page.count("/actions/accept") == page.count("/actions/correct") == 3
     assert console.press("accept", report=1).startswith("Accepted")
     assert console.press("dismiss", report=2) == "Dismissed."

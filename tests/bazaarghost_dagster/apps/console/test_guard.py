@@ -8,6 +8,7 @@ from tests.support.ops import open_console
 from tests.support.pipeline import command
 
 URL = "https://www.twitch.tv/videos/7"
+FORM = {"Content-Type": "application/x-www-form-urlencoded"}
 PASSWORD = "lantern: über alles"
 
 
@@ -35,9 +36,10 @@ def test_forms_from_elsewhere_change_nothing(console, control):
         console.post("/actions/backfill", data=form, headers={"Sec-Fetch-Site": "same-site"}),
         console.get("/actions/backfill", params=form),
         console.post("/actions/backfill", data=form | {"padding": "x" * MAX_BODY_BYTES}),
+        console.post("/actions/backfill", content=iter([b"x=" + b"x" * MAX_BODY_BYTES]), headers=FORM),
     ]
-    assert [reply.status_code for reply in refused] == [403, 403, 403, 403, 403, 405, 413]
-    assert scalar(control, "select count(*) from control.job_requests") == 0
+    assert [reply.status_code for reply in refused] == [403, 403, 403, 403, 403, 405, 413, 413]
+    assert scalar(control, "select count(*) from control.backfills") == 0
     assert all("frame-ancestors 'none'" in reply.headers["Content-Security-Policy"] for reply in refused)
 
 

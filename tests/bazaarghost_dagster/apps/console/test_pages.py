@@ -1,19 +1,20 @@
 import base64
 import io
 import shutil
+import subprocess
+import sys
 
 import pytest
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
 from bazaarghost_dagster.apps.console.pages import PAGE_SIZE
-from bazaarghost_dagster.pipeline.health.backfills import request_backfill
 from bazaarghost_dagster.pipeline.health.problems import DAEMON_HEARTBEAT
-from bazaarghost_dagster.stores.control import key_values
-from bazaarghost_dagster.stores.control.incidents import TWITCH_AUTH, open_incident
+from bazaarghost_dagster.stores.control import backfills, key_values
+from bazaarghost_dagster.stores.control.incidents import TEST_FAILED, TWITCH_AUTH, close_incident, open_incident
 from bazaarghost_dagster.stores.postgres.connection import connect
 from tests.support.ops import add_attempts, add_chunks, add_scanned, add_streamer, ago, insert, open_console
-from tests.support.pipeline import catalog, finish, seen, vet
+from tests.support.pipeline import catalog, command, finish, seen, vet
 
 MARKUP = '"><b id=injected>{{7*7}}</b>'
 PAGES = ("/", "/streamers", "/chunks", "/reports")
@@ -24,6 +25,21 @@ def test_an_empty_home_says_how_to_begin(console, control):
     assert all("The daemon is not running" in console.words(path) for path in PAGES)
     key_values.note(control, DAEMON_HEARTBEAT)
     assert "All is well" in console.words("/")
+
+
+def test_a_failed_sql_test_shows_here_and_in_status(home, console, control):
+    open_incident(control, key := f"{TEST_FAILED}:ids_are_unique", "The test ids_are_unique fails.")
+    for text in (console.words("/"), command(home, "status").stdout):
+        for expected in ("A SQL test holds VODs back from search", "ids_are_unique fails", "bazaarghost check"):
+            assert expected in text
+    close_incident(control, key)
+    assert "Recently resolved A SQL test holds" in console.words("/")
+
+
+def test_the_servers_start_without_the_heavy_libraries():
+    apps = "import sys, bazaarghost_dagster.apps.console.app, bazaarghost_dagster.apps.site.app; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", apps], text=True).split()
+    assert {"starlette", "dagster", "polars", "deltalake"}.intersection(loaded) == {"starlette"}
 
 
 def test_chunks_are_found_and_paged(console, control):
@@ -62,9 +78,9 @@ def troubled(stores, twitch):
     failed = add_chunks(control, channel.id, state="failed", error_kind="network", error_message=MARKUP)
     add_attempts(control, failed, "network", error_message=MARKUP)
     control.execute("update control.streamers set display_name = %s, refresh_error = %s", [MARKUP] * 2)
-    slot = scan["detections"][0]["slot"]
+    slot = scan.detections[0].slot
     insert(control, "reports", vod_id=vod.id, slot=slot, suggested_name=MARKUP, reported_at=ago(hours=1))
-    request_backfill(control, f"https://cdn.example/{MARKUP}")
+    backfills.request(control, f"https://cdn.example/{MARKUP}", "hls-1")
     open_incident(control, TWITCH_AUTH, MARKUP)
     return channel.id
 
@@ -100,7 +116,7 @@ def test_a_page_keeps_itself_current_and_says_when_it_cannot(browser, home, cont
     with open_console(home) as console:
         page.goto(f"{console.base_url}/chunks")
         page.fill("[name=url]", "https://half-typed")
-        request_backfill(control, "https://www.twitch.tv/videos/7")
+        backfills.request(control, "https://www.twitch.tv/videos/7", "7")
         page.clock.fast_forward(60_000)
         expect(page.locator("#backfills")).to_contain_text("videos/7", timeout=60_000)
         expect(page.locator("[name=url]")).to_have_value("https://half-typed")

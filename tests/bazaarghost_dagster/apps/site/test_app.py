@@ -10,7 +10,7 @@ import httpx
 import pytest
 
 from bazaarghost_dagster.apps.site.feeds import name_feed
-from bazaarghost_dagster.apps.site.throttle import Busy, Gate
+from bazaarghost_dagster.apps.site.throttle import Busy, Throttle
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.base.ports import free_port
 from bazaarghost_dagster.stores.search.database import open_search_database
@@ -178,18 +178,18 @@ def test_with_supabase_the_same_addresses_answer_and_the_secret_key_stays_here(s
                 assert "Marrow vs Lantern" in client.get("/feed.atom?name=Marrow").text
 
 
-def test_the_gate_refuses_at_once_when_its_queue_is_full():
+def test_the_throttle_refuses_at_once_when_its_queue_is_full():
     release = threading.Event()
 
     async def crowd():
-        gate = Gate(None, running=1, waiting=1)
+        throttle = Throttle(None, running=1, waiting=1)
         async with anyio.create_task_group() as tasks:
             for _ in range(2):
-                tasks.start_soon(gate.run, lambda _: release.wait(10))
+                tasks.start_soon(throttle.run, lambda _: release.wait(10))
             await anyio.wait_all_tasks_blocked()
             with pytest.raises(Busy):
-                await gate.run(lambda _: "refused")
+                await throttle.run(lambda _: "refused")
             release.set()
-        return await gate.run(lambda _: "answered")
+        return await throttle.run(lambda _: "answered")
 
     assert anyio.run(crowd) == "answered"

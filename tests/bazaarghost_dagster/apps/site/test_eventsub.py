@@ -8,9 +8,9 @@ from starlette.applications import Starlette
 from starlette.testclient import TestClient
 
 from bazaarghost_dagster.apps.site.eventsub import eventsub_route
-from bazaarghost_dagster.pipeline.catalog import live
+from bazaarghost_dagster.pipeline.catalog import live, subscriptions
 from bazaarghost_dagster.platforms.twitch.eventsub import MAX_BODY_BYTES
-from bazaarghost_dagster.stores.control import inbox
+from bazaarghost_dagster.stores.control import streamers
 from bazaarghost_dagster.stores.control.database import column
 from tests.support.pipeline import vet
 
@@ -77,15 +77,18 @@ def test_without_a_secret_nothing_is_accepted(stores):
 def test_an_event_calls_for_a_look_at_a_vetted_channel_only(client, stores, twitch):
     channel = twitch.add_channel("streamer")
     vet(stores, channel)
-    stores.control.execute("update control.streamers set look_at = null")
+    streamers.begin_listing(stores.control, [channel.id])
     deliver(client, user_id="999")
+    assert live.due_for_look(stores.control) == []
     deliver(client, user_id=channel.id, message_id="m2")
-    inbox.drain(stores.control)
-    assert live.begin_looks(stores.control) == [channel.id]
+    assert live.due_for_look(stores.control) == [channel.id]
 
 
-def test_a_revocation_opens_an_incident_and_asks_for_a_reconciliation(client, stores):
+def test_a_revocation_opens_an_incident_and_asks_for_a_reconciliation(client, stores, webhook):
+    stores.home.values["TWITCH_EVENTSUB_CALLBACK"] = webhook.url
+    subscriptions.reconcile_subscriptions(stores)
+    assert not subscriptions.are_subscriptions_stale(stores)
     assert deliver(client, kind="revocation").is_success
-    inbox.drain(stores.control)
+    live.refresh_streams(stores)
     assert column(stores.control, "select key from control.incidents") == ["subscription_revoked"]
-    assert column(stores.control, "select job from control.job_requests") == ["reconcile_subscriptions"]
+    assert subscriptions.are_subscriptions_stale(stores)

@@ -1,7 +1,7 @@
 import pytest
 
 from bazaarghost_dagster.base.home import Home
-from bazaarghost_dagster.cli.doctor_checks.twitch import TwitchVisit
+from bazaarghost_dagster.cli.doctor_checks.twitch import TwitchChecks
 from bazaarghost_dagster.demo.double import CHATTING
 
 
@@ -11,7 +11,7 @@ def visit(tmp_path, twitch, no_pauses, vod_folder):
 
     def findings(vod_id=None, **settings):
         home = Home(tmp_path, twitch.environment() | settings)
-        return {finding.name: finding for finding in TwitchVisit(home, vod_id).findings()}
+        return {finding.name: finding for finding in TwitchChecks(home, vod_id).findings()}
 
     return findings
 

@@ -1,1 +1,1 @@
-from tests.support.ops import channel, console, control  # noqa: F401
+from tests.support.ops import channel, control  # noqa: F401

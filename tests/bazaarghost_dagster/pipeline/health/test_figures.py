@@ -9,9 +9,8 @@ import psycopg
 import pytest
 
 from bazaarghost_dagster.pipeline.health.figures import matchups_by_streamer, read_figures
-from bazaarghost_dagster.pipeline.publishing.size_cap import SIZE_FACT
-from bazaarghost_dagster.pipeline.scanning import leases
-from bazaarghost_dagster.stores.control import incidents, key_values
+from bazaarghost_dagster.pipeline.publishing.size_cap import SIZE_KEY
+from bazaarghost_dagster.stores.control import incidents, key_values, leases
 from bazaarghost_dagster.stores.control.database import MIGRATIONS, column, scalar
 from bazaarghost_dagster.stores.postgres.connection import connect
 from bazaarghost_dagster.stores.postgres.migrations import migrate
@@ -32,7 +31,7 @@ def test_the_backlog_counts_only_what_will_be_scanned(home, control):
 
 def test_work_in_progress_shows_its_percentage_and_its_worker(home, control):
     keys = add_chunks(control, add_streamer(control), 3)
-    leases.grant(control, keys, "backlog", "docker", 60)
+    leases.claim(control, keys, "backlog", "docker", 60)
     running = "state = 'running', percent = 40, worker_load = 1.5, worker_rss_mb = 200"
     control.execute(f"update control.chunks set {running} where chunk_key = %s", [keys[0]])
     figures = read_figures(home, control)
@@ -97,11 +96,11 @@ def test_a_drop_is_told_from_chance_and_from_too_little_history(home, control):
         add_scanned(control, add_streamer(control, name, name), **before)
         add_scanned(control, name, **{"days_ago": 1} | lately)
     dropped = read_figures(home, control).dropped_streamers
-    assert [(row["streamer"], row["yield_dropped"], row["confidence_dropped"]) for row in dropped] == [
+    assert [(row.streamer, row.yield_dropped, row.confidence_dropped) for row in dropped] == [
         ("covered", True, False),
         ("blurred", False, True),
     ]
-    assert (dropped[0]["recent_per_hour"], dropped[0]["usual_per_hour"]) == (2, 10)
+    assert (dropped[0].recent_per_hour, dropped[0].usual_per_hour) == (2, 10)
 
 
 def test_status_prints_an_empty_home_and_a_busy_one(home, control):
@@ -111,7 +110,7 @@ def test_status_prints_an_empty_home_and_a_busy_one(home, control):
 
     keys = add_scanned(control, add_streamer(control, name="Red\x1b[31m"), days_ago=1, matchups=5)
     add_attempts(control, keys, "network")
-    key_values.note(control, SIZE_FACT, {"database_bytes": 120_000_000})
+    key_values.note(control, SIZE_KEY, {"database_bytes": 120_000_000})
     incidents.open_incident(control, incidents.TWITCH_AUTH, "Refused.\x1b[2J")
     text = command(home, "status").stdout
     for expected in ("Twitch refuses our credentials", "30 matchups", "120 MB (cap 450 MB)", "A network error."):

@@ -3,8 +3,7 @@ import pytest
 from bazaarghost_dagster.pipeline.health.alerts import conditions
 from bazaarghost_dagster.pipeline.health.disk import disk_usage
 from bazaarghost_dagster.pipeline.health.problems import DAEMON_HEARTBEAT
-from bazaarghost_dagster.stores.control import key_values
-from bazaarghost_dagster.stores.control.changes import mark_unpublished
+from bazaarghost_dagster.stores.control import key_values, unpublished
 from tests.support.ops import add_attempts, add_chunks, add_scanned, add_streamer, ago, backdate_fact
 
 
@@ -57,11 +56,13 @@ def test_each_lane_must_progress_while_it_has_work_due(control, judge):
 
 def test_results_that_are_never_published_are_no_progress(control, judge):
     (key,) = add_scanned(control, "1", days_ago=1, matchups=3, amount=1)
-    mark_unpublished(control, [key.partition("_")[0]], urgent=False)
+    unpublished.mark(control, [key.partition("_")[0]], urgent=False)
     control.execute("update control.unpublished set since = %s", [ago(minutes=25)])
     assert judge() == {}
     control.execute("update control.unpublished set since = %s", [ago(minutes=40)])
     assert judge() == {"no_progress": "Results have waited 40 min to be published."}
+    unpublished.note_tested(control, [], {key.partition("_")[0]: "a_failed_test"})
+    assert judge() == {}
 
 
 def test_failures_open_at_one_share_and_close_at_a_lower_one(control, judge):
@@ -84,7 +85,9 @@ def test_waiting_for_retries_is_no_recovery_but_their_success_is(control, judge)
     control.execute("update control.attempts set finished_at = %s", [ago(hours=2)])
     assert "rising_failures" in judge()
     add_attempts(control, keys, "network")
-    control.execute("update control.chunks set state = 'done'")
+    control.execute("update control.chunks set state = 'done'")  # as when a rescan is given up
+    assert "rising_failures" in judge()
+    control.execute("update control.chunks set failures = 0")
     assert judge() == {}
 
 

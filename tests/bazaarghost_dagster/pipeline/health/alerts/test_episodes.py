@@ -2,7 +2,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from bazaarghost_dagster.pipeline.health.alerts.episodes import Incident, episodes_of
+from bazaarghost_dagster.pipeline.health.alerts.episodes import episodes_of
+from bazaarghost_dagster.stores.control.incidents import Incident
 
 CALM = timedelta(seconds=300)
 

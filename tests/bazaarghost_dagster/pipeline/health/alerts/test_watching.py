@@ -39,7 +39,8 @@ def test_a_flapping_incident_is_told_once_and_its_recovery_once(home, control, c
 
 
 def test_every_kind_is_delivered_once_by_watchers_that_race(home, control, channel):
-    keys = [value for name, value in vars(incidents).items() if name.isupper()]
+    keys = [value for name, value in vars(incidents).items() if name.isupper() and name[0] != "_"]
+    assert all(kinds.kind_of(key).advice for key in keys)
     for key in keys:
         open_incident(control, key, "Trouble.")
     wait_out_the_calm(control)

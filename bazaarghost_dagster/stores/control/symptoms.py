@@ -1,0 +1,72 @@
+"""What the alerts and the doctor read to tell that something is wrong."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import cast
+
+from bazaarghost_dagster.stores.control.database import records, scalar
+from bazaarghost_dagster.stores.postgres.connection import Connection
+
+
+@dataclass(frozen=True)
+class Attempt:
+    chunk_key: str
+    vod_id: str
+    is_complete: bool
+    has_succeeded_since: bool
+    error_kind: str | None
+    error_message: str | None
+
+
+def limit_statements(control: Connection) -> None:
+    """Until the transaction ends. A database that hangs then counts as unreachable."""
+    control.execute("set local statement_timeout = '20s'")
+
+
+def now(control: Connection) -> datetime:
+    return cast(datetime, scalar(control, "select now()"))
+
+
+def noted_at(control: Connection, key: str) -> datetime | None:
+    return cast(datetime | None, scalar(control, "select noted_at from control.facts where key = %s", [key]))
+
+
+def recent_attempts(control: Connection, limit: int) -> list[Attempt]:
+    """Newest first. Imports, and workers that could not start, say nothing about how scans go."""
+    query = """
+        select chunk_key, vod_id, outcome = 'complete' as is_complete, attempts.error_kind, attempts.error_message,
+            state = 'done' and failures = 0 as has_succeeded_since
+        from control.attempts join control.chunks using (chunk_key)
+        where finished_at > now() - interval '1 hour' and runner <> 'import'
+            and attempts.error_kind is distinct from 'dependency'
+        order by attempt_id desc limit %s
+    """
+    return records(control, Attempt, query, [limit])
+
+
+def has_retries_waiting(control: Connection) -> bool:
+    return bool(scalar(control, "select sum(retrying) from ops.backlog"))
+
+
+def stalled_lanes(control: Connection, seconds: float) -> dict[str, int]:
+    """How many chunks are due in each lane that has had work, and finished no attempt, for so long."""
+    query = """
+        select lane, count(*) as due from control.chunks join control.active_vods using (vod_id)
+        where state in ('pending', 'leased', 'running') and not_before <= now() and lane not in (
+            select distinct lane from control.attempts join control.chunks using (chunk_key)
+            where finished_at > now() - make_interval(secs => %(seconds)s) and runner <> 'import'
+        )
+        group by lane having min(not_before) < now() - make_interval(secs => %(seconds)s) order by lane
+    """
+    return {row["lane"]: row["due"] for row in control.execute(query, {"seconds": seconds})}
+
+
+def seconds_unpublished(control: Connection) -> float:
+    """How long the oldest change has waited. A VOD that a failed test holds back has an incident of its own."""
+    query = "select extract(epoch from now() - min(since)) from control.unpublished where held_by is null"
+    return float(scalar(control, query) or 0)
+
+
+def latest_youtube_source(control: Connection) -> str | None:
+    query = "select source from control.active_vods where vod_id like 'yt-%' order by started_at desc limit 1"
+    return cast(str | None, scalar(control, query))

@@ -1,0 +1,42 @@
+"""Matchups with the picture of their nameplate, for the console."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from bazaarghost_dagster.stores import Stores
+from bazaarghost_dagster.stores.lake.warehouse import open_warehouse, records
+
+_PLATES = """
+    select matchups as matchup, streamer_id, platform, source, started_at + to_seconds(time) as played_at,
+        to_base64(jpeg) as jpeg
+    from matchups join stg_vods using (vod_id) left join stg_crops using (vod_id, chunk_key, slot)
+"""
+
+
+@dataclass(frozen=True)
+class Plate:
+    matchup: dict[str, Any]  # every column of the model
+    streamer_id: str | None
+    platform: str
+    source: str
+    played_at: datetime
+    jpeg: str | None  # in base64
+
+
+def latest_plates(stores: Stores, vod_ids: Collection[str], per_streamer: int) -> list[Plate]:
+    latest = "qualify row_number() over (partition by streamer_id order by played_at desc) <= ? order by played_at desc"
+    return _read(stores, vod_ids, latest, per_streamer)
+
+
+def plates_by_id(stores: Stores, vod_ids: Collection[str], matchup_ids: list[str]) -> dict[str, Plate]:
+    plates = _read(stores, vod_ids, "where list_contains(?, matchup_id)", matchup_ids)
+    return {plate.matchup["matchup_id"]: plate for plate in plates}
+
+
+def _read(stores: Stores, vod_ids: Collection[str], clause: str, parameter: object) -> list[Plate]:
+    if not vod_ids:
+        return []
+    with open_warehouse(stores, vod_ids) as session:
+        return records(session, Plate, _PLATES + clause, [parameter])

@@ -1,0 +1,1 @@
+from tests.support.ops import console, control  # noqa: F401

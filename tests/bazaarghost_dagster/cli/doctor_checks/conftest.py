@@ -1,0 +1,1 @@
+from tests.support.ops import channel, control  # noqa: F401

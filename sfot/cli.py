@@ -14,7 +14,6 @@ from sfot.commands import COMMANDS
 from sfot.errors import ErrorKind, ExitStatus, SfotError, exit_status_for
 from sfot.logs import configure_logging, failure_of, log_failure
 from sfot.output import OutputError
-from sfot.settings import add_setting_flags, load_settings
 from sfot.stopping import Stopped, stop_signals
 
 
@@ -43,6 +42,9 @@ def main(words: Sequence[str] | None = None) -> int:
 
 
 def _run(words: Sequence[str]) -> int:
+    _collect_garbage_rarely()
+    from sfot.settings import add_setting_flags, load_settings
+
     parser = _Parser(prog="sfot", description="Find The Bazaar's matchup screens in a video and read the names.")
     parser.add_argument("--version", action="version", version=f"sfot {WORKER_VERSION}")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
@@ -56,7 +58,6 @@ def _run(words: Sequence[str]) -> int:
     settings = load_settings(vars(arguments), os.environ)
     configure_logging(settings.log_level)
     _limit_library_threads(settings.threads)
-    _collect_garbage_rarely()
     status: int = module.main(arguments, settings)
     return status
 

@@ -7,9 +7,11 @@ from typing import Any, get_args
 
 from sfot.errors import ErrorKind, SfotError
 from sfot.records import Detection, NameState, Rank
+from sfot.text import read_text
 from sfot.vision.stills import StillReader, load_picture
 from sfot.vision.verdict import SURE
 
+MAX_LABELS_BYTES = 100_000_000
 LABELS = "labels.tsv"
 IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".webp", ".bmp"}
 
@@ -68,11 +70,9 @@ def read_labels(folder: Path) -> dict[Path, Label | None]:
     """Every image of the folder. One that has no label shows no plate."""
     try:
         images = sorted(path for path in folder.iterdir() if path.suffix.lower() in IMAGE_SUFFIXES)
-        lines = (folder / LABELS).read_text(encoding="utf-8-sig").splitlines()
     except OSError as error:
         raise SfotError(ErrorKind.USAGE, f"cannot read {error.filename}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise SfotError(ErrorKind.USAGE, f"{folder / LABELS} is not UTF-8 text") from None
+    lines = read_text(folder / LABELS, MAX_LABELS_BYTES).splitlines()
     if not images:
         raise SfotError(ErrorKind.USAGE, f"{folder} holds no images")
     by_name = {path.stem: path for path in images} | {path.name: path for path in images}

@@ -1,11 +1,27 @@
-"""Pick and claim TCP ports."""
+"""Pick and claim TCP ports, and tell this machine's addresses from others."""
 
 import errno
+import ipaddress
 import socket
+from urllib.parse import urlsplit
 
 from bazaarghost_dagster.base.errors import AlreadyInUse, BadInput
 
 LOOPBACK = "127.0.0.1"
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
+
+
+def is_loopback_url(url: str) -> bool:
+    try:
+        return is_loopback(urlsplit(url).hostname or "")
+    except ValueError:
+        return False
 
 
 def listen(port: int, host: str = LOOPBACK) -> socket.socket:

@@ -16,6 +16,7 @@ from sfot import WORKER_VERSION
 from sfot.errors import ErrorKind, SfotError
 from sfot.media.ratelimit import TokenBucket
 from sfot.settings import Settings
+from sfot.settings_group import redirected
 
 log = logging.getLogger(__name__)
 
@@ -65,12 +66,6 @@ def gap_reason(error: SfotError) -> str:
     if isinstance(error, HttpStatusError):
         return f"HTTP {error.status}"
     return str(error).rpartition(": ")[2] if error.kind is ErrorKind.NETWORK else str(error)
-
-
-def redirected(url: str, base_url: str | None) -> str:
-    if not base_url or url.startswith(f"{base_url}/"):
-        return url
-    return f"{base_url}/{url.partition('://')[2]}"
 
 
 class Fetcher:

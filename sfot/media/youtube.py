@@ -12,7 +12,7 @@ from typing import Any
 from sfot.errors import ErrorKind, SfotError
 from sfot.media.container import ContainerSource
 from sfot.media.hls import open_hls
-from sfot.media.http import MAX_WAIT_SECONDS, Fetcher, HttpStatusError, redirected
+from sfot.media.http import MAX_WAIT_SECONDS, Fetcher, HttpStatusError
 from sfot.media.loader import Loader
 from sfot.media.opened import SourceVideo
 from sfot.media.ranged import RemoteFile, RemoteReader
@@ -20,6 +20,7 @@ from sfot.media.renditions import Rendition, by_preference
 from sfot.media.track import SampledTrack
 from sfot.records import VideoInfo
 from sfot.settings import Settings
+from sfot.settings_group import redirected
 
 try:
     import yt_dlp

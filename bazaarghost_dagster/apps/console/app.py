@@ -13,13 +13,14 @@ from starlette.staticfiles import StaticFiles
 
 from bazaarghost_dagster.apps.console.actions import Actions
 from bazaarghost_dagster.apps.console.forms import Forms
-from bazaarghost_dagster.apps.console.guard import Guard, is_loopback
+from bazaarghost_dagster.apps.console.guard import Guard
 from bazaarghost_dagster.apps.console.pages import Pages
 from bazaarghost_dagster.apps.console.previews import Previews
 from bazaarghost_dagster.apps.console.rendering import render
 from bazaarghost_dagster.base.bundle import bundled
 from bazaarghost_dagster.base.errors import BadInput, GhostError
 from bazaarghost_dagster.base.home import Home
+from bazaarghost_dagster.base.ports import is_loopback
 from bazaarghost_dagster.pipeline.health.settings import OpsSettings
 
 

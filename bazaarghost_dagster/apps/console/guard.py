@@ -2,14 +2,14 @@
 
 import base64
 import hmac
-import ipaddress
 import time
 from collections import deque
-from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from bazaarghost_dagster.base.ports import is_loopback_url
 
 MAX_BODY_BYTES = 16 * 1024
 WRONG_PASSWORDS_A_MINUTE = 20
@@ -25,13 +25,6 @@ _HEADERS = {
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"
 
 
 class Guard:
@@ -78,11 +71,8 @@ def _offered_password(headers: Headers) -> bytes | None:
 
 def _check_host(headers: Headers) -> Response | None:
     """Against DNS rebinding, in which another site points its own name at this machine."""
-    try:
-        if is_loopback(urlsplit(f"//{headers.get('host', '')}").hostname or ""):
-            return None
-    except ValueError:
-        pass
+    if is_loopback_url(f"//{headers.get('host', '')}"):
+        return None
     return PlainTextResponse("Without BAZAARGHOST_CONSOLE_PASSWORD the console answers only as localhost.", 403)
 
 

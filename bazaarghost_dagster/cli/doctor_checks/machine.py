@@ -5,13 +5,14 @@ import os
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import fields
 from functools import partial
 
+from pydantic import BaseModel
+
 from bazaarghost_dagster.apps.console.app import check_exposure
-from bazaarghost_dagster.apps.console.guard import is_loopback
 from bazaarghost_dagster.base.errors import BadInput
 from bazaarghost_dagster.base.home import CONFIG_FILE, Home
+from bazaarghost_dagster.base.ports import is_loopback
 from bazaarghost_dagster.base.settings import DatabaseSettings, SettingsGroup
 from bazaarghost_dagster.base.wording import size
 from bazaarghost_dagster.cli.doctor_checks.findings import Broken, Doubtful, Finding, Skipped, check
@@ -23,7 +24,7 @@ from bazaarghost_dagster.pipeline.scanning.runners.selection import diagnose
 from bazaarghost_dagster.pipeline.worker import worker_settings
 from bazaarghost_dagster.stores.postgres.cluster import Cluster
 from sfot.errors import SfotError
-from sfot.settings import Settings, key_of, load_settings
+from sfot.settings import Settings, load_settings
 from sfot.vision.typeface import find_font
 
 _LIKENESS = 0.9
@@ -57,17 +58,9 @@ def _check_console(home: Home) -> None:
 
 @check("Spelling", "No key is a near miss of a setting.", "A misspelt key is ignored: rename it.")
 def _spelling(home: Home) -> str:
-    known = {
-        _short(key): key
-        for key in (
-            *(
-                str(field.validation_alias)
-                for group in SettingsGroup.__subclasses__()
-                for field in group.model_fields.values()
-            ),
-            *map(key_of, fields(Settings)),
-        )
-    }
+    groups: list[type[BaseModel]] = [*SettingsGroup.__subclasses__(), Settings]
+    keys = [str(field.validation_alias) for group in groups for field in group.model_fields.values()]
+    known = {_short(key): key for key in keys}
     misses = [
         f"{key} looks like {known[likeliest]}."
         for key in sorted(home.values.keys() - known.values())

@@ -22,7 +22,7 @@ def video_findings(home: Home, vod_id: str | None, youtube_url: str | None) -> I
 
 @check(
     "Twitch playlist",
-    "The worker gets a token through Streamlink, then usher's master playlist, then a media playlist.",
+    "The worker gets a token, then usher's master playlist at Streamlink's address for it, then a media playlist.",
     "If the checks above passed, upgrade Streamlink. `sfot probe ID --log-level debug` shows more.",
 )
 def _twitch_playlist(home: Home, vod_id: str | None) -> str:

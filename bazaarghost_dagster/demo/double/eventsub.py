@@ -13,7 +13,7 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from bazaarghost_dagster.base.ports import LOOPBACK
+from bazaarghost_dagster.base.ports import is_loopback_url
 from bazaarghost_dagster.demo.double.world import Channel
 
 PENDING = "webhook_callback_verification_pending"
@@ -21,9 +21,8 @@ ANSWER_SECONDS = 5
 OVERTAKING_SECONDS = 0.5
 
 
-def is_loopback(callback: str) -> bool:
-    parts = urlsplit(callback)
-    return parts.scheme == "http" and parts.hostname in (LOOPBACK, "localhost")
+def is_deliverable(callback: str) -> bool:
+    return is_loopback_url(callback) and urlsplit(callback).scheme == "http"
 
 
 @dataclass(eq=False)
@@ -152,10 +151,10 @@ class EventSub:
 
     def _post(self, message: Message, retry: int) -> tuple[int, bytes]:
         status, answer = 0, b""
-        if is_loopback(message.subscription.callback):
+        if is_deliverable(message.subscription.callback):
             target = urlsplit(message.subscription.callback)
             body = json.dumps(message.content).encode()
-            connection = http.client.HTTPConnection(LOOPBACK, target.port, timeout=ANSWER_SECONDS)
+            connection = http.client.HTTPConnection(str(target.hostname), target.port, timeout=ANSWER_SECONDS)
             try:
                 path = target._replace(scheme="", netloc="").geturl() or "/"
                 connection.request("POST", path, body, _signed_headers(message, body, retry))

@@ -4,7 +4,7 @@ import json
 from urllib.parse import urlsplit
 
 from bazaarghost_dagster.demo.double.clock import timestamp
-from bazaarghost_dagster.demo.double.eventsub import EventSub, Subscription, is_loopback
+from bazaarghost_dagster.demo.double.eventsub import EventSub, Subscription, is_deliverable
 from bazaarghost_dagster.demo.double.messages import Refusal, Request, Response, Service, json_response
 from bazaarghost_dagster.demo.double.paging import page
 from bazaarghost_dagster.demo.double.world import World
@@ -54,7 +54,7 @@ class Subscriptions:
                 created_at=timestamp(self._world.clock.now()),
             )
             target = urlsplit(new.callback)
-            reachable = (target.port or 443, target.scheme) == (443, "https") or is_loopback(new.callback)
+            reachable = (target.port or 443, target.scheme) == (443, "https") or is_deliverable(new.callback)
             channel = self._world.channels.get(new.user_id)
             checks = {
                 "invalid subscription type and version": VERSIONS.get(new.type) == new.version,

@@ -12,12 +12,14 @@ import httpx
 from pydantic import Field
 
 from bazaarghost_dagster.base.home import Home
+from bazaarghost_dagster.base.ports import is_loopback_url
 from bazaarghost_dagster.base.settings import BaseUrl, SettingsGroup
 from bazaarghost_dagster.platforms.twitch import helix, playback
-from bazaarghost_dagster.platforms.twitch.calls import describe_failure, is_loopback, open_client
+from bazaarghost_dagster.platforms.twitch.calls import describe_failure, open_client
 from bazaarghost_dagster.platforms.twitch.errors import TwitchAuthError, TwitchError
-from bazaarghost_dagster.platforms.twitch.settings import TwitchSettings, redirected
+from bazaarghost_dagster.platforms.twitch.settings import TwitchSettings
 from sfot.errors import ErrorKind
+from sfot.settings_group import redirected
 
 TIMEOUT_SECONDS = 5.0
 OUTAGES_IN_A_ROW = 3
@@ -151,7 +153,7 @@ def _check_links(home: Home, videos: list[VideoRef]) -> Iterator[Verdict]:
             yield Verdict(video.vod_id, "unknown", "The video has no http:// or https:// address.")
     for (platform, origin), links in by_server.items():
         judge = _judge_youtube if platform == "youtube" else _judge_playlist
-        service = _Service(pace=0 if is_loopback(origin) else PACE_SECONDS)
+        service = _Service(pace=0 if is_loopback_url(origin) else PACE_SECONDS)
         with open_client(origin, TIMEOUT_SECONDS) as client:
             for video, url in links:
                 reply = service.ask(_peek, client, url)

@@ -6,13 +6,14 @@ import time
 from email.utils import parsedate_to_datetime
 from functools import cache
 from typing import Any, TypeVar
-from urllib.parse import urlsplit
 
 import httpx
 from pydantic import TypeAdapter, ValidationError
 
+from bazaarghost_dagster.base.ports import is_loopback_url
 from bazaarghost_dagster.platforms.twitch.errors import TwitchError
 from sfot.errors import ErrorKind
+from sfot.media.twitch_playback import describe_bad_shape
 
 Parsed = TypeVar("Parsed")
 
@@ -22,16 +23,9 @@ RATE_LIMIT_WAITS = 3
 LONGEST_WAIT_SECONDS = 61.0  # the bucket refills in a minute
 
 
-def is_loopback(url: str) -> bool:
-    try:
-        return urlsplit(url).hostname in ("127.0.0.1", "localhost", "::1")
-    except ValueError:
-        return False
-
-
 def open_client(destination: str | None, timeout: float = TIMEOUT_SECONDS) -> httpx.Client:
     """Obeys the environment's proxies, unless the calls go to this machine."""
-    return httpx.Client(timeout=timeout, verify=_tls(), trust_env=not (destination and is_loopback(destination)))
+    return httpx.Client(timeout=timeout, verify=_tls(), trust_env=not (destination and is_loopback_url(destination)))
 
 
 @cache
@@ -106,10 +100,7 @@ def parse(call: str, response: httpx.Response, shape: type[Parsed], *secrets: st
     try:
         parsed: Parsed = _adapter(shape).validate_json(response.content)  # type: ignore[arg-type]
     except ValidationError as error:
-        problem = error.errors()[0]
-        place = ".".join(map(str, problem["loc"])) or "the body"
-        message = f"{call} answered in a shape we do not expect, at {place}: {problem['msg']}."
-        raise TwitchError(message, status=response.status_code) from None
+        raise TwitchError(describe_bad_shape(call, error), status=response.status_code) from None
     return parsed
 
 

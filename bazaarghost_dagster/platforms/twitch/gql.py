@@ -1,17 +1,15 @@
 """Twitch's unofficial GraphQL API, the only source of a VOD's chapters. It needs no credentials."""
 
-from typing import Generic, Self, TypeVar
+from typing import Self
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
-from pydantic.alias_generators import to_camel
+from pydantic import AwareDatetime, Field
 
 from bazaarghost_dagster.platforms.twitch.calls import one_line, open_client, parse, send
 from bazaarghost_dagster.platforms.twitch.errors import TwitchError
 from bazaarghost_dagster.platforms.twitch.models import Chapter, Id, User, VideoDetails
 from bazaarghost_dagster.platforms.twitch.settings import TwitchSettings
+from sfot.media.twitch_playback import GQL_URL, WEB_PLAYER_HEADERS, GqlModel, GqlReply
 
-URL = "https://gql.twitch.tv/gql"
-WEB_PLAYER_HEADERS = {"Client-ID": "kimne78kx3ncx6brgo4mv6wki5h1ko"}  # public, and the same for everyone
 PAGE = 25
 LARGE_PAGE = 100
 MOST_PAGES = 40
@@ -24,28 +22,6 @@ QUERY = """query Chapters($id: ID!, $first: Int!, $after: Cursor) { video(id: $i
     pageInfo { hasNextPage }
     edges { cursor node { type positionMilliseconds
       details { ... on GameChangeMomentDetails { game { id displayName } } } } } } } }"""
-
-Data = TypeVar("Data")
-
-
-class GqlModel(BaseModel):
-    model_config = ConfigDict(alias_generator=to_camel)
-
-
-class Problem(GqlModel):
-    message: str
-    path: list[str | int] | None = None
-
-
-class Reply(GqlModel, Generic[Data]):
-    """Errors come with HTTP 200, often beside partial data."""
-
-    data: Data | None = None
-    errors: list[Problem] | None = None
-
-    def failure(self, call: str) -> TwitchError:
-        said = f"an error: {one_line(self.errors[0].message)}" if self.errors else "no data"
-        return TwitchError(f"{call} answered with {said}.", status=200)
 
 
 class _Game(GqlModel):
@@ -112,7 +88,7 @@ class _Data(GqlModel):
 
 class Gql:
     def __init__(self, settings: TwitchSettings) -> None:
-        self._url = settings.url(URL)
+        self._url = settings.url(GQL_URL)
         self.client = open_client(settings.base_url)
 
     def __enter__(self) -> Self:
@@ -160,12 +136,12 @@ class Gql:
         call = _call(video_id)
         body = {"query": QUERY, "variables": {"id": video_id, "first": first, "after": after}}
         response = send(self.client, call, "POST", self._url, json=body, headers=WEB_PLAYER_HEADERS)
-        reply = parse(call, response, Reply[_Data])
+        reply = parse(call, response, GqlReply[_Data])
         video = reply.data and reply.data.video
         if reply.errors and video and all((error.path or [])[:2] == ["video", "moments"] for error in reply.errors):
             return video.model_copy(update={"moments": None})
         if reply.errors or reply.data is None:
-            raise reply.failure(call)
+            raise TwitchError(one_line(reply.describe_failure(call)), status=200)
         return reply.data.video
 
 

@@ -4,24 +4,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import httpx
-from pydantic import BaseModel, Field, ValidationError
 
-from bazaarghost_dagster.platforms.twitch.calls import parse, send, unexpected
+from bazaarghost_dagster.platforms.twitch.calls import one_line, send, unexpected
 from bazaarghost_dagster.platforms.twitch.errors import TwitchError
-from bazaarghost_dagster.platforms.twitch.gql import URL, WEB_PLAYER_HEADERS, GqlModel, Reply
 from bazaarghost_dagster.platforms.twitch.settings import TwitchSettings
 from sfot.errors import SfotError
 from sfot.media.playlist import MediaPlaylist, parse_playlist
 from sfot.media.renditions import Rendition, by_preference
+from sfot.media.twitch_playback import GQL_URL, TOKEN_CALL, WEB_PLAYER_HEADERS, fetch_tokens, means_subscribers_only
+from sfot.media.twitch_playback import Token as Token
 
 BATCH = 25
-TOKEN_CALL = "Twitch's GQL playback token call"
 USHER_CALL = "Twitch's usher GET /vod/v2"
 PLAYLIST_CALL = "Twitch's CDN, asked for a playlist,"
-RESTRICTED_CODES = ("vod_manifest_restricted", "unauthorized_entitlements")
-QUERY = """query Playback($id: ID!) { video(id: $id) { id }
-  videoPlaybackAccessToken(id: $id, params: {platform: "web", playerBackend: "mediaplayer", playerType: "site"}) {
-    value signature } }"""
 
 
 @dataclass(frozen=True)
@@ -31,55 +26,26 @@ class Recording:
     smallest: Rendition
 
 
-class _Subscribers(BaseModel):
-    restricted_bitrates: list[str]
-
-
-class _Claims(BaseModel):
-    chansub: _Subscribers
-
-
-class Token(GqlModel):
-    value: str = Field(repr=False)
-    signature: str = Field(repr=False)
-
-    @property
-    def is_unrestricted(self) -> bool:
-        """False also where the token does not say. Only usher can tell whether any rendition is left to play."""
-        try:
-            return not _Claims.model_validate_json(self.value).chansub.restricted_bitrates
-        except ValidationError:
-            return False
-
-
-class _Data(GqlModel):
-    video: dict[str, str] | None
-    video_playback_access_token: Token | None = None
-
-
 def playback_tokens(
     client: httpx.Client, settings: TwitchSettings, video_ids: Sequence[str]
 ) -> dict[str, Token | TwitchError | None]:
     """One request for up to `BATCH` videos. None marks a video that Twitch definitely does not know."""
-    body = [{"query": QUERY, "variables": {"id": video_id}} for video_id in video_ids]
-    response = send(client, TOKEN_CALL, "POST", settings.url(URL), json=body, headers=WEB_PLAYER_HEADERS)
-    replies = parse(TOKEN_CALL, response, list[Reply[_Data]])
-    if len(replies) != len(video_ids):
-        raise TwitchError(f"{TOKEN_CALL} gave {len(replies)} answers to {len(video_ids)} questions.", status=200)
-    tokens = [_token(reply) for reply in replies]
-    if all(isinstance(token, TwitchError) for token in tokens):
-        raise replies[0].failure(TOKEN_CALL)
-    return dict(zip(video_ids, tokens, strict=True))
+
+    def post(body: object) -> bytes:
+        response = send(client, TOKEN_CALL, "POST", settings.url(GQL_URL), json=body, headers=WEB_PLAYER_HEADERS)
+        if not response.is_success:
+            raise unexpected(TOKEN_CALL, response)
+        return response.content
+
+    try:
+        tokens = fetch_tokens(post, video_ids)
+    except SfotError as error:
+        raise _twitch_error(error) from None
+    return {key: _twitch_error(token) if isinstance(token, SfotError) else token for key, token in tokens.items()}
 
 
-def _token(reply: Reply[_Data]) -> Token | TwitchError | None:
-    # An error confined to the token leaves a null video trustworthy.
-    about_token = all((error.path or [])[:1] == ["videoPlaybackAccessToken"] for error in reply.errors or [])
-    if reply.data and reply.data.video is None and about_token:
-        return None
-    if reply.errors or not reply.data or not reply.data.video_playback_access_token:
-        return reply.failure(TOKEN_CALL)
-    return reply.data.video_playback_access_token
+def _twitch_error(error: SfotError) -> TwitchError:
+    return TwitchError(one_line(str(error)), status=200)
 
 
 def is_subscriber_only(client: httpx.Client, settings: TwitchSettings, video_id: str, token: Token) -> bool:
@@ -116,15 +82,8 @@ def _master_playlist(
     response = send(client, USHER_CALL, "GET", url, params=query)
     if response.status_code == 200 and response.text.startswith("#EXTM3U"):
         return response
-    if response.status_code == 403 and _error_code(response) in RESTRICTED_CODES:
+    if means_subscribers_only(response.status_code, response.content):
         return None
     if response.is_success:
         raise TwitchError(f"{USHER_CALL} answered with something that is not a playlist.", status=response.status_code)
     raise unexpected(USHER_CALL, response)
-
-
-def _error_code(response: httpx.Response) -> object:
-    try:
-        return response.json()[0]["error_code"]
-    except (ValueError, LookupError, TypeError):
-        return None

@@ -3,6 +3,7 @@
 from pydantic import Field, SecretStr
 
 from bazaarghost_dagster.base.settings import BaseUrl, SettingsGroup
+from sfot.settings_group import redirected
 
 
 class TwitchSettings(SettingsGroup):
@@ -20,10 +21,3 @@ class TwitchSettings(SettingsGroup):
 
     def url(self, real_url: str) -> str:
         return redirected(real_url, self.base_url)
-
-
-def redirected(real_url: str, base_url: str | None) -> str:
-    """`<base>/<original host><path>?<query>`, or the URL itself where there is no base."""
-    if not base_url or real_url.startswith(f"{base_url}/"):
-        return real_url
-    return f"{base_url}/{real_url.partition('://')[2]}"

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from bazaarghost_dagster.base.errors import BadInput
-from bazaarghost_dagster.platforms.twitch.calls import is_loopback
+from bazaarghost_dagster.base.ports import is_loopback_url
 from bazaarghost_dagster.platforms.twitch.errors import TwitchAuthError, TwitchError
 from bazaarghost_dagster.platforms.twitch.helix import Helix
 from bazaarghost_dagster.platforms.twitch.models import Subscription
@@ -69,7 +69,7 @@ def webhook(settings: TwitchSettings) -> tuple[str, str]:
     try:
         parts = urlsplit(callback)
         public = (parts.port or 443, parts.scheme) == (443, "https") and bool(parts.hostname)
-        acceptable = public or (bool(settings.base_url) and is_loopback(callback))
+        acceptable = public or (bool(settings.base_url) and is_loopback_url(callback))
     except ValueError:
         acceptable = False
     if not acceptable:

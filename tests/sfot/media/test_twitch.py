@@ -48,7 +48,7 @@ def test_subscriber_only_is_permanent(twitch, vod, watch, code):
 def test_deleted_is_permanent(twitch, vod, watch, token_still_given):
     twitch.delete_vod(vod)
     if token_still_given:
-        token = {"data": {"videoPlaybackAccessToken": {"value": "{}", "signature": "s"}}}
+        token = [{"data": {"video": {"id": vod.id}, "videoPlaybackAccessToken": {"value": "{}", "signature": "s"}}}]
         twitch.faults.add(body_contains="PlaybackAccessToken", status=200, body=json.dumps(token))
     error = failure(lambda: watch(vod))
 
@@ -56,7 +56,8 @@ def test_deleted_is_permanent(twitch, vod, watch, token_still_given):
     assert "deleted" in str(error)
 
 
-NULL_WITH_ERRORS = json.dumps({"errors": [{"message": "service timeout"}], "data": {"videoPlaybackAccessToken": None}})
+NULL_WITH_ERRORS = json.dumps([{"errors": [{"message": "service timeout"}], "data": {"video": None}}])
+NO_TOKEN = json.dumps([{"data": {"video": {"id": "1"}, "videoPlaybackAccessToken": None}}])
 
 
 @pytest.mark.parametrize(
@@ -73,7 +74,8 @@ NULL_WITH_ERRORS = json.dumps({"errors": [{"message": "service timeout"}], "data
         pytest.param({"host": "gql.twitch.tv", "status": 500}, ErrorKind.API_5XX, id="GQL 500"),
         pytest.param({"host": "gql.twitch.tv", "status": 401}, ErrorKind.API_4XX, id="GQL refuses the client"),
         pytest.param({"host": "gql.twitch.tv", "status": 200}, ErrorKind.API_5XX, id="GQL error page"),
-        pytest.param({"status": 200, "body": NULL_WITH_ERRORS}, ErrorKind.API_5XX, id="a null token beside errors"),
+        pytest.param({"status": 200, "body": NULL_WITH_ERRORS}, ErrorKind.API_5XX, id="a null video beside errors"),
+        pytest.param({"status": 200, "body": NO_TOKEN}, ErrorKind.API_5XX, id="no token for a VOD that exists"),
         pytest.param({"host": "gql.twitch.tv", "hang_up": True}, ErrorKind.NETWORK, id="GQL hangs up"),
         pytest.param({"host": "cdn.example", "status": 403}, ErrorKind.API_4XX, id="playlists missing"),
     ],
@@ -92,7 +94,7 @@ def test_a_brief_outage_is_retried(twitch, vod, watch, host):
     assert watch(vod).duration == 30
 
 
-def test_a_retired_persisted_query_is_sent_as_text(twitch, vod, watch):
+def test_no_persisted_query_is_relied_on(twitch, vod, watch):
     twitch.quirks.persisted_queries_retired = True
 
     assert watch(vod).duration == 30

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import fields, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,18 +12,14 @@ from bazaarghost_dagster.pipeline.worker import worker_settings
 from sfot.errors import SfotError
 from sfot.profiles import Profile, read_profile
 from sfot.records import Task, profile_digest
-from sfot.settings import key_of, load_settings
+from sfot.settings import load_settings
 
 
 def settings_to_send(home: Home) -> dict[str, str]:
     """All but the paths: SFOT_CONFIG is read here, SFOT_PROFILE goes into the tasks, and the image has the font."""
     settings = load_settings({}, worker_settings(home))
-    values = {setting: getattr(settings, setting.name) for setting in fields(settings)}
-    return {
-        key_of(setting): str(value)
-        for setting, value in values.items()
-        if value != setting.default and not isinstance(value, Path)
-    }
+    values = settings.model_dump(by_alias=True, exclude_defaults=True, exclude={"font", "profile"})
+    return {key: str(value) for key, value in values.items()}
 
 
 def with_default_profile(home: Home, tasks: Sequence[Task]) -> list[Task]:

@@ -1,7 +1,7 @@
 import pytest
 
 from bazaarghost_dagster.demo.double import CHATTING
-from bazaarghost_dagster.demo.double.eventsub import is_loopback
+from bazaarghost_dagster.demo.double.eventsub import is_deliverable
 from bazaarghost_dagster.platforms.twitch.subscriptions import VERSIONS
 
 IN_ORDER = ["stream.online", "channel.update", "stream.offline"]
@@ -80,4 +80,4 @@ def test_a_ban_revokes(twitch, channel, webhook):
 
 @pytest.mark.parametrize("url", ["https://hooks.example/", "http://127.0.0.1.example/", "http://localhost@a.example/"])
 def test_only_loopback_callbacks_count_as_reachable(url):
-    assert not is_loopback(url)
+    assert not is_deliverable(url)

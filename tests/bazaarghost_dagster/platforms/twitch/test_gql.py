@@ -5,8 +5,9 @@ from streamlink.plugins.twitch import TwitchAPI
 
 from bazaarghost_dagster.demo.double import BAZAAR, CHATTING
 from bazaarghost_dagster.platforms.twitch.errors import TwitchError
-from bazaarghost_dagster.platforms.twitch.gql import WEB_PLAYER_HEADERS, Gql
+from bazaarghost_dagster.platforms.twitch.gql import Gql
 from bazaarghost_dagster.platforms.twitch.models import Chapter
+from sfot.media.twitch_playback import WEB_PLAYER_HEADERS
 from tests.support.twitch import settings_for
 
 MANY = [(minute * 60, (BAZAAR, CHATTING)[minute % 2]) for minute in range(60)]

@@ -80,7 +80,7 @@ def test_a_worker_that_cannot_start_blames_no_chunk(rig, vod):
     events = rig.scan([task(vod, "first"), task(vod, "second")])
 
     assert outcomes(events) == {"first": "dependency", "second": "stopped"}
-    assert "SFOT_CADENCE must be a number" in results(events)["first"].error.message
+    assert "Bad setting SFOT_CADENCE" in results(events)["first"].error.message
 
 
 def test_files_and_settings_that_name_files_work(rig, vod, vod_folder, tmp_path):

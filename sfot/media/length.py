@@ -14,19 +14,28 @@ _UNCOUNTED_FRAMES = (0, 2**30)  # what an AVI's header says until its writer com
 
 def stated_ends(container: InputContainer, stream: av.VideoStream) -> list[float]:
     """Each way to read what the file says of its end, on its own clock and in rising order."""
-    name, tick = container.format.name, float(stream.time_base or 0)
-    origin = (container.start_time or 0) / av.time_base
-    is_unfinished_avi = name == "avi" and stream.frames in _UNCOUNTED_FRAMES
-    if name in JOINABLE_FORMATS or is_unfinished_avi or (stream.duration and name in {"flv", "matroska,webm"}):
-        return []  # the file says nothing, and FFmpeg has guessed
+    tick = float(stream.time_base or 0)
     if stream.duration:
         length, first = stream.duration * tick, (stream.start_time or 0) * tick
     else:
-        length, first = (container.duration or 0) / av.time_base, origin
+        length, first = (container.duration or 0) / av.time_base, (container.start_time or 0) / av.time_base
+    if length <= 0:
+        return []
     size = container.metadata.get("filesize", "")
-    if name == "flv" and length > 0 and size.isdecimal() and int(size) >= (container.size or 0):
+    if container.format.name == "flv" and size.isdecimal() and int(size) >= (container.size or 0):
         return [] if int(size) == container.size else [first + length]  # whole, or cut short for certain
-    return sorted({length, first + length}) if length > 0 else []
+    return [] if _length_is_guessed(container, stream) else sorted({length, first + length})
+
+
+def _length_is_guessed(container: InputContainer, stream: av.VideoStream) -> bool:
+    """Where a file states none, FFmpeg makes one up from its last stamp, its size or its bit rates."""
+    name = container.format.name
+    if name == "avi":
+        return stream.frames in _UNCOUNTED_FRAMES
+    if name in {"flv", "matroska,webm"}:  # these state only the whole file's length
+        has_bit_rate = any(each.codec_context and each.codec_context.bit_rate for each in container.streams)
+        return bool(stream.duration) and has_bit_rate and "DURATION" not in stream.metadata
+    return name in JOINABLE_FORMATS
 
 
 def end_of_video(container: InputContainer, stream: av.VideoStream, last_picture: float, last_packet: float) -> float:

@@ -103,6 +103,15 @@ def test_a_truncated_file_still_shows_its_gap(made, saved, opened, name, clock):
     assert gaps == [(pytest.approx(19, abs=1), pytest.approx(30, abs=0.2))]
 
 
+@pytest.mark.parametrize("name", ["a.mkv", "a.flv"])
+@pytest.mark.parametrize("audio", ["-an", "-c:a mp3"])
+def test_a_file_truncated_after_a_few_pictures_still_shows_its_gap(made, saved, opened, name, audio):
+    content = made(f"-f lavfi -i anullsrc=r=22050:d=30 {audio}", name, fps=1, noise=True, size=(320, 180)).read_bytes()
+    gaps = gaps_in(scout(opened(saved(content[: len(content) // 6]))))
+
+    assert gaps == [(pytest.approx(5, abs=1.5), pytest.approx(30, abs=0.2))]
+
+
 def fragments(start, seconds=10, **how):
     return clip("mp4", seconds, start=start, options=FRAGMENTED, **how)
 

@@ -14,7 +14,7 @@ from starlette.staticfiles import StaticFiles
 
 from bazaarghost_dagster.apps.console.actions import action_routes
 from bazaarghost_dagster.apps.console.forms import Forms
-from bazaarghost_dagster.apps.console.guard import MAX_BODY_BYTES, SECURITY_HEADERS, Guard, is_loopback
+from bazaarghost_dagster.apps.console.guard import MAX_BODY_BYTES, SECURITY_HEADERS, Guard
 from bazaarghost_dagster.apps.console.pages import page_routes
 from bazaarghost_dagster.apps.console.previews import Previews
 from bazaarghost_dagster.apps.console.rendering import render
@@ -22,6 +22,7 @@ from bazaarghost_dagster.apps.serving import with_default_headers
 from bazaarghost_dagster.base.bundle import bundled
 from bazaarghost_dagster.base.errors import BadInput, GhostError
 from bazaarghost_dagster.base.home import Home
+from bazaarghost_dagster.base.ports import is_loopback
 from bazaarghost_dagster.pipeline.health.settings import OpsSettings
 
 

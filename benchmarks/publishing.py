@@ -6,6 +6,7 @@ FOLDER needs about 6 GB for a million detections, nearly all of it plate crops. 
 """
 
 import argparse
+import base64
 import os
 import random
 import statistics
@@ -15,19 +16,16 @@ import time
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from publishing_data import CHUNK_SECONDS, CROP_BYTES, DETECTIONS_A_CHUNK, catalog, fill
+from publishing_data import CHUNK_SECONDS, CHUNKS_A_VOD, CROP_BYTES, DETECTIONS_A_CHUNK, catalog, fill
 
 from bazaarghost_dagster.base.home import Home
-from bazaarghost_dagster.base.records import Span
+from bazaarghost_dagster.base.records import ChunkKey
 from bazaarghost_dagster.demo.double import TwitchDouble
 from bazaarghost_dagster.pipeline.availability.sweep import sweep
-from bazaarghost_dagster.pipeline.catalog.chunks import add_chunks
-from bazaarghost_dagster.pipeline.publishing.publisher import publish
-from bazaarghost_dagster.pipeline.scanning import leases
+from bazaarghost_dagster.pipeline.publishing.publisher import model_and_publish
 from bazaarghost_dagster.pipeline.scanning.recording import Recorder
 from bazaarghost_dagster.stores import open_stores
-from bazaarghost_dagster.stores.control.database import column
-from bazaarghost_dagster.stores.lake.tables import SCANS
+from bazaarghost_dagster.stores.control import chunks, leases
 from bazaarghost_dagster.stores.postgres.cluster import Cluster
 from bazaarghost_dagster.stores.search.database import open_search_database
 from sfot.records import Detection, Result
@@ -41,8 +39,8 @@ WEIGH = (
     "use = resource.getrusage(resource.RUSAGE_CHILDREN); print(use.ru_utime + use.ru_stime, use.ru_maxrss)"
 )
 COMPACT = (
-    "from bazaarghost_dagster.base.home import Home; from bazaarghost_dagster.stores.lake import compaction, store;"
-    "compaction.compact_all(store.Lake(Home.from_environment()))"
+    "from bazaarghost_dagster.base.home import Home; from bazaarghost_dagster.stores import open_stores\n"
+    "with open_stores(Home.from_environment()) as stores: stores.lake.compact()"
 )
 
 
@@ -57,30 +55,47 @@ def run(home, *command):
 def call_directly(stores):
     began, cpu = time.perf_counter(), time.process_time()
     sweep(stores, "requested")
-    publish(stores)
+    model_and_publish(stores)
     return time.perf_counter() - began, time.process_time() - cpu, 0
 
 
 def scan_new_chunk(stores, vod_id, number):
     """Returns a name that only this chunk shows."""
-    span = Span(number * CHUNK_SECONDS, (number + 1) * CHUNK_SECONDS)
-    [key] = add_chunks(stores.control, vod_id, [span], CHUNK_SECONDS, "live")
-    lease = leases.grant(stores.control, [str(key)], "live", "local", 60)
+    key = ChunkKey(vod_id, number * CHUNK_SECONDS, (number + 1) * CHUNK_SECONDS)
+    chunks.add(stores.control, [key], "live")
+    lease = leases.claim(stores.control, [str(key)], "live", "local", 60)
     names = [f"new{os.urandom(4).hex()}" for _ in range(DETECTIONS_A_CHUNK)]
+    crop = base64.b64encode(os.urandom(CROP_BYTES)).decode()
     found = [
-        Detection(time=span.start + 200 * place, name=name, state="complete", rank="gold", confidence=0.9)
+        Detection(time=key.start + 200 * place, name=name, state="complete", rank="gold", confidence=0.9, evidence=crop)
         for place, name in enumerate(names)
     ]
-    result = Result(chunk=str(key), status="complete", source=vod_id, start=span.start, end=span.end, worker_version=1)
+    result = Result(chunk=str(key), status="complete", source=vod_id, start=key.start, end=key.end, worker_version=1)
     Recorder(stores, lease).record(result, found)
     leases.release(stores.control, lease.id)
     return names[0]
 
 
-def time_new_chunks(stores, twitch):
-    """Median seconds from a chunk's being recorded to its being searchable, availability check included."""
+def new_vod(stores, twitch):
     vod = twitch.add_vod(twitch.add_channel(f"c{os.urandom(4).hex()}"), id=str(random.randrange(10**10, 10**11)))
     catalog(stores, [(vod.id, "0", datetime.now(UTC) - timedelta(hours=5))])
+    return vod
+
+
+def time_recording(stores, twitch):
+    """Mean seconds to lease a chunk and store its results."""
+    vod = new_vod(stores, twitch)
+    began, cpu = time.perf_counter(), time.process_time()
+    for number in range(CHUNKS_A_VOD):
+        scan_new_chunk(stores, vod.id, number)
+    taken = (time.perf_counter() - began) / CHUNKS_A_VOD, (time.process_time() - cpu) / CHUNKS_A_VOD, 0
+    call_directly(stores)
+    return taken
+
+
+def time_new_chunks(stores, twitch):
+    """Median seconds from a chunk's being recorded to its being searchable, availability check included."""
+    vod = new_vod(stores, twitch)
     ways = {
         "new chunk, plain functions": lambda: call_directly(stores),
         "new chunk, Dagster job in a new process": lambda: run(stores.home, *COMMAND, "publish"),
@@ -101,10 +116,7 @@ def measure(folder, detections, twitch, parts):
             if not stores.control.execute("select from control.vods limit 1").rowcount:
                 fill(stores, detections)
             if "compaction" in parts:
-                # Replacing a row here and there makes it rewrite every file.
-                some = column(stores.control, "select vod_id from control.vods order by md5(vod_id) limit 300")
-                stores.lake.write(SCANS, stores.lake.read(SCANS, some))
-                figures["compaction of every file"] = run(home, sys.executable, "-c", COMPACT)
+                figures["nightly compaction"] = run(home, sys.executable, "-c", COMPACT)
             if "rebuild" in parts:
                 with open_search_database(home) as search:
                     search.rpc("search_database_size")  # the first call migrates
@@ -112,6 +124,7 @@ def measure(folder, detections, twitch, parts):
                 figures["rebuild into an empty database"] = run(home, *COMMAND, "publish", "--rebuild")
                 stores.control.execute("vacuum analyze")
             if "chunks" in parts:
+                figures["recording a new chunk"] = time_recording(stores, twitch)
                 figures |= time_new_chunks(stores, twitch)
         if "comparison" in parts:
             figures["daily comparison"] = run(home, *COMMAND, "publish", "--rebuild")

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import click
 
-from bazaarghost_dagster.base.errors import BadInput, GhostError
+from bazaarghost_dagster.base.errors import BadInput, GhostError, PermanentError
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.base.wording import counted
 from bazaarghost_dagster.cli.output import plain
@@ -58,8 +58,10 @@ def restore(home: Home, file: Path, overwrite: bool, check: bool) -> None:
     click.echo(f"Restored {counted(manifest.vods, 'VOD')}, as of {plain(manifest.made_at)} UTC.")
     with open_stores(home) as stores:
         try:
-            model_and_publish(stores)
+            held = model_and_publish(stores).vods_held
         except GhostError as error:
             error.args = (f"The home is restored, but not published yet: {error}",)
             raise
+    if held:
+        raise PermanentError(f"A failed test holds back {counted(held, 'VOD')} from search. See `bazaarghost check`.")
     click.echo("The search database matches it. `bazaarghost sweep` finds the videos that have gone since.")

@@ -33,11 +33,15 @@ class Jobs:
     ) -> dict[str, dict[str, Any]]:
         """Run a job, raising what its assets raise. Returns their metadata by asset name."""
         try:
-            result = load_definitions().resolve_job_def(job).execute_in_process(
-                run_config={**(config or {}), **_QUIET},
-                instance=self.instance,
-                tags=tags,
-                resources={"stores": stores_resource(self.stores.home)},
+            result = (
+                load_definitions()
+                .resolve_job_def(job)
+                .execute_in_process(
+                    run_config={**(config or {}), **_QUIET},
+                    instance=self.instance,
+                    tags=tags,
+                    resources={"stores": stores_resource(self.stores.home)},
+                )
             )
         except dg.DagsterExecutionInterruptedError:
             raise KeyboardInterrupt from None

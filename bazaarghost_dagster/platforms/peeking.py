@@ -7,10 +7,11 @@ from collections.abc import Callable, Iterator, Mapping
 
 import httpx
 
+from bazaarghost_dagster.base.ports import is_loopback_url
 from bazaarghost_dagster.base.records import Availability
 from bazaarghost_dagster.platforms import base
 from bazaarghost_dagster.platforms.base import PacedService, PlatformError, Verdict
-from bazaarghost_dagster.platforms.twitch.calls import describe_failure, is_loopback, open_client
+from bazaarghost_dagster.platforms.twitch.calls import describe_failure, open_client
 from sfot.errors import ErrorKind
 
 _OPENING_BYTES = 1024
@@ -25,7 +26,7 @@ def check_links(urls: Mapping[str, str], judge: Callable[[int, str], tuple[Avail
         else:
             yield Verdict(vod_id, "unknown", "The video has no http:// or https:// address.")
     for server, vod_ids in by_origin.items():
-        service = PacedService(pace=0 if is_loopback(server) else base.PACE_SECONDS)
+        service = PacedService(pace=0 if is_loopback_url(server) else base.PACE_SECONDS)
         with open_client(server, base.TIMEOUT_SECONDS) as client:
             for vod_id in vod_ids:
                 reply = service.ask(_peek, client, urls[vod_id])

@@ -10,9 +10,9 @@ from bazaarghost_dagster.base.records import Availability, Streamer, Vod
 from bazaarghost_dagster.base.settings import BaseUrl, SettingsGroup
 from bazaarghost_dagster.platforms.base import Platform, Verdict
 from bazaarghost_dagster.platforms.peeking import check_links
-from bazaarghost_dagster.platforms.twitch.settings import redirected
 from sfot.media.address import Address
 from sfot.records import VideoInfo
+from sfot.settings_group import redirected
 
 
 class YouTubeSettings(SettingsGroup):

@@ -12,6 +12,7 @@ import pytest
 
 from bazaarghost_dagster.base.records import AvailabilityCheck, ChunkKey, Scan, StoredDetection, Vod
 from bazaarghost_dagster.stores import Stores, open_stores
+from bazaarghost_dagster.stores.control import chunks
 from bazaarghost_dagster.stores.lake.session import fetch
 from bazaarghost_dagster.stores.lake.warehouse import open_warehouse
 
@@ -77,6 +78,10 @@ def values_on_disk(home):
     lake = home.path / "lake"
     frames = [pl.read_parquet(path, glob=False) for path in lake.rglob("*.parquet")]
     return repr([frame.rows() for frame in frames]) + "".join(path.read_text() for path in lake.rglob("*.json"))
+
+
+def waiting_chunks(control):
+    return chunks.next_due(control, "backlog", limit=99, max_attempts=5)
 
 
 def reopened(stores):

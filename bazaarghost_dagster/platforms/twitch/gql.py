@@ -120,7 +120,7 @@ class Gql:
         body = {"query": "query Type($id: ID!) { video(id: $id) { broadcastType } }", "variables": {"id": video_id}}
         try:
             response = send(self.client, call, "POST", self._url, json=body, headers=WEB_PLAYER_HEADERS)
-            data = parse(call, response, Reply[dict[str, dict[str, str]]]).data or {}
+            data = parse(call, response, GqlReply[dict[str, dict[str, str]]]).data or {}
         except TwitchError:
             return True
         return data.get("video", {}).get("broadcastType") not in ("HIGHLIGHT", "UPLOAD")

@@ -67,9 +67,8 @@ class DeltaFolder:
         return {key for path in self.files() for key in _keys_in(path, self.table.key)}
 
     def append(self, rows: Rows) -> None:
-        if len(rows):
-            delta = self._open()
-            self._commit(delta, self._write_new(_frame(rows, _schema(delta))), [])
+        delta = self._open()
+        self._commit(delta, self._write_new(_frame(rows, _schema(delta))), [])
 
     def replace(self, rows: Rows, ids: Collection[str], chunk_keys: Collection[str] | None = None) -> set[str]:
         """In one commit, make these the only rows of the ids, or of just those chunks of theirs.
@@ -78,20 +77,20 @@ class DeltaFolder:
         """
         delta = self._open()
         schema, files = _schema(delta), self._holding(delta, ids)
-        if not files and not len(rows):
-            return set()
         owner, owners = (self.table.key, ids) if chunk_keys is None else ("chunk_key", chunk_keys)
+        theirs = _among(self.table.key, ids) & _among(owner, owners)
+        stored = _scan(files, schema, "file").filter(theirs).collect() if files else pl.DataFrame()
         new = _frame(rows, schema)
-        old = _scan(files, schema, file_column="file").filter(_among(self.table.key, ids), _among(owner, owners))
-        stored = old.collect()
+        if stored.is_empty():
+            self._commit(delta, self._write_new(new), [])
+            return set(new[owner])
         both = pl.concat([stored.drop("file"), new])
-        changed = set(both.filter(both.is_unique())[owner] if len(stored) else new[owner])
-        if changed:
-            stale = sorted(map(Path, set(stored.filter(_among(owner, changed))["file"])))
-            added = self._write_new(new.filter(_among(owner, changed)))
-            for path in stale:
-                added += self._write(_scan([path], schema).filter(~_among(owner, changed)).collect())
-            self._commit(delta, added, stale)
+        changed = set(both.filter(both.is_unique())[owner])
+        stale = sorted(map(Path, set(stored.filter(_among(owner, changed))["file"])))
+        added = self._write_new(new.filter(_among(owner, changed)))
+        for path in stale:
+            added += self._write(_scan([path], schema).filter(~_among(owner, changed)).collect())
+        self._commit(delta, added, stale)
         return changed
 
     def delete_file_by_file(self, ids: Collection[str], chunk_keys: Collection[str]) -> Iterator[None]:
@@ -136,14 +135,16 @@ class DeltaFolder:
         if ids is not None and not ids:
             return []
         narrowing = None if ids is None else [(self.table.key, ">=", min(ids)), (self.table.key, "<=", max(ids))]
-        return [self.path / Path(uri).name for uri in delta.file_uris(file_pruning_predicate=narrowing)]
+        return [self.path / uri.rpartition("/")[2] for uri in delta.file_uris(file_pruning_predicate=narrowing)]
 
     def _holding(self, delta: DeltaTable, ids: Collection[str]) -> list[Path]:
         """VODs are not scanned in the order of their ids, so the log's ranges rule out few merged files."""
         return [path for path in self._files(delta, ids) if not _keys_in(path, self.table.key).isdisjoint(ids)]
 
     def _write_new(self, rows: pl.DataFrame) -> list[AddAction]:
-        parts = rows.sort(self.table.key, maintain_order=True).iter_slices(_ROW_GROUPS_A_FILE * self.table.row_group)
+        if not rows[self.table.key].is_sorted():
+            rows = rows.sort(self.table.key, maintain_order=True)
+        parts = rows.iter_slices(_ROW_GROUPS_A_FILE * self.table.row_group)
         return [action for part in parts for action in self._write(part)]
 
     def _write(self, rows: pl.DataFrame) -> list[AddAction]:
@@ -157,6 +158,8 @@ class DeltaFolder:
         return [AddAction(path.name, path.stat().st_size, {}, _now_ms(), True, statistics)]
 
     def _commit(self, delta: DeltaTable, added: list[AddAction], removed: list[Path]) -> None:
+        if not added and not removed:
+            return
         sync(self.path)
         removals = [RemoveAction(path.name, True, _now_ms(), path.stat().st_size, {}) for path in removed]
         version = delta.version() + 1
@@ -179,7 +182,7 @@ def _keys_in(path: Path, key: str) -> frozenset[str]:
 
 def _scan(files: list[Path], schema: pl.Schema, file_column: str | None = None) -> pl.LazyFrame:
     if not files:
-        return pl.LazyFrame(schema={**schema, **({file_column: pl.String} if file_column else {})})
+        return pl.LazyFrame(schema=schema)
     return pl.scan_parquet(
         files,
         schema=schema,

@@ -7,17 +7,17 @@ from bazaarghost_dagster.base import processes
 from bazaarghost_dagster.base.errors import AlreadyInUse, BadInput, PermanentError
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.cli.backup import backup, restore
-from bazaarghost_dagster.orchestration.instance import open_instance, register_chunks
+from bazaarghost_dagster.orchestration.instance import open_instance
+from bazaarghost_dagster.orchestration.partitions import CHUNKS, register_chunks
 from bazaarghost_dagster.pipeline.publishing import moderation
-from bazaarghost_dagster.pipeline.scanning import leases
 from bazaarghost_dagster.pipeline.upkeep import restore as restoring
-from bazaarghost_dagster.pipeline.upkeep import tables
 from bazaarghost_dagster.stores import open_stores
+from bazaarghost_dagster.stores.control import dump, leases
 from bazaarghost_dagster.stores.control.database import column
-from bazaarghost_dagster.stores.lake import compaction
-from bazaarghost_dagster.stores.lake.store import Lake
+from bazaarghost_dagster.stores.lake import delta
 from bazaarghost_dagster.stores.postgres.cluster import Cluster
 from tests.support.indexing import Index
+from tests.support.lake import FORMAT_1, expected_of_release, in_notebook, reopened
 
 
 def rewritten(path, member, change):
@@ -37,7 +37,7 @@ def test_a_backup_moves_a_home_to_a_private_cluster_and_back(index, tmp_path):
     playing, gone = index.add(["Marr0w"], ["Vesper"], chunks=2)
     moderation.correct_name(index.stores, f"{playing.id}-100", "Marrow")
     index.lose(gone)
-    leases.grant(index.control, [f"{playing.id}_001800_003600"], "backlog", "local", 600)
+    leases.claim(index.control, [f"{playing.id}_001800_003600"], "backlog", "local", 600)
     with open_instance(index.home) as instance:
         register_chunks(instance, ["b_000000_000001", "a_000000_000001"])
     assert "Backed up 2 VODs" in index.run(backup, tmp_path)
@@ -52,7 +52,8 @@ def test_a_backup_moves_a_home_to_a_private_cluster_and_back(index, tmp_path):
         assert (moved.published_names(), moved.names("archived_matchups")) == (["Marrow"], ["Vesper"])
         assert chunk_states(moved) == ["done", "pending", "done", "pending"]
         with open_instance(home) as instance:
-            assert [key[0] for key in register_chunks(instance, ["c_000000_000001"])] == ["b", "a", "c"]
+            register_chunks(instance, ["c_000000_000001"])
+            assert [key[0] for key in instance.get_dynamic_partitions(CHUNKS)] == ["b", "a", "c"]
         moved.scan(playing, "Quill", chunk=1)
         moved.run(backup, path, "--overwrite")
 
@@ -64,19 +65,30 @@ def test_a_backup_moves_a_home_to_a_private_cluster_and_back(index, tmp_path):
     assert index.published_names() == ["Marrow", "Quill"]
 
 
+def test_a_backup_of_the_release_restores_with_its_ids_decisions_and_crops(index):
+    index.add(["Overwritten"])
+    released = expected_of_release()
+    assert "Restored 4 VODs" in index.run(restore, FORMAT_1 / "backup.zip", "--overwrite")
+    assert index.published() == released["published"]
+    assert in_notebook(index.home) == {row["matchup_id"]: row["name"] for row in released["tables"]["matchups"]}
+    crops = index.query("select vod_id, chunk_key, slot, base64(jpeg) as jpeg from stg_crops order by all")
+    assert crops == released["tables"]["stg_crops"]
+    assert chunk_states(index).count("done") == 5
+
+
 def test_a_backup_is_of_one_moment_while_scans_and_compaction_go_on(index, other, tmp_path, monkeypatch):
     [vod] = index.add(["Marrow"], chunks=2)
-    copy_out = tables.copy_out
+    copy_out = dump.copy_out
 
     def overtaken(*arguments):
-        monkeypatch.setattr(tables, "copy_out", copy_out)
+        monkeypatch.setattr(dump, "copy_out", copy_out)
         with open_stores(index.home) as stores:
             Index(stores, index.twitch).scan(vod, "Later", chunk=1)
-            monkeypatch.setattr(compaction, "CROWDED_FILES", 2)
-            compaction.compact_crowded(stores.lake)
+            monkeypatch.setattr(delta, "CROWDED_FILES", 2)
+            assert stores.lake.compact(crowded_only=True)
         return copy_out(*arguments)
 
-    monkeypatch.setattr(tables, "copy_out", overtaken)
+    monkeypatch.setattr(dump, "copy_out", overtaken)
     index.run(backup, tmp_path / "backup.zip")
     other.run(restore, tmp_path / "backup.zip")
     assert (index.names(), chunk_states(index)) == (["Later", "Marrow"], ["done", "done"])
@@ -108,7 +120,7 @@ def test_a_restore_that_cannot_finish_changes_nothing_and_one_cut_short_says_so(
     with monkeypatch.context() as patched:
         patched.setattr(restoring.Path, "rename", lambda lake, _: lake.rmdir())
         refused(path, PermanentError, "Cannot move")
-    Lake(index.home)
+    reopened(index.stores).lake.checks.read(None)
     assert (index.names(), chunk_states(index)) == (["Later"], ["done"])
     assert not (index.home.path / "restore").exists()
 
@@ -116,7 +128,7 @@ def test_a_restore_that_cannot_finish_changes_nothing_and_one_cut_short_says_so(
         patched.setattr(restoring.Path, "rename", lambda *_: 1 / 0)
         refused(path, ZeroDivisionError, "zero")
     with pytest.raises(PermanentError, match="cut short"):
-        Lake(index.home)
+        reopened(index.stores).lake.checks.read(None)
     index.run(restore, path)
     assert index.names() == ["Marrow"]
 

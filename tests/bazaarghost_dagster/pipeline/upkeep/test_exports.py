@@ -1,17 +1,17 @@
 import gzip
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from bazaarghost_dagster.base.errors import BadInput
 from bazaarghost_dagster.pipeline.publishing import moderation
-from bazaarghost_dagster.pipeline.scanning.backlog import next_chunks
-from bazaarghost_dagster.pipeline.upkeep.exports import import_export, is_export
+from bazaarghost_dagster.pipeline.upkeep.exports import Restored, import_export, is_export
 from bazaarghost_dagster.pipeline.upkeep.ndjson import read_videos
 from bazaarghost_dagster.pipeline.upkeep.pruning import prune
 from bazaarghost_dagster.pipeline.upkeep.selection import Rule
-from bazaarghost_dagster.stores.lake.tables import TABLES
 from tests.support.indexing import seen
+from tests.support.lake import FORMAT_1, query, waiting_chunks
 
 
 def export(index, kind="ndjson"):
@@ -19,12 +19,16 @@ def export(index, kind="ndjson"):
 
 
 def lake_rows(index, vod):
-    ids = [vod.id, index.channel.id]
-    return [sorted(index.stores.lake.read(table, ids), key=lambda row: [row[k] for k in table.key]) for table in TABLES]
+    lake, ids = index.stores.lake, [vod.id, index.channel.id]
+    return [
+        lake.scans.read(ids, crops=True),
+        *(t.read(ids) for t in (lake.streamers, lake.vods, lake.segments, lake.checks)),
+    ]
 
 
 def test_an_import_undoes_a_prune_and_fills_an_empty_home_with_the_decisions_too(index, other):
-    [vod] = index.add([seen(100.25, "Marr0w", crop=b"\xff\xd8\xfe"), "Tavern", "Shy", None], title="Ünï\u2028\n\0")
+    flagged = replace(seen(100.25, "Marr0w", crop=b"\xff\xd8\xfe"), flags=("unusual_characters",))
+    [vod] = index.add([flagged, "Tavern", "Shy", None], title="Ünï\u2028\n\0")
     moderation.correct_name(index.stores, f"{vod.id}-100", "Marrow")
     moderation.set_removed(index.stores, f"{vod.id}-200", True)
     moderation.set_player_hidden(index.stores, "Shy", True)
@@ -33,14 +37,31 @@ def test_an_import_undoes_a_prune_and_fills_an_empty_home_with_the_decisions_too
     path = export(index)
     assert is_export(path)
     for home in (index, other):
-        assert [import_export(home.stores, path), import_export(home.stores, path)] == [4, 0]
+        assert import_export(home.stores, path) == Restored(4, [f"{vod.id}_000000_001800"])
+        assert import_export(home.stores, path) == Restored(0, [])
         assert lake_rows(home, vod) == before
+        assert home.query("select flags from matchups where slot = 100") == [{"flags": ["unusual_characters"]}]
 
     other.publish()
     assert other.published() == {}
     other.regain(vod)
     other.publish()
     assert other.published() == {f"{vod.id}-100": "Marrow", f"{vod.id}-400": None}
+
+
+@pytest.mark.parametrize("stores_fixture", ["released_stores", "bare_stores"], ids=["its own home", "a new home"])
+def test_an_export_of_the_release_comes_back_with_its_ids_decisions_and_crops(request, stores_fixture):
+    stores = request.getfixturevalue(stores_fixture)
+    assert import_export(stores, FORMAT_1 / "export.ndjson").matchups == 5
+    found = "select slot, name, jpeg from archived_matchups left join stg_crops using (vod_id, slot) order by slot"
+    assert [tuple(row.values()) for row in query(stores, found, ["2900000004"])] == [
+        (100, "Marrow", b"\xff\xd8one"),
+        (300, "Shy", None),
+        (400, "Vesp", None),
+        (500, None, None),
+    ]
+    assert query(stores, "select sum(gap_seconds) as gaps from stg_scans", ["2900000004"]) == [{"gaps": 0}]
+    assert query(stores, "from operator.hidden_players") == [{"lower_name": "shy"}]
 
 
 def test_an_import_spares_a_rescan_but_never_overrules_one_or_a_later_decision(index):
@@ -51,9 +72,9 @@ def test_an_import_spares_a_rescan_but_never_overrules_one_or_a_later_decision(i
     index.regain(waiting, rescanned)
     index.scan(rescanned, "Newer")
     moderation.restore_name(index.stores, f"{waiting.id}-100")
-    assert import_export(index.stores, path) == 1
+    assert import_export(index.stores, path).matchups == 1
     index.publish()
-    assert (index.published_names(), next_chunks(index.control, "backlog", 9)) == (["Marr0w", "Newer"], [])
+    assert (index.published_names(), waiting_chunks(index.control)) == (["Marr0w", "Newer"], [])
 
 
 def test_a_hidden_streamer_stays_hidden_in_a_new_home(index, other):
@@ -85,6 +106,7 @@ def test_files_saved_another_way_read_the_same_and_damaged_ones_store_nothing(in
         "line 1: this matchup does not follow": "".join(lines[1:]),
         "line 3: matchup .* is there twice": "".join([*lines[:2], *lines[1:]]),
         "line 2: rank: Input should be": text.replace('"gold"', '"tin"'),
+        "line 2: flags: Input should be": text.replace('"flags":[]', '"flags":7'),
         "not the key of its chunk": text.replace('"end_second":1800', '"end_second":900'),
         "newer Bazaar Ghost": text.replace('"format":1', '"format":2'),
         "CSV export": "\ufeffmatchup_id,name\r\n",
@@ -97,7 +119,7 @@ def test_files_saved_another_way_read_the_same_and_damaged_ones_store_nothing(in
     assert other.query("from stg_vods") == []
 
     path.write_text(text + text)
-    assert import_export(other.stores, path) == 3
+    assert import_export(other.stores, path).matchups == 3
 
 
 @pytest.mark.parametrize("content", [b"", b'{"type":"detection"}\n', b"\xff\x00", None], ids=repr)

@@ -1,6 +1,6 @@
 """Whatever happens, in whatever order, search ends up showing the matchups of the videos that play, and none is lost.
 
-A crash is an exception that nothing handles, raised just before or after a chosen lasting effect: a rename or deletion
+A crash is an exception that nothing handles, raised just before or after a chosen lasting effect: a commit or vacuum
 in the lake, a statement in Postgres, or a call to the search database.
 """
 
@@ -11,20 +11,21 @@ from pathlib import Path
 
 import psycopg
 import pytest
-from bazaarghost_dagster.stores.lake.compaction import compact_all
+from deltalake import DeltaTable
 
 from bazaarghost_dagster.base.errors import TransientError
 from bazaarghost_dagster.base.records import ChunkKey
 from bazaarghost_dagster.pipeline.availability.sweep import sweep
 from bazaarghost_dagster.pipeline.publishing import moderation
-from bazaarghost_dagster.pipeline.scanning import leases
-from bazaarghost_dagster.pipeline.scanning.backlog import next_chunks, requeue
+from bazaarghost_dagster.pipeline.scanning.backlog import requeue
 from bazaarghost_dagster.pipeline.upkeep.exports import import_export
 from bazaarghost_dagster.pipeline.upkeep.ndjson import read_videos
 from bazaarghost_dagster.pipeline.upkeep.pruning import prune
 from bazaarghost_dagster.pipeline.upkeep.selection import Rule
+from bazaarghost_dagster.stores.control import leases
 from bazaarghost_dagster.stores.control.database import column
 from tests.support.indexing import WINDOW, seen
+from tests.support.lake import in_notebook, waiting_chunks
 
 SEEDS = range(int(os.environ.get("LIFECYCLE_SEEDS", "3")))
 STEPS = 40
@@ -42,7 +43,8 @@ class Fuse:
     def __init__(self, monkeypatch):
         self.left = None
         self._guard(monkeypatch, Path, "replace", lambda *_: True)
-        self._guard(monkeypatch, Path, "unlink", lambda path, *_: path.suffix == ".parquet")
+        self._guard(monkeypatch, DeltaTable, "create_write_transaction", lambda *_: True)
+        self._guard(monkeypatch, DeltaTable, "vacuum", lambda *_: True)
         self._guard(monkeypatch, psycopg.Connection, "execute", lambda _, query, *__: self._changes(str(query)))
 
     def burn(self):
@@ -82,7 +84,7 @@ class World:
         return {f"p{chunk.vod_id[-2:]}x{chunk.start + second}": chunk.start + second for second in (100, 900)}
 
     def scan(self, limit=3):
-        keys = map(ChunkKey.parse, next_chunks(self.index.control, "backlog", limit))
+        keys = map(ChunkKey.parse, waiting_chunks(self.index.control)[:limit])
         found = {
             chunk: [seen(at + self.rng.uniform(-2, 2), name, crop=b"j") for name, at in self.players(chunk).items()]
             for chunk in keys
@@ -120,7 +122,7 @@ class World:
         prune(self.index.stores, Rule(keep=self.rng.choice([0, 0, 4]), order=self.rng.choice(["age", "value"])))
 
     def compact(self):
-        compact_all(self.index.stores.lake)
+        self.index.stores.lake.compact()
 
     def reimport(self):
         if exports := self.exports():
@@ -192,5 +194,7 @@ def test_search_shows_exactly_the_available_and_no_detection_is_lost(seed, index
     corrections = index.control.execute("select vod_id || '-' || slot as id, name from control.corrections")
     assert index.published() == shown | {row["id"]: row["name"] for row in corrections if row["id"] in shown}
     assert len(index.in_search("select slot from search.crops")) == len(shown)
+    modeled = index.query("select matchup_id, name from matchups")
+    assert in_notebook(index.home) == {row["matchup_id"]: row["name"] for row in modeled}
     exported = {matchup.name for path in world.exports() for video in read_videos(path) for matchup in video.matchups}
     assert in_lake | exported == world.ids.keys()

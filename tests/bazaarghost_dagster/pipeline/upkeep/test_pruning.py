@@ -2,17 +2,18 @@ import csv
 import json
 from pathlib import Path
 
+import dagster as dg
 import pytest
 
 from bazaarghost_dagster.base.errors import PermanentError
 from bazaarghost_dagster.cli.prune import prune as prune_command
+from bazaarghost_dagster.orchestration.instance import open_instance
 from bazaarghost_dagster.pipeline.publishing import moderation
-from bazaarghost_dagster.pipeline.scanning.backlog import next_chunks
 from bazaarghost_dagster.pipeline.upkeep import archive, ndjson
 from bazaarghost_dagster.pipeline.upkeep.pruning import Pruning, prune, prune_past_cap
 from bazaarghost_dagster.pipeline.upkeep.selection import Rule
-from bazaarghost_dagster.stores.lake.tables import SCANS
 from tests.support.indexing import seen
+from tests.support.lake import in_notebook, values_on_disk, waiting_chunks
 
 EVERYTHING = Rule(keep=0)
 
@@ -20,6 +21,8 @@ EVERYTHING = Rule(keep=0)
 def test_the_command_counts_exports_purges_frees_the_space_and_keeps_its_figures(index):
     _, good, poor = index.add(["Playing"], ["Marrow"], [seen(100, "Blur", crop=b"picture"), None])
     index.lose(good, poor)
+    index.publish()
+    assert "Blur" in in_notebook(index.home).values()
     assert index.run(prune_command) == "Nothing is due to be pruned. The archive holds 3 matchups of 2 videos.\n"
     arguments = ["--keep", 2, "--by", "value"]
     planned = index.run(prune_command, *arguments, "--dry-run")
@@ -30,7 +33,9 @@ def test_the_command_counts_exports_purges_frees_the_space_and_keeps_its_figures
     lines = [json.loads(line) for line in Path(outcome["export"]).read_text().splitlines()]
     assert [(line["vod_id"], line.get("name")) for line in lines] == [(poor.id, name) for name in (None, "Blur", None)]
     assert (index.names(), index.query("from stg_crops")) == (["Marrow", "Playing"], [])
-    assert len(index.stores.lake.files(SCANS)) == 1
+    assert [word in values_on_disk(index.home) for word in ("Blur", "picture", "Marrow")] == [False, False, True]
+    with open_instance(index.home) as instance:
+        assert instance.get_materialized_partitions(dg.AssetKey("detections")) == {f"{poor.id}_000000_001800"}
     [kept] = json.loads(index.run(prune_command, "--history", "--json"))
     figures = {"videos": 1, "matchups": 2, "videos_left": 1, "matchups_left": 1, "export": outcome["export"]}
     assert kept.items() >= figures.items()
@@ -44,7 +49,7 @@ def test_the_soft_cap_acts_only_once_it_is_passed_and_takes_the_oldest(index):
     index.home.values["BAZAARGHOST_ARCHIVE_CAP"] = "2"
     assert prune_past_cap(index.stores) == Pruning(0, 0, 2, 2)
     index.lose(*index.add(["Quill"]))
-    assert prune_past_cap(index.stores).matchups == 2
+    assert prune_past_cap(index.stores).chunk_keys == [f"{vod.id}_000000_001800" for vod in (first, second)]
     assert index.names() == ["Quill"]
 
 
@@ -55,7 +60,7 @@ def test_csv_holds_no_formula(index, tmp_path):
         rows = list(csv.DictReader(stream))
     assert [row["name"] for row in rows] == ["'-2+3", "'@me", "'＝1", "plain"]  # noqa: RUF001
     assert rows[0]["title"] == '\' =HYPERLINK("x"),\r\nsecond line'
-    assert index.names() == []
+    assert (rows[0]["flags"], index.names()) == ("", [])
 
 
 def test_an_export_that_reads_back_differently_purges_nothing(index, monkeypatch):
@@ -90,9 +95,9 @@ def test_a_purged_video_that_returns_is_rescanned_with_its_ids_and_corrections(i
     moderation.set_removed(index.stores, f"{vod.id}-200", True)
     index.lose(vod)
     prune(index.stores, EVERYTHING)
-    assert next_chunks(index.control, "backlog", 9) == []
+    assert waiting_chunks(index.control) == []
     index.regain(vod)
-    assert next_chunks(index.control, "backlog", 9) == [f"{vod.id}_000000_001800"]
+    assert waiting_chunks(index.control) == [f"{vod.id}_000000_001800"]
 
     index.scan(vod, seen(98.5, "Marr0w"), seen(201.5, "Tavern"), gap=(290, 310))
     assert index.query("select gap_seconds from stg_scans where start_second = 0") == [{"gap_seconds": 20}]

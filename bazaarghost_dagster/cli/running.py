@@ -73,8 +73,3 @@ class Jobs:
 def open_jobs(home: Home) -> Iterator[Jobs]:
     with open_stores(home) as stores, open_instance(home) as instance:
         yield Jobs(stores, instance)
-
-
-def publish_changes(home: Home) -> None:
-    with open_jobs(home) as pipeline:
-        pipeline.publish()

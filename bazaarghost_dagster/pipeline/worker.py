@@ -1,20 +1,40 @@
 """How the pipeline calls `sfot` on this machine."""
 
+import json
+import logging
 import os
 import subprocess
 import sys
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from pydantic import TypeAdapter
 
 from bazaarghost_dagster.base.errors import GhostError, TransientError, error_for_status
 from bazaarghost_dagster.base.home import Home
-from bazaarghost_dagster.pipeline.scanning.runners.worker_lines import parse_log
 from sfot.records import VideoInfo
 
 # -P keeps the working folder off the import path.
 COMMAND = (sys.executable, "-P", "-m", "sfot")
 _PROBE_SECONDS = 180
+
+
+@dataclass(frozen=True)
+class WorkerLog:
+    level: str
+    message: str
+
+    @property
+    def level_number(self) -> int:
+        return logging.getLevelNamesMapping().get(self.level.upper(), logging.INFO)
+
+
+def parse_log(line: str) -> WorkerLog:
+    try:
+        entry = json.loads(line)
+        return WorkerLog(str(entry["level"]).lower(), str(entry["message"]))
+    except (ValueError, KeyError, TypeError):
+        return WorkerLog("error", line.strip())
 
 
 def worker_settings(home: Home) -> dict[str, str]:

@@ -71,6 +71,10 @@ class Platform(ABC):
     def watch_url(self, source: str) -> str:
         return source
 
+    def moment_url(self, source: str, second: int) -> str | None:
+        """A link that plays from that second, or None if there is no public one."""
+        return f"{self.watch_url(source)}#t={second}"
+
 
 class PacedService:
     """Spaces out the calls to one service, and makes no more once it looks down."""

@@ -15,6 +15,9 @@ class Files(Platform):
     def vod_id(self, address: Address) -> str:
         return f"file-{short_digest(f'{address.location}:{fingerprint(Path(address.location))}')}"
 
+    def moment_url(self, source: str, second: int) -> None:
+        return None
+
     def check(self, sources: Mapping[str, str]) -> Iterator[Verdict]:
         return (Verdict(vod_id, "unknown", "A file has no public link.") for vod_id in sources)
 

@@ -160,7 +160,4 @@ def _sheet_of(preview: Preview | None) -> Path | None:
 
 
 def _link_to(home: Home, plate: Plate) -> str | None:
-    second = int(plate.matchup["time"])
-    twitch_time = f"{second // 3600}h{second // 60 % 60}m{second % 60}s"
-    suffix = {"twitch": f"?t={twitch_time}", "youtube": f"&t={second}s", "hls": f"#t={second}"}.get(plate.platform)
-    return suffix and platform_named(home, plate.platform).watch_url(plate.source) + suffix
+    return platform_named(home, plate.platform).moment_url(plate.source, int(plate.matchup["time"]))

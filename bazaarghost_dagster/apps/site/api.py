@@ -70,7 +70,7 @@ async def _arguments_or_refusal(name: str, request: Request) -> dict[str, Any] |
             return _error(413, _BAD_BODY, f"The body is over {MAX_BODY_BYTES} bytes.")
     try:
         arguments = json.loads(body or "{}")
-        # Python also parses NaN and half of a surrothrottle pair, which cannot be sent on.
+        # Python also parses NaN and half of a surrogate pair, which cannot be sent on.
         json.dumps(arguments, allow_nan=False, ensure_ascii=False).encode()
     except (ValueError, RecursionError):
         return _error(400, _BAD_BODY, "The body is not valid JSON.")

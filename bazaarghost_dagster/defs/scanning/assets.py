@@ -17,9 +17,9 @@ from bazaarghost_dagster.pipeline.scanning import backlog
 from bazaarghost_dagster.pipeline.scanning.batch import ChunksFailed, Skipped, scan_chunks
 from bazaarghost_dagster.pipeline.scanning.dispatch import Pool, pools
 from bazaarghost_dagster.pipeline.scanning.recording import Outcome
-from bazaarghost_dagster.pipeline.scanning.runners.base import WorkerLog
 from bazaarghost_dagster.pipeline.scanning.runners.selection import make_runner
 from bazaarghost_dagster.pipeline.settings import DEFAULT_BATCH
+from bazaarghost_dagster.pipeline.worker import WorkerLog
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import chunks
 

@@ -10,8 +10,9 @@ from bazaarghost_dagster.pipeline.scanning import backlog
 from bazaarghost_dagster.pipeline.scanning.dispatch import Pool
 from bazaarghost_dagster.pipeline.scanning.heartbeat import heartbeat
 from bazaarghost_dagster.pipeline.scanning.recording import Outcome, Recorder, reclaim, rest_runner
-from bazaarghost_dagster.pipeline.scanning.runners.base import Runner, WorkerLog
+from bazaarghost_dagster.pipeline.scanning.runners.base import Runner
 from bazaarghost_dagster.pipeline.settings import SchedulingSettings
+from bazaarghost_dagster.pipeline.worker import WorkerLog
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import chunks, leases
 from sfot.records import Detection, Progress, Result

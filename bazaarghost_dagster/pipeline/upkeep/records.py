@@ -84,7 +84,7 @@ class VideoLine(_Record):
     format: Literal[1] = 1
     vod_id: Id
     matchups: Count
-    platform: Literal["twitch", "youtube", "hls"]
+    platform: sfot.records.Platform
     source: Annotated[Text, Field(min_length=1)]
     title: str | None
     started_at: AwareDatetime

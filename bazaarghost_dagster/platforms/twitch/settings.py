@@ -1,4 +1,4 @@
-"""Twitch credentials, and the settings that send Twitch's and YouTube's hosts to a double."""
+"""Twitch credentials, and the settings that send Twitch's hosts to a double."""
 
 from pydantic import Field, SecretStr
 

@@ -47,8 +47,8 @@ class Lake:
 
     def __init__(self, home: Home, path: Path) -> None:
         self.home, self.path = home, path
-        self.streamers = ById(self, tables.STREAMERS, lambda row: Streamer(**row), vars)
-        self.vods = ById(self, tables.VODS, lambda row: Vod(**row), vars)
+        self.streamers = ById[Streamer](self, tables.STREAMERS, lambda row: Streamer(**row), vars)
+        self.vods = ById[Vod](self, tables.VODS, lambda row: Vod(**row), vars)
         self.segments = ById(self, tables.SEGMENTS, _segments, _segments_row)
         self.checks = Checks(self)
         self.scans = Scans(self)

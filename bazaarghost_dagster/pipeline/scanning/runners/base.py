@@ -1,23 +1,11 @@
 """The interface that every way of running the worker implements."""
 
-import logging
 import threading
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, Protocol
 
+from bazaarghost_dagster.pipeline.worker import WorkerLog
 from sfot.records import Record, Task
-
-
-@dataclass(frozen=True)
-class WorkerLog:
-    level: str
-    message: str
-
-    @property
-    def level_number(self) -> int:
-        return logging.getLevelNamesMapping().get(self.level.upper(), logging.INFO)
-
 
 Event = Record | WorkerLog
 # Takes the lines of a running worker's standard output and of its log, and returns when both have ended.

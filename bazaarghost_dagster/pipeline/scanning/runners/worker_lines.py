@@ -1,13 +1,13 @@
 """Write the worker's input, read its output, and account for the tasks it left unfinished."""
 
-import json
 import signal
 from collections.abc import Iterator, Sequence
 from typing import Annotated
 
 from pydantic import Field, TypeAdapter, ValidationError
 
-from bazaarghost_dagster.pipeline.scanning.runners.base import Event, WorkerLog
+from bazaarghost_dagster.pipeline.scanning.runners.base import Event
+from bazaarghost_dagster.pipeline.worker import WorkerLog, parse_log
 from sfot import WORKER_VERSION
 from sfot.errors import ErrorKind, ExitStatus
 from sfot.records import Failure, Record, Result, Task, to_line
@@ -31,14 +31,6 @@ def parse_record(line: str | bytes) -> Record:
         problem = error.errors()[0]
         field = ".".join(str(part) for part in problem["loc"][1:])
         raise ValueError(f"{field}: {problem['msg']}" if field else problem["msg"]) from None
-
-
-def parse_log(line: str) -> WorkerLog:
-    try:
-        entry = json.loads(line)
-        return WorkerLog(str(entry["level"]).lower(), str(entry["message"]))
-    except (ValueError, KeyError, TypeError):
-        return WorkerLog("error", line.strip())
 
 
 class TaskTracker:

@@ -8,9 +8,9 @@ from psycopg.types.json import Jsonb
 from bazaarghost_dagster.pipeline.scanning import leases
 from bazaarghost_dagster.pipeline.scanning.batch import scan_lease
 from bazaarghost_dagster.pipeline.scanning.dispatch import fill_slots
-from bazaarghost_dagster.pipeline.scanning.runners.base import WorkerLog
 from bazaarghost_dagster.pipeline.scanning.runners.remote_tasks import default_profile_digest
 from bazaarghost_dagster.pipeline.scanning.runners.selection import default_runner_name, diagnose
+from bazaarghost_dagster.pipeline.worker import WorkerLog
 from bazaarghost_dagster.stores.control.incidents import WORKER_UNUSABLE
 from sfot.records import Progress, Task, profile_digest
 from tests.support.pipeline import catalog, eventually, row_of, vet

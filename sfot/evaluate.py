@@ -1,4 +1,4 @@
-"""Scores the worker on a folder of labelled stills. docs/profiles.md describes the folder."""
+"""Scores the worker on a folder of labelled stills. docs/reference/profiles.md describes the folder."""
 
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass

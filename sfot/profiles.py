@@ -18,7 +18,7 @@ Region = tuple[float, float, float, float]
 
 @dataclass(frozen=True, kw_only=True)
 class Profile:
-    """Positions are shares of the frame's width and height. docs/profiles.md explains each field."""
+    """Positions are shares of the frame's width and height. docs/reference/profiles.md explains each field."""
 
     region: Region = (0.5, 0.57, 0.86, 0.92)  # left, top, right and bottom of where the emblem's centre may be
     scale: float = 1.0

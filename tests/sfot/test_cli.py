@@ -94,6 +94,6 @@ def test_probe(sfot):
 
 
 def test_the_manual_lists_every_exit_status():
-    manual = (Path(__file__).parents[2] / "docs/worker.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/reference/worker.md").read_text()
 
     assert [status for status in ExitStatus if f"| {status.value} |" not in manual] == []

@@ -64,6 +64,6 @@ def test_case_spaces_and_the_home_folder_are_understood():
 
 
 def test_the_manual_lists_every_setting():
-    manual = (Path(__file__).parents[2] / "docs/worker.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/reference/worker.md").read_text()
 
     assert [field.alias for field in Settings.model_fields.values() if f"`{field.alias}`" not in manual] == []

@@ -123,7 +123,7 @@ def _tesseract(home: Home) -> str:
 
 def _runner_findings(home: Home) -> Iterator[Finding]:
     expected = "It can start a worker."
-    remedy = "Install or set what is named. docs/runners.md lists what each runner needs."
+    remedy = "Install or set what is named. docs/reference/runners.md lists what each runner needs."
     answers: list[tuple[str, str | None]] = []
 
     @check("Runner", expected, remedy)

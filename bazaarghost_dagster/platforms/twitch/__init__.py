@@ -1,1 +1,1 @@
-"""Clients for Twitch. What they assume of it is listed in docs/twitch.md."""
+"""Clients for Twitch. What they assume of it is listed in docs/reference/twitch.md."""

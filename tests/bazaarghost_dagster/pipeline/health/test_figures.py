@@ -124,7 +124,7 @@ def test_the_reader_can_run_the_documented_queries_and_read_no_table(control):
     assert scalar(control, "select count(*) from ops.days") == 30
     for view in views:
         control.execute(f"select * from ops.{view}")
-    documented = re.findall(r"`(select .+?)`", (Path(__file__).parents[4] / "docs" / "metabase.md").read_text())
+    documented = re.findall(r"`(select .+?)`", (Path(__file__).parents[4] / "docs/reference/monitoring.md").read_text())
     assert len(documented) > 10
     for query in documented:
         control.execute(query)

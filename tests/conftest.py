@@ -10,7 +10,7 @@ from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.stores.postgres.cluster import Cluster
 from bazaarghost_dagster.stores.postgres.connection import connect
 
-pytest_plugins = ["tests.support.twitch", "tests.support.pipeline"]
+pytest_plugins = ["tests.support.twitch", "tests.support.pipeline", "tests.support.indexing"]
 
 # In a background job SIGINT is ignored. Dagster copies that to SIGTERM, and every later child would inherit it.
 signal.signal(signal.SIGINT, signal.default_int_handler)

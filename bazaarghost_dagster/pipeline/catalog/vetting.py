@@ -18,12 +18,14 @@ from sfot.profiles import Profile
 
 def resolve(stores: Stores, logins: Sequence[str]) -> dict[str, StreamerState]:
     """Find streamers by login, asking Twitch who holds each now. Logins it does not know are left out."""
-    if not stores.home.settings(TwitchSettings).has_credentials:
-        return _by_login(streamers.find(stores.control, logins=logins))
-    with open_helix(stores) as helix:
-        users = helix.users(logins=logins)
-    store_streamers(stores, [as_streamer(user) for user in users])
-    return _by_login(streamers.find(stores.control, ids=[user.id for user in users]))
+    if stores.home.settings(TwitchSettings).has_credentials:
+        with open_helix(stores) as helix:
+            users = helix.users(logins=logins)
+        store_streamers(stores, [as_streamer(user) for user in users])
+        ids = [user.id for user in users]
+    else:
+        ids = streamers.ids_of_logins(stores.control, logins)
+    return {streamer.login: streamer for streamer in streamers.find(stores.control, ids=ids)}
 
 
 def unknown_channels(stores: Stores, logins: Sequence[str]) -> BadInput:
@@ -35,8 +37,8 @@ def unknown_channels(stores: Stores, logins: Sequence[str]) -> BadInput:
 
 def known_streamer(control: Connection, text: str) -> StreamerState:
     """Find a streamer in our own catalog, by login, channel URL or id. This works for banned channels too."""
-    found = streamers.find(control, ids=[text]) or streamers.find(control, logins=[parse_channel(text)])
-    for streamer in _by_login(found).values():
+    found = streamers.find(control, ids=[text])
+    for streamer in found or streamers.find(control, ids=streamers.ids_of_logins(control, [parse_channel(text)])):
         return streamer
     raise BadInput(f"No streamer {text!r} is known. See `bazaarghost streamers list`.")
 
@@ -47,10 +49,3 @@ def vet(control: Connection, streamer_id: str, profile: dict[str, Any] | None = 
         Profile.from_json(profile)
     if not streamers.vet(control, streamer_id, profile):
         raise BadInput(f"Streamer {streamer_id} asked to be hidden. See `bazaarghost hide streamer --undo`.")
-
-
-def _by_login(found: list[StreamerState]) -> dict[str, StreamerState]:
-    # Where a login has changed hands, the streamer seen last wins.
-    return {
-        each.login: each for each in sorted(found, key=lambda s: s.last_seen_at.timestamp() if s.last_seen_at else 0)
-    }

@@ -32,9 +32,7 @@ class StreamerState:
     refresh_error: str | None
 
 
-def find(
-    control: Connection, *, ids: Collection[str] | None = None, logins: Collection[str] | None = None
-) -> list[StreamerState]:
+def find(control: Connection, *, ids: Collection[str] | None = None) -> list[StreamerState]:
     """Vetted streamers in the order that the backlog takes them, then the rest by when they were last seen."""
     query = """
         select *, live_stream_id is not null as live, profile is not null as has_profile
@@ -44,12 +42,19 @@ def find(
                 count(*) filter (where chapter_error is not null and vetted_at is not null) as unknown_vods
             from control.vods where vods.streamer_id = streamers.streamer_id and parked_at is null
         ) as counted
-        where (%(ids)s::text[] is null or streamer_id = any(%(ids)s))
-            and (%(logins)s::text[] is null or login = any(%(logins)s))
+        where %(ids)s::text[] is null or streamer_id = any(%(ids)s)
         order by vetted_at is null, eligible_vods desc, latest_eligible_at desc, last_seen_at desc nulls last, login
     """
-    wanted = {"ids": None if ids is None else list(ids), "logins": None if logins is None else list(logins)}
-    return records(control, StreamerState, query, wanted)
+    return records(control, StreamerState, query, {"ids": None if ids is None else list(ids)})
+
+
+def ids_of_logins(control: Connection, logins: Collection[str]) -> list[str]:
+    """Where a login has changed hands, the streamer seen last has it."""
+    query = """
+        select distinct on (login) streamer_id from control.streamers where login = any(%s)
+        order by login, last_seen_at desc nulls last, discovered_at desc
+    """
+    return column(control, query, [list(logins)])
 
 
 def vetted_ids(control: Connection) -> list[str]:

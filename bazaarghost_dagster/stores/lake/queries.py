@@ -39,7 +39,7 @@ def write_parquet(stores: Stores, query: str, path: Path) -> int:
     with _session_for(stores, query) as session:
         try:
             with atomically(path) as temporary:
-                session.sql(query).write_parquet(str(temporary.resolve()))
+                session.sql(session.extract_statements(query)[0].query).write_parquet(str(temporary.resolve()))
                 [(rows,)] = session.execute(f"select count(*) from read_parquet({path_list([temporary])})").fetchall()
         except OSError as error:
             raise BadInput(f"Cannot write {path}: {error.strerror}.") from None

@@ -5,9 +5,6 @@ import pytest
 
 from bazaarghost_dagster.base.errors import BadInput
 from bazaarghost_dagster.cli.sql import sql
-from tests.support.indexing import index, new_home  # noqa: F401
-
-# ruff: noqa: F811
 
 
 def test_the_archive_can_be_queried_in_each_format(index):

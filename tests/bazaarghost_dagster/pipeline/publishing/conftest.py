@@ -3,7 +3,7 @@
 import pytest
 
 from bazaarghost_dagster.stores import open_stores
-from tests.support.indexing import Index, calls, new_home  # noqa: F401
+from tests.support.indexing import Index
 from tests.support.supabase import migrated, supabase_lite
 
 
@@ -14,7 +14,7 @@ def project(new_database, tmp_path_factory):
 
 
 @pytest.fixture(params=["direct", "supabase"])
-def index(request, new_home, twitch, no_pauses):  # noqa: F811
+def index(request, new_home, twitch, no_pauses):
     home = new_home()
     if request.param == "supabase":
         home.values.update(request.getfixturevalue("project"))

@@ -4,12 +4,11 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from psycopg.types.json import Jsonb
 
-from bazaarghost_dagster.pipeline.scanning import leases
 from bazaarghost_dagster.pipeline.scanning.batch import scan_lease
-from bazaarghost_dagster.pipeline.scanning.dispatch import fill_slots
+from bazaarghost_dagster.pipeline.scanning.dispatch import next_batches
 from bazaarghost_dagster.pipeline.scanning.runners import cloud_run_quota
 from bazaarghost_dagster.pipeline.scanning.runners.selection import make_runner
-from bazaarghost_dagster.stores.control import overflow_days
+from bazaarghost_dagster.stores.control import leases, overflow_days
 from sfot.records import Task
 from tests.support.cloud_run import Fault
 from tests.support.pipeline import catalog, vet
@@ -39,8 +38,13 @@ def backlog(stores, twitch):
     return catalog(stores)
 
 
-def fill(stores, backlog):
-    return {lease.runner: lease for lease in fill_slots(stores, lambda _: backlog)}
+def fill(stores):
+    """Each pool's next run claims its batch. Returns the new leases by runner."""
+    running = {holder.run_id: holder.run_id for holder in leases.holders(stores.control)}
+    return {
+        pool.runner: leases.claim(stores.control, keys, pool.lane, pool.runner, 60, run_id=pool.name)
+        for pool, keys in list(next_batches(stores, running, lambda keys: keys))
+    }
 
 
 def overflow_scan(home):
@@ -55,11 +59,11 @@ def overflow_scan(home):
 def test_what_this_machine_leaves_past_the_threshold_overflows(stores, hybrid, backlog, threshold, cap, sent):
     hybrid.update(BAZAARGHOST_OVERFLOW_BACKLOG=str(threshold), BAZAARGHOST_OVERFLOW_DAILY_CHUNKS=str(cap))
 
-    granted = fill(stores, backlog)
+    granted = fill(stores)
 
     assert list(granted.pop("local").chunk_keys) == backlog[:4]
     assert [list(lease.chunk_keys) for lease in granted.values()] == ([backlog[4 : 4 + sent]] if sent else [])
-    assert fill(stores, backlog) == {}
+    assert fill(stores) == {}
 
 
 @pytest.mark.parametrize(
@@ -70,24 +74,24 @@ def test_what_this_machine_leaves_past_the_threshold_overflows(stores, hybrid, b
 def test_chunks_that_need_files_do_not_overflow(stores, hybrid, backlog, change, value):
     stores.control.execute(f"update control.{change} = %s", [value])
 
-    assert fill(stores, backlog).keys() == {"local"}
+    assert fill(stores).keys() == {"local"}
 
 
 def test_failed_executions_count_and_the_cap_ends_with_the_day(stores, hybrid, backlog, cloud_run):
     hybrid["BAZAARGHOST_OVERFLOW_DAILY_CHUNKS"] = "4"
     cloud_run.start_failure = "Out of quota."
 
-    list(scan_lease(stores, fill(stores, backlog)["cloudrun"]))
+    list(scan_lease(stores, fill(stores)["cloudrun"], lambda: make_runner(stores.home, "cloudrun")))
     stores.control.execute("delete from control.facts")  # the runner's pause is over
 
     assert overflow_days.sent_today(stores.control) == 4
-    assert fill(stores, backlog) == {}
+    assert fill(stores) == {}
     stores.control.execute("update control.overflow_days set day = day - 1")
-    assert fill(stores, backlog).keys() == {"cloudrun"}
+    assert fill(stores).keys() == {"cloudrun"}
 
 
 def test_a_lease_that_never_ran_uses_none_of_the_cap(stores, hybrid, backlog):
-    leases.release(stores.control, fill(stores, backlog)["cloudrun"].id)
+    leases.release(stores.control, fill(stores)["cloudrun"].id)
 
     assert overflow_days.sent_today(stores.control) == 0
 

@@ -5,12 +5,12 @@ import threading
 
 from psycopg.types.json import Jsonb
 
-from bazaarghost_dagster.pipeline.scanning import leases
 from bazaarghost_dagster.pipeline.scanning.batch import scan_lease
-from bazaarghost_dagster.pipeline.scanning.dispatch import fill_slots
+from bazaarghost_dagster.pipeline.scanning.dispatch import next_batches
 from bazaarghost_dagster.pipeline.scanning.runners.remote_tasks import default_profile_digest
-from bazaarghost_dagster.pipeline.scanning.runners.selection import default_runner_name, diagnose
+from bazaarghost_dagster.pipeline.scanning.runners.selection import default_runner_name, diagnose, make_runner
 from bazaarghost_dagster.pipeline.worker import WorkerLog
+from bazaarghost_dagster.stores.control import leases
 from bazaarghost_dagster.stores.control.incidents import WORKER_UNUSABLE
 from sfot.records import Progress, Task, profile_digest
 from tests.support.pipeline import catalog, eventually, row_of, vet
@@ -99,12 +99,17 @@ def test_files_and_settings_that_name_files_work(rig, vod, vod_folder, tmp_path)
     assert "gone.mp4" in ended["gone"].error.message
 
 
+def scan(stores, key, runner):
+    lease = leases.claim(stores.control, [key], "backlog", runner, 60)
+    list(scan_lease(stores, lease, lambda: make_runner(stores.home, runner, launch_in_a_run)))
+
+
 def test_progress_and_costs_reach_the_ops_figures(rig, stores, twitch, vod):
     vet(stores, vod.channel)
     (key,) = catalog(stores)
     runner = default_runner_name(rig.home)
 
-    list(scan_lease(stores, leases.grant(stores.control, [key], "backlog", runner, 60), launch_in_a_run))
+    scan(stores, key, runner)
 
     chunk, attempt = row_of(stores, "chunks", chunk_key=key), row_of(stores, "attempts", chunk_key=key)
     assert (chunk["state"], chunk["matchups"]) == ("done", len(SCENES))
@@ -120,13 +125,13 @@ def test_a_missing_emblem_folder_rests_the_runner_and_spares_the_vod(rig, stores
     stores.control.execute("update control.streamers set profile = %s", [Jsonb({"emblems": str(tmp_path / "gone")})])
     runner = default_runner_name(rig.home)
 
-    list(scan_lease(stores, leases.grant(stores.control, [key], "backlog", runner, 60), launch_in_a_run))
+    scan(stores, key, runner)
 
     chunk = row_of(stores, "chunks", chunk_key=key)
     assert (chunk["state"], chunk["failures"], chunk["error_kind"]) == ("pending", 0, "dependency")
     assert row_of(stores, "vods", vod_id=chunk["vod_id"])["parked_at"] is None
     assert f"emblem folder {tmp_path / 'gone'}" in str(row_of(stores, "incidents", key=f"{WORKER_UNUSABLE}:{runner}"))
-    assert fill_slots(stores, lambda keys: keys) == []
+    assert list(next_batches(stores, {}, lambda keys: keys)) == []
 
 
 def test_a_sound_runner_passes_its_diagnosis(rig):

@@ -1,1 +1,0 @@
-from tests.support.indexing import index, new_home  # noqa: F401

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from sfot.errors import ErrorKind, SfotError
+from sfot.text import read_text
 
 OLD_HUD, CURRENT_HUD = "before-2025-08", "current"
 HUD_CHANGED = date(2025, 8, 12)
@@ -58,14 +59,21 @@ class Profile:
 def read_profile(path: Path) -> dict[str, Any]:
     """The file's JSON, checked but as written, which is what a result's digest is taken from."""
     try:
-        with path.open("rb") as stream:
-            content = json.loads(stream.read(MAX_FILE_BYTES))
-    except OSError as error:
-        raise _bad(f"cannot read the profile {path}: {error.strerror}") from None
+        content = json.loads(read_text(path, MAX_FILE_BYTES))
+    except json.JSONDecodeError as error:
+        raise _bad(f"the profile {path} is not JSON: {_explain(error)}") from None
     except (ValueError, RecursionError):
-        raise _bad(f"the profile {path} is not JSON of at most {MAX_FILE_BYTES} bytes") from None
+        raise _bad(f"the profile {path} is not JSON that can be read: it is too deep, or a number too long") from None
     Profile.from_json(_object(content, f"the profile {path}"))
     return dict(content)
+
+
+def _explain(error: json.JSONDecodeError) -> str:
+    """Python blames the bracket that follows a trailing comma, which is often on the next line."""
+    before = error.doc[: error.pos].rstrip()
+    if before.endswith(",") and error.doc[error.pos :].startswith(("}", "]")):
+        return f"line {len(before.splitlines())} has a trailing comma"
+    return f"line {error.lineno}, column {error.colno}: {error.msg}"
 
 
 def _bad(message: str) -> SfotError:

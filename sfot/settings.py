@@ -1,7 +1,6 @@
 """The worker's settings. Each comes from a flag, else the environment, else a config file, else its default."""
 
 import argparse
-import io
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,10 +9,9 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, PlainValidator
 
 from sfot.settings_group import BaseUrl, SettingsGroup
-from sfot.text import read_text
+from sfot.text import read_config
 
 NAME_CHARACTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_.-"
-_MAX_CONFIG_BYTES = 16_000_000
 
 
 def _checked_rendition(text: str) -> str:
@@ -73,7 +71,7 @@ def add_setting_flags(parser: argparse.ArgumentParser) -> None:
 
 def load_settings(flags: Mapping[str, Any], environment: Mapping[str, str]) -> Settings:
     config_path = flags.get("config") or environment.get("SFOT_CONFIG")
-    config = _read_config(Path(config_path).expanduser()) if config_path else {}
+    config = read_config(Path(config_path).expanduser()) if config_path else {}
     values, origins = {}, {}
     for name, field in Settings.model_fields.items():
         key = str(field.alias)
@@ -82,9 +80,3 @@ def load_settings(flags: Mapping[str, Any], environment: Mapping[str, str]) -> S
             if offer is not None and str(offer).strip():
                 values[key], origins[key] = str(offer), origin
     return Settings.read(values, origins)
-
-
-def _read_config(path: Path) -> Mapping[str, str | None]:
-    from dotenv import dotenv_values
-
-    return dotenv_values(stream=io.StringIO(read_text(path, _MAX_CONFIG_BYTES), newline=None), interpolate=False)

@@ -1,13 +1,13 @@
 """Read the task list of `sfot run --chunks`."""
 
 import json
-import sys
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 from sfot.errors import ErrorKind, SfotError
 from sfot.records import Task
+from sfot.text import read_lines
 from sfot.times import LONGEST_VIDEO_SECONDS
 
 MAX_LIST_BYTES = 16_000_000
@@ -24,23 +24,16 @@ _TYPES: dict[str, tuple[tuple[type, ...], str]] = {
 
 def read_tasks(name: str) -> list[Task]:
     """Read the whole list first, so that a malformed one is refused before any work is done."""
-    try:
-        with sys.stdin.buffer if name == "-" else Path(name).open("rb") as stream:
-            content = stream.read(MAX_LIST_BYTES + 1)
-    except OSError as error:
-        raise SfotError(ErrorKind.USAGE, f"cannot read the task list {name}: {error.strerror}") from None
-    if len(content) > MAX_LIST_BYTES:
-        raise SfotError(ErrorKind.USAGE, f"the task list is larger than {MAX_LIST_BYTES // 10**6} MB")
-    return parse_tasks(content)
+    return parse_tasks(read_lines(None if name == "-" else Path(name), MAX_LIST_BYTES))
 
 
-def parse_tasks(content: bytes) -> list[Task]:
+def parse_tasks(lines: list[str]) -> list[Task]:
     tasks: dict[str, Task] = {}
-    for number, line in enumerate(content.splitlines(), start=1):
+    for number, line in enumerate(lines, start=1):
         if not line.strip():
             continue
         try:
-            task = _task(json.loads(line))
+            task = _task(json.loads(line.lstrip("\ufeff")))
             if task.id in tasks:
                 raise ValueError(f"the id {task.id!r} is used twice")
         except (ValueError, RecursionError) as error:

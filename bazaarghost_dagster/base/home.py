@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import TypeVar
 
 import platformdirs
-from dotenv import dotenv_values
 
 from bazaarghost_dagster.base.errors import BadInput
 from bazaarghost_dagster.base.settings import SettingsGroup
+from sfot.text import read_config
 
 Group = TypeVar("Group", bound=SettingsGroup)
 CONFIG_FILE = "config.env"
@@ -30,7 +30,7 @@ class Home:
         named = environ.get("BAZAARGHOST_CONFIG")
         config = Path(named).expanduser() if named else path / CONFIG_FILE
         given = {key: value for key, value in environ.items() if value}
-        return cls(path, {**(_read_config(config) if named or config.is_file() else {}), **given})
+        return cls(path, {**(read_config(config) if named or config.is_file() else {}), **given})
 
     def settings(self, group: type[Group]) -> Group:
         return group.read(self.values)
@@ -60,15 +60,3 @@ class Home:
                 return False
         except BlockingIOError:
             return True
-
-
-def _read_config(path: Path) -> dict[str, str]:
-    try:
-        # utf-8-sig, because Windows editors put a byte order mark before the first key.
-        with path.open(encoding="utf-8-sig") as stream:
-            values = dotenv_values(stream=stream, interpolate=False)
-    except OSError as error:
-        raise BadInput(f"Cannot read the config file {path}: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise BadInput(f"The config file {path} is not UTF-8 text.") from None
-    return {key: value for key, value in values.items() if value is not None}

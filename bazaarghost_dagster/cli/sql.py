@@ -18,6 +18,7 @@ from bazaarghost_dagster.cli.output import print_table
 from bazaarghost_dagster.pipeline.upkeep.spreadsheet import csv_line
 from bazaarghost_dagster.stores import open_stores
 from bazaarghost_dagster.stores.lake.queries import LIST_TABLES, Values, run_query, write_parquet
+from sfot.text import read_text
 
 TABLE_ROWS = 1_000
 _MAX_QUERY_BYTES = 1_000_000
@@ -46,13 +47,11 @@ def sql(home: Home, query: str | None, as_csv: bool, as_json: bool, parquet: Pat
 
 
 def _text_of(query: str) -> str:
-    raw = sys.stdin.buffer.read(_MAX_QUERY_BYTES + 1) if query == "-" else query.encode(errors="surrogateescape")
-    if len(raw) > _MAX_QUERY_BYTES:
-        raise BadInput(f"The query is over the limit of {_MAX_QUERY_BYTES:,} bytes.")
-    try:
-        return raw.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        raise BadInput("The query is not UTF-8 text.") from None
+    if query == "-":
+        return read_text(None, _MAX_QUERY_BYTES)
+    if query != query.encode(errors="replace").decode():
+        raise BadInput("The query is not UTF-8 text.")
+    return query
 
 
 def _print_table(names: list[str], rows: Iterator[Values]) -> None:

@@ -6,17 +6,17 @@ from typing import Any
 
 import click
 
-from bazaarghost_dagster.base.errors import BadInput
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.base.wording import counted
 from bazaarghost_dagster.cli.output import clock, print_json, print_table
 from bazaarghost_dagster.pipeline.catalog import vetting
-from bazaarghost_dagster.pipeline.catalog.channel_lists import read_logins
+from bazaarghost_dagster.pipeline.catalog.channel_lists import ChannelList, read_channels
 from bazaarghost_dagster.pipeline.catalog.preview import DEFAULT_MINUTES, make_preview, saved_preview
 from bazaarghost_dagster.platforms.twitch.links import parse_channel
 from bazaarghost_dagster.stores import open_stores
-from bazaarghost_dagster.stores.control.streamers import StreamerState, find
+from bazaarghost_dagster.stores.control.streamers import StreamerState, find, hidden_ids
 from bazaarghost_dagster.stores.control.streamers import unvet as store_unvetted
+from sfot.profiles import read_profile
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
@@ -68,11 +68,21 @@ def preview(home: Home, channel: str, minutes: int) -> None:
 
 @streamers.command()
 @click.argument("channels", nargs=-1)
-@click.option("--file", "files", type=_FILE, multiple=True, help="A text or CSV file of logins or channel URLs.")
+@click.option("--file", "files", type=_FILE, multiple=True, help="A text or CSV file of logins, channel URLs or ids.")
 @click.option("--profile", type=_FILE, help="A profile to store. Default: the one that `preview` proposed.")
 @click.option("--no-profile", is_flag=True, help="Use the built-in profile.")
+@click.option("--column", metavar="NAME", help="The files' column of channels: its heading, or its number from 1.")
+@click.option("--dry-run", is_flag=True, help="Show who would be vetted, and change nothing.")
 @click.pass_obj
-def vet(home: Home, channels: tuple[str, ...], files: tuple[Path, ...], profile: Path | None, no_profile: bool) -> None:
+def vet(
+    home: Home,
+    channels: tuple[str, ...],
+    files: tuple[Path, ...],
+    profile: Path | None,
+    no_profile: bool,
+    column: str | None,
+    dry_run: bool,
+) -> None:
     """Approve streamers, so that their VODs are scanned.
 
     Each of CHANNELS is a login, a channel URL, or a file of them.
@@ -81,19 +91,26 @@ def vet(home: Home, channels: tuple[str, ...], files: tuple[Path, ...], profile:
         raise click.UsageError("Name a channel, or a file of them.")
     if profile and no_profile:
         raise click.UsageError("Give --profile or --no-profile, not both.")
-    named = [login for text in channels for login in _logins(text)]
-    logins = list(dict.fromkeys(named + [login for path in files for login in read_logins(path)]))
-    given = {} if no_profile else _read_profile(profile) if profile else None
+    lists = [*(_listed(text, column) for text in channels), *(read_channels(path, column) for path in files)]
+    logins = list(dict.fromkeys(login for each in lists for login in each.logins))
+    ids = list(dict.fromkeys(streamer_id for each in lists for streamer_id in each.ids))
+    given = {} if no_profile else read_profile(profile) if profile else None
+    for note in (note for each in lists for note in each.skipped):
+        click.echo(note)
     with open_stores(home) as stores:
-        found = vetting.resolve(stores, logins)
-        for login in filter(found.__contains__, logins):
-            if found[login].hidden_at:
-                click.echo(f"Skipped {login}, who asked to be hidden.")
-                continue
-            chosen = given if given is not None else _proposed(home, found[login])
-            vetting.vet(stores.control, found[login].streamer_id, chosen)
-            click.echo(f"Vetted {login}{' with a new profile' if chosen else ''}.")
-        if missing := [login for login in logins if login not in found]:
+        found = vetting.look_up(stores, logins, ids) if dry_run else vetting.resolve(stores, logins, ids).values()
+        id_of = {each.login: each.streamer_id for each in found}
+        login_of, hidden = {each.streamer_id: each.login for each in found}, hidden_ids(stores.control)
+        for streamer_id in filter(login_of.__contains__, dict.fromkeys([*(id_of.get(x, "") for x in logins), *ids])):
+            if streamer_id in hidden:
+                click.echo(f"Skipped {login_of[streamer_id]}, who asked to be hidden.")
+            elif dry_run:
+                click.echo(f"Would vet {login_of[streamer_id]}.")
+            else:
+                chosen = given if given is not None else _proposed(home, find(stores.control, ids=[streamer_id])[0])
+                vetting.vet(stores.control, streamer_id, chosen)
+                click.echo(f"Vetted {login_of[streamer_id]}{' with a new profile' if chosen else ''}.")
+        if missing := [x for x in logins if x not in id_of] + [f"id {x}" for x in ids if x not in login_of]:
             raise vetting.unknown_channels(stores, missing)
 
 
@@ -108,21 +125,15 @@ def unvet(home: Home, channels: tuple[str, ...]) -> None:
             click.echo(f"Unvetted {streamer.login}.")
 
 
-def _logins(text: str) -> list[str]:
-    return read_logins(Path(text)) if os.path.isfile(text) else [parse_channel(text)]  # noqa: PTH113 (never raises)
+def _listed(text: str, column: str | None) -> ChannelList:
+    is_file = os.path.isfile(text)  # noqa: PTH113 (never raises)
+    return read_channels(Path(text), column) if is_file else ChannelList([parse_channel(text)])
 
 
 def _proposed(home: Home, streamer: StreamerState) -> dict[str, Any] | None:
     """A preview older than the last vetting has been decided on."""
     seen = saved_preview(home, streamer.streamer_id, after=streamer.vetted_at)
     return seen.profile if seen else None
-
-
-def _read_profile(path: Path) -> dict[str, Any]:
-    try:
-        return dict(json.loads(path.read_bytes()))
-    except (ValueError, TypeError) as error:
-        raise BadInput(f"{path} is not a profile in JSON: {error}") from None
 
 
 def _cells(row: StreamerState) -> list[object]:

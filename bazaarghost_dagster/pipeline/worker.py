@@ -12,6 +12,7 @@ from pydantic import TypeAdapter
 
 from bazaarghost_dagster.base.errors import GhostError, TransientError, error_for_status
 from bazaarghost_dagster.base.home import Home
+from bazaarghost_dagster.base.json_text import whole_characters
 from sfot.records import VideoInfo
 
 # -P keeps the working folder off the import path.
@@ -73,4 +74,5 @@ def call(home: Home, arguments: Sequence[str], timeout: float) -> str:
 
 
 def probe(home: Home, source: str) -> VideoInfo:
-    return TypeAdapter(VideoInfo).validate_json(call(home, ["probe", "--", source], _PROBE_SECONDS))
+    printed = call(home, ["probe", "--", source], _PROBE_SECONDS)
+    return TypeAdapter(VideoInfo).validate_json(whole_characters(printed.encode()))

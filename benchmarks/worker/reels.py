@@ -15,7 +15,7 @@ from PIL import Image
 
 from benchmarks.worker.conditions import CONDITIONS, Condition
 from benchmarks.worker.encoding import Rendition
-from sfot.evaluate import read_labels
+from sfot.labels import read_labels
 from sfot.vision.geometry import RANKS, Place
 from sfot.vision.picture import Pixels
 from training.artwork import Artwork

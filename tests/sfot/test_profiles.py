@@ -44,7 +44,7 @@ def test_refuses_bad_content(content, complaint):
 
 
 def test_names_a_file_that_cannot_be_used(tmp_path):
-    with pytest.raises(SfotError, match="cannot read the profile"):
+    with pytest.raises(SfotError, match="Cannot read"):
         Profile.from_file(tmp_path / "p.json")
     (tmp_path / "p.json").write_text("{")
     with pytest.raises(SfotError, match="not JSON"):

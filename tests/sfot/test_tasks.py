@@ -15,7 +15,14 @@ GOOD = '{"id": "a", "source": "1"}'
 def test_a_task_survives_its_line():
     task = Task(id="a", source="1", start=5, end=6.5, profile={"x": 1}, recorded_at="2026-03-01T18:00:00Z")
 
-    assert parse_tasks(f"\n{to_line(task)}\r\n\n".encode()) == [task]
+    assert parse_tasks(["\n", to_line(task), "\n"]) == [task]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_a_list_reads_the_same_however_it_was_saved(tmp_path, encoding):
+    (tmp_path / "tasks").write_bytes(f'{GOOD}\r\n{{"id": "b", "source": "café.mp4"}}\r\n'.encode(encoding))
+
+    assert [task.source for task in read_tasks(str(tmp_path / "tasks"))] == ["1", "café.mp4"]
 
 
 @pytest.mark.parametrize(
@@ -33,14 +40,14 @@ def test_a_task_survives_its_line():
 )
 def test_a_bad_line_is_named(line, problem):
     with pytest.raises(SfotError, match=f"line 2 of the task list: {problem}"):
-        parse_tasks(f"{GOOD}\n{line}".encode())
+        parse_tasks([GOOD, line])
 
 
 def test_a_huge_list_is_refused(tmp_path):
     with (tmp_path / "tasks").open("wb") as sparse:
         sparse.truncate(10**10)
 
-    with pytest.raises(SfotError, match="larger than 16 MB"):
+    with pytest.raises(SfotError, match="over the limit of 16,000,000 bytes"):
         read_tasks(str(tmp_path / "tasks"))
 
 
@@ -48,7 +55,7 @@ values = st.none() | st.booleans() | st.floats() | st.integers() | st.text(max_s
 objects = st.dictionaries(st.sampled_from(["id", "source", "start", "end", "profile", "recorded_at"]), values)
 
 
-@given(st.binary(max_size=20) | objects.map(lambda more: json.dumps(json.loads(GOOD) | more).encode()))
+@given(st.text(max_size=20) | objects.map(lambda more: json.dumps(json.loads(GOOD) | more)))
 def test_any_line_gives_a_sound_task_or_a_clear_error(content):
     with contextlib.suppress(SfotError):
-        assert all(isinstance(task.id, str) and task.start >= 0 for task in parse_tasks(content))
+        assert all(isinstance(task.id, str) and task.start >= 0 for task in parse_tasks([content]))

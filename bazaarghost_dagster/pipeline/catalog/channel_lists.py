@@ -2,37 +2,116 @@
 
 import csv
 import re
-from collections.abc import Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from bazaarghost_dagster.base.errors import BadInput
+from bazaarghost_dagster.pipeline.catalog import channel_columns
+from bazaarghost_dagster.pipeline.catalog.channel_columns import Column, is_channel, is_link
 from bazaarghost_dagster.platforms.twitch.links import parse_channel
 from sfot.text import read_text
 
 MAX_BYTES = 1_000_000
-_HEADER = re.compile(r"(twitch[ _-]?)?((login|channel|streamer|user)([ _-]?(name|url|link))?|name|url|link)s?:?", re.I)
-_NOT_DATA = re.compile(r"\s*(#|//|```|sep=.$)")
+_NOT_DATA = re.compile(r"\s*(#(?![,;\t])|//|```|sep=.$|[|:\s-]+$)")
 _BULLET = re.compile(r"^\s*([-*•]|\d+[.)])\s+")
 # They come along when text is copied from a page; old Windows programs end files with ^Z.
 _INVISIBLE = re.compile("[\ufeff\u200b-\u200f\x1a]")
 _COMMENT = re.compile(r"(^|\s)(#|//).*")
+_SUMMARY = re.compile(r"((grand |sub-?)?totals?|sum|average)([\s:(].*)?", re.I)
+_YES, _NO = {"true", "t", "yes", "y", "1", "on", "x"}, {"false", "f", "no", "n", "0", "off", ""}
+
+Rows = dict[int, list[str]]  # by line number
 
 
-def read_logins(path: Path) -> list[str]:
-    """Under a header such as `login` or `url` only that column counts; without one, every cell is a channel."""
+@dataclass
+class ChannelList:
+    logins: list[str] = field(default_factory=list)
+    ids: list[str] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)  # a sentence for each row that was passed over
+
+
+def read_channels(path: Path, column: str | None = None) -> ChannelList:
+    """`column` is a heading or a number from 1. Without it, only a column that is certain is taken."""
     text = _INVISIBLE.sub("", read_text(path, MAX_BYTES))
     lines = ["" if _NOT_DATA.match(line) else line for line in text.splitlines()]
-    header = _find_header(lines)
-    cells = (
-        _column(lines, *header) if header else ((n, cell) for n, line in enumerate(lines, 1) for cell in _cells(line))
-    )
     try:
-        logins = [_login(path, number, cell) for number, cell in cells if cell]
+        headings, rows = _table(lines, column)
+        found = _channels(headings, rows, column)
     except csv.Error as error:
         raise BadInput(f"{path} is not valid CSV: {error}.") from None
-    if not logins:
-        raise BadInput(f"{path} names no channel.")
-    return list(dict.fromkeys(logins))
+    except ValueError as error:
+        raise BadInput(f"{path}{error}") from None
+    if not found.logins and not found.ids:
+        raise BadInput(f"{path} names no channel. {' '.join(found.skipped[:1])}")
+    return ChannelList(list(dict.fromkeys(found.logins)), list(dict.fromkeys(found.ids)), found.skipped)
+
+
+def _table(lines: list[str], wanted: str | None) -> tuple[list[str], Rows]:
+    """The headings, if there are any, and the rows that are not empty."""
+    rows = {number: cells for number, line in enumerate(lines, 1) if any(cells := _cells(line))}
+    if (first := _header_line(rows, wanted)) is None:
+        return [], rows
+    body = [f"{line}\n" for line in lines[first - 1 :]]
+    reader = csv.reader(body, delimiter=_delimiter(body[0]), skipinitialspace=True)
+    headings, rows = [_bare(cell) for cell in next(reader)], {}
+    for row in reader:
+        cells, number = [_bare(cell) for cell in row], first - 1 + reader.line_num
+        if reader.line_num == len(body) and row and row[-1].endswith("\n"):
+            raise csv.Error("a quote is never closed")
+        if any(cells) and cells != headings:
+            rows[number] = cells
+    return headings, rows
+
+
+def _header_line(rows: Rows, wanted: str | None) -> int | None:
+    """Only titles may stand above it, so that no channel is passed over."""
+    is_wide = any(_width(cells) > 1 for cells in rows.values())
+    lone_heading = None
+    for number, cells in rows.items():
+        is_header = any(channel_columns.is_heading(cell, wanted) for cell in cells)
+        if is_header and (_width(cells) > 1 or not is_wide):
+            return number
+        if (_width(cells) > 1 or not is_wide) and any(map(is_channel, cells)):
+            break
+        lone_heading = lone_heading or (number if is_header else None)
+    return lone_heading
+
+
+def _channels(headings: list[str], rows: Rows, wanted: str | None) -> ChannelList:
+    found = ChannelList()
+    switch = channel_columns.switch(headings)
+    for number, cells in list(rows.items()):
+        if _SUMMARY.fullmatch(first := next(filter(None, cells))) and not any(map(is_link, cells)):
+            found.skipped.append(f"Skipped line {number}: {first[:60]!r} is taken for a sum, not a channel.")
+            del rows[number]
+    if not headings and not wanted and _is_plain_list(list(rows.values())):
+        found.logins = [_login(number, cell) for number, cells in rows.items() for cell in cells if cell]
+        return found
+    width = max(map(len, [headings, *rows.values()]))
+    table = [cells + [""] * (width - len(cells)) for cells in (headings, *rows.values())]
+    columns = [Column(heading, cells) for heading, *cells in zip(*table, strict=True)]
+    chosen = channel_columns.choose(columns, wanted)
+    for place, (number, cell) in enumerate(zip(rows, chosen.cells, strict=True)):
+        if switch is not None and not _is_on(number, headings[switch], columns[switch].cells[place]):
+            found.skipped.append(f"Skipped line {number}: its {headings[switch]} is not true.")
+        elif not cell:
+            found.skipped.append(f"Skipped line {number}: its {chosen.heading or 'column'} is empty.")
+        elif not headings and not place and not is_link(cell) and all(map(is_link, chosen.cells[1:] or [""])):
+            found.skipped.append(f"Skipped line {number}: it is taken for the header of a column of URLs.")
+        elif chosen.holds_ids:
+            found.ids.append(_id(number, cell))
+        else:
+            found.logins.append(_login(number, cell))
+    return found
+
+
+def _is_plain_list(rows: list[list[str]]) -> bool:
+    """Whether every cell must be a channel. In a table of several lines, a second column could be anything."""
+    cells = [cell for row in rows for cell in row if cell]
+    if len(cells) == len(rows) or all(is_link(cell) or cell.startswith("@") for cell in cells):
+        return True
+    is_one_streamers_row = any(map(str.isdecimal, cells)) or (len(cells) == 2 and is_link(cells[1]))
+    return len(rows) == 1 and not is_one_streamers_row
 
 
 def _delimiter(line: str) -> str:
@@ -41,47 +120,34 @@ def _delimiter(line: str) -> str:
 
 
 def _bare(cell: str) -> str:
-    return cell.strip().strip("\"'\u2018\u2019\u201c\u201d")
+    return _COMMENT.sub("", _BULLET.sub("", cell)).strip().strip("\"'\u2018\u2019\u201c\u201d")
 
 
 def _cells(line: str) -> list[str]:
-    line = _COMMENT.sub("", _BULLET.sub("", line))
+    line = _COMMENT.sub("", line.replace("#", "", 1) if line.startswith("#") else line)
     return [_bare(cell) for cell in line.split(_delimiter(line))]
 
 
-def _find_header(lines: list[str]) -> tuple[int, int] | None:
-    """The line and column of the header. Only titles may stand above it, so that no channel is passed over."""
-    for index, line in enumerate(lines):
-        cells = _cells(line)
-        if columns := [column for column, cell in enumerate(cells) if _HEADER.fullmatch(cell)]:
-            # A column called just "name" may hold display names, so any other is preferred.
-            return index, min(columns, key=lambda column: cells[column].lower().startswith("name"))
-        if any(_is_channel(cell) for cell in cells):
-            return None
-    return None
+def _width(cells: list[str]) -> int:
+    return sum(map(bool, cells))
 
 
-def _column(lines: list[str], header: int, column: int) -> Iterator[tuple[int, str]]:
-    """The cells under the header, with their line numbers."""
-    rows = csv.reader(lines[header:], delimiter=_delimiter(lines[header]), skipinitialspace=True)
-    names = next(rows)
-    for row in rows:
-        if row != names and column < len(row):
-            yield header + rows.line_num, _bare(_COMMENT.sub("", _BULLET.sub("", row[column])))
+def _is_on(number: int, heading: str, cell: str) -> bool:
+    if cell.lower() not in _YES | _NO:
+        raise ValueError(f", line {number}: {heading} must be true or false, not {cell[:60]!r}.")
+    return cell.lower() in _YES
 
 
-def _is_channel(text: str) -> bool:
-    try:
-        return bool(parse_channel(text))
-    except BadInput:
-        return False
+def _id(number: int, cell: str) -> str:
+    if not re.fullmatch(r"[0-9]{1,18}", cell):
+        raise ValueError(f", line {number}: {cell[:60]!r} is not a Twitch id. `--column` takes another column.")
+    return cell
 
 
-def _login(path: Path, number: int, cell: str) -> str:
-    try:
-        return parse_channel(cell)
-    except BadInput:
-        raise BadInput(
-            f"{path}, line {number}: {cell[:60]!r} is not a Twitch login or channel URL. "
-            "Put one on each line, start notes with #, or give the column a header such as `login`."
-        ) from None
+def _login(number: int, cell: str) -> str:
+    if not is_channel(cell):
+        raise ValueError(
+            f", line {number}: {cell[:60]!r} is not a Twitch login or channel URL. "
+            "Put one on each line, start notes with #, or name the right column with `--column`."
+        )
+    return parse_channel(cell)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from bazaarghost_dagster.base.errors import BadInput
+from bazaarghost_dagster.base.records import Streamer
 from bazaarghost_dagster.pipeline.catalog.clients import open_helix
 from bazaarghost_dagster.pipeline.catalog.streamers import store_streamers
 from bazaarghost_dagster.platforms.twitch.links import parse_channel
@@ -16,16 +17,21 @@ from bazaarghost_dagster.stores.postgres.connection import Connection
 from sfot.profiles import Profile
 
 
-def resolve(stores: Stores, logins: Sequence[str]) -> dict[str, StreamerState]:
-    """Find streamers by login, asking Twitch who holds each now. Logins it does not know are left out."""
+def look_up(stores: Stores, logins: Sequence[str], ids: Sequence[str] = ()) -> list[Streamer]:
+    """Who holds each login or id now, by Twitch or else by our catalog. Those that are unknown are left out."""
     if stores.home.settings(TwitchSettings).has_credentials:
         with open_helix(stores) as helix:
-            users = helix.users(logins=logins)
-        store_streamers(stores, [as_streamer(user) for user in users])
-        ids = [user.id for user in users]
-    else:
-        ids = streamers.ids_of_logins(stores.control, logins)
-    return {streamer.login: streamer for streamer in streamers.find(stores.control, ids=ids)}
+            return [as_streamer(user) for user in (*helix.users(logins=logins), *helix.users(ids=ids))]
+    known = streamers.find(stores.control, ids=[*streamers.ids_of_logins(stores.control, logins), *ids])
+    return [Streamer(each.streamer_id, each.login, each.display_name) for each in known]
+
+
+def resolve(stores: Stores, logins: Sequence[str], ids: Sequence[str] = ()) -> dict[str, StreamerState]:
+    """As `look_up`, but catalogs them. Returns them by login."""
+    found = look_up(stores, logins, ids)
+    if stores.home.settings(TwitchSettings).has_credentials:
+        store_streamers(stores, found)
+    return {each.login: each for each in streamers.find(stores.control, ids=[one.streamer_id for one in found])}
 
 
 def unknown_channels(stores: Stores, logins: Sequence[str]) -> BadInput:

@@ -19,7 +19,7 @@ from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import attempts, chunks, leases
 from sfot.media.address import parse_source
 from sfot.records import Detection, Gap, Result
-from sfot.text import read_text
+from sfot.text import read_lines
 
 MAX_BYTES = 200_000_000
 _MAX_NAME_LENGTH = 64
@@ -39,7 +39,7 @@ def read_windows(path: Path) -> list[Window]:
     """Read the whole file before anything is stored, so that a bad line loses nothing. Failed windows are left out."""
     windows = []
     found: defaultdict[str | None, list[Detection]] = defaultdict(list)
-    for number, line in enumerate(read_text(path, MAX_BYTES).splitlines(), start=1):
+    for number, line in enumerate(read_lines(path, MAX_BYTES), start=1):
         try:
             record = parse_record(line) if line.strip() and not line.startswith('{"level"') else None
             if isinstance(record, Detection):

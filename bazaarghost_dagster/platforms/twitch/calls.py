@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import httpx
 from pydantic import TypeAdapter, ValidationError
 
+from bazaarghost_dagster.base.json_text import whole_characters
 from bazaarghost_dagster.base.ports import is_loopback_url
 from bazaarghost_dagster.platforms.twitch.errors import TwitchError
 from sfot.errors import ErrorKind
@@ -98,7 +99,7 @@ def parse(call: str, response: httpx.Response, shape: type[Parsed], *secrets: st
     if not response.is_success:
         raise unexpected(call, response, *secrets)
     try:
-        parsed: Parsed = _adapter(shape).validate_json(response.content)  # type: ignore[arg-type]
+        parsed: Parsed = _adapter(shape).validate_json(whole_characters(response.content))  # type: ignore[arg-type]
     except ValidationError as error:
         raise TwitchError(describe_bad_shape(call, error), status=response.status_code) from None
     return parsed

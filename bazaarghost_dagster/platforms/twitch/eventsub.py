@@ -8,6 +8,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
+from bazaarghost_dagster.base.json_text import whole_characters
+
 MAX_BODY_BYTES = 64 * 1024
 WINDOW = timedelta(minutes=10)
 
@@ -70,7 +72,7 @@ def verify(headers: Mapping[str, str], body: bytes, secrets: Sequence[str], now:
         raise Rejected(403, "The signature is missing or wrong.")
     _check_fresh(sent, now)
     try:
-        parsed = _Body.model_validate_json(body)
+        parsed = _Body.model_validate_json(whole_characters(body))
     except ValidationError:
         raise Rejected(400, "The body is not an EventSub message.") from None
     # The signature does not cover this header, so it has to agree with the body.

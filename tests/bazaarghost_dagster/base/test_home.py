@@ -4,6 +4,7 @@ from bazaarghost_dagster.base.errors import BadInput
 from bazaarghost_dagster.base.files import atomically
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.pipeline.settings import SchedulingSettings
+from sfot.errors import SfotError
 
 
 def test_the_environment_overrides_the_config_file(tmp_path):
@@ -21,7 +22,7 @@ def test_a_bad_setting_is_named_without_its_value(tmp_path):
 
 
 def test_a_named_config_file_must_exist(tmp_path):
-    with pytest.raises(BadInput, match="Cannot read the config file"):
+    with pytest.raises(SfotError, match="Cannot read"):
         Home.from_environment({"BAZAARGHOST_HOME": str(tmp_path), "BAZAARGHOST_CONFIG": str(tmp_path / "none")})
 
 

@@ -1,6 +1,7 @@
 import pytest
 
 from bazaarghost_dagster.demo.video import Scene, write_vod
+from bazaarghost_dagster.stores.control import streamers
 from tests.support.pipeline import command
 
 
@@ -11,3 +12,20 @@ def test_a_preview_says_what_a_channel_without_transcodes_costs(stores, twitch, 
     said = command(stores.home, "streamers", "preview", "small").stdout
     assert "Marrow" in said
     assert ("no transcodes" in said) == (len(heights) == 1)
+
+
+def test_a_sheet_vets_the_holders_of_its_ids_and_a_dry_run_nobody(stores, twitch, tmp_path):
+    renamed, off = twitch.add_channel("new_name"), twitch.add_channel("off")
+    twitch.add_channel("old_name")
+    sheet = tmp_path / "streamers.csv"
+    sheet.write_text(f"id,login,processing_enabled\n{renamed.id},old_name,t\n{off.id},off,f\n")
+
+    said = command(stores.home, "streamers", "vet", sheet, "--dry-run").stdout
+    assert said == "Skipped line 3: its processing_enabled is not true.\nWould vet new_name.\n"
+    assert (
+        "Would vet old_name."
+        in command(stores.home, "streamers", "vet", sheet, "--dry-run", "--column", "login").stdout
+    )
+    assert streamers.find(stores.control) == []
+    command(stores.home, "streamers", "vet", sheet)
+    assert streamers.vetted_ids(stores.control) == [renamed.id]

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from sfot.evaluate import read_labels
+from sfot.labels import read_labels
 from sfot.profiles import Profile
 from sfot.settings import Settings
 from sfot.vision.stills import StillReader, load_picture

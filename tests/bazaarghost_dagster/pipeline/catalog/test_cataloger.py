@@ -162,3 +162,13 @@ def test_an_added_broadcast_expires_even_without_credentials(stores, twitch, vod
     add_video(stores, vod.url)
     (standing,) = standings(stores.lake, [vod.id])
     assert (standing.expires_at is not None) == expires
+
+
+def test_half_an_emoji_in_a_title_stops_neither_a_listing_nor_an_ingest(stores, twitch, vod_folder):
+    channel = twitch.add_channel("cut_short")
+    listed_vod = twitch.add_vod(channel, duration=600, title="Ranked \U0001f525\ud83d")
+    vet(stores, channel)
+    assert len(catalog(stores)) == 1
+    assert stores.lake.vods.read([listed_vod.id])[listed_vod.id].title == "Ranked \U0001f525\ufffd"
+    added = twitch.add_vod(twitch.add_channel("other"), vod_folder, title="\ude00 runs")
+    assert add_video(stores, added.url).vod.title == "\ufffd runs"

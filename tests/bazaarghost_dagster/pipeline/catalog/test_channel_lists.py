@@ -1,14 +1,14 @@
 import pytest
 
 from bazaarghost_dagster.base.errors import BadInput
-from bazaarghost_dagster.pipeline.catalog.channel_lists import MAX_BYTES, read_logins
+from bazaarghost_dagster.pipeline.catalog.channel_lists import MAX_BYTES, read_channels
 from sfot.errors import SfotError
 
 
-def read(tmp_path, content):
+def read(tmp_path, content, column=None):
     path = tmp_path / "channels"
     path.write_bytes(content if isinstance(content, bytes) else content.encode())
-    return read_logins(path)
+    return read_channels(path, column)
 
 
 @pytest.mark.parametrize(
@@ -28,10 +28,46 @@ def read(tmp_path, content):
         pytest.param("sep=,\nlogin,notes\nalice,caf\xe9\nbob_7,\n".encode("cp1252"), id="Excel on Windows"),
         pytest.param('login,notes\nalice,"two\nlines"\nbob_7,tab\there; and more\n', id="awkward notes"),
         pytest.param('"alice"\t"bob_7"', id="quotes and tabs"),
+        pytest.param("Streamer,URL\nAli,https://www.twitch.tv/alice\nBob,twitch.tv/bob_7\n", id="a URL before a name"),
+        pytest.param("Ali,https://www.twitch.tv/alice\nBob,twitch.tv/bob_7\n", id="a URL without a header"),
+        pytest.param("Wer,Kanal\nAli,twitch.tv/alice\nBob,twitch.tv/bob_7\n", id="an unknown header over URLs"),
+        pytest.param("Streamer,URL\nalice,https://x.com/a\nbob_7,https://x.com/b\n", id="links to elsewhere"),
+        pytest.param("Twitch,Language,Followers\nalice,English,12\nbob_7,German,3\nTotal,,15\n", id="a total"),
+        pytest.param("Favourites\n#,Streamer,Twitch\n1,Ali,alice\n2,Bob,bob_7\n", id="a title of one word"),
+        pytest.param("id,login\n1,alice\n2,bob_7\n", id="numbered rows"),
+        pytest.param("Twitch ID\nalice\nbob_7\n", id="logins called ids"),
+        pytest.param("login,processing_enabled\nalice,true\noff,FALSE\nbob_7,t\nblank,\n", id="switched off"),
+        pytest.param("| Login | Notes |\n| --- | --- |\n| alice | fine |\n| bob_7 | |\n", id="Markdown"),
     ],
 )
 def test_every_way_of_saving_gives_the_same_logins(tmp_path, content):
-    assert read(tmp_path, content) == ["alice", "bob_7"]
+    assert read(tmp_path, content).logins == ["alice", "bob_7"]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "id,login,display_name,processing_enabled\n29795919,old,Old,t\n55555,off,Off,f\n77777,b,B,TRUE\n",
+        "Streamer;Twitch ID;URL\nKripp;29795919;twitch.tv/old\nB;77777;twitch.tv/b\nTotal;2;\n",
+    ],
+)
+def test_an_id_goes_before_a_login_which_may_have_changed_hands(tmp_path, content):
+    found = read(tmp_path, content)
+    assert (found.ids, found.logins, len(found.skipped)) == (["29795919", "77777"], [], 1)
+
+
+@pytest.mark.parametrize(
+    ("content", "column"),
+    [
+        ("Wer,Kanal\nAlice,alice\nBob,bob_7\n", "kanal"),
+        ("Alicia,alice\nBob,bob_7\n", "2"),
+        ("Name,URL\nalice,twitch.tv/other\nbob_7,twitch.tv/another\n", "Name"),
+    ],
+)
+def test_the_operator_can_name_the_column(tmp_path, content, column):
+    assert read(tmp_path, content, column).logins == ["alice", "bob_7"]
+    with pytest.raises(BadInput, match="has no column 'nope'"):
+        read(tmp_path, content, "nope")
 
 
 @pytest.mark.parametrize(
@@ -40,6 +76,13 @@ def test_every_way_of_saving_gives_the_same_logins(tmp_path, content):
         pytest.param("", "names no channel", id="empty"),
         pytest.param("alice\nMy favourite streamers\n", "line 2", id="prose is not three logins"),
         pytest.param("https://www.twitch.tv/videos/123\n", "line 1", id="a VOD"),
+        pytest.param("alice,English,12\nbob_7,German,3\n", "--column", id="a table without a header"),
+        pytest.param("alice,English,12", "--column", id="one row of such a table"),
+        pytest.param("Who,Language\nalice,English\n", "--column` one of Who, Language", id="an unknown heading"),
+        pytest.param("URL,Link\ntwitch.tv/a,twitch.tv/b\n", "not certain", id="two columns of links"),
+        pytest.param("user_id\n2.98E+07\n", "line 2: .* not a Twitch id", id="an id that Excel rounded"),
+        pytest.param("login,enabled\nalice,maybe\n", "line 2: enabled must be", id="neither on nor off"),
+        pytest.param('login,notes\nalice,"open\nbob_7,x\n', "never closed", id="an open quote"),
         pytest.param(b"PK\x03\x04\0\0", "not plain text", id="xlsx"),
         pytest.param("a\n" * MAX_BYTES, "limit", id="too large"),
     ],

@@ -40,7 +40,7 @@ RUN mkdir -p /etc/postgresql-common/createcluster.d \
     && apt-get update \
     && apt-get install -y --no-install-recommends postgresql tini \
     && rm -rf /var/lib/apt/lists/* /var/cache/apt/archives/*.deb /etc/ssl/private/* \
-    && install -d -o ghost -g ghost -m 700 /data
+    && install -d -o ghost -g ghost -m 700 /data /backups
 COPY --from=pipeline-packages /opt/venv /opt/venv
 COPY --from=project /opt/project /opt/venv
 ENV BAZAARGHOST_HOME=/data

@@ -76,10 +76,10 @@ def fill(stores, detections):
     for first in range(0, count, VODS_A_FILE):
         chunks = [ChunkKey(vod_id, *span) for vod_id in vod_ids[first : first + VODS_A_FILE] for span in spans]
         stores.lake.scans.replace([scan_of(rng, chunk, names, now) for chunk in chunks])
-        columns = "chunk_key, vod_id, start_second, end_second, lane, state, scanned_at"
+        columns = "chunk_key, vod_id, start_second, end_second, lane, state, scanned_at, matchups, gap_seconds"
         with stores.control.cursor() as cursor, cursor.copy(f"copy control.chunks ({columns}) from stdin") as copy:
             for chunk in chunks:
-                copy.write_row([str(chunk), *chunk, "backlog", "done", now])
+                copy.write_row([str(chunk), *chunk, "backlog", "done", now, DETECTIONS_A_CHUNK, 0])
     for days in reversed(range(CHECKS_A_VOD)):
         then = now - timedelta(days=days)
         stores.lake.checks.append(AvailabilityCheck(key, then, "available", "Twitch plays it.") for key in vod_ids)

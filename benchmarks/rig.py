@@ -42,8 +42,12 @@ class Rig:
         if up.poll() is not None:
             raise SystemExit(log.read_text())
 
+    def run(self, *arguments: str, check: bool = True) -> "subprocess.CompletedProcess[str]":
+        environment = self.home.child_environment()
+        return subprocess.run([*_COMMAND, *arguments], env=environment, check=check, stdout=subprocess.PIPE, text=True)
+
     def stop(self) -> None:
-        subprocess.run([*_COMMAND, "down"], env=self.home.child_environment(), check=True, capture_output=True)
+        self.run("down")
         if self._up:
             self._up.wait()
 

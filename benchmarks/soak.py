@@ -1,7 +1,8 @@
-"""`python -m benchmarks.soak`: `up` through faults and restarts. Fails unless every matchup is found once."""
+"""`python -m benchmarks.soak`: `up` through faults and losses. Fails unless every matchup is found once."""
 
 import json
 import random
+import shutil
 import signal
 import statistics
 import time
@@ -12,6 +13,8 @@ import psutil
 from bazaarghost_dagster.base.errors import TransientError
 from bazaarghost_dagster.demo.double import Vod
 from bazaarghost_dagster.demo.video import Scene, write_vod
+from bazaarghost_dagster.stores import open_stores
+from bazaarghost_dagster.stores.lake.tables import DETECTIONS
 from bazaarghost_dagster.stores.search.database import open_search_database
 from benchmarks.rig import Rig, open_rig, proportional_mb
 
@@ -22,6 +25,7 @@ VOD_SECONDS = 2400
 CHUNKS = (STREAMERS * VODS_EACH + LIVE_STREAMS) * VOD_SECONDS // 300
 LIMIT_SECONDS = 3600
 _NAMES = ("Marrow", "pixel_fox7", "Quillon", "SaltyBiscuit", "xiaoyu88", "Tin.Teapot")
+_HIDDEN = "Quillon"
 _SETTINGS = {
     "BAZAARGHOST_WINDOW_MINUTES": "5",
     "BAZAARGHOST_RETRY_SECONDS": "5",
@@ -29,6 +33,8 @@ _SETTINGS = {
     "BAZAARGHOST_PUBLISH_DELAY_SECONDS": "120",
 }
 _WAITING = "select exists (select from control.unpublished) or exists (select from control.check_requests)"
+_SEARCHABLE = "select count(*) from search.matchups"
+_ALERTED = "select true from control.incidents where key = 'lake_damaged' and closed_at is null"
 _FAULTS = (
     ("api.twitch.tv", 401, 0.02),
     ("api.twitch.tv", 429, 0.03),
@@ -60,6 +66,30 @@ def _kill_worker(rig: Rig) -> None:
         worker.kill()
 
 
+def _lose_a_lake_file(rig: Rig) -> None:
+    """Search must keep every row until the operator repairs it."""
+    with open_stores(rig.home) as stores:
+        max(stores.lake.folder(DETECTIONS).files(), key=lambda path: path.stat().st_size).unlink()
+    before = rig.ask(_SEARCHABLE)
+    if not rig.run("publish", "--rebuild", check=False).returncode or not rig.ask(_ALERTED):
+        raise SystemExit("The loss of a file went unnoticed.")
+    print(rig.run("repair").stdout)
+    if rig.ask(_SEARCHABLE) < before:
+        raise SystemExit("The loss of a file reached search.")
+
+
+def _back_up_then_hide(rig: Rig) -> None:
+    rig.run("backup", str(rig.folder / "backup.zip"))
+    rig.run("hide", "player", _HIDDEN)
+
+
+def _lose_postgres_and_restore(rig: Rig) -> None:
+    rig.stop()
+    shutil.rmtree(rig.home.path / "postgres")
+    print(rig.run("restore", str(rig.folder / "backup.zip")).stdout)
+    rig.start()
+
+
 def _resident_mb(rig: Rig) -> float:
     """Postgres and the services that live as long as `up`. Runs and workers come and go."""
     trees = rig.trees()
@@ -72,7 +102,8 @@ def _compare(rig: Rig, expected: dict[str, list[Scene]]) -> dict[str, int]:
     with open_search_database(rig.home) as search:
         for vod_id, scenes in expected.items():
             found = search.rpc("vod_matchups", {"id": vod_id})
-            for scene in scenes:
+            # A hidden player's matchup that is shown is left over, and so counts as false.
+            for scene in (scene for scene in scenes if scene.name != _HIDDEN):
                 match = next((row for row in found if abs(row["time"] - scene.time) <= 3), None)
                 if match is None:
                     missed += 1
@@ -83,6 +114,7 @@ def _compare(rig: Rig, expected: dict[str, list[Scene]]) -> dict[str, int]:
             extra += len(found)
     return {
         "matchups": sum(map(len, expected.values())),
+        "hidden": sum(scene.name == _HIDDEN for scenes in expected.values() for scene in scenes),
         "missed": missed,
         "doubled_or_false": extra,
         "misread": misread,
@@ -123,7 +155,10 @@ def main() -> None:
             (0.2, lambda: _kill_worker(rig)),
             (0.3, lambda: rig.postgres().send_signal(signal.SIGQUIT)),
             (0.45, lambda: _kill_daemon(rig)),
-            (0.6, go_offline),
+            (0.55, go_offline),
+            (0.6, lambda: _back_up_then_hide(rig)),
+            (0.7, lambda: _lose_postgres_and_restore(rig)),
+            (0.75, lambda: _lose_a_lake_file(rig)),
         ]
         began, memory, peak = time.monotonic(), [], 0.0
         while time.monotonic() - began < LIMIT_SECONDS:
@@ -134,7 +169,7 @@ def main() -> None:
                 peak = max(peak, sum(map(proportional_mb, rig.trees().values())))
                 if events and done >= events[0][0] * CHUNKS:
                     events.pop(0)[1]()
-                if done >= CHUNKS and not rig.ask(_WAITING):
+                elif done >= CHUNKS and not rig.ask(_WAITING):
                     break
         quarter = len(memory) // 4
         figures = {

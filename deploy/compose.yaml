@@ -33,7 +33,10 @@ services:
     env_file: [.env]
     environment:
       BAZAARGHOST_DATABASE_URL: postgresql://bazaarghost:${BAZAARGHOST_POSTGRES_PASSWORD:-}@postgres/bazaarghost
+      BAZAARGHOST_BACKUP_FOLDER: /backups
       BAZAARGHOST_HOST: 0.0.0.0
+      # The site's port is not published, so its callers are Caddy, which replaces a visitor's own X-Forwarded-For.
+      BAZAARGHOST_TRUSTED_PROXIES: "*"
       BAZAARGHOST_PORT: 8000
       BAZAARGHOST_UI_HOST: 0.0.0.0
       BAZAARGHOST_UI_PORT: 3000
@@ -42,7 +45,7 @@ services:
       BAZAARGHOST_CONSOLE_PASSWORD: ${BAZAARGHOST_CONSOLE_PASSWORD:?run ./configure.sh first}
     # The Dagster UI has no password, and Docker's published ports bypass ufw: keep these on 127.0.0.1.
     ports: ["127.0.0.1:3000:3000", "127.0.0.1:8001:8001"]
-    volumes: [home:/data]
+    volumes: [home:/data, backups:/backups]
     networks: [front, back]
     depends_on:
       postgres: { condition: service_healthy }
@@ -81,5 +84,6 @@ networks:
 volumes:
   postgres:
   home:
+  backups:
   certificates:
   metabase:

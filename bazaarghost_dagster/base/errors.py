@@ -1,5 +1,8 @@
 """Failures that the commands report as one line and an exit status, without a traceback."""
 
+import errno
+import os
+
 from sfot.errors import ExitStatus
 
 
@@ -19,6 +22,16 @@ class PermanentError(GhostError):
     """Trying again will not help."""
 
     exit_status = ExitStatus.PERMANENT
+
+
+class LakeDamaged(PermanentError):
+    """Part of the lake is missing or is not as it was written, so nothing may be concluded from it."""
+
+    def __init__(
+        self, cause: str, remedy: str = "Run `bazaarghost repair`, or `bazaarghost restore` a backup."
+    ) -> None:
+        super().__init__(f"{cause} {remedy}")
+        self.cause = cause
 
 
 class TransientError(GhostError):
@@ -53,3 +66,17 @@ def error_for_status(exit_status: int, message: str) -> GhostError:
     """Carry on the worker's verdict, since the two commands share their exit statuses."""
     kinds = (BadInput, PermanentError, TransientError, MissingDependency)
     return next((kind for kind in kinds if kind.exit_status == exit_status), GhostError)(message)
+
+
+def causes(error: BaseException) -> list[BaseException]:
+    """The error, and then each that led to it. Dagster makes circles of them."""
+    chain = [error]
+    while (earlier := chain[-1].__cause__ or chain[-1].__context__) and earlier not in chain:
+        chain.append(earlier)
+    return chain
+
+
+def is_disk_full(error: BaseException) -> bool:
+    """Postgres, DuckDB, Polars and Delta each wrap the system's error in their own, but all keep its words."""
+    words = [os.strerror(errno.ENOSPC), os.strerror(errno.EDQUOT)]
+    return any(each in str(cause) for cause in causes(error) for each in words)

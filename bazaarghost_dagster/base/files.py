@@ -34,3 +34,11 @@ def sync(*paths: Path) -> None:
 def write_atomically(path: Path, text: str) -> None:
     with atomically(path) as temporary:
         temporary.write_text(text)
+
+
+def last_lines(log: Path, count: int) -> str:
+    """On one line, for an error to quote: a container's logs are gone with it."""
+    with log.open("rb") as stream:
+        stream.seek(max(0, log.stat().st_size - 2000))
+        lines = [" ".join(line.split()) for line in stream.read().decode(errors="replace").splitlines()]
+    return " ".join(list(filter(None, lines))[-count:])[-600:] or "(nothing)"

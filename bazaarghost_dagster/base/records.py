@@ -13,7 +13,7 @@ Availability = Literal["available", "unknown", "unavailable"]
 Lane = Literal["live", "backlog"]
 # Of a lookup of chapters. Any but a sure one is repeated.
 Certainty = Literal["sure", "doubtful", "failed"]
-# The state of what pruning leaves of a detection: its slot and time, so that a rescan gives it its old id.
+# The state of what a prune or a repair leaves of a detection: its slot and time, so that a rescan gives it its old id.
 PRUNED = "pruned"
 
 
@@ -92,6 +92,11 @@ class StoredDetection(Detection):
 
     slot: int
     state: str  # type: ignore[assignment]  # the worker's, or `PRUNED`
+
+    @classmethod
+    def place(cls, slot: int, time: float) -> "StoredDetection":
+        """It only keeps a matchup's id for a rescan."""
+        return cls(slot=slot, time=time, state=PRUNED, name=None, rank=None, confidence=0)
 
 
 @dataclass(frozen=True)

@@ -54,8 +54,10 @@ def restore(home: Home, file: Path, overwrite: bool, check: bool) -> None:
         with open_instance(home):
             pass
 
-    manifest = restore_home(home, file, make_dagster_tables, overwrite=overwrite)
+    manifest, orphan = restore_home(home, file, make_dagster_tables, overwrite=overwrite)
     click.echo(f"Restored {counted(manifest.vods, 'VOD')}, as of {plain(manifest.made_at)} UTC.")
+    if orphan:
+        click.echo(f"The lake that had lost its database is now in {orphan}. Delete it once all is well.")
     with open_stores(home) as stores:
         try:
             held = model_and_publish(stores).vods_held

@@ -2,9 +2,11 @@ from pathlib import Path
 
 import click
 
+from bazaarghost_dagster.base.errors import PermanentError
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.base.wording import counted
-from bazaarghost_dagster.pipeline.scanning.importing import import_window, read_windows
+from bazaarghost_dagster.cli.output import plain
+from bazaarghost_dagster.pipeline.scanning.importing import import_windows, read_windows
 from bazaarghost_dagster.pipeline.upkeep.exports import import_export, is_export
 
 
@@ -23,12 +25,26 @@ def import_results(home: Home, files: tuple[Path, ...]) -> None:
             restored = import_export(pipeline.stores, path)
             report_changed_chunks(home, restored.chunk_keys, "Imported from an export.")
             click.echo(f"Restored {counted(restored.matchups, 'matchup')} from {path}.")
-        outcomes = [outcome for window in windows for outcome in import_window(pipeline.stores, window)]
+        imported = import_windows(pipeline.stores, windows)
+        outcomes, failures = imported.outcomes, imported.failures
+        if (
+            failures
+            and failures.keys() == {window.result.source for window in windows}
+            and not exports
+            and not outcomes
+        ):
+            raise next(iter(failures.values()))
         report_changed_chunks(home, [outcome.chunk_key for outcome in outcomes], "Imported.")
         pipeline.publish()
+        for source, error in failures.items():
+            click.echo(plain(f"Skipped {source}: {error}"))
         pipeline.raise_failed_tests()
     if windows:
         matchups = sum(len(outcome.scan.matchups) for outcome in outcomes if outcome.scan)
         click.echo(f"Imported {counted(len(outcomes), 'chunk')} with {counted(matchups, 'matchup')}.")
     if partial := sum(outcome.problem is not None for outcome in outcomes):
         click.echo(f"{partial} of them are covered only in part, and are queued to be scanned here.")
+    # A video that is gone is nothing to mend. Any other failure is.
+    for error in (error for error in failures.values() if not isinstance(error, PermanentError)):
+        error.args = (f"{counted(len(failures), 'video')} could not be imported; the rest is published. {error}",)
+        raise error

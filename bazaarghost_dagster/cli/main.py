@@ -2,14 +2,18 @@
 
 import importlib
 import os
+import shutil
 import signal
 import sys
+import traceback
+from contextlib import suppress
 
 import click
 
-from bazaarghost_dagster.base.errors import GhostError
+from bazaarghost_dagster.base.errors import GhostError, is_disk_full
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.base.processes import registered
+from bazaarghost_dagster.cli.homes import home_for
 from sfot.errors import ExitStatus, SfotError
 
 # Each command lives in `cli/<module>.py` under its own name, and is imported only when it is called.
@@ -30,6 +34,7 @@ _MODULES = {
     "prune": "prune",
     "publish": "publish",
     "remove": "moderation",
+    "repair": "repair",
     "reports": "moderation",
     "rescan": "backlog",
     "restore": "backup",
@@ -45,6 +50,8 @@ _MODULES = {
 }
 # What `down` stops.
 _LONG_RUNNING = _MODULES.keys() - {"dagster", "db", "doctor", "down", "restore", "search", "site", "status"}
+# With less left, Postgres may have died for want of room without saying so.
+_NO_ROOM_BYTES = 1_000_000
 
 
 class _Commands(click.Group):
@@ -65,14 +72,17 @@ class _Commands(click.Group):
 def cli(context: click.Context) -> None:
     """Find your ghost's fights in The Bazaar on other people's streams."""
     context.obj = Home.from_environment()
-    if context.invoked_subcommand in _LONG_RUNNING and not {"-h", "--help"}.intersection(sys.argv):
+    if {"-h", "--help"}.intersection(sys.argv):
+        return
+    # `down` and service managers send SIGTERM; it should clean up as Ctrl-C does.
+    # A shell's background job starts with SIGINT ignored, and Dagster would copy that to SIGTERM.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
+    if signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:  # which it is not under nohup
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
+    context.obj = context.with_resource(home_for(context.obj, [str(context.invoked_subcommand), *sys.argv[2:]]))
+    if context.invoked_subcommand in _LONG_RUNNING:
         context.with_resource(registered(context.obj))
-        # `down` and service managers send SIGTERM; it should clean up as Ctrl-C does.
-        # A shell's background job starts with SIGINT ignored, and Dagster would copy that to SIGTERM.
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, signal.default_int_handler)
-        if signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:  # which it is not under nohup
-            signal.signal(signal.SIGHUP, signal.default_int_handler)
 
 
 def main() -> None:
@@ -89,8 +99,24 @@ def main() -> None:
         _fail("Interrupted.", ExitStatus.INTERRUPTED)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    except OSError as error:
-        _fail(str(error), ExitStatus.INTERNAL)
+    except Exception as error:
+        _fail(_explain(error), ExitStatus.INTERNAL)
+
+
+def _explain(error: Exception) -> str:
+    """The traceback goes to the home's logs, if there is a home and room in it."""
+    home = Home.from_environment()
+    if is_disk_full(error) or (home.path.is_dir() and shutil.disk_usage(home.path).free < _NO_ROOM_BYTES):
+        return f"The disk is full. Free some space, and run this again. The home is {home.path}."
+    if isinstance(error, OSError):
+        return str(error)
+    log, message = home.path / "logs" / "commands.log", f"Unexpected {type(error).__name__}: {str(error)[:300]}"
+    with suppress(OSError):
+        log.parent.mkdir(exist_ok=True)
+        with log.open("a") as stream:
+            traceback.print_exception(error, file=stream)
+        return f"{message} ({log} has the traceback.)"
+    return message
 
 
 def _fail(message: str, status: int) -> None:

@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 import click
 
-from bazaarghost_dagster.base.errors import GhostError, PermanentError
+from bazaarghost_dagster.base.errors import GhostError, LakeDamaged, PermanentError
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.base.wording import counted
 from bazaarghost_dagster.cli.output import plain, print_json, print_table
@@ -12,9 +12,9 @@ from bazaarghost_dagster.pipeline.catalog.vetting import known_streamer
 from bazaarghost_dagster.pipeline.publishing import moderation
 from bazaarghost_dagster.pipeline.publishing.publisher import model_and_publish
 from bazaarghost_dagster.pipeline.publishing.visitors import drain_reports
+from bazaarghost_dagster.pipeline.publishing.withdrawing import withdraw_without_lake
 from bazaarghost_dagster.stores import Stores, open_stores
 from bazaarghost_dagster.stores.control import unpublished
-from bazaarghost_dagster.stores.control.reports import close
 
 _undo = click.option("--undo", is_flag=True, help="Take the decision back.")
 _REPORT_ID = click.IntRange(1, 2**62)
@@ -22,13 +22,20 @@ _REPORT_ID = click.IntRange(1, 2**62)
 
 @contextmanager
 def _then_publish(home: Home, *, withdraws: bool = False) -> Iterator[Stores]:
-    """A failing SQL test holds back any decision but one that `withdraws` something."""
+    """A failing SQL test or a damaged lake holds back any decision but one that `withdraws` something."""
     with open_stores(home) as stores:
         earlier = {change.revision for change in unpublished.changes(stores.control)}
         yield stores
         touched = [change.vod_id for change in unpublished.changes(stores.control) if change.revision not in earlier]
         try:
-            model_and_publish(stores)
+            try:
+                model_and_publish(stores)
+            except LakeDamaged as damage:
+                if not withdraws:
+                    raise
+                withdraw_without_lake(stores)
+                click.echo(f"This is out of search, but nothing else can be published: {damage}", err=True)
+                return
             for change in unpublished.changes(stores.control, touched):
                 if change.held_by and not withdraws:
                     raise PermanentError(f"VOD {change.vod_id} fails the test {change.held_by}.")
@@ -81,7 +88,8 @@ def player(home: Home, name: str, undo: bool) -> None:
     """Hide a player's matchups, past and future."""
     with _then_publish(home, withdraws=not undo) as stores:
         matchups = moderation.set_player_hidden(stores, name, not undo)
-    click.echo(f"{name} is {'no longer ' if undo else ''}hidden ({counted(matchups, 'matchup')} so far).")
+    so_far = "" if matchups is None else f" ({counted(matchups, 'matchup')} so far)"
+    click.echo(f"{name} is {'no longer ' if undo else ''}hidden{so_far}.")
 
 
 @hide.command()
@@ -139,7 +147,7 @@ def dismiss(home: Home, report_id: int | None, everything: bool) -> None:
         raise click.UsageError("Give either a REPORT_ID or --all.")
     with open_stores(home) as stores:
         if report_id is None:
-            click.echo(f"Dismissed {counted(len(close(stores.control, None, 'dismissed')), 'report')}.")
+            click.echo(f"Dismissed {counted(moderation.dismiss_all_reports(stores), 'report')}.")
             return
         moderation.close_report(stores, report_id, "dismissed")
     click.echo(f"Report {report_id} is dismissed.")

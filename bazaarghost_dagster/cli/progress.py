@@ -1,5 +1,6 @@
 """Scan chunks in the foreground under a progress bar, publish them, and say how it went."""
 
+import sys
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
@@ -34,7 +35,7 @@ def scan_and_publish(pipeline: Jobs, chunk_keys: Sequence[str], vod_ids: Sequenc
 def _scan_with_bar(pipeline: Jobs, chunk_keys: Sequence[str]) -> None:
     columns = (TextColumn("{task.description}"), BarColumn(), TaskProgressColumn(), TimeRemainingColumn())
     finished = threading.Event()
-    bar = Progress(*columns, console=Console(stderr=True), redirect_stdout=False, redirect_stderr=False)
+    bar = Progress(*columns, console=Console(file=sys.stderr), redirect_stdout=False, redirect_stderr=False)
     task = bar.add_task(f"Scanning {counted(len(chunk_keys), 'chunk')}", total=100)
     follower = threading.Thread(target=_follow, args=(pipeline.stores.home, chunk_keys, bar, finished), daemon=True)
     with bar:

@@ -13,7 +13,6 @@ from bazaarghost_dagster.pipeline.upkeep import pruning
 from bazaarghost_dagster.pipeline.upkeep.selection import Order, Rule
 from bazaarghost_dagster.pipeline.upkeep.settings import UpkeepSettings
 from bazaarghost_dagster.stores import Stores, open_stores
-from bazaarghost_dagster.stores.control import prunes
 
 _PATIENCE_SECONDS = 20
 
@@ -82,7 +81,7 @@ def _summary(outcome: pruning.Pruning, dry_run: bool) -> str:
 
 
 def _print_history(stores: Stores, as_json: bool) -> None:
-    past = prunes.history(stores.control)
+    past = pruning.history(stores)
     if as_json:
         print_json([asdict(each) for each in past])
     else:

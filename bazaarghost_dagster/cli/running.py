@@ -1,7 +1,8 @@
 """Run the pipeline's jobs in this process, recorded in the same instance that the daemon and the UI use."""
 
+import io
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, redirect_stderr, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -32,17 +33,13 @@ class Jobs:
         self, job: str, config: jobs.RunConfig | None = None, tags: Mapping[str, str] | None = None
     ) -> dict[str, dict[str, Any]]:
         """Run a job, raising what its assets raise. Returns their metadata by asset name."""
+        definition, resources = load_definitions().resolve_job_def(job), {"stores": stores_resource(self.stores.home)}
         try:
-            result = (
-                load_definitions()
-                .resolve_job_def(job)
-                .execute_in_process(
-                    run_config={**(config or {}), **_QUIET},
-                    instance=self.instance,
-                    tags=tags,
-                    resources={"stores": stores_resource(self.stores.home)},
+            # Dagster prints each event that it fails to store, as on a full disk. The error that it raises is enough.
+            with redirect_stderr(io.StringIO()):
+                result = definition.execute_in_process(
+                    run_config={**(config or {}), **_QUIET}, instance=self.instance, tags=tags, resources=resources
                 )
-            )
         except dg.DagsterExecutionInterruptedError:
             raise KeyboardInterrupt from None
         made = [event.step_materialization_data.materialization for event in result.get_asset_materialization_events()]

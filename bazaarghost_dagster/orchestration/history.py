@@ -14,7 +14,7 @@ def trim_runs(instance: dg.DagsterInstance, days: int, most: int) -> int:
     """Delete finished runs past either limit, except each job's last and those of a backfill under way."""
     too_old = dg.RunsFilter(statuses=FINISHED, updated_before=datetime.now(UTC) - timedelta(days=days))
     records = list(instance.get_run_records(too_old))
-    if (excess := instance.get_runs_count() - most) > 0:
+    if (excess := instance.get_runs_count(dg.RunsFilter(statuses=FINISHED)) - most) > 0:
         records += instance.get_run_records(dg.RunsFilter(statuses=FINISHED), limit=excess, ascending=True)
     runs = {record.dagster_run.run_id: record.dagster_run for record in records}
     for job in {run.job_name for run in runs.values()}:

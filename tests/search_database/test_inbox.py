@@ -1,7 +1,10 @@
+from contextlib import suppress
+
+import httpx
 import pytest
 
 from bazaarghost_dagster.stores.search.failures import Refused
-from tests.support.supabase import publish, vod
+from tests.support.supabase import PUBLISHABLE_KEY, publish, search_home, vod
 
 
 @pytest.fixture(autouse=True)
@@ -48,7 +51,7 @@ def test_an_unknown_video_cannot_be_flagged(visitor):
         visitor.rpc("report_stale_video", {"vod_id": "2"})
 
 
-def test_one_matchup_takes_five_suggestions(visitor):
+def test_one_matchup_takes_five_suggestions_from_a_visitor(visitor):
     for number in range(5):
         suggest(visitor, f"Name{number}")
     with pytest.raises(Refused, match="inbox is full"):
@@ -74,3 +77,55 @@ def test_a_flood_of_one_kind_is_capped_and_leaves_room_for_the_other(visitor, sq
 def test_the_hourly_cap_lapses(visitor, sql):
     sql.execute("insert into search.report_rates values ('wrong_name', now() - interval '2 hours', 200)")
     assert suggest(visitor, "Xiao") == {"received": True}
+
+
+def flood(visitor, address):
+    """Returns how many of 30 reports were taken."""
+    taken = 0
+    for number in range(30):
+        with suppress(Refused):
+            visitor.rpc("report_wrong_name", {"id": f"2-{number * 100}", "suggested_name": "Spam"}, visitor=address)
+            taken += 1
+    return taken
+
+
+def test_one_visitor_locks_out_no_other_and_is_not_stored_by_address(publisher, visitor, sql):
+    publish(publisher, vod("2", *["Marrow"] * 30))
+    assert flood(visitor, "2001:db8::1") == 20
+    arguments = {"id": "1-100", "suggested_name": "Xiao"}
+    with pytest.raises(Refused, match="Your share"):
+        visitor.rpc("report_wrong_name", arguments, visitor="2001:db8::2")
+    assert visitor.rpc("report_wrong_name", arguments, visitor="203.0.113.7") == {"received": True}
+    stored = [sql.execute(f"table search.{table}").fetchall() for table in ("reports", "visitor_rates")]
+    assert "203.0.113" not in repr(stored)
+
+
+def test_one_visitor_uses_up_neither_a_matchups_suggestions_nor_a_day(visitor, sql):
+    def report(name, address):
+        return visitor.rpc("report_wrong_name", {"id": "1-100", "suggested_name": name}, visitor=address)
+
+    for number in range(5):
+        report(f"Name{number}", "203.0.113.7")
+    assert report("Sixth", "203.0.113.8") == {"received": True}
+    sql.execute("update search.visitor_rates set hour = hour + interval '1 minute', taken = 50")
+    with pytest.raises(Refused, match="Your share"):
+        report("Seventh", "203.0.113.8")
+    sql.execute("update search.visitor_rates set hour = hour - interval '1 day'")
+    assert report("Seventh", "203.0.113.8") == {"received": True}
+
+
+def test_through_supabase_a_visitor_is_who_its_edge_says(publisher, search_url, tmp_path):
+    publish(publisher, vod("2", *["Marrow"] * 30))
+    with search_home("supabase", search_url, tmp_path) as home:
+
+        def report(number, **headers):
+            body = {"id": f"2-{number * 100}", "suggested_name": "Spam"}
+            headers = {"apikey": PUBLISHABLE_KEY, **{name.replace("_", "-"): headers[name] for name in headers}}
+            url = f"{home.values['SUPABASE_URL']}/rest/v1/rpc/report_wrong_name"
+            return httpx.post(url, json=body, headers=headers, trust_env=False).status_code
+
+        made_up = [
+            {"x_forwarded_for": f"10.0.0.{n}, 203.0.113.7", "x_bazaarghost_visitor": f"10.0.0.{n}"} for n in range(21)
+        ]
+        assert [report(number, **headers) for number, headers in enumerate(made_up)] == [200] * 20 + [429]
+        assert report(21, cf_connecting_ip="203.0.113.8", x_forwarded_for="203.0.113.7") == 200

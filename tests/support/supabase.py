@@ -109,7 +109,7 @@ def search_home(route, database_url, folder):
 
 
 def empty_search_database(connection):
-    for table in ("matchups", "vods", "names", "streamers", "reports", "report_rates"):
+    for table in ("matchups", "vods", "names", "streamers", "reports", "report_rates", "visitor_rates"):
         connection.execute(f"delete from search.{table}")
     connection.execute("update search.totals set names = 0")
 

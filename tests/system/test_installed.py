@@ -55,3 +55,5 @@ def test_ingest_runs_from_a_git_url(tmp_path, home, twitch, vod_folder):
     url = twitch.hls_url(twitch.add_vod(twitch.add_channel("streamer"), media=vod_folder))
     subprocess.run([*program, "ingest", url], env=home.child_environment(), cwd=tmp_path, check=True)
     assert len(search_json(home, "Marrow")) == 1
+    listing = [*program, "dagster", "asset", "list"]
+    assert "detections" in subprocess.check_output(listing, env=home.child_environment(), cwd=tmp_path, text=True)

@@ -3,6 +3,7 @@
 import json
 import logging
 from typing import Any
+from urllib.parse import quote
 
 from starlette.applications import Starlette
 from starlette.middleware import Middleware
@@ -31,7 +32,9 @@ def api_app(throttle: Throttle) -> Starlette:
         try:
             if isinstance(arguments := await _arguments_or_refusal(name, request), Response):
                 return arguments
-            return JSONResponse(await throttle.run(lambda database: database.rpc(name, arguments)))
+            # A proxy may pass on anything as the address, and it goes into a header.
+            visitor = quote(request.client.host, safe=":") if name in INBOX_FUNCTIONS and request.client else None
+            return JSONResponse(await throttle.run(lambda database: database.rpc(name, arguments, visitor=visitor)))
         except ClientDisconnect:
             return Response(status_code=400)
         except GhostError as error:

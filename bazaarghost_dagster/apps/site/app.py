@@ -7,11 +7,13 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
+from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
 
 from bazaarghost_dagster.apps.serving import with_default_headers
 from bazaarghost_dagster.apps.site.api import api_app, failure_response
 from bazaarghost_dagster.apps.site.eventsub import eventsub_route
 from bazaarghost_dagster.apps.site.pages import page_routes
+from bazaarghost_dagster.apps.site.settings import SiteSettings
 from bazaarghost_dagster.apps.site.site import WEB
 from bazaarghost_dagster.apps.site.throttle import Throttle
 from bazaarghost_dagster.base.errors import GhostError
@@ -44,7 +46,11 @@ def create_app(home: Home, database: SearchDatabase) -> Starlette:
             *page_routes(home, throttle),
             *(Mount(f"/{folder.name}", StaticFiles(directory=folder)) for folder in WEB.iterdir() if folder.is_dir()),
         ],
-        middleware=[Middleware(with_default_headers, _HEADERS), Middleware(GZipMiddleware, compresslevel=4)],
+        middleware=[
+            Middleware(ProxyHeadersMiddleware, home.settings(SiteSettings).trusted_proxies),
+            Middleware(with_default_headers, _HEADERS),
+            Middleware(GZipMiddleware, compresslevel=4),
+        ],
     )
 
 

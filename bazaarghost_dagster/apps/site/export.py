@@ -7,7 +7,7 @@ from pathlib import Path
 from bazaarghost_dagster.apps.site.previews import Preview
 from bazaarghost_dagster.apps.site.settings import SiteSettings
 from bazaarghost_dagster.apps.site.site import WEB, Site
-from bazaarghost_dagster.base.errors import BadInput
+from bazaarghost_dagster.base.errors import BadInput, is_disk_full
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.stores.search.settings import SupabaseSettings
 
@@ -29,7 +29,8 @@ def export_site(home: Home, folder: Path) -> Site:
                     (folder / part.name).rename(Path(scratch) / part.name)
                 part.replace(folder / part.name)
     except OSError as error:
-        raise BadInput(f"Cannot write the site to {folder}: {error.strerror or error}.") from None
+        cause = "the disk is full" if is_disk_full(error) else error.strerror or str(error)[:200]
+        raise BadInput(f"Cannot write the site to {folder}: {cause}.") from None
     return site
 
 

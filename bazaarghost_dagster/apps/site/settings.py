@@ -17,4 +17,5 @@ def _checked_contact(value: str) -> str:
 class SiteSettings(SettingsGroup):
     site_url: BaseUrl | None = None
     server_url: BaseUrl | None = None
+    trusted_proxies: str = "127.0.0.1,::1"
     contact: Annotated[str, AfterValidator(_checked_contact)] | None = None

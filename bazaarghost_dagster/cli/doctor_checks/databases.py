@@ -12,8 +12,9 @@ from bazaarghost_dagster.base.settings import DatabaseSettings
 from bazaarghost_dagster.base.wording import counted, size
 from bazaarghost_dagster.cli.doctor_checks.findings import Broken, Doubtful, Finding, Skipped, check, needed
 from bazaarghost_dagster.pipeline.publishing.settings import PublishingSettings
-from bazaarghost_dagster.stores.control.database import MIGRATIONS
+from bazaarghost_dagster.stores.control.database import MIGRATIONS, check_partner
 from bazaarghost_dagster.stores.control.symptoms import latest_youtube_source
+from bazaarghost_dagster.stores.partners import DatabaseLost
 from bazaarghost_dagster.stores.postgres import privileges
 from bazaarghost_dagster.stores.postgres.cluster import Cluster
 from bazaarghost_dagster.stores.postgres.connection import Connection, connect, database_url
@@ -51,6 +52,8 @@ def _connect_if_running(home: Home) -> Connection:
     "Check BAZAARGHOST_DATABASE_URL, and that the server lets this machine in.",
 )
 def _pipeline_schema(home: Home) -> str:
+    if home.settings(DatabaseSettings).database_url is None and Cluster(home).is_lost():
+        raise Broken(str(DatabaseLost.of(home)), "Restore a backup.")
     with _connect_if_running(home) as control:
         try:
             pending = pending_migrations(control, MIGRATIONS, "control_migrations")
@@ -60,6 +63,7 @@ def _pipeline_schema(home: Home) -> str:
             raise Broken("Migrations are pending, and this user may not create schemas.", "Make it the owner.")
         if pending:
             raise Doubtful(f"{counted(len(pending), 'migration')} pending, until the next start.", _MIGRATE)
+        check_partner(home, control)
         return f"Postgres {control.info.server_version // 10_000}, up to date."
 
 

@@ -8,6 +8,7 @@ from bazaarghost_dagster.base.errors import BadInput
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.cli.doctor_checks.databases import database_findings, latest_youtube_video
 from bazaarghost_dagster.cli.doctor_checks.findings import Finding
+from bazaarghost_dagster.cli.doctor_checks.lake import lake_finding
 from bazaarghost_dagster.cli.doctor_checks.machine import machine_findings, settings_finding
 from bazaarghost_dagster.cli.doctor_checks.twitch import TwitchChecks
 from bazaarghost_dagster.cli.doctor_checks.videos import video_findings
@@ -39,6 +40,7 @@ def examine(home: Home, videos: Sequence[str] = (), *, test_alert: bool = False)
 def _findings(home: Home, addresses: dict[str, Address], test_alert: bool) -> Iterator[Finding]:
     yield from machine_findings(home)
     yield from database_findings(home)
+    yield lake_finding(home)
     twitch = TwitchChecks(home, addresses["twitch"].id if "twitch" in addresses else None)
     yield from twitch.findings()
     youtube_url = addresses["youtube"].location if "youtube" in addresses else latest_youtube_video(home)

@@ -2,6 +2,7 @@
 
 import json
 import socket
+import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
@@ -65,4 +66,9 @@ def _reserve(held: ExitStack, host: str, port: int) -> int:
         token.bind((LOOPBACK, port))
     except OSError:
         raise AlreadyInUse(f"Port {port} is reserved, probably by another home: choose another.") from None
+    if sys.platform == "linux":
+        # Bound but not listening, it lets the service in, and keeps the system from giving the port to anyone else.
+        holder = held.enter_context(socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET))
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        holder.bind((host, port))
     return port

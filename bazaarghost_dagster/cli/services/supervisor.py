@@ -13,6 +13,7 @@ from pathlib import Path
 
 from bazaarghost_dagster.base import processes
 from bazaarghost_dagster.base.errors import TransientError
+from bazaarghost_dagster.base.files import last_lines
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.cli.services.addresses import Address
 from bazaarghost_dagster.cli.services.programs import Program, stages
@@ -41,7 +42,9 @@ class Supervisor:
         while waiting := [program for program in programs if not program.is_ready()]:
             ended = [program for program in programs if self._running[program][0].poll() is not None]
             if failed := ended or (waiting if time.monotonic() > deadline else []):
-                raise TransientError(f"The {failed[0].name} did not start; see {self._log(failed[0])}.")
+                log, status = self._log(failed[0]), self._running[failed[0]][0].returncode
+                how = f"within {_START_SECONDS} s" if status is None else f"(status {status})"
+                raise TransientError(f"The {failed[0].name} did not start {how}. {log} ends: {last_lines(log, 3)}")
             time.sleep(0.2)
 
     def watch(self) -> None:

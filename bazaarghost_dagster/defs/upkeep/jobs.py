@@ -3,17 +3,26 @@ from datetime import timedelta
 
 import dagster as dg
 
+from bazaarghost_dagster.base.leftovers import clear_leftovers
 from bazaarghost_dagster.defs.conventions import op_job
 from bazaarghost_dagster.defs.resources import StoresParam
 from bazaarghost_dagster.orchestration import jobs
 from bazaarghost_dagster.orchestration.events import report_chunks
 from bazaarghost_dagster.orchestration.history import trim_runs
 from bazaarghost_dagster.orchestration.partitions import retire_keys
+from bazaarghost_dagster.pipeline.upkeep.daily_backups import back_up_daily
 from bazaarghost_dagster.pipeline.upkeep.settings import UpkeepSettings
 from bazaarghost_dagster.stores.control import attempts, chunks, dagster_checks, incidents, reports
 
 # Longer than any of the console's charts looks back.
 LOG_AGE = timedelta(days=90)
+
+
+@dg.op(out=dg.Out(dg.Nothing))
+def write_backup(context: dg.OpExecutionContext, stores: StoresParam) -> None:
+    """Write a verified backup to BAZAARGHOST_BACKUP_FOLDER, and delete the oldest."""
+    path = back_up_daily(stores)
+    context.add_output_metadata({"path": str(path)} if path else {"skipped": "BAZAARGHOST_BACKUP_FOLDER is not set."})
 
 
 @dg.op(out=dg.Out(dg.Nothing))
@@ -35,6 +44,7 @@ def merge_small_files(context: dg.OpExecutionContext, stores: StoresParam) -> No
 @dg.op(out=dg.Out(dg.Nothing))
 def merge_and_vacuum(context: dg.OpExecutionContext, stores: StoresParam) -> None:
     """Merge all the lake's files, and free the space of replaced rows."""
+    clear_leftovers(stores.home)
     context.add_output_metadata({"files_removed": stores.lake.compact()})
 
 
@@ -51,6 +61,7 @@ def trim_history(context: dg.OpExecutionContext, stores: StoresParam) -> None:
 
 
 # Apart, so that a full export folder stops neither compaction nor trimming.
+back_up_job = op_job(jobs.BACK_UP, write_backup)
 cap_archive_job = op_job(jobs.CAP_ARCHIVE, prune_archive)
 compact_lake_job = op_job(jobs.COMPACT_LAKE, merge_small_files)
 tidy_lake_job = op_job(jobs.TIDY_LAKE, merge_and_vacuum)

@@ -63,6 +63,10 @@ _KINDS = {
     incidents.TEST_FAILED: Kind(
         "A SQL test holds VODs back from search", "`bazaarghost check` shows the rows. The VODs go out once it passes."
     ),
+    incidents.LAKE_DAMAGED: Kind(
+        "The lake is damaged", "Search keeps what it has. `bazaarghost repair --dry-run` shows what can be mended."
+    ),
+    incidents.BACKUP_OLD: Kind("The newest backup is old", "The Dagster UI has the logs of `back_up`, and can run it."),
     incidents.WORKER_UNUSABLE: Kind("The worker cannot start", "`bazaarghost doctor` names what is missing."),
 }
 

@@ -4,8 +4,10 @@ from base64 import b64encode
 from collections.abc import Collection
 
 from bazaarghost_dagster.base.records import ChunkCrops
+from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import sent_crops
 from bazaarghost_dagster.stores.lake.public import chunks_with_crops, with_jpegs
+from bazaarghost_dagster.stores.lake.tables import CROPS
 from bazaarghost_dagster.stores.lake.warehouse import Session
 from bazaarghost_dagster.stores.postgres.connection import Connection
 from bazaarghost_dagster.stores.search.database import SearchDatabase
@@ -14,17 +16,18 @@ _CROPS_PER_CALL = 100
 
 
 def unsent_crops(
-    control: Connection, session: Session, vod_ids: list[str], published: Collection[str], room: int
+    stores: Stores, session: Session, vod_ids: list[str], published: Collection[str], room: int
 ) -> list[ChunkCrops]:
     """The chunks to send, leaving out those older than all that fits in `room` bytes.
 
     Call it before changing the VODs: it first strikes from the ledger whatever that change could delete.
     """
-    chunks = chunks_with_crops(session)
+    control, chunks = stores.control, chunks_with_crops(session)
     sent = sent_crops.keep_only(control, vod_ids, [chunk for chunk in chunks if chunk.vod_id in published])
     unsent = [chunk for chunk in chunks if chunk.chunk_key not in sent] if room > 0 else []
     if unsent and (horizon := sent_crops.horizon(control, room)):
         unsent = [chunk for chunk in unsent if chunk.played_at > horizon]
+    stores.lake.folder(CROPS).verify({chunk.vod_id for chunk in unsent})
     return with_jpegs(session, unsent)
 
 

@@ -7,31 +7,18 @@ from typing import Any
 
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.platforms.registry import platform_named
-from bazaarghost_dagster.stores.lake.public import PublicVod, public_vods, withdrawn_slots
+from bazaarghost_dagster.stores.lake.public import PublicVod, public_vods
 from bazaarghost_dagster.stores.lake.warehouse import Session
-from bazaarghost_dagster.stores.search.database import SearchDatabase
 
 Document = dict[str, Any]
 
 # A check that changes nothing else is published only this often, as it means sending the whole VOD. With daily checks
 # the date shown is then under the eight days at which the site asks for another, and every weekly check counts.
 _RESEND_AFTER = timedelta(days=6)
-_PAGE = 1_000
 
 
 def vod_documents(home: Home, session: Session) -> dict[str, Document]:
     return {vod.vod_id: _document(home, vod) for vod in public_vods(session)}
-
-
-def with_withdrawals_only(search: SearchDatabase, session: Session, wanted: Document) -> Document | None:
-    """For a VOD that is held back: what is published of it, less what was removed or hidden. None if nothing was."""
-    shown: list[dict[str, Any]] = []
-    arguments = {"id": wanted["id"], "page_size": _PAGE}
-    while page := search.rpc("vod_matchups", {**arguments, "after": shown[-1]["cursor"] if shown else None}):
-        shown += [{**row, "slot": int(row["id"].rpartition("-")[2])} for row in page]
-    if not (withdrawn := withdrawn_slots(session, wanted["id"], shown)):
-        return None
-    return {**wanted, "matchups": [row for row in shown if row["slot"] not in withdrawn], "digest": "held"}
 
 
 def _document(home: Home, vod: PublicVod) -> Document:

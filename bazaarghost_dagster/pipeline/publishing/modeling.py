@@ -19,6 +19,10 @@ class Build:
 
 def build_models(stores: Stores, *, everything: bool = False, write: bool = True, test: bool = True) -> Build:
     """By default for the VODs that have changed. A VOD is cleared for publishing only if it is written and tested."""
+    if everything:
+        from bazaarghost_dagster.stores.lake import integrity  # which loads Polars
+
+        integrity.verify(stores)
     with stores.home.lock(_MODELING_LOCK):
         changes = unpublished.changes(stores.control)
         vod_ids = None if everything else [change.vod_id for change in changes]

@@ -4,21 +4,23 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from bazaarghost_dagster.base.errors import GhostError
+from bazaarghost_dagster.base.errors import GhostError, LakeDamaged
 from bazaarghost_dagster.pipeline.publishing.crops import send_crops, unsent_crops
-from bazaarghost_dagster.pipeline.publishing.documents import Document, vod_documents, with_withdrawals_only
+from bazaarghost_dagster.pipeline.publishing.documents import Document, vod_documents
 from bazaarghost_dagster.pipeline.publishing.modeling import build_models
-from bazaarghost_dagster.pipeline.publishing.settings import PublishingSettings
+from bazaarghost_dagster.pipeline.publishing.settings import PUBLISHER_LOCK, PublishingSettings
 from bazaarghost_dagster.pipeline.publishing.size_cap import enforce_size_cap, room_for_crops
-from bazaarghost_dagster.pipeline.publishing.unknown_vods import PAGE, RESTORED_FACT, find_unknown_vods
+from bazaarghost_dagster.pipeline.publishing.unknown_vods import RESTORED_FACT, find_unknown_vods
+from bazaarghost_dagster.pipeline.publishing.withdrawing import with_withdrawals_only
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import chunks, key_values, unpublished, vods
 from bazaarghost_dagster.stores.control.incidents import PUBLISHING_FAILED, close_incident, open_incident
+from bazaarghost_dagster.stores.lake import completeness
 from bazaarghost_dagster.stores.lake.warehouse import open_warehouse
 from bazaarghost_dagster.stores.search.database import SearchDatabase, open_search_database
 from bazaarghost_dagster.stores.search.failures import Refused
+from bazaarghost_dagster.stores.search.published import PAGE
 
-PUBLISHER_LOCK = "publisher"
 # Each call must finish inside Supabase's 8 s, and each reply stay under its 1,000 rows.
 VODS_PER_PASS = 200
 ROWS_PER_CALL = 2_000
@@ -53,6 +55,8 @@ def publish(stores: Stores, *, everything: bool = False) -> Publication:
         with open_search_database(stores.home) as search:
             publisher = _Publisher(stores, search)
             publisher.run(everything)
+    except LakeDamaged:
+        raise  # It has an incident of its own.
     except GhostError as error:
         open_incident(stores.control, PUBLISHING_FAILED, str(error))
         raise
@@ -87,8 +91,11 @@ class _Publisher:
         cleared = [vod_id for vod_id in vod_ids if vod_id not in untested]
         room = room_for_crops(self._stores, self._search) if home.settings(PublishingSettings).publish_crops else None
         with open_warehouse(self._stores, vod_ids) as session:
+            # What the lake has lost would be erased from search too.
+            if completeness.shortfall(self._stores, session, vod_ids):
+                completeness.require_complete(self._stores, vod_ids)
             documents = vod_documents(home, session)
-            crops = [] if room is None else unsent_crops(control, session, vod_ids, there, room)
+            crops = [] if room is None else unsent_crops(self._stores, session, vod_ids, there, room)
             still_shown = [documents[vod_id] for vod_id in sorted(untested & there.keys() & documents.keys())]
             writes = [trimmed for vod in still_shown if (trimmed := with_withdrawals_only(self._search, session, vod))]
         wanted = {

@@ -4,6 +4,8 @@ from pydantic import Field
 
 from bazaarghost_dagster.base.settings import SettingsGroup
 
+PUBLISHER_LOCK = "publisher"
+
 
 class PublishingSettings(SettingsGroup):
     publish_crops: bool = False

@@ -4,19 +4,16 @@ from bazaarghost_dagster.base.errors import PermanentError
 from bazaarghost_dagster.stores.control import key_values, vods
 from bazaarghost_dagster.stores.postgres.connection import Connection
 from bazaarghost_dagster.stores.search.database import SearchDatabase
+from bazaarghost_dagster.stores.search.published import published_ids
 
 # Noted by a restore, after which the search database is expected to hold what the backup does not.
 RESTORED_FACT = "restored_and_not_republished"
-PAGE = 1_000
 _FEW = 10
 
 
 def find_unknown_vods(control: Connection, search: SearchDatabase) -> list[str]:
     """Refuses if most of what is published is unknown, which means that it is another home's."""
-    published: list[str] = []
-    while page := search.rpc("published_vods", {"after": published[-1] if published else "", "page_size": PAGE}):
-        published += [row["id"] for row in page]
-    known = set(vods.all_ids(control))
+    published, known = published_ids(search), set(vods.all_ids(control))
     unknown = [vod_id for vod_id in published if vod_id not in known]
     is_foreign = 2 * len(unknown) > len(published) and (len(unknown) >= _FEW or not known)
     if is_foreign and not key_values.recall(control, RESTORED_FACT):

@@ -1,22 +1,26 @@
 """Drain the visitors' inbox. Nothing is believed: a flag prompts our own check, a report awaits the operator."""
 
 from bazaarghost_dagster.stores import Stores
-from bazaarghost_dagster.stores.control import check_requests, reports, vods
+from bazaarghost_dagster.stores.control import check_requests, dump, reports, vods
 from bazaarghost_dagster.stores.search.database import open_search_database
 
 _PAGE = 500
 
 
 def drain_reports(stores: Stores) -> int:
-    """Move one page of the inbox into our own stores, and return its size."""
-    control = stores.control
+    """Move the inbox into our own stores, and return its size."""
+    control, drained = stores.control, 0
+    # A home with no videos would drop every report, and they must be another home's.
+    if not dump.refers_to_a_lake(control):
+        return 0
     with open_search_database(stores.home) as search:
-        if not (inbox := search.rpc("read_reports", {"page_size": _PAGE})):
-            return 0
-        with control.transaction():
-            check_requests.add(control, vods.flag(control, [row["vod_id"] for row in inbox if row["kind"] == "stale"]))
-            for row in inbox:
-                if row["kind"] == "wrong_name":
-                    reports.add(control, row["vod_id"], row["slot"], row["suggested_name"], row["created_at"])
-        search.rpc("acknowledge_reports", {"ids": ",".join(str(row["id"]) for row in inbox)})
-    return len(inbox)
+        while inbox := search.rpc("read_reports", {"page_size": _PAGE}):
+            with control.transaction():
+                stale = [row["vod_id"] for row in inbox if row["kind"] == "stale"]
+                check_requests.add(control, vods.flag(control, stale))
+                for row in inbox:
+                    if row["kind"] == "wrong_name":
+                        reports.add(control, row["vod_id"], row["slot"], row["suggested_name"], row["created_at"])
+            search.rpc("acknowledge_reports", {"ids": ",".join(str(row["id"]) for row in inbox)})
+            drained += len(inbox)
+    return drained

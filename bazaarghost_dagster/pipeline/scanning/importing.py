@@ -4,10 +4,10 @@ import base64
 import binascii
 import math
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from bazaarghost_dagster.base.errors import BadInput
+from bazaarghost_dagster.base.errors import BadInput, GhostError, LakeDamaged, PermanentError, TransientError
 from bazaarghost_dagster.base.records import ChunkKey, Span, subtract
 from bazaarghost_dagster.pipeline.catalog import added
 from bazaarghost_dagster.pipeline.catalog.chunks import add_chunks
@@ -53,6 +53,26 @@ def read_windows(path: Path) -> list[Window]:
     if not windows:
         raise BadInput(f"{path} holds no finished scan.")
     return windows
+
+
+@dataclass
+class Imported:
+    outcomes: list[Outcome] = field(default_factory=list)
+    failures: dict[str, GhostError] = field(default_factory=dict)  # by source
+
+
+def import_windows(stores: Stores, windows: list[Window]) -> Imported:
+    """A video that cannot be cataloged, as when it was deleted since its scan, does not stop the others."""
+    imported = Imported()
+    for window in windows:
+        if window.result.source not in imported.failures:
+            try:
+                imported.outcomes += import_window(stores, window)
+            except LakeDamaged:
+                raise
+            except (BadInput, PermanentError, TransientError) as error:
+                imported.failures[window.result.source] = error
+    return imported
 
 
 def import_window(stores: Stores, window: Window) -> list[Outcome]:

@@ -5,10 +5,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, replace
 from datetime import datetime
 
-from bazaarghost_dagster.base.records import PRUNED, Scan, StoredDetection
+from bazaarghost_dagster.base.records import Scan, StoredDetection
 from bazaarghost_dagster.pipeline.upkeep.records import ArchivedVideo, MatchupLine, VideoLine
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import decisions, streamers, unpublished, vods
+from bazaarghost_dagster.stores.lake import completeness
 from bazaarghost_dagster.stores.lake.archive import archived
 from bazaarghost_dagster.stores.lake.models import materialize_matchups
 from bazaarghost_dagster.stores.lake.standing import standings
@@ -22,6 +23,7 @@ Edition = dict[str, datetime]
 def collect(stores: Stores, vod_ids: Sequence[str]) -> Iterable[ArchivedVideo]:
     """Those of the videos that are archived."""
     lake, control = stores.lake, stores.control
+    completeness.require_complete(stores, vod_ids)
     with open_warehouse(stores, vod_ids) as session:
         found = archived(session)
     # With writers out, no scan is caught between two of its tables.
@@ -74,10 +76,7 @@ def purge(stores: Stores, exported: Mapping[str, Edition], export_name: str) -> 
 
 def _tombstone(scan: Scan, export_name: str) -> Scan:
     """One gap from end to end, so that no later scan takes any of it for already seen."""
-    slots = tuple(
-        StoredDetection(slot=found.slot, time=found.time, state=PRUNED, name=None, rank=None, confidence=0)
-        for found in scan.detections
-    )
+    slots = tuple(StoredDetection.place(found.slot, found.time) for found in scan.detections)
     gap = Gap(start=scan.key.start, end=scan.key.end, reason=f"pruned to {export_name}")
     return replace(scan, gaps=(gap,), detections=slots, crops={})
 

@@ -5,21 +5,25 @@ import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Annotated
 
 from pydantic import AwareDatetime, BaseModel, Field, ValidationError
 
 from bazaarghost_dagster.base.errors import BadInput, PermanentError
-from bazaarghost_dagster.base.files import atomically
+from bazaarghost_dagster.base.leftovers import without_leftovers
+from bazaarghost_dagster.base.wording import counted
 from bazaarghost_dagster.stores import Stores
-from bazaarghost_dagster.stores.control import dump
+from bazaarghost_dagster.stores.control import dump, key_values, vods
+from bazaarghost_dagster.stores.lake import checksums, format_1, integrity
 from bazaarghost_dagster.stores.lake.tables import FORMAT
+from bazaarghost_dagster.stores.partners import HOME_ID
 
 BACKUP_FORMAT = 1
 _MANIFEST = "manifest.json"
 # Nothing that could lead out of the lake's folder.
-_LAKE_FILE = r"^(MIGRATION|[a-z_]+/(_delta_log/)?[a-z0-9][a-z0-9.-]*\.(parquet|json))$"
+_LAKE_FILE = r"^(MIGRATION|[a-z_]+/(_delta_log/|_checksums/)?[a-z0-9][a-z0-9.-]*\.(parquet|json)(\.[0-9a-f]+)?)$"
+_UNREADABLE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValidationError, RuntimeError)
 
 
 class StoredTable(BaseModel):
@@ -35,6 +39,7 @@ class Manifest(BaseModel):
     lake_files: list[Annotated[str, Field(pattern=_LAKE_FILE)]]
     tables: dict[str, StoredTable]
     sequences: dict[str, int]
+    home_id: str | None = None  # the earliest backups have none
 
     @property
     def vods(self) -> int:
@@ -43,8 +48,11 @@ class Manifest(BaseModel):
 
 def back_up(stores: Stores, path: Path) -> Manifest:
     """The pipeline may run meanwhile. The file gets its name only once it has been read back whole."""
+    if path.exists():
+        _refuse_to_replace_another_homes(stores, path)
+    integrity.verify(stores)
     try:
-        with atomically(path, mode=0o600) as temporary:
+        with without_leftovers(stores.home, path, mode=0o600) as temporary:
             with zipfile.ZipFile(temporary, "w", zipfile.ZIP_DEFLATED, compresslevel=3) as archive:
                 manifest = _write(stores, archive)
             with open_backup(temporary):
@@ -64,7 +72,9 @@ def open_backup(path: Path) -> Iterator[tuple[zipfile.ZipFile, Manifest]]:
             parts = {*map(lake_member, manifest.lake_files), *map(table_member, manifest.tables)}
             if damaged := min(parts.difference(archive.namelist()), default=None) or archive.testzip():
                 raise BadInput(f"The backup {path} is damaged: {damaged} is missing or does not match its checksum.")
-        except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValidationError, RuntimeError):
+            if damaged := next(_damaged_lake_files(archive, manifest), None):
+                raise BadInput(f"The backup {path} is damaged: its file {lake_member(damaged)} is not whole.")
+        except _UNREADABLE:
             raise BadInput(f"{path} is damaged, or was not made by `bazaarghost backup`.") from None
         except OSError as error:
             raise BadInput(f"Cannot read {path}: {error.strerror}.") from None
@@ -77,6 +87,32 @@ def lake_member(name: str) -> str:
 
 def table_member(name: str) -> str:
     return f"postgres/{name}.tsv"
+
+
+def _refuse_to_replace_another_homes(stores: Stores, path: Path) -> None:
+    """A wrong BAZAARGHOST_HOME in a crontab would otherwise destroy the one good backup."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            theirs = Manifest.model_validate_json(archive.read(_MANIFEST))
+    except _UNREADABLE:
+        return
+    is_foreign = theirs.home_id not in (None, key_values.recall(stores.control, HOME_ID))
+    if theirs.vods and (is_foreign or not vods.all_ids(stores.control)):
+        raise BadInput(
+            f"{path} is the backup of another home than {stores.home.path}, with {counted(theirs.vods, 'VOD')}: "
+            "check BAZAARGHOST_HOME, or delete that file."
+        )
+
+
+def _damaged_lake_files(archive: zipfile.ZipFile, manifest: Manifest) -> Iterator[str]:
+    """The zip's own checksums only show that it holds what it was given."""
+    for name in manifest.lake_files:
+        if manifest.lake_format == 1 and not format_1.is_readable(archive.read(lake_member(name))):
+            yield name
+        elif manifest.lake_format == FORMAT and (promised := checksums.promise(PurePosixPath(name))):
+            with archive.open(lake_member(str(promised[0]))) as member:
+                if checksums.checksum(member) != promised[1]:
+                    yield str(promised[0])
 
 
 def _write(stores: Stores, archive: zipfile.ZipFile) -> Manifest:
@@ -98,8 +134,12 @@ def _write(stores: Stores, archive: zipfile.ZipFile) -> Manifest:
                 lake_files=files,
                 tables=stored,
                 sequences=dump.sequence_values(control),
+                home_id=key_values.recall(control, HOME_ID),
             )
         for name in files:
-            archive.write(lake.path / name, lake_member(name), zipfile.ZIP_STORED)
+            if checksums.TWINS_FOLDER in name:
+                archive.writestr(lake_member(name), b"")  # It is empty, and may be gone by now.
+            else:
+                archive.write(lake.path / name, lake_member(name), zipfile.ZIP_STORED)
     archive.writestr(_MANIFEST, manifest.model_dump_json(indent=1))
     return manifest

@@ -9,7 +9,7 @@ from bazaarghost_dagster.base.errors import BadInput
 from bazaarghost_dagster.base.records import PRUNED, AvailabilityCheck, Scan, Span
 from bazaarghost_dagster.pipeline.publishing import moderation
 from bazaarghost_dagster.pipeline.upkeep.ndjson import numbered_lines, read_videos
-from bazaarghost_dagster.pipeline.upkeep.pruning import ARCHIVE_LOCK, VIDEOS_PER_BATCH
+from bazaarghost_dagster.pipeline.upkeep.pruning import ARCHIVE_LOCK, VIDEOS_PER_BATCH, clear_up_after_a_kill
 from bazaarghost_dagster.pipeline.upkeep.records import ArchivedVideo, VideoLine
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import check_requests, chunks, decisions, streamers, unpublished, vods
@@ -42,6 +42,7 @@ def import_export(stores: Stores, path: Path) -> Restored:
         raise BadInput(f"{path} is empty.")
     restored = Restored()
     with stores.home.lock(ARCHIVE_LOCK):
+        clear_up_after_a_kill(stores)
         for batch in _batches(read_videos(path)):
             _add_to_catalog(stores, [archived.video for archived in batch])
             _add_decisions(stores, batch)

@@ -3,6 +3,7 @@
 import hashlib
 import uuid
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -10,8 +11,8 @@ from typing import Literal
 
 from pydantic import ValidationError
 
-from bazaarghost_dagster.base.errors import BadInput, PermanentError
-from bazaarghost_dagster.base.files import atomically
+from bazaarghost_dagster.base.errors import BadInput, LakeDamaged, PermanentError
+from bazaarghost_dagster.base.leftovers import clear_leftovers, without_leftovers
 from bazaarghost_dagster.pipeline.upkeep import archive, ndjson, spreadsheet
 from bazaarghost_dagster.pipeline.upkeep.selection import Rule, choose
 from bazaarghost_dagster.pipeline.upkeep.settings import UpkeepSettings
@@ -47,6 +48,8 @@ def prune(
 ) -> Pruning:
     """A video that returns or is rescanned meanwhile is exported but not purged."""
     with stores.home.lock(ARCHIVE_LOCK):
+        if not dry_run:
+            clear_up_after_a_kill(stores)
         with open_warehouse(stores) as session:
             everything = candidates(session)
         chosen = choose(everything, rule)
@@ -57,7 +60,9 @@ def prune(
         editions = _export(stores, [video.vod_id for video in chosen], path, kind)
         outcome = Pruning(0, 0, len(everything), in_all, str(path), path.stat().st_size)
         prune_id = prunes.begin(stores.control, str(path), outcome.export_bytes, len(everything), in_all)
+        sizes = {video.vod_id: video.matchups for video in chosen}
         for some in _batches(list(editions), _VIDEOS_PER_PURGE):
+            prunes.note_purging(stores.control, prune_id, {vod_id: sizes[vod_id] for vod_id in some})
             scans = archive.purge(stores, {vod_id: editions[vod_id] for vod_id in some}, path.name)
             videos, matchups = len({scan.key.vod_id for scan in scans}), sum(len(scan.matchups) for scan in scans)
             prunes.note_purged(stores.control, prune_id, videos, matchups)
@@ -69,10 +74,24 @@ def prune(
     return outcome
 
 
+def history(stores: Stores) -> list[prunes.PastPrune]:
+    with suppress(BlockingIOError, LakeDamaged), stores.home.lock(ARCHIVE_LOCK, wait=False):
+        clear_up_after_a_kill(stores)
+    return prunes.history(stores.control)
+
+
+def clear_up_after_a_kill(stores: Stores) -> None:
+    """Count what an interrupted prune did purge. The caller holds the archive's lock."""
+    clear_leftovers(stores.home)
+    for prune_id, sizes in prunes.uncounted(stores.control).items():
+        purged = sizes.keys() - {scan.key.vod_id for scan in stores.lake.scans.read(sizes) if scan.matchups}
+        prunes.note_purged(stores.control, prune_id, len(purged), sum(sizes[vod_id] for vod_id in purged))
+
+
 def prune_past_cap(stores: Stores) -> Pruning:
     """Does nothing while the archive is within its soft cap."""
     settings = stores.home.settings(UpkeepSettings)
-    standing = prune(stores, Rule(), dry_run=True)
+    standing = prune(stores, Rule())  # which takes nothing
     if standing.matchups_left <= settings.archive_cap:
         return standing
     return prune(stores, Rule(keep=int(_SHARE_KEPT * settings.archive_cap), order=settings.prune_by))
@@ -103,7 +122,7 @@ def _export(stores: Stores, vod_ids: list[str], path: Path, kind: Format) -> dic
                     yield line
 
     try:
-        with atomically(path, mode=0o600) as temporary:
+        with without_leftovers(stores.home, path, mode=0o600) as temporary:
             codec.write(temporary, lines())
             for line in codec.read_back(temporary):
                 read.update(line.encode())

@@ -1,59 +1,78 @@
 """Make a home what a backup holds. All that can fail is done before anything is replaced."""
 
 import shutil
+import uuid
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from bazaarghost_dagster.base import processes
-from bazaarghost_dagster.base.errors import AlreadyInUse, BadInput, PermanentError
+from bazaarghost_dagster.base.errors import AlreadyInUse, BadInput, LakeDamaged, PermanentError
 from bazaarghost_dagster.base.files import sync, write_atomically
 from bazaarghost_dagster.base.home import Home
-from bazaarghost_dagster.base.records import Streamer
 from bazaarghost_dagster.pipeline.publishing.unknown_vods import RESTORED_FACT
 from bazaarghost_dagster.pipeline.upkeep.backup import BACKUP_FORMAT, Manifest, lake_member, open_backup, table_member
-from bazaarghost_dagster.stores import Stores, open_stores
+from bazaarghost_dagster.stores import Stores, hides, open_stores
 from bazaarghost_dagster.stores.control import (
-    decisions,
     dump,
     key_values,
     leases,
     sent_crops,
-    streamers,
     unpublished,
     vods,
 )
-from bazaarghost_dagster.stores.lake.opening import RESTORE_MARKER, open_lake
+from bazaarghost_dagster.stores.control.database import MIGRATIONS
+from bazaarghost_dagster.stores.lake import completeness
+from bazaarghost_dagster.stores.lake.opening import REPAIR_MARKER, open_lake
 from bazaarghost_dagster.stores.lake.store import READERS_LOCK, Lake
 from bazaarghost_dagster.stores.lake.tables import FORMAT
-from bazaarghost_dagster.stores.postgres.connection import Connection
+from bazaarghost_dagster.stores.partners import (
+    HOME_ID,
+    RESTORE_MARKER,
+    DatabaseLost,
+    WrongDatabase,
+    lake_has_rows,
+    new_set_aside_folder,
+)
 
 
-def restore(home: Home, path: Path, make_dagster_tables: Callable[[], None], *, overwrite: bool = False) -> Manifest:
-    """The next publication compares everything, so the search database follows."""
-    with open_backup(path) as (archive, manifest), processes.exclusively(home), open_stores(home) as stores:
+def restore(
+    home: Home, path: Path, make_dagster_tables: Callable[[], None], *, overwrite: bool = False
+) -> tuple[Manifest, Path | None]:
+    """The next publication compares everything, so the search database follows.
+
+    Also returns where the lake was put, if it had lost its database.
+    """
+    with open_backup(path) as (archive, manifest), processes.exclusively(home):
         if processes.commands(home):
             raise AlreadyInUse(f"{home.path} is in use: `bazaarghost down` stops what is running.")
-        if (
-            manifest.format > BACKUP_FORMAT
-            or manifest.lake_format > FORMAT
-            or set(manifest.migrations).difference(dump.applied_migrations(stores.control))
-        ):
+        known = {file.name.partition("_")[0] for file in MIGRATIONS.glob("*.sql")}
+        if manifest.format > BACKUP_FORMAT or manifest.lake_format > FORMAT or set(manifest.migrations) - known:
             raise PermanentError(f"{path} was made by a newer Bazaar Ghost: upgrade to restore it.")
-        if not overwrite and not (home.path / RESTORE_MARKER).exists() and _holds_anything(stores):
-            raise BadInput(f"{home.path} is not empty. `--overwrite` replaces what it holds with the backup.")
-        make_dagster_tables()
-        with _staging_folder(home) as staging, Lake(home, home.folder("lake")).locked(), home.lock(READERS_LOCK):
-            _unpack_lake(archive, manifest, staging / "lake")
-            _replace(stores, archive, manifest, staging)
-    return manifest
+        orphan = _set_aside_if_orphaned(home, overwrite)
+        with open_stores(home) as stores:
+            is_occupied = lake_has_rows(home) or dump.holds_anything(stores.control)
+            if is_occupied and not overwrite and not (home.path / RESTORE_MARKER).exists():
+                raise BadInput(f"{home.path} is not empty. `--overwrite` replaces what it holds with the backup.")
+            make_dagster_tables()
+            with _staging_folder(home) as staging, Lake(home, home.folder("lake")).locked(), home.lock(READERS_LOCK):
+                _unpack_lake(archive, manifest, staging / "lake")
+                _replace(stores, archive, manifest, staging)
+    return manifest, orphan
 
 
-def _holds_anything(stores: Stores) -> bool:
-    # Files of format 1 that are named 0 hold no rows.
-    written = (path for path in stores.home.path.glob("lake/*/*.parquet") if path.stem.strip("0"))
-    return any(written) or dump.holds_anything(stores.control)
+def _set_aside_if_orphaned(home: Home, overwrite: bool) -> Path | None:
+    """Such a lake is of no use, so it needs no `--overwrite`. It is kept, as it may be newer than the backup."""
+    try:
+        with open_stores(home):
+            return None
+    except (DatabaseLost, WrongDatabase) as error:
+        if isinstance(error, WrongDatabase) and not overwrite:
+            raise
+    place = new_set_aside_folder(home) / "lake"
+    _set_aside(home.path / "lake", place, home.path / RESTORE_MARKER)
+    return place
 
 
 @contextmanager
@@ -78,12 +97,21 @@ def _replace(stores: Stores, archive: zipfile.ZipFile, manifest: Manifest, stagi
     """Only two renames and a commit are left unguarded, and the marker covers those."""
     lake, marker = stores.home.folder("lake"), stores.home.path / RESTORE_MARKER
     with dump.loading(stores.control):
-        _load(stores.control, archive, manifest)
+        _load(stores, archive, manifest)
         # An older backup's lake is upgraded where it lies, with the backup's own corrections.
-        open_lake(Stores(Home(staging, stores.home.values), stores.control))
+        staged = Stores(Home(staging, stores.home.values), stores.control)
+        try:
+            staged.lake = open_lake(staged)
+            # The earliest backups could be made of a lake that had lost files. One is better than nothing, but no more.
+            if lake_has_rows(stores.home):
+                completeness.require_complete(staged)
+        except LakeDamaged as error:
+            raise BadInput(f"The backup is damaged, so nothing was changed. {error.cause}") from None
         _set_aside(lake, staging / "old", marker)
         (staging / "lake").rename(lake)
         sync(stores.home.path)
+    hides.save_copy(stores.home, stores.control)
+    (stores.home.path / REPAIR_MARKER).unlink(missing_ok=True)
     marker.unlink()
 
 
@@ -98,10 +126,11 @@ def _set_aside(lake: Path, place: Path, marker: Path) -> None:
         raise PermanentError(f"Cannot move {lake} aside ({error.strerror}), so nothing was changed.") from None
 
 
-def _load(control: Connection, archive: zipfile.ZipFile, manifest: Manifest) -> None:
+def _load(stores: Stores, archive: zipfile.ZipFile, manifest: Manifest) -> None:
     """By name, so that columns added since the backup get their defaults, and tables dropped since are left out."""
+    control = stores.control
     present = list(dump.columns_by_table(control))
-    with _keeping_hidden(control):
+    with _keeping_hidden(stores):
         dump.empty(control, present)
         for name in present:
             if stored := manifest.tables.get(name):
@@ -114,16 +143,14 @@ def _load(control: Connection, archive: zipfile.ZipFile, manifest: Manifest) -> 
         leases.release(control, holder.lease_id)
     sent_crops.forget_all(control)
     key_values.note(control, RESTORED_FACT)
+    key_values.note(control, HOME_ID, manifest.home_id or str(uuid.uuid4()))
     unpublished.mark(control, vods.ids_worth_checking(control), urgent=False)
 
 
 @contextmanager
-def _keeping_hidden(control: Connection) -> Iterator[None]:
+def _keeping_hidden(stores: Stores) -> Iterator[None]:
     """Whoever asked to be hidden since the backup was made must not become public again."""
-    players, channels = decisions.hidden_players(control), streamers.find(control, ids=streamers.hidden_ids(control))
+    earlier = [hides.in_database(stores.control), hides.in_copy(stores.home)]
     yield
-    for player in set(players).difference(decisions.hidden_players(control)):
-        decisions.set_player_hidden(control, player, True)
-    streamers.register(control, [Streamer(each.streamer_id, each.login, each.display_name) for each in channels])
-    for streamer_id in {each.streamer_id for each in channels}.difference(streamers.hidden_ids(control)):
-        streamers.set_hidden(control, streamer_id, True)
+    for each in earlier:
+        hides.add(stores.control, each)

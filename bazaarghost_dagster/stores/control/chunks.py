@@ -117,6 +117,29 @@ def named(control: Connection, chunk_keys: Collection[str]) -> list[Chunk]:
     return [found[key] for key in chunk_keys if key in found]
 
 
+@dataclass(frozen=True)
+class Results:
+    """What the ledger says that the lake holds for a chunk."""
+
+    chunk_key: str
+    vod_id: str
+    streamer_id: str | None
+    state: State
+    scanned_at: datetime
+    matchups: int
+    gap_seconds: float
+    worker_version: int
+    profile_digest: str | None
+
+
+def results(control: Connection, vod_ids: Collection[str]) -> list[Results]:
+    query = """
+        select chunks.*, streamer_id from control.chunks join control.vods using (vod_id)
+        where vod_id = any(%s) and scanned_at is not null order by chunk_key
+    """
+    return records(control, Results, query, [list(vod_ids)])
+
+
 def planned_spans(control: Connection, vod_id: str) -> list[Span]:
     rows = control.execute("select start_second, end_second from control.chunks where vod_id = %s", [vod_id])
     return [Span(*row.values()) for row in rows]

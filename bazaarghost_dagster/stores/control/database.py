@@ -10,6 +10,7 @@ import psycopg
 
 from bazaarghost_dagster.base.errors import TransientError
 from bazaarghost_dagster.base.home import Home
+from bazaarghost_dagster.stores import partners
 from bazaarghost_dagster.stores.postgres.connection import Connection, connect, database_url
 from bazaarghost_dagster.stores.postgres.migrations import migrate
 
@@ -22,9 +23,22 @@ def open_control(home: Home) -> Iterator[Connection]:
     with connect(database_url(home)) as connection:
         try:
             migrate(connection, MIGRATIONS, "control_migrations")
+            check_partner(home, connection)
             yield connection
         except psycopg.OperationalError as error:
             raise TransientError(f"Postgres broke off: {str(error).splitlines()[0]}") from error
+
+
+def check_partner(home: Home, control: Connection) -> None:
+    """An empty lake goes with any database, and one from before there were ids with any that is not empty."""
+    theirs = partners.id_in_lake(home)
+    if theirs and theirs == scalar(control, "select value from control.facts where key = %s", [partners.HOME_ID]):
+        return
+    if partners.lake_has_rows(home) and not (home.path / partners.RESTORE_MARKER).exists():
+        if not scalar(control, "select exists (select from control.streamers) or exists (select from control.vods)"):
+            raise partners.DatabaseLost.of(home)
+        if theirs:
+            raise partners.WrongDatabase.of(home)
 
 
 def records(control: Connection, kind: type[Record], query: str, parameters: Any = None) -> list[Record]:

@@ -52,6 +52,12 @@ def holds_anything(control: Connection) -> bool:
     return bool(scalar(control, query))
 
 
+def refers_to_a_lake(control: Connection) -> bool:
+    """Hidden streamers alone do not: they are carried over to a new database."""
+    query = "select exists (select from control.vods) or exists (select from control.streamers where hidden_at is null)"
+    return bool(scalar(control, query))
+
+
 def columns_by_table(control: Connection) -> dict[str, list[str]]:
     """By `schema.table`, each table after those that it refers to."""
     rows = control.execute(

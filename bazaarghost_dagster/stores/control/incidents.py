@@ -17,6 +17,8 @@ WORKER_UNUSABLE = "worker_unusable"
 UNDECODABLE = "undecodable"
 TEST_FAILED = "test_failed"
 CHECKS_UNANSWERED = "checks_unanswered"
+LAKE_DAMAGED = "lake_damaged"
+BACKUP_OLD = "backup_old"
 _SELECT = "select *, opening_sent_at is not null as is_announced from control.incidents"
 
 

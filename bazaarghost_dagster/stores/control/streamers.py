@@ -128,6 +128,10 @@ def due_for_listing(control: Connection) -> list[str]:
     return column(control, query)
 
 
+def list_all_again(control: Connection) -> None:
+    control.execute("update control.streamers set refreshed_at = null")
+
+
 def has_never_listed(control: Connection) -> bool:
     query = "select true from control.streamers where vetted_at is not null and refreshed_at is null"
     return bool(scalar(control, f"{query} and refresh_error is null limit 1"))

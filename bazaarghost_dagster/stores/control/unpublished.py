@@ -16,6 +16,7 @@ class Change:
     revision: int
     modeled_revision: int | None
     held_by: str | None
+    urgent: bool
 
     @property
     def has_passed_tests(self) -> bool:
@@ -60,9 +61,14 @@ def note_modeled(control: Connection, modeled: Collection[Change]) -> None:
 def tick_off(control: Connection, handled: Collection[Change]) -> None:
     """A held VOD stays, to be tested again with each publication, but no longer calls for one."""
     passed = [change.revision for change in handled if change.has_passed_tests]
-    held = [change.revision for change in handled if change.held_by and change.modeled_revision == change.revision]
+    held = [change for change in handled if change.held_by and change.modeled_revision == change.revision]
     control.execute("delete from control.unpublished where revision = any(%s) and held_by is null", [passed])
-    control.execute("update control.unpublished set urgent = false where revision = any(%s)", [held])
+    end_urgency(control, held)
+
+
+def end_urgency(control: Connection, handled: Collection[Change]) -> None:
+    query = "update control.unpublished set urgent = false where revision = any(%s)"
+    control.execute(query, [[change.revision for change in handled]])
 
 
 def is_publishing_due(control: Connection, delay_seconds: float) -> bool:

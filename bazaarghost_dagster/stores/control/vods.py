@@ -35,6 +35,28 @@ def find(control: Connection, vod_id: str, *, lock: bool = False) -> VodState | 
     return next(iter(records(control, VodState, query, [vod_id])), None)
 
 
+@dataclass(frozen=True)
+class Entry:
+    """What Postgres knows of a video, from which a repair can catalog it again."""
+
+    vod_id: str
+    streamer_id: str | None
+    source: str
+    started_at: datetime
+    seconds: int
+    recording: bool
+    parked_at: datetime | None
+    parked_reason: str | None
+
+
+def entries(control: Connection) -> list[Entry]:
+    query = """
+        select vods.*, coalesce(listed_seconds, recorded_seconds, max(end_second), 0) as seconds
+        from control.vods left join control.chunks using (vod_id) group by vods.vod_id
+    """
+    return records(control, Entry, query)
+
+
 def local_files(control: Connection) -> list[VodState]:
     return records(control, VodState, "select * from control.vods where vod_id like 'file-%'")
 

@@ -1,25 +1,29 @@
 """One Delta table on the local disk. The caller holds the lake's locks.
 
-Polars writes the files and `deltalake` commits them. `write_deltalake` would do both, but it commits before the files
-are synced, and a replacement by predicate opens every file whose range of keys could hold the rows.
+Polars writes the files and `deltalake` commits them. `write_deltalake` and `optimize` would do both, but they commit
+before the files are synced and give them no checksum, and a replacement by predicate opens every file whose range of
+keys could hold the rows. No file is read before its checksum is verified.
 """
 
+import io
 import json
 import time
-import uuid
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import polars as pl
-from deltalake import DeltaTable, Schema, WriterProperties
-from deltalake.exceptions import TableNotFoundError
+from deltalake import DeltaTable, Schema
+from deltalake.exceptions import DeltaError
 from deltalake.transaction import AddAction, RemoveAction
 
-from bazaarghost_dagster.base.errors import PermanentError
+from bazaarghost_dagster.base.errors import LakeDamaged
 from bazaarghost_dagster.base.files import sync
-from bazaarghost_dagster.stores.lake.tables import Table
+from bazaarghost_dagster.stores.lake import checksums
+from bazaarghost_dagster.stores.lake.checksums import LOG_FOLDER, TWINS_FOLDER, Damage
+from bazaarghost_dagster.stores.lake.tables import CROPS, Table
 
 Rows = Sequence[Mapping[str, Any]] | pl.DataFrame
 
@@ -36,8 +40,9 @@ _PROPERTIES = {
 
 
 class DeltaFolder:
-    def __init__(self, lake_path: Path, table: Table) -> None:
-        self.table, self.path, self.log = table, lake_path / table.name, lake_path / table.name / "_delta_log"
+    def __init__(self, lake_path: Path, table: Table, refuse: Callable[[str], LakeDamaged]) -> None:
+        self.table, self.path, self._refuse = table, lake_path / table.name, refuse
+        self.log, self._twins = self.path / LOG_FOLDER, self.path / TWINS_FOLDER
 
     def create(self, schema: pl.Schema) -> None:
         properties = {**_PROPERTIES, "delta.dataSkippingStatsColumns": self.table.key}
@@ -53,14 +58,33 @@ class DeltaFolder:
             delta.alter.add_columns(missing)
             self._sync_commit(delta.version())
 
-    def files(self, ids: Collection[str] | None = None) -> list[Path]:
+    def files(self, ids: Collection[str] | None = None, *, verified: bool = True) -> list[Path]:
         """All, or those that may hold these ids."""
-        return self._files(self._open(), ids)
+        files = self._files(self._open(), ids)
+        return self._verified(files) if verified else files
+
+    def verify(self, ids: Collection[str]) -> None:
+        """Just the files that do hold these ids."""
+        self._holding(self._open(), ids)
+
+    def twins(self) -> list[Path]:
+        return sorted(self._twins.glob("[0-9]*"))
+
+    def log_damage(self) -> list[Damage]:
+        opened = self._try_opening()
+        return [] if isinstance(opened, DeltaTable) else [opened]
+
+    def damage(self) -> list[Damage]:
+        return self.log_damage() or checksums.damage_among(self.files(verified=False))
+
+    def drop(self, files: list[Path]) -> None:
+        """Take them out of the table, with whatever rows they held."""
+        self._commit(self._open(), [], files)
 
     def read(self, ids: Collection[str] | None) -> pl.DataFrame:
         delta = self._open()
         if ids is None:
-            return _scan(self._files(delta, None), _schema(delta)).collect()
+            return _scan(self._verified(self._files(delta, None)), _schema(delta)).collect()
         return _scan(self._holding(delta, ids), _schema(delta)).filter(_among(self.table.key, ids)).collect()
 
     def ids(self) -> set[str]:
@@ -104,16 +128,21 @@ class DeltaFolder:
     def optimize(self, *, crowded_only: bool) -> int:
         """Merge small files. Returns how many fewer there are."""
         delta = self._open()
-        before = set(self._files(delta, None))
-        small = sum(path.stat().st_size < self.table.file_bytes / 2 for path in before)
-        if small < (CROWDED_FILES if crowded_only else 2):
+        files = self._files(delta, None)
+        self._verified([path for path in files if not path.exists()])
+        small = sorted(path for path in files if path.stat().st_size < self.table.file_bytes / 2)
+        if len(small) < (CROWDED_FILES if crowded_only else 2):
             return 0
-        properties = WriterProperties(max_row_group_size=self.table.row_group, compression="ZSTD")
-        delta.optimize.compact(target_size=self.table.file_bytes, max_concurrent_tasks=1, writer_properties=properties)
-        after = set(self._files(delta, None))
-        sync(*(after - before), self.path)
-        self._sync_commit(delta.version())
-        return len(before) - len(after)
+        groups: list[list[Path]] = [[]]
+        room = self.table.file_bytes
+        for path in self._verified(small):
+            if (room := room - path.stat().st_size) < 0:
+                groups.append([])
+                room = self.table.file_bytes - path.stat().st_size
+            groups[-1].append(path)
+        merged = (_scan(group, _schema(delta)).sort(self.table.key, maintain_order=True).collect() for group in groups)
+        self._commit(delta, [action for rows in merged for action in self._write(rows)], small)
+        return len(small) - len(groups)
 
     def vacuum(self, spare_hours: int = 0) -> None:
         """Delete the files that were replaced or never committed, and the log from before an old checkpoint."""
@@ -123,13 +152,28 @@ class DeltaFolder:
             delta.vacuum(spare_hours, dry_run=False, enforce_retention_duration=False, full=True)
             for version in range(before + 1, delta.version() + 1):
                 self._sync_commit(version)
+        self._drop_old_twins()
         delta.cleanup_metadata()
 
     def _open(self) -> DeltaTable:
+        if isinstance(opened := self._try_opening(), Damage):
+            raise self._refuse(str(opened))
+        return opened
+
+    def _try_opening(self) -> DeltaTable | Damage:
+        if not self.log.is_dir():
+            return Damage(self.log if self.path.is_dir() else self.path, "is missing")
+        for damage in checksums.damage_among(self.twins()):
+            return damage
         try:
             return DeltaTable(self.path)
-        except TableNotFoundError:
-            raise PermanentError(f"The lake has lost its table {self.path}: restore a backup.") from None
+        except DeltaError as error:
+            return Damage(self.log, f"is not a whole Delta log ({str(error).splitlines()[0][:200]})")
+
+    def _verified(self, files: list[Path]) -> list[Path]:
+        for damage in checksums.damage_among(files):
+            raise self._refuse(str(damage))
+        return files
 
     def _files(self, delta: DeltaTable, ids: Collection[str] | None) -> list[Path]:
         if ids is not None and not ids:
@@ -139,7 +183,12 @@ class DeltaFolder:
 
     def _holding(self, delta: DeltaTable, ids: Collection[str]) -> list[Path]:
         """VODs are not scanned in the order of their ids, so the log's ranges rule out few merged files."""
-        return [path for path in self._files(delta, ids) if not _keys_in(path, self.table.key).isdisjoint(ids)]
+        files, key = self._files(delta, ids), self.table.key
+        # Pictures are too many bytes to verify for the sake of their keys, unless those cannot be read.
+        if self.table is CROPS:
+            with suppress(OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException):
+                files = [path for path in files if not _keys_in(path, key).isdisjoint(ids)]
+        return [path for path in self._verified(files) if not _keys_in(path, key).isdisjoint(ids)]
 
     def _write_new(self, rows: pl.DataFrame) -> list[AddAction]:
         if not rows[self.table.key].is_sorted():
@@ -150,8 +199,11 @@ class DeltaFolder:
     def _write(self, rows: pl.DataFrame) -> list[AddAction]:
         if rows.is_empty():
             return []
-        path, key = self.path / f"part-{uuid.uuid4()}.parquet", self.table.key
-        rows.write_parquet(path, row_group_size=self.table.row_group)
+        content, key = io.BytesIO(), self.table.key
+        rows.write_parquet(content, row_group_size=self.table.row_group)
+        content.seek(0)
+        path = self.path / checksums.data_file_name(content)
+        path.write_bytes(content.getbuffer())
         sync(path)
         bounds = {"minValues": {key: rows[key].min()}, "maxValues": {key: rows[key].max()}, "nullCount": {key: 0}}
         statistics = json.dumps({"numRecords": len(rows), **bounds})
@@ -161,17 +213,28 @@ class DeltaFolder:
         if not added and not removed:
             return
         sync(self.path)
-        removals = [RemoveAction(path.name, True, _now_ms(), path.stat().st_size, {}) for path in removed]
+        removals = [RemoveAction(path.name, True, _now_ms(), None, {}) for path in removed]
         version = delta.version() + 1
         delta.create_write_transaction([*added, *removals], "append", delta.schema())
         self._sync_commit(version)
 
     def _sync_commit(self, version: int) -> None:
         """`deltalake` never syncs."""
-        written = [self.log / f"{version:020}.json"]
-        if (checkpoint := self.log / f"{version:020}.checkpoint.parquet").exists():
-            written += [checkpoint, self.log / "_last_checkpoint"]
-        sync(*written, self.log)
+        commit, checkpoint = self.log / f"{version:020}.json", self.log / f"{version:020}.checkpoint.parquet"
+        has_checkpoint = checkpoint.exists()
+        sync(commit, *([checkpoint, self.log / "_last_checkpoint"] if has_checkpoint else []), self.log)
+        self._twins.mkdir(exist_ok=True)
+        for path in [commit, checkpoint] if has_checkpoint else [commit]:
+            checksums.add_twin(path)
+        if has_checkpoint:
+            self._drop_old_twins()
+
+    def _drop_old_twins(self) -> None:
+        """The log before the newest checkpoint is no longer read, and in time is deleted."""
+        newest = max((path.name.partition(".")[0] for path in self.log.glob("*.checkpoint.parquet")), default="")
+        for twin in self.twins():
+            if twin.name < newest:
+                twin.unlink()
 
 
 @lru_cache(maxsize=4096)

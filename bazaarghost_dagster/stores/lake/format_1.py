@@ -7,8 +7,9 @@ import duckdb
 import polars as pl
 from deltalake.exceptions import DeltaError
 
-from bazaarghost_dagster.base.errors import PermanentError
+from bazaarghost_dagster.base.errors import is_disk_full
 from bazaarghost_dagster.stores.lake import tables
+from bazaarghost_dagster.stores.lake.checksums import Damage
 from bazaarghost_dagster.stores.lake.session import Session, connect, path_list, select_files
 from bazaarghost_dagster.stores.lake.store import Lake
 
@@ -25,13 +26,27 @@ _PARTS = (tables.GAPS, tables.DETECTIONS, tables.CROPS)
 LOCKS = ("lake-compaction", "lake-files", *(f"lake-{name}" for name in sorted(_KEYS)))
 
 
-def convert(old: Path, new: Lake) -> None:
+def damage(path: Path) -> list[Damage]:
+    """Format 1 has no checksums, so this finds only what cannot be read."""
+    files = sorted(path.glob("*/[0-9]*.parquet"))
+    return [Damage(file, "is damaged") for file in files if not is_readable(file.read_bytes())]
+
+
+def is_readable(content: bytes) -> bool:
+    try:
+        pl.read_parquet(content)
+    except (OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException):
+        return False
+    return True
+
+
+def convert(old: Lake, new: Lake) -> None:
     """Polars copies a file at a time, which bounds memory. DuckDB then reads both lakes and compares them."""
     try:
         for table in (table for table in tables.SOURCES if table.name in _KEYS):
-            files, parts = sorted((old / table.name).glob("*.parquet")), _PARTS if table is tables.SCANS else ()
+            files, parts = sorted(old.path.glob(f"{table.name}/*.parquet")), _PARTS if table is tables.SCANS else ()
             if not files:
-                raise FileNotFoundError(f"{old / table.name} holds no files")
+                raise FileNotFoundError(f"{old.path / table.name} holds no files")
             for rows in _current_rows(files, _KEYS[table.name]):
                 new.folder(table).append(rows)
                 for part in parts:
@@ -43,8 +58,10 @@ def convert(old: Path, new: Lake) -> None:
                 with connect(new.home) as session:
                     _verify(session, made, files, _KEYS[table.name], new.folder(made).files())
     except (OSError, pl.exceptions.PolarsError, duckdb.Error, DeltaError) as error:
+        if is_disk_full(error):
+            raise
         cause = str(error).splitlines()[0]
-        raise PermanentError(f"The lake in {old} could not be upgraded, and is as it was: {cause}") from None
+        raise old.damaged(f"The lake in {old.path} could not be upgraded, and is as it was: {cause}.") from None
 
 
 def _current_rows(files: list[Path], key: list[str]) -> Iterator[pl.DataFrame]:

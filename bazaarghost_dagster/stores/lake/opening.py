@@ -2,53 +2,80 @@
 
 import re
 import shutil
+from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 
 import polars as pl
 
-from bazaarghost_dagster.base.errors import BadInput, PermanentError
+from bazaarghost_dagster.base.errors import BadInput, LakeDamaged, PermanentError
 from bazaarghost_dagster.base.files import sync, write_atomically
-from bazaarghost_dagster.stores import Stores
+from bazaarghost_dagster.stores import Stores, hides
+from bazaarghost_dagster.stores.control import dump, key_values
 from bazaarghost_dagster.stores.lake import format_1, tables
-from bazaarghost_dagster.stores.lake.delta import DeltaFolder
+from bazaarghost_dagster.stores.lake.checksums import Damage
 from bazaarghost_dagster.stores.lake.models import materialize_matchups
 from bazaarghost_dagster.stores.lake.session import connect, select_files
 from bazaarghost_dagster.stores.lake.store import Lake
 from bazaarghost_dagster.stores.lake.tables import FORMAT
 from bazaarghost_dagster.stores.lake.warehouse import open_warehouse
+from bazaarghost_dagster.stores.partners import HOME_ID, HOME_ID_FILE, id_in_lake, refuse_unfinished_restore
 
-# Lies in the home while a restore swaps the lake and the database, which cannot be done in one step.
-RESTORE_MARKER = "RESTORING"
+# Lies in the home from the moment that a repair takes files out until it has accounted for their rows.
+REPAIR_MARKER = "REPAIRING"
 # Inside the lake's folder, which may be a disk of its own.
 _ASIDE = ".new"
 
 
-def open_lake(stores: Stores) -> Lake:
+def open_lake(stores: Stores, alert: Callable[[str], None] | None = None) -> Lake:
     home = stores.home
-    if (home.path / RESTORE_MARKER).exists():
-        raise PermanentError(f"A restore into {home.path} was cut short: run `bazaarghost restore` again.")
-    lake = Lake(home, home.folder("lake"))
+    refuse_unfinished_restore(home)
+    if (home.path / REPAIR_MARKER).exists():
+        raise LakeDamaged(f"A repair of {home.path} is under way or was cut short.", "Run `bazaarghost repair`.")
+    lake, home_id = Lake(home, home.folder("lake"), alert), key_values.recall(stores.control, HOME_ID)
     if _version(lake) != (FORMAT, max(tables.MIGRATIONS)):
         with lake.locked():
-            _upgrade(stores, lake)
+            for damage in mark_damage(lake, was_there=dump.refers_to_a_lake(stores.control)):
+                raise lake.damaged(str(damage))
+            upgrade(stores, lake)
+    if id_in_lake(home) != home_id:
+        hides.add(stores.control, hides.in_copy(home))
+        hides.save_copy(home, stores.control)
+        write_atomically(lake.path / HOME_ID_FILE, f"{home_id}\n")
     return lake
+
+
+def is_format_1(lake: Lake) -> bool:
+    return _version(lake)[0] < FORMAT and any(lake.path.glob("*/[0-9]*.parquet"))
+
+
+def is_current(lake: Lake) -> bool:
+    return _version(lake)[0] == FORMAT and not (lake.path / _ASIDE).exists()
+
+
+def mark_damage(lake: Lake, *, was_there: bool) -> list[Damage]:
+    """Without its file FORMAT a lake would be taken for a new one, and made empty."""
+    if _version(lake)[0] == FORMAT or is_format_1(lake):
+        return []
+    if any(lake.path.glob("*/part-*.parquet")):
+        return [Damage(lake.path / "FORMAT", "is missing or unreadable")]
+    return [Damage(lake.path, "is missing or empty")] if was_there else []
 
 
 def _version(lake: Lake) -> tuple[int, int]:
     """Its format, and the number of its last migration. Each is 0 until it is written."""
-    marks = [
-        path.read_text().strip() if path.is_file() else "0" for path in (lake.path / "FORMAT", lake.path / "MIGRATION")
-    ]
-    if not all(map(str.isdecimal, marks)) or int(marks[0]) > FORMAT or int(marks[1]) > max(tables.MIGRATIONS):
+    marks = [(lake.path / name) for name in ("FORMAT", "MIGRATION")]
+    texts = [path.read_bytes().strip() if path.is_file() else b"" for path in marks]
+    found, migration = (int(text) if text.isdigit() else 0 for text in texts)
+    if found > FORMAT or migration > max(tables.MIGRATIONS):
         raise PermanentError(
-            f"The lake in {lake.path} has format {marks[0]} and migration {marks[1]}, "
+            f"The lake in {lake.path} has format {found} and migration {migration}, "
             f"but this Bazaar Ghost reads up to {FORMAT} and {max(tables.MIGRATIONS)}: upgrade."
         )
-    return int(marks[0]), int(marks[1])
+    return found, migration
 
 
-def _upgrade(stores: Stores, lake: Lake) -> None:
+def upgrade(stores: Stores, lake: Lake) -> None:
     """Every step can be repeated, and `MIGRATION` is written last."""
     found, migration = _version(lake)
     if (found, migration) == (FORMAT, max(tables.MIGRATIONS)):
@@ -57,29 +84,29 @@ def _upgrade(stores: Stores, lake: Lake) -> None:
         raise BadInput(f"Delta Lake cannot use a path with a backslash or an escape such as %20: move {lake.path}.")
     aside = lake.path / _ASIDE
     if found < FORMAT:
-        if found == 0 and any(lake.path.glob("*/part-*.parquet")):
-            raise PermanentError(f"{lake.path} has lost its file FORMAT: write {FORMAT} in it, or restore a backup.")
         with ExitStack() as locks:
             for name in format_1.LOCKS:
                 locks.enter_context(lake.home.lock(name))
-            _build(stores, Lake(lake.home, aside), lake.path)
+            _build(stores, Lake(lake.home, aside), lake)
             # From here on the new tables are the lake, and the earlier release refuses it.
             write_atomically(lake.path / "FORMAT", f"{FORMAT}\n")
     if aside.exists():
         _switch(aside, lake.path)
     if found == FORMAT:
-        _define(stores, lake)
+        for table in tables.TABLES:
+            lake.folder(table).add_columns(schema_of(stores, lake, table))
     write_atomically(lake.path / "MIGRATION", f"{max(tables.MIGRATIONS)}\n")
 
 
-def _build(stores: Stores, new: Lake, old: Path) -> None:
+def _build(stores: Stores, new: Lake, old: Lake) -> None:
     shutil.rmtree(new.path, ignore_errors=True)
     try:
         new.path.mkdir()
-        _define(stores, new, create=True)
-        if any(old.glob("*/[0-9]*.parquet")):
+        for table in tables.TABLES:
+            new.folder(table).create(schema_of(stores, new, table))
+        if is_format_1(old):
             format_1.convert(old, new)
-            materialize_matchups(_with_lake(stores, new), None)
+            materialize_matchups(stores.with_lake(new), None)
         sync(new.path)
     except BaseException:
         shutil.rmtree(new.path, ignore_errors=True)
@@ -95,17 +122,10 @@ def _switch(aside: Path, place: Path) -> None:
     aside.rmdir()
 
 
-def _define(stores: Stores, lake: Lake, *, create: bool = False) -> None:
-    """Give each table its columns. One that has been lost must not come back empty, so only `create` makes any."""
-    define = DeltaFolder.create if create else DeltaFolder.add_columns
+def schema_of(stores: Stores, lake: Lake, table: tables.Table) -> pl.Schema:
+    """That of `matchups` is the model's, so the other tables must be there."""
+    if table is tables.MATCHUPS:
+        with open_warehouse(stores.with_lake(lake), []) as session:
+            return pl.DataFrame(session.sql("from matchups")).schema
     with connect(lake.home) as session:
-        for table in tables.SOURCES:
-            define(lake.folder(table), pl.DataFrame(session.sql(select_files([], table.columns))).schema)
-    with open_warehouse(_with_lake(stores, lake), []) as session:
-        define(lake.folder(tables.MATCHUPS), pl.DataFrame(session.sql("from matchups")).schema)
-
-
-def _with_lake(stores: Stores, lake: Lake) -> Stores:
-    unchecked = Stores(stores.home, stores.control)
-    unchecked.lake = lake
-    return unchecked
+        return pl.DataFrame(session.sql(select_files([], table.columns))).schema

@@ -1,11 +1,14 @@
 """Matchups with the picture of their nameplate, for the console."""
 
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
+from bazaarghost_dagster.base.errors import LakeDamaged
 from bazaarghost_dagster.stores import Stores
+from bazaarghost_dagster.stores.lake.tables import CROPS
 from bazaarghost_dagster.stores.lake.warehouse import open_warehouse, records
 
 _PLATES = """
@@ -36,7 +39,9 @@ def plates_by_id(stores: Stores, vod_ids: Collection[str], matchup_ids: list[str
 
 
 def _read(stores: Stores, vod_ids: Collection[str], clause: str, parameter: object) -> list[Plate]:
-    if not vod_ids:
-        return []
-    with open_warehouse(stores, vod_ids) as session:
-        return records(session, Plate, _PLATES + clause, [parameter])
+    """None from a damaged lake: the console must still open, to show that very problem."""
+    if vod_ids:
+        with suppress(LakeDamaged), open_warehouse(stores, vod_ids) as session:
+            stores.lake.folder(CROPS).verify(vod_ids)
+            return records(session, Plate, _PLATES + clause, [parameter])
+    return []

@@ -8,9 +8,10 @@ from typing import Any
 import duckdb
 
 from bazaarghost_dagster.base.errors import BadInput
-from bazaarghost_dagster.base.files import atomically
+from bazaarghost_dagster.base.leftovers import without_leftovers
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.lake.session import Session, path_list
+from bazaarghost_dagster.stores.lake.tables import CROPS
 from bazaarghost_dagster.stores.lake.warehouse import open_warehouse
 
 LIST_TABLES = """
@@ -38,8 +39,8 @@ def write_parquet(stores: Stores, query: str, path: Path) -> int:
         raise BadInput(f"{path} is not a file.")
     with _session_for(stores, query) as session:
         try:
-            with atomically(path) as temporary:
-                session.sql(session.extract_statements(query)[0].query).write_parquet(str(temporary.resolve()))
+            with without_leftovers(stores.home, path) as temporary:
+                session.sql(_without_semicolons(query)).write_parquet(str(temporary.resolve()))
                 [(rows,)] = session.execute(f"select count(*) from read_parquet({path_list([temporary])})").fetchall()
         except OSError as error:
             raise BadInput(f"Cannot write {path}: {error.strerror}.") from None
@@ -49,6 +50,8 @@ def write_parquet(stores: Stores, query: str, path: Path) -> int:
 @contextmanager
 def _session_for(stores: Stores, query: str) -> Iterator[Session]:
     with open_warehouse(stores) as session:
+        if "crops" in query.lower():
+            stores.lake.folder(CROPS).files()  # which verifies them
         try:
             statements = session.extract_statements(query)
             if len(statements) != 1 or statements[0].type not in _READING:
@@ -58,6 +61,14 @@ def _session_for(stores: Stores, query: str) -> Iterator[Session]:
             raise KeyboardInterrupt from None
         except duckdb.Error as error:
             raise BadInput(_explain(error)) from None
+
+
+def _without_semicolons(query: str) -> str:
+    """DuckDB puts the query in brackets to write it. One in a string or a comment is not a token."""
+    raw = bytearray(query.encode())
+    for offset, _ in duckdb.tokenize(query):
+        raw[offset] = ord(" ") if raw[offset] == ord(";") else raw[offset]
+    return f"{raw.decode()}\n"
 
 
 def _rows(session: Session) -> Iterator[Values]:

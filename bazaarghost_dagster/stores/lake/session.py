@@ -41,19 +41,33 @@ def connect(home: Home) -> Session:
 def open_session(lake: "Lake", tables: Iterable[Table], vod_ids: Collection[str] | None = None) -> Iterator[Session]:
     """Each table is `lake.<name>`, with only these VODs' rows if any are named, beside the models' macros."""
     with lake.reading(), connect(lake.home) as session:
-        session.execute(f"create schema lake; {bundled('dbt_like_sql/macros.sql').read_text()}")
-        if vod_ids is not None:
-            session.execute("create temporary table scope as select unnest(?::varchar[]) as id", [list(vod_ids)])
-        for table in tables:
-            scope = vod_ids if table.key == "vod_id" else None
-            rows = select_files(lake.folder(table).files(scope), table.columns)
-            rows += "" if scope is None else " where vod_id in (from scope)"
-            # A few VODs' rows are read once and kept. Their pictures are most of the bytes, and seldom wanted.
-            kind = "view" if scope is None or table is CROPS else "table"
-            # `lake.scans` and `lake.crops` are nested views of these two.
-            name = f"flat_{table.name}" if table in (SCANS, CROPS) else table.name
-            session.execute(f"create {kind} lake.{name} as {rows}")
-        yield session
+        add_macros(session)
+        try:
+            _add_tables(session, lake, tables, vod_ids)
+            yield session
+        except duckdb.Error:
+            lake.folder(CROPS).files()  # The only ones not verified yet. If one is the cause, this names it.
+            raise
+
+
+def add_macros(session: Session) -> None:
+    session.execute(bundled("dbt_like_sql/macros.sql").read_text())
+
+
+def _add_tables(session: Session, lake: "Lake", tables: Iterable[Table], vod_ids: Collection[str] | None) -> None:
+    session.execute("create schema lake")
+    if vod_ids is not None:
+        session.execute("create temporary table scope as select unnest(?::varchar[]) as id", [list(vod_ids)])
+    for table in tables:
+        scope = vod_ids if table.key == "vod_id" else None
+        # Whoever wants pictures verifies their files first.
+        rows = select_files(lake.folder(table).files(scope, verified=table is not CROPS), table.columns)
+        rows += "" if scope is None else " where vod_id in (from scope)"
+        # A few VODs' rows are read once and kept. Their pictures are most of the bytes, and seldom wanted.
+        kind = "view" if scope is None or table is CROPS else "table"
+        # `lake.scans` and `lake.crops` are nested views of these two.
+        name = f"flat_{table.name}" if table in (SCANS, CROPS) else table.name
+        session.execute(f"create {kind} lake.{name} as {rows}")
 
 
 def select_files(files: Sequence[Path], columns: Mapping[str, str]) -> str:

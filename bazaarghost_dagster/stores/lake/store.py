@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
-from bazaarghost_dagster.base.errors import TransientError
+from bazaarghost_dagster.base.errors import LakeDamaged, TransientError
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.base.records import (
     AvailabilityCheck,
@@ -45,8 +45,8 @@ class LakeBusy(TransientError):
 class Lake:
     """Get one from `Stores.lake`, which first brings it up to date."""
 
-    def __init__(self, home: Home, path: Path) -> None:
-        self.home, self.path = home, path
+    def __init__(self, home: Home, path: Path, alert: Callable[[str], None] | None = None) -> None:
+        self.home, self.path, self._alert = home, path, alert
         self.streamers = ById[Streamer](self, tables.STREAMERS, lambda row: Streamer(**row), vars)
         self.vods = ById[Vod](self, tables.VODS, lambda row: Vod(**row), vars)
         self.segments = ById(self, tables.SEGMENTS, _segments, _segments_row)
@@ -54,7 +54,13 @@ class Lake:
         self.scans = Scans(self)
 
     def folder(self, table: tables.Table) -> DeltaFolder:
-        return DeltaFolder(self.path, table)
+        return DeltaFolder(self.path, table, self.damaged)
+
+    def damaged(self, cause: str) -> LakeDamaged:
+        """Alert the operator, and give the error to raise."""
+        if self._alert:
+            self._alert(cause)
+        return LakeDamaged(cause)
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -78,7 +84,12 @@ class Lake:
         """All that a copy of the lake needs. Call it with writers locked out, and copy while `reading`."""
         files = [self.path / "MIGRATION"]
         for folder in map(self.folder, tables.TABLES):
-            files += [*folder.files(), *folder.log.glob("[0-9]*.json"), *folder.log.glob("[0-9]*.parquet")]
+            files += [
+                *folder.files(verified=False),
+                *folder.log.glob("[0-9]*.json"),
+                *folder.log.glob("[0-9]*.parquet"),
+            ]
+            files += folder.twins()
         return files
 
     def compact(self, crowded_only: bool = False, patience: float = 1800) -> int:
@@ -190,11 +201,16 @@ class Scans:
             tables.CROPS: [_of(s) | {"slot": slot, "jpeg": jpeg} for s in scans for slot, jpeg in s.crops.items()],
             tables.DETECTIONS: [vars(detection) | _of(s) for s in scans for detection in s.detections],
             tables.GAPS: [vars(gap) | _of(s) for s in scans for gap in s.gaps],
-            tables.SCANS: [vars(s) | _of(s) | {"start_second": s.key.start, "end_second": s.key.end} for s in scans],
+            tables.SCANS: list(map(_head, scans)),
         }
         with self.lake.locked():
             for table in rows:
                 self._replace(table, rows[table], scans)
+
+    def replace_heads(self, scans: Sequence[Scan]) -> None:
+        """Write just their rows in `scans`, which makes any parts that the other tables hold count again."""
+        with self.lake.locked():
+            self._replace(tables.SCANS, list(map(_head, scans)), scans)
 
     def purge(self, tombstones: Sequence[Scan]) -> None:
         """As `replace`, for scans that have lost their crops and names, and on a disk that may be nearly full."""
@@ -218,6 +234,10 @@ class Scans:
 
 def _of(scan: Scan) -> Row:
     return {"vod_id": scan.key.vod_id, "chunk_key": str(scan.key)}
+
+
+def _head(scan: Scan) -> Row:
+    return vars(scan) | _of(scan) | {"start_second": scan.key.start, "end_second": scan.key.end}
 
 
 def _detection(row: Row) -> StoredDetection:

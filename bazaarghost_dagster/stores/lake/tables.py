@@ -21,6 +21,11 @@ class Table:
         return next(iter(self.first_columns))
 
     @property
+    def owner(self) -> list[str]:
+        """The columns whose values are shared by the rows that are written and replaced together."""
+        return [self.key, *(name for name in ("chunk_key", "checked_at") if name in self.first_columns)]
+
+    @property
     def columns(self) -> dict[str, str]:
         added = {new.name: new.type for new in MIGRATIONS.values() if new.table is self}
         return {**self.first_columns, **added}

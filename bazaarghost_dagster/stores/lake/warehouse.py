@@ -7,11 +7,11 @@ from dataclasses import astuple
 from bazaarghost_dagster.base.settings import SettingsGroup
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import decisions, streamers
-from bazaarghost_dagster.stores.lake.session import Session, open_session, records
+from bazaarghost_dagster.stores.lake.session import Session, add_macros, connect, open_session, records
 from bazaarghost_dagster.stores.lake.sql_files import models
 from bazaarghost_dagster.stores.lake.tables import SOURCES
 
-__all__ = ["ModelSettings", "Session", "open_warehouse", "records"]
+__all__ = ["ModelSettings", "Session", "open_decisions", "open_warehouse", "records"]
 
 # For the operator's own queries: one row per chunk, with its parts in lists. The models read the flat tables.
 _NESTED = """
@@ -39,10 +39,19 @@ class ModelSettings(SettingsGroup):
 def open_warehouse(stores: Stores, vod_ids: Collection[str] | None = None) -> Iterator[Session]:
     """With `vod_ids`, the same models see those VODs alone, which is how publishing stays incremental."""
     with open_session(stores.lake, SOURCES, vod_ids) as session:
-        session.execute(f"create schema operator; {_NESTED}")
+        session.execute(_NESTED)
         _copy_decisions(stores, session)
         for model in models():
             session.execute(f"create view {model.name} as {model.sql}")
+        yield session
+
+
+@contextmanager
+def open_decisions(stores: Stores) -> Iterator[Session]:
+    """The operator's decisions and the macros alone, which need no lake."""
+    with connect(stores.home) as session:
+        add_macros(session)
+        _copy_decisions(stores, session)
         yield session
 
 
@@ -52,6 +61,7 @@ def _copy_decisions(stores: Stores, session: Session) -> None:
         values = [[row[place] for row in rows] for place in range(len(types))]
         session.execute(f"create table operator.{table} as select {columns}", values)
 
+    session.execute("create schema operator")
     corrections = list(map(astuple, decisions.corrections(stores.control)))
     copy("corrections", corrections, vod_id="varchar", slot="integer", name="varchar", removed="boolean")
     copy("hidden_players", [(name,) for name in decisions.hidden_players(stores.control)], lower_name="varchar")

@@ -14,10 +14,11 @@ from typing import Any
 import psutil
 
 from bazaarghost_dagster.base.errors import MissingDependency, TransientError
-from bazaarghost_dagster.base.files import atomically
+from bazaarghost_dagster.base.files import atomically, last_lines
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.base.ports import LOOPBACK, free_port
 from bazaarghost_dagster.base.settings import DatabaseSettings
+from bazaarghost_dagster.stores.partners import DatabaseLost, lake_has_rows
 
 USER = "bazaarghost"
 _SYSTEM_FOLDERS = ("usr/lib/postgresql/*/bin", "usr/pgsql-*/bin", "opt/homebrew/opt/postgresql*/bin")
@@ -30,17 +31,23 @@ class Cluster:
         self._folder = home.path / "postgres"
         self._data = self._folder / "data"
         self._access_file = home.path / "postgres.json"
+        self._way_out = f"If the database is past saving, move {self._folder} away and run `bazaarghost restore`."
 
     def url(self) -> str:
         """Return the cluster's address, creating and starting it if need be."""
         with self._home.lock("postgres"):
             if self._postmaster() is None:
                 programs = self.programs()
+                if self.is_lost():
+                    raise DatabaseLost.of(self._home)
                 if not self._data.is_dir():
                     self._create(programs)
                 self._start(programs)
             access = self._access()
         return f"postgresql://{USER}:{access['password']}@{LOOPBACK}:{access['port']}/postgres"
+
+    def is_lost(self) -> bool:
+        return not self._data.is_dir() and lake_has_rows(self._home)
 
     def is_running(self) -> bool:
         return self._postmaster() is not None
@@ -96,7 +103,8 @@ class Cluster:
         try:
             return dict(json.loads(self._access_file.read_text()))
         except (OSError, ValueError):
-            raise MissingDependency(f"{self._access_file}, which holds the Postgres password, is unreadable.") from None
+            problem = f"{self._access_file}, which holds the Postgres password, is unreadable."
+            raise MissingDependency(f"{problem} {self._way_out}") from None
 
     def _save_access(self, access: dict[str, Any]) -> None:
         with atomically(self._access_file, mode=0o600) as temporary:
@@ -154,7 +162,8 @@ class Cluster:
         finally:
             os.close(descriptor)
         if finished.returncode:
-            raise TransientError(f"Postgres did not start ({program.name} failed); see {log_path}.")
+            advice = self._way_out if self._data.is_dir() else ""
+            raise TransientError(f"Postgres did not start. {log_path} ends: {last_lines(log_path, 5)} {advice}")
 
 
 def _unprivileged_user() -> pwd.struct_passwd:

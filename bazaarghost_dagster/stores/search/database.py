@@ -1,19 +1,22 @@
 """The one seam to the search database: Supabase where it is configured, else the pipeline's Postgres."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from typing import Any, Protocol
 
 from bazaarghost_dagster.base.home import Home
+from bazaarghost_dagster.stores.control.database import open_control
+from bazaarghost_dagster.stores.partners import lake_has_rows
 from bazaarghost_dagster.stores.postgres.connection import database_url
 from bazaarghost_dagster.stores.search.direct import DirectDatabase
 from bazaarghost_dagster.stores.search.settings import SupabaseSettings
 
 
 class SearchDatabase(Protocol):
-    def rpc(self, name: str, arguments: Mapping[str, Any] | None = None) -> Any:
+    def rpc(self, name: str, arguments: Mapping[str, Any] | None = None, *, visitor: str | None = None) -> Any:
         """Call a SQL function with JSON arguments, in a transaction of its own, and return its answer as JSON.
 
+        `visitor` is the address of whoever asked our server, by which the inbox limits them.
         An outage raises `TransientError`; a refusal, a bad key or missing migrations raise `PermanentError`.
         """
 
@@ -33,10 +36,18 @@ def open_search_database(home: Home, *, public: bool = False) -> Iterator[Search
 def _choose(home: Home, public: bool) -> SearchDatabase:
     settings = home.settings(SupabaseSettings)
     if settings.url is None:
-        return DirectDatabase(lambda: database_url(home), "anon" if public else "service_role")
+        return DirectDatabase(lambda: _own_database(home), "anon" if public else "service_role")
 
     from bazaarghost_dagster.stores.search.hosted import HostedDatabase
 
+    secret = settings.secret_key() if settings.service_role_key else None
     if public and settings.publishable_key:
-        return HostedDatabase(settings.url, settings.public_key(), key_setting="SUPABASE_PUBLISHABLE_KEY", timeout=10)
+        key, setting = settings.public_key(), "SUPABASE_PUBLISHABLE_KEY"
+        return HostedDatabase(settings.url, key, key_setting=setting, timeout=10, secret_key=secret)
     return HostedDatabase(settings.url, settings.secret_key(), key_setting="SUPABASE_SERVICE_ROLE_KEY", timeout=60)
+
+
+def _own_database(home: Home) -> str:
+    """One that has been lost must not answer that nobody was found."""
+    with open_control(home) if lake_has_rows(home) else nullcontext():
+        return database_url(home)

@@ -39,9 +39,9 @@ class DirectDatabase:
         self._idle: list[Connection] = []
         self._signatures: dict[str, _Signature] = {}
 
-    def rpc(self, name: str, arguments: Mapping[str, Any] | None = None) -> Any:
+    def rpc(self, name: str, arguments: Mapping[str, Any] | None = None, *, visitor: str | None = None) -> Any:
         try:
-            return self._call_on_live_connection(name, arguments or {})
+            return self._call_on_live_connection(name, arguments or {}, visitor)
         except psycopg.Error as error:
             if error.sqlstate is None:
                 raise TransientError(f"Lost the search database: {str(error).splitlines()[0]}") from None
@@ -51,12 +51,12 @@ class DirectDatabase:
         while connection := self._take_idle():
             connection.close()
 
-    def _call_on_live_connection(self, name: str, arguments: Mapping[str, Any]) -> Any:
+    def _call_on_live_connection(self, name: str, arguments: Mapping[str, Any], visitor: str | None) -> Any:
         while True:
             kept = self._take_idle()
             connection = kept or self._connect()
             try:
-                return self._call(connection, name, arguments)
+                return self._call(connection, name, arguments, visitor)
             except psycopg.OperationalError:
                 # A kept connection may predate a restart. Every function is safe to call twice.
                 if not (kept and connection.closed):
@@ -80,15 +80,15 @@ class DirectDatabase:
             raise
         return connection
 
-    def _call(self, connection: Connection, name: str, arguments: Mapping[str, Any]) -> Any:
+    def _call(self, connection: Connection, name: str, arguments: Mapping[str, Any], visitor: str | None) -> Any:
         signature = self._signature(connection, name)
         if signature is None or not signature.required <= arguments.keys() <= signature.types.keys():
             raise failure(name, UNKNOWN_FUNCTION, f"There is no function {name} with these arguments.")
         with connection.transaction():
             connection.execute(
                 "select set_config('role', %s, true), set_config('statement_timeout', %s, true),"
-                " set_config('timezone', 'UTC', true)",
-                [self._role, _TIMEOUTS[self._role]],
+                " set_config('timezone', 'UTC', true), set_config('request.headers', %s, true)",
+                [self._role, _TIMEOUTS[self._role], json.dumps({"x-forwarded-for": visitor})],
             )
             statement = _statement(name, signature, list(arguments))
             [row] = connection.execute(statement, [json.dumps(arguments)] if arguments else None)

@@ -13,16 +13,21 @@ _PAUSED_PROJECT = 540
 
 
 class HostedDatabase:
-    def __init__(self, url: str, key: str, *, key_setting: str, timeout: float) -> None:
-        self._key = key
+    def __init__(self, url: str, key: str, *, key_setting: str, timeout: float, secret_key: str | None = None) -> None:
+        self._key, self._secret_key = key, secret_key or key
         self._key_setting = key_setting
         # The client's own errors drop the HTTP status, which is all that a gateway's refusal has to say.
         self._http = httpx.Client(timeout=httpx.Timeout(timeout, connect=10), event_hooks={"response": [self._check]})
         self._client = Client(url, key, ClientOptions(httpx_client=self._http, auto_refresh_token=False))
 
-    def rpc(self, name: str, arguments: Mapping[str, Any] | None = None) -> Any:
+    def rpc(self, name: str, arguments: Mapping[str, Any] | None = None, *, visitor: str | None = None) -> Any:
+        call = self._client.rpc(name, dict(arguments or {}))
+        if visitor:
+            # To Supabase all our visitors have our address. It takes our word for theirs only with the secret key.
+            vouching = {"apikey": self._secret_key, "Authorization": f"Bearer {self._secret_key}"}
+            call.request.headers.update({**vouching, "X-BazaarGhost-Visitor": visitor})
         try:
-            return self._client.rpc(name, dict(arguments or {})).execute().data
+            return call.execute().data
         except httpx.HTTPError as error:
             raise TransientError(
                 f"Cannot reach Supabase: {self._scrubbed(str(error) or type(error).__name__)}"
@@ -55,7 +60,7 @@ class HostedDatabase:
         return PermanentError(f"SUPABASE_URL does not answer like a Supabase project (HTTP {status}): check it.")
 
     def _scrubbed(self, text: str) -> str:
-        return text.replace(self._key, "<key>")[:300]
+        return text.replace(self._key, "<key>").replace(self._secret_key, "<key>")[:300]
 
 
 def _postgrest_error(response: httpx.Response) -> tuple[str, str]:

@@ -64,5 +64,7 @@ def test_reports_are_listed_then_accepted_or_dismissed_once(index):
         index.run(reports, "accept", bad["report_id"])
     with pytest.raises(click.UsageError, match="either"):
         index.run(reports, "dismiss")
-    assert index.run(reports, "dismiss", "--all") == "Dismissed 2 reports.\n"
+    with open_search_database(index.home, public=True) as search:
+        search.rpc("report_wrong_name", {"id": f"{vod.id}-100", "suggested_name": "StillInTheInbox"})
+    assert index.run(reports, "dismiss", "--all") == "Dismissed 3 reports.\n"
     assert index.published_names() == ["Marrow"]

@@ -12,7 +12,7 @@ import docker
 from docker.errors import APIError, DockerException, ImageNotFound, NotFound
 from docker.types import LogConfig, Mount
 
-from bazaarghost_dagster.base.errors import GhostError, MissingDependency
+from bazaarghost_dagster.base.errors import GhostError, MissingDependency, causes
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.pipeline.scanning.runners.base import Event, LaunchContainer, ReadStreams
 from bazaarghost_dagster.pipeline.scanning.runners.markers import locked_marker
@@ -159,6 +159,5 @@ class DockerRunner:
 
 
 def _root_cause(error: BaseException) -> str:
-    while deeper := error.__cause__ or error.__context__:
-        error = deeper
+    error = causes(error)[-1]
     return getattr(error, "strerror", None) or str(error)

@@ -193,3 +193,14 @@ def test_the_throttle_refuses_at_once_when_its_queue_is_full():
         return await throttle.run(lambda _: "answered")
 
     assert anyio.run(crowd) == "answered"
+
+
+def test_the_inbox_tells_visitors_apart_only_on_a_trusted_proxys_word(stocked, client):
+    def report(client, name, address):
+        body, headers = {"id": "2-0", "suggested_name": name}, {"X-Forwarded-For": address}
+        return client.post("/rest/v1/rpc/report_wrong_name", json=body, headers=headers).status_code
+
+    assert [report(client, f"Spam{n}", f"10.0.0.{n}, 203.0.113.7") for n in range(6)] == [200] * 5 + [429]
+    assert report(client, "Marrow", "203.0.113.8") == 200
+    with client_of(stocked, BAZAARGHOST_TRUSTED_PROXIES="192.0.2.1") as direct:
+        assert [report(direct, f"More{n}", f"10.0.0.{n}") for n in range(6)][-1] == 429

@@ -6,7 +6,7 @@ import pytest
 from bazaarghost_dagster.base.errors import PermanentError, TransientError
 from bazaarghost_dagster.base.records import AvailabilityCheck
 from bazaarghost_dagster.pipeline.availability.sweep import sweep
-from bazaarghost_dagster.pipeline.publishing import moderation, publisher, unknown_vods
+from bazaarghost_dagster.pipeline.publishing import moderation, publisher
 from bazaarghost_dagster.pipeline.publishing.publisher import Publication
 from bazaarghost_dagster.pipeline.publishing.visitors import drain_reports
 from bazaarghost_dagster.stores.control import check_requests, unpublished
@@ -121,7 +121,7 @@ def test_decisions_survive_a_rescan_and_a_rebuild(index):
 
 
 def test_a_full_comparison_mends_missing_rows_and_removes_strays(index, monkeypatch):
-    monkeypatch.setattr(unknown_vods, "PAGE", 2)
+    monkeypatch.setattr("bazaarghost_dagster.stores.search.published.PAGE", 2)
     index.add(["Marrow", "Vesper"], ["Quill"])
     index.publish()
     with open_search_database(index.home) as search:

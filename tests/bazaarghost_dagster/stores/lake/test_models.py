@@ -5,12 +5,14 @@ import polars as pl
 import pytest
 
 from bazaarghost_dagster.base.records import PRUNED, AvailabilityCheck, Segments, Span, Streamer, Vod
+from bazaarghost_dagster.pipeline.upkeep.repair import LOST
 from bazaarghost_dagster.stores.control import decisions, vods
 from bazaarghost_dagster.stores.lake import models, warehouse
 from bazaarghost_dagster.stores.lake.models import SqlFile, describe, materialize_matchups, run_test
 from bazaarghost_dagster.stores.lake.standing import standings
 from bazaarghost_dagster.stores.lake.tables import MATCHUPS
 from bazaarghost_dagster.stores.lake.warehouse import open_warehouse
+from sfot.records import Gap
 from tests.support.lake import THEN, add_playing_vod, detection, in_notebook, query, scan
 
 # An id with the separators of a matchup's id and of a chunk's key in it.
@@ -22,6 +24,7 @@ BREAKAGES = {
     "detections_begin_inside_their_chunk": lambda lake: lake.scans.replace([scan(BAD, detection(1900, "Late"))]),
     "names_agree_with_their_state": lambda lake: lake.scans.replace([scan(BAD, detection(5, "Shy", state="masked"))]),
     "no_second_is_scanned_twice": lambda lake: lake.scans.replace([scan(BAD, start=900, end=2700)]),
+    "no_public_chunk_is_lost": lambda lake: lake.scans.replace([scan(BAD, gaps=[Gap(start=0, end=1800, reason=LOST)])]),
     "segments_do_not_overlap": lambda lake: lake.segments.replace(
         [Segments(BAD, "confirmed", spans=(Span(0, 9), Span(5, 20)))]
     ),

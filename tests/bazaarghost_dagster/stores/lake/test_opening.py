@@ -101,7 +101,7 @@ def test_a_new_column_is_one_migration_and_older_rows_read_as_null(bare_stores, 
         query(reopened(bare_stores), "from matchups")
 
 
-@pytest.mark.parametrize(("content", "message"), [("3\n", "has format 3"), ("x", "has format x"), (None, "lost its")])
+@pytest.mark.parametrize(("content", "message"), [("3\n", "has format 3"), ("x", "unreadable"), (None, "missing")])
 def test_a_lake_of_unknown_format_is_refused_and_left_alone(bare_stores, content, message):
     bare_stores.lake.scans.replace([scan("1", "Marrow")])
     marker = bare_stores.lake.path / "FORMAT"

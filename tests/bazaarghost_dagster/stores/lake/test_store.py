@@ -83,7 +83,7 @@ def test_all_that_a_scan_writes_is_synced_and_its_files_before_their_commit(lake
     monkeypatch.setattr(os, "fsync", note)
     for number in range(10):  # far enough for a checkpoint
         lake.scans.replace([scan(str(number), "Marrow", gaps=[GAP])])
-    written = set(lake.path.rglob("*")) - before
+    written = {path for path in set(lake.path.rglob("*")) - before if "_checksums" not in path.parts}
     assert any("checkpoint" in path.name for path in written)
     assert written | {path.parent for path in written} <= synced.keys()
     assert not any(synced[path] for path in written if path.name.startswith("part-"))
@@ -168,5 +168,5 @@ def test_kill_9_in_a_compaction_loses_nothing_and_the_next_tidies_up(stores, lak
 
 def test_a_lost_table_is_an_error_and_not_an_empty_one(stores, lake):
     shutil.rmtree(lake.path / "detections")
-    with pytest.raises(PermanentError, match=r"lost its table .*detections"):
+    with pytest.raises(PermanentError, match=r"detections is missing"):
         query(stores, "from matchups")

@@ -1,0 +1,54 @@
+"""Which commands may start a home. A mistyped BAZAARGHOST_HOME must not quietly become a second, empty one."""
+
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import click
+
+from bazaarghost_dagster.base.errors import BadInput, TransientError
+from bazaarghost_dagster.base.home import Home
+from bazaarghost_dagster.base.settings import DatabaseSettings
+
+_STARTING = {"backfill", "console", "dagster", "db", "demo", "hide", "import", "ingest", "restore", "serve", "up"}
+_STARTING_STREAMERS = {"preview", "vet"}
+_STORING_NOTHING = {"doctor", "down", "site"}
+
+
+@contextmanager
+def home_for(home: Home, words: Sequence[str]) -> Iterator[Home]:
+    """The home for this command line. Where there is none yet, most commands get an empty one that is thrown away."""
+    command = words[0]
+    starts = command in _STARTING or (command == "streamers" and not _STARTING_STREAMERS.isdisjoint(words[1:2]))
+    if (starts and "--dry-run" not in words) or command in _STORING_NOTHING or is_started(home):
+        yield home
+        return
+    if command == "backup":
+        raise BadInput(f"There is nothing to back up in {home.path}: check BAZAARGHOST_HOME.")
+    if sys.stderr.isatty():
+        click.echo(f"Nothing is stored in {home.path} yet.", err=True)
+    from bazaarghost_dagster.stores.postgres.cluster import Cluster
+
+    with tempfile.TemporaryDirectory(prefix="bazaarghost-") as folder:
+        try:
+            yield Home(Path(folder), home.values)
+        finally:
+            Cluster(Home(Path(folder))).stop()
+
+
+def is_started(home: Home) -> bool:
+    """A path that cannot be a home counts too, so that its first use says what is wrong with it."""
+    if home.path.is_file() or any((home.path / part).exists() for part in ("lake", "postgres.json", "dagster")):
+        return True
+    if home.settings(DatabaseSettings).database_url is None:
+        return False
+    from bazaarghost_dagster.stores.control.database import open_control
+    from bazaarghost_dagster.stores.control.dump import holds_anything
+
+    try:
+        with open_control(home) as control:
+            return holds_anything(control)
+    except TransientError:
+        return True  # The command will meet the same outage, if it needs the database.

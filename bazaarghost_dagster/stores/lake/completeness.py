@@ -1,0 +1,59 @@
+"""Whether the lake holds all that the ledger of chunks says it does."""
+
+from collections.abc import Collection, Iterator
+
+from bazaarghost_dagster.base.wording import counted
+from bazaarghost_dagster.stores import Stores
+from bazaarghost_dagster.stores.control import chunks, vods
+from bazaarghost_dagster.stores.lake.warehouse import Session, open_warehouse
+
+_VODS_AT_A_TIME = 2_000
+_HELD = "select chunk_key, detections + pruned_detections, gap_seconds from stg_scans"
+
+
+def require_complete(stores: Stores, vod_ids: Collection[str] | None = None) -> None:
+    """Whole files may still be too few, or too old, as when part of the lake was copied back from elsewhere."""
+    for some in _batches(stores, vod_ids):
+        with stores.lake.locked(), open_warehouse(stores, some) as session:
+            lacking = shortfall(stores, session, some)
+        if lacking:
+            raise stores.lake.damaged(f"The lake lacks {lacking}.")
+
+
+def shortfall(stores: Stores, session: Session, vod_ids: Collection[str]) -> str | None:
+    """Unless the lake's writers are locked out, a chunk that has just been scanned is a false alarm."""
+    expected = chunks.results(stores.control, vod_ids)
+    if lost := _short(session, expected, unsettled_too=False):
+        return f"results of {counted(len(lost), 'scanned chunk')}, such as {lost[0].chunk_key}"
+    cataloged = dict(session.execute("select vod_id, login from vod_status").fetchall())
+    for each in expected:
+        if each.vod_id not in cataloged or (each.streamer_id and not cataloged[each.vod_id]):
+            return f"the video {each.vod_id} or its streamer"
+    return None
+
+
+def short_chunks(stores: Stores, *, unsettled_too: bool) -> Iterator[chunks.Results]:
+    """The caller has locked out the lake's writers."""
+    for some in _batches(stores, None):
+        with open_warehouse(stores, some) as session:
+            yield from _short(session, chunks.results(stores.control, some), unsettled_too=unsettled_too)
+
+
+def _batches(stores: Stores, vod_ids: Collection[str] | None) -> list[list[str]]:
+    ordered = sorted(vods.all_ids(stores.control) if vod_ids is None else vod_ids)
+    return [ordered[first : first + _VODS_AT_A_TIME] for first in range(0, len(ordered), _VODS_AT_A_TIME)]
+
+
+def _short(session: Session, expected: list[chunks.Results], *, unsettled_too: bool) -> list[chunks.Results]:
+    """A rescan that was killed leaves the lake ahead of the ledger, so only a chunk that is done is surely short."""
+    held = {key: figures for key, *figures in session.execute(_HELD).fetchall()}
+
+    def is_short(chunk: chunks.Results) -> bool:
+        if chunk.chunk_key not in held:
+            return True
+        detections, gap_seconds = held[chunk.chunk_key]
+        if unsettled_too:
+            return bool(detections < chunk.matchups or gap_seconds < chunk.gap_seconds - 1)
+        return bool(chunk.state == "done" and detections < chunk.matchups)
+
+    return list(filter(is_short, expected))

@@ -1,0 +1,53 @@
+"""Take damaged files out of the lake, and leave tables that open with all the rows that can be trusted."""
+
+import shutil
+from pathlib import Path
+
+import polars as pl
+
+from bazaarghost_dagster.base.files import write_atomically
+from bazaarghost_dagster.stores import Stores
+from bazaarghost_dagster.stores.lake import checksums, format_1, opening, tables
+from bazaarghost_dagster.stores.lake.store import Lake
+
+
+def set_aside_damage(stores: Stores, lake: Lake, aside: Path) -> None:
+    """The caller has locked out the lake's writers. Each step can be repeated."""
+    lake.path.mkdir(exist_ok=True)
+    if opening.is_format_1(lake):
+        for damage in format_1.damage(lake.path):
+            _move(damage.path, lake, aside)
+    elif opening.is_current(lake) or opening.mark_damage(lake, was_there=False):
+        for table in tables.TABLES:
+            if lake.folder(table).log_damage():
+                _rebuild(stores, lake, table, aside)
+            elif files := [damage.path for damage in lake.folder(table).damage()]:
+                for path in files:
+                    _move(path, lake, aside)
+                lake.folder(table).drop(files)
+        write_atomically(lake.path / "FORMAT", f"{tables.FORMAT}\n")
+    opening.upgrade(stores, lake)
+
+
+def _rebuild(stores: Stores, lake: Lake, table: tables.Table, aside: Path) -> None:
+    """Without its log, nothing says which files were replaced. So the newest file that has a row's owner wins."""
+    old, scratch = lake.path / table.name, Lake(lake.home, lake.path / ".mending")
+    shutil.rmtree(scratch.path, ignore_errors=True)
+    scratch.path.mkdir()
+    scratch.folder(table).create(schema := opening.schema_of(stores, lake, table))
+    taken = pl.DataFrame(schema=schema).select(table.owner)
+    for path in sorted(old.glob("part-*.parquet"), reverse=True):
+        if not checksums.damage_among([path]):
+            rows = pl.read_parquet(path.read_bytes()).join(taken, on=table.owner, how="anti", maintain_order="left")
+            scratch.folder(table).append(rows)
+            taken = pl.concat([taken, rows.select(table.owner).unique()])
+    _move(old, lake, aside)
+    (scratch.path / table.name).rename(old)
+    scratch.path.rmdir()
+
+
+def _move(path: Path, lake: Lake, aside: Path) -> None:
+    if path.exists():
+        place = aside / path.relative_to(lake.path)
+        place.parent.mkdir(parents=True, exist_ok=True)
+        shutil.move(path, place)

@@ -1,0 +1,46 @@
+import os
+import time
+
+import pytest
+
+from bazaarghost_dagster.base.errors import LakeDamaged
+from bazaarghost_dagster.pipeline.upkeep.daily_backups import back_up_daily, watch_backups
+from tests.support.damage import live_files, truncate
+
+
+@pytest.fixture
+def folder(index, tmp_path):
+    index.add(["Marrow"])
+    index.home.values.update(BAZAARGHOST_BACKUP_FOLDER=str(tmp_path / "backups"), BAZAARGHOST_BACKUP_KEEP="2")
+    return tmp_path / "backups"
+
+
+def test_only_this_homes_oldest_daily_backups_go_and_only_after_a_good_one(index, folder):
+    first = back_up_daily(index.stores)
+    suffix = first.name[first.name.index("-daily") :]
+    older = [folder / f"bazaarghost-2020010{day}-024300{suffix}" for day in (1, 2)]
+    others = [folder / "bazaarghost-20190101-000000.zip", folder / "bazaarghost-20190101-000000-daily-0a1b2c3d.zip"]
+    first.rename(older[1])
+    for path in (older[0], *others):
+        path.touch()
+    newest = back_up_daily(index.stores)
+    assert set(folder.iterdir()) == {newest, older[1], *others}
+
+    truncate(live_files(index, "detections")[0])
+    with pytest.raises(LakeDamaged):
+        back_up_daily(index.stores)
+    assert set(folder.iterdir()) == {newest, older[1], *others}
+
+
+def test_an_old_or_absent_backup_raises_an_alert_until_the_next(index, folder):
+    watch_backups(index.stores)
+    assert index.incidents() == []
+    index.control.execute("update control.facts set noted_at = now() - interval '2 days'")
+    watch_backups(index.stores)
+    assert index.incidents() == ["backup_old"]
+
+    path = back_up_daily(index.stores)
+    assert index.incidents() == []
+    os.utime(path, (0, time.time() - 2 * 86_400))
+    watch_backups(index.stores)
+    assert index.incidents() == ["backup_old"]

@@ -6,12 +6,15 @@ classes behind that API. Dagster is pinned, and a test takes such a backfill thr
 
 import time
 from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
 from typing import Any
 
 import dagster as dg
 from dagster._core.definitions.assets.graph.asset_graph import AssetGraph
 from dagster._core.execution.backfill import BulkActionsFilter, BulkActionStatus, PartitionBackfill
 from dagster._core.utils import make_new_backfill_id
+
+from bazaarghost_dagster.orchestration.jobs import BACKFILL_TAG
 
 _UNFINISHED = [BulkActionStatus.REQUESTED, BulkActionStatus.CANCELING, BulkActionStatus.FAILING]
 
@@ -39,3 +42,8 @@ def start_backfill(
 
 def unfinished_backfill_ids(instance: dg.DagsterInstance) -> set[str]:
     return {backfill.backfill_id for backfill in instance.get_backfills(BulkActionsFilter(statuses=_UNFINISHED))}
+
+
+def backfill_began_at(instance: dg.DagsterInstance, run: dg.DagsterRun) -> datetime | None:
+    backfill = instance.get_backfill(run.tags[BACKFILL_TAG]) if BACKFILL_TAG in run.tags else None
+    return datetime.fromtimestamp(backfill.backfill_timestamp, UTC) if backfill else None

@@ -10,6 +10,7 @@ from bazaarghost_dagster.defs.resources import StoresParam
 from bazaarghost_dagster.pipeline.availability.sweep import sweep
 
 _PLAUSIBLE = dg.AssetCheckSpec("sweep_is_plausible", asset="availability", description="Few videos vanish at once.")
+_ANSWERED = dg.AssetCheckSpec("platforms_answer", asset="availability", description="Some check got an answer.")
 
 
 class Sweeping(dg.Config):
@@ -21,11 +22,12 @@ class Sweeping(dg.Config):
     deps=["streamers", "vods"],
     group_name="availability",
     kinds={"twitch", "deltalake"},
-    check_specs=[_PLAUSIBLE],
+    check_specs=[_PLAUSIBLE, _ANSWERED],
     freshness_policy=HOURLY,
 )
 def availability(config: Sweeping, stores: StoresParam) -> Iterator[Materialized]:
     """One row per check of a video: available, unknown or unavailable. The history is kept."""
     outcome = sweep(stores, config.reach, force=config.force)
-    plausible = dg.AssetCheckResult(passed=outcome.stopped is None, description=outcome.stopped)
-    yield dg.MaterializeResult(metadata=asdict(outcome), check_results=[plausible])
+    plausible = dg.AssetCheckResult(check_name=_PLAUSIBLE.name, passed=not outcome.stopped, description=outcome.stopped)
+    answered = dg.AssetCheckResult(check_name=_ANSWERED.name, passed=not 0 < outcome.checked == outcome.unanswered)
+    yield dg.MaterializeResult(metadata=asdict(outcome), check_results=[plausible, answered])

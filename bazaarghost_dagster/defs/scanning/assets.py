@@ -9,6 +9,7 @@ from pydantic import Field
 
 from bazaarghost_dagster.defs.resources import StoresParam
 from bazaarghost_dagster.orchestration import jobs
+from bazaarghost_dagster.orchestration.backfills import backfill_began_at
 from bazaarghost_dagster.orchestration.docker_pipes import launcher
 from bazaarghost_dagster.orchestration.events import chunk_metadata
 from bazaarghost_dagster.orchestration.partitions import CHUNKS, PLACEHOLDER
@@ -49,7 +50,7 @@ def detections(
     # A backfill fails, and skips what is downstream, unless every key is materialized.
     accounts_for_all = config.rescan or jobs.BACKFILL_TAG in context.run.tags or pool.runner == "docker"
     if config.rescan:
-        backlog.requeue_scannable(stores.control, keys)
+        backlog.requeue_scannable(stores.control, keys, backfill_began_at(context.instance, context.run))
     failures: list[str] = []
     with closing(_scan(context, stores, pool)) as events:
         for event in events:

@@ -1,4 +1,4 @@
-"""Videos that the operator adds by URL or path. They count as The Bazaar throughout, whoever made them."""
+"""Videos that the operator adds by URL or path. What is asked for counts as The Bazaar, whoever made it."""
 
 import math
 import re
@@ -74,11 +74,17 @@ def add_video(stores: Stores, source: str, start: int = 0, end: int | None = Non
     span = requested_span(vod.duration, start, end)
     store_streamers(stores, [streamer] if streamer else [])
     store_vods(stores, [vod])
-    vods.mark_added(control, vod.vod_id, files.fingerprint(Path(vod.source)) if vod.platform == "file" else None)
+    # Only Twitch has chapters to go by.
+    is_whole = vod.platform != "twitch" or span == Span(0, vod.duration)
+    fingerprint = files.fingerprint(Path(vod.source)) if vod.platform == "file" else None
+    vods.mark_added(control, vod.vod_id, fingerprint, whole=is_whole)
     # While we follow a VOD live, its segments come from those looks.
-    if not ((state := vods.find(control, vod.vod_id)) and state.recording):
-        whole = Segments(vod.vod_id, "confirmed", recorded_seconds=vod.duration, spans=(Span(0, vod.duration),))
-        store_segments(stores, [Lookup(whole, "sure")])
+    if (state := vods.find(control, vod.vod_id)) and not state.recording:
+        earlier = stores.lake.segments.read([vod.vod_id]).get(vod.vod_id)
+        spans = (Span(0, vod.duration),) if state.added_whole else (earlier and earlier.spans) or (span,)
+        store_segments(stores, [Lookup(Segments(vod.vod_id, "confirmed", None, vod.duration, False, spans), "sure")])
+        if not state.added_whole:
+            vods.look_up_again(control, vod.vod_id)
     return Added(vod, add_chunks(stores, vod.vod_id, [span]))
 
 

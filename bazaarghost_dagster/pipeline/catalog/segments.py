@@ -1,6 +1,7 @@
 """Look up which stretches of the vetted streamers' VODs show the game."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from itertools import islice
@@ -42,8 +43,16 @@ def find_segments(stores: Stores, streamer_ids: list[str] | None = None, since: 
     presences = [each.presence for each in found if not each.problem]
     failures = [each.problem for each in found if each.problem and each.problem not in (NOT_FOUND, BLANK)]
     note_lookups(stores, "chapters", sum(each.problem in (None, BLANK) for each in found), failures)
-    outage = failures[0] if failures and len(failures) == len(found) and NO_CHAPTERS not in failures else None
+    has_only_failed = failures and len(failures) == len(found) and NO_CHAPTERS not in failures
+    outage = failures[0] if has_only_failed and not _answers_for_another(stores) else None
     return Lookups(presences.count("confirmed"), presences.count("none"), len(found) - len(presences), outage)
+
+
+def _answers_for_another(stores: Stores) -> bool:
+    """A broken VOD stays due, and is often the only one. One that was read before tells that from an outage."""
+    with suppress(TwitchError), Gql(stores.home.settings(TwitchSettings)) as gql:
+        return (vod_id := vods.latest_with_chapters(stores.control)) is not None and gql.video(vod_id) is not None
+    return False
 
 
 def store_segments(stores: Stores, lookups: Sequence[Lookup]) -> None:
@@ -64,7 +73,7 @@ def _look_up_each(stores: Stores, due: list[vods.VodState]) -> Iterator[Lookup]:
     with Gql(stores.home.settings(TwitchSettings)) as gql:
         for vod in due:
             before = earlier.get(vod.vod_id, Segments(vod.vod_id, "unknown"))
-            wanted, tries = None if vod.added_by_operator else game, vod.doubtful_lookups + 1
+            wanted, tries = None if vod.added_whole else game, vod.doubtful_lookups + 1
             try:
                 lookup = look_up(gql, vod.vod_id, listed[vod.vod_id].duration, wanted, tries)
             except TwitchError as error:

@@ -52,6 +52,10 @@ def list_vods(stores: Stores, streamer_ids: Sequence[str] | None = None, since: 
                     failures_in_a_row += 1
         listing.new_or_changed += store_vods(stores, found)
         streamers.end_listing(control, problems, in_full=since is None)
+    # A broken channel stays due, and is often the only one. Another shows whether Twitch itself answers.
+    if streamer_ids is None and listing.failures and not listing.channels:
+        other = list_vods(stores, streamers.listed_without_trouble(control)[:1])
+        listing.channels, listing.new_or_changed = other.channels, other.new_or_changed
     note_lookups(stores, "listing", listing.channels, list(listing.failures.values()))
     return listing
 

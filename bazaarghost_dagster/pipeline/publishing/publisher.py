@@ -36,6 +36,7 @@ class Publication:
     crops_written: int = 0
     vods_removed: int = 0
     vods_held: int = 0
+    vods_untested: int = 0  # changed since the models were built, so left for the next publication
     # VODs on which the two sides still disagree after writing.
     mismatched: list[str] = field(default_factory=list)
 
@@ -87,17 +88,20 @@ class _Publisher:
         """Returns whether it sent crops."""
         home, control, began_at = self._stores.home, self._control, datetime.now(UTC)
         changes, there = unpublished.changes(control, vod_ids), self._summaries(vod_ids)
-        untested = {change.vod_id for change in changes if not change.has_passed_tests}
-        cleared = [vod_id for vod_id in vod_ids if vod_id not in untested]
         room = room_for_crops(self._stores, self._search) if home.settings(PublishingSettings).publish_crops else None
         with open_warehouse(self._stores, vod_ids) as session:
             # What the lake has lost would be erased from search too.
             if completeness.shortfall(self._stores, session, vod_ids):
                 completeness.require_complete(self._stores, vod_ids)
             documents = vod_documents(home, session)
+            # A scan may have landed since `changes` was read. Its writer holds this lock until it has marked its VOD.
+            with self._stores.lake.locked():
+                latest = unpublished.changes(control, vod_ids)
+            untested = {change.vod_id for change in (*changes, *latest) if not change.has_passed_tests}
             crops = [] if room is None else unsent_crops(self._stores, session, vod_ids, there, room)
             still_shown = [documents[vod_id] for vod_id in sorted(untested & there.keys() & documents.keys())]
             writes = [trimmed for vod in still_shown if (trimmed := with_withdrawals_only(self._search, session, vod))]
+        cleared = [vod_id for vod_id in vod_ids if vod_id not in untested]
         wanted = {
             key: (documents[key]["digest"], len(documents[key]["matchups"])) for key in cleared if key in documents
         }
@@ -110,6 +114,7 @@ class _Publisher:
         agreed = {vod_id for vod_id in cleared if there.get(vod_id) == wanted.get(vod_id)}
         self.outcome.mismatched += [vod_id for vod_id in cleared if vod_id not in agreed]
         self.outcome.vods_held += sum(change.held_by is not None for change in changes)
+        self.outcome.vods_untested += len(untested - {change.vod_id for change in changes if change.held_by})
         close_incident(control, *map(_refusal_key, agreed))
         chunks.mark_published(control, agreed & wanted.keys(), began_at)
         crops = [chunk for chunk in crops if chunk.vod_id in agreed]

@@ -1,6 +1,7 @@
 """Which chunks deserve another scan, and putting them back in line."""
 
 from collections.abc import Collection
+from datetime import datetime
 
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.pipeline.scanning.runners.remote_tasks import default_profile_digest
@@ -18,8 +19,10 @@ def requeue(control: Connection, chunk_keys: Collection[str]) -> int:
     return len(vod_ids)
 
 
-def requeue_scannable(control: Connection, chunk_keys: Collection[str]) -> None:
-    requeue(control, [chunk.chunk_key for chunk in chunks.named(control, chunk_keys) if not obstacle(chunk)])
+def requeue_scannable(control: Connection, chunk_keys: Collection[str], asked_at: datetime | None) -> None:
+    """Not those that the backlog has scanned since they were asked for."""
+    listed = [chunk for chunk in chunks.named(control, chunk_keys) if not obstacle(chunk)]
+    requeue(control, [c.chunk_key for c in listed if not (asked_at and c.scanned_at and c.scanned_at > asked_at)])
 
 
 def rescannable(listed: list[Chunk]) -> list[Chunk]:

@@ -1,11 +1,12 @@
 """Tell one video that cannot be decoded from a fault of ours, or of its platform, that hits them all."""
 
-from bazaarghost_dagster.stores.control import attempts, vods
+from bazaarghost_dagster.stores.control import attempts, chunks, key_values, vods
 from bazaarghost_dagster.stores.control.incidents import UNDECODABLE, open_incident
 from bazaarghost_dagster.stores.postgres.connection import Connection
 from sfot import WORKER_VERSION
 
 VODS_IN_A_ROW = 3
+_LAST_WORKER = "last_worker_version"
 
 
 def is_widespread(control: Connection, vod_id: str, reason: str) -> bool:
@@ -22,6 +23,10 @@ def is_widespread(control: Connection, vod_id: str, reason: str) -> bool:
 def resume_for_newer_worker(control: Connection) -> None:
     if vod_ids := vods.parked_as_undecodable(control, WORKER_VERSION):
         vods.unpark(control, vod_ids)
+    # A fault that hit many videos parked none, so their chunks ran out of attempts instead.
+    if key_values.recall(control, _LAST_WORKER) != WORKER_VERSION:
+        chunks.requeue(control, chunks.given_up_as_undecodable(control))
+        key_values.note(control, _LAST_WORKER, WORKER_VERSION)
 
 
 def incident_key(vod_id: str) -> str:

@@ -168,6 +168,11 @@ def of_settled_vods(control: Connection, chunk_keys: Collection[str], scanned_be
     return set(column(control, query, [list(chunk_keys), scanned_before]))
 
 
+def given_up_as_undecodable(control: Connection) -> list[str]:
+    query = "select chunk_key from control.chunks join control.active_vods using (vod_id)"
+    return column(control, f"{query} where state = 'failed' and error_kind = 'decode'")
+
+
 def add(control: Connection, keys: Iterable[ChunkKey], lane: Lane) -> None:
     query = "insert into control.chunks (chunk_key, vod_id, start_second, end_second, lane) values (%s, %s, %s, %s, %s)"
     execute_each(control, query, [(str(key), *key, lane) for key in keys])

@@ -128,6 +128,11 @@ def due_for_listing(control: Connection) -> list[str]:
     return column(control, query)
 
 
+def listed_without_trouble(control: Connection) -> list[str]:
+    query = "select streamer_id from control.streamers where vetted_at is not null and refresh_error is null"
+    return column(control, f"{query} order by refreshed_at nulls first")
+
+
 def list_all_again(control: Connection) -> None:
     control.execute("update control.streamers set refreshed_at = null")
 

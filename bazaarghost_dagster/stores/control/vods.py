@@ -22,6 +22,7 @@ class VodState:
     vod_id: str
     source: str
     added_by_operator: bool
+    added_whole: bool  # so it counts as the game throughout, whatever its chapters say
     recording: bool
     recorded_seconds: int | None
     grown_at: datetime | None
@@ -109,9 +110,13 @@ def register_archived(control: Connection, vod: Vod, *, added_by_operator: bool,
     control.execute(query, [*known, added_by_operator, since, UNAVAILABLE + reason])
 
 
-def mark_added(control: Connection, vod_id: str, fingerprint: str | None) -> None:
-    query = "update control.vods set added_by_operator = true, eligible = true, fingerprint = %s where vod_id = %s"
-    control.execute(query, [fingerprint, vod_id])
+def mark_added(control: Connection, vod_id: str, fingerprint: str | None, *, whole: bool) -> None:
+    query = """
+        update control.vods set added_by_operator = true, added_whole = added_whole or %s,
+            eligible = true, fingerprint = %s
+        where vod_id = %s
+    """
+    control.execute(query, [whole, fingerprint, vod_id])
 
 
 def due_for_lookup(
@@ -127,6 +132,11 @@ def due_for_lookup(
         order by chapter_error is not null, started_at desc
     """
     return records(control, VodState, query, {"ids": streamer_ids, "since": since, "doubts": most_doubts})
+
+
+def latest_with_chapters(control: Connection) -> str | None:
+    query = f"{_OF_VETTED} and stage = 'planned' and chapter_error is null order by started_at desc limit 1"
+    return next(iter(column(control, query, {"ids": None})), None)
 
 
 def note_lookup(control: Connection, found: Segments, certainty: Certainty) -> None:
@@ -152,11 +162,14 @@ def due_for_planning(control: Connection, streamer_ids: list[str] | None) -> lis
 
 
 def mark_planned(control: Connection, found: Segments, next_window_in: timedelta | None) -> None:
+    """A VOD that was listed or looked up again since `found` was read stays due."""
     query = """
-        update control.vods set stage = 'planned', eligible = %s, recording = %s, window_due_at = now() + %s
+        update control.vods
+        set stage = case when stage = 'segmented' and recorded_seconds = %s then 'planned' else stage end,
+            eligible = %s, recording = %s, window_due_at = now() + %s
         where vod_id = %s
     """
-    control.execute(query, [bool(found.spans), found.recording, next_window_in, found.vod_id])
+    control.execute(query, [found.recorded_seconds, bool(found.spans), found.recording, next_window_in, found.vod_id])
 
 
 def flag(control: Connection, vod_ids: Collection[str]) -> list[str]:
@@ -189,7 +202,7 @@ def unpark(control: Connection, vod_ids: Collection[str], *, reason_prefix: str 
 def parked_as_undecodable(control: Connection, before_worker_version: int) -> list[str]:
     query = """
         select distinct vod_id from control.chunks join control.vods using (vod_id)
-        where state = 'failed' and error_kind = 'decode' and not starts_with(parked_reason, %s)
+        where state in ('failed', 'done') and error_kind = 'decode' and not starts_with(parked_reason, %s)
             and parked_worker_version < %s
     """
     return column(control, query, [UNAVAILABLE, before_worker_version])

@@ -4,6 +4,7 @@ from bazaarghost_dagster.demo.double import BAZAAR, CHATTING
 from bazaarghost_dagster.pipeline.catalog import vetting
 from bazaarghost_dagster.pipeline.catalog.added import add_video
 from bazaarghost_dagster.pipeline.catalog.estimate import estimate_streamers
+from bazaarghost_dagster.pipeline.catalog.segments import find_segments
 from bazaarghost_dagster.pipeline.catalog.streamers import discover
 from bazaarghost_dagster.pipeline.catalog.vods import list_vods
 from bazaarghost_dagster.platforms.twitch.errors import TwitchAuthError
@@ -172,3 +173,29 @@ def test_half_an_emoji_in_a_title_stops_neither_a_listing_nor_an_ingest(stores, 
     assert stores.lake.vods.read([listed_vod.id])[listed_vod.id].title == "Ranked \U0001f525\ufffd"
     added = twitch.add_vod(twitch.add_channel("other"), vod_folder, title="\ude00 runs")
     assert add_video(stores, added.url).vod.title == "\ufffd runs"
+
+
+def test_the_rest_of_a_vod_that_was_added_in_part_goes_by_its_chapters(stores, twitch, vod_folder):
+    channel = twitch.add_channel("mostly_chat")
+    vod = twitch.add_vod(channel, vod_folder, chapters=[(0, CHATTING), (40, BAZAAR)])
+    vet(stores, channel)
+    assert catalog(stores) == [f"{vod.id}_000040_000060"]
+    assert [str(key) for key in add_video(stores, vod.url, 0, 10).new_chunks] == [f"{vod.id}_000000_000010"]
+    assert catalog(stores) == []
+
+
+def test_one_broken_channel_or_vod_is_no_outage_but_a_silent_twitch_is(stores, twitch):
+    broken, sound = twitch.add_channel("broken"), twitch.add_channel("sound")
+    twitch.add_vod(sound, duration=600)
+    odd = twitch.add_vod(sound, duration=600)
+    vet(stores, broken, sound)
+    twitch.faults.add(host="api.twitch.tv", path=f"user_id={broken.id}", status=400)
+    twitch.faults.add(host="gql.twitch.tv", body_contains=odd.id, status=400)
+    assert len(catalog(stores)) == 1
+    listing, lookups = list_vods(stores), find_segments(stores)
+    assert (list(listing.failures), listing.channels, lookups.unknown, lookups.outage) == ([broken.id], 1, 1, None)
+
+    for host in ("api.twitch.tv", "gql.twitch.tv"):
+        twitch.faults.add(host=host, status=503)
+    assert list_vods(stores).channels == 0
+    assert find_segments(stores).outage

@@ -11,6 +11,7 @@ from bazaarghost_dagster.pipeline.publishing import modeling, moderation, publis
 from bazaarghost_dagster.stores.control.unpublished import is_publishing_due
 from bazaarghost_dagster.stores.lake.models import SqlFile
 from bazaarghost_dagster.stores.lake.models import tests as shipped_tests
+from tests.support.indexing import seen
 
 pytestmark = pytest.mark.parametrize("index", ["direct"], indirect=True)
 NO_TYPOS = "select matchup_id from matchups where name = 'Typo'"
@@ -75,3 +76,15 @@ def test_the_commands_fail_with_the_test(index, add_test, sql):
     with pytest.raises(PermanentError, match="The test added fails"):
         index.run(publish, "--rebuild")
     assert (index.published_names(), index.incidents()) == ([], ["test_failed:added"])
+
+
+def test_a_scan_that_lands_during_a_publication_waits_for_its_tests(index, calls):
+    [vod] = index.add(["Marrow"])
+
+    def scan_meanwhile(function):
+        if function == "published_vods" and len(calls.to(function)) == 1:
+            index.scan(vod, seen(100, "Twice"), seen(101, "Twice"))
+
+    calls.fail_after = scan_meanwhile
+    assert index.publish().vods_untested == 1
+    assert (index.publish().vods_held, index.published()) == (1, {})

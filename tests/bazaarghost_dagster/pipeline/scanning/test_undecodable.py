@@ -5,7 +5,7 @@ from bazaarghost_dagster.stores.control.database import column
 from sfot import WORKER_VERSION
 from sfot.errors import ErrorKind
 from sfot.records import Failure
-from tests.support.pipeline import attempt, catalog, vet
+from tests.support.pipeline import attempt, catalog, due_chunks, finish, vet
 
 UNDECODABLE = Failure(kind=ErrorKind.DECODE, message="the video cannot be decoded", transient=False)
 GONE = Failure(kind=ErrorKind.UNAVAILABLE, message="deleted", transient=False)
@@ -53,3 +53,16 @@ def test_a_newer_worker_resumes_only_what_an_older_one_could_not_decode(stores, 
     attempt(stores, keys[2], error=GONE, worker_version=WORKER_VERSION - 1)
     resume_for_newer_worker(stores.control)
     assert sorted(parked(stores)) == keys[1:3]
+
+
+def test_a_newer_worker_resumes_a_failed_rescan_and_what_ran_out_of_attempts_in_an_outage(stores, keys):
+    attempt(stores, keys[0])
+    finish(stores, keys[0], error=UNDECODABLE, worker_version=WORKER_VERSION - 1)
+    assert parked(stores) == keys[:1]
+    exhaust = "update control.chunks set state = 'failed', failures = 17, error_kind = 'decode' where chunk_key = %s"
+    stores.control.execute(exhaust, [keys[1]])
+    resume_for_newer_worker(stores.control)
+    assert (parked(stores), keys[1] in due_chunks(stores)) == ([], True)
+    stores.control.execute(exhaust, [keys[1]])
+    resume_for_newer_worker(stores.control)
+    assert keys[1] not in due_chunks(stores)

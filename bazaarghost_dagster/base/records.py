@@ -15,6 +15,8 @@ Lane = Literal["live", "backlog"]
 Certainty = Literal["sure", "doubtful", "failed"]
 # The state of what a prune or a repair leaves of a detection: its slot and time, so that a rescan gives it its old id.
 PRUNED = "pruned"
+# The reason of the gap that a repair leaves. The SQL test `no_public_chunk_is_lost` looks for it.
+LOST = "lost from the lake"
 
 
 class Span(NamedTuple):
@@ -114,6 +116,10 @@ class Scan:
     @property
     def matchups(self) -> list[StoredDetection]:
         return [detection for detection in self.detections if detection.state != PRUNED]
+
+    @property
+    def is_lost(self) -> bool:
+        return any(gap.reason == LOST for gap in self.gaps)
 
     @property
     def gap_seconds(self) -> float:

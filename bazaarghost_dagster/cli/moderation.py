@@ -30,7 +30,7 @@ def _then_publish(home: Home, *, withdraws: bool = False) -> Iterator[Stores]:
         try:
             try:
                 model_and_publish(stores)
-            except LakeDamaged as damage:
+            except (LakeDamaged, OSError) as damage:
                 if not withdraws:
                     raise
                 withdraw_without_lake(stores)

@@ -51,6 +51,8 @@ def _beyond_repair(outcome: repairing.Repair) -> list[str]:
         stuck = [chunk for chunk in listed if not chunk.is_active]
         lines += [f"the {what} of {chunk.chunk_key}: {_obstacle(chunk)}" for chunk in stuck[:_LISTED]]
         lines += [f"and those of {counted(len(stuck) - _LISTED, 'more chunk')}"] if stuck[_LISTED:] else []
+    if any(not chunk.is_active for chunk in outcome.lost):
+        lines.append("(If they had been pruned, `bazaarghost import` takes their export.)")
     if outcome.recataloged:
         lines.append("the titles of videos that are neither in search nor in a vetted channel's list")
     if "availability_checks" in outcome.tables:

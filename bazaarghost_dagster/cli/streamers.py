@@ -98,6 +98,8 @@ def vet(
     for note in (note for each in lists for note in each.skipped):
         click.echo(note)
     with open_stores(home) as stores:
+        for each in lists:
+            vetting.check_ids(stores, each.ids)
         found = vetting.look_up(stores, logins, ids) if dry_run else vetting.resolve(stores, logins, ids).values()
         id_of = {each.login: each.streamer_id for each in found}
         login_of, hidden = {each.streamer_id: each.login for each in found}, hidden_ids(stores.control)

@@ -1,6 +1,7 @@
 """A copy of who is hidden, outside Postgres. Whoever asked since the last backup then outlives the database's loss."""
 
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from pydantic import BaseModel, ValidationError
 
@@ -46,7 +47,28 @@ def add(control: Connection, hides: Hides) -> None:
         streamers.set_hidden(control, streamer.streamer_id, True)
 
 
-def save_copy(home: Home, control: Connection) -> None:
-    """A full disk must not stop the hide itself."""
-    with suppress(OSError), home.lock("hides"), atomically(home.path / _FILE, mode=0o600) as temporary:
-        temporary.write_bytes(in_database(control).model_dump_json().encode())
+def reconcile(home: Home, control: Connection) -> None:
+    """Hide again whoever only the copy knows of, as after the database was replaced by an older one."""
+    with changing(home, control):
+        add(control, in_copy(home))
+
+
+@contextmanager
+def changing(
+    home: Home, control: Connection, *, player: str | None = None, streamer: str | None = None
+) -> Iterator[None]:
+    """Update the copy after the block. Only the player or streamer that the block decides on can drop out of it."""
+    with home.lock("hides"):
+        yield
+        earlier, now = Hides(), in_database(control)
+        # Neither a damaged copy nor a full disk may stop the hide itself.
+        with suppress(BadInput):
+            earlier = in_copy(home)
+        others = {each.streamer_id: each for each in earlier.streamers if each.streamer_id != streamer}
+        others |= {each.streamer_id: each for each in now.streamers}
+        both = Hides(
+            players=sorted({name for name in earlier.players if name != player} | {*now.players}),
+            streamers=list(others.values()),
+        )
+        with suppress(OSError), atomically(home.path / _FILE, mode=0o600) as temporary:
+            temporary.write_bytes(both.model_dump_json().encode())

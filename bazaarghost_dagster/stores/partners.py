@@ -8,7 +8,8 @@ from bazaarghost_dagster.base.errors import LakeDamaged, PermanentError
 from bazaarghost_dagster.base.home import Home
 
 HOME_ID = "home_id"  # in Postgres
-HOME_ID_FILE = "HOME_ID"  # in the lake
+# In the lake it ends the name of an empty file, which has no byte to go wrong.
+_MARK = "HOME_ID-"
 # Lies in the home while a restore swaps the lake and the database, which cannot be done in one step.
 RESTORE_MARKER = "RESTORING"
 # Where a repair or a restore puts what it takes out of the lake.
@@ -44,8 +45,14 @@ def refuse_unfinished_restore(home: Home) -> None:
 
 def id_in_lake(home: Home) -> str | None:
     """None in a lake from before there were ids."""
-    path = home.path / "lake" / HOME_ID_FILE
-    return path.read_text(errors="replace").strip() if path.is_file() else None
+    return next((path.name.removeprefix(_MARK) for path in home.path.glob(f"lake/{_MARK}*")), None)
+
+
+def mark_lake(home: Home, home_id: str) -> None:
+    mark = home.path / "lake" / f"{_MARK}{home_id}"
+    for stale in set(mark.parent.glob(f"{_MARK}*")) - {mark}:
+        stale.unlink(missing_ok=True)
+    mark.touch()
 
 
 def lake_has_rows(home: Home) -> bool:

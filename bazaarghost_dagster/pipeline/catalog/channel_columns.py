@@ -9,17 +9,19 @@ from bazaarghost_dagster.platforms.twitch.links import parse_channel
 _WHO = "(channel|streamer|user|broadcaster|creator|account)"
 _ID = f"(twitch)?{_WHO}?id"
 _LINK = f"(twitch)?{_WHO}?(url|link)s?"
-# The surest first. A streamer's name is often not their login.
+_PERSON = "(streamer|broadcaster|creator)(name)?s?"
+# Headings over logins, the surest first. A streamer's name is often not their login.
 _NAMES = (
-    f"(twitch)?{_WHO}?logins?",
-    f"twitch({_WHO}?(name|handle)?|tv)s?",
+    f"(twitch)?{_WHO}?login(name)?s?",
+    f"twitch({_WHO}?(name|handle|id)?|tv)s?|{_LINK}",
     "(user(name)?|handle|(channel|account)(name)?)s?",
-    "(streamer|broadcaster|creator)(name)?s?",
+    _PERSON,
     "(display)?names?",
+    _ID,
 )
 _SWITCH = "(processing)?enabled|vetted|approved"
 _OTHERS = "language|followers|viewers|notes"
-# A column that is called just `id` and holds smaller numbers counts the rows.
+# Ids with smaller numbers among them count the rows of somebody's table, and are not Twitch's.
 _SMALLEST_ID = 1_000
 
 
@@ -37,14 +39,18 @@ class Column:
     def certainty(self) -> int | None:
         """Lower is surer. None for a column that is not about channels."""
         if self.holds_ids:
-            counts_rows = _is("id", self.heading) and any(c.isdecimal() and int(c) < _SMALLEST_ID for c in self.cells)
-            return None if counts_rows else 0
-        links = sum(map(is_link, self.cells))
-        if 2 * links > len(self.cells) or (links and _is(_LINK, self.heading)):
+            return None if any(cell.isdecimal() and int(cell) < _SMALLEST_ID for cell in self.cells) else 0
+        named = next((place for place, names in enumerate(_NAMES, 2) if _is(names, self.heading)), None)
+        if named and sum(map(is_link, self.cells)) > (0 if _is(_LINK, self.heading) else len(self.cells) / 2):
             return 1
-        if not any(map(is_channel, self.cells)) and _is(f"{_ID}|{_LINK}", self.heading):
-            return None
-        return next((place for place, names in enumerate((*_NAMES, _LINK, _ID), 2) if _is(names, self.heading)), None)
+        # Under another heading, links could be to anyone.
+        if 2 * sum(map(is_link, self.cells)) > len(self.cells):
+            return 2 + _NAMES.index(_PERSON)
+        return None if _is(f"{_ID}|{_LINK}", self.heading) and not any(map(is_channel, self.cells)) else named
+
+    @property
+    def channels(self) -> tuple[str, ...]:
+        return tuple(parse_channel(cell) if is_channel(cell) else cell for cell in self.cells)
 
 
 def choose(columns: list[Column], wanted: str | None) -> Column:
@@ -57,14 +63,18 @@ def choose(columns: list[Column], wanted: str | None) -> Column:
         raise ValueError(f" has no column {wanted!r}. Its columns are {listed}.")
     ranked = [(certainty, column) for column in columns if (certainty := column.certainty) is not None]
     surest = [column for certainty, column in ranked if certainty == min(each for each, _ in ranked)]
-    if len({tuple(column.cells) for column in surest}) != 1:
+    if len({column.channels for column in surest}) != 1:
         raise ValueError(f": it is not certain which column holds the channels. Give `--column` one of {listed}.")
     return surest[0]
 
 
-def switch(headings: list[str]) -> int | None:
-    """The column that says whether each row is wanted."""
-    return next((place for place, heading in enumerate(headings) if _is(_SWITCH, heading)), None)
+def switches(columns: list[Column]) -> list[Column]:
+    """Those that say whether each row is wanted."""
+    return [column for column in columns if _is(_SWITCH, column.heading) and any(column.cells)]
+
+
+def logins_beside_ids(columns: list[Column]) -> Column | None:
+    return next((column for column in columns if column.certainty in (1, 2, 3)), None)
 
 
 def is_heading(cell: str, wanted: str | None) -> bool:

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from bazaarghost_dagster.base.errors import BadInput
@@ -12,7 +12,7 @@ from bazaarghost_dagster.platforms.twitch.links import parse_channel
 from sfot.text import read_text
 
 MAX_BYTES = 1_000_000
-_NOT_DATA = re.compile(r"\s*(#(?![,;\t])|//|```|sep=.$|[|:\s-]+$)")
+_NOT_DATA = re.compile(r"\s*(#|//|```|sep=.$|[|:\s-]+$)")
 _BULLET = re.compile(r"^\s*([-*•]|\d+[.)])\s+")
 # They come along when text is copied from a page; old Windows programs end files with ^Z.
 _INVISIBLE = re.compile("[\ufeff\u200b-\u200f\x1a]")
@@ -26,24 +26,31 @@ Rows = dict[int, list[str]]  # by line number
 @dataclass
 class ChannelList:
     logins: list[str] = field(default_factory=list)
-    ids: list[str] = field(default_factory=list)
+    ids: dict[str, str] = field(default_factory=dict)  # each with the login beside it, if there is one
     skipped: list[str] = field(default_factory=list)  # a sentence for each row that was passed over
 
 
 def read_channels(path: Path, column: str | None = None) -> ChannelList:
     """`column` is a heading or a number from 1. Without it, only a column that is certain is taken."""
     text = _INVISIBLE.sub("", read_text(path, MAX_BYTES))
-    lines = ["" if _NOT_DATA.match(line) else line for line in text.splitlines()]
+    lines = [_as_data(line) for line in text.splitlines()]
     try:
         headings, rows = _table(lines, column)
-        found = _channels(headings, rows, column)
+        found = _channels(headings, rows, column, is_typed=", " in text)
     except csv.Error as error:
         raise BadInput(f"{path} is not valid CSV: {error}.") from None
     except ValueError as error:
         raise BadInput(f"{path}{error}") from None
     if not found.logins and not found.ids:
         raise BadInput(f"{path} names no channel. {' '.join(found.skipped[:1])}")
-    return ChannelList(list(dict.fromkeys(found.logins)), list(dict.fromkeys(found.ids)), found.skipped)
+    return replace(found, logins=list(dict.fromkeys(found.logins)))
+
+
+def _as_data(line: str) -> str:
+    """A line that begins with # is a note, unless that is the heading of a column of row numbers."""
+    if re.match(r"#[,;\t]", line) and any(channel_columns.is_heading(cell, None) for cell in _cells(line[1:])):
+        return f"No{line[1:]}"
+    return "" if _NOT_DATA.match(line) else line
 
 
 def _table(lines: list[str], wanted: str | None) -> tuple[list[str], Rows]:
@@ -77,41 +84,46 @@ def _header_line(rows: Rows, wanted: str | None) -> int | None:
     return lone_heading
 
 
-def _channels(headings: list[str], rows: Rows, wanted: str | None) -> ChannelList:
+def _channels(headings: list[str], rows: Rows, wanted: str | None, *, is_typed: bool) -> ChannelList:
     found = ChannelList()
-    switch = channel_columns.switch(headings)
     for number, cells in list(rows.items()):
         if _SUMMARY.fullmatch(first := next(filter(None, cells))) and not any(map(is_link, cells)):
             found.skipped.append(f"Skipped line {number}: {first[:60]!r} is taken for a sum, not a channel.")
             del rows[number]
-    if not headings and not wanted and _is_plain_list(list(rows.values())):
+    if not headings and not wanted and _is_plain_list(list(rows.values()), is_typed=is_typed):
         found.logins = [_login(number, cell) for number, cells in rows.items() for cell in cells if cell]
         return found
     width = max(map(len, [headings, *rows.values()]))
     table = [cells + [""] * (width - len(cells)) for cells in (headings, *rows.values())]
     columns = [Column(heading, cells) for heading, *cells in zip(*table, strict=True)]
-    chosen = channel_columns.choose(columns, wanted)
+    chosen, switches = channel_columns.choose(columns, wanted), channel_columns.switches(columns)
+    logins = None if wanted else channel_columns.logins_beside_ids(columns)
+    listed_as = logins.channels if logins else [""] * len(rows)
     for place, (number, cell) in enumerate(zip(rows, chosen.cells, strict=True)):
-        if switch is not None and not _is_on(number, headings[switch], columns[switch].cells[place]):
-            found.skipped.append(f"Skipped line {number}: its {headings[switch]} is not true.")
+        if off := [each for each in switches if not _is_on(number, each.heading, each.cells[place])]:
+            found.skipped.append(f"Skipped line {number}: its {off[0].heading} is not true.")
         elif not cell:
             found.skipped.append(f"Skipped line {number}: its {chosen.heading or 'column'} is empty.")
         elif not headings and not place and not is_link(cell) and all(map(is_link, chosen.cells[1:] or [""])):
             found.skipped.append(f"Skipped line {number}: it is taken for the header of a column of URLs.")
         elif chosen.holds_ids:
-            found.ids.append(_id(number, cell))
+            found.ids[_id(number, cell)] = listed_as[place]
         else:
             found.logins.append(_login(number, cell))
     return found
 
 
-def _is_plain_list(rows: list[list[str]]) -> bool:
+def _is_plain_list(rows: list[list[str]], *, is_typed: bool) -> bool:
     """Whether every cell must be a channel. In a table of several lines, a second column could be anything."""
     cells = [cell for row in rows for cell in row if cell]
     if len(cells) == len(rows) or all(is_link(cell) or cell.startswith("@") for cell in cells):
         return True
-    is_one_streamers_row = any(map(str.isdecimal, cells)) or (len(cells) == 2 and is_link(cells[1]))
-    return len(rows) == 1 and not is_one_streamers_row
+    is_one_streamers_row = any(map(str.isdecimal, cells)) or (any(map(is_link, cells)) and not is_typed)
+    if len(rows) == 1 and is_one_streamers_row:
+        raise ValueError(
+            ": its one line could be a list or a table's row. Put each channel on a line, or give `--column`."
+        )
+    return len(rows) == 1
 
 
 def _delimiter(line: str) -> str:
@@ -124,7 +136,7 @@ def _bare(cell: str) -> str:
 
 
 def _cells(line: str) -> list[str]:
-    line = _COMMENT.sub("", line.replace("#", "", 1) if line.startswith("#") else line)
+    line = _COMMENT.sub("", line)
     return [_bare(cell) for cell in line.split(_delimiter(line))]
 
 

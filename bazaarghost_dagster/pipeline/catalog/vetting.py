@@ -1,6 +1,6 @@
 """Find streamers by name, and approve them for scanning."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from bazaarghost_dagster.base.errors import BadInput
@@ -15,6 +15,8 @@ from bazaarghost_dagster.stores.control import streamers
 from bazaarghost_dagster.stores.control.streamers import StreamerState
 from bazaarghost_dagster.stores.postgres.connection import Connection
 from sfot.profiles import Profile
+
+_SEVERAL = 3
 
 
 def look_up(stores: Stores, logins: Sequence[str], ids: Sequence[str] = ()) -> list[Streamer]:
@@ -32,6 +34,17 @@ def resolve(stores: Stores, logins: Sequence[str], ids: Sequence[str] = ()) -> d
     if stores.home.settings(TwitchSettings).has_credentials:
         store_streamers(stores, found)
     return {each.login: each for each in streamers.find(stores.control, ids=[one.streamer_id for one in found])}
+
+
+def check_ids(stores: Stores, logins_by_id: Mapping[str, str]) -> None:
+    """Some logins change hands, but if none of several fits its id, the ids are not Twitch's."""
+    named = {streamer_id: login for streamer_id, login in logins_by_id.items() if login}
+    found = look_up(stores, [], list(named)) if len(named) >= _SEVERAL else []
+    if found and not any(named[each.streamer_id] == each.login for each in found):
+        raise BadInput(
+            f"On Twitch the id {found[0].streamer_id} is {found[0].login}, not {named[found[0].streamer_id]}, and no "
+            "other fits its login either. Name the right column with `--column`."
+        )
 
 
 def unknown_channels(stores: Stores, logins: Sequence[str]) -> BadInput:

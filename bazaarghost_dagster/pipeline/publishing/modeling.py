@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from bazaarghost_dagster.stores import Stores
+from bazaarghost_dagster.stores import Stores, hides
 from bazaarghost_dagster.stores.control import unpublished, vods
 from bazaarghost_dagster.stores.control.incidents import TEST_FAILED, close_incident, open_incident, open_keys
 from bazaarghost_dagster.stores.lake.models import TestOutcome, materialize_matchups, run_test, tests
@@ -23,6 +23,7 @@ def build_models(stores: Stores, *, everything: bool = False, write: bool = True
         from bazaarghost_dagster.stores.lake import integrity  # which loads Polars
 
         integrity.verify(stores)
+        hides.reconcile(stores.home, stores.control)
     with stores.home.lock(_MODELING_LOCK):
         changes = unpublished.changes(stores.control)
         vod_ids = None if everything else [change.vod_id for change in changes]

@@ -40,7 +40,7 @@ def set_player_hidden(stores: Stores, name: str, hidden: bool) -> int | None:
     # Without the lock, a new scan of the player could be published between the query and the decision.
     with stores.home.lock(PUBLISHER_LOCK):
         affected = _vods_of_player(stores, lower_name)
-        with control.transaction():
+        with hides.changing(stores.home, control, player=lower_name), control.transaction():
             if not decisions.set_player_hidden(control, lower_name, hidden) and not hidden:
                 raise BadInput(
                     f"{lower_name} is not hidden. `bazaarghost sql 'from operator.hidden_players'` lists who is."
@@ -49,12 +49,11 @@ def set_player_hidden(stores: Stores, name: str, hidden: bool) -> int | None:
             changed = [change.vod_id for change in unpublished.changes(control)]
             everywhere = vods.ids_worth_checking(control) if affected is None else affected
             unpublished.mark(control, {*everywhere, *changed}, urgent=True)
-    hides.save_copy(stores.home, control)
     return None if affected is None else len(affected)
 
 
 def _vods_of_player(stores: Stores, lower_name: str) -> list[str] | None:
-    with suppress(LakeDamaged):
+    with suppress(LakeDamaged, OSError):
         completeness.require_complete(stores)
         with open_warehouse(stores) as session:
             return vods_of_player(session, lower_name)
@@ -63,10 +62,9 @@ def _vods_of_player(stores: Stores, lower_name: str) -> list[str] | None:
 
 def set_streamer_hidden(stores: Stores, streamer_id: str, hidden: bool) -> None:
     """Hiding also unvets, so that nothing more of theirs is scanned."""
-    with stores.control.transaction():
+    with hides.changing(stores.home, stores.control, streamer=streamer_id), stores.control.transaction():
         streamers.set_hidden(stores.control, streamer_id, hidden)
         unpublished.mark(stores.control, vods.all_ids(stores.control, streamer_id), urgent=True)
-    hides.save_copy(stores.home, stores.control)
 
 
 def open_reports(stores: Stores, limit: int = 200) -> list[reports.Report]:
@@ -107,7 +105,7 @@ def _decide(stores: Stores, matchup_id: str, field: Literal["name", "removed"], 
 
 def _may_exist(stores: Stores, vod_id: str, slot: int) -> bool:
     """Where the lake cannot say, any second of a scanned chunk may hold a matchup."""
-    with suppress(LakeDamaged):
+    with suppress(LakeDamaged, OSError):
         if any(found.slot == slot for scan in stores.lake.scans.read([vod_id]) for found in scan.detections):
             return True
         completeness.require_complete(stores, [vod_id])

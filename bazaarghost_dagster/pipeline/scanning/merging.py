@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from bazaarghost_dagster.base.records import ChunkKey, Scan, StoredDetection, subtract
+from bazaarghost_dagster.base.records import LOST, PRUNED, ChunkKey, Scan, StoredDetection, subtract
 from sfot.records import Detection, Gap, Result
 
 # Two readings of one screen differ by a keyframe interval at most; two screens are at least five seconds apart.
@@ -40,6 +40,8 @@ def merge_scan(
         crops = {slot: jpeg for slot, jpeg in before.crops.items() if slot in by_slot} | crops
         seen_before = list(subtract([(float(chunk.start), float(chunk.end))], [(g.start, g.end) for g in before.gaps]))
         gaps = [replace(gap, start=a, end=b) for gap in gaps for a, b in subtract([(gap.start, gap.end)], seen_before)]
+        if before.is_lost and any(each.state == PRUNED for each in by_slot.values()):
+            gaps = [replace(gap, reason=LOST) for gap in gaps]
     detections = tuple(sorted(by_slot.values(), key=lambda detection: detection.time))
     return Scan(chunk, now, result.worker_version, result.profile_digest, tuple(gaps), detections, crops)
 

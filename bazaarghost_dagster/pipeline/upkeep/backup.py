@@ -73,7 +73,7 @@ def open_backup(path: Path) -> Iterator[tuple[zipfile.ZipFile, Manifest]]:
             if damaged := min(parts.difference(archive.namelist()), default=None) or archive.testzip():
                 raise BadInput(f"The backup {path} is damaged: {damaged} is missing or does not match its checksum.")
             if damaged := next(_damaged_lake_files(archive, manifest), None):
-                raise BadInput(f"The backup {path} is damaged: its file {lake_member(damaged)} is not whole.")
+                raise BadInput(f"The backup {path} is damaged: {lake_member(damaged)} in it is not whole.")
         except _UNREADABLE:
             raise BadInput(f"{path} is damaged, or was not made by `bazaarghost backup`.") from None
         except OSError as error:
@@ -94,10 +94,13 @@ def _refuse_to_replace_another_homes(stores: Stores, path: Path) -> None:
     try:
         with zipfile.ZipFile(path) as archive:
             theirs = Manifest.model_validate_json(archive.read(_MANIFEST))
+            rows = archive.read(table_member("control.vods")).decode().split("\n")
     except _UNREADABLE:
         return
     is_foreign = theirs.home_id not in (None, key_values.recall(stores.control, HOME_ID))
-    if theirs.vods and (is_foreign or not vods.all_ids(stores.control)):
+    shared = {row.partition("\t")[0] for row in rows}.intersection(vods.all_ids(stores.control))
+    # The earliest backups have no id, so most of their videos must be ours.
+    if theirs.vods and (is_foreign or 2 * len(shared) <= (0 if theirs.home_id else theirs.vods)):
         raise BadInput(
             f"{path} is the backup of another home than {stores.home.path}, with {counted(theirs.vods, 'VOD')}: "
             "check BAZAARGHOST_HOME, or delete that file."
@@ -106,6 +109,8 @@ def _refuse_to_replace_another_homes(stores: Stores, path: Path) -> None:
 
 def _damaged_lake_files(archive: zipfile.ZipFile, manifest: Manifest) -> Iterator[str]:
     """The zip's own checksums only show that it holds what it was given."""
+    if manifest.lake_format == 1:
+        yield from set(format_1.TABLE_NAMES) - {name.partition("/")[0] for name in manifest.lake_files}
     for name in manifest.lake_files:
         if manifest.lake_format == 1 and not format_1.is_readable(archive.read(lake_member(name))):
             yield name

@@ -35,11 +35,11 @@ def back_up_daily(stores: Stores) -> Path | None:
 
 
 def watch_backups(stores: Stores) -> None:
-    """Alert while the folder's newest backup is old. With none there, the wait counts from when one was wanted."""
+    """Alert while this home's newest daily backup is old. With none there, the wait counts from when one was wanted."""
     control, problem = stores.control, None
     if (folder := _folder(stores)) is None:
         key_values.forget(control, _WANTED)
-    elif made := [path.stat().st_mtime for path in folder.glob("bazaarghost-*.zip")]:
+    elif made := [path.stat().st_mtime for path in folder.glob(f"*{_suffix(stores)}")]:
         if (age := time.time() - max(made)) > _OLD_SECONDS:
             problem = f"The newest backup in {folder} is {duration(age)} old."
     elif not key_values.recall(control, _WANTED):

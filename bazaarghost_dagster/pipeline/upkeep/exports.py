@@ -128,6 +128,10 @@ def _span(scan: Scan) -> Span:
 
 def _filled(stored: Scan, exported: Scan) -> Scan:
     """The stored scan with its pruned detections put back. What a later scan found is kept."""
+    if stored.is_lost and exported.detections:
+        kept = {each.slot: each for each in (*stored.detections, *exported.detections, *stored.matchups)}
+        detections = tuple(sorted(kept.values(), key=lambda each: each.time))
+        return replace(stored, gaps=exported.gaps, detections=detections, crops=exported.crops | stored.crops)
     pruned = {detection.slot for detection in stored.detections if detection.state == PRUNED}
     back = {detection.slot: detection for detection in exported.detections if detection.slot in pruned}
     # A prune or an import that was killed may have left the very same scan without its crops or its true gaps.

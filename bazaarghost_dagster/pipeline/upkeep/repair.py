@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from bazaarghost_dagster.base.files import write_atomically
 from bazaarghost_dagster.base.leftovers import clear_leftovers
-from bazaarghost_dagster.base.records import ChunkKey, Scan, StoredDetection
+from bazaarghost_dagster.base.records import LOST, ChunkKey, Scan, StoredDetection
 from bazaarghost_dagster.pipeline.publishing.settings import PUBLISHER_LOCK
 from bazaarghost_dagster.pipeline.upkeep.recataloging import rebuild_catalog, rebuild_checks
 from bazaarghost_dagster.stores import Stores
@@ -28,6 +28,7 @@ from bazaarghost_dagster.stores.lake.checksums import Damage
 from bazaarghost_dagster.stores.lake.mending import set_aside_damage
 from bazaarghost_dagster.stores.lake.models import materialize_matchups
 from bazaarghost_dagster.stores.lake.opening import REPAIR_MARKER
+from bazaarghost_dagster.stores.lake.standing import standings
 from bazaarghost_dagster.stores.lake.store import Lake
 from bazaarghost_dagster.stores.lake.warehouse import open_warehouse
 from bazaarghost_dagster.stores.partners import new_set_aside_folder, refuse_unfinished_restore
@@ -35,8 +36,6 @@ from bazaarghost_dagster.stores.search.database import SearchDatabase, open_sear
 from bazaarghost_dagster.stores.search.published import published_ids, published_matchups
 from sfot.records import Gap
 
-# The reason of a lost chunk's gap. The SQL test `no_public_chunk_is_lost` looks for it.
-LOST = "lost from the lake"
 _VODS_AT_A_TIME = 200
 OfVod = TypeVar("OfVod", chunks.Results, chunks.Chunk)
 
@@ -95,6 +94,9 @@ def _mend_lake(stores: Stores, search: SearchDatabase, outcome: Repair, aside: P
     """Writes nothing to Postgres."""
     set_aside_damage(stores, stores.lake, aside)
     outcome.recataloged = rebuild_catalog(stores, search)
+    unchecked = [vod.vod_id for vod in standings(stores.lake, None) if vod.checked_at is None]
+    if any(each.was_checked for each in chunks.results(stores.control, unchecked)):
+        outcome.tables.add(tables.AVAILABILITY_CHECKS.name)
     if tables.AVAILABILITY_CHECKS.name in outcome.tables:
         rebuild_checks(stores, search)
     # The ledger has all that a scan's own row holds, so a chunk that lost only that needs no new scan.

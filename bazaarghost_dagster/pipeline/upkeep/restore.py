@@ -50,8 +50,7 @@ def restore(
         known = {file.name.partition("_")[0] for file in MIGRATIONS.glob("*.sql")}
         if manifest.format > BACKUP_FORMAT or manifest.lake_format > FORMAT or set(manifest.migrations) - known:
             raise PermanentError(f"{path} was made by a newer Bazaar Ghost: upgrade to restore it.")
-        orphan = _set_aside_if_orphaned(home, overwrite)
-        with open_stores(home) as stores:
+        with _orphan_set_aside(home, overwrite) as orphan, open_stores(home) as stores:
             is_occupied = lake_has_rows(home) or dump.holds_anything(stores.control)
             if is_occupied and not overwrite and not (home.path / RESTORE_MARKER).exists():
                 raise BadInput(f"{home.path} is not empty. `--overwrite` replaces what it holds with the backup.")
@@ -62,17 +61,26 @@ def restore(
     return manifest, orphan
 
 
-def _set_aside_if_orphaned(home: Home, overwrite: bool) -> Path | None:
-    """Such a lake is of no use, so it needs no `--overwrite`. It is kept, as it may be newer than the backup."""
+@contextmanager
+def _orphan_set_aside(home: Home, overwrite: bool) -> Iterator[Path | None]:
+    """A lake without its database needs no `--overwrite`. It is kept, as it may be newer than the backup."""
+    lake, marker, place = home.path / "lake", home.path / RESTORE_MARKER, None
     try:
         with open_stores(home):
-            return None
+            pass
     except (DatabaseLost, WrongDatabase) as error:
         if isinstance(error, WrongDatabase) and not overwrite:
             raise
-    place = new_set_aside_folder(home) / "lake"
-    _set_aside(home.path / "lake", place, home.path / RESTORE_MARKER)
-    return place
+        _set_aside(lake, place := new_set_aside_folder(home) / "lake", marker)
+    try:
+        yield place
+    except BaseException:
+        if place and not lake_has_rows(home):
+            shutil.rmtree(lake, ignore_errors=True)
+            place.rename(lake)
+            place.parent.rmdir()
+            marker.unlink(missing_ok=True)
+        raise
 
 
 @contextmanager
@@ -110,7 +118,7 @@ def _replace(stores: Stores, archive: zipfile.ZipFile, manifest: Manifest, stagi
         _set_aside(lake, staging / "old", marker)
         (staging / "lake").rename(lake)
         sync(stores.home.path)
-    hides.save_copy(stores.home, stores.control)
+    hides.reconcile(stores.home, stores.control)
     (stores.home.path / REPAIR_MARKER).unlink(missing_ok=True)
     marker.unlink()
 

@@ -130,11 +130,14 @@ class Results:
     gap_seconds: float
     worker_version: int
     profile_digest: str | None
+    was_checked: bool  # its video's availability, which comes before the first publication
 
 
 def results(control: Connection, vod_ids: Collection[str]) -> list[Results]:
     query = """
-        select chunks.*, streamer_id from control.chunks join control.vods using (vod_id)
+        select chunks.*, streamer_id,
+            published_at is not null and vod_id not in (select vod_id from control.check_requests) as was_checked
+        from control.chunks join control.vods using (vod_id)
         where vod_id = any(%s) and scanned_at is not null order by chunk_key
     """
     return records(control, Results, query, [list(vod_ids)])

@@ -25,10 +25,14 @@ def shortfall(stores: Stores, session: Session, vod_ids: Collection[str]) -> str
     expected = chunks.results(stores.control, vod_ids)
     if lost := _short(session, expected, unsettled_too=False):
         return f"results of {counted(len(lost), 'scanned chunk')}, such as {lost[0].chunk_key}"
-    cataloged = dict(session.execute("select vod_id, login from vod_status").fetchall())
+    query = "select vod_id, login is not null, checked_at is not null from vod_status"
+    known = {vod_id: has for vod_id, *has in session.execute(query).fetchall()}
     for each in expected:
-        if each.vod_id not in cataloged or (each.streamer_id and not cataloged[each.vod_id]):
+        has_streamer, has_checks = known.get(each.vod_id, (False, False))
+        if each.vod_id not in known or (each.streamer_id and not has_streamer):
             return f"the video {each.vod_id} or its streamer"
+        if each.was_checked and not has_checks:
+            return f"the availability checks of {each.vod_id}"
     return None
 
 

@@ -20,6 +20,7 @@ _KEYS = {
     tables.SCANS.name: ["chunk_key"],
     tables.AVAILABILITY_CHECKS.name: ["vod_id", "checked_at"],
 }
+TABLE_NAMES = tuple(_KEYS)
 # Each was a list in its scan's row.
 _PARTS = (tables.GAPS, tables.DETECTIONS, tables.CROPS)
 # They keep out a process of the earlier release that is still running.
@@ -29,7 +30,14 @@ LOCKS = ("lake-compaction", "lake-files", *(f"lake-{name}" for name in sorted(_K
 def damage(path: Path) -> list[Damage]:
     """Format 1 has no checksums, so this finds only what cannot be read."""
     files = sorted(path.glob("*/[0-9]*.parquet"))
-    return [Damage(file, "is damaged") for file in files if not is_readable(file.read_bytes())]
+    return [Damage(file, "is damaged") for file in files if not is_readable(file.read_bytes())] + lost_tables(path)
+
+
+def lost_tables(path: Path) -> list[Damage]:
+    """Each had at least one file, even with no rows."""
+    return [
+        Damage(path / name, "has lost its files") for name in TABLE_NAMES if not any(path.glob(f"{name}/*.parquet"))
+    ]
 
 
 def is_readable(content: bytes) -> bool:
@@ -46,7 +54,7 @@ def convert(old: Lake, new: Lake) -> None:
         for table in (table for table in tables.SOURCES if table.name in _KEYS):
             files, parts = sorted(old.path.glob(f"{table.name}/*.parquet")), _PARTS if table is tables.SCANS else ()
             if not files:
-                raise FileNotFoundError(f"{old.path / table.name} holds no files")
+                continue
             for rows in _current_rows(files, _KEYS[table.name]):
                 new.folder(table).append(rows)
                 for part in parts:

@@ -26,7 +26,7 @@ def set_aside_damage(stores: Stores, lake: Lake, aside: Path) -> None:
                     _move(path, lake, aside)
                 lake.folder(table).drop(files)
         write_atomically(lake.path / "FORMAT", f"{tables.FORMAT}\n")
-    opening.upgrade(stores, lake)
+    opening.upgrade(stores, lake, with_lost_tables=True)
 
 
 def _rebuild(stores: Stores, lake: Lake, table: tables.Table, aside: Path) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import polars as pl
 
-from bazaarghost_dagster.base.errors import BadInput, LakeDamaged, PermanentError
+from bazaarghost_dagster.base.errors import BadInput, LakeDamaged
 from bazaarghost_dagster.base.files import sync, write_atomically
 from bazaarghost_dagster.stores import Stores, hides
 from bazaarghost_dagster.stores.control import dump, key_values
@@ -19,7 +19,7 @@ from bazaarghost_dagster.stores.lake.session import connect, select_files
 from bazaarghost_dagster.stores.lake.store import Lake
 from bazaarghost_dagster.stores.lake.tables import FORMAT
 from bazaarghost_dagster.stores.lake.warehouse import open_warehouse
-from bazaarghost_dagster.stores.partners import HOME_ID, HOME_ID_FILE, id_in_lake, refuse_unfinished_restore
+from bazaarghost_dagster.stores.partners import HOME_ID, id_in_lake, mark_lake, refuse_unfinished_restore
 
 # Lies in the home from the moment that a repair takes files out until it has accounted for their rows.
 REPAIR_MARKER = "REPAIRING"
@@ -32,16 +32,18 @@ def open_lake(stores: Stores, alert: Callable[[str], None] | None = None) -> Lak
     refuse_unfinished_restore(home)
     if (home.path / REPAIR_MARKER).exists():
         raise LakeDamaged(f"A repair of {home.path} is under way or was cut short.", "Run `bazaarghost repair`.")
-    lake, home_id = Lake(home, home.folder("lake"), alert), key_values.recall(stores.control, HOME_ID)
+    lake, home_id = Lake(home, home.path / "lake", alert), key_values.recall(stores.control, HOME_ID)
+    if lake.path.is_symlink() and not lake.path.exists():
+        raise lake.damaged(f"{lake.path} is a link to {lake.path.readlink()}, which is missing. Is its disk mounted?")
+    home.folder("lake")
     if _version(lake) != (FORMAT, max(tables.MIGRATIONS)):
         with lake.locked():
             for damage in mark_damage(lake, was_there=dump.refers_to_a_lake(stores.control)):
                 raise lake.damaged(str(damage))
             upgrade(stores, lake)
     if id_in_lake(home) != home_id:
-        hides.add(stores.control, hides.in_copy(home))
-        hides.save_copy(home, stores.control)
-        write_atomically(lake.path / HOME_ID_FILE, f"{home_id}\n")
+        hides.reconcile(home, stores.control)
+        mark_lake(home, home_id)
     return lake
 
 
@@ -68,14 +70,15 @@ def _version(lake: Lake) -> tuple[int, int]:
     texts = [path.read_bytes().strip() if path.is_file() else b"" for path in marks]
     found, migration = (int(text) if text.isdigit() else 0 for text in texts)
     if found > FORMAT or migration > max(tables.MIGRATIONS):
-        raise PermanentError(
+        raise LakeDamaged(
             f"The lake in {lake.path} has format {found} and migration {migration}, "
-            f"but this Bazaar Ghost reads up to {FORMAT} and {max(tables.MIGRATIONS)}: upgrade."
+            f"but this Bazaar Ghost reads up to {FORMAT} and {max(tables.MIGRATIONS)}:",
+            "upgrade.",
         )
     return found, migration
 
 
-def upgrade(stores: Stores, lake: Lake) -> None:
+def upgrade(stores: Stores, lake: Lake, *, with_lost_tables: bool = False) -> None:
     """Every step can be repeated, and `MIGRATION` is written last."""
     found, migration = _version(lake)
     if (found, migration) == (FORMAT, max(tables.MIGRATIONS)):
@@ -87,6 +90,8 @@ def upgrade(stores: Stores, lake: Lake) -> None:
         with ExitStack() as locks:
             for name in format_1.LOCKS:
                 locks.enter_context(lake.home.lock(name))
+            if lost := format_1.lost_tables(lake.path) if is_format_1(lake) and not with_lost_tables else []:
+                raise lake.damaged(str(lost[0]))
             _build(stores, Lake(lake.home, aside), lake)
             # From here on the new tables are the lake, and the earlier release refuses it.
             write_atomically(lake.path / "FORMAT", f"{FORMAT}\n")

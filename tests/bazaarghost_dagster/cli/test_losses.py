@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import subprocess
 import zipfile
 from contextlib import suppress
@@ -13,6 +14,7 @@ from bazaarghost_dagster.cli.prune import prune
 from bazaarghost_dagster.pipeline import worker
 from bazaarghost_dagster.pipeline.publishing import moderation
 from bazaarghost_dagster.stores import open_stores
+from bazaarghost_dagster.stores.partners import mark_lake
 from bazaarghost_dagster.stores.postgres.cluster import Cluster
 from tests.support.damage import delete, flip_a_bit, live_files, truncate
 from tests.support.lake import FORMAT_1, start
@@ -119,11 +121,15 @@ def test_a_backup_that_holds_a_truncated_or_no_file_replaces_nothing(index, tmp_
     assert index.names() == ["Marrow"]
 
 
-@pytest.mark.parametrize("harm", ["a truncated file", "no lake"])
+@pytest.mark.parametrize("harm", ["a truncated file", "an unmounted disk"])
 def test_hides_and_removals_leave_search_whatever_state_the_lake_is_in(index, harm):
     first, _ = index.add(["Shy", "Marrow", "False"], ["5hy", "Vesper"])
     index.publish()
-    truncate(live_files(index, "detections")[0]) if harm == "a truncated file" else delete(index.home.path / "lake")
+    if harm == "a truncated file":
+        truncate(live_files(index, "detections")[0])
+    else:
+        delete(index.home.path / "lake")
+        (index.home.path / "lake").symlink_to(index.home.path / "unmounted")
 
     assert "bazaarghost repair" in command(index.home, "hide", "player", "Shy").stderr
     command(index.home, "remove", f"{first.id}-300")
@@ -146,8 +152,10 @@ def test_a_backup_of_the_wrong_home_overwrites_nothing(index, other, private, tm
     assert "another home" in refusal(other.home, "backup", nightly, "--overwrite", status=2)
     other.add(["Vesper"])
     other.control.execute("update control.facts set value = '\"another\"' where key = 'home_id'")
-    (other.home.path / "lake/HOME_ID").write_text("another")
+    mark_lake(other.home, "another")
     assert "another home" in refusal(other.home, "backup", nightly, "--overwrite", status=2)
+    released = shutil.copy(FORMAT_1 / "backup.zip", tmp_path / "released.zip")
+    assert "another home" in refusal(other.home, "backup", released, "--overwrite", status=2)
     assert (nightly.read_bytes(), private.path.exists()) == (good, False)
 
 

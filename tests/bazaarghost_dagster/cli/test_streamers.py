@@ -29,3 +29,10 @@ def test_a_sheet_vets_the_holders_of_its_ids_and_a_dry_run_nobody(stores, twitch
     assert streamers.find(stores.control) == []
     command(stores.home, "streamers", "vet", sheet)
     assert streamers.vetted_ids(stores.control) == [renamed.id]
+
+
+def test_ids_that_fit_none_of_their_logins_vet_nobody(stores, twitch, tmp_path):
+    rows = [f"{twitch.add_channel(f'stranger{n}').id},ours{n}" for n in range(3)]
+    (tmp_path / "sheet.csv").write_text("\n".join(["id,login", *rows]))
+    assert "--column" in command(stores.home, "streamers", "vet", tmp_path / "sheet.csv", status=2).stderr
+    assert streamers.find(stores.control) == []

@@ -34,6 +34,13 @@ def read(tmp_path, content, column=None):
         pytest.param("Streamer,URL\nalice,https://x.com/a\nbob_7,https://x.com/b\n", id="links to elsewhere"),
         pytest.param("Twitch,Language,Followers\nalice,English,12\nbob_7,German,3\nTotal,,15\n", id="a total"),
         pytest.param("Favourites\n#,Streamer,Twitch\n1,Ali,alice\n2,Bob,bob_7\n", id="a title of one word"),
+        pytest.param("Name,Twitch link\nAli,alice\nBob,bob_7\n", id="logins called links"),
+        pytest.param("Streamer,Twitch ID\nAli,alice\nBob,bob_7\n", id="a name beside logins called ids"),
+        pytest.param("login,Raided by\nalice,twitch.tv/x\nbob_7,twitch.tv/y\n", id="links to others"),
+        pytest.param("#\tMy list\nalice\n#\tdisabled_one\nbob_7\n", id="notes after a tab"),
+        pytest.param("streamer_id,Twitch Login Name\n1,alice\n2,bob_7\n", id="another table's ids"),
+        pytest.param("login,vetted,enabled,approved\nalice,y,t,\noff,y,f,\nbob_7,y,t,\n", id="several switches"),
+        pytest.param("alice, twitch.tv/bob_7", id="a typed mix"),
         pytest.param("id,login\n1,alice\n2,bob_7\n", id="numbered rows"),
         pytest.param("Twitch ID\nalice\nbob_7\n", id="logins called ids"),
         pytest.param("login,processing_enabled\nalice,true\noff,FALSE\nbob_7,t\nblank,\n", id="switched off"),
@@ -53,7 +60,7 @@ def test_every_way_of_saving_gives_the_same_logins(tmp_path, content):
 )
 def test_an_id_goes_before_a_login_which_may_have_changed_hands(tmp_path, content):
     found = read(tmp_path, content)
-    assert (found.ids, found.logins, len(found.skipped)) == (["29795919", "77777"], [], 1)
+    assert (list(found.ids), found.logins, len(found.skipped)) == (["29795919", "77777"], [], 1)
 
 
 @pytest.mark.parametrize(
@@ -78,6 +85,8 @@ def test_the_operator_can_name_the_column(tmp_path, content, column):
         pytest.param("https://www.twitch.tv/videos/123\n", "line 1", id="a VOD"),
         pytest.param("alice,English,12\nbob_7,German,3\n", "--column", id="a table without a header"),
         pytest.param("alice,English,12", "--column", id="one row of such a table"),
+        pytest.param("Kripp,twitch.tv/nl_kripp,English", "--column", id="one row with a link"),
+        pytest.param("Streamer,Raided by\nAli,twitch.tv/x\n", "not certain", id="a name beside links to whom?"),
         pytest.param("Who,Language\nalice,English\n", "--column` one of Who, Language", id="an unknown heading"),
         pytest.param("URL,Link\ntwitch.tv/a,twitch.tv/b\n", "not certain", id="two columns of links"),
         pytest.param("user_id\n2.98E+07\n", "line 2: .* not a Twitch id", id="an id that Excel rounded"),

@@ -12,9 +12,10 @@ from bazaarghost_dagster.orchestration.partitions import CHUNKS, register_chunks
 from bazaarghost_dagster.pipeline.publishing import moderation
 from bazaarghost_dagster.pipeline.upkeep import restore as restoring
 from bazaarghost_dagster.stores import open_stores
-from bazaarghost_dagster.stores.control import dump, leases
+from bazaarghost_dagster.stores.control import dump, key_values, leases
 from bazaarghost_dagster.stores.control.database import column
 from bazaarghost_dagster.stores.lake import delta
+from bazaarghost_dagster.stores.partners import HOME_ID
 from bazaarghost_dagster.stores.postgres.cluster import Cluster
 from tests.support.indexing import Index
 from tests.support.lake import FORMAT_1, expected_of_release, in_notebook, reopened
@@ -146,3 +147,13 @@ def test_whoever_was_hidden_since_the_backup_stays_hidden(index, tmp_path):
         index.run(restore, tmp_path / name, "--overwrite")
     assert (index.names(), index.published_names()) == (["Marrow", "Shy"], [])
     assert column(index.control, "select vetted_at from control.streamers") == [None]
+
+
+def test_a_failed_restore_puts_back_a_lake_that_had_lost_its_database(index, other, tmp_path):
+    index.add(["Marrow"])
+    index.run(backup, tmp_path / "backup.zip")
+    key_values.note(other.control, HOME_ID, "another")
+    bad = rewritten(tmp_path / "backup.zip", "postgres/control.chunks.tsv", lambda text: b"x\n")
+    with pytest.raises(PermanentError, match="nothing was changed"):
+        restoring.restore(Home(index.home.path, other.home.values), bad, lambda: None)
+    assert Index(reopened(index.stores), index.twitch).names() == ["Marrow"]

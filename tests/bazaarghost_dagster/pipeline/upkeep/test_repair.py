@@ -3,8 +3,10 @@
 import random
 import shutil
 import zipfile
+from pathlib import Path
 
 import dagster as dg
+import polars as pl
 import pytest
 
 from bazaarghost_dagster.base.errors import LakeDamaged
@@ -16,6 +18,9 @@ from bazaarghost_dagster.orchestration import jobs
 from bazaarghost_dagster.orchestration.instance import open_instance
 from bazaarghost_dagster.pipeline.publishing import moderation
 from bazaarghost_dagster.pipeline.upkeep import repair as repairing
+from bazaarghost_dagster.pipeline.upkeep.exports import import_export
+from bazaarghost_dagster.pipeline.upkeep.pruning import prune
+from bazaarghost_dagster.pipeline.upkeep.selection import Rule
 from bazaarghost_dagster.stores.lake import integrity
 from bazaarghost_dagster.stores.lake.tables import TABLES
 from tests.support.damage import delete, file_of, flip_a_bit, live_files, truncate
@@ -172,20 +177,61 @@ def test_a_killed_repair_is_finished_by_the_next(index, playing, moment):
     assert index.published() == before
 
 
-def test_a_damaged_lake_of_the_release_is_repaired_and_upgraded(index):
+def lose_every_check(lake):
+    for path in lake.glob("availability_checks/*.parquet"):
+        pl.read_parquet(path).clear().write_parquet(path)
+
+
+RELEASED_HARMS = {
+    "a truncated file": lambda lake: truncate(max(lake.glob("scans/*.parquet"), key=lambda path: path.stat().st_size)),
+    "a table": lambda lake: delete(lake / "streamers"),
+    "the checks": lose_every_check,
+}
+
+
+@pytest.mark.parametrize("harm", RELEASED_HARMS)
+def test_a_damaged_lake_of_the_release_is_repaired_and_upgraded(index, harm):
     index.run(restore, FORMAT_1 / "backup.zip")
     before, lake = index.published(), index.home.path / "lake"
     delete(lake)
     with zipfile.ZipFile(FORMAT_1 / "backup.zip") as backup:
         backup.extractall(index.home.path, [name for name in backup.namelist() if name.startswith("lake/")])
     (lake / "FORMAT").write_text("1\n")
-    truncate(max(lake.glob("scans/*.parquet"), key=lambda path: path.stat().st_size))
-    with pytest.raises(LakeDamaged, match="could not be upgraded"):
-        again(index).publish()
-    assert "is damaged" in again(index).run(repair, "--dry-run")
+    RELEASED_HARMS[harm](lake)
+    with pytest.raises(LakeDamaged):
+        again(index).publish(everything=True)
+    assert "is whole" not in again(index).run(repair, "--dry-run")
     again(index).run(repair)
     again(index).publish(everything=True)
     assert index.published() == before
+
+
+def test_a_rescan_with_a_gap_erases_nothing_until_the_operator_removes_it(index, playing):
+    before = index.published()
+    delete(live_files(index, "detections")[0])
+    index.run(repair)
+    index.scan(playing, MATCHUPS[0], gap=(150, 1800))
+    assert (index.publish().vods_held, index.published()) == (1, before)
+    moderation.set_removed(index.stores, f"{playing.id}-200", True)
+    assert (index.publish().vods_held, index.published_names()) == (0, ["Marrow"])
+
+
+def test_an_export_brings_back_what_was_pruned_before_the_lake_was_lost(index, playing):
+    index.lose(playing)
+    export = prune(index.stores, Rule(keep=0)).export
+    delete(index.stores.lake.path)
+    assert "bazaarghost import" in index.run(repair)
+    assert import_export(again(index).stores, Path(export)).matchups == 3
+    assert again(index).names() == ["Liftaris", "Marrow"]
+
+
+def test_a_database_that_has_forgotten_a_hide_is_told_again(index, playing):
+    moderation.set_player_hidden(index.stores, "Liftaris", True)
+    index.control.execute("delete from control.hidden_players")
+    for name, hidden in (("Marrow", True), ("Marrow", False)):
+        moderation.set_player_hidden(index.stores, name, hidden)
+    index.publish(everything=True)
+    assert index.published_names() == ["Marrow"]
 
 
 def test_the_daemon_withdraws_a_hide_that_could_not_go_out_at_once(index, playing):

@@ -4,8 +4,7 @@ from datetime import UTC, datetime, timedelta
 import polars as pl
 import pytest
 
-from bazaarghost_dagster.base.records import PRUNED, AvailabilityCheck, Segments, Span, Streamer, Vod
-from bazaarghost_dagster.pipeline.upkeep.repair import LOST
+from bazaarghost_dagster.base.records import LOST, PRUNED, AvailabilityCheck, Segments, Span, Streamer, Vod
 from bazaarghost_dagster.stores.control import decisions, vods
 from bazaarghost_dagster.stores.lake import models, warehouse
 from bazaarghost_dagster.stores.lake.models import SqlFile, describe, materialize_matchups, run_test
@@ -24,7 +23,9 @@ BREAKAGES = {
     "detections_begin_inside_their_chunk": lambda lake: lake.scans.replace([scan(BAD, detection(1900, "Late"))]),
     "names_agree_with_their_state": lambda lake: lake.scans.replace([scan(BAD, detection(5, "Shy", state="masked"))]),
     "no_second_is_scanned_twice": lambda lake: lake.scans.replace([scan(BAD, start=900, end=2700)]),
-    "no_public_chunk_is_lost": lambda lake: lake.scans.replace([scan(BAD, gaps=[Gap(start=0, end=1800, reason=LOST)])]),
+    "no_public_chunk_is_lost": lambda lake: lake.scans.replace(
+        [scan(BAD, detection(5, None, state=PRUNED), gaps=[Gap(start=0, end=1800, reason=LOST)])]
+    ),
     "segments_do_not_overlap": lambda lake: lake.segments.replace(
         [Segments(BAD, "confirmed", spans=(Span(0, 9), Span(5, 20)))]
     ),

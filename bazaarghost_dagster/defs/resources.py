@@ -38,7 +38,7 @@ def stores_resource(home: Home | None = None) -> dg.ResourceDefinition:
         chosen = home or Home.from_environment()
         if context.run is not None:
             show_alive(chosen, context.run.run_id)
-        with open_stores(chosen) as opened:
+        with open_stores(chosen, keep=context.run is None) as opened:
             yield opened
 
     return stores

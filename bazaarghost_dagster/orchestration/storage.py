@@ -4,6 +4,7 @@ This is dagster-postgres with its private engines replaced by one pool. Left alo
 and checking the password each time is most of what an idle daemon costs.
 """
 
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -57,4 +58,21 @@ def _storage_url(home: Home) -> str:
 @cache
 def _engine(url: str) -> sqlalchemy.Engine:
     """One a process, since the code server builds an instance for every sensor tick."""
-    return sqlalchemy.create_engine(url, isolation_level="AUTOCOMMIT", pool_size=3, max_overflow=20, pool_pre_ping=True)
+    engine = sqlalchemy.create_engine(
+        url, isolation_level="AUTOCOMMIT", pool_size=3, max_overflow=20, pool_pre_ping=True
+    )
+    for name in ("get_table_names", "get_columns", "has_table"):
+        setattr(engine.dialect, name, _remembered(getattr(engine.dialect, name)))
+    return engine
+
+
+def _remembered(reflect: Callable[..., Any]) -> Callable[..., Any]:
+    """Dagster asks which tables and columns it has at every tick and event, and they never change once made."""
+    answers: dict[tuple[Any, ...], Any] = {}
+
+    def ask(connection: sqlalchemy.Connection, *names: Any, **options: Any) -> Any:
+        if not answers.get(names):
+            answers[names] = reflect(connection, *names, **options)
+        return answers[names]
+
+    return ask

@@ -40,6 +40,6 @@ class Stores:
 
 
 @contextmanager
-def open_stores(home: Home) -> Iterator[Stores]:
-    with open_control(home) as control:
+def open_stores(home: Home, *, keep: bool = False) -> Iterator[Stores]:
+    with open_control(home, keep=keep) as control:
         yield Stores(home, control)

@@ -1,5 +1,6 @@
 """Scan one run's chunks through a runner."""
 
+import math
 import time
 from collections import defaultdict
 from collections.abc import Callable, Generator, Sequence
@@ -18,6 +19,8 @@ from bazaarghost_dagster.stores.control import chunks, leases
 from sfot.records import Detection, Progress, Result
 
 _PROGRESS_SECONDS = 0.5
+# The backlog's results gather so long, to share a write to the lake. A crash repeats no more work than this.
+_GATHER_SECONDS = 20
 
 
 class ChunksFailed(Exception):
@@ -61,6 +64,8 @@ def scan_lease(
     control, settings = stores.control, stores.home.settings(SchedulingSettings)
     found: defaultdict[str | None, list[Detection]] = defaultdict(list)
     noted_at: dict[str | None, float] = {}
+    finished: list[tuple[Result, list[Detection]]] = []
+    stored_at = -math.inf
     try:
         with heartbeat(stores.home, lease.id, settings.lease_seconds) as lost:
             recorder = Recorder(stores, lease)
@@ -73,9 +78,14 @@ def scan_lease(
                             noted_at[event.chunk] = time.monotonic()
                             chunks.note_progress(control, lease.id, event)
                         case Result():
-                            yield recorder.record(event, found.pop(event.chunk, []))
+                            finished.append((event, found.pop(event.chunk, [])))
+                            chunks.note_awaiting_storage(control, lease.id, str(event.chunk))
                         case WorkerLog():
                             yield event
+                    if finished and (lease.lane == "live" or time.monotonic() - stored_at > _GATHER_SECONDS):
+                        yield from recorder.record_all(finished)
+                        finished, stored_at = [], time.monotonic()
+            yield from recorder.record_all(finished)
     except Exception as error:
         # A full disk or a bug. Without a rest, the same chunks would be downloaded over and over.
         if not control.closed:

@@ -55,25 +55,38 @@ class Recorder:
         self._scans = {scan.key: scan for scan in earlier}
 
     def record(self, result: Result, detections: Sequence[Detection]) -> Outcome:
-        control, chunk = self._stores.control, self.chunks[str(result.chunk)]
-        with self._stores.lake.locked(), control.transaction():
-            # Another run may have scanned the chunk since this lease lapsed, and its results are the newer ones.
-            if not chunks.lock_if_held(control, chunk.chunk_key, self._lease.id):
-                return Outcome(chunk, replace(result, status="failed", error=_LAPSED))
-            outcome = Outcome(chunk, result, None if result.error else self._store(result, detections))
-            _settle(self._stores, self._lease.runner, outcome)
-        return outcome
+        return self.record_all([(result, detections)])[0]
 
-    def _store(self, result: Result, detections: Sequence[Detection]) -> Scan:
-        control, key = self._stores.control, ChunkKey.parse(str(result.chunk))
+    def record_all(self, finished: Sequence[tuple[Result, Sequence[Detection]]]) -> list[Outcome]:
+        """In one write to the lake, which costs the same for one chunk as for several."""
+        control, outcomes, lapsed = self._stores.control, [], []
+        with self._stores.lake.locked(), control.transaction():
+            for result, detections in finished:
+                chunk = self.chunks[str(result.chunk)]
+                # Another run may have scanned the chunk since this lease lapsed, and its results are the newer ones.
+                if chunks.lock_if_held(control, chunk.chunk_key, self._lease.id):
+                    outcomes.append(Outcome(chunk, result, None if result.error else self._merge(result, detections)))
+                else:
+                    lapsed.append(Outcome(chunk, replace(result, status="failed", error=_LAPSED)))
+            if scans := [outcome.scan for outcome in outcomes if outcome.scan]:
+                self._store(scans)
+            for outcome in outcomes:
+                _settle(self._stores, self._lease.runner, outcome)
+        return outcomes + lapsed
+
+    def _merge(self, result: Result, detections: Sequence[Detection]) -> Scan:
+        key = ChunkKey.parse(str(result.chunk))
         of_vod = [scan for scan in self._scans.values() if scan.key.vod_id == key.vod_id]
-        scan = merge_scan(key, self._against_catalog(key, result), detections, of_vod, datetime.now(UTC))
-        self._stores.lake.scans.replace([scan])
-        self._scans[key] = scan
-        chunks.note_results(control, scan)
-        check_requests.add(control, [key.vod_id])
-        unpublished.mark(control, [key.vod_id], urgent=self._lease.lane == "live")
-        return scan
+        self._scans[key] = merge_scan(key, self._against_catalog(key, result), detections, of_vod, datetime.now(UTC))
+        return self._scans[key]
+
+    def _store(self, scans: list[Scan]) -> None:
+        control, vod_ids = self._stores.control, {scan.key.vod_id for scan in scans}
+        self._stores.lake.scans.replace(scans)
+        for scan in scans:
+            chunks.note_results(control, scan)
+        check_requests.add(control, vod_ids)
+        unpublished.mark(control, vod_ids, urgent=self._lease.lane == "live")
 
     def _against_catalog(self, key: ChunkKey, result: Result) -> Result:
         """A video that ends inside its chunk is looked up again. Once the catalog agrees, nothing is missing."""

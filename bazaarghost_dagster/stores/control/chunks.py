@@ -253,6 +253,12 @@ def note_progress(control: Connection, lease_id: str, progress: Progress) -> Non
     control.execute(query, [progress.percent, progress.load, progress.rss_mb, progress.chunk, lease_id])
 
 
+def note_awaiting_storage(control: Connection, lease_id: str, chunk_key: str) -> None:
+    """It is no longer running, so it is not blamed if its run dies."""
+    query = "update control.chunks set state = 'leased', percent = 100 where chunk_key = %s and lease_id = %s"
+    control.execute(query, [chunk_key, lease_id])
+
+
 def note_results(control: Connection, scan: Scan) -> None:
     """Describe what the lake now holds for the chunk."""
     query = """

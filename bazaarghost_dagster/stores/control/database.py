@@ -1,7 +1,7 @@
 """Open the pipeline's Postgres with its schema up to date, and read typed rows from it."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import fields
 from pathlib import Path
 from typing import Any, TypeVar
@@ -18,15 +18,33 @@ MIGRATIONS = Path(__file__).parent / "migrations"
 Record = TypeVar("Record")
 
 
+_kept: dict[str, Connection] = {}  # by address
+
+
 @contextmanager
-def open_control(home: Home) -> Iterator[Connection]:
-    with connect(database_url(home)) as connection:
-        try:
+def open_control(home: Home, *, keep: bool = False) -> Iterator[Connection]:
+    """`keep` is for sensors, which come every few seconds: logging in would cost more than their queries."""
+    url = database_url(home)
+    kept = _kept.pop(url, None) if keep else None
+    connection = kept if kept and _answers(kept) else connect(url)
+    try:
+        if connection is not kept:
             migrate(connection, MIGRATIONS, "control_migrations")
-            check_partner(home, connection)
-            yield connection
-        except psycopg.OperationalError as error:
-            raise TransientError(f"Postgres broke off: {str(error).splitlines()[0]}") from error
+        check_partner(home, connection)
+        yield connection
+    except psycopg.OperationalError as error:
+        raise TransientError(f"Postgres broke off: {str(error).splitlines()[0]}") from error
+    finally:
+        if not keep or _kept.setdefault(url, connection) is not connection:
+            connection.close()
+
+
+def _answers(connection: Connection) -> bool:
+    """Not after a restart of Postgres."""
+    with suppress(psycopg.Error):
+        return bool(scalar(connection, "select true from control.facts limit 1"))
+    connection.close()
+    return False
 
 
 def check_partner(home: Home, control: Connection) -> None:

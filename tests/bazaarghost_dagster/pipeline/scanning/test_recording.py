@@ -12,8 +12,9 @@ from bazaarghost_dagster.pipeline.scanning.heartbeat import heartbeat
 from bazaarghost_dagster.pipeline.scanning.runners.remote_tasks import default_profile_digest
 from bazaarghost_dagster.stores.control import check_requests, chunks, leases
 from bazaarghost_dagster.stores.control.database import column
+from bazaarghost_dagster.stores.lake.tables import SCANS
 from sfot.errors import ErrorKind
-from sfot.records import Failure, Gap
+from sfot.records import Failure, Gap, Progress
 from tests.support.pipeline import attempt, catalog, due_chunks, eventually, finish, result_for, row_of, seen, vet
 
 NETWORK = Failure(kind=ErrorKind.NETWORK, message="timed out", transient=True)
@@ -157,3 +158,26 @@ def test_a_chunk_read_with_the_default_profile_is_current(stores, keys, tmp_path
     attempt(stores, keys[0], profile_digest=default_profile_digest(stores.home))
     attempt(stores, keys[1])
     assert [chunk.chunk_key for chunk in outdated(stores.home, chunks.named(stores.control, keys))] == keys[1:2]
+
+
+def test_the_backlogs_results_share_writes_and_a_dying_run_blames_none_that_had_finished(index):
+    [vod] = index.catalog(chunks=4)
+    keys = due_chunks(index.stores)
+
+    class Quick:
+        def run(self, tasks, cancelled):
+            for task in tasks:
+                yield Progress(chunk=task.id, position=task.start, percent=0, load=0, rss_mb=0)
+                if task.id == self.fatal:
+                    raise OSError("The disk is full.")
+                yield result_for(task.id)
+
+    def scan(fatal):
+        Quick.fatal = fatal
+        return list(batch.scan_lease(index.stores, leases.claim(index.control, keys, "backlog", "local", 60), Quick))
+
+    with pytest.raises(OSError, match="full"):
+        scan(fatal=keys[3])
+    assert column(index.control, "select failures from control.chunks order by chunk_key") == [0, 0, 0, 1]
+    assert [outcome.chunk_key for outcome in scan(fatal=None)] == keys[1:]
+    assert (len(index.stores.lake.scans.read([vod.id])), len(index.stores.lake.folder(SCANS).files())) == (4, 3)

@@ -75,11 +75,11 @@ def fill(stores, detections):
     spans = [(n * CHUNK_SECONDS, (n + 1) * CHUNK_SECONDS) for n in range(CHUNKS_A_VOD)]
     for first in range(0, count, VODS_A_FILE):
         chunks = [ChunkKey(vod_id, *span) for vod_id in vod_ids[first : first + VODS_A_FILE] for span in spans]
-        stores.lake.scans.replace([scan_of(rng, chunk, names, now) for chunk in chunks])
+        stores.lake.scans.replace(scans := [scan_of(rng, chunk, names, now) for chunk in chunks])
         columns = "chunk_key, vod_id, start_second, end_second, lane, state, scanned_at, matchups, gap_seconds"
         with stores.control.cursor() as cursor, cursor.copy(f"copy control.chunks ({columns}) from stdin") as copy:
-            for chunk in chunks:
-                copy.write_row([str(chunk), *chunk, "backlog", "done", now, DETECTIONS_A_CHUNK, 0])
+            for scan in scans:
+                copy.write_row([str(scan.key), *scan.key, "backlog", "done", now, len(scan.detections), 0])
     for days in reversed(range(CHECKS_A_VOD)):
         then = now - timedelta(days=days)
         stores.lake.checks.append(AvailabilityCheck(key, then, "available", "Twitch plays it.") for key in vod_ids)

@@ -5,7 +5,14 @@ from dataclasses import dataclass
 from bazaarghost_dagster.stores import Stores, hides
 from bazaarghost_dagster.stores.control import unpublished, vods
 from bazaarghost_dagster.stores.control.incidents import TEST_FAILED, close_incident, open_incident, open_keys
-from bazaarghost_dagster.stores.lake.models import TestOutcome, materialize_matchups, run_test, tests
+from bazaarghost_dagster.stores.lake.models import (
+    VODS_A_COMMIT,
+    TestOutcome,
+    materialize_matchups,
+    materialized,
+    run_test,
+    tests,
+)
 from bazaarghost_dagster.stores.lake.warehouse import open_warehouse
 
 _MODELING_LOCK = "modeling"
@@ -27,9 +34,14 @@ def build_models(stores: Stores, *, everything: bool = False, write: bool = True
     with stores.home.lock(_MODELING_LOCK):
         changes = unpublished.changes(stores.control)
         vod_ids = None if everything else [change.vod_id for change in changes]
-        if write:
-            materialize_matchups(stores, vod_ids)
-        outcomes = run_tests(stores, vod_ids) if test else []
+        if write and test and vod_ids and len(vod_ids) <= VODS_A_COMMIT:
+            # The usual case. Opening the models costs more than running them, so it is done once.
+            with materialized(stores, vod_ids) as (session, _):
+                outcomes = [run_test(session, each) for each in tests()]
+        else:
+            if write:
+                materialize_matchups(stores, vod_ids)
+            outcomes = run_tests(stores, vod_ids) if test else []
         with stores.control.transaction():
             if test:
                 _hold_back(stores, changes, vod_ids, [outcome for outcome in outcomes if outcome.offending_rows])

@@ -163,10 +163,13 @@ class DeltaFolder:
     def _try_opening(self) -> DeltaTable | Damage:
         if not self.log.is_dir():
             return Damage(self.log if self.path.is_dir() else self.path, "is missing")
-        for damage in checksums.damage_among(self.twins()):
+        for damage in checksums.damage_among(twins := self.twins()):
             return damage
         try:
-            return DeltaTable(self.path)
+            newest = max((path.stem for path in self.log.glob("*.json")), default="")
+            delta = _opened(self.path, (newest, *twins))
+            # A commit moves the object on, and the folder may since have been put back.
+            return delta if f"{delta.version():020}" == newest else DeltaTable(self.path)
         except DeltaError as error:
             return Damage(self.log, f"is not a whole Delta log ({str(error).splitlines()[0][:200]})")
 
@@ -235,6 +238,12 @@ class DeltaFolder:
         for twin in self.twins():
             if twin.name < newest:
                 twin.unlink()
+
+
+@lru_cache(maxsize=12)
+def _opened(path: Path, _state_of_its_log: tuple[object, ...]) -> DeltaTable:
+    """A publication opens each table several times, and replaying the log is the largest part of its cost."""
+    return DeltaTable(path)
 
 
 @lru_cache(maxsize=4096)

@@ -1,6 +1,7 @@
 """Run the SQL models and their tests, and keep the finished `matchups` as a Delta table."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import duckdb
@@ -11,9 +12,19 @@ from bazaarghost_dagster.stores.lake.sql_files import SqlFile, models, tests
 from bazaarghost_dagster.stores.lake.tables import MATCHUPS, SCANS
 from bazaarghost_dagster.stores.lake.warehouse import open_warehouse
 
-__all__ = ["SqlFile", "TestOutcome", "describe", "materialize_matchups", "models", "run_test", "tests"]
+__all__ = [
+    "VODS_A_COMMIT",
+    "SqlFile",
+    "TestOutcome",
+    "describe",
+    "materialize_matchups",
+    "materialized",
+    "models",
+    "run_test",
+    "tests",
+]
 
-_VODS_A_COMMIT = 2_000
+VODS_A_COMMIT = 2_000
 _EXAMPLES = 5
 # How to tell an offending row's VOD, by the first of these columns that it has.
 _VOD_OF = {
@@ -41,22 +52,26 @@ class TestOutcome:
 
 def materialize_matchups(stores: Stores, vod_ids: Collection[str] | None) -> int:
     """Write the model for those of the VODs where it has changed. Returns how many matchups all of them have."""
+    lake, total = stores.lake, 0
+    with lake.reading():
+        ordered = sorted(lake.folder(SCANS).ids() | lake.folder(MATCHUPS).ids() if vod_ids is None else set(vod_ids))
+    for first in range(0, len(ordered), VODS_A_COMMIT):
+        with materialized(stores, ordered[first : first + VODS_A_COMMIT]) as (_, rows):
+            total += rows
+    return total
+
+
+@contextmanager
+def materialized(stores: Stores, vod_ids: Collection[str]) -> Iterator[tuple[Session, int]]:
+    """Write the model for a few VODs. Yields the session that it came from, and its number of rows."""
     import polars as pl
 
-    lake, total = stores.lake, 0
-    folder = lake.folder(MATCHUPS)
-    with lake.reading():
-        ordered = sorted(lake.folder(SCANS).ids() | folder.ids() if vod_ids is None else set(vod_ids))
-    for first in range(0, len(ordered), _VODS_A_COMMIT):
-        some = ordered[first : first + _VODS_A_COMMIT]
-        # Held while reading too, or an older reading could be written over a newer one.
-        with lake.locked():
-            with open_warehouse(stores, some) as session:
-                rows = pl.DataFrame(session.sql("from matchups order by vod_id, slot"))
-            folder.add_columns(rows.schema)
-            folder.replace(rows, some)
-        total += len(rows)
-    return total
+    # Held while reading too, or an older reading could be written over a newer one.
+    with stores.lake.locked(), open_warehouse(stores, vod_ids) as session:
+        rows, folder = pl.DataFrame(session.sql("from matchups order by vod_id, slot")), stores.lake.folder(MATCHUPS)
+        folder.add_columns(rows.schema)
+        folder.replace(rows, vod_ids)
+        yield session, len(rows)
 
 
 def describe(session: Session, model: SqlFile) -> tuple[int, list[tuple[str, str]]]:

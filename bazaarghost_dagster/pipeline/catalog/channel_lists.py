@@ -74,10 +74,15 @@ def _header_line(rows: Rows, wanted: str | None) -> int | None:
     """Only titles may stand above it, so that no channel is passed over."""
     is_wide = any(_width(cells) > 1 for cells in rows.values())
     lone_heading = None
+
+    def headings_in(number: int) -> int:
+        return sum(channel_columns.is_heading(cell, wanted) for cell in rows.get(number, ()))
+
     for number, cells in rows.items():
-        is_header = any(channel_columns.is_heading(cell, wanted) for cell in cells)
+        is_header = headings_in(number) > 0
         if is_header and (_width(cells) > 1 or not is_wide):
-            return number
+            # The upper of two header rows only groups the columns.
+            return number + 1 if headings_in(number + 1) > headings_in(number) else number
         if (_width(cells) > 1 or not is_wide) and any(map(is_channel, cells)):
             break
         lone_heading = lone_heading or (number if is_header else None)

@@ -41,6 +41,7 @@ def read(tmp_path, content, column=None):
         pytest.param("streamer_id,Twitch Login Name\n1,alice\n2,bob_7\n", id="another table's ids"),
         pytest.param("login,vetted,enabled,approved\nalice,y,t,\noff,y,f,\nbob_7,y,t,\n", id="several switches"),
         pytest.param("alice, twitch.tv/bob_7", id="a typed mix"),
+        pytest.param("Channel,,Stats\nName,Login,Followers\nAli,alice,1\nBob,bob_7,2\n", id="two header rows"),
         pytest.param("id,login\n1,alice\n2,bob_7\n", id="numbered rows"),
         pytest.param("Twitch ID\nalice\nbob_7\n", id="logins called ids"),
         pytest.param("login,processing_enabled\nalice,true\noff,FALSE\nbob_7,t\nblank,\n", id="switched off"),

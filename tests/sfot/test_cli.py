@@ -38,7 +38,7 @@ def files(tmp_path, monkeypatch):
         ("run video.mp4 --profile notes.txt", ExitStatus.USAGE, "is not JSON"),
         ("run video.mp4 --output video.mp4", ExitStatus.USAGE, "would overwrite"),
         ("run video.mp4 --output notes.txt/out", ExitStatus.USAGE, "cannot write to"),
-        ("run --chunks missing", ExitStatus.USAGE, "cannot read the task list"),
+        ("run --chunks missing", ExitStatus.USAGE, "Cannot read missing"),
         ("run --chunks notes.txt", ExitStatus.USAGE, "line 1 of the task list"),
         ("run --chunks - --shard 3/3", ExitStatus.USAGE, "is not I/N"),
         ("run --chunks - --start 5", ExitStatus.USAGE, "each task has its own"),

@@ -80,9 +80,11 @@ def _header_line(rows: Rows, wanted: str | None) -> int | None:
 
     for number, cells in rows.items():
         is_header = headings_in(number) > 0
+        # The upper of two header rows only groups the columns.
+        if headings_in(number + 1) > max(headings_in(number), 1) and not any(map(is_link, cells)):
+            return number + 1
         if is_header and (_width(cells) > 1 or not is_wide):
-            # The upper of two header rows only groups the columns.
-            return number + 1 if headings_in(number + 1) > headings_in(number) else number
+            return number
         if (_width(cells) > 1 or not is_wide) and any(map(is_channel, cells)):
             break
         lone_heading = lone_heading or (number if is_header else None)

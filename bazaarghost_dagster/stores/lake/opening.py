@@ -4,8 +4,10 @@ import re
 import shutil
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import cache
 from pathlib import Path
 
+import duckdb
 import polars as pl
 
 from bazaarghost_dagster.base.errors import BadInput, LakeDamaged
@@ -15,7 +17,7 @@ from bazaarghost_dagster.stores.control import dump, key_values
 from bazaarghost_dagster.stores.lake import format_1, tables
 from bazaarghost_dagster.stores.lake.checksums import Damage
 from bazaarghost_dagster.stores.lake.models import materialize_matchups
-from bazaarghost_dagster.stores.lake.session import connect, select_files
+from bazaarghost_dagster.stores.lake.session import select_files
 from bazaarghost_dagster.stores.lake.store import Lake
 from bazaarghost_dagster.stores.lake.tables import FORMAT
 from bazaarghost_dagster.stores.lake.warehouse import open_warehouse
@@ -132,5 +134,10 @@ def schema_of(stores: Stores, lake: Lake, table: tables.Table) -> pl.Schema:
     if table is tables.MATCHUPS:
         with open_warehouse(stores.with_lake(lake), []) as session:
             return pl.DataFrame(session.sql("from matchups")).schema
-    with connect(lake.home) as session:
-        return pl.DataFrame(session.sql(select_files([], table.columns))).schema
+    return _schema_of_query(select_files([], table.columns))
+
+
+@cache
+def _schema_of_query(query: str) -> pl.Schema:
+    with duckdb.connect(config={"threads": 1}) as session:
+        return pl.DataFrame(session.execute("set TimeZone = 'UTC'").sql(query)).schema

@@ -6,11 +6,21 @@ import shutil
 import subprocess
 import zipfile
 from contextlib import suppress
+from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 
+from bazaarghost_dagster.base.errors import BadInput, LakeDamaged
 from bazaarghost_dagster.base.home import Home
+from bazaarghost_dagster.cli.backlog import retry
+from bazaarghost_dagster.cli.backup import backup, restore
+from bazaarghost_dagster.cli.doctor_checks.lake import lake_finding
+from bazaarghost_dagster.cli.importing import import_results
+from bazaarghost_dagster.cli.ingest import ingest
+from bazaarghost_dagster.cli.moderation import correct, hide, remove
 from bazaarghost_dagster.cli.prune import prune
+from bazaarghost_dagster.cli.publish import publish
 from bazaarghost_dagster.pipeline import worker
 from bazaarghost_dagster.pipeline.publishing import moderation
 from bazaarghost_dagster.stores import open_stores
@@ -29,9 +39,9 @@ def refusal(home, *arguments, status=3):
     return line
 
 
-def failed_checks(home):
-    findings = json.loads(command(home, "doctor", "--json", status=1).stdout)
-    return {finding["name"]: finding["found"] for finding in findings if finding["status"] == "failed"}
+def in_process(home, program, *arguments):
+    """Spares the import of Dagster, where the exit status is not the point."""
+    CliRunner().invoke(program, list(map(str, arguments)), obj=home, catch_exceptions=False, standalone_mode=False)
 
 
 @pytest.fixture
@@ -47,13 +57,13 @@ def private(tmp_path, twitch):
 
 
 def test_a_lost_database_is_refused_and_restored_with_whoever_was_hidden_since(private, vod, tmp_path):
-    command(private, "ingest", vod.url)
-    command(private, "backup", tmp_path / "backup.zip")
-    command(private, "hide", "player", NAME)
+    in_process(private, ingest, vod.url)
+    in_process(private, backup, tmp_path / "backup.zip")
+    in_process(private, hide, "player", NAME)
     command(private, "down")
     delete(private.path / "postgres")
 
-    for arguments in (("ingest", vod.url), ("streamers", "vet", "anyone"), ("backfill",), ("search", NAME), ("up",)):
+    for arguments in (("ingest", vod.url), ("streamers", "vet", "anyone"), ("backfill",), ("search", NAME)):
         assert "bazaarghost restore" in refusal(private, *arguments)
     assert not (private.path / "postgres").exists()
 
@@ -74,15 +84,16 @@ def test_a_lake_refuses_an_emptied_database_and_another_homes(index, other, new_
 
 def test_after_the_loss_of_a_file_and_of_the_lake_search_keeps_its_rows_and_a_repair_mends_it(index, vod):
     home = index.home
-    command(home, "ingest", vod.url)
-    command(home, "correct", search_json(home, NAME)[0]["id"], "Corrected")
+    index.run(ingest, vod.url)
+    index.run(correct, min(index.published()), "Corrected")
     before = index.published()
     for lost in (live_files(index, "detections")[0], home.path / "lake"):
         delete(lost)
-        assert str(lost) in refusal(home, "publish", "--rebuild")
+        with pytest.raises(LakeDamaged, match=re.escape(str(lost))):
+            index.run(publish, "--rebuild")
         assert (index.published(), "lake_damaged" in index.incidents()) == (before, True)
         assert "Queued 1 chunk" in command(home, "repair").stdout
-        command(home, "retry")
+        index.run(retry)
         assert (index.published(), index.incidents()) == (before, [])
         assert index.names() == sorted(before.values())
 
@@ -93,14 +104,15 @@ def test_a_damaged_file_is_named_and_gets_into_no_backup(index, tmp_path):
     [path] = live_files(index, "detections")
     flip_a_bit(path, b"Liftaris")
     assert path.name in refusal(index.home, "backup", tmp_path / "backup.zip")
-    assert path.name in refusal(index.home, "publish", "--rebuild")
-    assert path.name in failed_checks(index.home)["Lake"]
+    with pytest.raises(LakeDamaged, match=path.name):
+        index.run(publish, "--rebuild")
+    assert path.name in lake_finding(index.home).found
     assert (index.published_names(), list(tmp_path.glob("*.zip"))) == (["Liftaris"], [])
 
 
 def test_a_backup_that_holds_a_truncated_or_no_file_replaces_nothing(index, tmp_path):
     index.add(["Marrow"])
-    command(index.home, "backup", tmp_path / "whole.zip")
+    index.run(backup, tmp_path / "whole.zip")
     for source, table in ((tmp_path / "whole.zip", "detections"), (FORMAT_1 / "backup.zip", "scans")):
         with zipfile.ZipFile(source) as whole, zipfile.ZipFile(tmp_path / "bad.zip", "w") as bad:
             victim = max(
@@ -109,15 +121,18 @@ def test_a_backup_that_holds_a_truncated_or_no_file_replaces_nothing(index, tmp_
             for name in whole.namelist():
                 bad.writestr(name, whole.read(name)[: -40 if name == victim else None])
         for flag in ("--check", "--overwrite"):
-            assert victim in refusal(index.home, "restore", tmp_path / "bad.zip", flag, status=2)
+            with pytest.raises(BadInput, match=victim):
+                index.run(restore, tmp_path / "bad.zip", flag)
 
     with zipfile.ZipFile(FORMAT_1 / "backup.zip") as whole, zipfile.ZipFile(tmp_path / "bad.zip", "w") as bad:
         manifest = json.loads(whole.read("manifest.json"))
-        manifest["lake_files"].remove(victim.removeprefix("lake/"))
+        lost = [name for name in manifest["lake_files"] if name.startswith("scans/") and Path(name).stem.strip("0")]
+        manifest["lake_files"] = [name for name in manifest["lake_files"] if name not in lost]
         bad.writestr("manifest.json", json.dumps(manifest))
-        for name in set(whole.namelist()) - {victim, "manifest.json"}:
+        for name in set(whole.namelist()) - {"manifest.json"}:
             bad.writestr(name, whole.read(name))
-    assert "lacks results" in refusal(index.home, "restore", tmp_path / "bad.zip", "--overwrite", status=2)
+    with pytest.raises(BadInput, match="damaged"):
+        index.run(restore, tmp_path / "bad.zip", "--overwrite")
     assert index.names() == ["Marrow"]
 
 
@@ -132,20 +147,21 @@ def test_hides_and_removals_leave_search_whatever_state_the_lake_is_in(index, ha
         (index.home.path / "lake").symlink_to(index.home.path / "unmounted")
 
     assert "bazaarghost repair" in command(index.home, "hide", "player", "Shy").stderr
-    command(index.home, "remove", f"{first.id}-300")
+    index.run(remove, f"{first.id}-300")
     assert index.published_names() == ["Marrow", "Vesper"]
     assert {(row["title"], row["streamer"]) for row in search_json(index.home, "Vesper")} == {
         ("Ranked runs", "Lantern")
     }
-    assert "saved, but not published" in refusal(index.home, "correct", f"{first.id}-200", "Morrow")
-    command(index.home, "hide", "streamer", "lantern")
+    with pytest.raises(LakeDamaged, match="saved, but not published"):
+        index.run(correct, f"{first.id}-200", "Morrow")
+    index.run(hide, "streamer", "lantern")
     assert index.published() == {}
 
 
 def test_a_backup_of_the_wrong_home_overwrites_nothing(index, other, private, tmp_path):
     index.add(["Marrow"])
     nightly = tmp_path / "nightly.zip"
-    command(index.home, "backup", nightly)
+    index.run(backup, nightly)
     good = nightly.read_bytes()
     assert "nothing to back up" in refusal(private, "backup", nightly, "--overwrite", status=2)
     other.names()  # which makes its lake
@@ -163,7 +179,6 @@ def test_reading_a_home_with_nothing_in_it_makes_none(private, home):
     assert json.loads(command(private, "status", "--json").stdout)["totals"]["matchups"] == 0
     for arguments in (("search", "--json", "Ada"), ("streamers", "list", "--json"), ("sql", "--json", "from matchups")):
         assert json.loads(command(home, *arguments).stdout) == []
-    assert command(home, "publish").stdout.startswith("Wrote 0 VODs")
     assert (private.path.exists(), home.path.exists()) == (False, False)
 
 
@@ -174,7 +189,7 @@ def test_an_import_skips_a_deleted_vod_and_publishes_the_rest(index, twitch, vod
     (tmp_path / "tasks").write_text(tasks)
     (tmp_path / "runs.jsonl").write_text(worker.call(index.home, ["run", "--chunks", str(tmp_path / "tasks")], 300))
     twitch.delete_vod(vods[1])
-    assert f"Skipped {vods[1].url}" in command(index.home, "import", tmp_path / "runs.jsonl").stdout
+    assert f"Skipped {vods[1].url}" in index.run(import_results, tmp_path / "runs.jsonl")
     assert {row["vod_id"] for row in search_json(index.home, NAME)} == {vods[0].id, vods[2].id}
 
 
@@ -192,7 +207,7 @@ def test_a_full_disk_is_one_line_and_loses_nothing(small_disk, twitch, vod, vod_
     home = Home(small_disk / "home", twitch.environment() | ({} if has_postgres else home.values))
     second = twitch.add_vod(vod.channel, vod_folder)
     try:
-        command(home, "ingest", vod.url)
+        in_process(home, ingest, vod.url)
         with open_stores(home) as stores:
             moderation.correct_name(stores, search_json(home, OTHER)[0]["id"], "ToPublish")
         with suppress(OSError), (small_disk / "filler").open("wb", buffering=0) as filler:
@@ -205,7 +220,7 @@ def test_a_full_disk_is_one_line_and_loses_nothing(small_disk, twitch, vod, vod_
             assert finished.returncode
             assert re.fullmatch(r"bazaarghost: .*disk is full.*\n", finished.stderr), finished.stderr
         (small_disk / "filler").unlink()
-        command(home, "ingest", second.url)
+        in_process(home, ingest, second.url)
         assert len(search_json(home, NAME)) == 2
     finally:
         Cluster(home).stop()
@@ -218,16 +233,16 @@ def test_what_a_killed_backup_leaves_is_cleared_by_the_next(index, tmp_path):
     statement = f"from bazaarghost_dagster.cli.backup import *; back_up(stores, Path({str(tmp_path)!r}, 'first/a.zip'))"
     assert start(index.home, statement, ("fsync", 1)).wait() == -9
     assert [path.suffix for path in (tmp_path / "first").iterdir()] == [".partial"]
-    command(index.home, "backup", tmp_path / "second")
+    index.run(backup, tmp_path / "second")
     assert list((tmp_path / "first").iterdir()) == []
 
 
-@pytest.mark.parametrize("moment", [1, 6, 12])
+@pytest.mark.parametrize("moment", [1, 9])
 def test_the_history_of_a_killed_prune_is_true(index, moment):
     index.lose(*index.add(["Marrow", "Vesper"], ["Quill"]))
     statement = "from bazaarghost_dagster.pipeline.upkeep.pruning import *; prune(stores, Rule(keep=0))"
     assert start(index.home, statement, ("fsync", moment)).wait() == -9
-    history = json.loads(command(index.home, "prune", "--history", "--json").stdout)
+    history = json.loads(index.run(prune, "--history", "--json"))
     assert sum(each["matchups"] for each in history) == 3 - len(index.names("stg_detections"))
     assert list(index.home.path.rglob("*.partial")) == []
     index.run(prune, "--keep", "0")

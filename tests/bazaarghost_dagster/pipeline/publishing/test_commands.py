@@ -30,7 +30,7 @@ def test_sweep_and_rebuild_publish_and_the_asset_check_compares_the_two_sides(in
     index.twitch.delete_vod(gone)
     assert index.run(sweep).startswith("Checked 2 videos: 1 archived, 0 back")
     assert index.published_names() == ["Quill", "Vesper"]
-    expected = {AGREEMENT, "sweep_is_plausible", *(test.name for test in data_tests())}
+    expected = {AGREEMENT, "sweep_is_plausible", "platforms_answer", *(test.name for test in data_tests())}
     assert latest_checks(index) == dict.fromkeys(expected, True)
 
     index.scan(kept, replace(seen(100, "Odd"), rank="unheard_of"))

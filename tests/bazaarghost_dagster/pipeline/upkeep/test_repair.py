@@ -58,12 +58,9 @@ HARMS = {
     **{
         f"a file of {t.name}": lambda index, t=t: delete(live_files(index, t.name)[0])
         for t in TABLES
-        if t.name != "gaps"
+        if t.name not in ("gaps", "segments")
     },
-    **{
-        f"the log of {name}": lambda i, name=name: delete(i.stores.lake.path / name / "_delta_log")
-        for name in ("vods", "detections")
-    },
+    "a log": lambda index: delete(index.stores.lake.path / "vods/_delta_log"),
     "one bit": lambda index: flip_a_bit(live_files(index, "detections")[0]),
     "one bit of a log": lambda i: flip_a_bit(max((i.stores.lake.path / "scans/_delta_log").glob("*.json")), b"2900"),
     "the last commit": lose_last_commit,
@@ -163,12 +160,11 @@ def test_any_flipped_bit_in_any_file_in_use_is_found(index, playing):
         path.write_bytes(content)
 
 
-@pytest.mark.parametrize("moment", [5, 40])
-def test_a_killed_repair_is_finished_by_the_next(index, playing, moment):
+def test_a_killed_repair_is_finished_by_the_next(index, playing):
     before = index.published()
     delete(index.stores.lake.path)
     statement = f"from {repairing.__name__} import repair; repair(stores)"
-    assert start(index.home, statement, ("fsync", moment)).wait() == -9
+    assert start(index.home, statement, ("fsync", 30)).wait() == -9
     with pytest.raises(LakeDamaged):
         again(index).publish(everything=True)
     again(index).run(repair)

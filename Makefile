@@ -1,6 +1,6 @@
 BIN := .venv/bin
 
-.PHONY: setup demo test test-container lint lock
+.PHONY: setup demo test test-thorough test-container lint lock
 
 setup:
 	@scripts/setup.sh run
@@ -17,6 +17,9 @@ lint:
 
 test: lint
 	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder --durations 15
+
+test-thorough: lint
+	$(BIN)/pytest -n 3 -m thorough
 
 test-container: setup
 	scripts/test-container.sh

@@ -130,6 +130,7 @@ def test_backfills_from_the_ui_take_any_video_and_materialize_all_survives_its_e
     assert spans(control, vod) == [[0, 60]]
 
 
+@pytest.mark.thorough
 def test_faults_and_kills_cost_no_matchup_and_double_none(system, control, twitch, channel, media):
     twitch.eventsub.duplicate_rate = 1
     twitch.revoke_tokens()

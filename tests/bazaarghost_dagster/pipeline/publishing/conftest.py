@@ -5,6 +5,7 @@ import pytest
 from bazaarghost_dagster.stores import open_stores
 from tests.support.indexing import Index
 from tests.support.supabase import migrated, supabase_lite
+from tests.support.variants import mostly_thorough
 
 
 @pytest.fixture(scope="session")
@@ -13,7 +14,7 @@ def project(new_database, tmp_path_factory):
         yield settings
 
 
-@pytest.fixture(params=["direct", "supabase"])
+@pytest.fixture(params=mostly_thorough(["direct", "supabase"], "direct"))
 def index(request, new_home, twitch, no_pauses):
     home = new_home()
     if request.param == "supabase":

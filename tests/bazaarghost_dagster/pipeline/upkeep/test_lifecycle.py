@@ -26,6 +26,7 @@ from bazaarghost_dagster.stores.control import leases
 from bazaarghost_dagster.stores.control.database import column
 from tests.support.indexing import WINDOW, seen
 from tests.support.lake import in_notebook, waiting_chunks
+from tests.support.variants import mostly_thorough
 
 SEEDS = range(int(os.environ.get("LIFECYCLE_SEEDS", "3")))
 STEPS = 40
@@ -168,7 +169,7 @@ class World:
         assert self.index.publish().mismatched == []
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("seed", mostly_thorough(SEEDS, 0))
 def test_search_shows_exactly_the_available_and_no_detection_is_lost(seed, index, calls, monkeypatch):
     index.home.values["BAZAARGHOST_PUBLISH_CROPS"] = "true"
     rng, fuse = random.Random(seed), Fuse(monkeypatch)

@@ -26,6 +26,7 @@ from bazaarghost_dagster.stores.lake.tables import TABLES
 from tests.support.damage import delete, file_of, flip_a_bit, live_files, truncate
 from tests.support.indexing import Index, seen
 from tests.support.lake import FORMAT_1, reopened, start, waiting_chunks
+from tests.support.variants import mostly_thorough
 
 MATCHUPS = [seen(100, "Marr0w", crop=b"\xff\xd8a"), seen(200, "Liftaris", crop=b"\xff\xd8b"), seen(300, "False")]
 
@@ -70,7 +71,9 @@ HARMS = {
 NEED_A_SCAN = {"a file of detections", "a file of crops", "one bit", "the lake"}
 
 
-@pytest.mark.parametrize("harm", HARMS)
+@pytest.mark.parametrize(
+    "harm", mostly_thorough(HARMS, "a file of vods", "a file of crops", "the last commit", "the lake")
+)
 def test_search_keeps_its_rows_and_ids_and_decisions_return(index, playing, harm):
     before, shown = index.published(), index.in_search("select array[title, url, streamer_id] from search.vods")
     HARMS[harm](index)
@@ -185,7 +188,7 @@ RELEASED_HARMS = {
 }
 
 
-@pytest.mark.parametrize("harm", RELEASED_HARMS)
+@pytest.mark.parametrize("harm", mostly_thorough(RELEASED_HARMS, "a truncated file"))
 def test_a_damaged_lake_of_the_release_is_repaired_and_upgraded(index, harm):
     index.run(restore, FORMAT_1 / "backup.zip")
     before, lake = index.published(), index.home.path / "lake"

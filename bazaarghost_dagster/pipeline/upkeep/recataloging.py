@@ -11,14 +11,14 @@ from bazaarghost_dagster.stores.control import chunks, streamers, vods
 from bazaarghost_dagster.stores.lake import tables
 from bazaarghost_dagster.stores.lake.standing import standings
 from bazaarghost_dagster.stores.search.database import SearchDatabase
-from bazaarghost_dagster.stores.search.published import published_ids, published_vod
+from bazaarghost_dagster.stores.search.published import published_vod
 
 
-def rebuild_catalog(stores: Stores, search: SearchDatabase) -> list[str]:
-    """Returns the videos whose own row was missing."""
+def rebuild_catalog(stores: Stores, search: SearchDatabase, shown: set[str]) -> list[str]:
+    """`shown` holds the videos that are in search. Returns the videos whose own row was missing."""
     lake, entries = stores.lake, vods.entries(stores.control)
     listed, segmented, named = (lake.folder(each).ids() for each in (tables.VODS, tables.SEGMENTS, tables.STREAMERS))
-    missing, shown = [entry for entry in entries if entry.vod_id not in listed], set(published_ids(search))
+    missing = [entry for entry in entries if entry.vod_id not in listed]
     lake.vods.replace(
         _vod(entry, published_vod(search, entry.vod_id) if entry.vod_id in shown else None) for entry in missing
     )
@@ -33,9 +33,9 @@ def rebuild_catalog(stores: Stores, search: SearchDatabase) -> list[str]:
     return [entry.vod_id for entry in missing]
 
 
-def rebuild_checks(stores: Stores, search: SearchDatabase) -> None:
+def rebuild_checks(stores: Stores, search: SearchDatabase, shown: set[str]) -> None:
     """So that no video leaves search, or comes back to it, only because its latest check was lost."""
-    known, shown, checks = {vod.vod_id: vod for vod in standings(stores.lake, None)}, set(published_ids(search)), []
+    known, checks = {vod.vod_id: vod for vod in standings(stores.lake, None)}, []
     for entry in vods.entries(stores.control):
         standing, reason = known[entry.vod_id], entry.parked_reason or ""
         if entry.parked_at and reason.startswith(vods.UNAVAILABLE):

@@ -59,16 +59,18 @@ def repair(stores: Stores, *, dry_run: bool = False) -> Repair:
         damage = integrity.damaged_files(stores)
         names = {name for each in damage for name in _tables_at(lake, each.path)}
         outcome = Repair(damage, names | set(marker.read_text().split() if marker.exists() else ()))
+        # If search is away, this says so before the lake is closed to others.
+        shown = set(published_ids(search))
         if dry_run:
-            _rehearse(stores, lake, search, outcome)
+            _rehearse(stores, lake, search, shown, outcome)
             return outcome
-        published_ids(search)  # If search is away, this says so before the lake is closed to others.
         clear_leftovers(home)
         write_atomically(marker, " ".join(outcome.tables))
         outcome.set_aside = new_set_aside_folder(home)
-        _mend_lake(stores.with_lake(lake), search, outcome, outcome.set_aside)
-        _queue(stores.with_lake(lake), outcome)
-        materialize_matchups(stores.with_lake(lake), None)
+        mending = stores.with_lake(lake)
+        _mend_lake(mending, search, shown, outcome, outcome.set_aside)
+        _queue(mending, outcome)
+        materialize_matchups(mending, None)
         marker.unlink()
     if not any(outcome.set_aside.iterdir()):
         outcome.set_aside.rmdir()
@@ -81,24 +83,24 @@ def _tables_at(lake: Lake, path: Path) -> tuple[str, ...]:
     return path.relative_to(lake.path).parts[:1] or tuple(table.name for table in tables.TABLES)
 
 
-def _rehearse(stores: Stores, lake: Lake, search: SearchDatabase, outcome: Repair) -> None:
+def _rehearse(stores: Stores, lake: Lake, search: SearchDatabase, shown: set[str], outcome: Repair) -> None:
     """On a copy made of links, which is safe because no file of a lake is ever changed in place."""
     with tempfile.TemporaryDirectory(dir=stores.home.folder("tmp")) as scratch:
         copy = Lake(stores.home, Path(scratch, "lake"))
         if lake.path.is_dir():
             shutil.copytree(lake.path, copy.path, copy_function=os.symlink)
-        _mend_lake(stores.with_lake(copy), search, outcome, Path(scratch, "aside"))
+        _mend_lake(stores.with_lake(copy), search, shown, outcome, Path(scratch, "aside"))
 
 
-def _mend_lake(stores: Stores, search: SearchDatabase, outcome: Repair, aside: Path) -> None:
+def _mend_lake(stores: Stores, search: SearchDatabase, shown: set[str], outcome: Repair, aside: Path) -> None:
     """Writes nothing to Postgres."""
     set_aside_damage(stores, stores.lake, aside)
-    outcome.recataloged = rebuild_catalog(stores, search)
+    outcome.recataloged = rebuild_catalog(stores, search, shown)
     unchecked = [vod.vod_id for vod in standings(stores.lake, None) if vod.checked_at is None]
     if any(each.was_checked for each in chunks.results(stores.control, unchecked)):
         outcome.tables.add(tables.AVAILABILITY_CHECKS.name)
     if tables.AVAILABILITY_CHECKS.name in outcome.tables:
-        rebuild_checks(stores, search)
+        rebuild_checks(stores, search, shown)
     # The ledger has all that a scan's own row holds, so a chunk that lost only that needs no new scan.
     for some in _by_vod(list(completeness.short_chunks(stores, unsettled_too=False))):
         present = {str(scan.key) for scan in stores.lake.scans.read({each.vod_id for each in some})}

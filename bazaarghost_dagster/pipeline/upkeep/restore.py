@@ -35,6 +35,7 @@ from bazaarghost_dagster.stores.partners import (
     lake_has_rows,
     new_set_aside_folder,
 )
+from bazaarghost_dagster.stores.postgres.migrations import migration_files
 
 
 def restore(
@@ -47,7 +48,7 @@ def restore(
     with open_backup(path) as (archive, manifest), processes.exclusively(home):
         if processes.commands(home):
             raise AlreadyInUse(f"{home.path} is in use: `bazaarghost down` stops what is running.")
-        known = {file.name.partition("_")[0] for file in MIGRATIONS.glob("*.sql")}
+        known = migration_files(MIGRATIONS).keys()
         if manifest.format > BACKUP_FORMAT or manifest.lake_format > FORMAT or set(manifest.migrations) - known:
             raise PermanentError(f"{path} was made by a newer Bazaar Ghost: upgrade to restore it.")
         with _orphan_set_aside(home, overwrite) as orphan, open_stores(home) as stores:

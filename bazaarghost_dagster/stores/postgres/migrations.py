@@ -10,8 +10,13 @@ from bazaarghost_dagster.stores.postgres.connection import Connection
 _LOCK = 0x6768_6F73
 
 
+def migration_files(folder: Path) -> dict[str, Path]:
+    """By version, in order."""
+    return {_version(path): path for path in sorted(folder.glob("*.sql"))}
+
+
 def pending_migrations(connection: Connection, folder: Path, ledger_schema: str) -> list[Path]:
-    files = {_version(path): path for path in sorted(folder.glob("*.sql"))}
+    files = migration_files(folder)
     ledger = sql.Identifier(ledger_schema, "schema_migrations")
     found = connection.execute("select to_regclass(%s) as ledger", [ledger.as_string()]).fetchone()
     if not found or found["ledger"] is None:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from functools import partial
 from typing import TYPE_CHECKING, Self
 
 from sfot import WORKER_VERSION
@@ -17,7 +18,7 @@ from sfot.media.opened import SourceVideo
 from sfot.media.sources import open_video
 from sfot.output import Output, OutputError
 from sfot.progress import ProgressReporter, cpu_seconds, peak_rss_mb
-from sfot.records import Detection, Failure, Gap, Result, Task, profile_digest
+from sfot.records import Detection, Failure, Gap, Result, Skipping, Task, profile_digest
 from sfot.settings import Settings
 from sfot.stopping import Stopped, stop_signals
 from sfot.tasks import check_window
@@ -40,6 +41,10 @@ class _Tally:
     detections: int = 0
     gaps: list[Gap] = field(default_factory=list)
     renditions: dict[str, str] = field(default_factory=dict)
+    skipping: Skipping = "off"
+    skipped_seconds: float = 0
+    skipping_would_miss: tuple[float, ...] = ()
+    awaited_results: int = 0
 
 
 class Worker:
@@ -99,6 +104,10 @@ class Worker:
             worker_version=WORKER_VERSION,
             profile_digest=profile_digest(task.profile),
             renditions=tally.renditions,
+            skipping=tally.skipping,
+            skipped_seconds=tally.skipped_seconds,
+            skipping_would_miss=tally.skipping_would_miss,
+            awaited_results=tally.awaited_results,
             fetched_bytes=self._fetcher.fetched_bytes - fetched_before,
             cpu_seconds=round(self._cpu_billed - cpu_before, 3),
             wall_seconds=round(time.monotonic() - began, 3),
@@ -118,6 +127,7 @@ class Worker:
 
     def _scan(self, task: Task, chunk: str | None, tally: _Tally, progress: ProgressReporter) -> None:
         from sfot.profiles import Profile
+        from sfot.sightings import Position
 
         check_window(task)
         profile = Profile.from_json(task.profile)
@@ -128,7 +138,9 @@ class Worker:
             return
         recorded_at = _date(task.recorded_at or video.info.started_at)
         progress.report()
-        for event in self.prepare().scan(video, task.start, scan_end, profile=profile, recorded_at=recorded_at):
+        tally.skipping = self._skipping(task, video)
+        scan = partial(self.prepare().scan, profile=profile, recorded_at=recorded_at, skipping=tally.skipping)
+        for event in scan(video, task.start, scan_end):
             if isinstance(event, Detection):
                 with stop_signals.held():
                     self._output.write(replace(event, chunk=chunk))
@@ -136,8 +148,11 @@ class Worker:
             elif isinstance(event, Gap):
                 if (first := max(event.start, task.start)) < (last := min(event.end, scan_end)):
                     tally.gaps.append(replace(event, start=first, end=last))
-            else:
+            elif isinstance(event, Position):
                 progress.advance(event.time, scan_end)
+            else:
+                tally.skipped_seconds, tally.skipping_would_miss = event.skipped_seconds, event.skipping_would_miss
+                tally.awaited_results = 0 if video.info.finished else event.fights_cut_off
             stop_signals.check()
         if tally.gaps and _seconds(merge_gaps(tally.gaps)) >= scan_end - task.start - _ROUNDING_SECONDS:
             raise failure_behind(tally.gaps[-1], video, "nothing could be scanned")
@@ -145,6 +160,12 @@ class Worker:
             tally.gaps += _not_recorded(video.duration, task.start, tally.end)
         progress.advance(scan_end, scan_end)
         progress.report()
+
+    def _skipping(self, task: Task, video: SourceVideo) -> Skipping:
+        # Files and YouTube's videos are often edited, and a cut can hide a fight between two readings.
+        if not self._settings.skip or video.info.platform not in ("twitch", "hls"):
+            return "off"
+        return task.skipping or ("audit" if self._settings.audit else "on")
 
     def _open(self, location: str) -> SourceVideo:
         if self._reusable and self._reusable[0] == location:

@@ -12,6 +12,8 @@ from sfot.errors import ErrorKind
 
 Rank = Literal["bronze", "silver", "gold", "diamond", "legend"]
 NameState = Literal["complete", "partial", "masked", "unreadable"]
+Winner = Literal["ghost", "streamer"]
+Skipping = Literal["on", "audit", "off"]  # an audit scouts everything, and tells what skipping would have missed
 Platform = Literal["twitch", "youtube", "hls", "file"]
 
 
@@ -25,6 +27,7 @@ class Task:
     end: float | None = None
     profile: dict[str, Any] | None = None
     recorded_at: str | None = None  # ISO 8601; tells which HUD version to expect
+    skipping: Skipping | None = None  # null leaves it to the settings
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,6 +39,10 @@ class Detection:
     state: NameState
     rank: Rank | None
     confidence: float
+    day: int | None = None
+    wins: int | None = None  # the streamer's, before the fight
+    winner: Winner | None = None
+    decided: float | None = None  # when the result was first seen
     frames: int = 1
     flags: tuple[str, ...] = ()
     evidence: str | None = None  # a small JPEG of the plate, in base64
@@ -83,6 +90,10 @@ class Result:
     worker_version: int
     profile_digest: str | None = None  # `profile_digest` of the profile in force; null for the built-in one
     renditions: dict[str, str] = field(default_factory=dict)  # by step: scout, read
+    skipping: Skipping = "off"
+    skipped_seconds: float = 0  # in an audit, those that would have been
+    skipping_would_miss: tuple[float, ...] = ()  # in an audit: the times of matchups in those seconds
+    awaited_results: int = 0  # of fights whose end a growing video has not recorded yet
     fetched_bytes: int = 0
     cpu_seconds: float = 0
     wall_seconds: float = 0

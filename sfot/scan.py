@@ -1,16 +1,24 @@
-"""Scout, then read: from a window of a video to the matchups that begin in it."""
+"""Probe, scout and read: from a window of a video to the matchups that begin in it."""
 
 import logging
+import math
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import pairwise
 
+from sfot.clock_log import ClockLog, Marks
+from sfot.errors import SfotError
+from sfot.fight import KEYFRAME_SECONDS, LONGEST_WAIT, Fight
+from sfot.game import SHORTEST_DAY_SECONDS
 from sfot.profiles import Profile
-from sfot.records import Detection, Gap
+from sfot.records import Detection, Gap, Skipping
 from sfot.settings import Settings
 from sfot.sightings import MAX_LEAD, Position, Run, find_runs, frames_with_history, reaching_back
+from sfot.skipping import Skipper
 from sfot.video import Frame, Track, Video
+from sfot.vision.clock import ClockReader
 from sfot.vision.gate import Gate
 from sfot.vision.picture import Picture
 from sfot.vision.reader import NameReader
@@ -21,9 +29,15 @@ log = logging.getLogger(__name__)
 REPEAT_SECONDS = 6  # the same plate again this soon is the same screen, briefly hidden
 MIN_FRAMES, MAX_FRAMES = 2, 5
 REFUTING_FRAMES = 4
-KEYFRAME_SECONDS = 2
 CLOSE_STEP = 0.45
 SLACK = 0.1  # renditions' time stamps differ a little
+
+
+@dataclass(frozen=True)
+class Summary:
+    skipped_seconds: float = 0
+    skipping_would_miss: tuple[float, ...] = ()
+    fights_cut_off: int = 0
 
 
 class Scanner:
@@ -31,25 +45,60 @@ class Scanner:
 
     def __init__(self, settings: Settings, gate: Callable[[], Gate] = Gate) -> None:
         self._settings, self._make_gate = settings, gate
-        self._reader = NameReader(settings)
+        self._reader, self._clock_reader = NameReader(settings), ClockReader()
+        # With less than this beyond its edges, a chunk could not tell which matchups are its neighbour's.
+        self._reach = max(settings.overlap, REPEAT_SECONDS + 2 * settings.cadence)
 
     @cached_property
     def _gate(self) -> Gate:
         return self._make_gate()
 
     def scan(
-        self, video: Video, start: float, end: float, *, profile: Profile, recorded_at: datetime | None = None
-    ) -> Iterator[Detection | Gap | Position]:
-        """Yield the matchups that begin in [start, end), the seconds not scanned, and the position reached."""
-        for item in self.matchups(video, start, end, profile.at(recorded_at)):
-            yield item.detection if isinstance(item, Matchup) else item
+        self,
+        video: Video,
+        start: float,
+        end: float,
+        *,
+        profile: Profile,
+        recorded_at: datetime | None = None,
+        skipping: Skipping = "off",
+    ) -> Iterator[Detection | Gap | Position | Summary]:
+        """Yield the matchups that begin in [start, end), each once its fight is over; the seconds not scanned; the
+        position reached; and last a summary."""
+        profile = profile.at(recorded_at)
+        marks = Marks(video.scout, start - self._reach - SHORTEST_DAY_SECONDS, end + self._reach + LONGEST_WAIT)
+        logs = {track: ClockLog(track, marks, self._clock_reader, profile) for track in (video.scout, video.reader)}
+        skipper = Skipper(logs[video.scout], marks, skipping, 2 * self._settings.prefetch)
+        fight: Fight | None = None
+        cut_off = 0
+        try:
+            for item in self.matchups(video, start, end, profile, skipper):
+                next_plate = item.detection.time if isinstance(item, Matchup) else math.inf
+                if fight and (next_plate < math.inf or (isinstance(item, Position) and fight.is_over_by(item.time))):
+                    yield fight.conclude(video.duration, next_plate)
+                    cut_off += fight.is_cut_off
+                    fight = None
+                if isinstance(item, Matchup):
+                    fight = Fight(item.detection, item.last_seen, marks, logs[video.scout], logs[video.reader])
+                else:
+                    yield item
+            if fight:
+                yield fight.conclude(video.duration)
+                cut_off += fight.is_cut_off
+        except SfotError:
+            if fight:  # the chunk fails, but what it found is still told
+                yield fight.detection
+            raise
+        yield Summary(skipper.seconds_skipped(start, end), tuple(skipper.would_miss), cut_off)
 
-    def matchups(self, video: Video, start: float, end: float, profile: Profile) -> Iterator[Matchup | Gap | Position]:
-        """As `scan`, with the picture behind each detection."""
-        cadence = self._settings.cadence
-        # With less than this, a chunk could not tell which matchups are its neighbour's.
-        reach = max(self._settings.overlap, REPEAT_SECONDS + 2 * cadence)
-        frames = frames_with_history(video.scout, start, end + reach + MAX_LEAD, lookback=reach, cadence=cadence)
+    def matchups(
+        self, video: Video, start: float, end: float, profile: Profile, skipper: Skipper | None = None
+    ) -> Iterator[Matchup | Gap | Position]:
+        """The plates alone, with the picture behind each."""
+        cadence, reach = self._settings.cadence, self._reach
+        keyframes = partial(skipper.keyframes, until=end + MAX_LEAD) if skipper else video.scout.keyframes
+        frames = keyframes(start - reach, end + reach + MAX_LEAD, cadence=cadence)
+        frames = frames_with_history(frames, video.scout, start, lookback=reach, cadence=cadence)
         before: Run | None = None
         lost_before: Gap | None = None  # the last gap before the window
         reached = start
@@ -66,7 +115,9 @@ class Scanner:
                 if isinstance(found, Gap):
                     yield from _clipped(found, start, end)
                 elif found and not (before and self._repeats(before, item, found, video.reader, profile)):
-                    yield found
+                    if skipper:
+                        skipper.note_matchup(item.begins, [item.times[0], item.latest.time])
+                    yield replace(found, last_seen=item.latest.time)
                 before = item
             else:
                 reached = min(max(item.time, start), end)
@@ -119,7 +170,10 @@ def _frames_to_read(track: Track, run: Run) -> Iterator[Frame | Gap]:
     groups += [[time for time in times if begin <= time + SLACK] for begin, _ in spans[-1:]]  # up to the video's end
     for group, (begin, end) in sorted(zip(groups, spans, strict=True), key=lambda pair: -len(pair[0])):
         if group:
-            yield from track.keyframes(begin, min(end, group[-1] + SLACK), cadence=KEYFRAME_SECONDS)
+            # Two frames are usually enough, and the download stops where they do.
+            stops = sorted({min(end, time + SLACK) for time in (group[:MIN_FRAMES][-1], group[-1])})
+            for first, last in pairwise([begin, *stops]):
+                yield from track.keyframes(first, last, cadence=KEYFRAME_SECONDS)
             yield from track.frames(group[0] + CLOSE_STEP, end, step=CLOSE_STEP)
     if len(times) == 1:
         yield from track.frames(times[0] - KEYFRAME_SECONDS, times[0] + KEYFRAME_SECONDS, step=CLOSE_STEP)

@@ -102,10 +102,9 @@ def reaching_back(gap: Gap, end: float) -> Gap:
 
 
 def frames_with_history(
-    track: Track, start: float, end: float, *, lookback: float, cadence: float
+    frames: Iterator[Frame | Gap], track: Track, start: float, *, lookback: float, cadence: float
 ) -> Iterator[Frame | Gap]:
-    """Frames from `lookback` before `start`, or from further back if the stream was frozen or lost there."""
-    frames = track.keyframes(start - lookback, end, cadence=cadence)
+    """`frames` begin `lookback` before `start`. Put earlier ones first if the stream was frozen or lost there."""
     for frame in frames:
         if isinstance(frame, Frame) and start - MAX_LEAD <= frame.time and lookback < start:
             yield from track.keyframes(start - lookback - MAX_FREEZE, start - lookback, cadence=cadence)

@@ -3,10 +3,10 @@
 import json
 from dataclasses import fields
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from sfot.errors import ErrorKind, SfotError
-from sfot.records import Task
+from sfot.records import Skipping, Task
 from sfot.text import read_lines
 from sfot.times import LONGEST_VIDEO_SECONDS
 
@@ -19,6 +19,7 @@ _TYPES: dict[str, tuple[tuple[type, ...], str]] = {
     "end": ((int, float, type(None)), "a number or null"),
     "profile": ((dict, type(None)), "an object or null"),
     "recorded_at": ((str, type(None)), "text or null"),
+    "skipping": ((str, type(None)), "text or null"),
 }
 
 
@@ -57,6 +58,8 @@ def _task(values: Any) -> Task:
             raise ValueError(f"{name!r} must be {expected}")
         if type(value) in (int, float) and not 0 <= value <= LONGEST_VIDEO_SECONDS:
             raise ValueError(f"{name!r} must be from 0 to {LONGEST_VIDEO_SECONDS} seconds")
+    if values.get("skipping") not in (None, *get_args(Skipping)):
+        raise ValueError("'skipping' must be on, audit, off or null")
     return Task(**values)
 
 

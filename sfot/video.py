@@ -1,6 +1,6 @@
 """What the scanner needs from a video. `sfot.media` implements it for each kind of source."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
 
@@ -32,6 +32,16 @@ class Track(Protocol):
 
     def fetch_spans(self, start: float, end: float) -> list[tuple[float, float]]:
         """Cut [start, end) where the next download begins. The last few downloads are kept, so rereading is free."""
+
+    def glance(self, mark: float) -> Frame | None:
+        """The first keyframe of the download that begins at `mark`, fetched by itself where the source allows."""
+
+    def expect_glances(self, marks: Iterable[float]) -> None:
+        """Begin to fetch these."""
+
+    @property
+    def glances_cheaply(self) -> bool:
+        """False where a glance costs its whole download."""
 
 
 class Video(Protocol):

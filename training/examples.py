@@ -45,8 +45,8 @@ def make_examples(artwork: Artwork, count: int, seed: int) -> Iterator[Example]:
     for _ in range(count // SHEET_TILES):
         tiles, labels = zip(*(_tile(artwork, rng) for _ in range(SHEET_TILES)), strict=True)
         sheet = np.vstack(tiles)
-        small = _broadcast(sheet, 1 / 3, rng.randint(22, 40))
-        legible = _broadcast(sheet, rng.choice([0.75, 0.75, 1, 1, 1, 1.5]), rng.randint(20, 40))
+        small = broadcast(sheet, 1 / 3, rng.randint(22, 40))
+        legible = broadcast(sheet, rng.choice([0.75, 0.75, 1, 1, 1, 1.5]), rng.randint(20, 40))
         yield from map(Example, labels, small, legible)
 
 
@@ -57,7 +57,7 @@ def _tile(artwork: Artwork, rng: random.Random) -> tuple[Pixels, Label]:
         gameplay = artwork.scenery(*size, rng, rng.uniform(0.7, 1.4))
         if rng.random() < 0.4:
             gameplay = gameplay[:, :: rng.choice([1, -1]), rng.sample(range(3), 3)]
-        return _regrade(np.ascontiguousarray(gameplay), rng), Label()
+        return regrade(np.ascontiguousarray(gameplay), rng), Label()
 
     scale = rng.uniform(0.66, 1.25) if rng.random() < 0.5 else rng.uniform(0.92, 1.08)
     place = Place(rng.uniform(50, 62), rng.uniform(48, 72), scale)
@@ -66,7 +66,7 @@ def _tile(artwork: Artwork, rng: random.Random) -> tuple[Pixels, Label]:
     scene = Image.fromarray(behind)
     if kind < 0.48:
         _draw_decoy(scene, drawn, artwork, rng)
-        return _regrade(np.array(scene), rng), Label(place)
+        return regrade(np.array(scene), rng), Label(place)
 
     label = replace(_draw_matchup(scene, drawn, artwork, rng), place=place)
     tile = np.array(scene)
@@ -79,7 +79,7 @@ def _tile(artwork: Artwork, rng: random.Random) -> tuple[Pixels, Label]:
         # A screen opens with a white flash, and fades into the board.
         other = np.full_like(tile, 255) if rng.random() < 0.35 else artwork.scenery(*size, rng, 1)
         tile = cv2.addWeighted(tile, label.opacity, other, 1 - label.opacity, 0)
-    return _regrade(tile, rng), label
+    return regrade(tile, rng), label
 
 
 def _draw_matchup(scene: Image.Image, place: Place, artwork: Artwork, rng: random.Random) -> Label:
@@ -112,7 +112,7 @@ def _draw_decoy(scene: Image.Image, place: Place, artwork: Artwork, rng: random.
         draw_chat(scene, place, rng.uniform(-30, 120), rng)
 
 
-def _regrade(tile: Pixels, rng: random.Random) -> Pixels:
+def regrade(tile: Pixels, rng: random.Random) -> Pixels:
     if rng.random() < 0.6:
         levels = np.linspace(0, 1, 256) ** (1.6 ** rng.uniform(-1, 1)) * 255 * rng.uniform(0.6, 1.3)
         tile = cv2.LUT(tile, (levels + rng.uniform(-20, 28)).clip(0, 255).astype(np.uint8))
@@ -124,8 +124,8 @@ def _regrade(tile: Pixels, rng: random.Random) -> Pixels:
     return tile
 
 
-def _broadcast(sheet: Pixels, zoom: float, quantiser: int) -> list[Picture]:
-    width, height = round(TILE_WIDTH * zoom), round(TILE_HEIGHT * zoom)
+def broadcast(sheet: Pixels, zoom: float, quantiser: int) -> list[Picture]:
+    width, height = (round(side * zoom / DRAWN_ZOOM) for side in (sheet.shape[1], len(sheet) / SHEET_TILES))
     scaled = cv2.resize(sheet, (width, height * SHEET_TILES), interpolation=cv2.INTER_AREA)
     encoder = av.CodecContext.create("libx264", "w")
     encoder.width, encoder.height, encoder.pix_fmt = width, height * SHEET_TILES, "yuv420p"

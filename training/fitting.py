@@ -3,17 +3,17 @@
 import random
 import sys
 from pathlib import Path
+from typing import Any
 
 import torch
 
-from training.examples import Example
-from training.lessons import LESSONS
+from training.lessons import Lesson
 
 REPORT_EVERY = 250
 
 
-def fit(name: str, examples: list[Example], out: Path, effort: float) -> None:
-    lesson, rng = LESSONS[name], random.Random(0)
+def fit(name: str, lesson: Lesson, examples: list[Any], out: Path, effort: float) -> None:
+    rng = random.Random(0)
     torch.manual_seed(0)
     torch.set_num_threads(1)
     network = lesson.build().to(memory_format=torch.channels_last)
@@ -37,6 +37,6 @@ def fit(name: str, examples: list[Example], out: Path, effort: float) -> None:
         (torch.zeros(1, 3, *lesson.input_size, dtype=torch.uint8),),
         out / f"{name}.onnx",
         input_names=["planes"],
-        dynamic_axes={"planes": {2: "height", 3: "width"}} if name == "scout" else None,
+        dynamic_axes={"planes": {2: "height", 3: "width"}} if lesson.any_size else None,
         dynamo=False,
     )

@@ -1,10 +1,11 @@
-"""How each network is shown a batch of examples, and what its mistakes cost."""
+"""How each of the plate's networks is shown a batch of examples, and what its mistakes cost."""
 
 import math
 import random
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -25,14 +26,15 @@ HAS_BFLOAT16 = torch.ops.mkldnn._is_mkldnn_bf16_supported()  # emulated, it is s
 @dataclass(frozen=True)
 class Lesson:
     build: Callable[[], nn.Module]
-    loss: Callable[[nn.Module, list[Example], random.Random], Tensor]
-    select: Callable[[list[Example], Path], list[Example]]  # also given the folder of networks fitted so far
+    loss: Callable[[nn.Module, list[Any], random.Random], Tensor]
+    select: Callable[[list[Any], Path], list[Any]]  # also given the folder of networks fitted so far
     batch: int
     steps: int
     input_size: tuple[int, int]
+    any_size: bool = False
 
 
-def _run(network: nn.Module, patches: list[Pixels]) -> Tensor:
+def run(network: nn.Module, patches: list[Pixels]) -> Tensor:
     """Levels are disturbed anew each time, so that no example is seen twice alike."""
     planes = torch.from_numpy(np.array(patches)).float().contiguous(memory_format=torch.channels_last)
     gain = 1 + 0.08 * torch.randn(len(patches), 3, 1, 1)
@@ -51,8 +53,13 @@ def _scout_loss(network: nn.Module, batch: list[Example], rng: random.Random) ->
         tiles.append(np.roll(example.small.planes(Window(left, top, 1, width, height)), roll, 2))
         place = example.label.place if example.label.rank is not None else None
         centres.append((place.x / SCOUT_STEP - left + roll, place.y / SCOUT_STEP - top) if place else (-99, -99))
+    return map_loss(network, tiles, centres)
+
+
+def map_loss(network: nn.Module, tiles: list[Pixels], centres: list[tuple[float, float]]) -> Tensor:
+    """For a network that marks where something is. A tile without it has a centre far outside."""
     stacks = [np.concatenate(tiles[at : at + STACKED_TILES], 1) for at in range(0, len(tiles), STACKED_TILES)]
-    maps = _run(network, stacks).unflatten(2, (STACKED_TILES, -1)).transpose(1, 2).flatten(0, 1)
+    maps = run(network, stacks).unflatten(2, (STACKED_TILES, -1)).transpose(1, 2).flatten(0, 1)
 
     x, y = (torch.tensor(centres) / SCOUT_CELL).T[:, :, None, None]
     across, down = x - torch.arange(maps.shape[3]) - 0.5, y - torch.arange(maps.shape[2])[:, None] - 0.5
@@ -70,7 +77,7 @@ def _in_pixels(place: Place, picture: Picture) -> Place:
     return Place(place.x * zoom, place.y * zoom, place.unit * zoom)
 
 
-def _guess(true: Place, rng: random.Random, reach: float, scale: float) -> Place:
+def guess_at(true: Place, rng: random.Random, reach: float, scale: float) -> Place:
     x, y = (part + rng.uniform(-reach, reach) * true.unit for part in (true.x, true.y))
     return Place(x, y, true.unit * math.exp(rng.uniform(-scale, scale)))
 
@@ -81,12 +88,12 @@ def _judge_loss(network: nn.Module, batch: list[Example], rng: random.Random) ->
         label, picture = example.label, example.small if rng.random() < 0.35 else example.legible
         assert label.place
         true = _in_pixels(label.place, picture)
-        guess = _guess(true, rng, 8, 0.36) if rng.random() < 0.45 else _guess(true, rng, 3, 0.1)
+        guess = guess_at(true, rng, 8, 0.36) if rng.random() < 0.45 else guess_at(true, rng, 3, 0.1)
         patches.append(picture.planes(guess.head()))
         offsets = [(true.x - guess.x) / guess.unit / 8, (true.y - guess.y) / guess.unit / 8]
         targets.append([*offsets, 8 * math.log(true.unit / guess.unit), label.opacity])
         ranks.append(-1 if label.rank is None else label.rank)
-    output, rank = _run(network, patches), torch.tensor(ranks)
+    output, rank = run(network, patches), torch.tensor(ranks)
     plate = rank >= 0
     errors = functional.smooth_l1_loss(output[plate, 1:5], torch.tensor(targets)[plate], beta=0.05, reduction="none")
     return (
@@ -102,12 +109,12 @@ def _bounds_loss(network: nn.Module, batch: list[Example], rng: random.Random) -
         label = example.label
         assert label.place
         true = _in_pixels(label.place, example.legible)
-        guess = _guess(true, rng, 2, 0.06)
+        guess = guess_at(true, rng, 2, 0.06)
         patches.append(example.legible.planes(guess.strip()))
         columns.append(
             [(true.x + at * true.unit - guess.x) / guess.unit - STRIP_LEFT for at in (label.start, label.end)]
         )
-    logits = _run(network, patches)
+    logits = run(network, patches)
     distance = torch.arange(logits.shape[2]) + 0.5 - torch.tensor(columns)[:, :, None]
     start, end = (-(distance**2) / 2).softmax(2).unbind(1)
     covered = torch.tensor([[float(example.label.covered)] for example in batch])
@@ -135,8 +142,8 @@ def _with_plates(examples: list[Example], _: Path) -> list[Example]:
     return [example for example in examples if example.label.rank is not None]
 
 
-LESSONS = {
-    "scout": Lesson(networks.scout, _scout_loss, lambda examples, _: examples, 64, 4000, (64, 144)),
+PLATE_LESSONS = {
+    "scout": Lesson(networks.scout, _scout_loss, lambda examples, _: examples, 64, 4000, (64, 144), any_size=True),
     "judge": Lesson(networks.judge, _judge_loss, _with_hard_cases, 64, 6000, (48, 96)),
     "bounds": Lesson(networks.bounds, _bounds_loss, _with_plates, 32, 4000, (64, 304)),
 }

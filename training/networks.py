@@ -1,4 +1,4 @@
-"""The three networks. Each takes Y, Cb and Cr bytes shaped (batch, 3, height, width)."""
+"""The networks. Each takes Y, Cb and Cr bytes shaped (batch, 3, height, width)."""
 
 import torch
 from torch import Tensor, nn
@@ -23,7 +23,7 @@ def _layer(inputs: int, outputs: int, kernel: int | tuple[int, int], **options: 
 
 
 def scout() -> nn.Module:
-    """A map with one cell for 4x4 samples: the logit that an emblem on a plate is there, and its offset in cells."""
+    """A map with one cell for 4x4 samples: the logit that what is sought is there, and its offset in cells."""
     return nn.Sequential(
         Centre(),
         _layer(3, 16, 4, stride=2, padding=1),
@@ -68,4 +68,29 @@ def bounds() -> nn.Module:
         *along,
         nn.Conv2d(48, 12, 1),
         Columns(),
+    )
+
+
+class Brighten(nn.Module):
+    """Brings a patch to one mean brightness, so that a dimmed clock looks like any other."""
+
+    def forward(self, planes: Tensor) -> Tensor:
+        colours = planes.float() - torch.tensor([16.0, 128, 128]).view(3, 1, 1)
+        light = colours[:, :1].mean((2, 3), keepdim=True).clamp(min=0) + 8
+        return colours / light * torch.tensor([1.5, 4, 4]).view(3, 1, 1) - torch.tensor([1.3, 0, 0]).view(3, 1, 1)
+
+
+def clock_part(size: tuple[int, int], outputs: int, first: int) -> nn.Module:
+    """For one of `CLOCK_PARTS`. `first` is the width of its first layer."""
+    return nn.Sequential(
+        Brighten(),
+        _layer(3, first, 4, stride=2, padding=1),
+        _layer(first, 32, 4, stride=2, padding=1),
+        Residual(_layer(32, 32, 3, padding=1)),
+        _layer(32, 32, 4, stride=2, padding=1),
+        nn.Flatten(),
+        nn.Linear(32 * size[0] * size[1] // 64, 96, bias=False),
+        nn.BatchNorm1d(96),
+        nn.ReLU(),
+        nn.Linear(96, outputs),
     )

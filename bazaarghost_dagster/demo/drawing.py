@@ -45,7 +45,7 @@ def draw_gameplay(seed: int, size: tuple[int, int] = (1280, 720)) -> NDArray[np.
     rng = random.Random(seed)
     hue = rng.random()
     scene = _backdrop(hue, rng)
-    pen = _Pen(scene)
+    pen = Pen(scene)
     pen.box((150, 118, 703, 362), _tint(0.08, 0.5, 0.42), GOLD, radius=16)
     for top in (132, 246):
         left = 166
@@ -73,7 +73,7 @@ def draw_matchup(
     rng = random.Random(seed)
     hue = rng.random()
     scene = _backdrop(hue, rng)
-    pen = _Pen(scene)
+    pen = Pen(scene)
     pen.shape([(470, 0), (WIDTH, 0), (WIDTH, HEIGHT), (383, HEIGHT)], _tint(hue + 0.45, 0.5, 0.36), GOLD)
     pen.text((426, 240), "VS", 64)
     for share, shift in ((0.24, 0.0), (0.76, 0.45)):
@@ -89,7 +89,7 @@ def name_width(name: str, tracking: float = TRACKING) -> float:
     return sum(finely.getlength(letter) / 10 + tracking for letter in name)
 
 
-class _Pen:
+class Pen:
     def __init__(self, image: Image.Image) -> None:
         self._draw = ImageDraw.Draw(image)
 
@@ -99,9 +99,13 @@ class _Pen:
     def shape(self, points: list[Point], fill: Colour, edge: Colour | None = None) -> None:
         self._draw.polygon([(x * ZOOM, y * ZOOM) for x, y in points], fill, edge, ZOOM)
 
-    def text(self, baseline_centre: Point, text: str, size: int) -> None:
+    def disc(self, centre: Point, radius: float, fill: Colour, edge: Colour) -> None:
+        x, y = centre
+        self.box((x - radius, y - radius, x + radius, y + radius), fill, edge, radius=radius)
+
+    def text(self, baseline_centre: Point, text: str, size: int, colour: Colour = CREAM) -> None:
         x, y = baseline_centre
-        self._draw.text((x * ZOOM, y * ZOOM), text, CREAM, _font(size * ZOOM), anchor="ms")
+        self._draw.text((x * ZOOM, y * ZOOM), text, colour, _font(size * ZOOM), anchor="ms")
 
     def name(self, baseline_start: Point, name: str, tracking: float) -> None:
         x, y = baseline_start
@@ -137,10 +141,10 @@ def _backdrop(hue: float, rng: random.Random) -> Image.Image:
     return glow.filter(ImageFilter.GaussianBlur(4)).resize((WIDTH * ZOOM, HEIGHT * ZOOM), Image.Resampling.BILINEAR)
 
 
-def _portrait(pen: _Pen, centre: Point, radius: float, hue: float) -> None:
+def _portrait(pen: Pen, centre: Point, radius: float, hue: float) -> None:
     """A little ghost in a round frame."""
     x, y = centre
-    pen.box((x - radius, y - radius, x + radius, y + radius), _tint(hue, 0.6, 0.22), GOLD, radius=radius)
+    pen.disc(centre, radius, _tint(hue, 0.6, 0.22), GOLD)
     half, sheet = radius * 0.48, _tint(hue, 0.16, 0.92)
     pen.box((x - half, y - 1.3 * half, x + half, y + 0.7 * half), sheet, sheet, radius=half)
     hem = [(x + half * (1 - step / 3), y + half * (0.95 if step % 2 else 1.25)) for step in range(7)]
@@ -149,7 +153,7 @@ def _portrait(pen: _Pen, centre: Point, radius: float, hue: float) -> None:
         pen.box((eye - 0.13 * half, y - 0.55 * half, eye + 0.13 * half, y - 0.15 * half), PLATE, PLATE, radius=half / 8)
 
 
-def _plate(pen: _Pen, centre: Point, name: str, colours: EmblemColours, tracking: float) -> None:
+def _plate(pen: Pen, centre: Point, name: str, colours: EmblemColours, tracking: float) -> None:
     x, y = centre
     half = name_width(name, tracking) / 2
     left, right, top, bottom = x - half - 39, x + half + 26, y - 19.5, y + 19.5

@@ -7,6 +7,7 @@ COMMANDS = {
     "run": "scan a window of video, or a list of chunks, for matchups",
     "probe": "print a video's length and what else is known of it",
     "read": "read the plate in a still image",
+    "clock": "read the day, the hour and the wins in a still image",
     "calibrate": "find the plate anywhere in a video and propose a profile",
     "eval": "score the worker on a folder of labelled frames",
 }

@@ -9,6 +9,8 @@ from sfot.errors import ExitStatus
 from sfot.profiles import Profile
 from sfot.settings import Settings
 
+_OF_VIDEO_ONLY = ("time", "chunk", "day", "wins", "winner", "decided")
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("image", metavar="IMAGE", type=Path, help="a whole frame, or a crop of a plate")
@@ -19,6 +21,6 @@ def main(arguments: argparse.Namespace, settings: Settings) -> int:
 
     picture = load_picture(arguments.image)
     if detection := StillReader(settings, Profile.from_file(settings.profile)).read(picture):
-        line = {key: value for key, value in asdict(detection).items() if key not in ("time", "chunk")}
+        line = {key: value for key, value in asdict(detection).items() if key not in _OF_VIDEO_ONLY}
         print(json.dumps(line, separators=(",", ":")), flush=True)
     return ExitStatus.OK

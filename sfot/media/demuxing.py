@@ -23,6 +23,7 @@ log = logging.getLogger(__name__)
 CLOCK_PERIOD = 2**33 / 90_000  # MPEG-TS time stamps wrap after 26.5 hours
 _MP4_BOXES = {b"ftyp", b"styp", b"moov", b"moof", b"sidx", b"emsg", b"prft", b"free"}
 _MISSING_TAIL_SECONDS = 2.0
+USUAL_GROUP_SECONDS = 2.0
 _KEPT_DISPLAYS = 8
 _STATED = ("width", "height", "color_range", "codec_tag", "bits_per_coded_sample")  # some codecs do not carry these
 
@@ -51,6 +52,24 @@ def segment_groups(content: bytes, start: float, end: float, *, ordinary: bool =
     except Exception as error:
         log.debug("the fast reader failed at %g s: %r", start, error)
     return _placed(demux_with_ffmpeg(content), start, end)
+
+
+def leading_groups(beginning: bytes, start: float, end: float) -> list[Group]:
+    """The whole pictures in a segment's first bytes. The last group is given the length that it is likely to have."""
+    try:
+        packets = demux_h264(beginning)
+    except Exception:
+        packets = None
+    try:
+        packets = packets or demux_with_ffmpeg(beginning)
+    except SfotError:
+        return []
+    if not (count := len(packets.stamps) - 1):
+        return []
+    whole = replace(packets, stamps=packets.stamps[:count], keys=[key for key in packets.keys if key < count])
+    *groups, last = _placed(whole, start, end)
+    usual = groups[-1].end - groups[-1].start if groups else USUAL_GROUP_SECONDS
+    return [*groups, replace(last, end=min(end, max(last.start + usual, max(last.times) + 0.001)))]
 
 
 def _placed(packets: Packets, start: float, end: float) -> list[Group]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -64,6 +64,21 @@ class GroupSource(Protocol):
         """
 
     def fetch_spans(self, start: float, end: float) -> list[tuple[float, float]]: ...
+
+
+@runtime_checkable
+class SegmentedSource(Protocol):
+    """A `GroupSource` that can give a segment's first picture without the rest."""
+
+    @property
+    def opens_cheaply(self) -> bool:
+        """False once the server has ignored a byte range, or segments have opened on no keyframe."""
+
+    def opening(self, time: float) -> Group | None:
+        """The first group of the segment at `time`, if it opens on a keyframe. It may hold nothing more."""
+
+    def expect_openings(self, times: Iterable[float]) -> None:
+        """Begin to fetch these."""
 
 
 def cut_into_groups(

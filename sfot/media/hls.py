@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from functools import partial
 
 from sfot.errors import ErrorKind, SfotError
 from sfot.media.http import HttpStatusError, shown
@@ -86,7 +87,8 @@ class _Ladder:
         return self._playlists[rendition]
 
     def source(self, rendition: Rendition, prefetch: int) -> SegmentSource:
-        return SegmentSource(self.playlist(rendition), self._loader, lambda: self._reload(rendition), prefetch)
+        reload = partial(self._reload, rendition)
+        return SegmentSource(self.playlist(rendition), self._loader, reload, prefetch, rendition.bandwidth)
 
     def _load(self, rendition: Rendition) -> MediaPlaylist:
         playlist = load_playlist(self._loader, rendition.url)

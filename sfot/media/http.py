@@ -44,6 +44,7 @@ class Reply:
     url: str  # after redirects
     body: bytes
     total_size: int  # of the whole resource, when a range was asked for
+    whole: bytes | None = None  # what came instead, from a server that ignored the range
 
 
 class HttpStatusError(SfotError):
@@ -75,7 +76,7 @@ class Fetcher:
         self._settings = settings
         self._requests = TokenBucket(settings.requests_per_second)
         self._bytes = TokenBucket(settings.megabytes_per_second * 1e6)
-        self._pool = urllib3.PoolManager(maxsize=settings.prefetch + 1, retries=False, timeout=settings.timeout)
+        self._pool = urllib3.PoolManager(maxsize=3 * settings.prefetch + 1, retries=False, timeout=settings.timeout)
         self._closed = threading.Event()
         self._lock = threading.Lock()
         self.fetched_bytes = 0
@@ -147,7 +148,7 @@ class Fetcher:
         body = self._read_body(response, url, request.limit)
         if request.byte_range and response.status == 200:  # the server ignored the range
             offset, length = request.byte_range
-            return Reply(url, body[offset : offset + length], len(body))
+            return Reply(url, body[offset : offset + length], len(body), body)
         total = response.headers.get("Content-Range", "").rpartition("/")[2]
         return Reply(url, body, int(total) if total.isdecimal() else len(body))
 

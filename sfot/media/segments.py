@@ -1,22 +1,24 @@
 """The segments of one HLS rendition: found by time, fetched with Twitch's oddities in mind, and briefly kept."""
 
+import math
 import re
-import threading
 import time
 from bisect import bisect_left, bisect_right
 from collections import OrderedDict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 from sfot.errors import ErrorKind, SfotError
+from sfot.media.background import in_background
+from sfot.media.beginnings import Beginnings
 from sfot.media.demuxing import container_format, segment_groups
 from sfot.media.groups import Codec, Group
-from sfot.media.http import HttpStatusError, gap_reason
+from sfot.media.http import HttpStatusError, Reply, gap_reason
 from sfot.media.loader import Loader
-from sfot.media.playlist import MediaPlaylist, Resource, absolute
+from sfot.media.playlist import MediaPlaylist, Resource, Segment, absolute
 from sfot.records import Gap
 
 MAX_SEGMENT_BYTES = 64_000_000  # ten seconds at 50 Mbit/s
@@ -24,7 +26,9 @@ MAX_INIT_BYTES = 1_000_000
 MAX_KEYFRAME_SEARCH_SECONDS = 1800
 MAX_OUTAGE_SEGMENTS = 4  # with none read between them; then the chunk fails rather than ask for every segment left
 _KEPT_SEGMENTS = 6
-_KEPT_BYTES = 32_000_000
+_KEPT_BYTES = 24_000_000
+_AHEAD_BYTES = 8_000_000
+_KEYLESS_OPENINGS = 3  # in a row; then segments are taken not to open on keyframes
 _RELOAD_SECONDS = 30
 
 
@@ -38,7 +42,12 @@ class SegmentSource:
     """A `GroupSource`. `reload` resolves the video again and gives this rendition's playlist as it is now."""
 
     def __init__(
-        self, playlist: MediaPlaylist, loader: Loader, reload: Callable[[], MediaPlaylist], prefetch: int
+        self,
+        playlist: MediaPlaylist,
+        loader: Loader,
+        reload: Callable[[], MediaPlaylist],
+        prefetch: int,
+        bandwidth: float = 0,
     ) -> None:
         self.last_error: SfotError | None = None
         self._playlist = playlist
@@ -52,6 +61,29 @@ class SegmentSource:
         self._opening_codecs: dict[int, Codec] = {}
         self._failures_in_a_row = 0
         self._lost_to_outage: set[int] = set()  # one bad segment may be asked for many times
+        self._beginnings = Beginnings(self._load_range, bandwidth / 8)
+        self._keyless_openings = 0
+
+    @property
+    def opens_cheaply(self) -> bool:
+        return self._beginnings.ranges_work is not False and self._keyless_openings < _KEYLESS_OPENINGS
+
+    def expect_openings(self, times: Iterable[float]) -> None:
+        for moment in times if self._prefetch and self.opens_cheaply else ():
+            for index in self._indices(moment, moment + 0.001)[:1]:
+                if index not in self._kept:
+                    self._beginnings.expect(self._playlist.segments[index])
+
+    def opening(self, time: float) -> Group | None:
+        if not (indices := self._indices(time, time + 0.001)) or self._keyless_openings >= _KEYLESS_OPENINGS:
+            return None
+        first = self._items(indices[0], ordinary=False, until=self._playlist.segments[indices[0]].start)[0]
+        if isinstance(first, Gap):
+            return None
+        self._keyless_openings = 0 if first.opens_on_key else self._keyless_openings + 1
+        if first.opens_on_key:
+            self._beginnings.note_keyframe(len(first.payload(0)))
+        return first if first.opens_on_key else None
 
     def fetch_spans(self, start: float, end: float) -> list[tuple[float, float]]:
         cuts = [self._playlist.segments[index].start for index in self._indices(start, end)[1:]]
@@ -61,8 +93,9 @@ class SegmentSource:
         indices = self._indices(start, end)
         for index in indices:
             if ahead and not self._failures_in_a_row:
-                self._fetch_ahead(range(index + 1, min(index + 1 + self._prefetch, indices.stop)))
-            items = self._from_keyframe(index, start, ordinary) if index == indices[0] else self._items(index, ordinary)
+                self._fetch_ahead(range(index + 1, min(index + 1 + self._prefetch, indices.stop)), end)
+            is_first = index == indices[0]
+            items = self._from_keyframe(index, start, end, ordinary) if is_first else self._items(index, ordinary, end)
             yield from (item for item in items if item.start < end)
         if end > self._playlist.duration + 1:
             yield Gap(start=self._playlist.duration, end=end, reason="the rendition ends early")
@@ -72,20 +105,23 @@ class SegmentSource:
         first = bisect_right(segments, start + 1e-6, key=lambda segment: segment.end)
         return range(first, bisect_left(segments, end - 1e-6, key=lambda segment: segment.start))
 
-    def _from_keyframe(self, last: int, start: float, ordinary: bool) -> Iterator[Group | Gap]:
+    def _from_keyframe(self, last: int, start: float, end: float, ordinary: bool) -> Iterator[Group | Gap]:
         """Begin at the last keyframe before `start`, which is in an earlier segment if this one opens on none."""
         for index in range(last, -1, -1):
-            items, segment = self._items(index, ordinary), self._playlist.segments[index]
+            items, segment = self._items(index, ordinary, end), self._playlist.segments[index]
             begun = [item for item in items if item.start <= start + 1e-3] or items[:1]
             keys = [place for place, item in enumerate(begun) if isinstance(item, Gap) or item.opens_on_key]
             if keys or segment.discontinuity or segment.start < start - MAX_KEYFRAME_SEARCH_SECONDS:
                 break
         yield from items[max(keys, default=0) :]
         for later in range(index + 1, last + 1):
-            yield from self._items(later, ordinary)
+            yield from self._items(later, ordinary, end)
 
-    def _items(self, index: int, ordinary: bool) -> list[Group | Gap]:
+    def _items(self, index: int, ordinary: bool, until: float = math.inf) -> list[Group | Gap]:
+        """What is shown after `until` may be left out."""
         segment, kept = self._playlist.segments[index], self._kept.pop(index, None)
+        if not kept and not ordinary and (groups := self._leading(index, until)):
+            return list(self._with_parameters(index, groups))
         if not kept or (ordinary and not kept.ordinary):
             try:
                 content = kept.content if kept else self._fetch(index)
@@ -100,6 +136,16 @@ class SegmentSource:
         if kept.groups[-1].end < segment.end:
             return [*kept.groups, Gap(start=kept.groups[-1].end, end=segment.end, reason="the segment is cut short")]
         return list(kept.groups)
+
+    def _leading(self, index: int, until: float) -> list[Group] | None:
+        segment = self._playlist.segments[index]
+        if until > segment.end - 1 or self._failures_in_a_row or (self._playlist.url, segment.media) in self._coming:
+            return None
+        try:
+            init = self._init_of(segment)
+        except SfotError:
+            return None
+        return self._beginnings.groups(segment, init, max(until, segment.start) - 0.001)
 
     def _with_parameters(self, index: int, groups: list[Group]) -> list[Group]:
         """Video that was remuxed may have its parameter sets only in the first segment after a discontinuity."""
@@ -142,9 +188,10 @@ class SegmentSource:
 
     def _fetch_listed(self, index: int) -> bytes:
         segment = self._playlist.segments[index]
-        if segment.init and (not self._init or self._init[0] != segment.init):
-            self._init = segment.init, self._download(segment.init, MAX_INIT_BYTES)
-        init = self._init[1] if segment.init and self._init else b""
+        init = self._init_of(segment)
+        is_coming = (self._playlist.url, segment.media) in self._coming
+        if not is_coming and (content := self._beginnings.completed(segment)) and container_format(content):
+            return init + content
         try:
             return init + self._download(segment.media, MAX_SEGMENT_BYTES)
         except HttpStatusError as error:
@@ -152,6 +199,19 @@ class SegmentSource:
             if not _is_missing(error) or muted == segment.media.uri:
                 raise
         return init + self._download(Resource(muted, segment.media.byte_range), MAX_SEGMENT_BYTES)
+
+    def _init_of(self, segment: Segment) -> bytes:
+        if segment.init and (not self._init or self._init[0] != segment.init):
+            self._init = segment.init, self._download(segment.init, MAX_INIT_BYTES)
+        return self._init[1] if segment.init and self._init else b""
+
+    def _load_range(self, segment: Segment, offset: int, length: int) -> Reply:
+        uri, (base, _) = segment.media.uri, segment.media.byte_range or (0, 0)
+        if offset + length > MAX_SEGMENT_BYTES:
+            raise ValueError("the segment is too large")
+        # Twitch lists as unmuted what it serves only muted.
+        url = absolute(self._playlist.url, muted_name(uri) if "-unmuted." in uri else uri)
+        return self._loader.load_once(url, MAX_SEGMENT_BYTES, (base + offset, length))
 
     def _download(self, resource: Resource, limit: int) -> bytes:
         def attempt() -> bytes:
@@ -167,13 +227,17 @@ class SegmentSource:
     def _load(self, playlist_url: str, resource: Resource, limit: int) -> bytes:
         return self._loader.load_once(absolute(playlist_url, resource.uri), limit, resource.byte_range).body
 
-    def _fetch_ahead(self, indices: range) -> None:
-        for index in indices:
-            key = self._playlist.url, self._playlist.segments[index].media
-            if index not in self._kept and key not in self._coming:
+    def _fetch_ahead(self, indices: range, end: float) -> None:
+        largest = max((len(kept.content) for kept in self._kept.values()), default=_AHEAD_BYTES)
+        for index in indices[: max(1, _AHEAD_BYTES // largest)]:
+            segment = self._playlist.segments[index]
+            key = self._playlist.url, segment.media
+            if end < segment.start + 1:
+                self.expect_openings([segment.start])
+            elif index not in self._kept and key not in self._coming:
                 if len(self._coming) > self._prefetch:  # left by an iterator that was given up
                     self._coming.popitem(last=False)
-                self._coming[key] = _in_background(partial(self._load, *key, MAX_SEGMENT_BYTES))
+                self._coming[key] = in_background(partial(self._load, *key, MAX_SEGMENT_BYTES))
 
     def _reloaded(self, index: int) -> bool:
         """Muting renames the playlist and its segments. Tell whether this segment has another address now."""
@@ -200,20 +264,6 @@ def muted_name(uri: str) -> str:
     """Twitch serves a muted `7.ts` as `7-muted.ts`, even while the playlist says `7.ts` or `7-unmuted.ts`."""
     path, mark, query = uri.partition("?")
     return re.sub(r"(?<=\d)(?:-unmuted)?(\.(?:ts|mp4))$", r"-muted\1", path) + mark + query
-
-
-def _in_background(load: Callable[[], bytes]) -> Future[bytes]:
-    """On a daemon thread: an executor's threads are waited for at exit, and a stalled download would delay a stop."""
-    future: Future[bytes] = Future()
-
-    def run() -> None:
-        try:
-            future.set_result(load())
-        except Exception as error:
-            future.set_exception(error)
-
-    threading.Thread(target=run, name="prefetch", daemon=True).start()
-    return future
 
 
 def _is_outage(error: SfotError) -> bool:

@@ -2,11 +2,12 @@
 
 import logging
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from sfot.errors import SfotError
-from sfot.media.groups import Group, GroupSource
+from sfot.media.decoding import Decoder
+from sfot.media.groups import Group, GroupSource, SegmentedSource
 from sfot.media.sampling import EPSILON, Choose, Sampling
 from sfot.records import Gap
 from sfot.settings import Settings
@@ -16,6 +17,7 @@ log = logging.getLogger(__name__)
 
 _LATE = 1.3  # keyframes may be this many cadences apart before the frames between are decoded
 _NEAR_SECONDS = 0.25
+_MARK_SLACK = 0.2  # one rendition's segments may begin a little after another's
 
 
 class SampledTrack:
@@ -27,6 +29,8 @@ class SampledTrack:
         self._duration = duration
         self._settings = settings
         self._told_of_long_intervals = False
+        self._segments = source if isinstance(source, SegmentedSource) else None
+        self._glance_decoder = Decoder(settings.threads)
 
     @property
     def last_error(self) -> SfotError | None:
@@ -62,6 +66,25 @@ class SampledTrack:
             return chosen
 
         return self._sample(start, end, choose, ahead=True)
+
+    @property
+    def glances_cheaply(self) -> bool:
+        return self._segments is None or self._segments.opens_cheaply
+
+    def expect_glances(self, marks: Iterable[float]) -> None:
+        if self._segments:
+            self._segments.expect_openings(mark + _MARK_SLACK for mark in marks)
+
+    def glance(self, mark: float) -> Frame | None:
+        try:
+            if self._segments and (group := self._segments.opening(mark + _MARK_SLACK)):
+                first, *_ = *self._glance_decoder.decode(group, [0]), *self._glance_decoder.drain()
+                if isinstance(first, Frame):
+                    return first
+        except ValueError as error:  # the fast reader's, and the ordinary way follows
+            log.debug("no opening at %g s: %r", mark, error)
+        following = self.keyframes(mark, mark + self._settings.cadence * _LATE, cadence=self._settings.cadence)
+        return next((frame for frame in following if isinstance(frame, Frame)), None)
 
     def _sample(self, start: float, end: float, choose: Choose, *, ahead: bool) -> Iterator[Frame | Gap]:
         start, end = max(start, 0), min(end, self._duration)

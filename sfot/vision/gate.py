@@ -1,20 +1,15 @@
 """Finds a plate in a picture. The scout network proposes places; the judge looks closely at each."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
-
-import cv2
 
 from sfot.profiles import Profile
 from sfot.records import Rank
 from sfot.vision.emblems import EmblemTemplates
 from sfot.vision.geometry import FRAME_HEIGHT, RANKS, SCOUT_CELL, SCOUT_STEP, Place
-from sfot.vision.inference import Network, softmax
+from sfot.vision.inference import Network, proposals, softmax
 from sfot.vision.picture import Picture, Window
 
-PROPOSALS = 3
-MIN_PROPOSAL_LOGIT = -1.0
 MIN_RANK_CERTAINTY = 0.6
 HOPELESS = 0.05
 CONTEXT = (18, 15, 48, 15)  # units that the scout sees beyond the region: left, above, right and below
@@ -46,7 +41,8 @@ class Gate:
         def inside(place: Place) -> bool:
             return bool(left <= place.x <= right and top <= place.y <= bottom)
 
-        judged = (self._examine(picture, place) for place in self._propose(picture, window))
+        proposed = proposals(self._scout(picture.planes(window)), window)
+        judged = (self._examine(picture, Place(x, y, unit)) for x, y in proposed)
         plates = [plate for plate in judged if plate.score >= threshold and inside(plate.place)]
         if profile.emblems and profile.emblems not in self._templates:
             self._templates[profile.emblems] = EmblemTemplates(profile.emblems)
@@ -55,17 +51,6 @@ class Gate:
             if score >= profile.emblem_threshold and inside(place):
                 return [Plate(place, score, rank, opacity=1)]
         return plates
-
-    def _propose(self, picture: Picture, window: Window) -> Iterator[Place]:
-        logits, across, down = self._scout(picture.planes(window))
-        cell = SCOUT_CELL * window.step
-        for _ in range(PROPOSALS):
-            _, peak, _, (column, row) = cv2.minMaxLoc(logits)
-            if peak < MIN_PROPOSAL_LOGIT:
-                return
-            x, y = column + 0.5 + float(across[row, column]), row + 0.5 + float(down[row, column])
-            yield Place(window.left + x * cell, window.top + y * cell, window.step / SCOUT_STEP)
-            logits[max(0, row - 2) : row + 3, max(0, column - 2) : column + 3] = MIN_PROPOSAL_LOGIT - 1
 
     def _examine(self, picture: Picture, place: Place) -> Plate:
         """The first look centres and scales the second."""

@@ -1,5 +1,6 @@
-"""Runs ONNX models: PP-OCR, and the three small networks that `training/` produces."""
+"""Runs ONNX models: PP-OCR, and the small networks that `training/` produces."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -8,9 +9,11 @@ import onnxruntime
 from numpy.typing import NDArray
 
 from sfot.errors import ErrorKind, SfotError
-from sfot.vision.picture import Pixels
+from sfot.vision.geometry import SCOUT_CELL
+from sfot.vision.picture import Pixels, Window
 
 WEIGHTS = Path(__file__).with_name("weights")
+PROPOSALS, MIN_PROPOSAL_LOGIT = 3, -1.0
 CUDA, CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
 
 Numbers = NDArray[np.float32]
@@ -45,3 +48,16 @@ class Network:
 def softmax(logits: Numbers) -> Numbers:
     weights = np.exp(logits - logits.max())
     return np.asarray(weights / weights.sum())
+
+
+def proposals(maps: Numbers, window: Window) -> Iterator[tuple[float, float]]:
+    """The likeliest places, in the frame's pixels, from the maps of a network that has searched `window`."""
+    logits, across, down = maps
+    cell = SCOUT_CELL * window.step
+    for _ in range(PROPOSALS):
+        row, column = divmod(int(logits.argmax()), logits.shape[1])
+        if logits[row, column] < MIN_PROPOSAL_LOGIT:
+            return
+        x, y = column + 0.5 + float(across[row, column]), row + 0.5 + float(down[row, column])
+        yield window.left + x * cell, window.top + y * cell
+        logits[max(0, row - 2) : row + 3, max(0, column - 2) : column + 3] = MIN_PROPOSAL_LOGIT - 1

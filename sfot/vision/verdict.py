@@ -38,6 +38,7 @@ class Matchup:
     detection: Detection
     view: View  # the frame that bears it out best
     end: float  # of the name, or where a cover cuts it off: a share of the frame's width
+    last_seen: float = 0
 
 
 class Ballot:

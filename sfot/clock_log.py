@@ -1,0 +1,81 @@
+"""The clock's readings in one rendition, each taken at most once."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator
+
+from sfot.game import Clock, Seen
+from sfot.profiles import Profile
+from sfot.records import Gap
+from sfot.video import Frame, Track
+from sfot.vision.clock import ClockReader
+from sfot.vision.geometry import Place
+from sfot.vision.picture import Picture
+
+_CLOSEST_MARKS = 5  # seconds
+_NEAR_MARK = 2.5
+
+
+class Marks:
+    """The times at which a video's downloads begin, and so at which a glance is cheapest."""
+
+    def __init__(self, track: Track, start: float, end: float) -> None:
+        self._times: list[float] = []
+        for begins, _ in track.fetch_spans(start, end)[start > 0 :]:
+            if not self._times or begins - self._times[-1] >= _CLOSEST_MARKS:
+                self._times.append(begins)
+
+    def between(self, start: float, end: float) -> list[float]:
+        """After `start`, and up to `end`."""
+        return self._times[bisect_right(self._times, start) : bisect_right(self._times, end)]
+
+    def is_second(self, mark: float) -> bool:
+        """True for every other mark."""
+        return bisect_left(self._times, mark) % 2 == 0
+
+
+class ClockLog:
+    def __init__(self, track: Track, marks: Marks, reader: ClockReader, profile: Profile) -> None:
+        self.track = track
+        self._marks, self._reader, self._profile = marks, reader, profile
+        self._at_marks: dict[float, Seen | None] = {}
+        self._passing: tuple[float, Frame] | None = None
+        self._places: dict[int, Place] = {}  # by the frame's height
+
+    def at(self, mark: float) -> Seen | None:
+        """None where there is no clock."""
+        if mark not in self._at_marks:
+            frame = self._passing[1] if self._passing and self._passing[0] == mark else self.track.glance(mark)
+            self._at_marks[mark] = self.read(frame) if frame else None
+        return self._at_marks[mark]
+
+    def hour_at(self, mark: float) -> int | None:
+        return (self.at(mark) or Seen(mark, Clock())).clock.hour
+
+    def is_known(self, mark: float) -> bool:
+        return mark in self._at_marks
+
+    def expect(self, marks: Iterable[float]) -> None:
+        self.track.expect_glances(mark for mark in marks if mark not in self._at_marks)
+
+    def at_each(self, marks: list[float]) -> list[Seen]:
+        self.expect(marks)
+        return [seen for mark in marks if (seen := self.at(mark))]
+
+    def in_frames(self, frames: Iterable[Frame | Gap]) -> list[Seen]:
+        return [seen for frame in frames if isinstance(frame, Frame) and (seen := self.read(frame))]
+
+    def note(self, frames: Iterable[Frame | Gap]) -> Iterator[Frame | Gap]:
+        """Pass on the scout's frames, and keep the latest that can stand in for a glance."""
+        for frame in frames:
+            if isinstance(frame, Frame):
+                marks = self._marks.between(frame.time - _NEAR_MARK, frame.time + 0.01)
+                if marks and not (self._passing and self._passing[0] == marks[0]):
+                    self._passing = marks[0], frame
+            yield frame
+
+    def read(self, frame: Frame) -> Seen | None:
+        picture = Picture.from_frame(frame.picture)
+        if not (found := self._reader.read(picture, self._profile, self._places.get(picture.height))):
+            return None
+        clock, self._places[picture.height] = found
+        return Seen(frame.time, clock)

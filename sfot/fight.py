@@ -1,0 +1,164 @@
+"""Follows one fight on the clock, from its plate to its result. `sfot.game` judges; this chooses where to look.
+
+The scouting rendition tells when the fight ends, and only the legible one is believed on who won.
+Each step looks at the cheapest pictures first, and at more only if those leave the matter open.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+
+from sfot import game
+from sfot.clock_log import ClockLog, Marks
+from sfot.game import FIGHT_HOUR, Seen, Stakes
+from sfot.records import Detection, Winner
+
+LONGEST_WAIT = 300  # seconds from the plate to the next day; a fight lasts up to 120
+KEYFRAME_SECONDS = 2
+_AROUND_PLATE = 14  # seconds
+_NEXT_DAY_SECONDS = 35
+
+
+class Fight:
+    def __init__(
+        self, detection: Detection, plate_gone: float, marks: Marks, scout: ClockLog, legible: ClockLog
+    ) -> None:
+        self.detection = detection
+        self.is_cut_off = False  # the video ends before the fight is known to
+        self._plate_gone, self._marks, self._scout, self._legible = plate_gone, marks, scout, legible
+        self._readings: dict[float, Seen] = {}
+        self._stakes = self._read_stakes()
+
+    def is_over_by(self, time: float) -> bool:
+        """Call it as the scout passes, and the readings that `conclude` needs cost no download of their own."""
+        if self._stakes.wins is None or time > self._plate_gone + LONGEST_WAIT:
+            return True
+        passed = self._marks.between(max(self._plate_gone, time - KEYFRAME_SECONDS), time + 0.01)
+        return any(self._scout.hour_at(mark) not in (None, FIGHT_HOUR) for mark in passed)
+
+    def conclude(self, video_end: float, next_plate: float = math.inf) -> Detection:
+        stakes, limit = self._stakes, min(next_plate, self._plate_gone + LONGEST_WAIT)
+        found = replace(self.detection, day=stakes.day, wins=stakes.wins)
+        if stakes.wins is None:
+            self.is_cut_off = bool(self._readings) and video_end < min(limit, self._plate_gone + _AROUND_PLATE)
+            return found
+        fighting, next_day = self._course(limit)
+        if result := self._result(fighting, next_day, limit):
+            return replace(found, winner=result[0], decided=round(result[1], 2))
+        self.is_cut_off = video_end < min(limit, next_day[0] + _NEXT_DAY_SECONDS if next_day else math.inf)
+        return found
+
+    def _read_stakes(self) -> Stakes:
+        stakes, begins = Stakes(), self.detection.time
+        for readings in self._looks_around_plate():
+            known = self._with(readings)
+            before, after = (
+                [seen for seen in known if seen.time < begins],
+                [seen for seen in known if seen.time > begins],
+            )
+            if (stakes := game.stakes_of(before, after, self._plate_gone)).wins is not None:
+                break
+        return stakes
+
+    def _looks_around_plate(self) -> Iterator[list[Seen]]:
+        begins, gone, track = self.detection.time, self._plate_gone, self._legible.track
+        before, after = self._marks.between(begins - _AROUND_PLATE, begins - 1), self._marks.between(gone, gone + 25)
+        if track.glances_cheaply:
+            self._legible.expect(after[:1])
+        # Most videos without a clock end here, having fetched nothing more.
+        near = (begins - 3 * KEYFRAME_SECONDS, begins), (gone + 0.1, gone + game.SHORTEST_FIGHT_SECONDS + 0.1)
+        if not any(map(self._scout.at, [*before[-1:], *after])) and not self._keyframes(self._scout, *near[0]):
+            return
+        if track.glances_cheaply:
+            yield self._legible.at_each([*before[-1:], *after[:1]])
+        spans = [span for start, end in near for span in track.fetch_spans(start, end)]
+        for start, end in sorted(spans, key=lambda span: abs(sum(span) - begins - gone)):
+            yield self._keyframes(self._legible, start, end)
+        if track.glances_cheaply:
+            yield self._legible.at_each([*self._marks.between(begins - game.SHORTEST_DAY_SECONDS, begins - 1), *after])
+
+    def _course(self, limit: float) -> tuple[list[float], list[float]]:
+        """The marks at which the scout sees the fight's hour, and the first few from the next hour that it sees."""
+        marks = self._marks.between(self._plate_gone, limit)
+        turned = math.inf
+        for mark in marks:  # where the skipper has leapt over a mark, so can we
+            is_leapt = not self._scout.is_known(mark) and any(map(self._scout.is_known, self._after(mark, 1)))
+            if not is_leapt and self._scout.hour_at(mark) not in (None, FIGHT_HOUR):
+                turned = mark
+                break
+        earlier = [mark for mark in marks if mark < turned]
+        while earlier and self._scout.hour_at(earlier[-1]) != FIGHT_HOUR:
+            turned = earlier[-1] if self._scout.hour_at(earlier[-1]) is not None else turned
+            earlier.pop()
+        return earlier, [mark for mark in marks if turned <= mark <= turned + _NEXT_DAY_SECONDS]
+
+    def _result(self, fighting: list[float], next_day: list[float], limit: float) -> tuple[Winner, float] | None:
+        ending = max([self._plate_gone + 0.1, *fighting]), min([limit, *next_day[:1]])
+        ending = ending[0], min(ending[1], ending[0] + 2 * _AROUND_PLATE)
+        for readings in self._looks_for_result(fighting, next_day, ending):
+            if result := game.result_of(self._stakes, self._after_plate(readings)):
+                return result[0], self._first_seen(*result, fighting, ending[1])
+        known = self._after_plate([])
+        last = [seen for seen in known if seen.clock.hour == FIGHT_HOUR][-1:]
+        following = [seen for seen in known if last and seen.time > last[0].time and seen.clock.day is not None]
+        if following and game.ended_the_run(self._stakes, last[0], following[0]):
+            return "ghost", last[0].time
+        return None
+
+    def _looks_for_result(
+        self, fighting: list[float], next_day: list[float], ending: tuple[float, float]
+    ) -> Iterator[list[Seen]]:
+        log = self._legible
+        if log.track.glances_cheaply:
+            yield log.at_each([*fighting[-1:], *next_day[:2]])
+        elif next_day:
+            yield self._keyframes(log, next_day[0], next_day[0] + 2 * KEYFRAME_SECONDS + 0.1)
+        if any(seen.clock.day == (self._stakes.day or 0) + 1 for seen in self._readings.values()):
+            yield log.at_each(next_day)
+        # The result may be on screen for three seconds, and no next day follows the end of a run.
+        for start, end in log.track.fetch_spans(*ending):
+            yield (readings := self._keyframes(log, start, end))
+            for seen in [seen for seen in readings if game.winner_shown(self._stakes, seen.clock)][:1]:
+                yield log.in_frames(log.track.frames(seen.time + 0.1, seen.time + 1.1, step=0.5))
+            if not readings:
+                break
+        yield log.at_each(next_day)
+
+    def _first_seen(self, winner: Winner, time: float, fighting: list[float], ends_by: float) -> float:
+        """Go back from a reading that shows the result: by marks, and then by the scout's keyframes."""
+        earlier = [mark for mark in fighting if mark < time - 0.1]
+        while earlier and self._shows(self._scout.at(earlier[-1]), winner):
+            time = earlier.pop()
+        start = max([self._plate_gone, *earlier])
+        last_in_fight = None
+        for span in self._scout.track.fetch_spans(start + 0.1, min(time, ends_by)):
+            readings = self._keyframes(self._scout, *span)
+            in_fight = [seen for seen in readings if seen.clock.hour == FIGHT_HOUR]
+            if showing := [seen.time for seen in in_fight if self._shows(seen, winner)]:
+                return showing[0]
+            last_in_fight = in_fight[-1] if in_fight else last_in_fight
+            if not in_fight or in_fight[-1].time < span[1] - KEYFRAME_SECONDS - 0.1:
+                break
+        # Where the change is too small for the scout to see, the fight's last picture is known to hold the result.
+        is_next_day = time >= ends_by - 0.1
+        return (last_in_fight.time if last_in_fight else start) if is_next_day and earlier else time
+
+    def _shows(self, seen: Seen | None, winner: Winner) -> bool:
+        """For a reading in the scouting rendition, whose day is too small to read and whose wins often are."""
+        if not seen:
+            return False
+        wins = self._stakes.wins if seen.clock.wins is None else seen.clock.wins
+        return game.winner_shown(self._stakes, replace(seen.clock, day=self._stakes.day, wins=wins)) == winner
+
+    def _keyframes(self, log: ClockLog, start: float, end: float) -> list[Seen]:
+        return log.in_frames(log.track.keyframes(start, end, cadence=KEYFRAME_SECONDS))
+
+    def _after(self, mark: float, count: int) -> list[float]:
+        return self._marks.between(mark, mark + game.SHORTEST_DAY_SECONDS)[:count]
+
+    def _with(self, readings: list[Seen]) -> list[Seen]:
+        self._readings |= {round(seen.time, 1): seen for seen in readings}
+        return sorted(self._readings.values(), key=lambda seen: seen.time)
+
+    def _after_plate(self, readings: list[Seen]) -> list[Seen]:
+        return [seen for seen in self._with(readings) if seen.time > self._plate_gone]

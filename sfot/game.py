@@ -1,0 +1,136 @@
+"""The game's rules, as far as its clock shows them: when no fight can begin, what is at stake, and who won."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from sfot.records import Winner
+
+LAST_HOUR, FIGHT_HOUR = 5, 6
+LAST_DAY, MOST_WINS, FULL_PRESTIGE = 20, 10, 20
+# No day, with its six encounters, its fight and its card, is played in less. Real ones have taken 110 s and more.
+SHORTEST_DAY_SECONDS = 25
+SHORTEST_FIGHT_SECONDS = 6  # from the plate's last sighting
+END_OF_RUN_SECONDS = 12  # the clock is away for longer than this between runs, and for half of it between days
+CLEAR_CHANGE = 2.5  # of prestige; the bar is read to about a twentieth
+
+
+@dataclass(frozen=True)
+class Clock:
+    """What could not be read is None."""
+
+    day: int | None = None
+    hour: int | None = None
+    wins: int | None = None
+    prestige: float | None = None  # twentieths of the bar, and exactly 0 only where it is plainly empty
+
+
+class Seen(NamedTuple):
+    time: float
+    clock: Clock
+
+
+@dataclass(frozen=True)
+class Stakes:
+    """How a run stood as a fight began."""
+
+    day: int | None = None
+    wins: int | None = None
+    prestige: float | None = None
+
+    @property
+    def is_last_life(self) -> bool:
+        return self.prestige is not None and self.prestige < CLEAR_CHANGE
+
+
+def rules_out_a_fight(first: Seen, second: Seen, *, has_fought: bool) -> bool:
+    """Whether no matchup screen can lie between. `has_fought`: that of the first's day is known to be past."""
+    one, other = first.clock, second.clock
+    if one.hour is None or other.hour is None or second.time - first.time > SHORTEST_DAY_SECONDS:
+        return False
+    if one.hour == FIGHT_HOUR:
+        days = (0,) if other.hour == FIGHT_HOUR else (1,)
+        return has_fought and _differs_by(one.day, other.day, days) and _differs_by(one.wins, other.wins, (0, 1))
+    # Anything else that changed is the mark of a cut.
+    same = _differs_by(one.day, other.day, (0,)) and _differs_by(one.wins, other.wins, (0,))
+    return one.hour <= other.hour <= LAST_HOUR and same and not _change(one.prestige, other.prestige)
+
+
+def stakes_of(before: Sequence[Seen], after: Sequence[Seen], plate_gone: float) -> Stakes:
+    """From readings shortly before the plate and after it. A value needs two that agree, and none that does not."""
+    earlier = [seen.clock for seen in before]
+    during = [seen for seen in after if seen.clock.hour == FIGHT_HOUR]
+    if not during and not any(clock.hour == LAST_HOUR for clock in earlier):
+        return Stakes()
+    everything = earlier + [seen.clock for seen in during]
+    days = [clock.day for clock in everything if clock.day is not None]
+    if len(days) < 2 or len(set(days)) > 1:
+        return Stakes()
+    undecided = earlier + [seen.clock for seen in during if seen.time - plate_gone <= SHORTEST_FIGHT_SECONDS]
+    wins = next((clock.wins for clock in undecided if clock.wins is not None), None)
+    if wins is None or wins >= min(days[0], MOST_WINS) or sum(clock.wins == wins for clock in everything) < 2:
+        return Stakes(days[0])
+    if any(clock.wins not in (wins, None) for clock in earlier) or any(
+        clock.wins not in (wins, wins + 1, None) for clock in everything
+    ):
+        return Stakes(days[0])
+    return Stakes(days[0], wins, next((clock.prestige for clock in undecided if clock.prestige is not None), None))
+
+
+def winner_shown(stakes: Stakes, clock: Clock) -> Winner | None:
+    """What one reading of the fight's own day, or of the next, says by itself."""
+    if stakes.day is None or stakes.wins is None or clock.hour is None:
+        return None
+    in_fight, change = clock.hour == FIGHT_HOUR, _change(stakes.prestige, clock.prestige)
+    if clock.day != stakes.day + (not in_fight):
+        return None
+    if clock.wins == stakes.wins + 1:
+        return None if change else "streamer"
+    may_be_revived = (stakes.prestige or 0) < stakes.day + CLEAR_CHANGE
+    is_lost = change < 0 if in_fight else change <= 0 or may_be_revived
+    return "ghost" if clock.wins == stakes.wins and is_lost else None
+
+
+def result_of(stakes: Stakes, readings: Sequence[Seen]) -> tuple[Winner, float] | None:
+    """The winner, and the time of the first reading that shows it. Two must, and none may gainsay them."""
+    showing: list[tuple[Winner, float]] = []
+    for time, clock in readings:
+        if winner := winner_shown(stakes, clock):
+            showing.append((winner, time))
+        elif is_undecided(stakes, clock):
+            showing.clear()
+        elif not _may_follow(stakes, clock):
+            break  # a new run, or a cut: what comes later is of another fight
+    return showing[0] if len(showing) > 1 and len({winner for winner, _ in showing}) == 1 else None
+
+
+def is_undecided(stakes: Stakes, clock: Clock) -> bool:
+    """Whether it shows the fight with nothing changed, as a loss that costs little prestige does too."""
+    unchanged = clock.prestige is not None and not _change(stakes.prestige, clock.prestige)
+    return (clock.day, clock.hour, clock.wins) == (stakes.day, FIGHT_HOUR, stakes.wins) and unchanged
+
+
+def ended_the_run(stakes: Stakes, last: Seen, following: Seen) -> bool:
+    """Whether the streamer lost their last prestige, of which the bar shows too little to tell a fall.
+
+    `last` is the fight's very last picture with a clock, and `following` the next clock.
+    """
+    is_new_run = (following.clock.day, following.clock.wins) == (1, 0)
+    # A tenth win would have ended the run as well.
+    cannot_have_won = stakes.wins != MOST_WINS - 1 or last.clock.prestige == 0
+    is_over = is_new_run and following.time - last.time > END_OF_RUN_SECONDS
+    return stakes.is_last_life and is_undecided(stakes, last.clock) and is_over and cannot_have_won
+
+
+def _may_follow(stakes: Stakes, clock: Clock) -> bool:
+    days = (0, 1) if clock.hour is None else (0,) if clock.hour == FIGHT_HOUR else (1,)
+    return _differs_by(stakes.day, clock.day, days) and _differs_by(stakes.wins, clock.wins, (0, 1))
+
+
+def _differs_by(one: int | None, other: int | None, steps: tuple[int, ...]) -> bool:
+    return one is None or other is None or other - one in steps
+
+
+def _change(one: float | None, other: float | None) -> float:
+    """0 unless it is clear."""
+    return other - one if one is not None and other is not None and abs(other - one) >= CLEAR_CHANGE else 0

@@ -1,0 +1,116 @@
+"""The first bytes of segments, fetched by byte range: as many as the pictures that are wanted need.
+
+This is a shortcut. Whatever goes wrong, it gives nothing, and the segment is then fetched whole.
+"""
+
+import logging
+from collections import OrderedDict, deque
+from collections.abc import Callable
+from concurrent.futures import Future
+from dataclasses import dataclass
+from functools import partial
+
+from sfot.errors import SfotError
+from sfot.media.background import in_background
+from sfot.media.demuxing import container_format, leading_groups
+from sfot.media.groups import Group
+from sfot.media.http import Reply
+from sfot.media.playlist import Segment
+
+log = logging.getLogger(__name__)
+
+_FIRST_GUESS_SECONDS, _FIRST_GUESS_BYTES = 0.5, 64_000  # a keyframe's weight, with the bit rate known and unknown
+_HEADROOM, _SPARE_BYTES = 1.2, 2000  # for the sound, the packing and the head of the next picture
+_NEARLY_ALL = 0.9
+_KEPT, _KEPT_BYTES = 40, 12_000_000
+
+LoadRange = Callable[[Segment, int, int], Reply]  # from an offset in the segment, so many bytes
+
+
+@dataclass(frozen=True)
+class _Beginning:
+    content: bytes
+    size: int  # of the whole segment
+
+    @property
+    def is_whole(self) -> bool:
+        return len(self.content) >= self.size
+
+
+class Beginnings:
+    def __init__(self, load: LoadRange, bytes_per_second: float) -> None:
+        self.ranges_work: bool | None = None  # None until the server has answered one
+        self._load = load
+        self._rate = bytes_per_second
+        self._keyframe_sizes: deque[int] = deque(maxlen=16)
+        self._kept: OrderedDict[Segment, _Beginning] = OrderedDict()
+        self._coming: OrderedDict[Segment, Future[_Beginning]] = OrderedDict()
+
+    def expect(self, segment: Segment) -> None:
+        """Begin to fetch its first picture."""
+        if self.ranges_work and segment not in self._kept and segment not in self._coming:
+            if len(self._coming) >= _KEPT:
+                self._coming.popitem(last=False)
+            self._coming[segment] = in_background(partial(self._longer, segment, None, self._keyframe_bytes()))
+
+    def groups(self, segment: Segment, init: bytes, until: float) -> list[Group] | None:
+        """Up to a picture shown at `until` or later. None also where that takes all of the segment."""
+        length = self._keyframe_bytes() + round(self._rate * (until - segment.start))
+        while self.ranges_work is not False and (beginning := self._at_least(segment, length)):
+            if beginning.is_whole:
+                break
+            groups = leading_groups(init + beginning.content, segment.start, segment.end)
+            if groups and max(groups[-1].times) >= until:
+                return groups
+            length = len(beginning.content) + max(self._keyframe_bytes(), len(beginning.content) // 3)
+        return None
+
+    def note_keyframe(self, size: int) -> None:
+        self._keyframe_sizes.append(size)
+
+    def completed(self, segment: Segment) -> bytes | None:
+        """The whole of a segment whose beginning is at hand, which is then forgotten."""
+        if (beginning := self._at_least(segment, 0)) and (beginning := self._at_least(segment, beginning.size)):
+            return self._kept.pop(segment).content
+        return None
+
+    def _keyframe_bytes(self) -> int:
+        if self._keyframe_sizes:
+            return round(max(self._keyframe_sizes) * _HEADROOM) + _SPARE_BYTES
+        return round(self._rate * _FIRST_GUESS_SECONDS) + _SPARE_BYTES if self._rate else _FIRST_GUESS_BYTES
+
+    def _at_least(self, segment: Segment, length: int) -> _Beginning | None:
+        coming, beginning = self._coming.pop(segment, None), self._kept.pop(segment, None)
+        try:
+            beginning = coming.result() if coming else beginning
+            if length > (len(beginning.content) if beginning else 0) and not (beginning and beginning.is_whole):
+                beginning = self._longer(segment, beginning, length)
+        except (SfotError, ValueError) as error:
+            log.debug("no beginning of the segment at %g s: %s", segment.start, error)
+            return None
+        if beginning:
+            self._rate = beginning.size / (segment.end - segment.start)
+            self._keep(segment, beginning)
+        return beginning
+
+    def _longer(self, segment: Segment, beginning: _Beginning | None, length: int) -> _Beginning:
+        listed_size = segment.media.byte_range[1] if segment.media.byte_range else None
+        content, size = (beginning.content, beginning.size) if beginning else (b"", listed_size)
+        length = size if size and length > size * _NEARLY_ALL else length
+        reply = self._load(segment, len(content), length - len(content))
+        self.ranges_work = reply.whole is None
+        if reply.whole is not None and not listed_size:
+            return _Beginning(reply.whole, len(reply.whole))
+        content, size_now = content + reply.body, listed_size or reply.total_size
+        # A reply that names no total size would pass for the whole segment.
+        is_size_sure = size_now == size if size else size_now != length
+        if not is_size_sure or len(content) != min(length, size_now) or not container_format(content):
+            raise ValueError("the server sent something other than the bytes asked for")
+        return _Beginning(content, size_now)
+
+    def _keep(self, segment: Segment, beginning: _Beginning) -> None:
+        self._kept[segment] = beginning
+        while len(self._kept) > _KEPT or (
+            len(self._kept) > 1 and sum(len(each.content) for each in self._kept.values()) > _KEPT_BYTES
+        ):
+            self._kept.popitem(last=False)

@@ -1,0 +1,86 @@
+"""Leaves out of the scouting the stretches in which the game's clock proves that no fight began.
+
+It only ever saves work: with no clock, no byte ranges or any doubt, every keyframe is given.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+
+from sfot.clock_log import ClockLog, Marks
+from sfot.game import FIGHT_HOUR, LAST_HOUR, SHORTEST_DAY_SECONDS, Seen, rules_out_a_fight
+from sfot.records import Gap, Skipping
+from sfot.video import Frame
+
+_JUST_AFTER = 0.02  # so that a stretch ends with the keyframe at its last mark
+_LONGEST_STRETCH_SECONDS = 160
+
+
+class Skipper:
+    def __init__(self, log: ClockLog, marks: Marks, mode: Skipping, probes_ahead: int) -> None:
+        self.would_miss: list[float] = []
+        self._log, self._marks, self._mode, self._probes_ahead = log, marks, mode, probes_ahead
+        self._skipped: list[tuple[float, float]] = []
+        self._fought = -math.inf  # the latest time known to be after its day's matchup screen
+
+    def seconds_skipped(self, start: float, end: float) -> float:
+        return round(sum(max(0, min(last, end) - max(first, start)) for first, last in self._skipped), 3)
+
+    def note_matchup(self, begins: float, sightings: Sequence[float]) -> None:
+        """To be told as soon as one is confirmed, so that the rest of its fight can be skipped."""
+        if any(first < sightings[0] and sightings[-1] < last for first, last in self._skipped):
+            self.would_miss.append(begins)
+        else:
+            self._fought = sightings[-1]
+
+    def keyframes(self, start: float, end: float, *, until: float, cadence: float) -> Iterator[Frame | Gap]:
+        """As `Track.keyframes`. Nothing is given after a skipped stretch that reaches `until`."""
+
+        def scouted(first: float, last: float) -> Iterator[Frame | Gap]:
+            return self._log.note(self._log.track.keyframes(first, min(last, end), cadence=cadence))
+
+        position = last_clock = start
+        while self._mode != "off" and self._log.track.glances_cheaply and position < end:
+            # The longer the clock has been away, the less often it is looked for.
+            length = min(max(0, position - last_clock - 40) / 2, _LONGEST_STRETCH_SECONDS)
+            if not (ahead := self._marks.between(position + length, position + length + 60)):
+                break
+            yield from scouted(position, ahead[0] + _JUST_AFTER)
+            position = ahead[0] + _JUST_AFTER
+            if position >= end or self._log.hour_at(ahead[0]) is None:
+                continue
+            last_clock = landing = self._skip_from(ahead[0], until)
+            if landing > ahead[0]:
+                self._skipped.append((ahead[0], landing))
+                if self._mode == "audit":
+                    yield from scouted(position, landing)
+                elif landing >= until:
+                    return
+                position = landing
+        yield from scouted(position, end)
+
+    def _skip_from(self, mark: float, until: float) -> float:
+        """The farthest mark that a chain of proofs reaches."""
+        while mark < until and (seen := self._log.at(mark)):
+            has_fought = 0 <= seen.time - self._fought <= SHORTEST_DAY_SECONDS
+            if seen.clock.hour == FIGHT_HOUR:
+                if not has_fought:
+                    break
+                self._fought = seen.time
+            if (later := self._next_proven(mark, seen, until, has_fought=has_fought)) is None:
+                break
+            mark = later
+        return mark
+
+    def _next_proven(self, mark: float, seen: Seen, until: float, *, has_fought: bool) -> float | None:
+        """Every other mark is probed, and those between only where that proves nothing."""
+        coming = self._marks.between(mark, min(until, mark + 30 * self._probes_ahead) + SHORTEST_DAY_SECONDS)
+        self._log.expect(list(filter(self._marks.is_second, coming))[: self._probes_ahead])
+        in_reach, failed_at = self._marks.between(mark, mark + SHORTEST_DAY_SECONDS), math.inf
+        if seen.clock.hour == LAST_HOUR:
+            self._log.expect(in_reach)
+        for later in sorted(in_reach, key=lambda later: (not self._marks.is_second(later), -later)):
+            if later < failed_at and self._log.track.glances_cheaply and (other := self._log.at(later)):
+                if rules_out_a_fight(seen, other, has_fought=has_fought):
+                    return later
+                failed_at = failed_at if other.clock.hour is None else later
+        return None

@@ -9,7 +9,8 @@ from typing import Any
 import dagster as dg
 
 from bazaarghost_dagster.definitions import defs
-from bazaarghost_dagster.demo.video import Scene, write_vod
+from bazaarghost_dagster.demo.runs import Scene
+from bazaarghost_dagster.demo.video import write_vod
 from bazaarghost_dagster.orchestration.instance import open_instance
 from bazaarghost_dagster.orchestration.partitions import register_chunks
 from bazaarghost_dagster.stores import open_stores

@@ -12,7 +12,8 @@ import psutil
 
 from bazaarghost_dagster.base.errors import TransientError
 from bazaarghost_dagster.demo.double import Vod
-from bazaarghost_dagster.demo.video import Scene, write_vod
+from bazaarghost_dagster.demo.runs import Scene
+from bazaarghost_dagster.demo.video import write_vod
 from bazaarghost_dagster.stores import open_stores
 from bazaarghost_dagster.stores.lake.tables import DETECTIONS
 from bazaarghost_dagster.stores.search.database import open_search_database

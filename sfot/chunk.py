@@ -44,7 +44,7 @@ class _Tally:
     skipping: Skipping = "off"
     skipped_seconds: float = 0
     skipping_would_miss: tuple[float, ...] = ()
-    awaited_results: int = 0
+    unfinished_fights: int = 0
 
 
 class Worker:
@@ -107,7 +107,7 @@ class Worker:
             skipping=tally.skipping,
             skipped_seconds=tally.skipped_seconds,
             skipping_would_miss=tally.skipping_would_miss,
-            awaited_results=tally.awaited_results,
+            unfinished_fights=tally.unfinished_fights,
             fetched_bytes=self._fetcher.fetched_bytes - fetched_before,
             cpu_seconds=round(self._cpu_billed - cpu_before, 3),
             wall_seconds=round(time.monotonic() - began, 3),
@@ -152,7 +152,7 @@ class Worker:
                 progress.advance(event.time, scan_end)
             else:
                 tally.skipped_seconds, tally.skipping_would_miss = event.skipped_seconds, event.skipping_would_miss
-                tally.awaited_results = 0 if video.info.finished else event.fights_cut_off
+                tally.unfinished_fights = event.unfinished_fights
             stop_signals.check()
         if tally.gaps and _seconds(merge_gaps(tally.gaps)) >= scan_end - task.start - _ROUNDING_SECONDS:
             raise failure_behind(tally.gaps[-1], video, "nothing could be scanned")

@@ -43,6 +43,7 @@ def main(words: Sequence[str] | None = None) -> int:
 
 def _run(words: Sequence[str]) -> int:
     _collect_garbage_rarely()
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # looking for any reads every package's metadata
     from sfot.settings import add_setting_flags, load_settings
 
     parser = _Parser(prog="sfot", description="Find The Bazaar's matchup screens in a video and read the names.")

@@ -1,9 +1,11 @@
 """The clock's readings in one rendition, each taken at most once."""
 
-from bisect import bisect_left, bisect_right
+import math
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 
-from sfot.game import Clock, Seen
+from sfot.game import SHORTEST_DAY_SECONDS, Clock, Seen
 from sfot.profiles import Profile
 from sfot.records import Gap
 from sfot.video import Frame, Track
@@ -13,6 +15,7 @@ from sfot.vision.picture import Picture
 
 _CLOSEST_MARKS = 5  # seconds
 _NEAR_MARK = 2.5
+_STAYS_SECONDS = 40
 
 
 class Marks:
@@ -23,14 +26,15 @@ class Marks:
         for begins, _ in track.fetch_spans(start, end)[start > 0 :]:
             if not self._times or begins - self._times[-1] >= _CLOSEST_MARKS:
                 self._times.append(begins)
+        self.strides: set[float] = set()  # as far apart as two readings can be and still prove something
+        stride = -math.inf
+        for mark, following in pairwise([*self._times, math.inf]):
+            if following - stride > SHORTEST_DAY_SECONDS:
+                self.strides.add(stride := mark)
 
     def between(self, start: float, end: float) -> list[float]:
         """After `start`, and up to `end`."""
         return self._times[bisect_right(self._times, start) : bisect_right(self._times, end)]
-
-    def is_second(self, mark: float) -> bool:
-        """True for every other mark."""
-        return bisect_left(self._times, mark) % 2 == 0
 
 
 class ClockLog:
@@ -39,7 +43,7 @@ class ClockLog:
         self._marks, self._reader, self._profile = marks, reader, profile
         self._at_marks: dict[float, Seen | None] = {}
         self._passing: tuple[float, Frame] | None = None
-        self._places: dict[int, Place] = {}  # by the frame's height
+        self._places: dict[int, tuple[Place, float]] = {}  # by the frame's height, and when it was last there
 
     def at(self, mark: float) -> Seen | None:
         """None where there is no clock."""
@@ -75,7 +79,12 @@ class ClockLog:
 
     def read(self, frame: Frame) -> Seen | None:
         picture = Picture.from_frame(frame.picture)
-        if not (found := self._reader.read(picture, self._profile, self._places.get(picture.height))):
+        place, seen_there = self._places.get(picture.height, (None, -math.inf))
+        found = self._reader.read_at(picture, place) if place else None
+        # A clock that has only just left is far likelier hidden than moved.
+        if not found and abs(frame.time - seen_there) > _STAYS_SECONDS:
+            found = self._reader.find(picture, self._profile)
+        if not found:
             return None
-        clock, self._places[picture.height] = found
-        return Seen(frame.time, clock)
+        self._places[picture.height] = found[1], frame.time
+        return Seen(frame.time, found[0])

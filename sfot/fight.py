@@ -82,7 +82,7 @@ class Fight:
         marks = self._marks.between(self._plate_gone, limit)
         turned = math.inf
         for mark in marks:  # where the skipper has leapt over a mark, so can we
-            is_leapt = not self._scout.is_known(mark) and any(map(self._scout.is_known, self._after(mark, 1)))
+            is_leapt = not self._scout.is_known(mark) and any(map(self._scout.is_known, self._in_reach(mark)))
             if not is_leapt and self._scout.hour_at(mark) not in (None, FIGHT_HOUR):
                 turned = mark
                 break
@@ -93,8 +93,8 @@ class Fight:
         return earlier, [mark for mark in marks if turned <= mark <= turned + _NEXT_DAY_SECONDS]
 
     def _result(self, fighting: list[float], next_day: list[float], limit: float) -> tuple[Winner, float] | None:
-        ending = max([self._plate_gone + 0.1, *fighting]), min([limit, *next_day[:1]])
-        ending = ending[0], min(ending[1], ending[0] + 2 * _AROUND_PLATE)
+        last_mark = max([self._plate_gone + 0.1, *fighting])
+        ending = last_mark, min([limit, last_mark + 2 * _AROUND_PLATE, *next_day[:1]])
         for readings in self._looks_for_result(fighting, next_day, ending):
             if result := game.result_of(self._stakes, self._after_plate(readings)):
                 return result[0], self._first_seen(*result, fighting, ending[1])
@@ -110,19 +110,25 @@ class Fight:
     ) -> Iterator[list[Seen]]:
         log = self._legible
         if log.track.glances_cheaply:
-            yield log.at_each([*fighting[-1:], *next_day[:2]])
+            yield log.at_each(next_day[:2])
         elif next_day:
             yield self._keyframes(log, next_day[0], next_day[0] + 2 * KEYFRAME_SECONDS + 0.1)
         if any(seen.clock.day == (self._stakes.day or 0) + 1 for seen in self._readings.values()):
             yield log.at_each(next_day)
         # The result may be on screen for three seconds, and no next day follows the end of a run.
-        for start, end in log.track.fetch_spans(*ending):
-            yield (readings := self._keyframes(log, start, end))
-            for seen in [seen for seen in readings if game.winner_shown(self._stakes, seen.clock)][:1]:
-                yield log.in_frames(log.track.frames(seen.time + 0.1, seen.time + 1.1, step=0.5))
-            if not readings:
-                break
+        if last := self._last_pictures(*ending):
+            yield last if log is self._scout else self._keyframes(log, last[0].time, last[-1].time + 0.1)
+            yield log.in_frames(log.track.frames(last[-1].time + 0.1, last[-1].time + 1.1, step=0.5))
         yield log.at_each(next_day)
+
+    def _last_pictures(self, start: float, end: float) -> list[Seen]:
+        """The scout's last two keyframes of the fight's hour."""
+        in_fight: list[Seen] = []
+        for span in self._scout.track.fetch_spans(start, end):
+            if not (more := [seen for seen in self._keyframes(self._scout, *span) if seen.clock.hour == FIGHT_HOUR]):
+                break
+            in_fight += more
+        return in_fight[-2:]
 
     def _first_seen(self, winner: Winner, time: float, fighting: list[float], ends_by: float) -> float:
         """Go back from a reading that shows the result: by marks, and then by the scout's keyframes."""
@@ -153,8 +159,8 @@ class Fight:
     def _keyframes(self, log: ClockLog, start: float, end: float) -> list[Seen]:
         return log.in_frames(log.track.keyframes(start, end, cadence=KEYFRAME_SECONDS))
 
-    def _after(self, mark: float, count: int) -> list[float]:
-        return self._marks.between(mark, mark + game.SHORTEST_DAY_SECONDS)[:count]
+    def _in_reach(self, mark: float) -> list[float]:
+        return self._marks.between(mark, mark + game.SHORTEST_DAY_SECONDS)
 
     def _with(self, readings: list[Seen]) -> list[Seen]:
         self._readings |= {round(seen.time, 1): seen for seen in readings}

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from sfot.records import Winner
+from sfot.records import Detection, Winner
+from sfot.times import LONGEST_VIDEO_SECONDS
 
 LAST_HOUR, FIGHT_HOUR = 5, 6
 LAST_DAY, MOST_WINS, FULL_PRESTIGE = 20, 10, 20
-# No day, with its six encounters, its fight and its card, is played in less. Real ones have taken 110 s and more.
-SHORTEST_DAY_SECONDS = 25
+# A matchup screen, a fight, a day's card and five encounters do not fit in this. Whole days have taken 110 s and more.
+SHORTEST_DAY_SECONDS = 31
 SHORTEST_FIGHT_SECONDS = 6  # from the plate's last sighting
 END_OF_RUN_SECONDS = 12  # the clock is away for longer than this between runs, and for half of it between days
 CLEAR_CHANGE = 2.5  # of prestige; the bar is read to about a twentieth
@@ -41,6 +42,12 @@ class Stakes:
     @property
     def is_last_life(self) -> bool:
         return self.prestige is not None and self.prestige < CLEAR_CHANGE
+
+
+def is_possible(found: Detection) -> bool:
+    day = LAST_DAY if found.day is None else found.day
+    is_in_time = found.decided is None or found.time <= found.decided <= LONGEST_VIDEO_SECONDS
+    return 0 <= (found.wins or 0) < day <= LAST_DAY and is_in_time
 
 
 def rules_out_a_fight(first: Seen, second: Seen, *, has_fought: bool) -> bool:

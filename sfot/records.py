@@ -93,7 +93,7 @@ class Result:
     skipping: Skipping = "off"
     skipped_seconds: float = 0  # in an audit, those that would have been
     skipping_would_miss: tuple[float, ...] = ()  # in an audit: the times of matchups in those seconds
-    awaited_results: int = 0  # of fights whose end a growing video has not recorded yet
+    unfinished_fights: int = 0  # those whose result lies past the end of what is recorded
     fetched_bytes: int = 0
     cpu_seconds: float = 0
     wall_seconds: float = 0

@@ -37,7 +37,7 @@ SLACK = 0.1  # renditions' time stamps differ a little
 class Summary:
     skipped_seconds: float = 0
     skipping_would_miss: tuple[float, ...] = ()
-    fights_cut_off: int = 0
+    unfinished_fights: int = 0
 
 
 class Scanner:

@@ -7,7 +7,7 @@ import math
 from collections.abc import Iterator, Sequence
 
 from sfot.clock_log import ClockLog, Marks
-from sfot.game import FIGHT_HOUR, LAST_HOUR, SHORTEST_DAY_SECONDS, Seen, rules_out_a_fight
+from sfot.game import FIGHT_HOUR, SHORTEST_DAY_SECONDS, Seen, rules_out_a_fight
 from sfot.records import Gap, Skipping
 from sfot.video import Frame
 
@@ -72,15 +72,16 @@ class Skipper:
         return mark
 
     def _next_proven(self, mark: float, seen: Seen, until: float, *, has_fought: bool) -> float | None:
-        """Every other mark is probed, and those between only where that proves nothing."""
-        coming = self._marks.between(mark, min(until, mark + 30 * self._probes_ahead) + SHORTEST_DAY_SECONDS)
-        self._log.expect(list(filter(self._marks.is_second, coming))[: self._probes_ahead])
+        """The strides are probed, and the marks between them only where that proves nothing."""
+        coming = self._marks.between(
+            mark, min(until, mark + SHORTEST_DAY_SECONDS * self._probes_ahead) + SHORTEST_DAY_SECONDS
+        )
+        self._log.expect([each for each in coming if each in self._marks.strides][: self._probes_ahead])
         in_reach, failed_at = self._marks.between(mark, mark + SHORTEST_DAY_SECONDS), math.inf
-        if seen.clock.hour == LAST_HOUR:
-            self._log.expect(in_reach)
-        for later in sorted(in_reach, key=lambda later: (not self._marks.is_second(later), -later)):
+        for later in sorted(in_reach, key=lambda later: (later not in self._marks.strides, -later)):
             if later < failed_at and self._log.track.glances_cheaply and (other := self._log.at(later)):
                 if rules_out_a_fight(seen, other, has_fought=has_fought):
                     return later
                 failed_at = failed_at if other.clock.hour is None else later
+            self._log.expect(each for each in in_reach if each < later)
         return None

@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
+from typing import Any, get_args
 
 import click
 
@@ -15,6 +16,7 @@ from bazaarghost_dagster.pipeline.publishing.visitors import drain_reports
 from bazaarghost_dagster.pipeline.publishing.withdrawing import withdraw_without_lake
 from bazaarghost_dagster.stores import Stores, open_stores
 from bazaarghost_dagster.stores.control import unpublished
+from bazaarghost_dagster.stores.control.decisions import CorrectedWinner
 
 _undo = click.option("--undo", is_flag=True, help="Take the decision back.")
 _REPORT_ID = click.IntRange(1, 2**62)
@@ -50,18 +52,24 @@ def _then_publish(home: Home, *, withdraws: bool = False) -> Iterator[Stores]:
 @click.command()
 @click.argument("matchup_id")
 @click.argument("name", required=False)
+@click.option("--winner", type=click.Choice(get_args(CorrectedWinner)), help="Who really won.")
 @_undo
 @click.pass_obj
-def correct(home: Home, matchup_id: str, name: str | None, undo: bool) -> None:
-    """Give a matchup the right name."""
-    if (name is None) != undo:
-        raise click.UsageError("Give either a NAME or --undo.")
-    with _then_publish(home) as stores:
-        if name is None:
-            moderation.restore_name(stores, matchup_id)
-        else:
+def correct(home: Home, matchup_id: str, name: str | None, winner: CorrectedWinner | None, undo: bool) -> None:
+    """Give a matchup the right name, or the right winner."""
+    if (name is None and winner is None) != undo:
+        raise click.UsageError("Give either a NAME, a --winner or both; or --undo.")
+    with _then_publish(home) as stores, stores.control.transaction():
+        if undo:
+            moderation.undo_corrections(stores, matchup_id)
+        if name is not None:
             moderation.correct_name(stores, matchup_id, name)
-    click.echo(f"{matchup_id} now shows {'the name as it was read' if undo else name}.")
+        if winner:
+            moderation.correct_winner(stores, matchup_id, winner)
+    shown = [name, winner and ("no result" if winner == "unknown" else f"that the {winner} won")]
+    click.echo(
+        f"{matchup_id} now shows {' and '.join(filter(None, shown)) or 'the name and result as they were read'}."
+    )
 
 
 @click.command()
@@ -107,7 +115,7 @@ def streamer(home: Home, channel: str, undo: bool) -> None:
 
 @click.group()
 def reports() -> None:
-    """Review visitors' reports of wrong names."""
+    """Review visitors' reports of wrong names and results."""
 
 
 @reports.command("list")
@@ -121,17 +129,21 @@ def list_reports(home: Home, as_json: bool) -> None:
     if as_json:
         print_json(rows)
     else:
-        columns = ["report_id", "matchup_id", "name", "suggested_name", "reported_at"]
-        print_table(
-            ["report", "matchup", "shown", "suggested", "reported (UTC)"], ([r[c] for c in columns] for r in rows)
-        )
+        print_table(["report", "matchup", "shown", "suggested", "reported (UTC)"], map(_report_cells, rows))
+
+
+def _report_cells(row: dict[str, Any]) -> list[object]:
+    change = [row["name"], row["suggested_name"]]
+    if row["suggested_winner"]:
+        change = [f"{row['winner'] or 'unknown who'} won", f"{row['suggested_winner']} won"]
+    return [row["report_id"], row["matchup_id"], *change, row["reported_at"]]
 
 
 @reports.command()
 @click.argument("report_id", type=_REPORT_ID)
 @click.pass_obj
 def accept(home: Home, report_id: int) -> None:
-    """Make a report's suggestion the matchup's name."""
+    """Make a report's suggestion the matchup's name or winner."""
     with _then_publish(home) as stores:
         moderation.accept_report(stores, report_id)
     click.echo(f"Report {report_id} is accepted.")

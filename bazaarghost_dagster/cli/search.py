@@ -8,6 +8,7 @@ from bazaarghost_dagster.cli.output import clock, plain, print_json, print_table
 from bazaarghost_dagster.stores.postgres.connection import Row
 from bazaarghost_dagster.stores.search.database import open_search_database
 from bazaarghost_dagster.stores.search.failures import Refused
+from sfot.game import LAST_DAY
 
 _BAD_ARGUMENT = "22023"
 _PAGE = 100
@@ -17,29 +18,30 @@ _PAGE = 100
 @click.argument("name")
 @click.option("--streamer", help="Only this streamer's VODs, by login or id.")
 @click.option("--rank", type=click.Choice(["bronze", "silver", "gold", "diamond", "legend"], case_sensitive=False))
+@click.option("--winner", type=click.Choice(["ghost", "streamer"]), help="Only the fights that this side won.")
+@click.option("--day", type=click.IntRange(1, LAST_DAY), help="Only the fights of this day of a run.")
 @click.option("--limit", type=click.IntRange(1, 10_000), default=50, show_default=True)
 @click.option(
     "--all", "unpublished", is_flag=True, help="Also what the public cannot see: files, the archive, the hidden."
 )
 @click.option("--json", "as_json", is_flag=True, help="Print an array, best first.")
 @click.pass_obj
-def search(
-    home: Home, name: str, streamer: str | None, rank: str | None, limit: int, unpublished: bool, as_json: bool
-) -> None:
+def search(home: Home, /, name: str, limit: int, unpublished: bool, as_json: bool, **filters: str | int | None) -> None:
     """Find a player's matchups."""
     if not name.isprintable():
         name = plain(name)
-    rows = _published(home, {"query": name, "streamer": streamer, "rank": rank}, limit)
+    rows = _published(home, {"query": name, **filters}, limit)
     if unpublished:
         from bazaarghost_dagster.stores.lake.unpublished import with_unpublished
 
-        rows = with_unpublished(home, rows, name, streamer, rank, limit)
+        rows = with_unpublished(home, rows, name, filters, limit)
     if as_json:
         print_json(rows)
     elif not rows:
         click.echo(f"No matchup found for {name}.")
     else:
-        print_table(["name", "match", "rank", "streamer", "played (UTC)", "at", "id", "link"], map(_cells, rows))
+        headers = ["name", "match", "rank", "day", "ghost", "streamer", "played (UTC)", "at", "id", "link"]
+        print_table(headers, map(_cells, rows))
 
 
 def _published(home: Home, arguments: Row, limit: int) -> list[Row]:
@@ -62,4 +64,5 @@ def _cells(row: Row) -> list[object]:
     played = row["played_at"] and datetime.fromisoformat(row["played_at"])
     name = row["name"] + ("…" if row["state"] == "partial" else "")
     link = row["url"] or f"({row['status']}) {row['source']}"
-    return [name, row["match"], row["rank"], row["streamer"], played, clock(row["time"]), row["id"], link]
+    fight = [row.get("day"), {"ghost": "won", "streamer": "lost"}.get(row.get("winner") or "")]
+    return [name, row["match"], row["rank"], *fight, row["streamer"], played, clock(row["time"]), row["id"], link]

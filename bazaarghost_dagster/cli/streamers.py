@@ -12,6 +12,7 @@ from bazaarghost_dagster.cli.output import clock, print_json, print_table
 from bazaarghost_dagster.pipeline.catalog import vetting
 from bazaarghost_dagster.pipeline.catalog.channel_lists import ChannelList, read_channels
 from bazaarghost_dagster.pipeline.catalog.preview import DEFAULT_MINUTES, make_preview, saved_preview
+from bazaarghost_dagster.pipeline.catalog.skipping import allow as allow_skipping
 from bazaarghost_dagster.platforms.twitch.links import parse_channel
 from bazaarghost_dagster.stores import open_stores
 from bazaarghost_dagster.stores.control.streamers import StreamerState, find, hidden_ids
@@ -55,8 +56,8 @@ def preview(home: Home, channel: str, minutes: int) -> None:
             raise vetting.unknown_channels(stores, [login])
         seen = make_preview(stores, streamer.streamer_id, minutes)
     click.echo(f"{counted(len(seen.plates), 'plate')} in {seen.url} from {clock(seen.start)} to {clock(seen.end)}.")
-    if seen.cost_warning:
-        click.echo(seen.cost_warning)
+    for remark in filter(None, (seen.cost_warning, seen.clock)):
+        click.echo(remark)
     if not seen.plates:
         click.echo("Try more --minutes. If there are still none, the plate may be covered on this channel.")
         return
@@ -125,6 +126,19 @@ def unvet(home: Home, channels: tuple[str, ...]) -> None:
         for streamer in [vetting.known_streamer(stores.control, channel) for channel in channels]:
             store_unvetted(stores.control, streamer.streamer_id)
             click.echo(f"Unvetted {streamer.login}.")
+
+
+@streamers.command()
+@click.argument("channel")
+@click.argument("setting", type=click.Choice(["on", "off"]))
+@click.pass_obj
+def skipping(home: Home, channel: str, setting: str) -> None:
+    """Allow or forbid skipping what the game's clock rules out. Forbidding it rescans what was skipped."""
+    with open_stores(home) as stores:
+        streamer = vetting.known_streamer(stores.control, channel)
+        queued = allow_skipping(stores.control, streamer.streamer_id, allowed=setting == "on")
+    rescans = f" Queued {counted(queued, 'chunk')} to be scouted whole." if queued else ""
+    click.echo(f"Skipping is {setting} for {streamer.login}.{rescans}")
 
 
 def _listed(text: str, column: str | None) -> ChannelList:

@@ -3,10 +3,13 @@
 import math
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
-from bazaarghost_dagster.demo.drawing import GOLD, ZOOM, Colour, Pen, Point
+from bazaarghost_dagster.demo.drawing import GOLD, HEIGHT, ZOOM, Colour, Pen, Point
 
+PLACE = (130, 244)  # of the hub, in the frame
 HUB, SIZE = (50, 57), (94, 114)
 LAMP_ORBIT = 21.5
 # The centres of the ten boxes, from the hub.
@@ -41,6 +44,14 @@ def draw_clock(face: ClockFace) -> Image.Image:
         pen.disc(_at(-27, y), 3.5, colour, colour)
     _dial(pen, face)
     return image
+
+
+def with_clock(frame: NDArray[np.uint8], face: ClockFace) -> NDArray[np.uint8]:
+    """A copy of an RGB frame, with the clock in its place."""
+    picture, unit = Image.fromarray(frame), len(frame) / HEIGHT
+    clock = draw_clock(face).resize((round(SIZE[0] * unit), round(SIZE[1] * unit)), Image.Resampling.BOX)
+    picture.paste(clock, (round((PLACE[0] - HUB[0]) * unit), round((PLACE[1] - HUB[1]) * unit)), clock)
+    return np.array(picture)
 
 
 def bar_middle(x: float) -> float:

@@ -4,7 +4,8 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from bazaarghost_dagster.demo.double import BAZAAR, CHATTING, TwitchDouble
-from bazaarghost_dagster.demo.video import Scene, write_vod
+from bazaarghost_dagster.demo.runs import Fight, Scene
+from bazaarghost_dagster.demo.video import write_vod
 
 VETTED = ("lantern_lane", "copperkettle")
 _SECONDS = 420
@@ -14,19 +15,31 @@ _VODS = (
         "lantern_lane",
         "Ten wins or bust",
         0,
-        [Scene(34, "Marrowind", "gold"), Scene(161, "pixel_fox7", "silver"), Scene(297, "Quillon", "legend")],
+        [
+            Scene(34, "pixel_fox7", "silver", Fight(11, 6, "streamer", prestige=1)),
+            Scene(161, "Marrowind", "gold", Fight(12, 7, "ghost", prestige=1, seconds=20)),
+            Scene(297, "Quillon", "legend", Fight(1, 0, "streamer")),
+        ],
     ),
     (
         "lantern_lane",
         "Coffee first, then the climb",
         90,
-        [Scene(128, "SaltyBiscuit", "diamond"), Scene(251, None, "gold"), Scene(372, "Marrowind", "diamond")],
+        [
+            Scene(128, "SaltyBiscuit", "diamond", Fight(3, 2, "ghost")),
+            Scene(251, None, "gold", Fight(4, 2, "streamer", prestige=17)),
+            Scene(372, "Marrowind", "diamond", Fight(5, 3, "streamer", prestige=17)),
+        ],
     ),
     (
         "copperkettle",
         "Only friends, no weapons",
         0,
-        [Scene(52, "xiaoyu88", "bronze"), Scene(183, "Marrowind", "gold"), Scene(330, "Tin.Teapot", "silver")],
+        [
+            Scene(52, "xiaoyu88", "bronze", Fight(4, 3, "streamer")),
+            Scene(183, "Marrowind", "gold", Fight(5, 4, "ghost")),
+            Scene(330, "Tin.Teapot", "silver"),  # with its clock hidden
+        ],
     ),
 )
 

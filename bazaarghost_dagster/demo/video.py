@@ -10,31 +10,26 @@ from typing import NamedTuple
 
 import av
 import cv2
+import numpy as np
 
+from bazaarghost_dagster.demo.clock import ClockFace, with_clock
 from bazaarghost_dagster.demo.drawing import draw_gameplay, draw_matchup
 from bazaarghost_dagster.demo.packing import MP3, TICKS, CodedPicture, Packer
+from bazaarghost_dagster.demo.runs import SCREEN_SECONDS, Scene, face_at
 
 SEGMENT_SECONDS = 10
 KEYFRAME_SECONDS = 2
-SCREEN_SECONDS = 5.5
 FADE_SECONDS = 0.5
 FIRST_PTS_SECONDS = 61
 DISTINCT_BOARDS = 4
 PLAYLIST = "index-dvr.m3u8"
 
 
-class Scene(NamedTuple):
-    """A matchup screen that begins to fade in at `time`. A name of None is masked."""
-
-    time: float
-    name: str | None
-    rank: str
-
-
 class _Look(NamedTuple):
-    """What one frame shows: a board, and how far a scene has faded in over it."""
+    """What one frame shows: a board with its clock, and how far a scene has faded in over it."""
 
     board: int
+    face: ClockFace | None
     scene: Scene | None = None
     opacity: float = 0.0
 
@@ -72,12 +67,14 @@ def _size(height: int) -> tuple[int, int]:
 def _groups_of_pictures(seconds: int, scenes: Sequence[Scene], fps: int, seed: int) -> list[tuple[_Look, ...]]:
     rng = random.Random(seed)
     boards = [rng.randrange(DISTINCT_BOARDS) for _ in range(math.ceil(seconds / SEGMENT_SECONDS))]
-    looks = [_Look(boards[index // fps // SEGMENT_SECONDS]) for index in range(seconds * fps)]
+    ordered = sorted(scenes, key=lambda scene: scene.time)
+    faces = [face_at(ordered, second) for second in range(seconds)]
+    looks = [_Look(boards[index // fps // SEGMENT_SECONDS], faces[index // fps]) for index in range(seconds * fps)]
     for scene in scenes:
         end = scene.time + SCREEN_SECONDS
         for index in range(max(0, math.ceil(scene.time * fps)), min(len(looks), math.ceil(end * fps))):
             opacity = min(1.0, (index / fps - scene.time) / FADE_SECONDS, (end - index / fps) / FADE_SECONDS)
-            looks[index] = _Look(looks[index].board, scene, opacity)
+            looks[index] = _Look(looks[index].board, None, scene, opacity)
     length = KEYFRAME_SECONDS * fps
     return [tuple(looks[start : start + length]) for start in range(0, len(looks), length)]
 
@@ -90,6 +87,8 @@ class _Painter:
 
     def paint(self, look: _Look, size: tuple[int, int]) -> av.VideoFrame:
         rgb = self._draw(look.board)
+        if look.face:
+            rgb = with_clock(np.asarray(rgb, np.uint8), look.face)
         if look.scene:
             rgb = cv2.addWeighted(self._draw(look.scene), look.opacity, rgb, 1 - look.opacity, 0)
         scaled = cv2.resize(rgb, size, interpolation=cv2.INTER_AREA).astype("uint8", copy=False)

@@ -19,6 +19,7 @@ class SchedulingSettings(SettingsGroup):
     retry_seconds: float = Field(default=30, gt=0)
     retry_cap_seconds: float = Field(default=3600, gt=0)
     max_attempts: int = Field(default=10, ge=1, le=100)
+    audit_share: float = Field(default=0.03, ge=0, le=1)
 
     @property
     def window_seconds(self) -> int:

@@ -17,7 +17,11 @@ select
     detections.rank,
     if(corrections.name is null, detections.confidence, 1.0) as confidence,
     corrections.name is not null as is_corrected,
-    detections.flags
+    detections.flags,
+    detections.day,
+    detections.wins,
+    nullif(coalesce(corrections.winner, detections.winner), 'unknown') as winner,
+    if(corrections.winner = 'unknown', null, detections.decided) as decided
 from deduplicated as detections
 left join operator.corrections using (vod_id, slot)
 where not coalesce(corrections.removed, false)

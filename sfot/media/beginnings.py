@@ -21,16 +21,18 @@ log = logging.getLogger(__name__)
 
 _FIRST_GUESS_SECONDS, _FIRST_GUESS_BYTES = 0.5, 64_000  # a keyframe's weight, with the bit rate known and unknown
 _HEADROOM, _SPARE_BYTES = 1.2, 2000  # for the sound, the packing and the head of the next picture
+_HEAD_SECONDS = 0.05
 _NEARLY_ALL = 0.9
-_KEPT, _KEPT_BYTES = 40, 12_000_000
+_KEPT, _KEPT_BYTES = 40, 8_000_000
 
 LoadRange = Callable[[Segment, int, int], Reply]  # from an offset in the segment, so many bytes
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Beginning:
     content: bytes
     size: int  # of the whole segment
+    groups: list[Group] | None = None
 
     @property
     def is_whole(self) -> bool:
@@ -55,13 +57,16 @@ class Beginnings:
 
     def groups(self, segment: Segment, init: bytes, until: float) -> list[Group] | None:
         """Up to a picture shown at `until` or later. None also where that takes all of the segment."""
-        length = self._keyframe_bytes() + round(self._rate * (until - segment.start))
+        is_begun = segment in self._kept or segment in self._coming
+        further = round(self._rate * max(0, until - segment.start - _HEAD_SECONDS))
+        length = 1 if is_begun and not further else self._keyframe_bytes() + further
         while self.ranges_work is not False and (beginning := self._at_least(segment, length)):
             if beginning.is_whole:
                 break
-            groups = leading_groups(init + beginning.content, segment.start, segment.end)
-            if groups and max(groups[-1].times) >= until:
-                return groups
+            if beginning.groups is None:
+                beginning.groups = leading_groups(init + beginning.content, segment.start, segment.end)
+            if beginning.groups and max(beginning.groups[-1].times) >= until - _HEAD_SECONDS:
+                return beginning.groups
             length = len(beginning.content) + max(self._keyframe_bytes(), len(beginning.content) // 3)
         return None
 

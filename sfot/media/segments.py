@@ -26,7 +26,7 @@ MAX_INIT_BYTES = 1_000_000
 MAX_KEYFRAME_SEARCH_SECONDS = 1800
 MAX_OUTAGE_SEGMENTS = 4  # with none read between them; then the chunk fails rather than ask for every segment left
 _KEPT_SEGMENTS = 6
-_KEPT_BYTES = 24_000_000
+_KEPT_BYTES = 16_000_000
 _AHEAD_BYTES = 8_000_000
 _KEYLESS_OPENINGS = 3  # in a row; then segments are taken not to open on keyframes
 _RELOAD_SECONDS = 30
@@ -145,7 +145,7 @@ class SegmentSource:
             init = self._init_of(segment)
         except SfotError:
             return None
-        return self._beginnings.groups(segment, init, max(until, segment.start) - 0.001)
+        return self._beginnings.groups(segment, init, until)
 
     def _with_parameters(self, index: int, groups: list[Group]) -> list[Group]:
         """Video that was remuxed may have its parameter sets only in the first segment after a discontinuity."""

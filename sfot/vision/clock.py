@@ -18,6 +18,7 @@ SURELY_EMPTY = 0.9
 PRESTIGE_SPREAD = 1.2  # twentieths; a wider guess is no reading
 SETTLED = 1.2  # units; a look that moves the place by less was well aimed
 LOOKS = 3
+LEGIBLE_DAY_UNIT = 0.4  # pixels; at 160p a digit is three tall
 # Left, top, right and bottom, in units from the hub, of what must be inside the picture.
 EXTENTS = {
     "dial": (-24, -24, 24, 24),
@@ -42,14 +43,17 @@ class ClockReader:
     def _networks(self) -> dict[str, Network]:
         return {name: Network(f"clock-{name}") for name in ("finder", *EXTENTS)}
 
-    def read(self, picture: Picture, profile: Profile, last_place: Place | None) -> tuple[Clock, Place] | None:
-        """In a frame of video, where the clock seldom moves. `last_place` is in a frame of this size."""
-        dial = self._examine(picture, last_place) if last_place else None
-        if not dial or dial.score < PRESENT:
-            sizes = (picture.width, picture.height) * 2
-            shares = (side + shift * profile.scale for side, shift in zip(profile.region, FROM_PLATE, strict=True))
-            left, top, right, bottom = (min(1, max(0, share)) * size for share, size in zip(shares, sizes, strict=True))
-            dial = self._search(picture, (left, top, right, bottom), picture.height / FRAME_HEIGHT * profile.scale)
+    def read_at(self, picture: Picture, place: Place) -> tuple[Clock, Place] | None:
+        """Where an earlier frame of this size had it."""
+        dial = self._examine(picture, place)
+        return (self._read(picture, dial), dial.place) if dial.score >= PRESENT else None
+
+    def find(self, picture: Picture, profile: Profile) -> tuple[Clock, Place] | None:
+        """In a frame of video."""
+        sizes = (picture.width, picture.height) * 2
+        shares = (side + shift * profile.scale for side, shift in zip(profile.region, FROM_PLATE, strict=True))
+        left, top, right, bottom = (min(1, max(0, share)) * size for share, size in zip(shares, sizes, strict=True))
+        dial = self._search(picture, (left, top, right, bottom), picture.height / FRAME_HEIGHT * profile.scale)
         return (self._read(picture, dial), dial.place) if dial else None
 
     def read_still(self, picture: Picture) -> Clock | None:
@@ -89,7 +93,8 @@ class ClockReader:
             return self._part(picture, dial.place, name) if _is_inside(picture, dial.place, name) else None
 
         hour = dial.hour if _is_inside(picture, dial.place, "dial") else None
-        return Clock(_sure(seen("day")) or None, hour, _sure(seen("wins")), _prestige(seen("prestige")))
+        day = _sure(seen("day")) if dial.place.unit >= LEGIBLE_DAY_UNIT else None
+        return Clock(day or None, hour, _sure(seen("wins")), _prestige(seen("prestige")))
 
     def _part(self, picture: Picture, place: Place, name: str) -> Numbers:
         return self._networks[name](picture.planes(place.clock_part(name)))

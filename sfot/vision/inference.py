@@ -30,6 +30,7 @@ def open_session(path: Path, *, threads: int = 1, gpu: bool = False) -> Any:
     options.intra_op_num_threads = threads
     options.log_severity_level = 3
     options.enable_mem_pattern = False  # it would keep a plan for every width of input
+    options.enable_cpu_mem_arena = False  # it would hold on to what the widest name needed
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     session = onnxruntime.InferenceSession(path, options, providers=[CUDA, CPU] if gpu else [CPU])
     if gpu:

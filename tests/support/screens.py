@@ -60,7 +60,7 @@ def _video_frame(name, rank, opacity, height):
     return av.VideoFrame.from_ndarray(rgb, "rgb24").reformat(format="yuv420p")
 
 
-@dataclass
+@dataclass(eq=False)
 class DrawnTrack:
     """`frozen` stretches have no frames at all, and `lost` ones are reported as gaps."""
 
@@ -71,6 +71,7 @@ class DrawnTrack:
     lost: tuple[tuple[float, float], ...] = ()
     fetched: set[int] = field(default_factory=set)
     name: str = "drawn"
+    glances_cheaply = False
 
     def keyframes(self, start, end, *, cadence):
         return self._at(np.arange(0, self.duration, cadence).tolist(), start, end, 0)
@@ -82,6 +83,12 @@ class DrawnTrack:
         start, end = max(start, 0), min(end, self.duration)
         segments = range(int(start // SEGMENT), math.ceil(end / SEGMENT))
         return [(max(start, index * SEGMENT), min(end, (index + 1) * SEGMENT)) for index in segments]
+
+    def glance(self, mark):
+        return next((frame for frame in self.keyframes(mark, mark + 2, cadence=2) if isinstance(frame, Frame)), None)
+
+    def expect_glances(self, marks):
+        pass
 
     def _at(self, times, start, end, step):
         due = start

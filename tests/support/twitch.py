@@ -9,7 +9,8 @@ import pytest
 
 from bazaarghost_dagster.demo.double import TwitchDouble
 from bazaarghost_dagster.demo.double.control import EVENTSUB_SECRET
-from bazaarghost_dagster.demo.video import Scene, write_vod
+from bazaarghost_dagster.demo.runs import Scene
+from bazaarghost_dagster.demo.video import write_vod
 from bazaarghost_dagster.platforms import base
 from bazaarghost_dagster.platforms.twitch import calls
 from bazaarghost_dagster.platforms.twitch.eventsub import Rejected, verify

@@ -5,7 +5,8 @@ import pytest
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.base.ports import free_port
 from bazaarghost_dagster.demo.double import BAZAAR, TwitchDouble
-from bazaarghost_dagster.demo.video import Scene, write_vod
+from bazaarghost_dagster.demo.runs import Scene
+from bazaarghost_dagster.demo.video import write_vod
 from bazaarghost_dagster.stores import open_stores
 from bazaarghost_dagster.stores.control.database import column
 from tests.support.pipeline import command, eventually

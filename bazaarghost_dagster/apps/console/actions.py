@@ -9,7 +9,7 @@ from bazaarghost_dagster.apps.console.forms import Forms, Notice
 from bazaarghost_dagster.apps.console.previews import Previews
 from bazaarghost_dagster.base.errors import BadInput
 from bazaarghost_dagster.base.wording import counted
-from bazaarghost_dagster.pipeline.catalog import added, vetting
+from bazaarghost_dagster.pipeline.catalog import added, skipping, vetting
 from bazaarghost_dagster.pipeline.catalog.preview import saved_preview
 from bazaarghost_dagster.pipeline.publishing import moderation
 from bazaarghost_dagster.pipeline.scanning.backlog import outdated, requeue
@@ -20,7 +20,7 @@ from sfot.media.address import parse_source
 
 Fields = Mapping[str, str]
 _MAX_URL_BYTES = 2000  # the URL is a primary key, and Postgres limits the size of an index entry
-_SHOWN_SOON = "The site shows the new name after the next publication, usually within a minute."
+_SHOWN_SOON = "The site shows it after the next publication, usually within a minute."
 
 
 def action_routes(forms: Forms, previews: Previews) -> list[Route]:
@@ -28,7 +28,7 @@ def action_routes(forms: Forms, previews: Previews) -> list[Route]:
         previews.start(vetting.known_streamer(stores.control, fields["streamer"]).streamer_id)
         return Notice("The preview has started. It takes about a minute, and appears below.")
 
-    actions = (find, preview, vet, unvet, rescan, rerun, retry, backfill, accept, correct, dismiss)
+    actions = (find, preview, vet, unvet, skip, rescan, rerun, retry, backfill, accept, correct, dismiss)
     return [forms.route(f"/actions/{action.__name__}", action) for action in actions]
 
 
@@ -51,6 +51,12 @@ def unvet(stores: Stores, fields: Fields) -> Notice:
     streamer = vetting.known_streamer(stores.control, fields["streamer"])
     streamers.unvet(stores.control, streamer.streamer_id)
     return Notice(f"{streamer.display_name} is no longer scanned. Their matchups stay searchable.")
+
+
+def skip(stores: Stores, fields: Fields) -> Notice:
+    streamer, allowed = vetting.known_streamer(stores.control, fields["streamer"]), fields["setting"] == "on"
+    skipping.allow(stores.control, streamer.streamer_id, allowed=allowed)
+    return Notice("Skipping is on again." if allowed else "Skipping is off, and what was skipped is queued.")
 
 
 def rescan(stores: Stores, fields: Fields) -> Notice:

@@ -25,7 +25,7 @@ from bazaarghost_dagster.pipeline.health.problems import current_problems
 from bazaarghost_dagster.pipeline.health.settings import OpsSettings
 from bazaarghost_dagster.platforms.registry import platform_named
 from bazaarghost_dagster.stores import Stores, open_stores
-from bazaarghost_dagster.stores.control import backfills, incidents, ops_views, reports, streamers
+from bazaarghost_dagster.stores.control import backfills, incidents, no_skipping, ops_views, reports, streamers
 from bazaarghost_dagster.stores.lake.plates import Plate, latest_plates, plates_by_id
 from sfot.errors import SfotError
 from sfot.media.address import parse_source
@@ -97,7 +97,9 @@ def _streamers(stores: Stores, request: Request) -> Values:
     lists = {"vetted": [s for s in everyone if s.vetted_at], "unvetted": [s for s in everyone if not s.vetted_at]}
     listing = _listing(request, {name: len(rows) for name, rows in lists.items()}, "unvetted")
     health = {each.streamer_id: each for each in ops_views.streamer_health(stores.control)}
-    return listing | {"rows": lists[listing["shown"]][listing["first"] :][:PAGE_SIZE], "health": health}
+    results = {each.streamer_id: each for each in ops_views.known_results(stores.control)}
+    rows = lists[listing["shown"]][listing["first"] :][:PAGE_SIZE]
+    return listing | {"rows": rows, "health": health, "results": results}
 
 
 def _streamer(previews: Previews, stores: Stores, request: Request) -> Values:
@@ -110,6 +112,8 @@ def _streamer(previews: Previews, stores: Stores, request: Request) -> Values:
     return {
         "streamer": streamer,
         "health": next(iter(ops_views.streamer_health(control, streamer_id)), None),
+        "results": next(iter(ops_views.known_results(control, streamer_id)), None),
+        "is_skipping_off": no_skipping.is_off(control, streamer_id),
         "chart": day_chart(ops_views.matchups_per_day(control, streamer_id), {"matchups": "Matchups"}, stacked=True),
         "plates": latest_plates(stores, ops_views.latest_vods_with_matchups(control, streamer_id), 12),
         "preview": preview,

@@ -20,7 +20,7 @@ READ_FUNCTIONS = {
     *("get_matchup", "get_player", "get_streamer", "get_vod", "latest_matchups", "list_streamers", "matchup_crops"),
     *("search_matchups", "site_totals", "streamer_vods", "suggest_names", "vod_matchups"),
 }
-INBOX_FUNCTIONS = {"report_stale_video", "report_wrong_name"}
+INBOX_FUNCTIONS = {"report_stale_video", "report_wrong_name", "report_wrong_result"}
 MAX_BODY_BYTES = 8192
 _BAD_BODY = "PGRST102"
 _log = logging.getLogger(__name__)

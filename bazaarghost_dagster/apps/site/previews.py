@@ -34,6 +34,14 @@ def find_preview(database: SearchDatabase, parameters: Mapping[str, str]) -> Pre
     return Preview(row["title"] or "A video of The Bazaar", f"{fights}{by}.")
 
 
+def describe_result(row: Mapping[str, Any]) -> str:
+    """Empty where neither the winner nor the day is known."""
+    outcome, day = {"ghost": "won", "streamer": "lost"}.get(row.get("winner") or ""), row.get("day")
+    if outcome:
+        return f"The ghost {outcome}{f' on day {day}' if day else ''}."
+    return f"Day {day}." if day else ""
+
+
 def describe_matchup(row: Mapping[str, Any]) -> Preview:
     name = row["name"] + ("…" if row["state"] == "partial" else "") if row["name"] else "A nameless ghost"
     minutes, seconds = divmod(int(row["time"]), 60)
@@ -42,4 +50,5 @@ def describe_matchup(row: Mapping[str, Any]) -> Preview:
     played = row["played_at"] and datetime.fromisoformat(row["played_at"])
     day = f", on {played.day} {played:%B %Y}" if played else ""
     description = f"A {rank}ghost's fight at {minutes // 60}:{minutes % 60:02}:{seconds:02} of {video}{day}."
+    description = " ".join(filter(None, [describe_result(row), description]))
     return Preview(f"{name} vs {row['streamer']}" if row["streamer"] else name, description)

@@ -95,6 +95,7 @@ def _describe(
             "status": f"Scanned, but {problem}" if problem else "Scanned.",
             "gap_seconds": event.scan.gap_seconds,
             "renditions": ", ".join(f"{step} {name}" for step, name in result.renditions.items()),
+            "skipping": f"{result.skipping}, {result.skipped_seconds:.0f} s",
             "cpu_seconds": result.cpu_seconds,
             "wall_seconds": result.wall_seconds,
             "fetched_mb": round(result.fetched_bytes / 1e6, 1),

@@ -1,15 +1,19 @@
 """Sample a streamer's recent VOD, so that the operator can see whether their plates can be read."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from bazaarghost_dagster.base.errors import PermanentError
+from pydantic import TypeAdapter
+
+from bazaarghost_dagster.base.errors import GhostError, PermanentError
 from bazaarghost_dagster.base.files import atomically
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.base.records import Span
+from bazaarghost_dagster.base.wording import counted, percent
+from bazaarghost_dagster.pipeline.catalog import skipping
 from bazaarghost_dagster.pipeline.catalog.clients import game_id, open_helix
 from bazaarghost_dagster.pipeline.worker import call
 from bazaarghost_dagster.platforms.twitch.calls import open_client
@@ -19,6 +23,8 @@ from bazaarghost_dagster.platforms.twitch.platform import vod_url
 from bazaarghost_dagster.platforms.twitch.playback import recording_of
 from bazaarghost_dagster.platforms.twitch.settings import TwitchSettings
 from bazaarghost_dagster.stores import Stores
+from bazaarghost_dagster.stores.control import streamers
+from sfot.records import Result
 
 DEFAULT_MINUTES = 20
 _VODS_TRIED = 20
@@ -35,6 +41,7 @@ class Preview:
     profile: dict[str, Any] | None
     contact_sheet: str | None
     cost_warning: str | None = None
+    clock: str | None = None  # what the game's clock gave, in a sentence or two
 
 
 def make_preview(stores: Stores, streamer_id: str, minutes: int = DEFAULT_MINUTES) -> Preview:
@@ -47,6 +54,8 @@ def make_preview(stores: Stores, streamer_id: str, minutes: int = DEFAULT_MINUTE
     found = json.loads(call(stores.home, arguments, _TIMEOUT_SECONDS).splitlines()[-1])
     seen = (found["plates"], found["profile"], found["contact_sheet"])
     preview = Preview(vod_url(vod_id), start, end, *seen, _cost_warning(stores.home, vod_id))
+    if preview.plates:
+        preview = replace(preview, clock=_audit(stores, streamer_id, preview, folder / "profile.json"))
     with atomically(folder / "preview.json") as temporary:
         temporary.write_text(json.dumps(asdict(preview)))
     return preview
@@ -59,6 +68,24 @@ def saved_preview(home: Home, streamer_id: str, *, after: datetime | None = None
     return Preview(**json.loads(path.read_text()))
 
 
+def _audit(stores: Stores, streamer_id: str, preview: Preview, profile: Path) -> str:
+    """Scan the sample whole, and turn skipping off if it would have missed a matchup."""
+    window = ["--start", str(preview.start), "--end", str(preview.end)]
+    try:
+        printed = call(stores.home, ["run", preview.url, *window, "--audit", f"--profile={profile}"], _TIMEOUT_SECONDS)
+    except GhostError as error:
+        return f"The game's clock could not be tried: {error}"
+    *lines, last = printed.splitlines()
+    result = TypeAdapter(Result).validate_json(last)
+    known = sum(bool(json.loads(line).get("winner")) for line in lines)
+    (streamer,) = streamers.find(stores.control, ids=[streamer_id])
+    skipping.review(stores.control, streamer_id, streamer.login, result)
+    told = f"The game's clock told who won {known} of {counted(result.detections, 'fight')}."
+    if result.skipping_would_miss:
+        return f"{told} Skipping would have missed a matchup, so it is off for this channel."
+    return f"{told} It lets {percent(result.skipped_seconds / (preview.end - preview.start))} of the video be skipped."
+
+
 def _cost_warning(home: Home, vod_id: str) -> str | None:
     settings = home.settings(TwitchSettings)
     with open_client(settings.base_url) as client:
@@ -68,7 +95,7 @@ def _cost_warning(home: Home, vod_id: str) -> str | None:
     return (
         f"This channel has no transcodes, so it is scanned at {held.smallest.name}: "
         f"about {held.smallest.bandwidth / 8 * 1800 / 1e6:,.0f} MB for each half hour. "
-        "Such channels usually cost 1.4-1.9 GB a chunk, and those with transcodes under a tenth of that."
+        "Where the game's clock shows, most of that is skipped. Channels with transcodes cost far less."
     )
 
 

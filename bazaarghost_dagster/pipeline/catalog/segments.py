@@ -61,6 +61,7 @@ def store_segments(stores: Stores, lookups: Sequence[Lookup]) -> None:
         for lookup in sorted(lookups, key=lambda lookup: lookup.segments.vod_id):
             found = lookup.segments
             chunks.requeue_cut_short(stores.control, found.vod_id, found.recorded_seconds, _EDGE_SECONDS)
+            chunks.requeue_unfinished_fights(stores.control, found.vod_id, found.recorded_seconds)
             vods.note_lookup(stores.control, found, lookup.certainty)
 
 

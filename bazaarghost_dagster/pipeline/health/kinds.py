@@ -8,6 +8,7 @@ DAEMON_SILENT = "daemon_silent"
 NO_PROGRESS = "no_progress"
 RISING_FAILURES = "rising_failures"
 YIELD_COLLAPSE = "yield_collapse"
+RESULTS_COLLAPSE = "results_collapse"
 CATALOG_FAILING = "catalog_failing"
 JOB_FAILING = "job_failing"
 DISK_NEARLY_FULL = "disk_nearly_full"
@@ -30,6 +31,13 @@ _KINDS = {
     RISING_FAILURES: Kind("Scans are failing", "Run `bazaarghost doctor`. Failed chunks are retried by themselves."),
     YIELD_COLLAPSE: Kind(
         "Matchups are being missed", "Preview the streamer: a game patch or a moved webcam may hide the plate."
+    ),
+    RESULTS_COLLAPSE: Kind(
+        "Results are no longer read", "Try `sfot clock` on a screenshot: a game patch or an overlay may hide the clock."
+    ),
+    incidents.SKIPPING_MISSED: Kind(
+        "Skipping would have missed a matchup",
+        "It is now off for this channel, and what was skipped is being scanned again. Nothing else is needed.",
     ),
     CATALOG_FAILING: Kind("Calls to Twitch keep failing", "`bazaarghost doctor` shows which call broke."),
     JOB_FAILING: Kind("A scheduled job keeps failing", "The Dagster UI has its logs, and can run it again."),

@@ -13,7 +13,7 @@ from bazaarghost_dagster.pipeline.publishing.visitors import drain_reports
 from bazaarghost_dagster.stores import Stores, hides
 from bazaarghost_dagster.stores.control import chunks, decisions, reports, streamers, unpublished, vods
 from bazaarghost_dagster.stores.lake import completeness
-from bazaarghost_dagster.stores.lake.public import names_by_id, vods_of_player
+from bazaarghost_dagster.stores.lake.public import names_and_winners, vods_of_player
 from bazaarghost_dagster.stores.lake.warehouse import open_warehouse
 
 MAX_NAME_LENGTH = 32
@@ -23,8 +23,13 @@ def correct_name(stores: Stores, matchup_id: str, name: str) -> None:
     _decide(stores, matchup_id, "name", _clean_name(name))
 
 
-def restore_name(stores: Stores, matchup_id: str) -> None:
+def correct_winner(stores: Stores, matchup_id: str, winner: decisions.CorrectedWinner) -> None:
+    _decide(stores, matchup_id, "winner", winner)
+
+
+def undo_corrections(stores: Stores, matchup_id: str) -> None:
     _decide(stores, matchup_id, "name", None)
+    _decide(stores, matchup_id, "winner", None)
 
 
 def set_removed(stores: Stores, matchup_id: str, removed: bool) -> None:
@@ -68,17 +73,20 @@ def set_streamer_hidden(stores: Stores, streamer_id: str, hidden: bool) -> None:
 
 
 def open_reports(stores: Stores, limit: int = 200) -> list[reports.Report]:
-    """Visitors' reports of wrong names, oldest first, each with the name shown now."""
+    """Visitors' reports, oldest first, each with the name and the winner shown now."""
     found = reports.oldest_open(stores.control, limit)
     with open_warehouse(stores, {report.vod_id for report in found}) as session:
-        names = names_by_id(session)
-    return [replace(report, name=names.get(report.matchup_id)) for report in found]
+        shown = names_and_winners(session)
+    return [replace(report, **shown.get(report.matchup_id, {})) for report in found]
 
 
 def accept_report(stores: Stores, report_id: int) -> None:
     with stores.control.transaction():
         report = close_report(stores, report_id, "accepted")
-        correct_name(stores, report.matchup_id, report.suggested_name)
+        if report.suggested_name:
+            correct_name(stores, report.matchup_id, report.suggested_name)
+        if report.suggested_winner:
+            correct_winner(stores, report.matchup_id, report.suggested_winner)
 
 
 def dismiss_all_reports(stores: Stores) -> int:
@@ -94,7 +102,7 @@ def close_report(stores: Stores, report_id: int, state: Literal["accepted", "dis
     raise BadInput(f"There is no open report {report_id}.")
 
 
-def _decide(stores: Stores, matchup_id: str, field: Literal["name", "removed"], value: str | bool | None) -> None:
+def _decide(stores: Stores, matchup_id: str, field: decisions.Field, value: str | bool | None) -> None:
     vod_id, _, slot = matchup_id.strip().rpartition("-")
     if not re.fullmatch(r"0|[1-9][0-9]{0,8}", slot) or not _may_exist(stores, vod_id, int(slot)):
         raise BadInput(f"There is no matchup {matchup_id!r}. `bazaarghost search` shows ids.")

@@ -1,10 +1,13 @@
 """Drain the visitors' inbox. Nothing is believed: a flag prompts our own check, a report awaits the operator."""
 
+from typing import Literal
+
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import check_requests, dump, reports, vods
 from bazaarghost_dagster.stores.search.database import open_search_database
 
 _PAGE = 500
+_REPORTED_FIELDS: dict[str, Literal["name", "winner"]] = {"wrong_name": "name", "wrong_result": "winner"}
 
 
 def drain_reports(stores: Stores) -> int:
@@ -19,8 +22,10 @@ def drain_reports(stores: Stores) -> int:
                 stale = [row["vod_id"] for row in inbox if row["kind"] == "stale"]
                 check_requests.add(control, vods.flag(control, stale))
                 for row in inbox:
-                    if row["kind"] == "wrong_name":
-                        reports.add(control, row["vod_id"], row["slot"], row["suggested_name"], row["created_at"])
+                    if field := _REPORTED_FIELDS.get(row["kind"]):
+                        reports.add(
+                            control, row["vod_id"], row["slot"], row["suggested_name"], row["created_at"], field
+                        )
             search.rpc("acknowledge_reports", {"ids": ",".join(str(row["id"]) for row in inbox)})
             drained += len(inbox)
     return drained

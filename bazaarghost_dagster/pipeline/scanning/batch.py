@@ -7,6 +7,7 @@ from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 
+from bazaarghost_dagster.pipeline.catalog.skipping import task_for
 from bazaarghost_dagster.pipeline.scanning import backlog
 from bazaarghost_dagster.pipeline.scanning.dispatch import Pool
 from bazaarghost_dagster.pipeline.scanning.heartbeat import heartbeat
@@ -69,7 +70,8 @@ def scan_lease(
     try:
         with heartbeat(stores.home, lease.id, settings.lease_seconds) as lost:
             recorder = Recorder(stores, lease)
-            with closing(runner().run([chunk.task for chunk in recorder.chunks.values()], lost)) as events:
+            tasks = [task_for(chunk, settings.audit_share) for chunk in recorder.chunks.values()]
+            with closing(runner().run(tasks, lost)) as events:
                 for event in events:
                     match event:
                         case Detection():

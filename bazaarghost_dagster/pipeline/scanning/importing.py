@@ -17,6 +17,7 @@ from bazaarghost_dagster.pipeline.scanning.runners.worker_lines import parse_rec
 from bazaarghost_dagster.pipeline.settings import SchedulingSettings
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import attempts, chunks, leases
+from sfot.game import is_possible
 from sfot.media.address import parse_source
 from sfot.records import Detection, Gap, Result
 from sfot.text import read_lines
@@ -122,6 +123,8 @@ def _checked(detection: Detection) -> Detection:
     name = detection.name
     if not (0 <= detection.time < 1e6 and 0 <= detection.confidence <= 1):
         raise ValueError("its time or confidence is out of range")
+    if not is_possible(detection):
+        raise ValueError("its day, wins or result break the game's rules")
     if (name is not None) != (detection.state in ("complete", "partial")):
         raise ValueError("its name and state disagree")
     if name is not None and not (name.isprintable() and 0 < len(name) <= _MAX_NAME_LENGTH):

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from bazaarghost_dagster.base.records import ChunkKey, Scan
+from bazaarghost_dagster.pipeline.catalog import skipping
 from bazaarghost_dagster.pipeline.scanning import undecodable
 from bazaarghost_dagster.pipeline.scanning.merging import LENGTH_TOLERANCE_SECONDS, merge_scan
 from bazaarghost_dagster.pipeline.scanning.policy import judge
@@ -18,6 +19,7 @@ from sfot.errors import ErrorKind
 from sfot.records import Detection, Failure, Result
 
 _LAPSED = Failure(kind=ErrorKind.STOPPED, message="The run's hold on the chunk lapsed.", transient=True)
+_REST_OF_A_FIGHT = timedelta(seconds=90)
 
 
 @dataclass(frozen=True)
@@ -125,6 +127,11 @@ def _settle(stores: Stores, runner: str, outcome: Outcome) -> None:
     settings = stores.home.settings(SchedulingSettings)
     verdict = judge(failure, problem is not None, chunk.failures, settings, was_whole=chunk.has_whole_results)
     chunks.settle(control, chunk.chunk_key, verdict.state, verdict.failures, verdict.delay)
+    if outcome.scan:
+        chunks.note_reach(control, outcome.result)
+        skipping.review(control, chunk.streamer_id or chunk.vod_id, chunk.login or chunk.vod_id, outcome.result)
+        if outcome.result.unfinished_fights:
+            vods.look_again_within(control, chunk.vod_id, _REST_OF_A_FIGHT)
     if verdict.park_vod:
         prefix = vods.UNAVAILABLE if outcome.is_video_gone else ""
         vods.park(control, chunk.vod_id, f"{prefix}{problem}", outcome.result.worker_version)

@@ -93,6 +93,8 @@ def _add_decisions(stores: Stores, batch: list[ArchivedVideo]) -> None:
         for matchup in (matchup for archived in new for matchup in archived.matchups):
             if matchup.corrected_name:
                 decisions.decide(control, matchup.vod_id, matchup.slot, "name", matchup.corrected_name)
+            if matchup.corrected_winner:
+                decisions.decide(control, matchup.vod_id, matchup.slot, "winner", matchup.corrected_winner)
             if matchup.removed:
                 decisions.decide(control, matchup.vod_id, matchup.slot, "removed", True)
 

@@ -10,7 +10,7 @@ import sfot.records
 from bazaarghost_dagster.base import records
 from bazaarghost_dagster.base.records import ChunkKey, StoredDetection
 from bazaarghost_dagster.pipeline.publishing.moderation import MAX_NAME_LENGTH
-from bazaarghost_dagster.stores.control.decisions import Correction
+from bazaarghost_dagster.stores.control.decisions import CorrectedWinner, Correction
 from bazaarghost_dagster.stores.lake.tables import DETECTIONS
 from sfot.records import NameState, Rank
 
@@ -130,6 +130,7 @@ class MatchupLine(_Record):
     rank: Rank | None
     confidence: Annotated[float, Field(ge=0, le=1)]
     corrected_name: Decided | None
+    corrected_winner: CorrectedWinner | None = None
     removed: bool
     crop: bytes | None
 
@@ -140,6 +141,7 @@ class MatchupLine(_Record):
             vod_id=scan.key.vod_id,
             chunk_key=str(scan.key),
             corrected_name=correction.name if correction else None,
+            corrected_winner=correction.winner if correction else None,
             removed=bool(correction and correction.removed),
             crop=scan.crops.get(detection.slot),
         )

@@ -12,6 +12,8 @@ _HEADER = (
     *("matchup_id", "name", "state", "rank", "confidence", "corrected_name", "removed", "time", "vod_id", "platform"),
     *("source", "title", "streamer_id", "streamer_login", "started_at", "archived_at", "reason"),
 )
+# Columns are only ever added at the end.
+_LATER = (*ADDED_FIELDS[:1], "corrected_winner", *ADDED_FIELDS[1:])
 
 
 def csv_line(cells: Sequence[object]) -> str:
@@ -28,7 +30,7 @@ def lines_of(archived: ArchivedVideo) -> list[str]:
     return [
         csv_line(
             [f"{video.vod_id}-{matchup.slot}", *(getattr(matchup, field) for field in fields), *of_video]
-            + [_cell(getattr(matchup, field)) for field in ADDED_FIELDS]
+            + [_cell(getattr(matchup, field)) for field in _LATER]
         )
         for matchup in archived.matchups
     ]
@@ -37,7 +39,7 @@ def lines_of(archived: ArchivedVideo) -> list[str]:
 def write(path: Path, lines: Iterable[str]) -> None:
     # Without a byte order mark, Excel reads the file in the system's code page.
     with path.open("w", encoding="utf-8-sig", newline="") as stream:
-        stream.write(csv_line([*_HEADER, *ADDED_FIELDS]))
+        stream.write(csv_line([*_HEADER, *_LATER]))
         stream.writelines(lines)
 
 

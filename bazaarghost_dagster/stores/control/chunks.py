@@ -10,9 +10,10 @@ from bazaarghost_dagster.base.errors import BadInput
 from bazaarghost_dagster.base.records import ChunkKey, Lane, Scan, Span
 from bazaarghost_dagster.stores.control.database import column, execute_each, records, scalar
 from bazaarghost_dagster.stores.postgres.connection import Connection
-from sfot.records import Progress, Task
+from sfot.records import Progress, Result, Task
 
 State = Literal["pending", "leased", "running", "done", "failed"]
+_READS_CLOCK = 3  # the first worker version that does
 
 # What the operator asked for by URL, then creators with the most eligible VODs, ties by the most recent.
 _BACKLOG_ORDER = """
@@ -68,10 +69,12 @@ class Chunk:
     source: str
     vod_started_at: datetime
     parked_reason: str | None
+    streamer_id: str | None
     login: str | None
     streamer_profile: dict[str, Any] | None
     streamer_profile_digest: str | None
     is_permitted: bool  # its streamer is vetted or the operator added it, and is not hidden
+    may_skip: bool
 
     @property
     def span(self) -> Span:
@@ -94,7 +97,8 @@ class Chunk:
 def select(control: Connection, selection: Selection) -> list[Chunk]:
     """In the backlog's order."""
     query = f"""
-        select chunks.*, source, vods.started_at as vod_started_at, parked_reason, login,
+        select chunks.*, source, vods.started_at as vod_started_at, parked_reason, vods.streamer_id, login,
+            coalesce(vods.streamer_id, vod_id) not in (select subject from control.no_skipping) as may_skip,
             profile as streamer_profile, streamers.profile_digest as streamer_profile_digest,
             hidden_at is null and (added_by_operator or vetted_at is not null) as is_permitted
         from control.chunks
@@ -203,6 +207,25 @@ def requeue_cut_short(control: Connection, vod_id: str, length: int, edge_second
         requeue(control, cut_short)
 
 
+def requeue_unfinished_fights(control: Connection, vod_id: str, length: int) -> None:
+    """If the video has grown to `length`, the results that it had not recorded may be there now."""
+    query = """
+        update control.chunks set state = 'pending', not_before = now(), percent = 0
+        where vod_id = %(vod_id)s and has_unfinished_fights and state = 'done'
+            and %(length)s > (select recorded_seconds from control.vods where vod_id = %(vod_id)s)
+    """
+    control.execute(query, {"vod_id": vod_id, "length": length})
+
+
+def with_skipped_seconds(control: Connection, subject: str) -> list[str]:
+    """The done chunks of a streamer, or of a video without one, that were not scouted whole."""
+    query = """
+        select chunk_key from control.chunks join control.active_vods using (vod_id)
+        where coalesce(streamer_id, vod_id) = %s and skipped_seconds > 0 and state = 'done' and failures = 0
+    """
+    return column(control, query, [subject])
+
+
 def revive(control: Connection, vod_ids: Collection[str]) -> None:
     """Their failed chunks are pending again. One that has parked its VOD before waits longer each time."""
     query = """
@@ -263,13 +286,21 @@ def note_results(control: Connection, scan: Scan) -> None:
     """Describe what the lake now holds for the chunk."""
     query = """
         update control.chunks
-        set (scanned_at, matchups, mean_confidence, gap_seconds, worker_version, profile_digest)
-            = (%s, %s, %s, %s, %s, %s)
+        set (scanned_at, matchups, mean_confidence, gap_seconds, results, worker_version, profile_digest)
+            = (%s, %s, %s, %s, %s, %s, %s)
         where chunk_key = %s
     """
     confidences = [found.confidence for found in scan.matchups if found.name]
-    figures = [len(scan.matchups), fmean(confidences) if confidences else None, scan.gap_seconds]
+    results = sum(bool(found.winner) for found in scan.matchups) if scan.worker_version >= _READS_CLOCK else None
+    figures = [len(scan.matchups), fmean(confidences) if confidences else None, scan.gap_seconds, results]
     control.execute(query, [scan.scanned_at, *figures, scan.worker_version, scan.profile_digest, str(scan.key)])
+
+
+def note_reach(control: Connection, result: Result) -> None:
+    """What the scan left unseen by design."""
+    query = "update control.chunks set skipped_seconds = %s, has_unfinished_fights = %s where chunk_key = %s"
+    skipped = result.skipped_seconds if result.skipping == "on" else 0
+    control.execute(query, [skipped, result.unfinished_fights > 0, result.chunk])
 
 
 def settle(control: Connection, chunk_key: str, state: State, failures: int, delay_seconds: float) -> None:

@@ -6,6 +6,9 @@ from typing import Literal
 from bazaarghost_dagster.stores.control.database import column, records
 from bazaarghost_dagster.stores.postgres.connection import Connection
 
+Field = Literal["name", "removed", "winner"]
+CorrectedWinner = Literal["ghost", "streamer", "unknown"]
+
 
 @dataclass(frozen=True)
 class Correction:
@@ -13,15 +16,14 @@ class Correction:
     slot: int
     name: str | None
     removed: bool
+    winner: CorrectedWinner | None
 
 
 def corrections(control: Connection) -> list[Correction]:
     return records(control, Correction, "select * from control.corrections")
 
 
-def decide(
-    control: Connection, vod_id: str, slot: int, field: Literal["name", "removed"], value: str | bool | None
-) -> None:
+def decide(control: Connection, vod_id: str, slot: int, field: Field, value: str | bool | None) -> None:
     query = f"""
         insert into control.corrections (vod_id, slot, {field}) values (%s, %s, %s)
         on conflict (vod_id, slot) do update set {field} = excluded.{field}, decided_at = now()

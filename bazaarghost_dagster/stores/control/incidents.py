@@ -19,6 +19,7 @@ TEST_FAILED = "test_failed"
 CHECKS_UNANSWERED = "checks_unanswered"
 LAKE_DAMAGED = "lake_damaged"
 BACKUP_OLD = "backup_old"
+SKIPPING_MISSED = "skipping_missed"
 _SELECT = "select *, opening_sent_at is not null as is_announced from control.incidents"
 
 
@@ -53,6 +54,15 @@ def set_incident(control: Connection, key: str, message: str | None) -> None:
         close_incident(control, key)
     else:
         open_incident(control, key, message)
+
+
+def close_after(control: Connection, kind: str, age: timedelta) -> None:
+    """For a kind that is news, and not a lasting condition."""
+    query = """
+        update control.incidents set closed_at = now()
+        where split_part(key, ':', 1) = %s and closed_at is null and opened_at < now() - %s
+    """
+    control.execute(query, [kind, age])
 
 
 def open_keys(control: Connection) -> list[str]:

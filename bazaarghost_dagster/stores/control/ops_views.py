@@ -69,6 +69,24 @@ def streamer_health(control: Connection, streamer_id: str | None = None) -> list
     return records(control, StreamerHealth, f"{query} order by yield_dropped desc, latest_at desc", [streamer_id])
 
 
+@dataclass(frozen=True)
+class KnownResults:
+    streamer_id: str
+    streamer: str
+    recent_fights: int
+    recent_share: float
+    usual_share: float | None
+    has_baseline: bool
+
+    def is_under(self, share_of_usual: float) -> bool:
+        return self.has_baseline and self.recent_share < share_of_usual * (self.usual_share or 0)
+
+
+def known_results(control: Connection, streamer_id: str | None = None) -> list[KnownResults]:
+    query = "select * from ops.known_results where streamer_id = coalesce(%s, streamer_id) order by recent_share"
+    return records(control, KnownResults, query, [streamer_id])
+
+
 def matchups_per_day(control: Connection, streamer_id: str) -> list[Row]:
     query = """
         select days.day, matchups from ops.days

@@ -157,6 +157,12 @@ def look_up_again(control: Connection, vod_id: str) -> None:
     control.execute("update control.vods set stage = 'listed' where vod_id = %s", [vod_id])
 
 
+def look_again_within(control: Connection, vod_id: str, wait: timedelta) -> None:
+    """For one that is recording."""
+    query = "update control.vods set window_due_at = least(window_due_at, now() + %s) where vod_id = %s and recording"
+    control.execute(query, [wait, vod_id])
+
+
 def due_for_planning(control: Connection, streamer_ids: list[str] | None) -> list[str]:
     return column(control, f"{_OF_VETTED} and stage = 'segmented'", {"ids": streamer_ids})
 

@@ -105,8 +105,10 @@ def vods_of_player(session: Session, lower_name: str) -> list[str]:
     return [vod_id for (vod_id,) in session.execute(query, [lower_name]).fetchall()]
 
 
-def names_by_id(session: Session) -> dict[str, str | None]:
-    return dict(session.execute("select matchup_id, name from matchups").fetchall())
+def names_and_winners(session: Session) -> dict[str, dict[str, Any]]:
+    """By matchup id."""
+    rows = session.execute("select matchup_id, name, winner from matchups").fetchall()
+    return {matchup_id: {"name": name, "winner": winner} for matchup_id, name, winner in rows}
 
 
 def searchable_names(session: Session) -> list[str]:

@@ -112,4 +112,8 @@ TABLES = (*SOURCES, MATCHUPS)
 # Add the next number, and never change a released one. Older rows read as null.
 MIGRATIONS = {
     1: NewColumn(DETECTIONS, "flags", "varchar[]"),
+    2: NewColumn(DETECTIONS, "day", "integer"),
+    3: NewColumn(DETECTIONS, "wins", "integer"),
+    4: NewColumn(DETECTIONS, "winner", "varchar"),
+    5: NewColumn(DETECTIONS, "decided", "double"),
 }

@@ -30,19 +30,19 @@ _QUERY = """
     inner join vod_status using (vod_id)
     where match is not null and ($2::varchar is null or lower($2) in (lower(streamer_id), lower(login)))
         and ($3::varchar is null or rank = $3)
+        and ($6::varchar is null or winner = $6) and ($7::integer is null or day = $7)
     order by list_position($4::varchar[], match), started_at desc, time desc
     limit $5
 """
 
 
-def with_unpublished(
-    home: Home, published: list[Row], name: str, streamer: str | None, rank: str | None, limit: int
-) -> list[Row]:
+def with_unpublished(home: Home, published: list[Row], name: str, filters: Row, limit: int) -> list[Row]:
     """Rows are shaped as the search database's replies. Look-alikes and near spellings are found only there."""
     name = unicodedata.normalize("NFKC", name).strip().removeprefix("@")
     if not name:
         return published
     with open_stores(home) as stores, open_warehouse(stores) as session:
-        others = fetch(session, _QUERY, [name, streamer, rank, _BEST_FIRST, limit])
+        streamer, rank, winner, day = map(filters.get, ("streamer", "rank", "winner", "day"))
+        others = fetch(session, _QUERY, [name, streamer, rank, _BEST_FIRST, limit, winner, day])
     rows = [{**row, "status": "published"} for row in published] + others
     return sorted(rows, key=lambda row: _BEST_FIRST.index(row["match"]))[:limit]

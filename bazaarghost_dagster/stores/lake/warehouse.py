@@ -63,7 +63,8 @@ def _copy_decisions(stores: Stores, session: Session) -> None:
 
     session.execute("create schema operator")
     corrections = list(map(astuple, decisions.corrections(stores.control)))
-    copy("corrections", corrections, vod_id="varchar", slot="integer", name="varchar", removed="boolean")
+    decided = {"name": "varchar", "removed": "boolean", "winner": "varchar"}
+    copy("corrections", corrections, vod_id="varchar", slot="integer", **decided)
     copy("hidden_players", [(name,) for name in decisions.hidden_players(stores.control)], lower_name="varchar")
     copy("hidden_streamers", [(key,) for key in streamers.hidden_ids(stores.control)], streamer_id="varchar")
     copy("settings", [(stores.home.settings(ModelSettings).show_unconfirmed,)], show_unconfirmed="boolean")

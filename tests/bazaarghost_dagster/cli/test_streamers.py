@@ -1,6 +1,7 @@
 import pytest
 
-from bazaarghost_dagster.demo.video import Scene, write_vod
+from bazaarghost_dagster.demo.runs import Scene
+from bazaarghost_dagster.demo.video import write_vod
 from bazaarghost_dagster.stores.control import streamers
 from tests.support.pipeline import command
 

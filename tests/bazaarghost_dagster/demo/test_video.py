@@ -4,7 +4,8 @@ import m3u8
 import numpy as np
 
 from bazaarghost_dagster.demo.drawing import draw_matchup
-from bazaarghost_dagster.demo.video import Scene, write_vod
+from bazaarghost_dagster.demo.runs import Scene
+from bazaarghost_dagster.demo.video import write_vod
 from tests.support.twitch import vod_folder  # noqa: F401
 
 

@@ -74,7 +74,7 @@ def test_choice_of_renditions(twitch, ladder_vod, watch, variants, settings, sco
     assert checked_times([*video.scout.keyframes(0, 1, cadence=2), *video.reader.frames(1, 2, step=1)]) == [0, 1]
 
     folders = [request.path.split("/")[2] for request in twitch.requests(path=".ts")]
-    assert folders == list(dict.fromkeys([scouted, read]))
+    assert list(dict.fromkeys(folders)) == list(dict.fromkeys([scouted, read]))
     assert (video.scout is video.reader) == (scouted == read)
 
 

@@ -3,12 +3,13 @@ import { pageLink } from "../config.js";
 import { fill, h } from "../dom.js";
 import { certaintyBadge, rankName, streamerLink, videoBadges } from "../parts/badges.js";
 import { crop } from "../parts/crops.js";
-import { staleVideoButton, wrongNameButton } from "../parts/reports.js";
+import { staleVideoButton, wrongNameButton, wrongResultButton } from "../parts/reports.js";
+import { resultBadge } from "../parts/results.js";
 import { copyButton } from "../parts/sharing.js";
 import { missingPage } from "../parts/states.js";
 import { plainLink, theatre } from "../parts/theatre.js";
 import { remember } from "../router.js";
-import { headline, moment, nameOf, titleOf } from "../wording.js";
+import { counted, headline, moment, nameOf, titleOf } from "../wording.js";
 
 export async function matchupPage(parameters) {
   const id = parameters.get("matchup");
@@ -21,9 +22,9 @@ export async function matchupPage(parameters) {
 
   const heading = h("h1");
   const details = h("div.particulars");
-  const { element } = theatre(vod, matchups, first, (matchup) => {
+  const { element } = theatre(vod, matchups, first, (matchup, jump) => {
     fill(heading, nameOf(matchup), matchup.streamer && [h("em", " vs "), matchup.streamer]);
-    fill(details, particulars(matchup));
+    fill(details, particulars(matchup, jump));
     if (heading.isConnected) {
       remember({}, pageLink({ matchup: matchup.id }));
       document.title = `${headline(matchup)} · Bazaar Ghost`;
@@ -32,7 +33,7 @@ export async function matchupPage(parameters) {
   return { title: headline(first), content: h("div.column.page", heading, element, details) };
 }
 
-function particulars(matchup) {
+function particulars(matchup, jump) {
   const row = (label, ...value) => value.some(Boolean) && h("div", h("dt", label), h("dd", value));
   const player = matchup.name && h("a", { href: pageLink({ player: matchup.name }) }, nameOf(matchup));
   const video = h("a", { href: pageLink({ vod: matchup.vod_id, at: matchup.id }) }, titleOf(matchup));
@@ -40,12 +41,22 @@ function particulars(matchup) {
     h(
       "dl.card.record",
       row("Ghost", player || nameOf(matchup), certaintyBadge(matchup), matchup.state === "partial" && h("span.fact", "End covered on screen")),
+      row("Result", resultBadge(matchup, { yours: true })),
+      row("Day", matchup.day, Number.isInteger(matchup.wins) && h("span.fact", `The streamer had ${counted(matchup.wins, "win")}`)),
       row("On screen", crop(matchup)),
       row("Rank", rankName(matchup.rank)),
       row("Streamer", streamerLink(matchup)),
       row("Played", matchup.played_at && moment(matchup.played_at)),
       row("Video", video, videoBadges(matchup)),
     ),
-    h("div.buttons", plainLink(matchup), copyButton({ matchup: matchup.id }), wrongNameButton(matchup), staleVideoButton(matchup.vod_id)),
+    h(
+      "div.buttons",
+      jump,
+      plainLink(matchup),
+      copyButton({ matchup: matchup.id }),
+      wrongNameButton(matchup),
+      wrongResultButton(matchup),
+      staleVideoButton(matchup.vod_id),
+    ),
   ];
 }

@@ -5,6 +5,7 @@ import { gem, rankName, stats } from "../parts/badges.js";
 import { matchupCard } from "../parts/matchup-card.js";
 import { nameChips } from "../parts/name-chips.js";
 import { appendAll, paged } from "../parts/paging.js";
+import { recordChart } from "../parts/results.js";
 import { copyButton, feedButton } from "../parts/sharing.js";
 import { missingPage } from "../parts/states.js";
 import { ago, noun, number } from "../wording.js";
@@ -17,7 +18,7 @@ export async function playerPage(parameters) {
   const [[player], similar, { moreButton }] = await Promise.all([
     rpc("get_player", { name }),
     rpc("suggest_names", { query: name }),
-    paged("search_matchups", { query: name, loosest: "exact" }, (rows) => appendAll(list, rows.map((row) => matchupCard(row)))),
+    paged("search_matchups", { query: name, loosest: "exact" }, (rows) => appendAll(list, rows.map((row) => matchupCard(row, { yours: true })))),
   ]);
   if (!player) {
     const search = h("a.button.primary", { href: pageLink({ q: name }) }, "Search for similar names");
@@ -41,6 +42,7 @@ export async function playerPage(parameters) {
         player.latest_rank && [rankName(player.latest_rank), "latest rank"],
         player.latest_at && [ago(player.latest_at), "last seen"],
       ]),
+      recordChart(player),
       aliases.length > 0 && nameChips("Perhaps also read as", aliases),
       h("section", h("div.section-head", h("h2", "Fights, newest first")), list),
       moreButton,

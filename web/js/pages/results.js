@@ -52,7 +52,7 @@ function groupedByKind() {
     return last.list;
   }
 
-  const add = (rows) => rows.map((row) => listFor(row.match).appendChild(matchupCard(row, { showMatch: true })));
+  const add = (rows) => rows.map((row) => listFor(row.match).appendChild(matchupCard(row, { showMatch: true, yours: ["exact", "case"].includes(row.match) })));
   return { element, add };
 }
 

@@ -3,6 +3,8 @@ import { pageLink } from "../config.js";
 import { fill, h, icon, unseen } from "../dom.js";
 import { avatar, gem, liveBadge, rankName, streamerLink, videoBadges, when } from "../parts/badges.js";
 import { staleVideoButton } from "../parts/reports.js";
+import { dayBadge, resultBadge } from "../parts/results.js";
+import { endedBy, recordOf, runsOf } from "../parts/runs.js";
 import { copyButton } from "../parts/sharing.js";
 import { emptyState, missingPage } from "../parts/states.js";
 import { plainLink, theatre } from "../parts/theatre.js";
@@ -35,18 +37,26 @@ export async function vodPage(parameters) {
 
 function programme(vod, matchups, first) {
   const buttons = h("div.buttons");
-  const rows = matchups.map((matchup) => fightRow(matchup, (event) => playFromLink(event, matchup)));
-  const { element, playFromLink } = theatre(vod, matchups, first, (current) => {
+  const runs = runsOf(matchups);
+  const enders = runs.map((run, index) => endedBy(run, runs[index + 1]));
+  const rows = new Map(matchups.map((each) => [each, fightRow(each, enders.includes(each), (event) => playFromLink(event, each))]));
+  const { element, playFromLink } = theatre(vod, matchups, first, (current, jump) => {
     const share = { vod: vod.id, at: current.id };
-    fill(buttons, plainLink(current), copyButton(share), staleVideoButton(vod.id));
-    rows.forEach((row, index) => row.setAttribute("aria-current", matchups[index] === current));
+    fill(buttons, plainLink(current), jump, copyButton(share), staleVideoButton(vod.id));
+    rows.forEach((row, matchup) => row.setAttribute("aria-current", matchup === current));
     if (buttons.isConnected) remember({}, pageLink(share));
   });
   const heading = h("div.section-head", h("h2", `${counted(matchups.length, "fight")} in this video`));
-  return [element, buttons, h("section", heading, h("ol.fights", rows))];
+  const section = (run, index) =>
+    h(
+      "div.run",
+      run.some(({ day }) => day) && h("h3", `Run ${index + 1}`, recordOf(run) && h("span.muted", ` · ${vod.streamer ?? "The streamer"}: ${recordOf(run)}`)),
+      h("ol.fights", run.map((matchup) => rows.get(matchup))),
+    );
+  return [element, buttons, h("section", heading, runs.map(section))];
 }
 
-const fightRow = (matchup, onclick) =>
+const fightRow = (matchup, endedTheRun, onclick) =>
   h(
     "li.card",
     h(
@@ -54,7 +64,11 @@ const fightRow = (matchup, onclick) =>
       { href: matchup.url, target: "_blank", rel: "noopener", onclick },
       unseen("Watch "),
       gem(matchup.rank, 30),
-      h(matchup.name ? "span.name" : "span.name.nameless", nameOf(matchup)),
+      h(
+        "span.about",
+        h(matchup.name ? "span.name" : "span.name.nameless", nameOf(matchup)),
+        h("span.facts", dayBadge(matchup), resultBadge(matchup), endedTheRun && h("span.ender", "Ended the run")),
+      ),
       unseen(`, ${rankName(matchup.rank)}, at `),
       h("span.clock", clock(matchup.time)),
     ),

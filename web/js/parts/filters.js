@@ -1,4 +1,4 @@
-// Narrow a search by streamer, rank and date. The filters live in the address.
+// Narrow a search by streamer, rank, result, day and date. The filters live in the address.
 import { allStreamers } from "../api.js";
 import { pageLink } from "../config.js";
 import { fill, h, icon, toast } from "../dom.js";
@@ -6,7 +6,8 @@ import { go } from "../router.js";
 import { capitalised, RANKS } from "../wording.js";
 import { explain } from "./states.js";
 
-const FILTERS = ["streamer", "rank", "from", "to"];
+const FILTERS = ["streamer", "rank", "from", "to", "winner", "day"];
+const DAYS = Array.from({ length: 20 }, (_, index) => String(index + 1));
 let knownStreamers;
 
 export const activeFilters = (parameters) => FILTERS.filter((name) => parameters.get(name));
@@ -19,8 +20,8 @@ function startOfDay(date, daysLater = 0) {
 }
 
 export function filterArguments(parameters) {
-  const [streamer, rank, from, to] = FILTERS.map((name) => parameters.get(name));
-  const all = { streamer, rank, since: from && startOfDay(from), until: to && startOfDay(to, 1) };
+  const [streamer, rank, from, to, winner, day] = FILTERS.map((name) => parameters.get(name));
+  const all = { streamer, rank, winner, day: DAYS.includes(day) && Number(day), since: from && startOfDay(from), until: to && startOfDay(to, 1) };
   return Object.fromEntries(Object.entries(all).filter(([, value]) => value));
 }
 
@@ -59,6 +60,8 @@ export function filterPanel(parameters) {
 
   listStreamers(knownStreamers ?? []);
   const ranks = RANKS.map((rank) => option("rank", rank, capitalised(rank)));
+  const results = [option("winner", "ghost", "Ghost won"), option("winner", "streamer", "Ghost lost")];
+  const days = DAYS.map((day) => option("day", day, `Day ${day}`));
   return h(
     "details.filters",
     { open: active > 0, ontoggle: (event) => event.target.open && !knownStreamers && loadStreamers() },
@@ -68,6 +71,8 @@ export function filterPanel(parameters) {
       { onsubmit: apply },
       h("label", "Streamer", streamers),
       h("label", "Rank", h("select", { name: "rank" }, option("rank", "", "Any rank"), ranks)),
+      h("label", "Result", h("select", { name: "winner" }, option("winner", "", "Any result"), results)),
+      h("label", "Day of the run", h("select", { name: "day" }, option("day", "", "Any day"), days)),
       h("label", "From", date("from")),
       h("label", "To", date("to")),
       h(

@@ -5,16 +5,17 @@ import { clock, headline, MATCH_KINDS, PLATFORMS, titleOf } from "../wording.js"
 import { avatar, certaintyBadge, plate, rankName, streamerLink, videoBadges, when } from "./badges.js";
 import { crop } from "./crops.js";
 import { canEmbed, embed, flagIfStale } from "./embed.js";
+import { atResult, dayBadge, jumpLink, resultBadge } from "./results.js";
 import { copyButton } from "./sharing.js";
 
 let foldOpenCard = () => {};
 
-export function matchupCard(matchup, { showMatch = false } = {}) {
+export function matchupCard(matchup, { showMatch = false, yours = false } = {}) {
   const outward = { href: matchup.url, target: "_blank", rel: "noopener" };
   const plainLabel = `Open on ${PLATFORMS[matchup.platform]} at ${clock(matchup.time)}`;
   const watch = h(
     "a.button.primary.watch",
-    { ...outward, onclick: play },
+    { ...outward, onclick: (event) => play(event, matchup) },
     icon("play"),
     "Watch ",
     unseen(`${headline(matchup)} at `),
@@ -35,6 +36,9 @@ export function matchupCard(matchup, { showMatch = false } = {}) {
     ),
     h(
       "p.facts",
+      resultBadge(matchup, { yours }),
+      dayBadge(matchup),
+      jumpLink("a.jump", matchup, (event) => play(event, atResult(matchup))),
       showMatch && h("span.kind", { "data-kind": matchup.match }, MATCH_KINDS[matchup.match].label),
       h("span.fact", rankName(matchup.rank)),
       certaintyBadge(matchup),
@@ -53,13 +57,13 @@ export function matchupCard(matchup, { showMatch = false } = {}) {
     if (!event.target.closest("a, button, .unfolded") && getSelection().isCollapsed) watch.click();
   }
 
-  function play(event) {
+  function play(event, moment) {
     flagIfStale(matchup);
     if (!isPlainClick(event) || !canEmbed(matchup, card.clientWidth)) return;
     event.preventDefault();
     foldOpenCard();
     const close = h("button.button.quiet", { type: "button", onclick: closeAndReturn }, icon("close"), "Close the video");
-    const unfolded = h("div.unfolded", embed(matchup), close);
+    const unfolded = h("div.unfolded", embed(moment), close);
     foldOpenCard = () => unfolded.remove();
     card.append(unfolded);
     card.scrollIntoView({ block: "nearest", behavior: "smooth" });

@@ -2,6 +2,7 @@
 import { rpc } from "../api.js";
 import { h, icon, toast } from "../dom.js";
 import { nameOf } from "../wording.js";
+import { ask, textField } from "./dialog.js";
 import { explain } from "./states.js";
 
 export function wrongNameButton(matchup) {
@@ -10,49 +11,28 @@ export function wrongNameButton(matchup) {
   return h("button.button.quiet", { type: "button", onclick: () => askForName(matchup) }, icon("flag"), "Report a wrong name");
 }
 
-function askForName(matchup) {
-  const problem = h("p.problem", { id: "report-problem", role: "alert" });
-  const input = h("input", {
-    value: matchup.name,
-    required: true,
-    maxlength: 32,
-    autocomplete: "off",
-    autocapitalize: "none",
-    spellcheck: "false",
-    "aria-describedby": "report-problem",
+const askForName = (matchup) =>
+  ask({
+    title: "Report a wrong name",
+    lead: ["We have this ghost as ", h("strong", nameOf(matchup)), ". Only your suggestion is sent."],
+    fields: textField("The name in the video", { name: "name", value: matchup.name, maxlength: 32 }),
+    send: ({ name }) => rpc("report_wrong_name", { id: matchup.id, suggested_name: name }),
+    thanks: "Thank you. We'll compare it with the video, and correct the name if it is wrong.",
   });
 
-  async function send(event) {
-    event.preventDefault();
-    try {
-      await rpc("report_wrong_name", { id: matchup.id, suggested_name: input.value });
-      dialog.close();
-      toast("Thank you. We'll compare it with the video, and correct the name if it is wrong.");
-    } catch (error) {
-      problem.textContent = explain(error);
-    }
-  }
-
-  const dialog = h(
-    "dialog.card",
-    { "aria-labelledby": "report-title", onclose: () => dialog.remove() },
-    h(
-      "form",
-      { onsubmit: send },
-      h("h2", { id: "report-title" }, "Report a wrong name"),
-      h("p.muted", "We have this ghost as ", h("strong", nameOf(matchup)), ". Only your suggestion is sent."),
-      h("label", "The name in the video", input),
-      problem,
-      h(
-        "div.buttons",
-        h("button.button.primary", { type: "submit" }, "Send report"),
-        h("button.button.quiet", { type: "button", onclick: () => dialog.close() }, "Cancel"),
-      ),
-    ),
-  );
-  document.body.append(dialog);
-  dialog.showModal();
-  input.select();
+export function wrongResultButton(matchup) {
+  const title = matchup.winner ? "Report a wrong result" : "Report the result";
+  const choice = (value, label) =>
+    h("label", h("input", { type: "radio", name: "winner", value, required: true, checked: Boolean(matchup.winner) && matchup.winner !== value }), label);
+  const onclick = () =>
+    ask({
+      title,
+      lead: "Who won, in the video? Only your answer is sent.",
+      fields: h("fieldset.choices", { "aria-label": "The winner" }, choice("ghost", "The ghost"), choice("streamer", "The streamer")),
+      send: ({ winner }) => rpc("report_wrong_result", { id: matchup.id, winner }),
+      thanks: "Thank you. We'll compare it with the video, and correct the result if it is wrong.",
+    });
+  return h("button.button.quiet", { type: "button", onclick }, icon("flag"), title);
 }
 
 export function staleVideoButton(vodId) {

@@ -3,9 +3,10 @@ import { announce, fill, h, icon, isPlainClick } from "../dom.js";
 import { clock, headline, nameOf, PLATFORMS } from "../wording.js";
 import { avatar, plate } from "./badges.js";
 import { canEmbed, embed, flagIfStale } from "./embed.js";
+import { atResult, jumpLink } from "./results.js";
 import { timeline } from "./timeline.js";
 
-// `onShow` is called with each matchup that takes the stage, the first included.
+// `onShow` is called with each matchup that takes the stage, the first included, and a button to its result.
 export function theatre(vod, matchups, first, onShow) {
   const stage = h("div.stage");
   const line = timeline(vod, matchups, show);
@@ -15,17 +16,17 @@ export function theatre(vod, matchups, first, onShow) {
   let current;
   let playing = false;
 
-  function show(matchup, { play = playing } = {}) {
+  function show(matchup, { play = playing, moment = matchup } = {}) {
     const index = matchups.indexOf(matchup);
     if (current) announce(`${headline(matchup)} at ${clock(matchup.time)}`);
     current = matchup;
     playing = play && canEmbed(matchup, stage.clientWidth);
-    fill(stage, playing ? embed(matchup) : poster(matchup));
+    fill(stage, playing ? embed(moment) : poster(matchup));
     line.mark(matchup);
     position.textContent = `${index + 1} of ${matchups.length}`;
     label(previous, matchups[index - 1], (words) => [icon("previous"), words("Previous")]);
     label(next, matchups[index + 1], (words) => [words("Next"), icon("next")]);
-    onShow(matchup);
+    onShow(matchup, jumpLink("a.button", matchup, (event) => playFromLink(event, matchup, atResult(matchup))));
   }
 
   // Not `disabled`, which would drop the focus on reaching either end.
@@ -40,11 +41,11 @@ export function theatre(vod, matchups, first, onShow) {
   }
 
   // For a link to the matchup's moment: plays it here if a player fits, and otherwise lets the link open.
-  function playFromLink(event, matchup) {
+  function playFromLink(event, matchup, moment = matchup) {
     flagIfStale(matchup);
     if (!isPlainClick(event) || !canEmbed(matchup, stage.clientWidth)) return;
     event.preventDefault();
-    show(matchup, { play: true });
+    show(matchup, { play: true, moment });
     stage.scrollIntoView({ block: "nearest", behavior: "smooth" });
     stage.firstChild.focus({ preventScroll: true });
   }

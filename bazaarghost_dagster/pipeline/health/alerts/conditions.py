@@ -3,15 +3,24 @@
 Each opens at one threshold and closes at a safer one, so that a figure near the limit does not make it flap.
 """
 
+from datetime import timedelta
+
 from bazaarghost_dagster.base.home import Home
-from bazaarghost_dagster.base.wording import counted, duration, number
+from bazaarghost_dagster.base.wording import counted, duration, number, percent
 from bazaarghost_dagster.pipeline.health import kinds
 from bazaarghost_dagster.pipeline.health.disk import disk_shortage
 from bazaarghost_dagster.pipeline.health.problems import DAEMON_HEARTBEAT, DAEMON_SILENCE_SECONDS
 from bazaarghost_dagster.pipeline.health.settings import OpsSettings
 from bazaarghost_dagster.pipeline.publishing.settings import PublishingSettings
 from bazaarghost_dagster.stores.control import key_values, ops_views, symptoms
-from bazaarghost_dagster.stores.control.incidents import PUBLISHING_FAILED, close_incident, open_incident, open_keys
+from bazaarghost_dagster.stores.control.incidents import (
+    PUBLISHING_FAILED,
+    SKIPPING_MISSED,
+    close_after,
+    close_incident,
+    open_incident,
+    open_keys,
+)
 from bazaarghost_dagster.stores.postgres.connection import Connection
 
 LAST_WATCH = "last_watch"
@@ -25,6 +34,7 @@ _ATTEMPTS_JUDGED = 50
 _FEWEST_FAILURES, _FEWEST_CHUNKS = 5, 3
 _FAILING_SHARE, _RECOVERED_SHARE = 0.3, 0.1
 _COLLAPSED_SHARE = 0.25
+_RESULTS_DROPPED_SHARE = 0.6
 _FEWEST_FOR_A_PATCH = 3
 
 
@@ -45,6 +55,8 @@ def evaluate(home: Home, control: Connection) -> None:
     _judge_failures(control)
     if key_values.age(control, YIELD_JUDGED) > _YIELD_EVERY_SECONDS:
         _judge_yield(control)
+        _judge_results(control)
+        close_after(control, SKIPPING_MISSED, timedelta(days=1))
         key_values.note(control, YIELD_JUDGED)
 
 
@@ -86,17 +98,49 @@ def _judge_failures(control: Connection) -> None:
 
 
 def _judge_yield(control: Connection) -> None:
-    """An incident for each streamer, but one for all when most are hit, as by a game patch."""
-    streamers, prefix = [s for s in ops_views.streamer_health(control) if s.has_baseline], f"{kinds.YIELD_COLLAPSE}:"
-    dropped = {prefix + each.streamer_id: each for each in streamers if each.yield_dropped}
-    collapsed = {key: s for key, s in dropped.items() if s.recent_matchups < _COLLAPSED_SHARE * s.expected_matchups}
+    judged = [each for each in ops_views.streamer_health(control) if each.has_baseline]
+    dropped = [each for each in judged if each.yield_dropped]
+    collapsed = {
+        s.streamer_id: (
+            s.streamer,
+            f"{counted(s.recent_matchups, 'matchup')} in the latest {number(s.recent_hours)} h of video, "
+            f"where {s.expected_matchups:.0f} are usual",
+        )
+        for s in dropped
+        if s.recent_matchups < _COLLAPSED_SHARE * s.expected_matchups
+    }
+    _judge_streamers(control, kinds.YIELD_COLLAPSE, "Yield", len(judged), {s.streamer_id for s in dropped}, collapsed)
+
+
+def _judge_results(control: Connection) -> None:
+    judged = [each for each in ops_views.known_results(control) if each.has_baseline]
+    dropped = {each.streamer_id for each in judged if each.is_under(_RESULTS_DROPPED_SHARE)}
+    collapsed = {
+        s.streamer_id: (
+            s.streamer,
+            f"{percent(s.recent_share)} of the latest {s.recent_fights} fights have a result, "
+            f"where {percent(s.usual_share)} is usual",
+        )
+        for s in judged
+        if s.is_under(_COLLAPSED_SHARE)
+    }
+    _judge_streamers(control, kinds.RESULTS_COLLAPSE, "The share of known results", len(judged), dropped, collapsed)
+
+
+def _judge_streamers(
+    control: Connection, kind: str, figure: str, judged: int, dropped: set[str], collapsed: dict[str, tuple[str, str]]
+) -> None:
+    """An incident for each streamer, but one for all when most are hit, as by a game patch.
+
+    `collapsed` gives a name and a finding by streamer id. An incident lasts until its streamer has left `dropped`.
+    """
     problem = None
-    if len(collapsed) >= max(_FEWEST_FOR_A_PATCH, len(streamers) / 2):
-        names = ", ".join(sorted(each.streamer for each in collapsed.values()))
-        problem = f"Yield has collapsed for {len(collapsed)} of {len(streamers)} streamers, as after a patch: {names}."
-    _judge(control, kinds.YIELD_COLLAPSE, problem, has_recovered=len(dropped) < _FEWEST_FOR_A_PATCH)
-    already_open = open_keys(control)
-    close_incident(control, *(key for key in already_open if key.startswith(prefix) and key not in dropped))
-    for key, each in collapsed.items() if kinds.YIELD_COLLAPSE not in already_open else ():
-        found = f"{counted(each.recent_matchups, 'matchup')} in the latest {number(each.recent_hours)} h of video"
-        open_incident(control, key, f"{each.streamer}: {found}, where {each.expected_matchups:.0f} are usual.")
+    if len(collapsed) >= max(_FEWEST_FOR_A_PATCH, judged / 2):
+        names = ", ".join(sorted(name for name, _ in collapsed.values()))
+        problem = f"{figure} has collapsed for {len(collapsed)} of {judged} streamers, as after a patch: {names}."
+    _judge(control, kind, problem, has_recovered=len(dropped) < _FEWEST_FOR_A_PATCH)
+
+    already_open, prefix = open_keys(control), f"{kind}:"
+    close_incident(control, *(k for k in already_open if k.startswith(prefix) and k[len(prefix) :] not in dropped))
+    for streamer_id, (name, finding) in collapsed.items() if kind not in already_open else ():
+        open_incident(control, prefix + streamer_id, f"{name}: {finding}.")

@@ -71,7 +71,7 @@ def test_an_import_spares_a_rescan_but_never_overrules_one_or_a_later_decision(i
     path = export(index)
     index.regain(waiting, rescanned)
     index.scan(rescanned, "Newer")
-    moderation.restore_name(index.stores, f"{waiting.id}-100")
+    moderation.undo_corrections(index.stores, f"{waiting.id}-100")
     assert import_export(index.stores, path).matchups == 1
     index.publish()
     assert (index.published_names(), waiting_chunks(index.control)) == (["Marr0w", "Newer"], [])

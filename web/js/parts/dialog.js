@@ -1,0 +1,55 @@
+// A small form over the page, whose answer goes to the operator's inbox.
+
+import { h, toast } from "../dom.js";
+import { explain } from "./states.js";
+
+// `send` is given the form's values by name, and `thanks` is shown once it has succeeded.
+export function ask({ title, lead, fields, submit = "Send report", send, thanks }) {
+  const problem = h("p.problem", { id: "report-problem", role: "alert" });
+
+  async function onsubmit(event) {
+    event.preventDefault();
+    try {
+      await send(Object.fromEntries(new FormData(event.target)));
+      dialog.close();
+      toast(thanks);
+    } catch (error) {
+      problem.textContent = explain(error);
+    }
+  }
+
+  const dialog = h(
+    "dialog.card",
+    { "aria-labelledby": "report-title", onclose: () => dialog.remove() },
+    h(
+      "form",
+      { onsubmit },
+      h("h2", { id: "report-title" }, title),
+      h("p.muted", lead),
+      fields,
+      problem,
+      h(
+        "div.buttons",
+        h("button.button.primary", { type: "submit" }, submit),
+        h("button.button.quiet", { type: "button", onclick: () => dialog.close() }, "Cancel"),
+      ),
+    ),
+  );
+  document.body.append(dialog);
+  dialog.showModal();
+  dialog.querySelector("input").select();
+}
+
+export const textField = (label, attributes) =>
+  h(
+    "label",
+    label,
+    h("input", {
+      required: true,
+      autocomplete: "off",
+      autocapitalize: "none",
+      spellcheck: "false",
+      "aria-describedby": "report-problem",
+      ...attributes,
+    }),
+  );

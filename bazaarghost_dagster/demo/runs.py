@@ -37,7 +37,7 @@ class Fight(NamedTuple):
 
 
 class Scene(NamedTuple):
-    """A matchup screen that begins to fade in at `time`. A name of None is masked. Only a `fight` has a clock."""
+    """A matchup screen that fades in from `time`. A name of None is masked. The clock ignores one without a `fight`."""
 
     time: float
     name: str | None
@@ -51,8 +51,8 @@ class Scene(NamedTuple):
 
 def face_at(scenes: Sequence[Scene], time: float) -> ClockFace | None:
     """The clock on the board. The hours of a day share evenly the time between two fights."""
-    past = next((scene for scene in reversed(scenes) if scene.time <= time), None)
-    coming = next((scene for scene in scenes if scene.time > time), None)
+    past = next((scene for scene in reversed(scenes) if scene.fight and scene.time <= time), None)
+    coming = next((scene for scene in scenes if scene.fight and scene.time > time), None)
     dawn = 0.0
     if past and (fight := past.fight):
         if time < past.decided:

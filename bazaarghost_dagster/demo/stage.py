@@ -38,7 +38,7 @@ _VODS = (
         [
             Scene(52, "xiaoyu88", "bronze", Fight(4, 3, "streamer")),
             Scene(183, "Marrowind", "gold", Fight(5, 4, "ghost")),
-            Scene(330, "Tin.Teapot", "silver"),  # with its clock hidden
+            Scene(330, "Tin.Teapot", "silver", Fight(6, 4, None, prestige=15)),
         ],
     ),
 )

@@ -7,14 +7,16 @@ import sys
 import tempfile
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from itertools import pairwise
 from multiprocessing import get_context
 from pathlib import Path
 
-from benchmarks.worker.scoring import Outcome, figures, in_band, run_trial
+from benchmarks.worker.scoring import Outcome, Trial, clock_figures, figures, in_band, run_trial
 
-PARTS = ("accuracy", "robustness", "cost")
-ACCURACY_SEEDS, ROBUSTNESS_SEED, COST_SEED = range(111, 116), 211, 301
+PARTS = ("accuracy", "robustness", "clock", "cost")
+ACCURACY_SEEDS, ROBUSTNESS_SEED, CLOCK_SEED, COST_SEED = range(111, 116), 211, 251, 301
+FAR_AWAY = 0.08  # seconds added to each request
 BANDS = (0, 0.5, 0.9, 0.99, 2)
 COST_ROUNDS = 3
 WORKER = [str(Path(sys.executable).with_name("sfot")), "run", "--requests-per-second", "10000"]
@@ -26,6 +28,7 @@ def main() -> None:
     parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the reels here, and reuse them")
     parser.add_argument("--reels", type=Path, nargs="+", help="measure accuracy on these reels instead of our own")
     parser.add_argument("--speed-reel", type=Path, help="measure cost on this reel instead of our own")
+    parser.add_argument("--source-reel", type=Path, help="and on this one, without transcodes")
     parser.add_argument("--reference", type=shlex.split, help="another scanner's command; the reel's URL is added")
     parser.add_argument("--engines", nargs="+", default=["ppocr", "tesseract"])
     parser.add_argument("--faults", action="store_true", help="list each mistake on standard error")
@@ -63,30 +66,43 @@ class Bench:
         everything = [outcome for outcomes in results.values() for outcome in outcomes]
         _table("wrong names by confidence", {"all conditions": _bands(everything)})
 
+    def clock(self) -> None:
+        sizes = {
+            "480p and 160p": 100,
+            "360p only": 40,
+            "letterboxed to 75%": 20,
+            "boxes covered": 12,
+            "clock covered": 12,
+        }
+        reels = {reel.name: reel for reel in self._arguments.reels or ()} or {
+            name: self._reel(f"clock-{index}", CLOCK_SEED + index, size, name, spacing=130)
+            for index, (name, size) in enumerate(sizes.items())
+        }
+        _table("reel", {name: clock_figures(self._outcomes(reel)) for name, reel in reels.items()})
+
     def cost(self) -> None:
-        reel = self._arguments.speed_reel or self._reel("speed", COST_SEED, 8, spacing=225, fps=30)
-        long_reel = _apart(_repeat, reel, self._folder / "long")
-        reference = [sys.executable, str(Path(__file__).with_name("reference.py")), str(self._footage)]
-        runs = {"reference": (reel, self._arguments.reference or reference)}
-        runs |= {engine: (reel, [*WORKER, "--ocr-engine", engine]) for engine in self._arguments.engines}
-        rounds = [{name: run_trial(*run) for name, run in runs.items()} for _ in range(COST_ROUNDS)]
-        trials = {
-            name: sorted((each[name] for each in rounds), key=lambda trial: trial.cpu_seconds)[COST_ROUNDS // 2]
-            for name in runs
-        }
-        trials["ppocr, ten times as long"] = run_trial(long_reel, WORKER)
-        base = trials["reference"]
-        rows = {
-            name: {
-                "CPU s": f"{trial.cpu_seconds:.2f}",
-                "of the reference": f"{trial.cpu_seconds / base.cpu_seconds:.1%}",
-                "MB fetched": f"{trial.fetched_mb:.0f} ({trial.fetched_mb / base.fetched_mb:.0%})",
-                "peak MB": f"{trial.peak_mb:.0f}",
-                "recall": figures(trial.outcomes)["recall"],
+        chosen, timing = self._arguments, {"spacing": 225, "fps": 30}
+        speed = chosen.speed_reel or self._reel("speed", COST_SEED, 8, "480p and 160p", **timing)
+        source = chosen.source_reel or self._reel("source", COST_SEED, 4, "1080p only", **timing)
+        reference = chosen.reference or [
+            sys.executable,
+            str(Path(__file__).with_name("reference.py")),
+            str(self._footage),
+        ]
+        for title, reel in (("with transcodes", speed), ("without transcodes", source)):
+            runs = {
+                "reference": partial(run_trial, reel, reference),
+                "worker": partial(run_trial, reel, WORKER),
+                "worker, 80 ms a request": partial(run_trial, reel, WORKER, latency=FAR_AWAY),
+                "worker, not skipping": partial(run_trial, reel, [*WORKER, "--no-skip"]),
+                "worker, ranges ignored": partial(run_trial, reel, WORKER, honours_ranges=False),
             }
-            for name, trial in trials.items()
-        }
-        _table("scanner", rows)
+            rounds = [{name: run() for name, run in runs.items()} for _ in range(COST_ROUNDS)]
+            by_cost = {name: sorted((each[name] for each in rounds), key=lambda t: t.cpu_seconds) for name in runs}
+            trials = {name: ordered[COST_ROUNDS // 2] for name, ordered in by_cost.items()}
+            long_reel = _apart(_repeat, reel, self._folder / f"long-{reel.name}")
+            trials["worker, ten times as long"] = run_trial(long_reel, WORKER)
+            _table(title, {name: _costs(trial, trials["reference"]) for name, trial in trials.items()})
 
     def _reel(self, name: str, seed: int, matchups: int, condition: str = "unchanged", **timing: int) -> Path:
         return _apart(_write, self._folder / name, self._footage, seed, matchups, condition, timing)
@@ -107,16 +123,28 @@ def _apart(function, *arguments) -> Path:
 
 
 def _write(folder: Path, footage: Path, seed: int, matchups: int, condition: str, timing: dict[str, int]) -> Path:
-    from benchmarks.worker.conditions import CONDITIONS
+    from benchmarks.worker.conditions import CONDITIONS, RUN_CONDITIONS
     from benchmarks.worker.reels import Plan, write_reel
 
-    return write_reel(folder, footage, Plan(seed, matchups, condition=CONDITIONS[condition], **timing))
+    has_runs = condition in RUN_CONDITIONS
+    plan = Plan(seed, matchups, condition=(CONDITIONS | RUN_CONDITIONS)[condition], has_runs=has_runs, **timing)
+    return write_reel(folder, footage, plan)
 
 
 def _repeat(reel: Path, folder: Path) -> Path:
     from benchmarks.worker.reels import repeat_reel
 
     return repeat_reel(reel, folder, 10)
+
+
+def _costs(trial: Trial, reference: Trial) -> dict[str, str]:
+    return {
+        "CPU s": f"{trial.cpu_seconds:.1f} ({reference.cpu_seconds / trial.cpu_seconds:.1f}x)",
+        "MB fetched": f"{trial.fetched_mb:.0f} ({reference.fetched_mb / trial.fetched_mb:.1f}x)",
+        "wall s": f"{trial.wall_seconds:.1f}",
+        "peak MB": f"{trial.peak_mb:.0f}",
+        "recall": figures(trial.outcomes)["recall"],
+    }
 
 
 def _bands(outcomes: Sequence[Outcome]) -> dict[str, str]:

@@ -41,6 +41,24 @@ def _inset(across: float, down: float) -> Condition:
     return Condition(distort)
 
 
+def _covering(rows: slice) -> Condition:
+    def distort(frame: Pixels) -> Pixels:
+        covered = frame.copy()
+        covered[rows, :300] = frame[rows, 600:900]
+        return covered
+
+    return Condition(distort)
+
+
+# For reels of whole runs.
+RUN_CONDITIONS = {
+    "480p and 160p": Condition(),
+    "360p only": Condition(heights=(360,)),
+    "letterboxed to 75%": _inset(0.75, 0.75),
+    "boxes covered": _covering(slice(200, 316)),
+    "clock covered": _covering(slice(200, 520)),
+    "1080p only": Condition(heights=(1080,)),
+}
 CONDITIONS = {
     "unchanged": Condition(),
     "brightness x0.6": _levels(lambda level: level * 0.6),

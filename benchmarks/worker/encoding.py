@@ -9,7 +9,7 @@ from bazaarghost_dagster.demo.packing import TICKS, CodedPicture, Packer
 
 FULL_RATE = 30
 SEGMENT_SECONDS, KEYFRAME_SECONDS, FINEST_QUANTISER = 10, 2, 29
-TWITCH_KILOBITS = {160: 230, 360: 630, 480: 1400, 720: 2300}
+TWITCH_KILOBITS = {160: 230, 360: 630, 480: 1400, 720: 2300, 1080: 6000}
 
 
 class Rendition:

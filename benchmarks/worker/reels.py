@@ -13,8 +13,10 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from bazaarghost_dagster.demo.runs import SCREEN_SECONDS
 from benchmarks.worker.conditions import CONDITIONS, Condition
 from benchmarks.worker.encoding import Rendition
+from benchmarks.worker.runs import Runs
 from sfot.labels import read_labels
 from sfot.vision.geometry import RANKS, Place
 from sfot.vision.picture import Pixels
@@ -34,6 +36,7 @@ class Plan:
     spacing: int = 16  # mean seconds from one matchup to the next
     fps: int = 1  # at 30, segments are padded to Twitch's bit rates
     condition: Condition = CONDITIONS["unchanged"]
+    has_runs: bool = False  # with a running clock, which needs a `spacing` of 120 or more
 
 
 def write_reel(folder: Path, footage: Path, plan: Plan) -> Path:
@@ -79,15 +82,22 @@ def repeat_reel(source: Path, folder: Path, times: int) -> Path:
 def _frames(footage: Path, plan: Plan, labels: list[dict[str, Any]]) -> Iterator[Pixels]:
     """Half the gameplay shots are rolled by a random amount, which brings their tooltips to the plate's place."""
     rng, artwork = random.Random(plan.seed), Artwork(footage, held_out=True)
+    runs = Runs(footage, plan.matchups, plan.spacing, rng) if plan.has_runs else None
     for number in range(plan.matchups):
         screen, label = _matchup_screen(footage, artwork, KINDS[number % len(KINDS)], plan.condition, rng)
         length = rng.uniform(5, 6) if rng.random() < 0.95 else 11
         start = rng.uniform(2, plan.spacing - 2 - length)
+        if runs:
+            scene = runs.scenes[number]
+            start, length = scene.time - number * plan.spacing, SCREEN_SECONDS
+            label |= scene.fight._asdict() | {"decided": scene.decided}
         labels.append(label | {"start": round(number * plan.spacing + start, 2)})
         for index in range(plan.spacing * plan.fps):
             if index % (4 * plan.fps) == 0:
                 roll = (rng.randrange(200, 440), rng.randrange(480)) if rng.random() < 0.5 else (0, 0)
-                shot = np.roll(rng.choice(artwork.stills), roll, (0, 1))
+                shot = board = np.roll(rng.choice(artwork.stills), roll, (0, 1))
+            if runs and index % plan.fps == 0:
+                shot = runs.shot(board, roll, number * plan.spacing + index // plan.fps)
             elapsed = index / plan.fps - start
             if not 0 < elapsed < length:
                 yield shot

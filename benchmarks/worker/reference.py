@@ -58,12 +58,14 @@ class Emblem:
 
 def keyframe_boxes(master_url: str) -> Iterator[tuple[float, np.ndarray]]:
     by_height = {each.stream_info.resolution[1]: each.absolute_uri for each in m3u8.load(master_url).playlists}
-    with av.open(by_height[RENDITION_HEIGHT]) as rendition:
+    height = RENDITION_HEIGHT if RENDITION_HEIGHT in by_height else max(by_height)
+    with av.open(by_height[height]) as rendition:
         video = rendition.streams.video[0]
         video.codec_context.skip_frame = "NONKEY"
         video.codec_context.thread_count = 1
         for frame in rendition.decode(video):
-            yield float((frame.pts - video.start_time) * video.time_base), frame.to_ndarray(format="bgr24")[BOX]
+            picture = frame.to_ndarray(width=852, height=RENDITION_HEIGHT, format="bgr24")
+            yield float((frame.pts - video.start_time) * video.time_base), picture[BOX]
 
 
 def screen_openings(master_url: str, emblems: list[Emblem]) -> Iterator[Sighting]:

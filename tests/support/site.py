@@ -19,3 +19,18 @@ def serving(home):
             yield greeting.split()[-1]
         finally:
             server.terminate()
+
+
+def first_second_played(video):
+    return video.evaluate(
+        """video => new Promise(resolve => {
+            const check = () => video.played.length ? resolve(video.played.start(0)) : setTimeout(check, 30);
+            check();
+        })"""
+    )
+
+
+def take_reports(site):
+    reports = site.database.rpc("read_reports")
+    site.database.rpc("acknowledge_reports", {"ids": ",".join(str(report["id"]) for report in reports)})
+    return [(report["kind"], report["vod_id"], report["slot"], report["suggested_name"]) for report in reports]

@@ -118,6 +118,10 @@ def matchup(name, slot=0, **fields):
     return {"slot": slot, "time": slot, "name": name, "state": "complete", "rank": "gold", "confidence": 0.97} | fields
 
 
+def fight(name, slot, day, wins, winner, **fields):
+    return matchup(name, slot, day=day, wins=wins, winner=winner, decided=winner and slot + 30) | fields
+
+
 def streamer(id="70", login="lantern", **fields):
     return {"id": id, "login": login, "display_name": login.capitalize(), "avatar_url": None} | fields
 

@@ -9,7 +9,7 @@ import pytest
 
 from bazaarghost_dagster.demo.double import TwitchDouble
 from bazaarghost_dagster.demo.double.control import EVENTSUB_SECRET
-from bazaarghost_dagster.demo.runs import Scene
+from bazaarghost_dagster.demo.runs import Fight, Scene
 from bazaarghost_dagster.demo.video import write_vod
 from bazaarghost_dagster.platforms import base
 from bazaarghost_dagster.platforms.twitch import calls
@@ -96,3 +96,34 @@ def webhook():
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield server
         server.shutdown()
+
+
+RUNS = [
+    Scene(67.3, "Winner", "gold", Fight(4, 3, "streamer")),
+    Scene(188.6, "Loser", "gold", Fight(5, 4, "ghost", seconds=31)),
+    Scene(311, "CutAway", "gold", Fight(6, 4, None, prestige=15)),
+    Scene(405, "TenthWin", "gold", Fight(12, 9, "streamer", prestige=1, seconds=17)),
+    Scene(523, "FirstDay", "gold", Fight(1, 0, "ghost")),
+    Scene(620, "CutAgain", "gold", Fight(2, 0, None, prestige=19)),
+    Scene(718, "RunEnder", "gold", Fight(11, 6, "ghost", prestige=1)),
+]
+# Its first plate comes while the clock stands at an early hour, as it might in some mode of the game.
+ODD_RUN = [Scene(74, "OutOfHours", "gold"), Scene(190, "OnTime", "gold", Fight(4, 3, "streamer"))]
+
+
+def drawn_once(tmp_path_factory, name, seconds, scenes):
+    folder = tmp_path_factory.getbasetemp() / name
+    if not (folder / "master.m3u8").exists():
+        write_vod(folder, seconds, scenes, heights=(160, 360), fps=5)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def runs_folder(tmp_path_factory):
+    """800 s showing `RUNS`, with the clock. Shared: don't change it."""
+    return drawn_once(tmp_path_factory, "runs", 800, RUNS)
+
+
+@pytest.fixture(scope="session")
+def odd_run_folder(tmp_path_factory):
+    return drawn_once(tmp_path_factory, "odd-run", 240, ODD_RUN)

@@ -19,7 +19,7 @@ from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.demo.double import TwitchDouble
 from bazaarghost_dagster.stores.search.database import SearchDatabase, open_search_database
 from tests.support.site import MARKUP, serving
-from tests.support.supabase import matchup, migrated, publish, search_home, streamer, vod
+from tests.support.supabase import fight, matchup, migrated, publish, search_home, streamer, vod
 
 expect.set_options(timeout=20_000)
 
@@ -55,7 +55,7 @@ def stock(database, twitch, recording):
         database,
         vod(
             "100",
-            matchup("Marrow", 12),
+            fight("Marrow", 12, 8, 5, "ghost"),
             matchup(None, 25, state="masked"),
             matchup("pixel_fox7", 41, rank="silver", confidence=0.5),
             url=f"{twitch.base_url}/www.twitch.tv/videos/100",
@@ -73,6 +73,15 @@ def stock(database, twitch, recording):
             title=MARKUP * 6,
             confirmed=False,
             streamer=streamer("9", "x", display_name=MARKUP),
+        ),
+        vod(
+            "500",
+            fight("Veteran", 100, 10, 6, "streamer"),
+            fight("Veteran", 400, 11, 7, "ghost"),
+            fight("Rookie", 700, 1, 0, "ghost"),
+            matchup("Veteran", 900),
+            fight("Veteran", 1200, 3, 1, "ghost"),
+            started_at="2026-02-01T12:00:00Z",
         ),
         vod("400", "Ancient", checked_at=(now - timedelta(days=30)).isoformat()),
         vod("yt-a_b-1", matchup("Tuber", 3723), platform="youtube", url="https://www.youtube.com/watch?v=a_b-1"),

@@ -3,7 +3,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.site import MARKUP
+from tests.support.site import MARKUP, first_second_played, take_reports
 from tests.support.supabase import publish, vod
 
 
@@ -13,21 +13,6 @@ def heading(page):
 
 def watch(page):
     return page.get_by_role("link", name=re.compile(r"Watch .*\d")).first
-
-
-def first_second_played(video):
-    return video.evaluate(
-        """video => new Promise(resolve => {
-            const check = () => video.played.length ? resolve(video.played.start(0)) : setTimeout(check, 30);
-            check();
-        })"""
-    )
-
-
-def take_reports(site):
-    reports = site.database.rpc("read_reports")
-    site.database.rpc("acknowledge_reports", {"ids": ",".join(str(report["id"]) for report in reports)})
-    return [(report["kind"], report["vod_id"], report["slot"], report["suggested_name"]) for report in reports]
 
 
 def test_from_a_misspelt_name_to_the_right_second(site, page):
@@ -188,7 +173,7 @@ def test_the_home_page_is_light_and_calls_nobody_else(served, page):
     responses = []
     page.on("response", lambda response: responses.append(response))
     page.goto(served.url)
-    expect(page.locator(".totals")).to_contain_text("fights35")
+    expect(page.locator(".totals")).to_contain_text("fights40")
     expect(page.locator(".streamer-card")).to_contain_text(["Lantern"])
     assert all(response.url.startswith(served.url) and response.ok for response in responses)
     assert sum(len(each.body()) for each in responses if each.request.resource_type == "script") < 100_000

@@ -31,6 +31,7 @@ class Fault:
     delay: float = 0
     hang_up: bool = False
     truncate: bool = False
+    ignore_range: bool = False
 
     hits: int = field(default=0, init=False)
 

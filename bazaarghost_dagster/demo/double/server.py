@@ -90,6 +90,8 @@ class _Handler(BaseHTTPRequestHandler):
             self._record(request, 0, 0)
             self.close_connection = True
             return
+        if fault and fault.ignore_range:
+            request.headers.pop("range", None)
         response = (fault and fault.response(request)) or self._serve(request)
         self._send(request, response, truncate=bool(fault and fault.truncate))
 

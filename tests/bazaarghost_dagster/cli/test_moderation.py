@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import click
 import pytest
@@ -8,6 +9,7 @@ from bazaarghost_dagster.cli.moderation import correct, hide, remove, reports
 from bazaarghost_dagster.stores.control.database import scalar
 from bazaarghost_dagster.stores.search.database import open_search_database
 from tests.support.indexing import calls, index, new_home, seen  # noqa: F401
+from tests.support.pipeline import published_matchups
 
 # ruff: noqa: F811
 
@@ -68,3 +70,26 @@ def test_reports_are_listed_then_accepted_or_dismissed_once(index):
         search.rpc("report_wrong_name", {"id": f"{vod.id}-100", "suggested_name": "StillInTheInbox"})
     assert index.run(reports, "dismiss", "--all") == "Dismissed 3 reports.\n"
     assert index.published_names() == ["Marrow"]
+
+
+def test_a_result_is_reported_corrected_and_kept_through_a_rescan(index):
+    fight = replace(seen(100, "Marrow"), day=8, wins=5, winner="streamer", decided=130.0)
+    [vod] = index.add([fight])
+    index.publish()
+
+    def shown():
+        [row] = published_matchups(index.home, vod.id)
+        return row["winner"], row["decided"]
+
+    with open_search_database(index.home, public=True) as search:
+        search.rpc("report_wrong_result", {"id": f"{vod.id}-100", "winner": "ghost"})
+    assert "streamer won  ghost won" in index.run(reports, "list")
+    index.run(reports, "accept", 1)
+    index.scan(vod, fight)
+    index.publish()
+    assert shown() == ("ghost", 130)
+
+    index.run(correct, f"{vod.id}-100", "--winner", "unknown")
+    assert shown() == (None, None)
+    index.run(correct, f"{vod.id}-100", "--undo")
+    assert shown() == ("streamer", 130)

@@ -3,7 +3,7 @@
 import { h, icon, unseen } from "../dom.js";
 import { counted } from "../wording.js";
 
-const LAST_BLOWS_SECONDS = 3;
+const LAST_BLOWS_SECONDS = 3; // with the player's own lead-in, as early as `result_url`
 
 // `yours` is for pages that a player reaches by their own name.
 export function resultBadge({ winner }, { yours = false } = {}) {

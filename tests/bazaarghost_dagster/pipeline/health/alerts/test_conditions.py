@@ -121,3 +121,20 @@ def test_a_nearly_full_disk_must_gain_a_margin_to_recover(home, judge):
     for share_of_free, is_open in ((0.9, False), (2, True), (0.9, True), (0.5, False)):
         home.values["BAZAARGHOST_MIN_FREE_DISK_MB"] = str(int(free_mb * share_of_free))
         assert ("disk_nearly_full" in judge()) is is_open
+
+
+def test_known_results_collapse_for_one_streamer_and_then_for_all(control, judge):
+    others = [add_streamer(control, streamer_id, f"Other{streamer_id}") for streamer_id in "23"]
+    for streamer_id in ("1", *others):
+        add_scanned(control, streamer_id, days_ago=9, matchups=5, results=5, amount=20)
+    add_scanned(control, "1", days_ago=8, matchups=5)  # by a worker that read no clock
+    assert judge() == {}
+
+    add_scanned(control, "1", days_ago=3, matchups=5, results=0)
+    assert judge() == {"results_collapse:1": "Lantern: 0% of the latest 30 fights have a result, where 100% is usual."}
+    for streamer_id in others:
+        add_scanned(control, streamer_id, days_ago=3, matchups=5, results=1)
+    assert "for 3 of 3 streamers, as after a patch" in judge()["results_collapse"]
+    for streamer_id in ("1", *others):
+        add_scanned(control, streamer_id, days_ago=1, matchups=5, results=4)
+    assert judge() == {}

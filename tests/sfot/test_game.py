@@ -1,0 +1,90 @@
+import pytest
+
+from sfot.game import Clock, Seen, Stakes, ended_the_run, result_of, rules_out_a_fight, stakes_of
+
+DAY_8 = Stakes(8, 5, 15)
+
+
+def seen(*clocks, first=0, step=10):
+    return [Seen(first + step * index, Clock(*clock)) for index, clock in enumerate(clocks)]
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "seconds", "has_fought", "is_proof"),
+    [
+        pytest.param((8, 2, 5, 15), (8, 2, 5, 15), 30, False, True, id="the same hour"),
+        pytest.param((None, 1, None, None), (None, 5, None, None), 30, False, True, id="a later hour"),
+        pytest.param((8, 2, 5, 15), (8, 2, 5, 15), 40, False, False, id="too far apart"),
+        pytest.param((8, 5, 5, 15), (8, 6, 5, 15), 10, False, False, id="into the fight"),
+        pytest.param((None, 5, None, None), (None, 0, None, None), 30, False, False, id="over a short fight"),
+        pytest.param((8, None, 5, 15), (8, 3, 5, 15), 10, False, False, id="an unread hour"),
+        pytest.param((8, 2, 5, 15), (9, 3, 5, 15), 10, False, False, id="a cut to another day"),
+        pytest.param((None, 2, 5, 15), (None, 3, 6, 15), 10, False, False, id="a cut over a win"),
+        pytest.param((None, 2, 5, 15), (None, 3, 5, 7), 10, False, False, id="a cut over a loss"),
+        pytest.param((8, 6, 5, 15), (8, 6, 5, 15), 10, False, False, id="the plate may follow the hour"),
+        pytest.param((8, 6, 5, 15), (8, 6, 6, 15), 30, True, True, id="within a fight that was found"),
+        pytest.param((8, 6, 5, 15), (9, 0, 5, 7), 30, True, True, id="out of a fight that was found"),
+        pytest.param((8, 6, 5, 15), (9, 6, 6, 15), 10, True, False, id="a cut to the next fight"),
+    ],
+)
+def test_what_proves_that_no_fight_began(one, other, seconds, has_fought, is_proof):
+    assert rules_out_a_fight(*seen(one, other, step=seconds), has_fought=has_fought) == is_proof
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "stakes"),
+    [
+        pytest.param([(8, 5, 5, 15)], [(8, 6, 5, 15)], DAY_8, id="both sides"),
+        pytest.param([(8, 4, 5, 15), (8, 5, 5, 15)], [], DAY_8, id="only before"),
+        pytest.param([], [(8, 6, 5, 15), (8, 6, 5, 15)], DAY_8, id="only after"),
+        pytest.param([(8, 5, 5, 15)], [], Stakes(), id="one reading"),
+        pytest.param([(8, 2, 5, 15), (8, 3, 5, 15)], [], Stakes(), id="a cut to the plate"),
+        pytest.param([(7, 6, 5, 15), (7, 6, 5, 15)], [], Stakes(), id="a cut from the last fight"),
+        pytest.param([(3, 5, 2, 20)], [(8, 6, 5, 15), (8, 6, 5, 15)], Stakes(), id="days that disagree"),
+        pytest.param([(8, 5, 3, 15)], [(8, 6, 5, 15)], Stakes(8), id="wins that disagree"),
+        pytest.param([(3, 5, 5, 15)], [(3, 6, 5, 15)], Stakes(3), id="more wins than days"),
+        pytest.param([(14, 5, 10, 9)], [(14, 6, 10, 9)], Stakes(14), id="a tournament past ten wins"),
+    ],
+)
+def test_the_stakes(before, after, stakes):
+    assert stakes_of(seen(*before), seen(*after, first=32), plate_gone=30) == stakes
+
+
+def test_wins_first_read_late_in_a_fight_may_hold_its_result():
+    assert stakes_of([], seen((8, 6, 6, 15), (8, 6, 6, 15), first=45), plate_gone=30) == Stakes(8)
+
+
+@pytest.mark.parametrize(
+    ("readings", "result"),
+    [
+        pytest.param([(8, 6, 5, 15), (8, 6, 6, 15), (9, 0, 6, 15)], ("streamer", 10), id="a box lights"),
+        pytest.param([(8, 6, 5, 7), (9, 0, 5, 7)], ("ghost", 0), id="prestige falls"),
+        pytest.param([(9, 0, 5, None), (9, 1, 5, None)], ("ghost", 0), id="the next day, with no bar"),
+        pytest.param([(9, 0, 6, 15)], None, id="one reading"),
+        pytest.param([(8, 6, 6, 15), (8, 6, 6, 15), (8, 6, 5, 15)], None, id="something blue passed over a box"),
+        pytest.param([(8, 6, 6, 15), (9, 0, 5, 7)], None, id="readings that disagree"),
+        pytest.param([(1, 0, 0, 20), (1, 1, 0, 20)], None, id="a new run"),
+        pytest.param([(10, 0, 6, 7), (10, 1, 6, 7)], None, id="a cut over a day"),
+        pytest.param([(9, 6, 6, 15), (9, 6, 6, 15)], None, id="a cut into the next fight"),
+        pytest.param([(2, 3, 1, 20), (9, 0, 6, 15), (9, 1, 6, 15)], None, id="the next day of a later run"),
+        pytest.param([(9, 0, 6, 4), (9, 1, 6, 4)], None, id="a win that cost prestige"),
+        pytest.param([(9, 0, 5, 20), (9, 1, 5, 20)], None, id="a loss that gave prestige"),
+    ],
+)
+def test_the_result(readings, result):
+    assert result_of(DAY_8, seen(*readings)) == result
+
+
+@pytest.mark.parametrize(
+    ("stakes", "last", "following", "away", "has_ended"),
+    [
+        pytest.param(Stakes(11, 6, 1), (11, 6, 6, 0.5), (1, 0, 0, 20), 25, True, id="the last life"),
+        pytest.param(Stakes(11, 6, 12), (11, 6, 6, 12), (1, 0, 0, 20), 25, False, id="given up"),
+        pytest.param(Stakes(11, 6, 1), (11, 6, 6, 1), (1, 0, 0, 20), 2, False, id="a cut"),
+        pytest.param(Stakes(11, 6, 1), (11, 6, 6, 1), (4, 0, 2, 20), 25, False, id="another run, under way"),
+        pytest.param(Stakes(13, 9, 1), (13, 6, 9, 1), (1, 0, 0, 20), 25, False, id="perhaps an unseen tenth win"),
+        pytest.param(Stakes(13, 9, 1), (13, 6, 9, 0), (1, 0, 0, 20), 25, True, id="an emptied bar"),
+    ],
+)
+def test_a_loss_that_ends_the_run(stakes, last, following, away, has_ended):
+    assert ended_the_run(stakes, *seen(last, following, step=away)) == has_ended

@@ -17,6 +17,8 @@ LONGEST_WAIT = 300  # seconds from the plate to the next day; a fight lasts up t
 KEYFRAME_SECONDS = 2
 _AROUND_PLATE = 14  # seconds
 _NEXT_DAY_SECONDS = 35
+_MARKS_IN_A_LEAP = 3
+_SIDES: tuple[Winner, ...] = ("ghost", "streamer")
 
 
 class Fight:
@@ -43,6 +45,10 @@ class Fight:
             self.is_cut_off = bool(self._readings) and video_end < min(limit, self._plate_gone + _AROUND_PLATE)
             return found
         fighting, next_day = self._course(limit)
+        undecided = (
+            mark for mark in reversed(fighting) if not any(self._shows(self._scout.at(mark), w) for w in _SIDES)
+        )
+        self._scout.track.expect_download(next(undecided, self._plate_gone))  # for the second of the result
         if result := self._result(fighting, next_day, limit):
             return replace(found, winner=result[0], decided=round(result[1], 2))
         self.is_cut_off = video_end < min(limit, next_day[0] + _NEXT_DAY_SECONDS if next_day else math.inf)
@@ -63,8 +69,6 @@ class Fight:
     def _looks_around_plate(self) -> Iterator[list[Seen]]:
         begins, gone, track = self.detection.time, self._plate_gone, self._legible.track
         before, after = self._marks.between(begins - _AROUND_PLATE, begins - 1), self._marks.between(gone, gone + 25)
-        if track.glances_cheaply:
-            self._legible.expect(after[:1])
         # Most videos without a clock end here, having fetched nothing more.
         near = (begins - 3 * KEYFRAME_SECONDS, begins), (gone + 0.1, gone + game.SHORTEST_FIGHT_SECONDS + 0.1)
         if not any(map(self._scout.at, [*before[-1:], *after])) and not self._keyframes(self._scout, *near[0]):
@@ -78,7 +82,7 @@ class Fight:
             yield self._legible.at_each([*self._marks.between(begins - game.SHORTEST_DAY_SECONDS, begins - 1), *after])
 
     def _course(self, limit: float) -> tuple[list[float], list[float]]:
-        """The marks at which the scout sees the fight's hour, and the first few from the next hour that it sees."""
+        """The marks at which the scout sees the fight's hour, and a few from one at which it sees another."""
         marks = self._marks.between(self._plate_gone, limit)
         turned = math.inf
         for mark in marks:  # where the skipper has leapt over a mark, so can we
@@ -87,10 +91,12 @@ class Fight:
                 turned = mark
                 break
         earlier = [mark for mark in marks if mark < turned]
+        next_day = [mark for mark in marks if turned <= mark <= turned + _NEXT_DAY_SECONDS]
+        self._scout.expect(earlier[-_MARKS_IN_A_LEAP - 1 :])
+        self._legible.expect(next_day[:2])
         while earlier and self._scout.hour_at(earlier[-1]) != FIGHT_HOUR:
-            turned = earlier[-1] if self._scout.hour_at(earlier[-1]) is not None else turned
             earlier.pop()
-        return earlier, [mark for mark in marks if turned <= mark <= turned + _NEXT_DAY_SECONDS]
+        return earlier, next_day
 
     def _result(self, fighting: list[float], next_day: list[float], limit: float) -> tuple[Winner, float] | None:
         last_mark = max([self._plate_gone + 0.1, *fighting])

@@ -68,7 +68,7 @@ class Scanner:
         profile = profile.at(recorded_at)
         marks = Marks(video.scout, start - self._reach - SHORTEST_DAY_SECONDS, end + self._reach + LONGEST_WAIT)
         logs = {track: ClockLog(track, marks, self._clock_reader, profile) for track in (video.scout, video.reader)}
-        skipper = Skipper(logs[video.scout], marks, skipping, 2 * self._settings.prefetch)
+        skipper = Skipper(logs[video.scout], marks, skipping, 3 * self._settings.prefetch)
         fight: Fight | None = None
         cut_off = 0
         try:
@@ -111,7 +111,10 @@ class Scanner:
                 # The lost frames would have told whether this run is the previous window's, or repeats one of its runs.
                 if lost_before and item.times[0] - lost_before.end <= REPEAT_SECONDS:
                     yield from _clipped(replace(lost_before, end=item.times[0]), start, end)
-                found = self._read(video.reader, item, profile) if start <= item.begins < end else None
+                is_ours = start <= item.begins < end
+                if is_ours and skipper and item.solid_times:
+                    video.reader.expect_glances(_downloads_beside(video.reader, item))
+                found = self._read(video.reader, item, profile) if is_ours else None
                 if isinstance(found, Gap):
                     yield from _clipped(found, start, end)
                 elif found and not (before and self._repeats(before, item, found, video.reader, profile)):
@@ -160,6 +163,13 @@ class Scanner:
         if len(ballot):
             log.warning("dropped a possible plate at %g s: only one legible frame shows it", run.begins)
         return None
+
+
+def _downloads_beside(track: Track, run: Run) -> list[float]:
+    """Where the clock will be looked for, should the run be a matchup."""
+    spans = track.fetch_spans(run.begins - 1, run.latest.time + 12)
+    before = [start for start, end in spans if end <= run.solid_times[-1]][:1]
+    return before + [start for start, _ in spans if start > run.latest.time][:1]
 
 
 def _frames_to_read(track: Track, run: Run) -> Iterator[Frame | Gap]:

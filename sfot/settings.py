@@ -44,7 +44,9 @@ class Settings(SettingsGroup):
     font: _File = Field(None, description="the Noto Serif Bold file, if it is not among the system's fonts")
     profile: _File = Field(None, description="a profile, as JSON; a task's own profile comes first")
     threads: int = Field(1, ge=1, le=64, description="threads for decoding and OCR")
-    prefetch: int = Field(4, ge=0, le=8, description="segments fetched ahead of the search, and twice as many probes")
+    prefetch: int = Field(
+        4, ge=0, le=8, description="segments fetched ahead of the search, and three times as many probes"
+    )
     requests_per_second: float = Field(100.0, ge=0.1, le=10_000, description="the most requests a second")
     megabytes_per_second: float = Field(0.0, ge=0, le=10_000, description="the download rate limit; 0 for none")
     timeout: float = Field(15.0, ge=0.05, le=600, description="seconds of silence after which a request fails")

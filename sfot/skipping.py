@@ -44,6 +44,8 @@ class Skipper:
             length = min(max(0, position - last_clock - 40) / 2, _LONGEST_STRETCH_SECONDS)
             if not (ahead := self._marks.between(position + length, position + length + 60)):
                 break
+            while ahead[1:] and self._log.is_known(ahead[0]) and self._log.hour_at(ahead[0]) is None:
+                del ahead[0]
             yield from scouted(position, ahead[0] + _JUST_AFTER)
             position = ahead[0] + _JUST_AFTER
             if position >= end or self._log.hour_at(ahead[0]) is None:
@@ -81,7 +83,9 @@ class Skipper:
         for later in sorted(in_reach, key=lambda later: (later not in self._marks.strides, -later)):
             if later < failed_at and self._log.track.glances_cheaply and (other := self._log.at(later)):
                 if rules_out_a_fight(seen, other, has_fought=has_fought):
+                    if seen.clock.hour == FIGHT_HOUR:  # whoever follows the fight will want these
+                        self._log.expect(each for each in in_reach if each < later)
                     return later
                 failed_at = failed_at if other.clock.hour is None else later
-            self._log.expect(each for each in in_reach if each < later)
+            self._log.expect(each for each in in_reach if each < failed_at)
         return None

@@ -39,6 +39,9 @@ class Track(Protocol):
     def expect_glances(self, marks: Iterable[float]) -> None:
         """Begin to fetch these."""
 
+    def expect_download(self, mark: float) -> None:
+        """Begin to fetch all that follows it, up to the next."""
+
     @property
     def glances_cheaply(self) -> bool:
         """False where a glance costs its whole download."""

@@ -80,6 +80,9 @@ class SegmentedSource(Protocol):
     def expect_openings(self, times: Iterable[float]) -> None:
         """Begin to fetch these."""
 
+    def expect_segment(self, time: float) -> None:
+        """Begin to fetch all of it."""
+
 
 def cut_into_groups(
     codec: Codec, times: Sequence[float], keys: Iterable[int], end: float, payload: Callable[[int], bytes]

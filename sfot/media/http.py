@@ -76,7 +76,7 @@ class Fetcher:
         self._settings = settings
         self._requests = TokenBucket(settings.requests_per_second)
         self._bytes = TokenBucket(settings.megabytes_per_second * 1e6)
-        self._pool = urllib3.PoolManager(maxsize=3 * settings.prefetch + 1, retries=False, timeout=settings.timeout)
+        self._pool = urllib3.PoolManager(maxsize=4 * settings.prefetch + 4, retries=False, timeout=settings.timeout)
         self._closed = threading.Event()
         self._lock = threading.Lock()
         self.fetched_bytes = 0

@@ -74,6 +74,10 @@ class SegmentSource:
                 if index not in self._kept:
                     self._beginnings.expect(self._playlist.segments[index])
 
+    def expect_segment(self, time: float) -> None:
+        if self._prefetch and self.opens_cheaply:
+            self._fetch_ahead(self._indices(time, time + 0.001), math.inf)
+
     def opening(self, time: float) -> Group | None:
         if not (indices := self._indices(time, time + 0.001)) or self._keyless_openings >= _KEYLESS_OPENINGS:
             return None

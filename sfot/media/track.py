@@ -75,6 +75,10 @@ class SampledTrack:
         if self._segments:
             self._segments.expect_openings(mark + _MARK_SLACK for mark in marks)
 
+    def expect_download(self, mark: float) -> None:
+        if self._segments:
+            self._segments.expect_segment(mark + _MARK_SLACK)
+
     def glance(self, mark: float) -> Frame | None:
         try:
             if self._segments and (group := self._segments.opening(mark + _MARK_SLACK)):

@@ -90,6 +90,8 @@ class DrawnTrack:
     def expect_glances(self, marks):
         pass
 
+    expect_download = expect_glances
+
     def _at(self, times, start, end, step):
         due = start
         for time in times:

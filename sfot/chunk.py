@@ -162,8 +162,8 @@ class Worker:
         progress.report()
 
     def _skipping(self, task: Task, video: SourceVideo) -> Skipping:
-        # Files and YouTube's videos are often edited, and a cut can hide a fight between two readings.
-        if not self._settings.skip or video.info.platform not in ("twitch", "hls"):
+        # A cut can hide a fight between two readings.
+        if not self._settings.skip or video.may_be_edited:
             return "off"
         return task.skipping or ("audit" if self._settings.audit else "on")
 

@@ -4,14 +4,19 @@ The scouting rendition tells when the fight ends, and only the legible one is be
 Each step looks at the cheapest pictures first, and at more only if those leave the matter open.
 """
 
+import logging
 import math
 from collections.abc import Iterator
 from dataclasses import replace
 
 from sfot import game
 from sfot.clock_log import ClockLog, Marks
+from sfot.errors import SfotError
 from sfot.game import FIGHT_HOUR, Seen, Stakes
 from sfot.records import Detection, Winner
+from sfot.vision.verdict import Matchup
+
+logger = logging.getLogger(__name__)
 
 LONGEST_WAIT = 300  # seconds from the plate to the next day; a fight lasts up to 120
 KEYFRAME_SECONDS = 2
@@ -22,26 +27,35 @@ _SIDES: tuple[Winner, ...] = ("ghost", "streamer")
 
 
 class Fight:
-    def __init__(
-        self, detection: Detection, plate_gone: float, marks: Marks, scout: ClockLog, legible: ClockLog
-    ) -> None:
-        self.detection = detection
-        self.is_cut_off = False  # the video ends before the fight is known to
-        self._plate_gone, self._marks, self._scout, self._legible = plate_gone, marks, scout, legible
+    def __init__(self, matchup: Matchup, last_plate: float, marks: Marks, scout: ClockLog, legible: ClockLog) -> None:
+        self.detection = matchup.detection
+        self.is_cut_off = False  # the video ends, or cannot be fetched, before the fight is known to
+        self._plate_gone, self._marks, self._scout, self._legible = matchup.last_seen, marks, scout, legible
+        self._last_plate, self._next_plate = last_plate, math.inf  # what lies beyond them is of other fights
         self._readings: dict[float, Seen] = {}
         self._stakes = self._read_stakes()
 
     def is_over_by(self, time: float) -> bool:
         """Call it as the scout passes, and the readings that `conclude` needs cost no download of their own."""
         if self._stakes.wins is None or time > self._plate_gone + LONGEST_WAIT:
-            return True
+            return time >= max(self._readings, default=0)  # until then, another plate may claim them
         passed = self._marks.between(max(self._plate_gone, time - KEYFRAME_SECONDS), time + 0.01)
         return any(self._scout.hour_at(mark) not in (None, FIGHT_HOUR) for mark in passed)
 
     def conclude(self, video_end: float, next_plate: float = math.inf) -> Detection:
-        stakes, limit = self._stakes, min(next_plate, self._plate_gone + LONGEST_WAIT)
-        found = replace(self.detection, day=stakes.day, wins=stakes.wins)
-        if stakes.wins is None:
+        self._next_plate = next_plate
+        if any(seen.time >= next_plate for seen in self._readings.values()):
+            self._stakes = self._stakes_from([])
+        found = replace(self.detection, day=self._stakes.day, wins=self._stakes.wins)
+        try:
+            return self._with_result(found, video_end, min(next_plate, self._plate_gone + LONGEST_WAIT))
+        except SfotError as error:  # it may lie past the chunk's end, and the chunk is whole without it
+            logger.warning("the result of the fight at %g s could not be read: %s", found.time, error)
+            self.is_cut_off = True
+            return found
+
+    def _with_result(self, found: Detection, video_end: float, limit: float) -> Detection:
+        if self._stakes.wins is None:
             self.is_cut_off = bool(self._readings) and video_end < min(limit, self._plate_gone + _AROUND_PLATE)
             return found
         fighting, next_day = self._course(limit)
@@ -55,16 +69,17 @@ class Fight:
         return found
 
     def _read_stakes(self) -> Stakes:
-        stakes, begins = Stakes(), self.detection.time
+        stakes = Stakes()
         for readings in self._looks_around_plate():
-            known = self._with(readings)
-            before, after = (
-                [seen for seen in known if seen.time < begins],
-                [seen for seen in known if seen.time > begins],
-            )
-            if (stakes := game.stakes_of(before, after, self._plate_gone)).wins is not None:
+            if (stakes := self._stakes_from(readings)).wins is not None:
                 break
         return stakes
+
+    def _stakes_from(self, readings: list[Seen]) -> Stakes:
+        known, begins = self._with(readings), self.detection.time
+        before = [seen for seen in known if self._last_plate < seen.time < begins]
+        after = [seen for seen in known if begins < seen.time < self._next_plate]
+        return game.stakes_of(before, after, self._plate_gone)
 
     def _looks_around_plate(self) -> Iterator[list[Seen]]:
         begins, gone, track = self.detection.time, self._plate_gone, self._legible.track

@@ -94,7 +94,8 @@ def winner_shown(stakes: Stakes, clock: Clock) -> Winner | None:
     if clock.wins == stakes.wins + 1:
         return None if change else "streamer"
     may_be_revived = (stakes.prestige or 0) < stakes.day + CLEAR_CHANGE
-    is_lost = change < 0 if in_fight else change <= 0 or may_be_revived
+    may_not_show = stakes.day < 2 * CLEAR_CHANGE + 1 or None in (stakes.prestige, clock.prestige)
+    is_lost = change < 0 or (not in_fight and (may_be_revived or (may_not_show and not change)))
     return "ghost" if clock.wins == stakes.wins and is_lost else None
 
 
@@ -118,15 +119,14 @@ def is_undecided(stakes: Stakes, clock: Clock) -> bool:
 
 
 def ended_the_run(stakes: Stakes, last: Seen, following: Seen) -> bool:
-    """Whether the streamer lost their last prestige, of which the bar shows too little to tell a fall.
+    """Whether the streamer lost their last prestige, which is too little for a clear fall.
 
     `last` is the fight's very last picture with a clock, and `following` the next clock.
     """
     is_new_run = (following.clock.day, following.clock.wins) == (1, 0)
-    # A tenth win would have ended the run as well.
-    cannot_have_won = stakes.wins != MOST_WINS - 1 or last.clock.prestige == 0
+    is_emptied = last.clock.prestige == 0  # else the fight may have been cut, or won
     is_over = is_new_run and following.time - last.time > END_OF_RUN_SECONDS
-    return stakes.is_last_life and is_undecided(stakes, last.clock) and is_over and cannot_have_won
+    return stakes.is_last_life and is_undecided(stakes, last.clock) and is_over and is_emptied
 
 
 def _may_follow(stakes: Stakes, clock: Clock) -> bool:

@@ -15,7 +15,7 @@ from sfot.game import SHORTEST_DAY_SECONDS
 from sfot.profiles import Profile
 from sfot.records import Detection, Gap, Skipping
 from sfot.settings import Settings
-from sfot.sightings import MAX_LEAD, Position, Run, find_runs, frames_with_history, reaching_back
+from sfot.sightings import MAX_LEAD, Position, Run, find_runs, frames_with_history, reaching_back, sight
 from sfot.skipping import Skipper
 from sfot.video import Frame, Track, Video
 from sfot.vision.clock import ClockReader
@@ -68,9 +68,16 @@ class Scanner:
         profile = profile.at(recorded_at)
         marks = Marks(video.scout, start - self._reach - SHORTEST_DAY_SECONDS, end + self._reach + LONGEST_WAIT)
         logs = {track: ClockLog(track, marks, self._clock_reader, profile) for track in (video.scout, video.reader)}
-        skipper = Skipper(logs[video.scout], marks, skipping, 3 * self._settings.prefetch)
+        skipper = Skipper(
+            logs[video.scout],
+            marks,
+            skipping,
+            probes_ahead=3 * self._settings.prefetch,
+            cuts=video.cuts,
+            shows_plate=lambda frame: sight(frame, self._gate, profile),
+        )
         fight: Fight | None = None
-        cut_off = 0
+        cut_off, last_plate = 0, -math.inf
         try:
             for item in self.matchups(video, start, end, profile, skipper):
                 next_plate = item.detection.time if isinstance(item, Matchup) else math.inf
@@ -79,7 +86,8 @@ class Scanner:
                     cut_off += fight.is_cut_off
                     fight = None
                 if isinstance(item, Matchup):
-                    fight = Fight(item.detection, item.last_seen, marks, logs[video.scout], logs[video.reader])
+                    fight = Fight(item, last_plate, marks, logs[video.scout], logs[video.reader])
+                    last_plate = item.last_seen
                 else:
                     yield item
             if fight:

@@ -72,7 +72,7 @@ def find_runs(
             lost_until = max(lost_until, frame.end)
             yield frame
             continue
-        sighting = _sight(frame, gate, profile)
+        sighting = sight(frame, gate, profile)
         if previous is not None and frame.time - previous > MAX_FREEZE:
             previous = None
         if run and (not sighting or previous is None or sighting.differs_from(run.latest)):
@@ -114,7 +114,7 @@ def frames_with_history(
     yield from frames
 
 
-def _sight(frame: Frame, gate: Gate, profile: Profile) -> Sighting | None:
+def sight(frame: Frame, gate: Gate, profile: Profile) -> Sighting | None:
     picture = Picture.from_frame(frame.picture)
     plate = gate.find(picture, profile, profile.scout_threshold)
     if plate is None:

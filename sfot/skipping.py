@@ -4,7 +4,7 @@ It only ever saves work: with no clock, no byte ranges or any doubt, every keyfr
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from sfot.clock_log import ClockLog, Marks
 from sfot.game import FIGHT_HOUR, SHORTEST_DAY_SECONDS, Seen, rules_out_a_fight
@@ -13,14 +13,28 @@ from sfot.video import Frame
 
 _JUST_AFTER = 0.02  # so that a stretch ends with the keyframe at its last mark
 _LONGEST_STRETCH_SECONDS = 160
+_FADE_SECONDS = 5
+_LONGEST_FIGHT_SECONDS = 150
 
 
 class Skipper:
-    def __init__(self, log: ClockLog, marks: Marks, mode: Skipping, probes_ahead: int) -> None:
+    def __init__(
+        self,
+        log: ClockLog,
+        marks: Marks,
+        mode: Skipping,
+        *,
+        probes_ahead: int,
+        cuts: Sequence[float],
+        shows_plate: Callable[[Frame], object],
+    ) -> None:
         self.would_miss: list[float] = []
         self._log, self._marks, self._mode, self._probes_ahead = log, marks, mode, probes_ahead
+        self._cuts, self._shows_plate = cuts, shows_plate
         self._skipped: list[tuple[float, float]] = []
         self._fought = -math.inf  # the latest time known to be after its day's matchup screen
+        self._plate_gone = -math.inf
+        self._wins_in_fight: set[int | None] = set()
 
     def seconds_skipped(self, start: float, end: float) -> float:
         return round(sum(max(0, min(last, end) - max(first, start)) for first, last in self._skipped), 3)
@@ -30,7 +44,8 @@ class Skipper:
         if any(first < sightings[0] and sightings[-1] < last for first, last in self._skipped):
             self.would_miss.append(begins)
         else:
-            self._fought = sightings[-1]
+            self._fought = self._plate_gone = sightings[-1]
+            self._wins_in_fight.clear()
 
     def keyframes(self, start: float, end: float, *, until: float, cadence: float) -> Iterator[Frame | Gap]:
         """As `Track.keyframes`. Nothing is given after a skipped stretch that reaches `until`."""
@@ -51,7 +66,10 @@ class Skipper:
             if position >= end or self._log.hour_at(ahead[0]) is None:
                 continue
             last_clock = landing = self._skip_from(ahead[0], until)
-            if landing > ahead[0]:
+            # The clock still shows under a plate that is fading in, whose time depends on the frame before.
+            if landing > ahead[0] and (frame := self._log.track.glance(landing)) and self._shows_plate(frame):
+                landing -= _FADE_SECONDS
+            if landing > position:
                 self._skipped.append((ahead[0], landing))
                 if self._mode == "audit":
                     yield from scouted(position, landing)
@@ -65,7 +83,9 @@ class Skipper:
         while mark < until and (seen := self._log.at(mark)):
             has_fought = 0 <= seen.time - self._fought <= SHORTEST_DAY_SECONDS
             if seen.clock.hour == FIGHT_HOUR:
-                if not has_fought:
+                self._wins_in_fight.add(seen.clock.wins)
+                is_one_fight = len(self._wins_in_fight - {None}) <= 2
+                if not (has_fought and is_one_fight and seen.time - self._plate_gone <= _LONGEST_FIGHT_SECONDS):
                     break
                 self._fought = seen.time
             if (later := self._next_proven(mark, seen, until, has_fought=has_fought)) is None:
@@ -79,7 +99,8 @@ class Skipper:
             mark, min(until, mark + SHORTEST_DAY_SECONDS * self._probes_ahead) + SHORTEST_DAY_SECONDS
         )
         self._log.expect([each for each in coming if each in self._marks.strides][: self._probes_ahead])
-        in_reach, failed_at = self._marks.between(mark, mark + SHORTEST_DAY_SECONDS), math.inf
+        in_reach = self._marks.between(mark, mark + SHORTEST_DAY_SECONDS)
+        failed_at = next((cut for cut in self._cuts if cut > mark), math.inf)
         for later in sorted(in_reach, key=lambda later: (later not in self._marks.strides, -later)):
             if later < failed_at and self._log.track.glances_cheaply and (other := self._log.at(later)):
                 if rules_out_a_fight(seen, other, has_fought=has_fought):

@@ -52,6 +52,9 @@ class Video(Protocol):
     def duration(self) -> float: ...
 
     @property
+    def cuts(self) -> tuple[float, ...]: ...
+
+    @property
     def scout(self) -> Track:
         """The smallest rendition."""
 

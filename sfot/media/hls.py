@@ -52,7 +52,9 @@ def open_hls(platform: Platform, resolve: Resolve, loader: Loader, settings: Set
         for rendition in {scout, reader}
     }
     info = VideoInfo(platform=platform, duration=round(duration, 3), finished=finished)
-    return SourceVideo(info, tracks[scout], tracks[reader])
+    cuts = tuple(segment.start for segment in playlists[0].segments if segment.discontinuity)
+    may_be_edited = platform not in ("twitch", "hls") or "/highlight-" in playlists[0].url
+    return SourceVideo(info, tracks[scout], tracks[reader], cuts, may_be_edited)
 
 
 class _Ladder:

@@ -13,6 +13,8 @@ class SourceVideo:
     info: VideoInfo
     scout: SampledTrack
     reader: SampledTrack
+    cuts: tuple[float, ...] = ()  # where the playlist says that the stream broke off
+    may_be_edited: bool = True  # so cut where nothing says it
 
     @property
     def duration(self) -> float:

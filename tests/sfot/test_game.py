@@ -68,6 +68,7 @@ def test_wins_first_read_late_in_a_fight_may_hold_its_result():
         pytest.param([(9, 6, 6, 15), (9, 6, 6, 15)], None, id="a cut into the next fight"),
         pytest.param([(2, 3, 1, 20), (9, 0, 6, 15), (9, 1, 6, 15)], None, id="the next day of a later run"),
         pytest.param([(9, 0, 6, 4), (9, 1, 6, 4)], None, id="a win that cost prestige"),
+        pytest.param([(9, 4, 5, 15), (9, 4, 5, 15)], None, id="a loss that cost nothing"),
         pytest.param([(9, 0, 5, 20), (9, 1, 5, 20)], None, id="a loss that gave prestige"),
     ],
 )
@@ -78,7 +79,8 @@ def test_the_result(readings, result):
 @pytest.mark.parametrize(
     ("stakes", "last", "following", "away", "has_ended"),
     [
-        pytest.param(Stakes(11, 6, 1), (11, 6, 6, 0.5), (1, 0, 0, 20), 25, True, id="the last life"),
+        pytest.param(Stakes(11, 6, 1), (11, 6, 6, 0), (1, 0, 0, 20), 25, True, id="the last life"),
+        pytest.param(Stakes(11, 6, 1), (11, 6, 6, 1), (1, 0, 0, 20), 25, False, id="a cut to a title card"),
         pytest.param(Stakes(11, 6, 12), (11, 6, 6, 12), (1, 0, 0, 20), 25, False, id="given up"),
         pytest.param(Stakes(11, 6, 1), (11, 6, 6, 1), (1, 0, 0, 20), 2, False, id="a cut"),
         pytest.param(Stakes(11, 6, 1), (11, 6, 6, 1), (4, 0, 2, 20), 25, False, id="another run, under way"),

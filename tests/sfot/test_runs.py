@@ -1,6 +1,7 @@
 """Whole runs with their clock, served by the double: results, and what skipping saves and must not lose."""
 
 import json
+import shutil
 from itertools import pairwise
 
 import pytest
@@ -67,11 +68,12 @@ def test_probes_that_fail_lose_nothing(sfot, twitch, url_of, runs_folder, fault)
     assert (fights(outcome), outcome.result["status"]) == (TRUTH[:2], "complete")
 
 
-def test_a_video_without_a_clock_costs_no_byte_more(sfot, url_of, vod_folder):
+def test_a_video_without_a_clock_costs_next_to_nothing_more(sfot, url_of, vod_folder):
     url = url_of(vod_folder)
     skipped, scouted = sfot("run", url), sfot("run", url, "--no-skip")
     assert {fight[1:] for fight in fights(skipped)} == {(None, None, None)}
-    assert (skipped.names, skipped.result["fetched_bytes"]) == (scouted.names, scouted.result["fetched_bytes"])
+    assert skipped.names == scouted.names
+    assert skipped.result["fetched_bytes"] < 1.05 * scouted.result["fetched_bytes"]
 
 
 @pytest.mark.parametrize(
@@ -112,3 +114,23 @@ def test_a_result_that_is_not_recorded_yet_is_counted_as_unfinished(sfot, twitch
     twitch.clock.advance(60)
     later = sfot("run", url, "--start", 150, "--end", 200)
     assert (fights(later), later.result["unfinished_fights"]) == (TRUTH[1:2], 0)
+
+
+@pytest.mark.parametrize("edit", ["a highlight", "a discontinuity"])
+def test_a_fight_that_a_cut_hides_from_the_clock_is_found(sfot, odd_run_folder, tmp_path, edit):
+    shutil.copytree(odd_run_folder / "360p5", tmp_path, dirs_exist_ok=True)
+    playlist, name = (tmp_path / "index-dvr.m3u8").read_text(), "highlight-1.m3u8"
+    if edit == "a discontinuity":
+        segments = playlist.split("#EXTINF")
+        segments[int(ODD_RUN[0].time // 10) + 1] += "#EXT-X-DISCONTINUITY\n"
+        playlist, name = "#EXTINF".join(segments), "resumed.m3u8"
+    (tmp_path / name).write_text(playlist)
+    with static_files(tmp_path) as url:
+        assert sfot("run", f"{url}/{name}").names == ["OutOfHours", "OnTime"]
+
+
+def test_an_outage_past_the_chunks_end_costs_only_the_result(sfot, twitch, url_of, runs_folder):
+    for segment in range(22, 60):
+        twitch.faults.add(path=f"/{segment}.ts", status=503)
+    outcome = sfot("run", url_of(runs_folder), "--start", 150, "--end", 192)
+    assert (fights(outcome), outcome.result["status"]) == ([("Loser", 5, 4, None)], "complete")

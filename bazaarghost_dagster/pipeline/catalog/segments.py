@@ -61,8 +61,8 @@ def store_segments(stores: Stores, lookups: Sequence[Lookup]) -> None:
         for lookup in sorted(lookups, key=lambda lookup: lookup.segments.vod_id):
             found = lookup.segments
             chunks.requeue_cut_short(stores.control, found.vod_id, found.recorded_seconds, _EDGE_SECONDS)
-            chunks.requeue_unfinished_fights(stores.control, found.vod_id, found.recorded_seconds)
             vods.note_lookup(stores.control, found, lookup.certainty)
+            chunks.requeue_unfinished_fights(stores.control, found.vod_id)
 
 
 def _look_up_each(stores: Stores, due: list[vods.VodState]) -> Iterator[Lookup]:

@@ -36,6 +36,10 @@ def merge_scan(
         if detection.evidence:
             crops[slot] = base64.b64decode(detection.evidence)
     if before := next((scan for scan in vod_scans if scan.key == chunk), None):
+        if before.worker_version == result.worker_version:
+            by_slot |= {
+                old.slot: _keeping_result(by_slot[old.slot], old) for old in before.detections if old.slot in by_slot
+            }
         by_slot = {old.slot: old for old in before.detections if _is_hidden_by(old, gaps)} | by_slot
         crops = {slot: jpeg for slot, jpeg in before.crops.items() if slot in by_slot} | crops
         seen_before = list(subtract([(float(chunk.start), float(chunk.end))], [(g.start, g.end) for g in before.gaps]))
@@ -44,6 +48,13 @@ def merge_scan(
             gaps = [replace(gap, reason=LOST) for gap in gaps]
     detections = tuple(sorted(by_slot.values(), key=lambda detection: detection.time))
     return Scan(chunk, now, result.worker_version, result.profile_digest, tuple(gaps), detections, crops)
+
+
+def _keeping_result(new: StoredDetection, old: StoredDetection) -> StoredDetection:
+    """The same worker read it before, so this time a download failed."""
+    if new.winner or not old.winner:
+        return new
+    return replace(new, day=old.day, wins=old.wins, winner=old.winner, decided=old.decided)
 
 
 def _slot(time: float, known: Sequence[StoredDetection], taken: Collection[int]) -> int:

@@ -12,7 +12,16 @@ from bazaarghost_dagster.pipeline.scanning.policy import judge
 from bazaarghost_dagster.pipeline.scanning.runners.worker_lines import failed_result
 from bazaarghost_dagster.pipeline.settings import SchedulingSettings
 from bazaarghost_dagster.stores import Stores
-from bazaarghost_dagster.stores.control import attempts, check_requests, chunks, key_values, leases, unpublished, vods
+from bazaarghost_dagster.stores.control import (
+    attempts,
+    check_requests,
+    chunks,
+    key_values,
+    leases,
+    news,
+    unpublished,
+    vods,
+)
 from bazaarghost_dagster.stores.control.incidents import WORKER_UNUSABLE, close_incident, open_incident
 from bazaarghost_dagster.stores.postgres.connection import Connection
 from sfot.errors import ErrorKind
@@ -88,6 +97,8 @@ class Recorder:
         for scan in scans:
             chunks.note_results(control, scan)
         check_requests.add(control, vod_ids)
+        if self._lease.runner == attempts.IMPORT_RUNNER:
+            news.keep_quiet(control, vod_ids)
         unpublished.mark(control, vod_ids, urgent=self._lease.lane == "live")
 
     def _against_catalog(self, key: ChunkKey, result: Result) -> Result:
@@ -128,10 +139,11 @@ def _settle(stores: Stores, runner: str, outcome: Outcome) -> None:
     verdict = judge(failure, problem is not None, chunk.failures, settings, was_whole=chunk.has_whole_results)
     chunks.settle(control, chunk.chunk_key, verdict.state, verdict.failures, verdict.delay)
     if outcome.scan:
-        chunks.note_reach(control, outcome.result)
+        chunks.note_reach(control, chunk, outcome.result)
         skipping.review(control, chunk.streamer_id or chunk.vod_id, chunk.login or chunk.vod_id, outcome.result)
         if outcome.result.unfinished_fights:
             vods.look_again_within(control, chunk.vod_id, _REST_OF_A_FIGHT)
+            chunks.requeue_unfinished_fights(control, chunk.vod_id)  # it may have grown during the scan
     if verdict.park_vod:
         prefix = vods.UNAVAILABLE if outcome.is_video_gone else ""
         vods.park(control, chunk.vod_id, f"{prefix}{problem}", outcome.result.worker_version)

@@ -68,6 +68,7 @@ class Chunk:
     profile_digest: str | None
     source: str
     vod_started_at: datetime
+    recorded_seconds: int | None
     parked_reason: str | None
     streamer_id: str | None
     login: str | None
@@ -98,6 +99,7 @@ def select(control: Connection, selection: Selection) -> list[Chunk]:
     """In the backlog's order."""
     query = f"""
         select chunks.*, source, vods.started_at as vod_started_at, parked_reason, vods.streamer_id, login,
+            recorded_seconds,
             coalesce(vods.streamer_id, vod_id) not in (select subject from control.no_skipping) as may_skip,
             profile as streamer_profile, streamers.profile_digest as streamer_profile_digest,
             hidden_at is null and (added_by_operator or vetted_at is not null) as is_permitted
@@ -207,14 +209,14 @@ def requeue_cut_short(control: Connection, vod_id: str, length: int, edge_second
         requeue(control, cut_short)
 
 
-def requeue_unfinished_fights(control: Connection, vod_id: str, length: int) -> None:
-    """If the video has grown to `length`, the results that it had not recorded may be there now."""
+def requeue_unfinished_fights(control: Connection, vod_id: str) -> None:
+    """If the video has grown, the results that it had not recorded may be there now."""
     query = """
         update control.chunks set state = 'pending', not_before = now(), percent = 0
-        where vod_id = %(vod_id)s and has_unfinished_fights and state = 'done'
-            and %(length)s > (select recorded_seconds from control.vods where vod_id = %(vod_id)s)
+        where vod_id = %(vod_id)s and state = 'done'
+            and unfinished_at < (select recorded_seconds from control.vods where vod_id = %(vod_id)s)
     """
-    control.execute(query, {"vod_id": vod_id, "length": length})
+    control.execute(query, {"vod_id": vod_id})
 
 
 def with_skipped_seconds(control: Connection, subject: str) -> list[str]:
@@ -296,11 +298,11 @@ def note_results(control: Connection, scan: Scan) -> None:
     control.execute(query, [scan.scanned_at, *figures, scan.worker_version, scan.profile_digest, str(scan.key)])
 
 
-def note_reach(control: Connection, result: Result) -> None:
+def note_reach(control: Connection, chunk: Chunk, result: Result) -> None:
     """What the scan left unseen by design."""
-    query = "update control.chunks set skipped_seconds = %s, has_unfinished_fights = %s where chunk_key = %s"
+    query = "update control.chunks set skipped_seconds = %s, unfinished_at = %s where chunk_key = %s"
     skipped = result.skipped_seconds if result.skipping == "on" else 0
-    control.execute(query, [skipped, result.unfinished_fights > 0, result.chunk])
+    control.execute(query, [skipped, chunk.recorded_seconds if result.unfinished_fights else None, chunk.chunk_key])
 
 
 def settle(control: Connection, chunk_key: str, state: State, failures: int, delay_seconds: float) -> None:

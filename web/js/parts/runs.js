@@ -23,8 +23,13 @@ export function recordOf(run) {
   return `${counted(wins, "win")}, ${losses} ${losses === 1 ? "loss" : "losses"}${last.winner ? "" : ` before day ${last.day}`}`;
 }
 
+const FULL_PRESTIGE = 20;
+
 // Only where the next run is seen to begin: otherwise the video may simply miss the later days.
 export function endedBy(run, nextRun) {
   const last = run.at(-1);
-  return last.winner === "ghost" && nextRun?.[0].day === 1 ? last : null;
+  // A loss costs its day's number. If the earlier ones cannot have used up the prestige, the streamer gave up.
+  const losses = last.day - 1 - (last.wins ?? 0);
+  const mostLost = losses * last.day - (losses * (losses + 1)) / 2;
+  return last.winner === "ghost" && nextRun?.[0].day === 1 && mostLost >= FULL_PRESTIGE ? last : null;
 }

@@ -1,7 +1,7 @@
 alter table control.chunks
     add column results integer,  -- matchups whose winner is known; null where the worker could not tell any
     add column skipped_seconds real not null default 0,  -- not scouted, on the word of the game's clock
-    add column has_unfinished_fights boolean not null default false;  -- it is scanned again when its video has grown
+    add column unfinished_at integer;  -- with a fight's result yet to come: the video's length. It is scanned again when that grows
 
 -- Streamers, and videos that have none, on which skipping would have missed a matchup.
 create table control.no_skipping (

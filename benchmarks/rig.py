@@ -104,13 +104,20 @@ def wait_for(condition: Callable[[], object], what: str, seconds: float, every: 
 @contextmanager
 def open_rig(settings: Mapping[str, str]) -> Iterator[Rig]:
     """A throwaway home with its own Postgres. None of the operator's settings reach it."""
-    for key in [key for key in os.environ if key.startswith(("BAZAARGHOST_", "SUPABASE_", "TWITCH_", "SFOT_"))]:
+    for key in [
+        key for key in os.environ if key.startswith(("BAZAARGHOST_", "SUPABASE_", "TWITCH_", "SFOT_", "DISCORD_"))
+    ]:
         del os.environ[key]
     with tempfile.TemporaryDirectory() as folder, TwitchDouble() as twitch:
         ports = {f"BAZAARGHOST_{name}": str(free_port()) for name in ("PORT", "UI_PORT", "CONSOLE_PORT")}
         callback = {"TWITCH_EVENTSUB_CALLBACK": f"http://127.0.0.1:{ports['BAZAARGHOST_PORT']}/eventsub"}
         rig = Rig(
-            Path(folder), twitch, Home(Path(folder, "home"), {**twitch.environment(), **ports, **callback, **settings})
+            Path(folder),
+            twitch,
+            Home(
+                Path(folder, "home"),
+                {**twitch.environment(), **twitch.messaging_environment(), **ports, **callback, **settings},
+            ),
         )
         try:
             yield rig

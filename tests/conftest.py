@@ -10,7 +10,7 @@ from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.stores.postgres.cluster import Cluster
 from bazaarghost_dagster.stores.postgres.connection import connect
 
-pytest_plugins = ["tests.support.twitch", "tests.support.pipeline", "tests.support.indexing"]
+pytest_plugins = ["tests.support.twitch", "tests.support.pipeline", "tests.support.indexing", "tests.support.messaging"]
 
 # In a background job SIGINT is ignored. Dagster copies that to SIGTERM, and every later child would inherit it.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -20,7 +20,7 @@ settings.load_profile("seeded")
 
 # A developer's own credentials and homes must never reach a test.
 for key in os.environ.keys() - {"BAZAARGHOST_FOOTAGE", "BAZAARGHOST_POSTGRES_BIN"}:
-    if key.startswith(("BAZAARGHOST_", "SUPABASE_", "TWITCH_", "YOUTUBE_", "SFOT_", "DAGSTER_")):
+    if key.startswith(("BAZAARGHOST_", "SUPABASE_", "TWITCH_", "YOUTUBE_", "SFOT_", "DAGSTER_", "DISCORD_", "PUSH_")):
         del os.environ[key]
 
 

@@ -10,7 +10,7 @@ from bazaarghost_dagster.base.processes import registered
 from bazaarghost_dagster.cli.up import DEMO_FOLDER, claimed, port_options, run_services
 from bazaarghost_dagster.stores.postgres.cluster import Cluster
 
-_OURS = ("BAZAARGHOST_", "SUPABASE_", "TWITCH_", "YOUTUBE_", "SFOT_")
+_OURS = ("BAZAARGHOST_", "SUPABASE_", "TWITCH_", "YOUTUBE_", "SFOT_", "DISCORD_", "PUSH_")
 _KEPT = ("BAZAARGHOST_POSTGRES_BIN", "BAZAARGHOST_HOST", "SFOT_FONT")
 
 
@@ -20,7 +20,7 @@ _KEPT = ("BAZAARGHOST_POSTGRES_BIN", "BAZAARGHOST_HOST", "SFOT_FONT")
 def demo(home: Home, port: int | None, ui_port: int | None) -> None:
     """Run the whole product on drawn VODs and a local stand-in for Twitch."""
     from bazaarghost_dagster.demo.double import TwitchDouble
-    from bazaarghost_dagster.demo.stage import set_stage
+    from bazaarghost_dagster.demo.stage import FOLLOWED, FOLLOWER, set_stage
 
     # A home of its own and none of the operator's settings: made-up matchups must never reach a real database.
     for key in [key for key in os.environ if key.startswith(_OURS)]:
@@ -29,13 +29,15 @@ def demo(home: Home, port: int | None, ui_port: int | None) -> None:
     home = Home(home.path / DEMO_FOLDER, settings)
     with registered(home), claimed(home, port, ui_port) as addresses, TwitchDouble() as twitch:
         _empty(home)
-        settings.update(twitch.environment())
+        settings.update(twitch.environment() | twitch.discord.environment(twitch.base_url))
         (home.path / CONFIG_FILE).write_text("".join(f"{key}={value}\n" for key, value in settings.items()))
         click.echo("Drawing three short VODs...")
         set_stage(twitch, home.folder("videos"))
         names = _index(home)
 
         def invite() -> None:
+            for message in twitch.discord.messages_to(FOLLOWER):
+                click.echo(f"\nA follower of {FOLLOWED} has this DM from the stand-in for Discord:\n{message}")
             click.echo(f"\nNames to try: {', '.join(names)}")
             click.echo(f"In another terminal: BAZAARGHOST_HOME={home.path} {sys.argv[0]} search {names[0]}\n")
             if sys.stdout.isatty() and (os.environ.get("DISPLAY") or sys.platform == "darwin"):
@@ -56,10 +58,10 @@ def _index(home: Home) -> list[str]:
     """Take the path that `up` would, and return the names that were found."""
     from bazaarghost_dagster.cli.progress import scan_and_publish
     from bazaarghost_dagster.cli.running import open_jobs
-    from bazaarghost_dagster.demo.stage import VETTED
+    from bazaarghost_dagster.demo.stage import FOLLOWED, FOLLOWER, VETTED
     from bazaarghost_dagster.orchestration import jobs
     from bazaarghost_dagster.pipeline.catalog import vetting
-    from bazaarghost_dagster.stores.control import chunks
+    from bazaarghost_dagster.stores.control import chunks, followers
     from bazaarghost_dagster.stores.lake.public import searchable_names
     from bazaarghost_dagster.stores.lake.warehouse import open_warehouse
 
@@ -69,7 +71,9 @@ def _index(home: Home) -> list[str]:
         pipeline.run(jobs.DISCOVER)
         for login in VETTED:
             vetting.vet(control, vetting.known_streamer(control, login).streamer_id)
+        followers.follow(control, followers.enrol(control, "discord", FOLLOWER), followers.Follow(FOLLOWED, True, None))
         pipeline.run(jobs.CATALOG)
         scan_and_publish(pipeline, [chunk.chunk_key for chunk in chunks.select(control, chunks.Selection())])
+        pipeline.run(jobs.NOTIFY)
         with open_warehouse(pipeline.stores) as session:
             return searchable_names(session)

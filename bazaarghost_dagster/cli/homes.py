@@ -14,7 +14,7 @@ from bazaarghost_dagster.base.settings import DatabaseSettings
 
 _STARTING = {"backfill", "console", "dagster", "db", "demo", "hide", "import", "ingest", "restore", "serve", "up"}
 _STARTING_STREAMERS = {"preview", "vet"}
-_STORING_NOTHING = {"doctor", "down", "site"}
+_STORING_NOTHING = {"discord", "doctor", "down", "site"}
 
 
 @contextmanager

@@ -12,6 +12,7 @@ from bazaarghost_dagster.pipeline.health.figures import Figures, matchups_by_str
 from bazaarghost_dagster.stores.control.database import open_control
 from bazaarghost_dagster.stores.postgres.connection import Row
 
+_SERVICES = {"discord": "Discord", "push": "Browsers"}
 _DAYS = 7
 _STREAMERS = 15
 
@@ -53,6 +54,7 @@ def _summary(figures: Figures) -> dict[str, str]:
         "Run time": _percentiles(figures.run_time),
         "Broadcast to search": _percentiles(figures.search_delay),
         "Streamers": f"{totals['streamers_vetted']:,} vetted, {totals['streamers_live']:,} live",
+        **{_SERVICES[row["service"]]: _notifications(row) for row in figures.notifications},
         "Reports": f"{totals['reports_open']:,} open",
         "Search database": f"{used} (cap {size(database['cap_bytes'])})",
         "Disk": f"{size(figures.disk['free_bytes'])} free of {size(figures.disk['total_bytes'])}",
@@ -64,6 +66,12 @@ def _waiting(lane: Row) -> str:
         return "nothing"
     amount = f"{counted(lane['chunks'], 'chunk')}, {number(lane['video_hours'])} h of video"
     return f"{amount}, {lane['retrying']:,} retrying, oldest {duration(lane['oldest_seconds'])}"
+
+
+def _notifications(row: Row) -> str:
+    following = f"{counted(row['followers'], 'follower')} of {counted(row['names'], 'name')}"
+    outbox = f"{row['waiting']:,} in the outbox, {row['retrying']:,} retrying, {row['sent_in_a_day']:,} sent in a day"
+    return f"{following}; {outbox}"
 
 
 def _percentiles(row: Row) -> str:

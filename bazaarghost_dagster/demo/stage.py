@@ -8,6 +8,7 @@ from bazaarghost_dagster.demo.runs import Fight, Scene
 from bazaarghost_dagster.demo.video import write_vod
 
 VETTED = ("lantern_lane", "copperkettle")
+FOLLOWER, FOLLOWED = "700000000000000001", "Marrowind"  # a Discord user
 _SECONDS = 420
 # By channel: the title, the second at which the game begins, and the matchups.
 _VODS = (

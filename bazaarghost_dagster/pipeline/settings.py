@@ -1,17 +1,22 @@
-"""Settings for cutting, ordering and retrying work."""
+"""Settings that several stages share: how work is cut, ordered and retried, and where the site is found."""
 
 import os
+import re
+from typing import Annotated
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
-from bazaarghost_dagster.base.settings import SettingsGroup
+from bazaarghost_dagster.base.settings import BaseUrl, SettingsGroup
 
 DEFAULT_BATCH = 48
+DEFAULT_LIVE_MINUTES = 5
 
 
 class SchedulingSettings(SettingsGroup):
     window_minutes: int = Field(default=30, ge=5, le=240)
-    live_margin_seconds: int = Field(default=120, ge=15, le=900)
+    live_window_minutes: int | None = Field(default=None, ge=1, le=240)
+    live_gather_seconds: int = Field(default=60, ge=0, le=900)
+    live_margin_seconds: int = Field(default=75, ge=15, le=900)
     live_poll_seconds: int = Field(default=180, ge=5)
     max_workers: int = Field(default=4, ge=1)
     batch_chunks: int = Field(default=DEFAULT_BATCH, ge=1, le=200)
@@ -26,6 +31,12 @@ class SchedulingSettings(SettingsGroup):
         return self.window_minutes * 60
 
     @property
+    def live_window_seconds(self) -> int:
+        """An operator's own `window_minutes` holds for live streams too."""
+        general = self.window_minutes if "window_minutes" in self.model_fields_set else DEFAULT_LIVE_MINUTES
+        return (self.live_window_minutes or general) * 60
+
+    @property
     def backlog_slots(self) -> int:
         return backlog_slots(_usable_cores(), self.max_workers)
 
@@ -37,3 +48,27 @@ def backlog_slots(cores: int, configured: int) -> int:
 
 def _usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _checked_contact(value: str) -> str:
+    if not re.fullmatch(r"https?://\S+|[^\s@:]+@[^\s@]+", value):
+        raise ValueError("it must be an email address or an http(s) link")
+    return value
+
+
+class SiteSettings(SettingsGroup):
+    site_url: BaseUrl | None = None
+    server_url: BaseUrl | None = None
+    trusted_proxies: str = "127.0.0.1,::1"
+    contact: Annotated[str, AfterValidator(_checked_contact)] | None = None
+
+    @property
+    def public_url(self) -> str | None:
+        return self.site_url or self.server_url
+
+    @property
+    def contact_url(self) -> str:
+        """For push services, which want a way to reach whoever sends."""
+        if self.contact and not self.contact.startswith("http"):
+            return f"mailto:{self.contact}"
+        return self.contact or self.public_url or "mailto:operator@example.com"

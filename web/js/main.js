@@ -9,6 +9,7 @@ import { streamersPage } from "./pages/streamers.js";
 import { vodPage } from "./pages/vod.js";
 import { searchBox } from "./parts/search-box.js";
 import { failurePage, loading, missingPage } from "./parts/states.js";
+import { renew } from "./push.js";
 import { startRouter } from "./router.js";
 
 const PATIENCE_MS = 150;
@@ -51,3 +52,5 @@ async function render({ first = false } = {}) {
 }
 
 startRouter(render);
+// It is tried again at the next visit.
+renew().catch(() => {});

@@ -15,7 +15,7 @@ from bazaarghost_dagster.pipeline.publishing import moderation
 from bazaarghost_dagster.pipeline.scanning.backlog import outdated, requeue
 from bazaarghost_dagster.platforms.twitch.links import parse_channel
 from bazaarghost_dagster.stores import Stores
-from bazaarghost_dagster.stores.control import backfills, chunks, ops_views, streamers
+from bazaarghost_dagster.stores.control import backfills, chunks, ops_views, outbox, streamers
 from sfot.media.address import parse_source
 
 Fields = Mapping[str, str]
@@ -28,7 +28,7 @@ def action_routes(forms: Forms, previews: Previews) -> list[Route]:
         previews.start(vetting.known_streamer(stores.control, fields["streamer"]).streamer_id)
         return Notice("The preview has started. It takes about a minute, and appears below.")
 
-    actions = (find, preview, vet, unvet, skip, rescan, rerun, retry, backfill, accept, correct, dismiss)
+    actions = (find, preview, vet, unvet, skip, rescan, rerun, retry, resend, backfill, accept, correct, dismiss)
     return [forms.route(f"/actions/{action.__name__}", action) for action in actions]
 
 
@@ -80,6 +80,10 @@ def rerun(stores: Stores, fields: Fields) -> Notice:
 def retry(stores: Stores, fields: Fields) -> Notice:
     queued = requeue(stores.control, ops_views.failing_chunk_keys(stores.control))
     return Notice(f"Queued {counted(queued, 'chunk')} with fresh attempts.")
+
+
+def resend(stores: Stores, fields: Fields) -> Notice:
+    return Notice(f"{counted(outbox.retry_now(stores.control), 'notification')} will be tried again now.")
 
 
 def backfill(stores: Stores, fields: Fields) -> Notice:

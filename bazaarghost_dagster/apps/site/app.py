@@ -9,15 +9,16 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
 
+from bazaarghost_dagster.apps.discord.endpoint import discord_route
 from bazaarghost_dagster.apps.serving import with_default_headers
 from bazaarghost_dagster.apps.site.api import api_app, failure_response
 from bazaarghost_dagster.apps.site.eventsub import eventsub_route
 from bazaarghost_dagster.apps.site.pages import page_routes
-from bazaarghost_dagster.apps.site.settings import SiteSettings
 from bazaarghost_dagster.apps.site.site import WEB
 from bazaarghost_dagster.apps.site.throttle import Throttle
 from bazaarghost_dagster.base.errors import GhostError
 from bazaarghost_dagster.base.home import Home
+from bazaarghost_dagster.pipeline.settings import SiteSettings
 from bazaarghost_dagster.stores.search.database import SearchDatabase
 
 _HEADERS = {
@@ -26,6 +27,8 @@ _HEADERS = {
     "Referrer-Policy": "strict-origin-when-cross-origin",
     "X-Content-Type-Options": "nosniff",
 }
+# A service worker serves only the folder that it lies in, so these cannot be in one of their own.
+_TOP_FILES = ("notifications.js", "manifest.webmanifest")
 
 
 def create_app(home: Home, database: SearchDatabase) -> Starlette:
@@ -42,8 +45,10 @@ def create_app(home: Home, database: SearchDatabase) -> Starlette:
         routes=[
             Route("/healthz", health),
             eventsub_route(home),
+            discord_route(home, throttle.run),
             Mount("/rest/v1", api_app(throttle)),
             *page_routes(home, throttle),
+            *(Route(f"/{name}", StaticFiles(directory=WEB)) for name in _TOP_FILES),
             *(Mount(f"/{folder.name}", StaticFiles(directory=folder)) for folder in WEB.iterdir() if folder.is_dir()),
         ],
         middleware=[

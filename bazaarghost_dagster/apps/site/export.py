@@ -5,10 +5,10 @@ import tempfile
 from pathlib import Path
 
 from bazaarghost_dagster.apps.site.previews import Preview
-from bazaarghost_dagster.apps.site.settings import SiteSettings
 from bazaarghost_dagster.apps.site.site import WEB, Site
 from bazaarghost_dagster.base.errors import BadInput, is_disk_full
 from bazaarghost_dagster.base.home import Home
+from bazaarghost_dagster.pipeline.settings import SiteSettings
 from bazaarghost_dagster.stores.search.settings import SupabaseSettings
 
 

@@ -10,11 +10,11 @@ from starlette.routing import Route
 from bazaarghost_dagster.apps.site.api import failure_response
 from bazaarghost_dagster.apps.site.feeds import name_feed
 from bazaarghost_dagster.apps.site.previews import Preview, find_preview
-from bazaarghost_dagster.apps.site.settings import SiteSettings
 from bazaarghost_dagster.apps.site.site import Site, forwarding_page
 from bazaarghost_dagster.apps.site.throttle import Throttle
 from bazaarghost_dagster.base.errors import GhostError
 from bazaarghost_dagster.base.home import Home
+from bazaarghost_dagster.pipeline.settings import SiteSettings
 
 
 def page_routes(home: Home, throttle: Throttle) -> list[Route]:

@@ -7,9 +7,10 @@ from urllib.parse import urlsplit
 import jinja2
 
 from bazaarghost_dagster.apps.site.previews import Preview
-from bazaarghost_dagster.apps.site.settings import SiteSettings
 from bazaarghost_dagster.base.bundle import bundled
 from bazaarghost_dagster.base.home import Home
+from bazaarghost_dagster.pipeline.settings import SiteSettings
+from bazaarghost_dagster.platforms.discord import DiscordSettings
 from bazaarghost_dagster.platforms.twitch.settings import TwitchSettings
 from bazaarghost_dagster.stores.search.settings import SupabaseSettings
 
@@ -38,6 +39,7 @@ class Site:
     twitch_player: str
     twitch_avatars: str
     contact: str | None
+    discord: str | None
 
     @classmethod
     def of(cls, home: Home, *, server: str | None) -> "Site":
@@ -52,6 +54,7 @@ class Site:
             twitch_player=twitch.url(_TWITCH_PLAYER),
             twitch_avatars=twitch.url(_TWITCH_AVATARS),
             contact=home.settings(SiteSettings).contact,
+            discord=home.settings(DiscordSettings).invitation,
         )
 
     def policy(self) -> str:
@@ -64,6 +67,7 @@ class Site:
             "frame-src": [_origin(self.twitch_player), _YOUTUBE_PLAYER],
             # A plain HLS video can be anywhere.
             "media-src": ["https:", "http:"],
+            "manifest-src": ["'self'"],
             "base-uri": ["'none'"],
             "form-action": ["'self'"],
             "require-trusted-types-for": ["'script'"],

@@ -7,6 +7,7 @@ from dataclasses import replace
 from bazaarghost_dagster.base.errors import BadInput
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.cli.doctor_checks.databases import database_findings, latest_youtube_video
+from bazaarghost_dagster.cli.doctor_checks.discord import discord_findings
 from bazaarghost_dagster.cli.doctor_checks.findings import Finding
 from bazaarghost_dagster.cli.doctor_checks.lake import lake_finding
 from bazaarghost_dagster.cli.doctor_checks.machine import machine_findings, settings_finding
@@ -15,7 +16,9 @@ from bazaarghost_dagster.cli.doctor_checks.videos import video_findings
 from bazaarghost_dagster.cli.doctor_checks.webhooks import alert_webhook, eventsub_callback
 from sfot.media.address import Address, parse_source
 
-_SECRET_KEY = re.compile(r"(BAZAARGHOST|TWITCH|SUPABASE)_\w*(SECRET|PASSWORD|_KEY|WEBHOOK_URL|DATABASE_URL|DB_URL)")
+_SECRET_KEY = re.compile(
+    r"(BAZAARGHOST|TWITCH|SUPABASE|DISCORD)_\w*(SECRET|TOKEN|PASSWORD|_KEY|WEBHOOK_URL|DATABASE_URL|DB_URL)"
+)
 _SHORTEST_SECRET = 8  # hiding a shorter one would garble ordinary words
 
 
@@ -46,4 +49,5 @@ def _findings(home: Home, addresses: dict[str, Address], test_alert: bool) -> It
     youtube_url = addresses["youtube"].location if "youtube" in addresses else latest_youtube_video(home)
     yield from video_findings(home, twitch.vod_id, youtube_url)
     yield eventsub_callback(home)
+    yield from discord_findings(home)
     yield alert_webhook(home, send_test=test_alert)

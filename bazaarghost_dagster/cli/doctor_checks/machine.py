@@ -63,7 +63,7 @@ def _spelling(home: Home) -> str:
     misses = [
         f"{key} looks like {known[likeliest]}."
         for key in sorted(home.values.keys() - known.values())
-        if key.upper().startswith(("BAZAAR", "TWITCH", "SUPABASE", "SFOT"))
+        if key.upper().startswith(("BAZAAR", "TWITCH", "SUPABASE", "SFOT", "DISCORD"))
         for likeliest in difflib.get_close_matches(key.upper().removeprefix(_PREFIX), known, 1, _LIKENESS)
     ]
     if misses:

@@ -19,7 +19,7 @@ def live_sentinel(context: dg.SensorEvaluationContext, stores: StoresParam) -> I
     """Looks at a channel after an event, after a poll finds it changed, and when its next window is recorded."""
     if not stores.home.settings(TwitchSettings).has_credentials:
         return
-    if (due := live.due_for_look(stores.control)) and may_start(context.instance, jobs.LOOK, _LONGEST_WAIT_SECONDS):
+    if (due := live.next_batch(stores)) and may_start(context.instance, jobs.LOOK, _LONGEST_WAIT_SECONDS):
         yield dg.RunRequest(job_name=jobs.LOOK, run_config=jobs.catalog_config(due, live.RECENT_DAYS), tags=jobs.URGENT)
     if live.is_poll_due(stores) and may_start(context.instance, jobs.POLL):
         yield dg.RunRequest(job_name=jobs.POLL)

@@ -27,7 +27,7 @@ def publisher(context: dg.SensorEvaluationContext, stores: StoresParam) -> Itera
 
 @dg.sensor(minimum_interval_seconds=120, default_status=RUNNING)
 def visitors_inbox(stores: StoresParam) -> dg.SkipReason:
-    """Collects visitors' reports of wrong names and dead links."""
+    """Collects visitors' reports, and browsers' requests to follow a name."""
     try:
         return dg.SkipReason(f"Collected {drain_reports(stores)} reports.")
     except GhostError as error:

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Self
 
-from bazaarghost_dagster.demo.double import player, youtube
+from bazaarghost_dagster.demo.double import discord, player, push, youtube
 from bazaarghost_dagster.demo.double.clock import timestamp
 from bazaarghost_dagster.demo.double.eventsub import EventSub
 from bazaarghost_dagster.demo.double.faults import Faults
@@ -30,7 +30,10 @@ class TwitchDouble:
         self._world = world = World()
         self.clock, self.quirks, self.faults = world.clock, world.quirks, Faults()
         self._oauth, self._player, self._youtube = OAuth(world), player.Player(world), youtube.YouTube()
+        self.discord, self.push = discord.DiscordService(), push.PushService()
         services: dict[str, Service] = {
+            discord.HOST: self.discord,
+            push.HOST: self.push,
             "id.twitch.tv": self._oauth,
             "gql.twitch.tv": Gql(world),
             "usher.ttvnw.net": Usher(world),
@@ -65,6 +68,10 @@ class TwitchDouble:
             "TWITCH_CLIENT_SECRET": CLIENT_SECRET,
             "TWITCH_EVENTSUB_SECRET": EVENTSUB_SECRET,
         }
+
+    def messaging_environment(self) -> dict[str, str]:
+        """The same server stands in for Discord and a push service."""
+        return self.discord.environment(self.base_url) | {"PUSH_BASE_URL": self.base_url}
 
     def requests(self, host: str | None = None, path: str = "") -> list[Exchange]:
         """The latest exchanges, oldest first, with that host and with `path` anywhere in their path."""

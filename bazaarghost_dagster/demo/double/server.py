@@ -95,7 +95,7 @@ class _Handler(BaseHTTPRequestHandler):
         response = (fault and fault.response(request)) or self._serve(request)
         self._send(request, response, truncate=bool(fault and fault.truncate))
 
-    do_GET = do_HEAD = do_POST = do_DELETE = _answer
+    do_GET = do_HEAD = do_POST = do_PUT = do_PATCH = do_DELETE = _answer
 
     def _request(self, body: bytes) -> Request:
         address = self.headers.get("Host") or self.server.base_url.removeprefix("http://")

@@ -52,6 +52,7 @@ def estimate_streamers(
 
 def _to_scan(stores: Stores, vod_id: str, segments: Sequence[Span], settled_until: int | None = None) -> list[Span]:
     planned = chunks.select(stores.control, chunks.Selection(vod_ids=[vod_id]))
-    window = stores.home.settings(SchedulingSettings).window_seconds
+    settings = stores.home.settings(SchedulingSettings)
+    window = settings.window_seconds if settled_until is None else settings.live_window_seconds
     new = plan(segments, [chunk.span for chunk in planned], window, settled_until)
     return sorted(new + [chunk.span for chunk in planned if chunk.state not in ("done", "failed")])

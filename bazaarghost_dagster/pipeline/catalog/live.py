@@ -19,6 +19,12 @@ def due_for_look(control: Connection) -> list[str]:
     return streamers.due_for_look(control, timedelta(days=RECENT_DAYS), _CHANNELS_PER_LOOK)
 
 
+def next_batch(stores: Stores) -> list[str]:
+    """Windows that fall due soon after a look wait for each other, since a run costs more than a window."""
+    due, gather = due_for_look(stores.control), stores.home.settings(SchedulingSettings).live_gather_seconds
+    return due if due and streamers.is_look_pressing(stores.control, due, timedelta(seconds=gather)) else []
+
+
 def is_poll_due(stores: Stores) -> bool:
     interval = stores.home.settings(SchedulingSettings).live_poll_seconds
     return key_values.age(stores.control, _POLLED) >= interval and bool(streamers.vetted_ids(stores.control))

@@ -64,6 +64,11 @@ _KINDS = {
         "The search database is near its cap", "Turn off crops, or raise BAZAARGHOST_SEARCH_CAP_MB on a larger plan."
     ),
     incidents.PUBLISHING_FAILED: Kind("Publishing is failing", "Results are kept, and published once it works.", 120),
+    incidents.NOTIFYING_FAILED: Kind(
+        "Notifications are not getting through",
+        "They are retried for three days. `bazaarghost doctor` tries Discord.",
+        300,
+    ),
     incidents.UNDECODABLE: Kind(
         "Videos cannot be decoded",
         "The platform's format may have changed: upgrade, or report it. The videos are not parked, and are retried.",

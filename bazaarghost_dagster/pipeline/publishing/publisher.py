@@ -8,12 +8,13 @@ from bazaarghost_dagster.base.errors import GhostError, LakeDamaged
 from bazaarghost_dagster.pipeline.publishing.crops import send_crops, unsent_crops
 from bazaarghost_dagster.pipeline.publishing.documents import Document, vod_documents
 from bazaarghost_dagster.pipeline.publishing.modeling import build_models
+from bazaarghost_dagster.pipeline.publishing.push_keys import push_keys
 from bazaarghost_dagster.pipeline.publishing.settings import PUBLISHER_LOCK, PublishingSettings
 from bazaarghost_dagster.pipeline.publishing.size_cap import enforce_size_cap, room_for_crops
 from bazaarghost_dagster.pipeline.publishing.unknown_vods import RESTORED_FACT, find_unknown_vods
 from bazaarghost_dagster.pipeline.publishing.withdrawing import with_withdrawals_only
 from bazaarghost_dagster.stores import Stores
-from bazaarghost_dagster.stores.control import chunks, key_values, unpublished, vods
+from bazaarghost_dagster.stores.control import chunks, key_values, news, unpublished, vods
 from bazaarghost_dagster.stores.control.incidents import PUBLISHING_FAILED, close_incident, open_incident
 from bazaarghost_dagster.stores.lake import completeness
 from bazaarghost_dagster.stores.lake.warehouse import open_warehouse
@@ -81,6 +82,7 @@ class _Publisher:
                 if self._publish_pass(vod_ids[first : first + VODS_PER_PASS]) and first + VODS_PER_PASS < len(vod_ids):
                     enforce_size_cap(self._stores, self._search)
         enforce_size_cap(self._stores, self._search)
+        self._search.rpc("publish_site", {"batch": {"push_key": push_keys(self._control)["public"]}})
         if everything:
             key_values.forget(self._control, RESTORED_FACT)
 
@@ -117,6 +119,7 @@ class _Publisher:
         self.outcome.vods_untested += len(untested - {change.vod_id for change in changes if change.held_by})
         close_incident(control, *map(_refusal_key, agreed))
         chunks.mark_published(control, agreed & wanted.keys(), began_at)
+        news.note_published(control, {key: documents[key]["matchups"] for key in agreed & wanted.keys()})
         crops = [chunk for chunk in crops if chunk.vod_id in agreed]
         self.outcome.crops_written += send_crops(control, self._search, crops)
         unpublished.tick_off(control, changes)

@@ -1,9 +1,12 @@
 """Drain the visitors' inbox. Nothing is believed: a flag prompts our own check, a report awaits the operator."""
 
-from typing import Literal
+import json
+from typing import Any, Literal
 
+from bazaarghost_dagster.platforms.push import is_push_address
 from bazaarghost_dagster.stores import Stores
-from bazaarghost_dagster.stores.control import check_requests, dump, reports, vods
+from bazaarghost_dagster.stores.control import check_requests, dump, followers, reports, vods
+from bazaarghost_dagster.stores.postgres.connection import Connection
 from bazaarghost_dagster.stores.search.database import open_search_database
 
 _PAGE = 500
@@ -22,6 +25,8 @@ def drain_reports(stores: Stores) -> int:
                 stale = [row["vod_id"] for row in inbox if row["kind"] == "stale"]
                 check_requests.add(control, vods.flag(control, stale))
                 for row in inbox:
+                    if row["kind"] == "push":
+                        _set_push_follows(control, json.loads(row["suggested_name"]), row["created_at"])
                     if field := _REPORTED_FIELDS.get(row["kind"]):
                         reports.add(
                             control, row["vod_id"], row["slot"], row["suggested_name"], row["created_at"], field
@@ -29,3 +34,12 @@ def drain_reports(stores: Stores) -> int:
             search.rpc("acknowledge_reports", {"ids": ",".join(str(row["id"]) for row in inbox)})
             drained += len(inbox)
     return drained
+
+
+def _set_push_follows(control: Connection, request: dict[str, Any], asked_at: str) -> None:
+    """A browser always sends its whole list."""
+    if is_push_address(request["address"]):
+        follower_id = followers.enrol(control, "push", request["address"], request["keys"])
+        for name in request["names"]:
+            followers.follow(control, follower_id, followers.Follow(name, True, None), asked_at)
+        followers.keep_only(control, follower_id, request["names"])

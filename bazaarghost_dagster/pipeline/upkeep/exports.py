@@ -12,7 +12,7 @@ from bazaarghost_dagster.pipeline.upkeep.ndjson import numbered_lines, read_vide
 from bazaarghost_dagster.pipeline.upkeep.pruning import ARCHIVE_LOCK, VIDEOS_PER_BATCH, clear_up_after_a_kill
 from bazaarghost_dagster.pipeline.upkeep.records import ArchivedVideo, VideoLine
 from bazaarghost_dagster.stores import Stores
-from bazaarghost_dagster.stores.control import check_requests, chunks, decisions, streamers, unpublished, vods
+from bazaarghost_dagster.stores.control import check_requests, chunks, decisions, news, streamers, unpublished, vods
 
 _OPENING_LINES = 5
 
@@ -101,6 +101,7 @@ def _add_decisions(stores: Stores, batch: list[ArchivedVideo]) -> None:
 
 def _add_scans(stores: Stores, batch: list[ArchivedVideo], restored: Restored) -> None:
     control, vod_ids = stores.control, [archived.video.vod_id for archived in batch]
+    news.keep_quiet(control, vod_ids)
     planned = {vod_id: chunks.planned_spans(control, vod_id) for vod_id in vod_ids}
     exported = [scan for archived in batch for scan in archived.scans() if _fits(scan, planned[scan.key.vod_id])]
     with stores.lake.locked():

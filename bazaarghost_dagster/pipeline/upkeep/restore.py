@@ -5,6 +5,7 @@ import uuid
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 from pathlib import Path
 
 from bazaarghost_dagster.base import processes
@@ -18,6 +19,8 @@ from bazaarghost_dagster.stores.control import (
     dump,
     key_values,
     leases,
+    news,
+    outbox,
     sent_crops,
     unpublished,
     vods,
@@ -151,6 +154,8 @@ def _load(stores: Stores, archive: zipfile.ZipFile, manifest: Manifest) -> None:
     for holder in leases.holders(control):
         leases.release(control, holder.lease_id)
     sent_crops.forget_all(control)
+    news.note_restored(control, vods.ids_worth_checking(control))
+    outbox.drop_pending(control, timedelta(0))
     key_values.note(control, RESTORED_FACT)
     key_values.note(control, HOME_ID, manifest.home_id or str(uuid.uuid4()))
     unpublished.mark(control, vods.ids_worth_checking(control), urgent=False)

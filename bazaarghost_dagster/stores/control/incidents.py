@@ -19,6 +19,7 @@ TEST_FAILED = "test_failed"
 CHECKS_UNANSWERED = "checks_unanswered"
 LAKE_DAMAGED = "lake_damaged"
 BACKUP_OLD = "backup_old"
+NOTIFYING_FAILED = "notifying_failed"
 SKIPPING_MISSED = "skipping_missed"
 _SELECT = "select *, opening_sent_at is not null as is_announced from control.incidents"
 

@@ -18,6 +18,13 @@ def note(control: Connection, key: str, value: Any = True) -> None:
     )
 
 
+def note_once(control: Connection, key: str, value: Any) -> None:
+    """The first value stays."""
+    control.execute(
+        "insert into control.facts (key, value) values (%s, %s) on conflict do nothing", [key, Jsonb(value)]
+    )
+
+
 def recall(control: Connection, key: str) -> Any:
     return scalar(control, "select value from control.facts where key = %s", [key])
 

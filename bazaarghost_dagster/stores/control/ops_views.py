@@ -36,6 +36,7 @@ class Views:
     search_delay: Row
     search_delay_per_day: Annotated[list[Row], "order by day"]
     database_size: Row
+    notifications: Annotated[list[Row], "order by service"]
 
     @classmethod
     def read(cls, control: Connection, **others: Any) -> Self:

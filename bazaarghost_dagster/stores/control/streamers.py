@@ -193,3 +193,24 @@ def due_for_look(control: Connection, recent: timedelta, limit: int) -> list[str
         order by listed_at nulls first limit %s
     """
     return column(control, query, [recent, limit])
+
+
+def is_look_pressing(control: Connection, ids: Collection[str], gather: timedelta) -> bool:
+    """Whether the last look began `gather` ago, or one of these is due for more than its next window."""
+    query = """
+        select not exists (select from control.streamers where listed_at > now() - %s) or exists (
+            select from control.streamers
+            where streamer_id = any(%s) and (
+                look_at > coalesce(listed_at, '-infinity')
+                or streamer_id in (select streamer_id from control.eventsub_inbox where handled_at is null)
+                or streamer_id not in (
+                    select streamer_id from control.vods where window_due_at <= now() and streamer_id is not null
+                )
+            )
+        )
+    """
+    return bool(scalar(control, query, [gather, list(ids)]))
+
+
+def live_ids(control: Connection) -> list[str]:
+    return column(control, "select streamer_id from control.streamers where live_stream_id is not null")

@@ -1,6 +1,7 @@
 import { rpc } from "../api.js";
 import { fill, h } from "../dom.js";
 import { stats } from "../parts/badges.js";
+import { followingList } from "../parts/following.js";
 import { matchupCard } from "../parts/matchup-card.js";
 import { searchBox } from "../parts/search-box.js";
 import { emptyState, failure, skeleton } from "../parts/states.js";
@@ -18,7 +19,7 @@ export async function homePage() {
         rpc("list_streamers", { live_only: true, page_size: 24 }),
         rpc("latest_matchups", { page_size: 10 }),
       ]);
-      fill(below, totalsSection(totals), liveSection(live), latestSection(latest));
+      fill(below, totalsSection(totals), followingList(), liveSection(live), latestSection(latest));
     } catch (error) {
       fill(below, failure(error, load));
     }

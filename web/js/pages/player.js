@@ -2,6 +2,7 @@ import { rpc } from "../api.js";
 import { pageLink } from "../config.js";
 import { h } from "../dom.js";
 import { gem, rankName, stats } from "../parts/badges.js";
+import { followingList, notifyButton } from "../parts/following.js";
 import { matchupCard } from "../parts/matchup-card.js";
 import { nameChips } from "../parts/name-chips.js";
 import { appendAll, paged } from "../parts/paging.js";
@@ -34,7 +35,7 @@ export async function playerPage(parameters) {
         "div.profile",
         gem(player.latest_rank, 84),
         h("h1", h("span.eyebrow", "The ghost of "), name),
-        h("div.buttons", feedButton(name), copyButton({ player: name })),
+        h("div.buttons", notifyButton(name), feedButton(name), copyButton({ player: name })),
       ),
       stats([
         [number(player.matchups), noun(player.matchups, "fight")],
@@ -42,6 +43,7 @@ export async function playerPage(parameters) {
         player.latest_rank && [rankName(player.latest_rank), "latest rank"],
         player.latest_at && [ago(player.latest_at), "last seen"],
       ]),
+      followingList(),
       recordChart(player),
       aliases.length > 0 && nameChips("Perhaps also read as", aliases),
       h("section", h("div.section-head", h("h2", "Fights, newest first")), list),

@@ -2,6 +2,7 @@ import { rpc } from "../api.js";
 import { pageLink } from "../config.js";
 import { h } from "../dom.js";
 import { activeFilters, filterArguments, filterPanel } from "../parts/filters.js";
+import { followingList, notifyButton } from "../parts/following.js";
 import { matchupCard } from "../parts/matchup-card.js";
 import { nameChips } from "../parts/name-chips.js";
 import { paged } from "../parts/paging.js";
@@ -21,6 +22,8 @@ export async function resultsPage(parameters) {
   const found = moreButton.hidden ? counted(rows.length, "fight") : `More than ${rows.length} fights`;
   const inexact = !filtered && !["exact", "case"].includes(rows[0]?.match);
 
+  // Following a misspelling would never bring anything.
+  const followable = ["prefix", "near"].includes(rows[0]?.match) ? rows[0].name : query;
   return {
     title: query,
     announcement: `${found} found for ${query}`,
@@ -31,7 +34,8 @@ export async function resultsPage(parameters) {
             h("h1", h("span.eyebrow", "Results for "), h("bdi", query)),
             inexact && h("p.muted", "Nobody by exactly that name. These come closest."),
             names.length > 1 && nameChips("Names found", names),
-            h("div.toolbar", filterPanel(parameters), feedButton(query)),
+            h("div.toolbar", notifyButton(followable), feedButton(followable), filterPanel(parameters)),
+            followingList(),
             rows.length ? [groups.element, moreButton] : nothingPassesFilters(query),
           ]
         : nothingFound(query),
@@ -64,5 +68,6 @@ const nothingFound = (query) =>
     h("h1", "No sign of ", h("bdi", query), " yet"),
     h("p", "We looked for misreadings and near spellings too. Try just the first few letters of your in-game name."),
     h("p", "Only some streamers are scanned, and old videos expire, so it is worth coming back."),
-    h("div.buttons", feedButton(query), h("a.button", { href: "?page=about" }, "What is covered")),
+    h("div.buttons", notifyButton(query), feedButton(query), h("a.button", { href: "?page=about" }, "What is covered")),
+    followingList(),
   );

@@ -1,4 +1,4 @@
-// A small form over the page, whose answer goes to the operator's inbox.
+// A notice over the page, or a small form whose answer goes to the operator's inbox.
 
 import { h, toast } from "../dom.js";
 import { explain } from "./states.js";
@@ -18,13 +18,11 @@ export function ask({ title, lead, fields, submit = "Send report", send, thanks 
     }
   }
 
-  const dialog = h(
-    "dialog.card",
-    { "aria-labelledby": "report-title", onclose: () => dialog.remove() },
+  const dialog = show(
+    title,
     h(
       "form",
       { onsubmit },
-      h("h2", { id: "report-title" }, title),
       h("p.muted", lead),
       fields,
       problem,
@@ -35,9 +33,15 @@ export function ask({ title, lead, fields, submit = "Send report", send, thanks 
       ),
     ),
   );
+  dialog.querySelector("input").select();
+}
+
+export function show(title, ...content) {
+  const attributes = { "aria-labelledby": "dialog-title", onclose: () => dialog.remove() };
+  const dialog = h("dialog.card", attributes, h("div", h("h2", { id: "dialog-title" }, title), content));
   document.body.append(dialog);
   dialog.showModal();
-  dialog.querySelector("input").select();
+  return dialog;
 }
 
 export const textField = (label, attributes) =>

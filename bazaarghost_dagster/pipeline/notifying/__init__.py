@@ -1,0 +1,1 @@
+"""Tell followers of the matchups that have become searchable."""

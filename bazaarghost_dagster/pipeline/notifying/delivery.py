@@ -1,0 +1,163 @@
+"""Fill the outbox from the news, and send what is due. Nothing here can hold up publishing."""
+
+from collections import Counter
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from datetime import timedelta
+from functools import cache, partial
+from typing import Any
+from urllib.parse import urlencode
+
+from bazaarghost_dagster.pipeline.notifying import wording
+from bazaarghost_dagster.pipeline.notifying.wording import Sighting
+from bazaarghost_dagster.pipeline.publishing.push_keys import push_keys
+from bazaarghost_dagster.pipeline.publishing.visitors import drain_reports
+from bazaarghost_dagster.pipeline.settings import SiteSettings
+from bazaarghost_dagster.platforms.discord import UNKNOWN_CHANNEL, Discord, DiscordSettings, DiscordUnreachable
+from bazaarghost_dagster.platforms.messaging import NotDelivered, RateLimited, Unreachable
+from bazaarghost_dagster.platforms.push import Push, PushSettings
+from bazaarghost_dagster.stores import Stores
+from bazaarghost_dagster.stores.control import followers, news, outbox, streamers
+from bazaarghost_dagster.stores.control.incidents import NOTIFYING_FAILED, close_incident, open_incident
+from bazaarghost_dagster.stores.control.outbox import Message
+from bazaarghost_dagster.stores.search.database import SearchDatabase, open_search_database
+
+# A browser's request to follow waits in the inbox, and must still find the news that came meanwhile.
+NEWS_KEPT = timedelta(minutes=15)
+GIVE_UP_AFTER = timedelta(days=3)
+_FIRST_WAIT_SECONDS, _LONGEST_WAIT_SECONDS = 20, 1800
+_FAILURES_IN_AN_OUTAGE = 5
+_LOCK = "notifying"
+
+
+@dataclass
+class Delivery:
+    queued: int = 0  # matchups, once for each follower and destination
+    sent: int = 0  # messages
+    dropped: int = 0
+    postponed: int = 0
+    problems: dict[str, str] = field(default_factory=dict)  # the latest, by service
+
+
+def is_due(stores: Stores) -> bool:
+    with stores.control.transaction():
+        if not (has_work := outbox.has_work(stores.control)):
+            news.trim(stores.control, NEWS_KEPT)
+    return has_work
+
+
+def notify(stores: Stores) -> Delivery:
+    control, home = stores.control, stores.home
+    with home.lock(_LOCK), ExitStack() as stack:
+        drain_reports(stores)
+        with control.transaction():
+            queued = outbox.fill(control)
+            news.trim(control, NEWS_KEPT)
+        outbox.drop_pending(control, GIVE_UP_AFTER)
+        discord = stack.enter_context(Discord(home.settings(DiscordSettings)))
+        identity = push_keys(control)["private"], home.settings(SiteSettings).contact_url
+        push = stack.enter_context(Push(home.settings(PushSettings), *identity))
+        courier = _Courier(stores, stack.enter_context(open_search_database(home)), discord, push)
+        # What is postponed is left to a later run, however soon it falls due again.
+        tried: set[str] = set()
+        while messages := [each for each in outbox.due(control) if each.message_key not in tried]:
+            for message in messages:
+                courier.deliver(message)
+                tried.add(message.message_key)
+        courier.report()
+    courier.outcome.queued = queued
+    return courier.outcome
+
+
+class _Courier:
+    def __init__(self, stores: Stores, search: SearchDatabase, discord: Discord, push: Push) -> None:
+        self.outcome = Delivery()
+        self._control, self._discord, self._push = stores.control, discord, push
+        self._site = stores.home.settings(SiteSettings).public_url
+        self._live = set(streamers.live_ids(stores.control))
+        self._matchup = cache(partial(_searchable, search))
+        self._failures_in_a_row: Counter[str] = Counter()
+        self._reached: set[str] = set()
+
+    def deliver(self, message: Message) -> None:
+        control, service = self._control, message.service
+        if pause := outbox.seconds_paused(control, service):
+            self._postpone(message, pause, has_failed=False)
+            return
+        try:
+            was_sent = self._send(message)
+        except RateLimited as limit:
+            self._postpone(message, limit.seconds, has_failed=False, pauses_service=limit.is_global)
+        except NotDelivered as failure:
+            self.outcome.problems[service] = str(failure)
+            self._failures_in_a_row[service] += 1
+            is_outage = failure.hits_all or self._failures_in_a_row[service] >= _FAILURES_IN_AN_OUTAGE
+            wait = min(_FIRST_WAIT_SECONDS * 2 ** min(message.failures, 10), _LONGEST_WAIT_SECONDS)
+            self._postpone(message, wait, has_failed=True, pauses_service=is_outage)
+        except Unreachable:
+            with control.transaction():
+                self._close(message, was_sent=False)
+                if message.guild_id:
+                    followers.set_server_channel(control, message.guild_id, None)
+                else:
+                    followers.end_direct_messages(control, message.follower_id)
+        else:
+            self._close(message, was_sent=was_sent)
+            if was_sent:
+                self._failures_in_a_row[service] = 0
+                self._reached.add(service)
+
+    def report(self) -> None:
+        failing = outbox.failing_services(self._control)
+        for service in ("discord", "push"):
+            if service in self._reached or service not in failing:
+                close_incident(self._control, f"{NOTIFYING_FAILED}:{service}")
+            elif service in self.outcome.problems:
+                open_incident(self._control, f"{NOTIFYING_FAILED}:{service}", self.outcome.problems[service])
+
+    def _send(self, message: Message) -> bool:
+        """False if nothing is left to tell: it was hidden or corrected since, or they have stopped following."""
+        found: list[tuple[str, Sighting]] = []
+        for row in filter(None, map(self._matchup, message.matchup_ids)):
+            if name := outbox.followed_name(self._control, message, row["name"], is_partial=row["state"] == "partial"):
+                found.append((name, Sighting.for_follower(name, row, is_live=row["streamer_id"] in self._live)))
+        if not found or (message.guild_id and not message.channel_id):
+            return False
+        found.sort(key=lambda pair: (pair[1].matchup["played_at"] or "", pair[1].matchup["id"]), reverse=True)
+        followed, sightings = found[0][0], [sighting for _, sighting in found]
+        if message.service == "push":
+            content = wording.for_push(sightings, followed, message.message_key)
+            self._push.send(message.address, message.push_keys or {}, content, message.message_key)
+        else:
+            mention = f"<@{message.address}> " if message.guild_id else ""
+            more_at = self._site and f"{self._site}/?{urlencode({'q': followed})}"
+            self._post(message, wording.for_discord(f"{mention}**{wording.headline(sightings)}**", sightings, more_at))
+        return True
+
+    def _post(self, message: Message, content: str) -> None:
+        if message.channel_id:
+            try:
+                mention = message.address if message.guild_id else None
+                return self._discord.post(message.channel_id, content, message.message_key, mention)
+            except DiscordUnreachable as refusal:
+                if message.guild_id or refusal.code != UNKNOWN_CHANNEL:  # a DM's may be that of an earlier bot
+                    raise
+        channel_id = self._discord.open_dm(message.address)
+        followers.note_dm_channel(self._control, message.follower_id, channel_id)
+        return self._discord.post(channel_id, content, message.message_key)
+
+    def _close(self, message: Message, *, was_sent: bool) -> None:
+        outbox.close(self._control, message, was_sent=was_sent)
+        self.outcome.sent += was_sent
+        self.outcome.dropped += not was_sent
+
+    def _postpone(self, message: Message, seconds: float, *, has_failed: bool, pauses_service: bool = False) -> None:
+        seconds = min(max(seconds, 1), GIVE_UP_AFTER.total_seconds())
+        outbox.postpone(self._control, message, seconds, has_failed=has_failed)
+        if pauses_service:
+            outbox.pause(self._control, message.service, seconds)
+        self.outcome.postponed += 1
+
+
+def _searchable(search: SearchDatabase, matchup_id: str) -> dict[str, Any] | None:
+    return next((row for row in search.rpc("get_matchup", {"id": matchup_id}) if row["name"]), None)

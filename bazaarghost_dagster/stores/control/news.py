@@ -1,0 +1,70 @@
+"""`control.news` and `control.seen_matchups`: what has become searchable for the first time."""
+
+from collections.abc import Collection, Mapping, Sequence
+from datetime import timedelta
+from typing import Any
+
+from psycopg.types.json import Jsonb
+
+from bazaarghost_dagster.stores.control import key_values
+from bazaarghost_dagster.stores.postgres.connection import Connection
+
+_RESTORED = "news_restored"
+
+_NOTE = """
+    with shown as (
+        select *, slot || ':' || control.name_key(name) || case when state = 'partial' then '+' else '' end as reading
+        from jsonb_to_recordset(%(rows)s) as rows (vod_id text, slot integer, name text, state text, time float)
+    ), noted as (
+        insert into control.seen_matchups as old (vod_id, readings)
+        select vod_id, array_remove(array_agg(reading), null)
+        from unnest(%(vod_ids)s::text[]) as vod_id left join shown using (vod_id) group by vod_id order by vod_id
+        on conflict (vod_id) do update
+        set readings = array(select distinct unnest(old.readings || excluded.readings)), is_quiet = false
+        where old.is_quiet or not old.readings @> excluded.readings
+    )
+    insert into control.news (vod_id, slot, name, is_partial)
+    select vod_id, slot, shown.name, state = 'partial'
+    from shown
+    join control.vods using (vod_id)
+    left join control.seen_matchups as before using (vod_id)
+    left join control.corrections using (vod_id, slot)
+    where (before.is_quiet or reading = any(before.readings)) is not true and (
+        corrections.name is not null
+        or started_at + make_interval(secs => time)
+            > coalesce((select noted_at from control.facts where key = %(restored)s), '-infinity')
+    )
+"""
+
+
+def note_published(control: Connection, matchups_by_vod: Mapping[str, Sequence[Mapping[str, Any]]]) -> None:
+    """Takes all that is now searchable of these VODs. A matchup is news once under each name that it is given."""
+    rows = [
+        {"vod_id": vod_id, **{key: matchup[key] for key in ("slot", "name", "state", "time")}}
+        for vod_id, matchups in matchups_by_vod.items()
+        for matchup in matchups
+        if matchup["name"]
+    ]
+    control.execute(_NOTE, {"rows": Jsonb(rows), "vod_ids": list(matchups_by_vod), "restored": _RESTORED})
+    trim(control, timedelta(days=7))  # where nothing delivers it
+
+
+def keep_quiet(control: Connection, vod_ids: Collection[str]) -> None:
+    """Their next publication is no news."""
+    query = """
+        insert into control.seen_matchups (vod_id, is_quiet)
+        select vod_id, true from control.vods where vod_id = any(%s) order by vod_id
+        on conflict (vod_id) do update set is_quiet = true
+    """
+    control.execute(query, [list(vod_ids)])
+
+
+def note_restored(control: Connection, vod_ids: Collection[str]) -> None:
+    """A backup does not know what was sent after it, so no fight played until now is news."""
+    control.execute("delete from control.news")
+    keep_quiet(control, vod_ids)
+    key_values.note(control, _RESTORED)
+
+
+def trim(control: Connection, age: timedelta) -> None:
+    control.execute("delete from control.news where searchable_at < now() - %s", [age])

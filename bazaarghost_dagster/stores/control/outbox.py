@@ -1,0 +1,121 @@
+"""`control.outbox`: each matchup that a follower is to hear of, or has."""
+
+import time
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import get_args
+
+from bazaarghost_dagster.stores.control import key_values
+from bazaarghost_dagster.stores.control.database import column, records, scalar
+from bazaarghost_dagster.stores.control.followers import Service
+from bazaarghost_dagster.stores.postgres.connection import Connection
+
+_PAUSED_UNTIL = "notifying_paused_until"
+
+
+@dataclass(frozen=True)
+class Message:
+    """All that is due for one follower at one destination."""
+
+    message_key: str
+    follower_id: int
+    service: Service
+    address: str
+    push_keys: dict[str, str] | None
+    guild_id: str  # empty for a DM or a push
+    channel_id: str | None  # the server's, or the DM's once it is known
+    matchup_ids: list[str]
+    failures: int
+
+
+def fill(control: Connection) -> int:
+    query = "insert into control.outbox (follower_id, guild_id, vod_id, slot) select * from control.unsent_news"
+    return control.execute(f"{query} on conflict do nothing").rowcount
+
+
+def has_work(control: Connection) -> bool:
+    query = """
+        select exists (select from control.outbox where state = 'pending' and not_before <= now())
+            or exists (select from control.unsent_news)
+    """
+    return bool(scalar(control, query))
+
+
+def due(control: Connection) -> list[Message]:
+    """Longest waiting first. Rows are bound into a message here, for good, so that each try at it is the same."""
+    control.execute("""
+        update control.outbox set message_key = keys.message_key
+        from (
+            select follower_id, guild_id, left(md5(gen_random_uuid()::text), 24) as message_key
+            from control.outbox where state = 'pending' group by 1, 2
+            having bool_and(message_key is null and not_before <= now())
+        ) as keys
+        where (outbox.follower_id, outbox.guild_id) = (keys.follower_id, keys.guild_id) and state = 'pending'
+    """)
+    query = """
+        select message_key, followers.*, guild_id, max(failures) as failures,
+            case when guild_id = '' then dm_channel_id else channel_id end as channel_id,
+            array_agg(vod_id || '-' || slot) as matchup_ids
+        from control.outbox
+        join control.followers using (follower_id)
+        left join control.server_channels using (guild_id)
+        where state = 'pending' and not_before <= now() and message_key is not null
+        group by message_key, followers.follower_id, guild_id, channel_id
+        order by min(created_at)
+    """
+    return records(control, Message, query)
+
+
+def followed_name(control: Connection, message: Message, name: str, *, is_partial: bool) -> str | None:
+    """For which of the names that they still follow at this destination the matchup counts, the surest first."""
+    query = """
+        select name from control.follows
+        where follower_id = %(follower)s and case when %(guild)s = '' then is_direct else guild_id = %(guild)s end
+            and control.counts_for(name, %(name)s, %(is_partial)s)
+        order by lower(name) <> lower(%(name)s), name
+    """
+    values = {"follower": message.follower_id, "guild": message.guild_id, "name": name, "is_partial": is_partial}
+    followed: str | None = scalar(control, query, values)
+    return followed
+
+
+def close(control: Connection, message: Message, *, was_sent: bool) -> None:
+    query = "update control.outbox set state = %s, closed_at = now() where follower_id = %s and message_key = %s"
+    control.execute(query, ["sent" if was_sent else "dropped", message.follower_id, message.message_key])
+
+
+def postpone(control: Connection, message: Message, seconds: float, *, has_failed: bool) -> None:
+    """What has gathered behind it waits as long."""
+    query = """
+        update control.outbox
+        set not_before = now() + make_interval(secs => %s), failures = failures + (%s and message_key is not null)::int
+        where follower_id = %s and guild_id = %s and state = 'pending'
+    """
+    control.execute(query, [seconds, has_failed, message.follower_id, message.guild_id])
+
+
+def drop_pending(control: Connection, older_than: timedelta) -> int:
+    query = """
+        update control.outbox set state = 'dropped', closed_at = now()
+        where state = 'pending' and created_at <= now() - %s
+    """
+    return control.execute(query, [older_than]).rowcount
+
+
+def pause(control: Connection, service: Service, seconds: float) -> None:
+    key_values.note(control, f"{_PAUSED_UNTIL}:{service}", time.time() + seconds)
+
+
+def seconds_paused(control: Connection, service: Service) -> float:
+    return max(0, float(key_values.recall(control, f"{_PAUSED_UNTIL}:{service}") or 0) - time.time())
+
+
+def retry_now(control: Connection) -> int:
+    """As after the operator has mended the cause. Returns how many matchups wait."""
+    for service in get_args(Service):
+        pause(control, service, 0)
+    return control.execute("update control.outbox set not_before = now() where state = 'pending'").rowcount
+
+
+def failing_services(control: Connection) -> list[str]:
+    return column(control, "select service from ops.notifications where retrying > 0")

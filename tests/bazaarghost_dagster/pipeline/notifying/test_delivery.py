@@ -1,0 +1,178 @@
+"""From a scan to a message at the doubles of Discord and a push service."""
+
+import json
+from dataclasses import replace
+
+import pytest
+
+from bazaarghost_dagster.base.errors import TransientError
+from bazaarghost_dagster.cli.notify import notify as notify_command
+from bazaarghost_dagster.pipeline.notifying.delivery import is_due, notify
+from bazaarghost_dagster.pipeline.publishing import moderation
+from bazaarghost_dagster.pipeline.upkeep.backup import back_up
+from bazaarghost_dagster.pipeline.upkeep.restore import restore
+from bazaarghost_dagster.platforms.messaging import Unreachable
+from bazaarghost_dagster.platforms.push import Push, PushSettings, new_keys
+from bazaarghost_dagster.stores.control import followers, outbox
+from bazaarghost_dagster.stores.control.database import column, scalar
+from bazaarghost_dagster.stores.search.database import open_search_database
+from tests.support.indexing import seen
+from tests.support.messaging import follow
+
+
+def tell(index, **options):
+    index.publish(**options)
+    return notify(index.stores)
+
+
+def test_a_follower_hears_once_of_what_is_new_to_them(index, discord):
+    index.add(["Marrow"])
+    index.publish()
+    follow(index, "1", "marrow")
+    assert not is_due(index.stores)
+
+    fight = replace(seen(100, "Marrow"), day=8, wins=5, winner="ghost", decided=130)
+    [vod] = index.add([fight, "Tavern"])
+    index.control.execute("update control.streamers set live_stream_id = '5'")
+    index.publish()
+    assert is_due(index.stores)
+    assert index.run(notify_command) == "Sent 1 message, dropped 0 and postponed 0.\n"
+    [message] = discord.messages_to("1")
+    assert "Marrow beat Lantern on day 8. They are live now. [Watch](<" in message
+    assert f"/videos/{vod.id}?t=" in message
+
+    index.scan(vod, replace(fight, time=101.5), "Other", "Tavern")
+    index.erase_search()
+    index.control.execute("delete from control.outbox")
+    index.control.execute("delete from control.news")
+    assert (tell(index, everything=True).sent, is_due(index.stores)) == (0, False)
+
+
+def test_a_matchup_counts_as_it_does_for_the_feed_and_many_become_a_digest(index, discord):
+    follow(index, "1", "Marrowind")
+    covered = [
+        seen(600, "Marrow", state="partial"),
+        seen(700, "Ma", state="partial"),
+        seen(800, "Marsh", state="partial"),
+    ]
+    [vod] = index.add(["MARROWIND", "Marr0wind", "Marrowinds", "Marowind", "Marrow", *covered])
+    assert tell(index).sent == 1
+    with open_search_database(index.home, public=True) as search:
+        in_feed = {row["id"] for row in search.rpc("feed_matchups", {"name": "Marrowind"})}
+    assert set(column(index.control, "select vod_id || '-' || slot from control.outbox")) == in_feed
+    assert in_feed == {f"{vod.id}-{slot}" for slot in (100, 200, 600)}
+    [message] = discord.messages_to("1")
+    assert (message.splitlines()[0], message.count("is a guess")) == ("**3 new ghost fights**", 2)
+
+
+def test_a_long_digest_fits_and_a_streamers_name_stays_text(index, discord):
+    follow(index, "1", "a_b_c", guild="9")
+    followers.set_server_channel(index.control, "9", "90")
+    index.add([seen(20 * place, "a_b_c") for place in range(1, 60)])
+    index.control.execute("update control.streamers set display_name = '@everyone **[x](y)**'")
+    assert tell(index, everything=True).sent == 2
+    [message] = discord.messages_to("90")
+    assert message.startswith("<@1> **59 new ghost fights**\n- a\\_b\\_c met")
+    assert message.endswith(" more.")
+    assert "@everyone" not in message
+    assert {json.dumps(each.body["allowed_mentions"]["parse"]) for each in discord.posted} == {"[]"}
+
+
+def test_a_correction_is_news_and_what_is_hidden_or_archived_is_not(index, discord):
+    for user, name in enumerate(["Marrow", "Shy", "Expired"]):
+        follow(index, str(user), name)
+    kept, lost = index.add(["Narrow", "Shy"], ["Expired"])
+    index.publish()
+    moderation.set_player_hidden(index.stores, "Shy", True)
+    moderation.correct_name(index.stores, f"{kept.id}-100", "Marrow")
+    index.lose(lost)
+    tell(index)
+    assert [len(discord.messages_to(user)) for user in "012"] == [1, 0, 0]
+
+
+def test_a_crash_after_sending_repeats_nothing(index, discord, monkeypatch):
+    follow(index, "1", "Marrow")
+    index.add(["Marrow"])
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(outbox, "close", lambda *_, **__: 1 / 0)
+        tell(index)
+    assert (notify(index.stores).sent, len(discord.messages_to("1"))) == (1, 1)
+
+
+def test_followers_survive_a_restore_which_tells_them_nothing(index, other, discord, tmp_path):
+    follow(index, "1", "Marrow")
+    index.add(["Marrow"])
+    back_up(index.stores, tmp_path / "backup.zip")
+    other.home.values.update(index.twitch.messaging_environment())
+    restore(other.home, tmp_path / "backup.zip", overwrite=True)
+    assert (tell(other).sent, other.published_names()) == (0, ["Marrow"])
+    assert [each.name for each in followers.follows_of(other.control, "discord", "1")] == ["Marrow"]
+
+
+def test_an_outage_backs_off_alerts_and_ends_by_itself(index, discord):
+    for user in range(8):
+        follow(index, str(user), "Marrow")
+    index.add(["Marrow"])
+    fault = index.twitch.faults.add(host="discord.com", status=503)
+    index.publish()
+    with pytest.raises(TransientError, match="HTTP 503"):
+        index.run(notify_command)
+    assert (fault.hits, is_due(index.stores), index.incidents()) == (5, False, ["notifying_failed:discord"])
+    assert index.published_names() == ["Marrow"]
+
+    index.twitch.faults.clear()
+    assert index.run(notify_command, "--retry").startswith("Sent 8 messages")
+    assert index.incidents() == []
+
+
+def test_a_rate_limit_is_waited_out_and_a_dead_recipient_dropped(index, discord):
+    for user in "123":
+        follow(index, user, "Marrow")
+    discord.refusals["2"] = 50007
+    index.add(["Marrow"])
+    limit = json.dumps({"message": "You are being rate limited.", "retry_after": 40.5, "global": True})
+    fault = index.twitch.faults.add(host="discord.com", status=429, body=limit, count=2)
+    assert (tell(index).postponed, fault.hits, index.incidents()) == (3, 1, [])
+    assert 30 < scalar(index.control, "select extract(epoch from min(not_before) - now()) from control.outbox") < 41
+
+    index.twitch.faults.clear()
+    outbox.retry_now(index.control)
+    assert (notify(index.stores).sent, column(index.control, "select address from control.followers order by 1")) == (
+        2,
+        ["1", "3"],
+    )
+
+
+def test_a_browser_follows_through_the_inbox_and_is_dropped_when_it_has_gone(index, discord):
+    index.add(["Tavern"])
+    index.publish()
+    with open_search_database(index.home, public=True) as search:
+        browser = index.twitch.push.subscribe(search.rpc("push_key")["key"])
+        search.rpc("set_push_follows", {"address": browser.address, **browser.keys, "names": "Marrow,Other"})
+    [vod] = index.add(["Marrow"])
+    tell(index)
+    assert [(each["body"], each["page"]) for each in browser.received] == [
+        ("Marrow met Lantern.", f"?matchup={vod.id}-100")
+    ]
+    assert index.in_search("select id from search.reports") == []
+
+    browser.is_subscribed = False
+    index.add(["Other"])
+    assert (tell(index).dropped, column(index.control, "select address from control.followers")) == (1, [])
+
+
+@pytest.mark.parametrize(
+    "address",
+    [
+        "http://fcm.googleapis.com/fcm/send/a",
+        "https://fcm.googleapis.com.example.org/a",
+        "https://fcm.googleapis.com@example.org/a",
+        "https://fcm.googleapis.com:8443/a",
+        "https://example.org/.push.apple.com/a",
+    ],
+)
+def test_only_known_push_services_are_called(twitch, address):
+    keys, settings = new_keys(), PushSettings.read(twitch.messaging_environment())
+    with Push(settings, keys["private"], "mailto:a@example.org") as push, pytest.raises(Unreachable, match="known"):
+        push.send(address, twitch.push.subscribe(keys["public"]).keys, {}, "topic")
+    assert twitch.requests() == []

@@ -2,6 +2,9 @@
 
 from enum import IntEnum, StrEnum
 
+# How the message of YouTube's bot check, or of its rate limit, begins.
+TURNED_AWAY = "YouTube is turning this address away for now"
+
 
 class ExitStatus(IntEnum):
     OK = 0

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TextIO
 
 from sfot.errors import ErrorKind, SfotError
-from sfot.records import Record, VideoInfo, to_line
+from sfot.records import Record, Uploads, VideoInfo, to_line
 
 
 class OutputError(SfotError):
@@ -22,7 +22,7 @@ class Output:
         self._stream = stream
         self._lock = threading.Lock()
 
-    def write(self, record: Record | VideoInfo) -> None:
+    def write(self, record: Record | VideoInfo | Uploads) -> None:
         try:
             with self._lock:
                 self._stream.write(to_line(record) + "\n")

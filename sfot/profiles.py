@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields, replace
-from datetime import date, datetime
+from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import Any, Self
 
@@ -29,17 +29,19 @@ class Profile:
     emblems: str | None = None
     emblem_threshold: float = 0.75
     hud: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    periods: tuple[Mapping[str, Any], ...] = ()
 
     @classmethod
     def from_json(cls, content: Mapping[str, Any] | None) -> Self:
         if content is None:
             return cls()
         values = dict(_object(content, "a profile"))
+        periods = _periods(values.pop("periods", []))
         versions = _object(values.pop("hud", {}), "a profile's hud")
         if unknown := versions.keys() - {OLD_HUD, CURRENT_HUD}:
             raise _bad(f"a profile's hud versions are {OLD_HUD!r} and {CURRENT_HUD!r}, not {min(unknown)!r}")
         hud = {version: _checked(_object(changes, f"hud {version!r}")) for version, changes in versions.items()}
-        return cls(**_checked(values), hud=hud)
+        return cls(**_checked(values), hud=hud, periods=periods)
 
     @classmethod
     def from_file(cls, path: Path | None) -> Self:
@@ -47,13 +49,17 @@ class Profile:
 
     def to_json(self) -> dict[str, Any]:
         values = {item.name: getattr(self, item.name) for item in fields(self)}
-        stated = {key: value for key, value in values.items() if value not in (None, {})}
+        stated = {key: value for key, value in values.items() if value not in (None, {}, ())}
         return dict(json.loads(json.dumps(stated)))
 
     def at(self, recorded_at: datetime | None) -> Self:
-        """The profile for the HUD of that day; an unknown day counts as today."""
+        """The profile for the period and the HUD of that day; an unknown day counts as today."""
+        day = (recorded_at or datetime.now(UTC)).date().isoformat()
+        for period in reversed(self.periods):
+            if (period.get("from") or day) <= day <= (period.get("to") or day):
+                return self.from_json(period["profile"]).at(recorded_at)
         old = recorded_at is not None and recorded_at.date() < HUD_CHANGED
-        return replace(self, **self.hud.get(OLD_HUD if old else CURRENT_HUD, {}), hud={})
+        return replace(self, **self.hud.get(OLD_HUD if old else CURRENT_HUD, {}), hud={}, periods=())
 
 
 def read_profile(path: Path) -> dict[str, Any]:
@@ -86,6 +92,26 @@ def _object(value: object, what: str) -> Mapping[str, Any]:
     return value
 
 
+def _periods(given: object) -> tuple[Mapping[str, Any], ...]:
+    if not isinstance(given, list):
+        raise _bad("a profile's periods must be a JSON list")
+    for period in (_object(each, "a period") for each in given):
+        if period.keys() - {"from", "to"} != {"profile"} or "periods" in _object(period["profile"], "its profile"):
+            raise _bad("a period has a profile without periods, and may have from and to")
+        Profile.from_json(period["profile"])
+        days = [period[key] for key in ("from", "to") if period.get(key) is not None]
+        if not all(map(_is_day, days)) or days != sorted(days):
+            raise _bad("a period's from and to must be days such as 2026-03-31, and in order")
+    return tuple(given)
+
+
+def _is_day(value: Any) -> bool:
+    try:
+        return bool(date.fromisoformat(value).isoformat() == value)
+    except (TypeError, ValueError):
+        return False
+
+
 def _within(value: object, low: float, high: float) -> bool:
     return isinstance(value, int | float) and not isinstance(value, bool) and low <= value <= high
 
@@ -110,7 +136,7 @@ _RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
 def _checked(values: Mapping[str, Any]) -> dict[str, Any]:
     for key, value in values.items():
         if key not in _RULES:
-            raise _bad(f"a profile has no field {key!r}; its fields are {', '.join(_RULES)} and hud")
+            raise _bad(f"a profile has no field {key!r}; its fields are {', '.join(_RULES)}, hud and periods")
         allowed, expected = _RULES[key]
         if not allowed(value):
             raise _bad(f"a profile's {key} must be {expected}, not {value!r:.60}")

@@ -114,10 +114,30 @@ class VideoInfo:
     channel_name: str | None = None
 
 
+@dataclass(frozen=True)
+class Upload:
+    id: str
+    title: str
+    duration: int
+    timestamp: int | None  # a listing says only "3 weeks ago"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Uploads:
+    """What `sfot uploads` prints."""
+
+    type: Literal["uploads"] = "uploads"
+    channel_id: str
+    channel_name: str
+    handle: str | None
+    avatar_url: str | None
+    videos: tuple[Upload, ...]
+
+
 Record = Detection | Progress | Result
 
 
-def to_line(record: Record | Task | VideoInfo) -> str:
+def to_line(record: Record | Task | VideoInfo | Uploads) -> str:
     return json.dumps(asdict(record), separators=(",", ":"))
 
 

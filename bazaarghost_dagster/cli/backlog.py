@@ -1,6 +1,6 @@
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
 from typing import Any
@@ -11,18 +11,19 @@ from bazaarghost_dagster.base.errors import BadInput, NothingAnswered, Transient
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.base.wording import counted
 from bazaarghost_dagster.cli.ingest import ingest_video
-from bazaarghost_dagster.cli.output import clock, print_table
+from bazaarghost_dagster.cli.output import DATE, clock, plain, print_table
 from bazaarghost_dagster.orchestration import jobs
+from bazaarghost_dagster.pipeline.catalog import unfinished
 from bazaarghost_dagster.pipeline.catalog.added import vod_id_of
 from bazaarghost_dagster.pipeline.catalog.estimate import Estimate, estimate_streamers, estimate_video
-from bazaarghost_dagster.pipeline.catalog.vetting import known_streamer
+from bazaarghost_dagster.pipeline.catalog.forecast import describe, forecast
+from bazaarghost_dagster.pipeline.catalog.vetting import known_streamer, youtube_link
 from bazaarghost_dagster.pipeline.scanning import backlog
 from bazaarghost_dagster.pipeline.scanning.undecodable import resume_for_newer_worker
 from bazaarghost_dagster.stores import Stores, open_stores
 from bazaarghost_dagster.stores.control import chunks, streamers, vods
+from bazaarghost_dagster.stores.control.costs import Work
 from sfot.media.address import parse_source
-
-_DATE = click.DateTime(["%Y-%m-%d"])
 
 
 @dataclass(frozen=True)
@@ -48,8 +49,8 @@ def _request_options(command: Callable[..., None]) -> Callable[..., None]:
         click.pass_obj,
         click.option("--queue", is_flag=True, help="Leave the scanning to `bazaarghost up`."),
         click.option("--dry-run", is_flag=True, help="Show what would be scanned, and change nothing."),
-        click.option("--until", type=_DATE, metavar="YYYY-MM-DD", help="Only VODs begun on or before this day (UTC)."),
-        click.option("--since", type=_DATE, metavar="YYYY-MM-DD", help="Only VODs begun on or after this day (UTC)."),
+        click.option("--until", type=DATE, metavar="YYYY-MM-DD", help="Only VODs begun on or before this day (UTC)."),
+        click.option("--since", type=DATE, metavar="YYYY-MM-DD", help="Only VODs begun on or after this day (UTC)."),
         click.option("--streamer", "streamers", multiple=True, help="Only this streamer's VODs. May be repeated."),
         click.argument("video", required=False),
     ):
@@ -60,15 +61,20 @@ def _request_options(command: Callable[..., None]) -> Callable[..., None]:
 @click.command()
 @_request_options
 def backfill(home: Home, /, **options: Any) -> None:
-    """Scan vetted streamers' past VODs, or one VIDEO by its URL."""
+    """Scan vetted streamers' past VODs, or one VIDEO by its URL.
+
+    VIDEO may also be a vetted YouTube handle, channel URL or playlist.
+    """
     request = Request(**options)
+    if request.video and youtube_link(request.video):
+        request = replace(request, video=None, streamers=(*request.streamers, request.video))
     if request.video is None:
         _backfill_streamers(home, request)
     elif request.streamers or request.since or request.until:
         raise click.UsageError("Give either a VIDEO, or --streamer, --since and --until.")
     elif request.dry_run:
         with open_stores(home) as stores:
-            _print_estimates([estimate_video(stores, request.video)])
+            _print_estimates(stores, [estimate_video(stores, request.video)])
     elif request.queue:
         made = _catalog(home, jobs.ADD_VIDEO, jobs.video_config(parse_source(request.video).location))
         click.echo(f"Queued {counted(made['chunks']['new_chunks'], 'new chunk')}.")
@@ -79,8 +85,25 @@ def backfill(home: Home, /, **options: Any) -> None:
 @click.command()
 @_request_options
 def retry(home: Home, /, **options: Any) -> None:
-    """Scan failed chunks again now, those of parked VODs included."""
-    _scan_selected(home, Request(**options), backlog.failing)
+    """Scan failed chunks again now, those of parked VODs included, and catalog what could not be."""
+    request = Request(**options)
+    with open_stores(home) as stores:
+        selection, failures = request.selection(stores), unfinished.failures(stores.control)
+        planned = {chunk.chunk_key for chunk in chunks.select(stores.control, selection)} if failures else None
+        if failures and not (request.dry_run or request.video):
+            with suppress(NothingAnswered):
+                _catalog(
+                    home, jobs.CATALOG, jobs.catalog_config(selection.streamer_ids) if selection.streamer_ids else {}
+                )
+            failures = unfinished.failures(stores.control)
+
+    def failing_or_new(found: list[chunks.Chunk]) -> list[chunks.Chunk]:
+        new = [] if planned is None else [c for c in found if c.chunk_key not in planned and not c.is_too_old]
+        return backlog.failing(found) + new
+
+    _scan_selected(home, request, failing_or_new)
+    if failures and not (request.video or request.streamers):
+        click.echo(plain(f"Cataloging still fails for {len(failures):,} of the channels and VODs: {failures[0]}"))
 
 
 @click.command()
@@ -98,13 +121,24 @@ def _backfill_streamers(home: Home, request: Request) -> None:
         if not streamer_ids or not set(streamer_ids) <= set(vetted):
             raise BadInput("Only vetted streamers are scanned: see `bazaarghost streamers vet`.")
         if request.dry_run:
-            _print_estimates(estimate_streamers(stores, streamer_ids, selection.since, selection.until))
+            _print_estimates(stores, estimate_streamers(stores, streamer_ids, selection.since, selection.until))
             return
         # What was planned before can be scanned whatever Twitch's API says now. Its failures are on the channels' rows.
         with suppress(NothingAnswered):
             _catalog(home, jobs.CATALOG, jobs.catalog_config(streamer_ids))
         channels = streamers.find(stores.control, ids=streamer_ids)
-    _scan_selected(home, request, lambda found: [c for c in found if c.is_active and c.state not in ("done", "failed")])
+
+    def waiting(found: list[chunks.Chunk]) -> list[chunks.Chunk]:
+        unscanned = [c for c in found if c.is_active and c.state not in ("done", "failed")]
+        return [chunk for chunk in unscanned if request.since or not chunk.is_too_old]
+
+    _scan_selected(home, request, waiting)
+    if selection.since:
+        with open_stores(home) as stores:
+            older = waiting(chunks.select(stores.control, chunks.Selection(streamer_ids, until=selection.since)))
+        if count := sum(not chunk.is_too_old for chunk in older):
+            limit = "`bazaarghost streamers set` gives an age limit"
+            click.echo(f"`bazaarghost up` will also scan {counted(count, 'older chunk')}, unless {limit}.")
     if unknown := sum(channel.unknown_vods for channel in channels):
         click.echo(f"The chapters of {counted(unknown, 'VOD')} could not be read; they wait for the next listing.")
     if failures := [channel.refresh_error for channel in channels if channel.refresh_error]:
@@ -144,7 +178,7 @@ def _scan_selected(home: Home, request: Request, choose: Callable[[list[chunks.C
         click.echo(f"Scanned {size}.")
 
 
-def _print_estimates(estimates: Iterable[Estimate]) -> None:
+def _print_estimates(stores: Stores, estimates: Iterable[Estimate]) -> None:
     listed = [estimate for estimate in estimates if estimate.to_scan or estimate.problem]
     seconds = [sum(span.end - span.start for span in estimate.to_scan) for estimate in listed]
     if listed:
@@ -152,6 +186,8 @@ def _print_estimates(estimates: Iterable[Estimate]) -> None:
             [e.vod_id, len(e.to_scan), clock(s), e.problem or e.title] for e, s in zip(listed, seconds, strict=True)
         )
         print_table(["vod", "chunks", "length", "title or problem"], rows)
+    if line := [Work(e.streamer_id, e.started_at, s) for e, s in zip(listed, seconds, strict=True) if s]:
+        click.echo(describe(forecast(stores.home, stores.control, line)))
     click.echo(f"Would scan {counted(sum(len(e.to_scan) for e in listed), 'chunk')} ({clock(sum(seconds))} of video).")
 
 

@@ -12,8 +12,21 @@ from bazaarghost_dagster.base.errors import BadInput, TransientError
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.base.settings import DatabaseSettings
 
-_STARTING = {"backfill", "console", "dagster", "db", "demo", "hide", "import", "ingest", "restore", "serve", "up"}
-_STARTING_STREAMERS = {"preview", "vet"}
+_STARTING = {
+    "backfill",
+    "console",
+    "dagster",
+    "db",
+    "demo",
+    "hide",
+    "import",
+    "ingest",
+    "pause",
+    "restore",
+    "serve",
+    "up",
+}
+_STARTING_STREAMERS = {"preview", "set", "vet"}
 _STORING_NOTHING = {"discord", "doctor", "down", "site"}
 
 

@@ -5,16 +5,27 @@ import click
 from bazaarghost_dagster.base.errors import PermanentError
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.base.wording import counted
-from bazaarghost_dagster.cli.output import plain
+from bazaarghost_dagster.cli.earlier_index import import_folder
+from bazaarghost_dagster.cli.output import plain, progress_bar
 from bazaarghost_dagster.pipeline.scanning.importing import import_windows, read_windows
 from bazaarghost_dagster.pipeline.upkeep.exports import import_export, is_export
 
 
 @click.command("import")
-@click.argument("files", nargs=-1, required=True, type=click.Path(dir_okay=False, path_type=Path))
+@click.argument("files", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.option("--dry-run", is_flag=True, help="Count what a folder would add, and change nothing.")
 @click.pass_obj
-def import_results(home: Home, files: tuple[Path, ...]) -> None:
-    """Take in the output of `sfot run` from another machine, or an NDJSON export of `prune`."""
+def import_results(home: Home, files: tuple[Path, ...], dry_run: bool) -> None:
+    """Take in the output of `sfot run`, an NDJSON export of `prune`, or a folder of the earlier system's CSV tables."""
+    if len(files) == 1 and files[0].is_dir():
+        import_folder(home, files[0], dry_run=dry_run)
+    elif dry_run or any(path.is_dir() for path in files):
+        raise click.UsageError("Give one folder by itself. --dry-run is for a folder.")
+    else:
+        _import_files(home, files)
+
+
+def _import_files(home: Home, files: tuple[Path, ...]) -> None:
     exports = [path for path in files if is_export(path)]
     windows = [window for path in files if path not in exports for window in read_windows(path)]
     from bazaarghost_dagster.cli.running import open_jobs
@@ -25,7 +36,8 @@ def import_results(home: Home, files: tuple[Path, ...]) -> None:
             restored = import_export(pipeline.stores, path)
             report_changed_chunks(home, restored.chunk_keys, "Imported from an export.")
             click.echo(f"Restored {counted(restored.matchups, 'matchup')} from {path}.")
-        imported = import_windows(pipeline.stores, windows)
+        with progress_bar("Importing", len(windows)) as advance:
+            imported = import_windows(pipeline.stores, windows, advance)
         outcomes, failures = imported.outcomes, imported.failures
         if (
             failures

@@ -1,11 +1,15 @@
 """Print tables and JSON. Names and titles come from strangers, so they are never read as markup or escapes."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 
 import click
+
+DATE = click.DateTime(["%Y-%m-%d"])
 
 
 def print_json(value: Any) -> None:
@@ -33,3 +37,13 @@ def plain(value: object) -> str:
 def clock(seconds: float) -> str:
     whole = int(seconds)
     return f"{whole // 3600}:{whole // 60 % 60:02}:{whole % 60:02}"
+
+
+@contextmanager
+def progress_bar(description: str, total: int) -> Iterator[Callable[[int], None]]:
+    """On standard error. Call what it yields with each amount done."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), redirect_stdout=False, redirect_stderr=False, disable=total < 2) as bar:
+        yield partial(bar.advance, bar.add_task(description, total=total))

@@ -8,7 +8,7 @@ import click
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.base.wording import ago, counted, duration, number, percent, size
 from bazaarghost_dagster.cli.output import plain, print_json, print_table
-from bazaarghost_dagster.pipeline.health.figures import Figures, matchups_by_streamer, read_figures
+from bazaarghost_dagster.pipeline.health.figures import Figures, matchups_by_streamer, outlook, read_figures
 from bazaarghost_dagster.stores.control.database import open_control
 from bazaarghost_dagster.stores.postgres.connection import Row
 
@@ -33,6 +33,8 @@ def status(home: Home, as_json: bool) -> None:
         click.echo(f"         {plain(problem.message)} {problem.advice}".rstrip())
     if not figures.problems:
         click.secho("No open incidents.", fg="green", bold=True)
+    for each in figures.loose_ends:
+        click.secho(plain(f"LOOK AT  {each.title}. {each.message}".rstrip()), fg="yellow")
     click.echo()
     for label, text in _summary(figures).items():
         click.echo(f"{label:<21}{text}")
@@ -51,6 +53,8 @@ def _summary(figures: Figures) -> dict[str, str]:
         f"{counted(totals['matchups'], 'matchup')}",
         "Given up": f"{counted(totals['chunks_failed'], 'chunk')}, {counted(totals['vods_parked'], 'parked VOD')}",
         **{"Waiting, live" if lane["lane"] == "live" else "Backlog": _waiting(lane) for lane in figures.backlog},
+        **({"Paused": "yes: `bazaarghost resume` takes up the backlog"} if figures.is_paused else {}),
+        **({"Forecast": words} if (words := outlook(figures)) else {}),
         "Run time": _percentiles(figures.run_time),
         "Broadcast to search": _percentiles(figures.search_delay),
         "Streamers": f"{totals['streamers_vetted']:,} vetted, {totals['streamers_live']:,} live",

@@ -1,5 +1,6 @@
 import json
 import os
+import shlex
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -8,13 +9,15 @@ import click
 
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.base.wording import counted
-from bazaarghost_dagster.cli.output import clock, print_json, print_table
-from bazaarghost_dagster.pipeline.catalog import vetting
+from bazaarghost_dagster.cli import steering
+from bazaarghost_dagster.cli.output import clock, plain, print_json, print_table
+from bazaarghost_dagster.pipeline.catalog import vetting, youtube
 from bazaarghost_dagster.pipeline.catalog.channel_lists import ChannelList, read_channels
 from bazaarghost_dagster.pipeline.catalog.preview import DEFAULT_MINUTES, make_preview, saved_preview
 from bazaarghost_dagster.pipeline.catalog.skipping import allow as allow_skipping
 from bazaarghost_dagster.platforms.twitch.links import parse_channel
-from bazaarghost_dagster.stores import open_stores
+from bazaarghost_dagster.stores import Stores, open_stores
+from bazaarghost_dagster.stores.control import youtube_channels
 from bazaarghost_dagster.stores.control.streamers import StreamerState, find, hidden_ids
 from bazaarghost_dagster.stores.control.streamers import unvet as store_unvetted
 from sfot.profiles import read_profile
@@ -25,6 +28,10 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 @click.group()
 def streamers() -> None:
     """List, preview and approve streamers."""
+
+
+streamers.add_command(steering.set_steering)
+streamers.add_command(steering.profile)
 
 
 @streamers.command("list")
@@ -50,11 +57,10 @@ def list_streamers(home: Home, vetted: bool | None, as_json: bool) -> None:
 @click.pass_obj
 def preview(home: Home, channel: str, minutes: int) -> None:
     """Sample a recent VOD: show the plates found and the profile proposed."""
-    login = parse_channel(channel)
+    login = vetting.youtube_link(channel) or parse_channel(channel)
     with open_stores(home) as stores:
-        if not (streamer := vetting.resolve(stores, [login]).get(login)):
-            raise vetting.unknown_channels(stores, [login])
-        seen = make_preview(stores, streamer.streamer_id, minutes)
+        streamer, list_url = vetting.resolve_one(stores, channel)
+        seen = make_preview(stores, streamer.streamer_id, minutes, list_url)
     click.echo(f"{counted(len(seen.plates), 'plate')} in {seen.url} from {clock(seen.start)} to {clock(seen.end)}.")
     for remark in filter(None, (seen.cost_warning, seen.clock)):
         click.echo(remark)
@@ -64,7 +70,8 @@ def preview(home: Home, channel: str, minutes: int) -> None:
     columns = ["name", "state", "rank", "confidence"]
     print_table(["at", *columns], ([clock(plate["time"]), *(plate[c] for c in columns)] for plate in seen.plates))
     click.echo(f"\nContact sheet: {seen.contact_sheet}\nProposed profile: {json.dumps(seen.profile)}")
-    click.echo(f"\n`bazaarghost streamers vet {login}` approves the channel with this profile.")
+    name = shlex.quote(login) if list_url else streamer.login
+    click.echo(f"\n`bazaarghost streamers vet {name}` approves the channel with this profile.")
 
 
 @streamers.command()
@@ -86,13 +93,17 @@ def vet(
 ) -> None:
     """Approve streamers, so that their VODs are scanned.
 
-    Each of CHANNELS is a login, a channel URL, or a file of them.
+    Each of CHANNELS is a Twitch login or channel URL, a file of them, or a YouTube handle, channel URL or playlist.
     """
     if not channels and not files:
         raise click.UsageError("Name a channel, or a file of them.")
     if profile and no_profile:
         raise click.UsageError("Give --profile or --no-profile, not both.")
-    lists = [*(_listed(text, column) for text in channels), *(read_channels(path, column) for path in files)]
+    on_youtube = _on_youtube(home, channels)
+    lists = [
+        *(_listed(text, column) for text in channels if text not in on_youtube),
+        *(read_channels(path, column) for path in files),
+    ]
     logins = list(dict.fromkeys(login for each in lists for login in each.logins))
     ids = list(dict.fromkeys(streamer_id for each in lists for streamer_id in each.ids))
     given = {} if no_profile else read_profile(profile) if profile else None
@@ -101,6 +112,10 @@ def vet(
     with open_stores(home) as stores:
         for each in lists:
             vetting.check_ids(stores, each.ids)
+        for text, url in on_youtube.items():
+            _vet_on_youtube(stores, text, url, given, dry_run=dry_run)
+        if not lists:
+            return
         found = vetting.look_up(stores, logins, ids) if dry_run else vetting.resolve(stores, logins, ids).values()
         id_of = {each.login: each.streamer_id for each in found}
         login_of, hidden = {each.streamer_id: each.login for each in found}, hidden_ids(stores.control)
@@ -139,6 +154,29 @@ def skipping(home: Home, channel: str, setting: str) -> None:
         queued = allow_skipping(stores.control, streamer.streamer_id, allowed=setting == "on")
     rescans = f" Queued {counted(queued, 'chunk')} to be scouted whole." if queued else ""
     click.echo(f"Skipping is {setting} for {streamer.login}.{rescans}")
+
+
+def _on_youtube(home: Home, channels: tuple[str, ...]) -> dict[str, str]:
+    """The list that each of those on YouTube names."""
+    if not (candidates := list(filter(vetting.youtube_link, channels))):
+        return {}
+    with open_stores(home) as stores:
+        return {text: url for text in candidates if (url := vetting.youtube_list_meant(stores, text))}
+
+
+def _vet_on_youtube(stores: Stores, text: str, url: str, profile: dict[str, Any] | None, *, dry_run: bool) -> None:
+    found = vetting.find_on_youtube(stores, text, url)
+    name, streamer_id = plain(found.channel_name), youtube.as_streamer(found).streamer_id
+    if streamer_id in hidden_ids(stores.control):
+        click.echo(f"Skipped {name}, who asked to be hidden.")
+    elif dry_run:
+        click.echo(f"Would vet {name} on YouTube.")
+    else:
+        [streamer] = find(stores.control, ids=[youtube.store_channel(stores, found)])
+        with stores.control.transaction():
+            vetting.vet(stores.control, streamer_id, _proposed(stores.home, streamer) if profile is None else profile)
+            youtube_channels.follow(stores.control, streamer_id, youtube.lasting(url, found))
+        click.echo(f"Vetted {name} on YouTube. `bazaarghost streamers set {streamer_id} --titles` chooses its videos.")
 
 
 def _listed(text: str, column: str | None) -> ChannelList:

@@ -1,4 +1,4 @@
-"""What only Dagster's run history can tell: how the console's requests went, and which jobs keep failing."""
+"""What only Dagster's run history can tell: which jobs keep failing."""
 
 import re
 
@@ -6,9 +6,9 @@ import dagster as dg
 
 from bazaarghost_dagster.orchestration import jobs
 from bazaarghost_dagster.orchestration.history import FINISHED
-from bazaarghost_dagster.pipeline.health.kinds import CATALOG_FAILING, JOB_FAILING
-from bazaarghost_dagster.stores.control import backfills
+from bazaarghost_dagster.pipeline.health.kinds import JOB_FAILING
 from bazaarghost_dagster.stores.control.incidents import (
+    CATALOG_FAILING,
     PUBLISHING_FAILED,
     TWITCH_AUTH,
     close_incident,
@@ -24,9 +24,6 @@ _FAILURES_IN_A_ROW = 3
 
 
 def review_runs(control: Connection, instance: dg.DagsterInstance) -> None:
-    for request in backfills.waiting(control):
-        for run in instance.get_runs(dg.RunsFilter(tags={"dagster/run_key": request.run_key}, statuses=FINISHED)):
-            backfills.settle(control, request, None if run.is_success else _cause(instance, run))
     _judge_twitch_jobs(control, instance)
     _judge_other_jobs(control, instance)
 

@@ -13,11 +13,11 @@ from pydantic import TypeAdapter
 from bazaarghost_dagster.base.errors import GhostError, TransientError, error_for_status
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.base.json_text import whole_characters
-from sfot.records import VideoInfo
+from sfot.records import Uploads, VideoInfo
 
 # -P keeps the working folder off the import path.
 COMMAND = (sys.executable, "-P", "-m", "sfot")
-_PROBE_SECONDS = 180
+_PROBE_SECONDS, _LISTING_SECONDS = 180, 900
 
 
 @dataclass(frozen=True)
@@ -73,6 +73,12 @@ def call(home: Home, arguments: Sequence[str], timeout: float) -> str:
     raise error_for_status(finished.returncode, parse_log(finished.stderr.splitlines()[-1]).message)
 
 
-def probe(home: Home, source: str) -> VideoInfo:
-    printed = call(home, ["probe", "--", source], _PROBE_SECONDS)
+def uploads(home: Home, url: str, limit: int | None = None) -> Uploads:
+    printed = call(home, ["uploads", url, *([f"--limit={limit}"] if limit else [])], _LISTING_SECONDS)
+    return TypeAdapter(Uploads).validate_json(whole_characters(printed.encode()))
+
+
+def probe(home: Home, source: str, *, briefly: bool = False) -> VideoInfo:
+    """`briefly` is for a caller that tries again by itself."""
+    printed = call(home, ["probe", *(["--retries=0", "--timeout=10"] * briefly), "--", source], _PROBE_SECONDS)
     return TypeAdapter(VideoInfo).validate_json(whole_characters(printed.encode()))

@@ -17,5 +17,9 @@ def platform_named(home: Home, name: str) -> Platform:
 
 def platform_of_id(vod_id: str) -> PlatformName:
     """Twitch's ids are bare numbers. The others begin with their platform's mark."""
-    marks: dict[str, PlatformName] = {"yt": "youtube", "hls": "hls", "file": "file"}
-    return marks.get(vod_id.partition("-")[0], "twitch")
+    marks: dict[str, PlatformName] = {"": "twitch", "yt": "youtube", "hls": "hls", "file": "file"}
+    return marks.get(id_prefix(vod_id), "twitch")
+
+
+def id_prefix(vod_id: str) -> str:
+    return "" if vod_id.isdecimal() else vod_id.partition("-")[0]

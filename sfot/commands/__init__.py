@@ -6,6 +6,7 @@ A command imports heavy libraries inside `main`, and reports a failure by raisin
 COMMANDS = {
     "run": "scan a window of video, or a list of chunks, for matchups",
     "probe": "print a video's length and what else is known of it",
+    "uploads": "list the videos of a YouTube channel or playlist",
     "read": "read the plate in a still image",
     "clock": "read the day, the hour and the wins in a still image",
     "calibrate": "find the plate anywhere in a video and propose a profile",

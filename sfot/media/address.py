@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import SplitResult, parse_qs, urlsplit
+from urllib.parse import SplitResult, parse_qs, unquote, urlsplit
 from urllib.request import url2pathname
 
 from sfot.errors import ErrorKind, SfotError
@@ -86,3 +86,21 @@ def _file(path: str) -> Address:
 
 def _refusal(message: str) -> SfotError:
     return SfotError(ErrorKind.USAGE, message)
+
+
+def parse_youtube_list(text: str) -> str | None:
+    """The canonical URL of a link to a YouTube channel or playlist, or None for any other text."""
+    text = text.strip()
+    try:
+        url = urlsplit(text if "://" in text else f"https://{text}")
+    except ValueError:
+        return None
+    if not _YOUTUBE_HOST.fullmatch(url.hostname or ""):
+        return None
+    playlist = parse_qs(url.query).get("list", [""])[0]
+    if url.path.rstrip("/") == "/playlist" and re.fullmatch(r"[\w-]{10,64}", playlist, re.ASCII):
+        return f"https://www.youtube.com/playlist?list={playlist}"
+    if found := re.fullmatch(r"/(channel/UC[\w-]{22})(/\w*)?/?", url.path, re.ASCII):
+        return f"https://www.youtube.com/{found[1]}"
+    found = re.fullmatch(r"/((?:@|c/|user/)[\w.·-]{1,100})(/\w*)?/?", unquote(url.path))
+    return found and f"https://www.youtube.com/{found[1].lower()}"

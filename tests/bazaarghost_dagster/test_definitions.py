@@ -26,7 +26,7 @@ def test_the_groups_form_no_circle(graph):
     for node in graph.asset_nodes:
         upstream[node.group_name] |= {graph.get(key).group_name for key in node.parent_keys} - {node.group_name}
     order = list(TopologicalSorter(upstream).static_order())
-    assert (order[0], order[-1]) == ("catalog", "publishing")
+    assert (order[0], order[-1]) == ("catalog", "notifying")
 
 
 def test_the_scheduled_tables_have_freshness_policies(graph):

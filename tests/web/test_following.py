@@ -1,4 +1,4 @@
-"""Chromium cannot reach its push service here, so the double gives the subscription and DevTools carries the message."""
+"""Chromium cannot reach its push service, so the double gives the subscription and DevTools carries the message."""
 
 import json
 
@@ -43,7 +43,8 @@ def test_one_tap_follows_a_message_shows_and_one_tap_stops(site, stream, own_con
 
     with Push(PushSettings.read(twitch.messaging_environment()), keys["private"], "mailto:a@example.org") as push:
         push.send(asked["address"], asked["keys"], {"title": "Hi", "body": "<b>", "page": "?q=a", "tag": "t"}, "t")
-    target = {"origin": site.url, "registrationId": registrations[0]["registrationId"]}
+    ours = next(each for each in registrations if each["scopeURL"] == site.url)
+    target = {"origin": site.url, "registrationId": ours["registrationId"]}
     devtools.send("ServiceWorker.deliverPushMessage", target | {"data": json.dumps(device.received[0])})
     shown = page.evaluate(
         """async () => {

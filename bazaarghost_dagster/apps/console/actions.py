@@ -1,24 +1,25 @@
 """What the buttons do. Each only records a decision; the daemon does the work."""
 
 import re
-from collections.abc import Mapping
 
 from starlette.routing import Route
 
-from bazaarghost_dagster.apps.console.forms import Forms, Notice
+from bazaarghost_dagster.apps.console import steering
+from bazaarghost_dagster.apps.console.forms import Fields, Forms, Notice
 from bazaarghost_dagster.apps.console.previews import Previews
+from bazaarghost_dagster.apps.console.remedies import remedy_for
 from bazaarghost_dagster.base.errors import BadInput
 from bazaarghost_dagster.base.wording import counted
 from bazaarghost_dagster.pipeline.catalog import added, skipping, vetting
 from bazaarghost_dagster.pipeline.catalog.preview import saved_preview
+from bazaarghost_dagster.pipeline.health.loose_ends import loose_ends
+from bazaarghost_dagster.pipeline.health.problems import current_problems
 from bazaarghost_dagster.pipeline.publishing import moderation
 from bazaarghost_dagster.pipeline.scanning.backlog import outdated, requeue
-from bazaarghost_dagster.platforms.twitch.links import parse_channel
 from bazaarghost_dagster.stores import Stores
-from bazaarghost_dagster.stores.control import backfills, chunks, ops_views, outbox, streamers
+from bazaarghost_dagster.stores.control import backfills, chunks, ops_views, outbox, streamers, youtube_channels
 from sfot.media.address import parse_source
 
-Fields = Mapping[str, str]
 _MAX_URL_BYTES = 2000  # the URL is a primary key, and Postgres limits the size of an index entry
 _SHOWN_SOON = "The site shows it after the next publication, usually within a minute."
 
@@ -26,17 +27,33 @@ _SHOWN_SOON = "The site shows it after the next publication, usually within a mi
 def action_routes(forms: Forms, previews: Previews) -> list[Route]:
     def preview(stores: Stores, fields: Fields) -> Notice:
         previews.start(vetting.known_streamer(stores.control, fields["streamer"]).streamer_id)
-        return Notice("The preview has started. It takes about a minute, and appears below.")
+        return Notice("The preview has started. It takes about a minute, and appears below.", is_fleeting=True)
 
-    actions = (find, preview, vet, unvet, skip, rescan, rerun, retry, resend, backfill, accept, correct, dismiss)
-    return [forms.route(f"/actions/{action.__name__}", action) for action in actions]
+    actions = (
+        find,
+        preview,
+        vet,
+        unvet,
+        skip,
+        rescan,
+        rerun,
+        retry,
+        resend,
+        backfill,
+        drop,
+        mend,
+        accept,
+        correct,
+        dismiss,
+    )
+    return [forms.route(f"/actions/{action.__name__}", action) for action in (*actions, *steering.ACTIONS)]
 
 
 def find(stores: Stores, fields: Fields) -> Notice:
-    login = parse_channel(fields["channel"])
-    if found := vetting.resolve(stores, [login]).get(login):
-        return Notice(f"Found {found.display_name}.", page=f"/streamers/{found.streamer_id}")
-    raise vetting.unknown_channels(stores, [login])
+    found, list_url = vetting.resolve_one(stores, fields["channel"])
+    if list_url and not found.vetted_at:
+        youtube_channels.follow(stores.control, found.streamer_id, list_url, alone=True)
+    return Notice(f"Found {found.display_name}.", page=f"/streamers/{found.streamer_id}")
 
 
 def vet(stores: Stores, fields: Fields) -> Notice:
@@ -95,6 +112,21 @@ def backfill(stores: Stores, fields: Fields) -> Notice:
     address = parse_source(fields["url"])
     backfills.request(stores.control, address.location, added.vod_id_of(stores, address))
     return Notice(f"Asked for {address.location}.")
+
+
+def drop(stores: Stores, fields: Fields) -> Notice:
+    backfills.drop(stores.control, fields["url"])
+    return Notice("It is off the list.")
+
+
+def mend(stores: Stores, fields: Fields) -> Notice:
+    key = fields["problem"]
+    if key not in [each.key for each in (*current_problems(stores.control), *loose_ends(stores.control))]:
+        return Notice("That problem has ended.")
+    if not (remedy := remedy_for(key)) or not remedy.act:
+        raise BadInput("No button can mend that.")
+    remedy.act(stores.control, key)
+    return Notice("Asked for. The problem leaves the overview once it is mended.", is_fleeting=True)
 
 
 def accept(stores: Stores, fields: Fields) -> Notice:

@@ -1,11 +1,13 @@
 """Take a posted form: check its token, act, and go back to a page that tells how it went."""
 
+import asyncio
 import hmac
 import re
 import secrets
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
@@ -14,11 +16,13 @@ from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
 
 from bazaarghost_dagster.base.errors import GhostError
+from bazaarghost_dagster.base.files import atomically
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.stores import Stores, open_stores
 from sfot.errors import SfotError
 
 _NOTICES_KEPT = 100
+_DOUBLE_CLICK_SECONDS = 5
 _OWN_PAGE = re.compile(r"/(\w[\w/-]*)?(\?[\w%&=.+~-]*)?", re.ASCII)
 
 
@@ -27,17 +31,28 @@ class Notice:
     text: str
     is_error: bool = False
     page: str | None = None  # where to show it, if not on the page that held the form
+    is_fleeting: bool = False  # the page itself tells the rest, so this goes when that next changes
 
 
-Action = Callable[[Stores, Mapping[str, str]], Notice]  # a field that the form left out reads as empty
+Fields = Mapping[str, str]  # one that the form left out reads as empty
+Action = Callable[[Stores, Fields], Notice]
 
 
 class Forms:
     def __init__(self, home: Home) -> None:
         self._home = home
-        self.token = secrets.token_urlsafe(32)
+        self._submissions: dict[str, asyncio.Future[Notice]] = {}
         # Kept here and not in the address, so that a crafted link cannot put words on the page.
         self._notices: dict[str, Notice] = {}
+
+    @cached_property
+    def token(self) -> str:
+        """Kept in the home, so that a page left open over a restart still works."""
+        path = self._home.folder(".") / "console.token"
+        if not path.is_file():
+            with atomically(path, mode=0o600) as temporary:
+                temporary.write_text(secrets.token_urlsafe(32))
+        return path.read_text()
 
     def take_notice(self, request: Request) -> Notice | None:
         return self._notices.pop(request.query_params.get("notice", ""), None)
@@ -47,8 +62,13 @@ class Forms:
             async with request.form(max_files=0) as form:
                 fields = defaultdict(str, {name: str(value) for name, value in form.items()})
             if not hmac.compare_digest(fields["token"].encode(errors="replace"), self.token.encode()):
-                raise HTTPException(403, "This form is older than the console's last start. Reload its page.")
-            notice = await run_in_threadpool(self._act, action, fields)
+                raise HTTPException(403, "This form is not from this console, so nothing was done.")
+            # A double click sends one page's form twice, and both get the first one's answer.
+            identity = f"{path} {dict(fields)}" if fields["page_id"] else secrets.token_hex()
+            if identity not in self._submissions:
+                self._submissions[identity] = asyncio.ensure_future(run_in_threadpool(self._act, action, fields))
+                asyncio.get_running_loop().call_later(_DOUBLE_CLICK_SECONDS, self._submissions.pop, identity)
+            notice = await asyncio.shield(self._submissions[identity])
             return self._redirect(notice.page or fields["back"], notice)
 
         return Route(path, submit, methods=["POST"])

@@ -1,5 +1,7 @@
 """The console's pages. Reading one changes nothing."""
 
+import json
+import secrets
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -10,22 +12,35 @@ from urllib.parse import urlencode
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import FileResponse, Response
+from starlette.responses import FileResponse, RedirectResponse, Response
 from starlette.routing import Route
 
 from bazaarghost_dagster.apps.console.charts import day_chart
 from bazaarghost_dagster.apps.console.forms import Forms
 from bazaarghost_dagster.apps.console.previews import Previews
+from bazaarghost_dagster.apps.console.remedies import remedy_for
 from bazaarghost_dagster.apps.console.rendering import render
+from bazaarghost_dagster.base.errors import BadInput
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.pipeline.catalog.added import vod_id_of
 from bazaarghost_dagster.pipeline.catalog.preview import Preview, saved_preview
-from bazaarghost_dagster.pipeline.health.figures import matchups_by_streamer, read_figures
+from bazaarghost_dagster.pipeline.catalog.vetting import known_streamer
+from bazaarghost_dagster.pipeline.health.figures import matchups_by_streamer, outlook, read_figures
 from bazaarghost_dagster.pipeline.health.problems import current_problems
 from bazaarghost_dagster.pipeline.health.settings import OpsSettings
+from bazaarghost_dagster.pipeline.settings import SiteSettings
 from bazaarghost_dagster.platforms.registry import platform_named
 from bazaarghost_dagster.stores import Stores, open_stores
-from bazaarghost_dagster.stores.control import backfills, incidents, no_skipping, ops_views, reports, streamers
+from bazaarghost_dagster.stores.control import (
+    backfills,
+    incidents,
+    no_skipping,
+    ops_views,
+    reports,
+    steering,
+    streamers,
+    youtube_channels,
+)
 from bazaarghost_dagster.stores.lake.plates import Plate, latest_plates, plates_by_id
 from sfot.errors import SfotError
 from sfot.media.address import parse_source
@@ -47,6 +62,8 @@ def page_routes(home: Home, forms: Forms, previews: Previews) -> list[Route]:
                     "problems": current_problems(stores.control),
                     "reports_open": ops_views.count_open_reports(stores.control),
                     "token": forms.token,
+                    "page_id": secrets.token_hex(8),
+                    "services": _services(home, request),
                     "here": f"{request.url.path}?{query}".removesuffix("?"),
                     "notice": forms.take_notice(request),
                     "link_to": partial(_link_to, home),
@@ -61,7 +78,13 @@ def page_routes(home: Home, forms: Forms, previews: Previews) -> list[Route]:
                 return FileResponse(sheet)
         raise HTTPException(404, "This streamer has no contact sheet.")
 
+    def open_service(request: Request) -> Response:
+        if url := _services(home, request).get(request.path_params["name"]):
+            return RedirectResponse(url)
+        raise HTTPException(404, "`bazaarghost up` has not started that here.")
+
     return [
+        Route("/open/{name}", open_service),
         page("/", "overview.html", _overview),
         page("/streamers", "streamers.html", _streamers),
         page("/streamers/{streamer_id}", "streamer.html", partial(_streamer, previews)),
@@ -69,6 +92,14 @@ def page_routes(home: Home, forms: Forms, previews: Previews) -> list[Route]:
         page("/reports", "reports.html", _reports),
         Route("/streamers/{streamer_id}/sheet", contact_sheet),
     ]
+
+
+def _services(home: Home, request: Request) -> dict[str, str]:
+    """Where `up` last put the site and the Dagster UI, on the host by which the console was reached."""
+    path = home.path / "ports.json"
+    ports = json.loads(path.read_text()) if path.is_file() else {}
+    found = {name: str(request.base_url.replace(scheme="http", port=port)) for name, port in ports.items()}
+    return found | ({"site": url} if (url := home.settings(SiteSettings).public_url) else {})
 
 
 def _overview(stores: Stores, _: Request) -> Values:
@@ -84,6 +115,10 @@ def _overview(stores: Stores, _: Request) -> Values:
             "load": day_chart(figures.worker_use_per_day, {"mean_load": "Mean", "peak_load": "Peak"}),
             "memory": day_chart(figures.worker_use_per_day, {"mean_rss_mb": "Mean", "peak_rss_mb": "Peak"}, unit="MB"),
         },
+        "outlook": outlook(figures),
+        "remedy_for": remedy_for,
+        "live": streamers.find(control, ids=streamers.live_ids(control)),
+        "default_max_age": steering.default_max_age(control),
         "matchup_days": [row["day"] for row in figures.completions_per_day[-ops_views.MATCHUP_DAYS :]],
         "matchups": matchups_by_streamer(figures),
         "plates": latest_plates(stores, vod_ids, 4),
@@ -113,6 +148,12 @@ def _streamer(previews: Previews, stores: Stores, request: Request) -> Values:
         "streamer": streamer,
         "health": next(iter(ops_views.streamer_health(control, streamer_id)), None),
         "results": next(iter(ops_views.known_results(control, streamer_id)), None),
+        "steering": steering.of(control, streamer_id),
+        "default_max_age": steering.default_max_age(control),
+        "default_titles": steering.DEFAULT_TITLE_FILTER,
+        "lists": [url for each in youtube_channels.followed(control, [streamer_id]) for url in each.urls],
+        "periods": (profile := streamers.profile_of(control, streamer_id)).pop("periods", []),
+        "profile": profile,
         "is_skipping_off": no_skipping.is_off(control, streamer_id),
         "chart": day_chart(ops_views.matchups_per_day(control, streamer_id), {"matchups": "Matchups"}, stacked=True),
         "plates": latest_plates(stores, ops_views.latest_vods_with_matchups(control, streamer_id), 12),
@@ -125,13 +166,28 @@ def _streamer(previews: Previews, stores: Stores, request: Request) -> Values:
 
 
 def _chunks(stores: Stores, request: Request) -> Values:
-    text = vod_id = request.query_params.get("q", "").strip()
-    if "://" in text:
+    text = request.query_params.get("q", "").strip()
+    named = _ids_named(stores, text)
+    listing = _listing(request, ops_views.count_chunks(stores.control, text, named), "scanned", q=text)
+    rows = ops_views.list_chunks(stores.control, text, named, listing["shown"], listing["first"], PAGE_SIZE)
+    return listing | {
+        "q": text,
+        "rows": rows,
+        "backfills": backfills.recent(stores.control),
+        "is_paused": steering.is_paused(stores.control),
+    }
+
+
+def _ids_named(stores: Stores, text: str) -> list[str]:
+    """Of the videos and the streamers that it could be a link to, with or without its `https://`."""
+    found = [text]
+    with suppress(BadInput):
+        found.append(known_streamer(stores.control, text).streamer_id)
+    for link in (text, f"https://{text}", f"http://{text}"):
         with suppress(SfotError):
-            vod_id = vod_id_of(stores, parse_source(text))
-    listing = _listing(request, ops_views.count_chunks(stores.control, text, vod_id), "scanned", q=text)
-    rows = ops_views.list_chunks(stores.control, text, vod_id, listing["shown"], listing["first"], PAGE_SIZE)
-    return listing | {"q": text, "rows": rows, "backfills": backfills.recent(stores.control)}
+            if (address := parse_source(link)).platform != "file":
+                found.append(vod_id_of(stores, address))
+    return found
 
 
 def _reports(stores: Stores, _: Request) -> Values:

@@ -1,7 +1,6 @@
 """The bot's commands: how Discord is told of them, and what each answers."""
 
 import re
-import unicodedata
 from collections.abc import Callable
 from typing import Any
 from urllib.parse import urlencode
@@ -64,7 +63,7 @@ def suggestions(asked: Interaction, database: SearchDatabase) -> list[dict[str, 
     typed = asked.option("name").strip()[:64]
     found = database.rpc("suggest_names", {"query": typed, "page_size": 10}) if len(typed) > 1 else []
     names = [row["name"] for row in found if row["match"] != "covered"]
-    if asked.data.name == "notify" and _clean_name(typed) and typed.lower() not in map(str.lower, names):
+    if asked.data.name == "notify" and followers.followable(typed) and typed.lower() not in map(str.lower, names):
         names.insert(0, typed)
     return [{"name": name[:100], "value": name[:64]} for name in names]
 
@@ -80,7 +79,7 @@ def search(asked: Interaction, database: SearchDatabase, site: str | None) -> st
 
 
 def notify(asked: Interaction, control: Connection) -> str:
-    if not (name := _clean_name(asked.option("name"))):
+    if not (name := followers.followable(asked.option("name"))):
         return "A name is 2 to 32 letters, digits, `_`, `.` or `-`, and starts with a letter or digit."
     where = asked.option("where") if asked.option("where") in _PLACES else None
     if where in ("server", "both") and not asked.guild_id:
@@ -138,8 +137,3 @@ ABOUT_FOLLOWERS: dict[str, Callable[[Interaction, Connection], str]] = {
     "clearchannel": set_channel,
     "forget": forget,
 }
-
-
-def _clean_name(text: str) -> str | None:
-    name = unicodedata.normalize("NFKC", text).strip().removeprefix("@")
-    return name if re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{1,31}", name) else None

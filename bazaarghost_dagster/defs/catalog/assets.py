@@ -6,6 +6,7 @@ from bazaarghost_dagster.base.errors import NothingAnswered
 from bazaarghost_dagster.defs.conventions import HOURLY, Materialized
 from bazaarghost_dagster.defs.resources import Channels, StoresParam
 from bazaarghost_dagster.orchestration.partitions import register_chunks
+from bazaarghost_dagster.pipeline.catalog import unfinished
 from bazaarghost_dagster.pipeline.catalog.chunks import plan_chunks
 from bazaarghost_dagster.pipeline.catalog.segments import find_segments
 from bazaarghost_dagster.pipeline.catalog.streamers import discover
@@ -31,6 +32,8 @@ def streamers(stores: StoresParam) -> Materialized:
 )
 def vods(stores: StoresParam, channels: Channels) -> Materialized:
     """One row per video: the VODs of vetted streamers, listed daily and while they are live, and those added."""
+    if channels.streamer_ids is None:
+        unfinished.note_try(stores.control)
     listing = list_vods(stores, channels.streamer_ids, channels.since)
     if listing.failures and not listing.channels:
         raise NothingAnswered(listing.problem)
@@ -50,6 +53,7 @@ def segments(stores: StoresParam, channels: Channels) -> Materialized:
 def chunks(context: dg.AssetExecutionContext, stores: StoresParam, channels: Channels) -> Materialized:
     """One row per window of video to scan: the confirmed segments, less what is planned, cut on a grid."""
     planned = plan_chunks(stores, channels.streamer_ids)
+    unfinished.note_planned(stores.control)
     attempts = stores.home.settings(SchedulingSettings).max_attempts
     register_chunks(context.instance, next_due(stores.control, "backlog", _SHOWN_AHEAD, attempts))
     hours = sum(key.end - key.start for key in planned) / 3600

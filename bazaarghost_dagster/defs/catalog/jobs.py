@@ -6,6 +6,7 @@ from bazaarghost_dagster.defs.resources import StoresParam
 from bazaarghost_dagster.orchestration import jobs
 from bazaarghost_dagster.orchestration.partitions import register_chunks
 from bazaarghost_dagster.pipeline.catalog.added import add_video
+from bazaarghost_dagster.pipeline.catalog.requested import add_requested
 
 CATALOGING = ["vods", "segments", "chunks"]
 
@@ -24,6 +25,14 @@ def catalog_video(context: dg.OpExecutionContext, config: Video, stores: StoresP
     report_cataloged(context, {"vod_id": added.vod.vod_id, "new_chunks": len(added.new_chunks)})
 
 
+@dg.op(out=dg.Out(dg.Nothing))
+def catalog_requested(context: dg.OpExecutionContext, stores: StoresParam) -> None:
+    """Add the videos asked for in the console, and what those that are still recording have gained."""
+    if new_chunks := [str(key) for added in add_requested(stores) for key in added.new_chunks]:
+        register_chunks(context.instance, new_chunks)
+        report_cataloged(context, {"new_chunks": len(new_chunks)})
+
+
 def report_cataloged(context: dg.OpExecutionContext, metadata: dict[str, str | int]) -> None:
     for asset in CATALOGING:
         context.log_event(dg.AssetMaterialization(asset, f"By the {context.job_name} job.", metadata))
@@ -32,3 +41,4 @@ def report_cataloged(context: dg.OpExecutionContext, metadata: dict[str, str | i
 discover_job = asset_job(jobs.DISCOVER, ["streamers"], "Find who streams the game.")
 catalog_job = asset_job(jobs.CATALOG, CATALOGING, "Plan the vetted streamers' new VODs.")
 add_video_job = op_job(jobs.ADD_VIDEO, catalog_video)
+add_requested_job = op_job(jobs.ADD_REQUESTED, catalog_requested)

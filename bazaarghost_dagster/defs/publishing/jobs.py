@@ -28,6 +28,12 @@ sweep_job = asset_job(
     "Check the videos that are due, and publish what changed.",
     config=jobs.publish_config("due"),
 )
+force_sweep_job = asset_job(
+    jobs.FORCE_SWEEP,
+    _WITH_AVAILABILITY,
+    "Check every video, and believe the answers however many they hide.",
+    config=jobs.publish_config("all", force=True),
+)
 republish_job = asset_job(
     jobs.REPUBLISH, _MODELS_AND_SEARCH, "Test the whole lake, compare it with the search database, and mend it."
 )

@@ -11,6 +11,7 @@ from bazaarghost_dagster.orchestration.events import report_chunks
 from bazaarghost_dagster.orchestration.history import trim_runs
 from bazaarghost_dagster.orchestration.partitions import retire_keys
 from bazaarghost_dagster.pipeline.upkeep.daily_backups import back_up_daily
+from bazaarghost_dagster.pipeline.upkeep.repair import repair
 from bazaarghost_dagster.pipeline.upkeep.settings import UpkeepSettings
 from bazaarghost_dagster.stores.control import attempts, chunks, dagster_checks, incidents, reports
 
@@ -61,6 +62,15 @@ def trim_history(context: dg.OpExecutionContext, stores: StoresParam) -> None:
 
 
 # Apart, so that a full export folder stops neither compaction nor trimming.
+@dg.op(out=dg.Out(dg.Nothing))
+def mend_lake(context: dg.OpExecutionContext, stores: StoresParam) -> None:
+    """Set damaged files aside, and queue their chunks again."""
+    outcome = repair(stores)
+    report_chunks(context.instance, outcome.lost, "Lost from the lake.")
+    context.add_output_metadata({"damaged_files": len(outcome.damage), "lost_chunks": len(outcome.lost)})
+
+
+repair_job = op_job(jobs.REPAIR, mend_lake)
 back_up_job = op_job(jobs.BACK_UP, write_backup)
 cap_archive_job = op_job(jobs.CAP_ARCHIVE, prune_archive)
 compact_lake_job = op_job(jobs.COMPACT_LAKE, merge_small_files)

@@ -29,7 +29,7 @@ class TwitchDouble:
     def __init__(self, port: int = 0) -> None:
         self._world = world = World()
         self.clock, self.quirks, self.faults = world.clock, world.quirks, Faults()
-        self._oauth, self._player, self._youtube = OAuth(world), player.Player(world), youtube.YouTube()
+        self._oauth, self._player, self.youtube = OAuth(world), player.Player(world), youtube.YouTube()
         self.discord, self.push = discord.DiscordService(), push.PushService()
         services: dict[str, Service] = {
             discord.HOST: self.discord,
@@ -41,7 +41,8 @@ class TwitchDouble:
             player.WATCH_HOST: self._player,
             player.EMBED_HOST: self._player,
             player.AVATAR_HOST: player.avatar,
-            "www.youtube.com": self._youtube,
+            youtube.HOST: self.youtube,
+            youtube.MEDIA_HOST: self.youtube,
         }
         # The port is claimed before EventSub starts its thread, so that a taken one leaves nothing behind.
         self._server = Server(port, services, self.faults)
@@ -196,7 +197,7 @@ class TwitchDouble:
 
     def add_youtube_video(self, video_id: str, state: youtube.State = "public", *, title: str = "A video") -> str:
         """Add a video or change its state, and return its URL."""
-        self._youtube.videos[video_id] = (state, title)
+        self.youtube.videos[video_id] = youtube.YouTubeVideo(video_id, title, state)
         return f"https://www.youtube.com/watch?v={video_id}"
 
     def _know(self, *games: Game | None) -> None:

@@ -131,6 +131,7 @@ class DiscordService:
             "name": "Bazaar Ghost",
             "description": "",
             "flags": 0,
+            "flags_new": "0",
             "owner": _BOT,
             "verify_key": self._key.public_key().public_bytes_raw().hex(),
             "redirect_uris": [],
@@ -138,4 +139,6 @@ class DiscordService:
             "explicit_content_filter": 0,
             **dict.fromkeys(("icon", "type", "role_connections_verification_url", "team")),
             **dict.fromkeys(("approximate_guild_count", "approximate_user_install_count"), 0),
+            "approximate_user_authorization_count": 0,
+            "eligible_oauth2_scopes": [],
         }

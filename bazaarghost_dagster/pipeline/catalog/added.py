@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path, PurePosixPath
@@ -14,12 +15,13 @@ from bazaarghost_dagster.pipeline.catalog.chunks import add_chunks
 from bazaarghost_dagster.pipeline.catalog.segments import store_segments
 from bazaarghost_dagster.pipeline.catalog.streamers import store_streamers
 from bazaarghost_dagster.pipeline.catalog.vods import store_vods
+from bazaarghost_dagster.pipeline.settings import SchedulingSettings
 from bazaarghost_dagster.pipeline.worker import probe
 from bazaarghost_dagster.platforms import files
 from bazaarghost_dagster.platforms.registry import platform_named
 from bazaarghost_dagster.platforms.twitch.chapters import Lookup
 from bazaarghost_dagster.stores import Stores
-from bazaarghost_dagster.stores.control import streamers, vods
+from bazaarghost_dagster.stores.control import backfills, streamers, vods
 from sfot.media.address import Address, parse_source
 from sfot.records import VideoInfo
 
@@ -44,9 +46,9 @@ def vod_id_of(stores: Stores, address: Address) -> str:
     return platform_named(stores.home, address.platform).vod_id(address)
 
 
-def inspect(home: Home, source: str) -> VideoInfo:
+def inspect(home: Home, source: str, *, briefly: bool = False) -> VideoInfo:
     """Raise unless the source is a video that can be added. Changes nothing."""
-    info = probe(home, parse_source(source).location)
+    info = probe(home, parse_source(source).location, briefly=briefly)
     if info.duration > MAX_HOURS * 3600:
         raise BadInput(f"The video is {info.duration / 3600:.0f} hours long; the limit is {MAX_HOURS}.")
     return info
@@ -64,28 +66,45 @@ def requested_span(length: int, start: int, end: int | None) -> Span:
     return Span(start, min(end or length, length))
 
 
-def add_video(stores: Stores, source: str, start: int = 0, end: int | None = None) -> Added:
+def add_video(
+    stores: Stores, source: str, start: int = 0, end: int | None = None, info: VideoInfo | None = None
+) -> Added:
     """Catalog the video and its channel, and plan it from `start` to `end`. Vetting its streamer plans the rest."""
     address, control = parse_source(source), stores.control
-    info = inspect(stores.home, source)
+    info = info or inspect(stores.home, source)
     vod, streamer = platform_named(stores.home, address.platform).describe(_as_probed(stores, address, info), info)
     if vod.streamer_id in streamers.hidden_ids(control):
         raise PermanentError("This video's streamer is hidden. See `bazaarghost hide streamer --undo`.")
     span = requested_span(vod.duration, start, end)
-    store_streamers(stores, [streamer] if streamer else [])
-    store_vods(stores, [vod])
-    # Only Twitch has chapters to go by.
-    is_whole = vod.platform != "twitch" or span == Span(0, vod.duration)
-    fingerprint = files.fingerprint(Path(vod.source)) if vod.platform == "file" else None
-    vods.mark_added(control, vod.vod_id, fingerprint, whole=is_whole)
-    # While we follow a VOD live, its segments come from those looks.
-    if (state := vods.find(control, vod.vod_id)) and not state.recording:
-        earlier = stores.lake.segments.read([vod.vod_id]).get(vod.vod_id)
-        spans = (Span(0, vod.duration),) if state.added_whole else (earlier and earlier.spans) or (span,)
-        store_segments(stores, [Lookup(Segments(vod.vod_id, "confirmed", None, vod.duration, False, spans), "sure")])
-        if not state.added_whole:
-            vods.look_up_again(control, vod.vod_id)
-    return Added(vod, add_chunks(stores, vod.vod_id, [span]))
+    if streamer and (address.platform == "twitch" or not streamers.find(control, ids=[streamer.streamer_id])):
+        store_streamers(stores, [streamer])
+    new_chunks = store_added(stores, {vod: span})
+    if not info.finished and end is None and address.platform != "file":
+        window = timedelta(seconds=stores.home.settings(SchedulingSettings).live_window_seconds)
+        backfills.follow(control, address.location, vod.vod_id, window)
+    return Added(vod, new_chunks)
+
+
+def store_added(stores: Stores, asked: Mapping[Vod, Span]) -> list[ChunkKey]:
+    """Catalog videos whose channels are known, and plan a span of each. Returns the new chunks."""
+    control, lookups, partial = stores.control, [], []
+    store_vods(stores, list(asked))
+    earlier = stores.lake.segments.read([vod.vod_id for vod in asked])
+    for vod, span in asked.items():
+        # Only Twitch has chapters to go by.
+        is_whole = vod.platform != "twitch" or span == Span(0, vod.duration)
+        fingerprint = files.fingerprint(Path(vod.source)) if vod.platform == "file" else None
+        vods.mark_added(control, vod.vod_id, fingerprint, whole=is_whole)
+        # While we follow a VOD live, its segments come from those looks.
+        if (state := vods.find(control, vod.vod_id)) and not state.recording:
+            known = earlier[vod.vod_id].spans if vod.vod_id in earlier else ()
+            spans = (Span(0, vod.duration),) if state.added_whole else known or (span,)
+            lookups.append(Lookup(Segments(vod.vod_id, "confirmed", None, vod.duration, False, spans), "sure"))
+            partial += [] if state.added_whole else [vod.vod_id]
+    store_segments(stores, lookups)
+    for vod_id in partial:
+        vods.look_up_again(control, vod_id)
+    return [key for vod, span in asked.items() for key in add_chunks(stores, vod.vod_id, [span])]
 
 
 def _as_probed(stores: Stores, address: Address, info: VideoInfo) -> Vod:

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 
 from bazaarghost_dagster.base.records import Span
-from bazaarghost_dagster.pipeline.catalog import added
+from bazaarghost_dagster.pipeline.catalog import added, youtube
 from bazaarghost_dagster.pipeline.catalog.clients import game_id, open_helix
 from bazaarghost_dagster.pipeline.catalog.planning import plan
 from bazaarghost_dagster.pipeline.settings import SchedulingSettings
@@ -14,8 +14,10 @@ from bazaarghost_dagster.platforms.twitch.errors import TwitchError
 from bazaarghost_dagster.platforms.twitch.gql import Gql
 from bazaarghost_dagster.platforms.twitch.settings import TwitchSettings
 from bazaarghost_dagster.stores import Stores
-from bazaarghost_dagster.stores.control import chunks
+from bazaarghost_dagster.stores.control import chunks, steering, streamers, youtube_channels
 from sfot.media.address import parse_source
+
+_EARLIEST, _LATEST = datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC)
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,8 @@ class Estimate:
     title: str
     to_scan: list[Span]
     problem: str | None = None
+    streamer_id: str | None = None
+    started_at: datetime | None = None
 
 
 def estimate_video(stores: Stores, source: str) -> Estimate:
@@ -34,20 +38,36 @@ def estimate_video(stores: Stores, source: str) -> Estimate:
 def estimate_streamers(
     stores: Stores, streamer_ids: Sequence[str], since: datetime | None, until: datetime | None
 ) -> Iterator[Estimate]:
+    """Without `since`, each streamer's age limit holds."""
+    for streamer_id in streamer_ids:
+        first = since or steering.oldest_wanted(stores.control, streamer_id)
+        estimate = _on_youtube if streamers.is_on_youtube(streamer_id) else _on_twitch
+        yield from estimate(stores, streamer_id, first or _EARLIEST, until or _LATEST)
+
+
+def _on_youtube(stores: Stores, streamer_id: str, since: datetime, until: datetime) -> Iterator[Estimate]:
+    [channel] = youtube_channels.followed(stores.control, [streamer_id])
+    listed = youtube.videos_of(youtube.read_lists(stores, channel, in_full=True), channel.title_filter)
+    known = stores.lake.vods.read([vod.vod_id for vod in listed])
+    for vod in (known.get(each.vod_id, each) for each in listed):
+        if since <= vod.started_at < until:
+            yield Estimate(
+                vod.vod_id, vod.title or "", _to_scan(stores, vod.vod_id, [Span(0, vod.duration)]), None, streamer_id
+            )
+
+
+def _on_twitch(stores: Stores, streamer_id: str, since: datetime, until: datetime) -> Iterator[Estimate]:
     game, margin = game_id(stores), stores.home.settings(SchedulingSettings).live_margin_seconds
     with open_helix(stores) as helix, Gql(stores.home.settings(TwitchSettings)) as gql:
-        for streamer_id in streamer_ids:
-            for video in helix.videos_of_user(streamer_id, since=since):
-                if (since and video.created_at < since) or (until and video.created_at >= until):
-                    continue
-                try:
-                    found = look_up(gql, video.id, video.duration, game).segments
-                except TwitchError as error:
-                    yield Estimate(video.id, video.title, [], str(error))
-                    continue
-                settled_until = found.recorded_seconds - margin if found.recording else None
-                to_scan = _to_scan(stores, video.id, found.spans, settled_until)
-                yield Estimate(video.id, video.title, to_scan, found.problem)
+        for video in (each for each in helix.videos_of_user(streamer_id, since=since) if each.created_at < until):
+            try:
+                found = look_up(gql, video.id, video.duration, game).segments
+            except TwitchError as error:
+                yield Estimate(video.id, video.title, [], str(error))
+                continue
+            settled_until = found.recorded_seconds - margin if found.recording else None
+            to_scan = _to_scan(stores, video.id, found.spans, settled_until)
+            yield Estimate(video.id, video.title, to_scan, found.problem, streamer_id, video.created_at)
 
 
 def _to_scan(stores: Stores, vod_id: str, segments: Sequence[Span], settled_until: int | None = None) -> list[Span]:

@@ -27,13 +27,13 @@ def next_batch(stores: Stores) -> list[str]:
 
 def is_poll_due(stores: Stores) -> bool:
     interval = stores.home.settings(SchedulingSettings).live_poll_seconds
-    return key_values.age(stores.control, _POLLED) >= interval and bool(streamers.vetted_ids(stores.control))
+    return key_values.age(stores.control, _POLLED) >= interval and bool(streamers.vetted_on_twitch(stores.control))
 
 
 def refresh_streams(stores: Stores, streamer_ids: list[str] | None = None) -> int:
     """Take in Twitch's events, then ask it who is live, by default among all the vetted. Returns how many are."""
     _take_events(stores.control)
-    asked = streamers.vetted_ids(stores.control) if streamer_ids is None else streamer_ids
+    asked = streamers.vetted_on_twitch(stores.control) if streamer_ids is None else streamer_ids
     if not asked:
         return 0
     with open_helix(stores) as helix:

@@ -8,22 +8,21 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from bazaarghost_dagster.base.errors import GhostError, PermanentError
+from bazaarghost_dagster.base.errors import GhostError, PermanentError, TransientError
 from bazaarghost_dagster.base.files import atomically
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.base.records import Span
 from bazaarghost_dagster.base.wording import counted, percent
-from bazaarghost_dagster.pipeline.catalog import skipping
+from bazaarghost_dagster.pipeline.catalog import skipping, youtube
 from bazaarghost_dagster.pipeline.catalog.clients import game_id, open_helix
 from bazaarghost_dagster.pipeline.worker import call
-from bazaarghost_dagster.platforms.twitch.calls import open_client
 from bazaarghost_dagster.platforms.twitch.chapters import look_up
 from bazaarghost_dagster.platforms.twitch.gql import Gql
 from bazaarghost_dagster.platforms.twitch.platform import vod_url
-from bazaarghost_dagster.platforms.twitch.playback import recording_of
+from bazaarghost_dagster.platforms.twitch.playback import Recording, recording_of
 from bazaarghost_dagster.platforms.twitch.settings import TwitchSettings
 from bazaarghost_dagster.stores import Stores
-from bazaarghost_dagster.stores.control import streamers
+from bazaarghost_dagster.stores.control import streamers, youtube_channels
 from sfot.records import Result
 
 DEFAULT_MINUTES = 20
@@ -44,16 +43,21 @@ class Preview:
     clock: str | None = None  # what the game's clock gave, in a sentence or two
 
 
-def make_preview(stores: Stores, streamer_id: str, minutes: int = DEFAULT_MINUTES) -> Preview:
+def make_preview(
+    stores: Stores, streamer_id: str, minutes: int = DEFAULT_MINUTES, list_url: str | None = None
+) -> Preview:
     """The result is saved, so that vetting can store the profile that the operator saw."""
-    vod_id, segment = _recent_segment(stores, streamer_id)
+    if streamers.is_on_youtube(streamer_id):
+        url, segment, warning = *_recent_upload(stores, streamer_id, list_url), None
+    else:
+        url, segment, warning = _recent_segment(stores, streamer_id, minutes * 60)
     # From the middle: streams open with a waiting screen.
     start = max(segment.start, (segment.start + segment.end - minutes * 60) // 2)
     end, folder = min(segment.end, start + minutes * 60), _folder(stores.home, streamer_id)
-    arguments = ["calibrate", vod_url(vod_id), "--start", str(start), "--end", str(end), "--out", str(folder)]
+    arguments = ["calibrate", url, "--start", str(start), "--end", str(end), "--out", str(folder)]
     found = json.loads(call(stores.home, arguments, _TIMEOUT_SECONDS).splitlines()[-1])
     seen = (found["plates"], found["profile"], found["contact_sheet"])
-    preview = Preview(vod_url(vod_id), start, end, *seen, _cost_warning(stores.home, vod_id))
+    preview = Preview(url, start, end, *seen, warning)
     if preview.plates:
         preview = replace(preview, clock=_audit(stores, streamer_id, preview, folder / "profile.json"))
     with atomically(folder / "preview.json") as temporary:
@@ -81,16 +85,15 @@ def _audit(stores: Stores, streamer_id: str, preview: Preview, profile: Path) ->
     (streamer,) = streamers.find(stores.control, ids=[streamer_id])
     skipping.review(stores.control, streamer_id, streamer.login, result)
     told = f"The game's clock told who won {known} of {counted(result.detections, 'fight')}."
+    if result.skipping == "off":
+        return told
     if result.skipping_would_miss:
         return f"{told} Skipping would have missed a matchup, so it is off for this channel."
     return f"{told} It lets {percent(result.skipped_seconds / (preview.end - preview.start))} of the video be skipped."
 
 
-def _cost_warning(home: Home, vod_id: str) -> str | None:
-    settings = home.settings(TwitchSettings)
-    with open_client(settings.base_url) as client:
-        held = recording_of(client, settings, vod_id)
-    if held is None or held.smallest.height <= _TALLEST_CHEAP_RENDITION:
+def _cost_warning(held: Recording) -> str | None:
+    if held.smallest.height <= _TALLEST_CHEAP_RENDITION:
         return None
     return (
         f"This channel has no transcodes, so it is scanned at {held.smallest.name}: "
@@ -103,12 +106,44 @@ def _folder(home: Home, streamer_id: str) -> Path:
     return home.folder(f"previews/{streamer_id}")
 
 
-def _recent_segment(stores: Stores, streamer_id: str) -> tuple[str, Span]:
+def _recent_segment(stores: Stores, streamer_id: str, seconds: int) -> tuple[str, Span, str | None]:
+    """From the latest VOD that we may watch and that has so much of the game, or else the one that has most."""
     game = game_id(stores)
     with open_helix(stores) as helix:
         videos = helix.videos_of_user(streamer_id)[:_VODS_TRIED]
+    if not videos:
+        raise PermanentError("This channel has no past broadcasts: it may not be saving them.")
+    samples, withheld = [], 0
     with Gql(stores.home.settings(TwitchSettings)) as gql:
         for video in videos:
-            if segments := look_up(gql, video.id, video.duration, game).segments.spans:
-                return video.id, max(segments, key=lambda span: span.end - span.start)
-    raise PermanentError(f"None of this channel's latest {len(videos)} VODs shows the game.")
+            found = look_up(gql, video.id, video.duration, game).segments
+            longest = max(found.spans, key=_length, default=Span(0, 0))
+            if _length(longest) < (seconds if found.recording else 1):
+                continue
+            if held := recording_of(gql.client, gql.settings, video.id):
+                samples.append((vod_url(video.id), longest, _cost_warning(held)))
+                if _length(longest) >= seconds:
+                    break
+            withheld += not held
+    if samples:
+        return max(samples, key=lambda sample: _length(sample[1]))
+    if withheld:
+        raise PermanentError("This channel's VODs of the game are for subscribers only, or do not play.")
+    if found.recording and found.spans:
+        raise TransientError(f"This channel's only VOD has just begun. Try again when it has {seconds // 60} minutes.")
+    raise PermanentError(f"The game is not in this channel's latest {counted(len(videos), 'VOD')}.")
+
+
+def _recent_upload(stores: Stores, streamer_id: str, list_url: str | None) -> tuple[str, Span]:
+    [channel] = youtube_channels.followed(stores.control, [streamer_id])
+    lists = youtube.read_lists(
+        stores, replace(channel, followed_lists=[list_url]) if list_url else channel, in_full=False
+    )
+    if not (videos := youtube.videos_of(lists, channel.title_filter)):
+        raise PermanentError("None of this channel's latest videos passes its title filter.")
+    latest = max(videos, key=lambda video: video.started_at)
+    return latest.source, Span(0, latest.duration)
+
+
+def _length(span: Span) -> int:
+    return span.end - span.start

@@ -7,7 +7,9 @@ from datetime import UTC, datetime, timedelta
 from itertools import islice
 
 from bazaarghost_dagster.base.records import Segments
+from bazaarghost_dagster.pipeline.catalog import youtube
 from bazaarghost_dagster.pipeline.catalog.clients import OUTAGE_FAILURES, game_id, note_lookups
+from bazaarghost_dagster.pipeline.catalog.vods import store_vods
 from bazaarghost_dagster.platforms.twitch.chapters import BLANK, NO_CHAPTERS, NOT_FOUND, Lookup, look_up
 from bazaarghost_dagster.platforms.twitch.errors import TwitchError
 from bazaarghost_dagster.platforms.twitch.gql import Gql
@@ -40,12 +42,18 @@ def find_segments(stores: Stores, streamer_ids: list[str] | None = None, since: 
         store_segments(stores, batch)
         found += [lookup.segments for lookup in batch]
     check_requests.add(stores.control, [each.vod_id for each in found if each.problem == NOT_FOUND])
+    exact, on_youtube = youtube.look_up_new(stores, streamer_ids)
+    store_vods(stores, exact)
+    store_segments(stores, on_youtube)
     presences = [each.presence for each in found if not each.problem]
     failures = [each.problem for each in found if each.problem and each.problem not in (NOT_FOUND, BLANK)]
     note_lookups(stores, "chapters", sum(each.problem in (None, BLANK) for each in found), failures)
     has_only_failed = failures and len(failures) == len(found) and NO_CHAPTERS not in failures
     outage = failures[0] if has_only_failed and not _answers_for_another(stores) else None
-    return Lookups(presences.count("confirmed"), presences.count("none"), len(found) - len(presences), outage)
+    unknown = len(found) - len(presences) + len(on_youtube) - len(exact)
+    return Lookups(
+        presences.count("confirmed") + len(exact), presences.count("none"), unknown, None if exact else outage
+    )
 
 
 def _answers_for_another(stores: Stores) -> bool:

@@ -1,20 +1,26 @@
 """Find streamers by name, and approve them for scanning."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from bazaarghost_dagster.base.errors import BadInput
+from bazaarghost_dagster.base.errors import BadInput, GhostError
 from bazaarghost_dagster.base.records import Streamer
+from bazaarghost_dagster.pipeline import worker
+from bazaarghost_dagster.pipeline.catalog import profiles, youtube
+from bazaarghost_dagster.pipeline.catalog.channel_columns import is_channel
 from bazaarghost_dagster.pipeline.catalog.clients import open_helix
 from bazaarghost_dagster.pipeline.catalog.streamers import store_streamers
 from bazaarghost_dagster.platforms.twitch.links import parse_channel
 from bazaarghost_dagster.platforms.twitch.platform import as_streamer
 from bazaarghost_dagster.platforms.twitch.settings import TwitchSettings
 from bazaarghost_dagster.stores import Stores
-from bazaarghost_dagster.stores.control import streamers
+from bazaarghost_dagster.stores.control import streamers, youtube_channels
 from bazaarghost_dagster.stores.control.streamers import StreamerState
 from bazaarghost_dagster.stores.postgres.connection import Connection
+from sfot.media.address import parse_youtube_list
 from sfot.profiles import Profile
+from sfot.records import Uploads
 
 _SEVERAL = 3
 
@@ -54,10 +60,50 @@ def unknown_channels(stores: Stores, logins: Sequence[str]) -> BadInput:
     return BadInput(f"Looking up {', '.join(logins)} needs TWITCH_CLIENT_ID and TWITCH_CLIENT_SECRET.")
 
 
+def youtube_link(text: str) -> str | None:
+    """Of a link to a channel or a playlist, of a bare handle, or of our id for a channel."""
+    if re.fullmatch(r"yt-UC[\w-]{22}", text):
+        return parse_youtube_list(f"youtube.com/channel/{text.removeprefix('yt-')}")
+    return parse_youtube_list(f"youtube.com/{text.strip()}" if text.strip().startswith("@") else text)
+
+
+def youtube_list_meant(stores: Stores, text: str) -> str | None:
+    """A bare `@name` is YouTube's only if Twitch has nobody of that name."""
+    url = youtube_link(text)
+    return None if url and is_channel(text) and look_up(stores, [parse_channel(text)]) else url
+
+
+def find_on_youtube(stores: Stores, text: str, url: str) -> Uploads:
+    try:
+        return worker.uploads(stores.home, url, 1)
+    except GhostError as error:
+        if is_channel(text):
+            raise BadInput(
+                f"{unknown_channels(stores, [parse_channel(text)])} Nor was it found on YouTube: {error}"
+            ) from None
+        raise
+
+
+def resolve_one(stores: Stores, text: str) -> tuple[StreamerState, str | None]:
+    """Catalog the channel that any login, handle or link names. A YouTube one comes with the list that was named."""
+    if url := youtube_list_meant(stores, text):
+        found = find_on_youtube(stores, text, url)
+        return streamers.find(stores.control, ids=[youtube.store_channel(stores, found)])[0], youtube.lasting(
+            url, found
+        )
+    if streamer := resolve(stores, [login := parse_channel(text)]).get(login):
+        return streamer, None
+    raise unknown_channels(stores, [login])
+
+
 def known_streamer(control: Connection, text: str) -> StreamerState:
     """Find a streamer in our own catalog, by login, channel URL or id. This works for banned channels too."""
-    found = streamers.find(control, ids=[text])
-    for streamer in found or streamers.find(control, ids=streamers.ids_of_logins(control, [parse_channel(text)])):
+    ids = [text] if streamers.find(control, ids=[text]) else []
+    if not ids and not parse_youtube_list(text) and (is_channel(text) or not youtube_link(text)):
+        ids = streamers.ids_of_logins(control, [parse_channel(text)])
+    if not ids and (url := youtube_link(text)):
+        ids = list(filter(None, [youtube_channels.id_at(control, url)]))
+    for streamer in streamers.find(control, ids=ids):
         return streamer
     raise BadInput(f"No streamer {text!r} is known. See `bazaarghost streamers list`.")
 
@@ -66,5 +112,6 @@ def vet(control: Connection, streamer_id: str, profile: dict[str, Any] | None = 
     """Without a profile the streamer keeps the one they have; an empty one means the built-in."""
     if profile:
         Profile.from_json(profile)
+        profile = profiles.with_profile(streamers.profile_of(control, streamer_id), profile)
     if not streamers.vet(control, streamer_id, profile):
         raise BadInput(f"Streamer {streamer_id} asked to be hidden. See `bazaarghost hide streamer --undo`.")

@@ -9,7 +9,6 @@ NO_PROGRESS = "no_progress"
 RISING_FAILURES = "rising_failures"
 YIELD_COLLAPSE = "yield_collapse"
 RESULTS_COLLAPSE = "results_collapse"
-CATALOG_FAILING = "catalog_failing"
 JOB_FAILING = "job_failing"
 DISK_NEARLY_FULL = "disk_nearly_full"
 POSTGRES_UNREACHABLE = "postgres_unreachable"
@@ -39,7 +38,7 @@ _KINDS = {
         "Skipping would have missed a matchup",
         "It is now off for this channel, and what was skipped is being scanned again. Nothing else is needed.",
     ),
-    CATALOG_FAILING: Kind("Calls to Twitch keep failing", "`bazaarghost doctor` shows which call broke."),
+    incidents.CATALOG_FAILING: Kind("Calls to Twitch keep failing", "`bazaarghost doctor` shows which call broke."),
     JOB_FAILING: Kind("A scheduled job keeps failing", "The Dagster UI has its logs, and can run it again."),
     incidents.CHECKS_UNANSWERED: Kind(
         "Availability checks go unanswered",
@@ -68,6 +67,11 @@ _KINDS = {
         "Notifications are not getting through",
         "They are retried for three days. `bazaarghost doctor` tries Discord.",
         300,
+    ),
+    incidents.YOUTUBE_BLOCKED: Kind(
+        "YouTube is turning us away",
+        "It is asked again every 15 minutes. SFOT_YOUTUBE_COOKIES gets past its bot check.",
+        1800,
     ),
     incidents.UNDECODABLE: Kind(
         "Videos cannot be decoded",

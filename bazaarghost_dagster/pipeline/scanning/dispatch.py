@@ -11,7 +11,7 @@ from bazaarghost_dagster.pipeline.scanning.runners.selection import OVERFLOW_RUN
 from bazaarghost_dagster.pipeline.scanning.runners.settings import RunnerSettings
 from bazaarghost_dagster.pipeline.settings import SchedulingSettings
 from bazaarghost_dagster.stores import Stores
-from bazaarghost_dagster.stores.control import chunks, key_values, leases
+from bazaarghost_dagster.stores.control import chunks, key_values, leases, steering
 from bazaarghost_dagster.stores.control.incidents import WORKER_UNUSABLE
 
 
@@ -47,6 +47,8 @@ def next_batches(
     taken: set[str] = set()
     for pool in by_name.values():
         if pool.lane in starting or (pool.name == "overflow" and not home.settings(RunnerSettings).overflows):
+            continue
+        if pool.lane == "backlog" and steering.is_paused(control):
             continue
         for _ in range(pool.size - list(unfinished_runs.values()).count(pool.name)):
             due = chunks.next_due(control, pool.lane, settings.batch_chunks + len(taken), settings.max_attempts)

@@ -4,6 +4,8 @@ import base64
 import binascii
 import math
 from collections import defaultdict
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -11,12 +13,17 @@ from bazaarghost_dagster.base.errors import BadInput, GhostError, LakeDamaged, P
 from bazaarghost_dagster.base.records import ChunkKey, Span, subtract
 from bazaarghost_dagster.pipeline.catalog import added
 from bazaarghost_dagster.pipeline.catalog.chunks import add_chunks
+from bazaarghost_dagster.pipeline.catalog.clients import open_helix
+from bazaarghost_dagster.pipeline.catalog.streamers import store_streamers
 from bazaarghost_dagster.pipeline.scanning.backlog import requeue
 from bazaarghost_dagster.pipeline.scanning.recording import Outcome, Recorder
 from bazaarghost_dagster.pipeline.scanning.runners.worker_lines import parse_record
 from bazaarghost_dagster.pipeline.settings import SchedulingSettings
+from bazaarghost_dagster.platforms.twitch.errors import TwitchError
+from bazaarghost_dagster.platforms.twitch.platform import GONE, as_streamer, as_vod
+from bazaarghost_dagster.platforms.twitch.settings import TwitchSettings
 from bazaarghost_dagster.stores import Stores
-from bazaarghost_dagster.stores.control import attempts, chunks, leases
+from bazaarghost_dagster.stores.control import attempts, chunks, leases, streamers, vods
 from sfot.game import is_possible
 from sfot.media.address import parse_source
 from sfot.records import Detection, Gap, Result
@@ -24,6 +31,8 @@ from sfot.text import read_lines
 
 MAX_BYTES = 200_000_000
 _MAX_NAME_LENGTH = 64
+_WINDOWS_PER_WRITE = 200
+_FEWEST_FOR_HELIX = 5
 
 
 @dataclass(frozen=True)
@@ -62,48 +71,81 @@ class Imported:
     failures: dict[str, GhostError] = field(default_factory=dict)  # by source
 
 
-def import_windows(stores: Stores, windows: list[Window]) -> Imported:
+def import_windows(stores: Stores, windows: list[Window], advance: Callable[[int], object] = bool) -> Imported:
     """A video that cannot be cataloged, as when it was deleted since its scan, does not stop the others."""
     imported = Imported()
-    for window in windows:
-        if window.result.source not in imported.failures:
-            try:
-                imported.outcomes += import_window(stores, window)
-            except LakeDamaged:
-                raise
-            except (BadInput, PermanentError, TransientError) as error:
-                imported.failures[window.result.source] = error
+    for batch in (windows[at : at + _WINDOWS_PER_WRITE] for at in range(0, len(windows), _WINDOWS_PER_WRITE)):
+        _catalog_from_helix(stores, batch, imported.failures)
+        shares: list[tuple[str, Window]] = []
+        for window in batch:
+            if window.result.source not in imported.failures:
+                try:
+                    shares += [(key, window) for key in _chunks_for(stores, window)]
+                except LakeDamaged:
+                    raise
+                except (BadInput, PermanentError, TransientError) as error:
+                    imported.failures[window.result.source] = error
+        # Windows that share a chunk take turns.
+        while first := dict(reversed(shares)):
+            imported.outcomes += _record(stores, dict(sorted(first.items())))
+            shares = [(key, window) for key, window in shares if first[key] is not window]
+        advance(len(batch))
     return imported
 
 
-def import_window(stores: Stores, window: Window) -> list[Outcome]:
-    """Catalog its video if that is new, and give each chunk its share. One covered only in part is finished here."""
+def _catalog_from_helix(stores: Stores, windows: Sequence[Window], failures: dict[str, GhostError]) -> None:
+    """A hundred VODs a call. Whatever this leaves is probed one by one."""
+    addresses = ((parse_source(window.result.source), window) for window in windows)
+    new = {
+        str(at.id): w for at, w in addresses if at.platform == "twitch" and not vods.find(stores.control, str(at.id))
+    }
+    if len(new) < _FEWEST_FOR_HELIX or not stores.home.settings(TwitchSettings).has_credentials:
+        return
+    with suppress(TwitchError):
+        with open_helix(stores) as helix:
+            videos = helix.videos(new)
+            users = helix.users(ids=sorted({video.user_id for video in videos}))
+        store_streamers(stores, list(map(as_streamer, users)))
+        allowed = {user.id for user in users} - set(streamers.hidden_ids(stores.control))
+        asked = {
+            as_vod(video): added.requested_span(video.duration, new[video.id].start, new[video.id].end)
+            for video in videos
+            if video.user_id in allowed and new[video.id].start < video.duration
+        }
+        added.store_added(stores, asked)
+        for vod_id in new.keys() - {video.id for video in videos}:
+            failures[new[vod_id].result.source] = PermanentError(GONE)
+
+
+def _chunks_for(stores: Stores, window: Window) -> list[str]:
+    """Catalog its video if that is new, and plan what the window covers."""
     control, source = stores.control, window.result.source
-    vod_id = added.vod_id_of(stores, parse_source(source))
+    vod_id, span = added.vod_id_of(stores, parse_source(source)), Span(window.start, window.end)
     selection = chunks.Selection(vod_ids=[vod_id])
-    if any(chunk.is_active for chunk in chunks.select(control, selection)):
-        length = stores.lake.vods.read([vod_id])[vod_id].duration
-        add_chunks(stores, vod_id, [added.requested_span(length, window.start, window.end)])
-    else:
+    planned = chunks.select(control, selection)
+    if not any(chunk.is_active for chunk in planned):
         added.add_video(stores, source, window.start, window.end)
-    keys = [
+    elif any(end - start > 1 for start, end in subtract([span], [chunk.span for chunk in planned])):
+        length = stores.lake.vods.read([vod_id])[vod_id].duration
+        add_chunks(stores, vod_id, [added.requested_span(length, *span)])
+    return [
         chunk.chunk_key
         for chunk in chunks.select(control, selection)
-        if chunk.span.overlaps(Span(window.start, window.end))
-        and (chunk.worker_version or 0) <= window.result.worker_version
+        if chunk.span.overlaps(span) and (chunk.worker_version or 0) <= window.result.worker_version
     ]
-    requeue(control, keys)
-    seconds = stores.home.settings(SchedulingSettings).lease_seconds
-    if not (lease := leases.claim(control, keys, "backlog", attempts.IMPORT_RUNNER, seconds)):
+
+
+def _record(stores: Stores, windows: dict[str, Window]) -> list[Outcome]:
+    """Give each chunk its share of its window. One covered only in part is finished here."""
+    control, seconds = stores.control, stores.home.settings(SchedulingSettings).lease_seconds
+    requeue(control, windows)
+    if not (lease := leases.claim(control, windows, "backlog", attempts.IMPORT_RUNNER, seconds)):
         return []
     try:
-        recorder = Recorder(stores, lease)
-        return [
-            recorder.record(
-                _share(window, key), [each for each in window.detections if key.start <= each.time < key.end]
-            )
-            for key in map(ChunkKey.parse, lease.chunk_keys)
-        ]
+        shares = [(ChunkKey.parse(key), windows[key]) for key in lease.chunk_keys]
+        return Recorder(stores, lease).record_all(
+            [(_share(w, key), [each for each in w.detections if key.start <= each.time < key.end]) for key, w in shares]
+        )
     finally:
         leases.release(control, lease.id)
 

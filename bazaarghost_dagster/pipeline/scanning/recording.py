@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 from bazaarghost_dagster.base.records import ChunkKey, Scan
 from bazaarghost_dagster.pipeline.catalog import skipping
-from bazaarghost_dagster.pipeline.scanning import undecodable
+from bazaarghost_dagster.pipeline.scanning import outages, undecodable
 from bazaarghost_dagster.pipeline.scanning.merging import LENGTH_TOLERANCE_SECONDS, merge_scan
 from bazaarghost_dagster.pipeline.scanning.policy import judge
 from bazaarghost_dagster.pipeline.scanning.runners.worker_lines import failed_result
@@ -94,8 +94,7 @@ class Recorder:
     def _store(self, scans: list[Scan]) -> None:
         control, vod_ids = self._stores.control, {scan.key.vod_id for scan in scans}
         self._stores.lake.scans.replace(scans)
-        for scan in scans:
-            chunks.note_results(control, scan)
+        chunks.note_results(control, scans)
         check_requests.add(control, vod_ids)
         if self._lease.runner == attempts.IMPORT_RUNNER:
             news.keep_quiet(control, vod_ids)
@@ -137,6 +136,8 @@ def _settle(stores: Stores, runner: str, outcome: Outcome) -> None:
         failure = replace(failure, transient=undecodable.is_widespread(control, chunk.vod_id, failure.message))
     settings = stores.home.settings(SchedulingSettings)
     verdict = judge(failure, problem is not None, chunk.failures, settings, was_whole=chunk.has_whole_results)
+    if runner != attempts.IMPORT_RUNNER:
+        verdict = outages.review(control, chunk, failure, verdict)
     chunks.settle(control, chunk.chunk_key, verdict.state, verdict.failures, verdict.delay)
     if outcome.scan:
         chunks.note_reach(control, chunk, outcome.result)

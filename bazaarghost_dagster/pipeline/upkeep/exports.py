@@ -110,9 +110,9 @@ def _add_scans(stores: Stores, batch: list[ArchivedVideo], restored: Restored) -
         changed = {scan.key: scan for scan in merged if scan != stored.get(scan.key)}
         stores.lake.scans.replace(list(changed.values()))
         with control.transaction():
-            for scan in merged:
-                if scan.key in changed or _span(scan) not in planned[scan.key.vod_id]:
-                    chunks.note_imported(control, scan)
+            chunks.note_imported(
+                control, [s for s in merged if s.key in changed or _span(s) not in planned[s.key.vod_id]]
+            )
             unpublished.mark(control, vod_ids, urgent=False)
             check_requests.add(control, vod_ids)
     for key, scan in changed.items():

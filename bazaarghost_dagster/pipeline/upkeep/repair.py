@@ -149,7 +149,7 @@ def _queue(stores: Stores, outcome: Repair) -> None:
         for some in _by_vod(outcome.lost):
             for scan in stores.lake.scans.read({chunk.vod_id for chunk in some}):
                 if str(scan.key) in lost:
-                    chunks.note_results(control, scan)
+                    chunks.note_results(control, [scan])
         for key in keys:
             chunks.note_error(control, key, "lost", f"Its results were {LOST}.")
         unpublished.mark(control, {*chunks.requeue(control, keys), *outcome.recataloged}, urgent=False)

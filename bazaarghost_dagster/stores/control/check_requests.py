@@ -5,7 +5,7 @@ A request is ticked off only at the revision that was read, so one made meanwhil
 
 from collections.abc import Collection
 
-from bazaarghost_dagster.stores.control.database import column
+from bazaarghost_dagster.stores.control.database import column, scalar
 from bazaarghost_dagster.stores.postgres.connection import Connection
 
 
@@ -26,13 +26,25 @@ def waiting(control: Connection, *, backing_off_too: bool = False) -> dict[str, 
 
 
 def back_off(control: Connection, vod_ids: Collection[str]) -> None:
-    """Ask again after half as long as each request has waited, within five seconds and an hour."""
+    """Ask again after half as long as each request has waited, within five seconds and five minutes.
+
+    One that has waited a day is no outage's doing, and is asked hourly.
+    """
     query = """
         update control.check_requests
-        set retry_at = now() + least(greatest((now() - since) / 2, interval '5 seconds'), interval '1 hour')
+        set retry_at = now() + case when since < now() - interval '1 day' then interval '1 hour'
+            else least(greatest((now() - since) / 2, interval '5 seconds'), interval '5 minutes') end
         where vod_id = any(%s)
     """
     control.execute(query, [list(vod_ids)])
+
+
+def count_unanswered(control: Connection) -> int:
+    return int(scalar(control, "select count(*) from control.check_requests where retry_at is not null"))
+
+
+def ask_now(control: Connection) -> None:
+    control.execute("update control.check_requests set retry_at = now() where retry_at is not null")
 
 
 def tick_off(control: Connection, revisions: Collection[int]) -> None:

@@ -15,15 +15,16 @@ from sfot.records import Progress, Result, Task
 State = Literal["pending", "leased", "running", "done", "failed"]
 _READS_CLOCK = 3  # the first worker version that does
 
-# What the operator asked for by URL, then creators with the most eligible VODs, ties by the most recent.
-_BACKLOG_ORDER = """
-    vods.added_by_operator desc, backlog.eligible_vods desc nulls last, backlog.latest_eligible_at desc,
-    vods.streamer_id, vods.started_at desc, vods.vod_id, chunks.start_second
+# What the operator asked for by URL, then by priority, then those with the most eligible VODs, ties by the most recent.
+VOD_ORDER = """
+    vods.added_by_operator desc, coalesce(backlog.priority, 0) desc, backlog.eligible_vods desc nulls last,
+    backlog.latest_eligible_at desc, vods.streamer_id, vods.started_at desc, vods.vod_id
 """
+_BACKLOG_ORDER = f"{VOD_ORDER}, chunks.start_second"
 # A chunk that ran out of attempts gets one more a day, for a week, so that a long outage needs no operator.
 _DUE = """
-    control.chunks join control.active_vods as vods using (vod_id)
-    left join control.streamer_backlog as backlog using (streamer_id)
+    control.wanted_chunks as chunks join control.vods using (vod_id)
+    left join control.streamer_backlog as backlog on backlog.streamer_id = vods.streamer_id
     where state = 'pending' and lane = %(lane)s and not_before <= now()
         or state = 'failed' and %(lane)s = 'backlog' and not_before < now() - interval '1 day'
             and failures < %(max_attempts)s + 7
@@ -76,6 +77,7 @@ class Chunk:
     streamer_profile_digest: str | None
     is_permitted: bool  # its streamer is vetted or the operator added it, and is not hidden
     may_skip: bool
+    is_too_old: bool  # for its streamer's age limit
 
     @property
     def span(self) -> Span:
@@ -99,7 +101,7 @@ def select(control: Connection, selection: Selection) -> list[Chunk]:
     """In the backlog's order."""
     query = f"""
         select chunks.*, source, vods.started_at as vod_started_at, parked_reason, vods.streamer_id, login,
-            recorded_seconds,
+            recorded_seconds, (vods.started_at < oldest_at and not added_by_operator) is true as is_too_old,
             coalesce(vods.streamer_id, vod_id) not in (select subject from control.no_skipping) as may_skip,
             profile as streamer_profile, streamers.profile_digest as streamer_profile_digest,
             hidden_at is null and (added_by_operator or vetted_at is not null) as is_permitted
@@ -107,6 +109,7 @@ def select(control: Connection, selection: Selection) -> list[Chunk]:
         join control.vods using (vod_id)
         left join control.streamers using (streamer_id)
         left join control.streamer_backlog as backlog using (streamer_id)
+        left join control.age_limits using (streamer_id)
         where (%(streamer_ids)s::text[] is null or vods.streamer_id = any(%(streamer_ids)s))
             and (%(vod_ids)s::text[] is null or vods.vod_id = any(%(vod_ids)s))
             and (%(chunk_keys)s::text[] is null or chunk_key = any(%(chunk_keys)s))
@@ -155,7 +158,7 @@ def planned_spans(control: Connection, vod_id: str) -> list[Span]:
 
 
 def next_due(control: Connection, lane: Lane, limit: int, max_attempts: int) -> list[str]:
-    order = "planned_at, vod_id, start_second" if lane == "live" else _BACKLOG_ORDER
+    order = "waiting_since, vod_id, start_second" if lane == "live" else _BACKLOG_ORDER
     query = f"select chunk_key from {_DUE} order by {order} limit %(limit)s"
     return column(control, query, {"lane": lane, "limit": limit, "max_attempts": max_attempts})
 
@@ -170,7 +173,7 @@ def of_settled_vods(control: Connection, chunk_keys: Collection[str], scanned_be
         select chunk_key from control.chunks where chunk_key = any(%s) and vod_id not in (
             select vod_id from control.chunks
             where lease_id is not null or scanned_at > %s
-                or state = 'pending' and vod_id in (select vod_id from control.active_vods)
+            union select vod_id from control.wanted_chunks where state = 'pending'
             union select vod_id from control.active_vods where recording
         )
     """
@@ -192,7 +195,8 @@ def requeue(control: Connection, chunk_keys: Collection[str]) -> list[str]:
     query = """
         update control.chunks
         set state = 'pending', failures = 0, not_before = now(), percent = 0,
-            lane = case when state = 'pending' then lane else 'backlog' end
+            lane = case when state = 'pending' then lane else 'backlog' end,
+            queued_at = case when state = 'pending' then coalesce(queued_at, planned_at) else now() end
         where chunk_key = any(%s) and lease_id is null returning vod_id
     """
     return column(control, query, [list(chunk_keys)])
@@ -212,7 +216,7 @@ def requeue_cut_short(control: Connection, vod_id: str, length: int, edge_second
 def requeue_unfinished_fights(control: Connection, vod_id: str) -> None:
     """If the video has grown, the results that it had not recorded may be there now."""
     query = """
-        update control.chunks set state = 'pending', not_before = now(), percent = 0
+        update control.chunks set state = 'pending', not_before = now(), queued_at = now(), percent = 0
         where vod_id = %(vod_id)s and state = 'done'
             and unfinished_at < (select recorded_seconds from control.vods where vod_id = %(vod_id)s)
     """
@@ -284,18 +288,22 @@ def note_awaiting_storage(control: Connection, lease_id: str, chunk_key: str) ->
     control.execute(query, [chunk_key, lease_id])
 
 
-def note_results(control: Connection, scan: Scan) -> None:
-    """Describe what the lake now holds for the chunk."""
+def note_results(control: Connection, scans: Iterable[Scan]) -> None:
+    """Describe what the lake now holds for their chunks."""
     query = """
         update control.chunks
         set (scanned_at, matchups, mean_confidence, gap_seconds, results, worker_version, profile_digest)
             = (%s, %s, %s, %s, %s, %s, %s)
         where chunk_key = %s
     """
+    execute_each(control, query, map(_results_of, scans))
+
+
+def _results_of(scan: Scan) -> list[Any]:
     confidences = [found.confidence for found in scan.matchups if found.name]
     results = sum(bool(found.winner) for found in scan.matchups) if scan.worker_version >= _READS_CLOCK else None
     figures = [len(scan.matchups), fmean(confidences) if confidences else None, scan.gap_seconds, results]
-    control.execute(query, [scan.scanned_at, *figures, scan.worker_version, scan.profile_digest, str(scan.key)])
+    return [scan.scanned_at, *figures, scan.worker_version, scan.profile_digest, str(scan.key)]
 
 
 def note_reach(control: Connection, chunk: Chunk, result: Result) -> None:
@@ -308,10 +316,11 @@ def note_reach(control: Connection, chunk: Chunk, result: Result) -> None:
 def settle(control: Connection, chunk_key: str, state: State, failures: int, delay_seconds: float) -> None:
     query = """
         update control.chunks
-        set state = %s, failures = %s, not_before = now() + make_interval(secs => %s), lease_id = null, percent = %s
+        set state = %s, failures = %s, not_before = now() + make_interval(secs => %s), lease_id = null, percent = %s,
+            failing_since = case when %s > 0 then coalesce(failing_since, now()) end
         where chunk_key = %s
     """
-    control.execute(query, [state, failures, delay_seconds, 100 * (state == "done"), chunk_key])
+    control.execute(query, [state, failures, delay_seconds, 100 * (state == "done"), failures, chunk_key])
 
 
 def note_error(control: Connection, chunk_key: str, kind: str | None, message: str | None) -> None:
@@ -319,16 +328,16 @@ def note_error(control: Connection, chunk_key: str, kind: str | None, message: s
     control.execute(query, [kind, message, chunk_key])
 
 
-def note_imported(control: Connection, scan: Scan) -> None:
-    """Enter a scan from an export. A chunk that waited only because it had been pruned need wait no more."""
+def note_imported(control: Connection, scans: Collection[Scan]) -> None:
+    """Enter scans made elsewhere. A chunk that waited only because it had been pruned need wait no more."""
     query = """
         insert into control.chunks as chunk (chunk_key, vod_id, start_second, end_second, lane, state, percent)
         values (%s, %s, %s, %s, 'backlog', %s, %s)
         on conflict (chunk_key) do update set state = excluded.state, percent = excluded.percent
         where chunk.lease_id is null
     """
-    control.execute(query, [str(scan.key), *scan.key, *(("pending", 0) if scan.gaps else ("done", 100))])
-    note_results(control, scan)
+    execute_each(control, query, ([str(s.key), *s.key, *(("pending", 0) if s.gaps else ("done", 100))] for s in scans))
+    note_results(control, scans)
 
 
 def mark_published(control: Connection, vod_ids: Collection[str], scanned_by: datetime) -> None:

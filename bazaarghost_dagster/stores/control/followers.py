@@ -1,5 +1,7 @@
 """`control.followers`, `follows` and `server_channels`: who follows which name, and where to tell them."""
 
+import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -18,6 +20,12 @@ class Follow:
     name: str
     is_direct: bool
     guild_id: str | None
+
+
+def followable(text: str) -> str | None:
+    """The name that it spells, if the game allows such a name."""
+    name = unicodedata.normalize("NFKC", text).strip().removeprefix("@")
+    return name if re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{1,31}", name) else None
 
 
 def enrol(control: Connection, service: Service, address: str, push_keys: Mapping[str, str] | None = None) -> int:

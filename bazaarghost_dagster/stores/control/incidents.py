@@ -10,6 +10,7 @@ from bazaarghost_dagster.stores.postgres.connection import Connection
 TWITCH_AUTH = "twitch_auth"
 SUBSCRIPTION_REVOKED = "subscription_revoked"
 LOOKUPS_FAILING = "lookups_failing"
+CATALOG_FAILING = "catalog_failing"
 SWEEP_STOPPED = "sweep_stopped"
 DATABASE_NEAR_CAP = "database_near_cap"
 PUBLISHING_FAILED = "publishing_failed"
@@ -21,6 +22,7 @@ LAKE_DAMAGED = "lake_damaged"
 BACKUP_OLD = "backup_old"
 NOTIFYING_FAILED = "notifying_failed"
 SKIPPING_MISSED = "skipping_missed"
+YOUTUBE_BLOCKED = "youtube_blocked"
 _SELECT = "select *, opening_sent_at is not null as is_announced from control.incidents"
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from psycopg.types.json import Jsonb
 
 from bazaarghost_dagster.stores.control import key_values
+from bazaarghost_dagster.stores.control.database import execute_each
 from bazaarghost_dagster.stores.postgres.connection import Connection
 
 _RESTORED = "news_restored"
@@ -31,7 +32,7 @@ _NOTE = """
     left join control.corrections using (vod_id, slot)
     where (before.is_quiet or reading = any(before.readings)) is not true and (
         corrections.name is not null
-        or started_at + make_interval(secs => time)
+        or time >= coalesce(before.quiet_until_second, 0) and started_at + make_interval(secs => time)
             > coalesce((select noted_at from control.facts where key = %(restored)s), '-infinity')
     )
 """
@@ -57,6 +58,16 @@ def keep_quiet(control: Connection, vod_ids: Collection[str]) -> None:
         on conflict (vod_id) do update set is_quiet = true
     """
     control.execute(query, [list(vod_ids)])
+
+
+def note_told_elsewhere(control: Connection, last_seconds: Mapping[str, int]) -> None:
+    """No fight before these seconds of these VODs is ever news."""
+    query = """
+        insert into control.seen_matchups as old (vod_id, quiet_until_second) values (%s, %s)
+        on conflict (vod_id) do update
+        set quiet_until_second = greatest(old.quiet_until_second, excluded.quiet_until_second)
+    """
+    execute_each(control, query, sorted(last_seconds.items()))
 
 
 def note_restored(control: Connection, vod_ids: Collection[str]) -> None:

@@ -15,7 +15,11 @@ _CHUNK_LISTS = {
     "scanned": ("scanned_at is not null", "scanned_at desc"),
     "waiting": ("state in ('pending', 'leased', 'running')", "state desc, lane desc, planned_at"),
 }
-_FOUND = "(%(text)s in ('', chunk_key, streamer_id) or vod_id = %(vod_id)s or lower(streamer) = lower(%(text)s))"
+_FOUND = """(
+    %(text)s in ('', chunk_key) or vod_id = any(%(ids)s) or streamer_id = any(%(ids)s)
+    or strpos(lower(streamer), lower(%(text)s)) > 0
+    or strpos(lower(login), lower(%(text)s)) > 0 and login not like 'yt-%%'
+)"""
 
 
 @dataclass(frozen=True)
@@ -101,17 +105,17 @@ def latest_vods_with_matchups(control: Connection, streamer_id: str) -> list[str
     return column(control, f"{query} order by min(broadcast_at) desc limit 3", [streamer_id])
 
 
-def count_chunks(control: Connection, text: str, vod_id: str) -> dict[str, int]:
-    """How many chunks in each list are of that VOD, or have `text` as their key or streamer. No text finds all."""
+def count_chunks(control: Connection, text: str, ids: list[str]) -> dict[str, int]:
+    """How many in each list have one of the ids, or `text` as their key or in their streamer's name."""
     counts = ", ".join(f"count(*) filter (where {where}) as {name}" for name, (where, _) in _CHUNK_LISTS.items())
-    (row,) = control.execute(f"select {counts} from ops.chunks where {_FOUND}", {"text": text, "vod_id": vod_id})
+    (row,) = control.execute(f"select {counts} from ops.chunks where {_FOUND}", {"text": text, "ids": ids})
     return row
 
 
-def list_chunks(control: Connection, text: str, vod_id: str, name: str, first: int, limit: int) -> list[Row]:
+def list_chunks(control: Connection, text: str, ids: list[str], name: str, first: int, limit: int) -> list[Row]:
     where, order = _CHUNK_LISTS[name]
     query = f"select * from ops.chunks where {_FOUND} and {where} order by {order}, chunk_key"
-    return control.execute(f"{query} offset {first:d} limit {limit:d}", {"text": text, "vod_id": vod_id}).fetchall()
+    return control.execute(f"{query} offset {first:d} limit {limit:d}", {"text": text, "ids": ids}).fetchall()
 
 
 def failing_chunk_keys(control: Connection) -> list[str]:

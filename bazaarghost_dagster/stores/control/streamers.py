@@ -61,6 +61,14 @@ def vetted_ids(control: Connection) -> list[str]:
     return column(control, "select streamer_id from control.streamers where vetted_at is not null order by 1")
 
 
+def vetted_on_twitch(control: Connection) -> list[str]:
+    return [streamer_id for streamer_id in vetted_ids(control) if not is_on_youtube(streamer_id)]
+
+
+def is_on_youtube(streamer_id: str) -> bool:
+    return streamer_id.startswith("yt-")
+
+
 def hidden_ids(control: Connection) -> list[str]:
     return column(control, "select streamer_id from control.streamers where hidden_at is not null")
 
@@ -76,11 +84,14 @@ def ids_in_use(control: Connection) -> list[str]:
 
 def register(control: Connection, streamers: Iterable[Streamer]) -> None:
     query = """
-        insert into control.streamers (streamer_id, login, display_name) values (%s, %s, %s)
-        on conflict (streamer_id) do update set login = excluded.login, display_name = excluded.display_name
-        where (streamers.login, streamers.display_name) <> (excluded.login, excluded.display_name)
+        insert into control.streamers (streamer_id, login, display_name, retention_days)
+        values (%(streamer_id)s, %(login)s, %(display_name)s, %(retention_days)s)
+        on conflict (streamer_id) do update
+        set (login, display_name, retention_days) = (excluded.login, excluded.display_name, excluded.retention_days)
+        where (streamers.login, streamers.display_name, streamers.retention_days)
+            is distinct from (excluded.login, excluded.display_name, excluded.retention_days)
     """
-    execute_each(control, query, sorted((each.streamer_id, each.login, each.display_name) for each in streamers))
+    execute_each(control, query, map(vars, sorted(streamers, key=lambda each: each.streamer_id)))
 
 
 def note_seen(control: Connection, ids: Collection[str]) -> None:
@@ -100,11 +111,21 @@ def vet(control: Connection, streamer_id: str, profile: dict[str, Any] | None) -
     return control.execute(query, {"id": streamer_id, "keep": profile is None, **stored}).rowcount > 0
 
 
+def profile_of(control: Connection, streamer_id: str) -> dict[str, Any]:
+    return dict(scalar(control, "select profile from control.streamers where streamer_id = %s", [streamer_id]) or {})
+
+
+def set_profile(control: Connection, streamer_id: str, profile: dict[str, Any]) -> None:
+    query = "update control.streamers set profile = %s, profile_digest = %s where streamer_id = %s"
+    control.execute(query, [Jsonb(profile) if profile else None, profile_digest(profile), streamer_id])
+
+
 def unvet(control: Connection, streamer_id: str) -> None:
     """Nothing more of theirs is listed or scanned. What was found stays searchable."""
     query = """
         update control.streamers
-        set vetted_at = null, refreshed_at = null, look_at = null, live_stream_id = null, live_game_id = null
+        set vetted_at = null, refreshed_at = null, look_at = null, live_stream_id = null, live_game_id = null,
+            followed_lists = '{}'
         where streamer_id = %s
     """
     control.execute(query, [streamer_id])
@@ -119,10 +140,11 @@ def set_hidden(control: Connection, streamer_id: str, hidden: bool) -> None:
 
 
 def due_for_listing(control: Connection) -> list[str]:
-    """Vetted streamers not listed in full for a day, longest first. Those that failed stay due."""
+    """Vetted Twitch streamers not listed in full for a day, longest first. Those that failed stay due."""
     query = """
         select streamer_id from control.streamers
         where vetted_at is not null and coalesce(refreshed_at, '-infinity') < now() - interval '23 hours 30 minutes'
+            and streamer_id not like 'yt-%'
         order by refresh_error is not null, refreshed_at nulls first
     """
     return column(control, query)
@@ -130,16 +152,11 @@ def due_for_listing(control: Connection) -> list[str]:
 
 def listed_without_trouble(control: Connection) -> list[str]:
     query = "select streamer_id from control.streamers where vetted_at is not null and refresh_error is null"
-    return column(control, f"{query} order by refreshed_at nulls first")
+    return column(control, f"{query} and streamer_id not like 'yt-%' order by refreshed_at nulls first")
 
 
 def list_all_again(control: Connection) -> None:
     control.execute("update control.streamers set refreshed_at = null")
-
-
-def has_never_listed(control: Connection) -> bool:
-    query = "select true from control.streamers where vetted_at is not null and refreshed_at is null"
-    return bool(scalar(control, f"{query} and refresh_error is null limit 1"))
 
 
 def begin_listing(control: Connection, ids: Collection[str]) -> None:
@@ -147,11 +164,17 @@ def begin_listing(control: Connection, ids: Collection[str]) -> None:
 
 
 def end_listing(control: Connection, problems: Mapping[str, str | None], *, in_full: bool) -> None:
+    """A look at the latest days does not make up for a full listing that failed."""
     query = """
         update control.streamers
-        set refresh_error = %s, refreshed_at = case when %s then now() else refreshed_at end where streamer_id = %s
+        set refreshed_at = case when %(in_full)s and %(problem)s::text is null then now() else refreshed_at end,
+            refresh_error = case when %(in_full)s or refreshed_at > now() - interval '23 hours 30 minutes'
+                or streamer_id like 'yt-%%' then %(problem)s else coalesce(%(problem)s, refresh_error) end
+        where streamer_id = %(id)s
     """
-    execute_each(control, query, [(problems[each], in_full and not problems[each], each) for each in sorted(problems)])
+    execute_each(
+        control, query, [{"id": key, "problem": problems[key], "in_full": in_full} for key in sorted(problems)]
+    )
 
 
 def note_streams(control: Connection, streams: Mapping[str, tuple[str | None, str | None]]) -> None:
@@ -182,7 +205,7 @@ def due_for_look(control: Connection, recent: timedelta, limit: int) -> list[str
             from control.active_vods where recording or started_at > now() - %s group by streamer_id
         ) as vods using (streamer_id),
         greatest(vetted_at, window_due_at, case when look_at <= now() then look_at end) as called_at
-        where vetted_at is not null and (
+        where vetted_at is not null and streamer_id not like 'yt-%%' and (
             streamer_id in (select streamer_id from control.eventsub_inbox where handled_at is null)
             or called_at > coalesce(listed_at, '-infinity')
             or now() >= listed_at + least(greatest(listed_at - called_at, '5 seconds'), '5 minutes') and (

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import cast
 
+from bazaarghost_dagster.stores.control import steering
 from bazaarghost_dagster.stores.control.database import records, scalar
 from bazaarghost_dagster.stores.postgres.connection import Connection
 
@@ -13,7 +14,7 @@ class Attempt:
     chunk_key: str
     vod_id: str
     is_complete: bool
-    has_succeeded_since: bool
+    is_past: bool  # its chunk has succeeded since, or is no longer to be scanned
     error_kind: str | None
     error_message: str | None
 
@@ -35,8 +36,12 @@ def recent_attempts(control: Connection, limit: int) -> list[Attempt]:
     """Newest first. Imports, and workers that could not start, say nothing about how scans go."""
     query = """
         select chunk_key, vod_id, outcome = 'complete' as is_complete, attempts.error_kind, attempts.error_message,
-            state = 'done' and failures = 0 as has_succeeded_since
-        from control.attempts join control.chunks using (chunk_key)
+            state = 'done' and failures = 0 or not is_permitted or exists (
+                select from control.attempts as later
+                where later.chunk_key = attempts.chunk_key and later.attempt_id > attempts.attempt_id
+                    and later.outcome = 'complete'
+            ) as is_past
+        from control.attempts join ops.chunks using (chunk_key)
         where finished_at > now() - interval '1 hour' and runner <> 'import'
             and attempts.error_kind is distinct from 'dependency'
         order by attempt_id desc limit %s
@@ -51,14 +56,16 @@ def has_retries_waiting(control: Connection) -> bool:
 def stalled_lanes(control: Connection, seconds: float) -> dict[str, int]:
     """How many chunks are due in each lane that has had work, and finished no attempt, for so long."""
     query = """
-        select lane, count(*) as due from control.chunks join control.active_vods using (vod_id)
+        select lane, count(*) as due from control.wanted_chunks
         where state in ('pending', 'leased', 'running') and not_before <= now() and lane not in (
             select distinct lane from control.attempts join control.chunks using (chunk_key)
             where finished_at > now() - make_interval(secs => %(seconds)s) and runner <> 'import'
         )
         group by lane having min(not_before) < now() - make_interval(secs => %(seconds)s) order by lane
     """
-    return {row["lane"]: row["due"] for row in control.execute(query, {"seconds": seconds})}
+    stalled = {row["lane"]: row["due"] for row in control.execute(query, {"seconds": seconds})}
+    is_resting = steering.is_paused(control) or steering.seconds_since_steered(control) < seconds
+    return {lane: due for lane, due in stalled.items() if lane == "live" or not is_resting}
 
 
 def seconds_unpublished(control: Connection) -> float:

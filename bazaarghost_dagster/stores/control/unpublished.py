@@ -6,6 +6,7 @@ An entry is ticked off only at the revision that was read, so a change made mean
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
+from bazaarghost_dagster.stores.control import steering
 from bazaarghost_dagster.stores.control.database import execute_each, records, scalar
 from bazaarghost_dagster.stores.postgres.connection import Connection
 
@@ -84,8 +85,8 @@ def is_publishing_due(control: Connection, delay_seconds: float) -> bool:
             or exists (select from waiting)
                 and not exists (select from control.leases where lane = 'backlog')
                 and not exists (
-                    select from control.chunks join control.active_vods using (vod_id)
-                    where state = 'pending' and lane = 'backlog' and not_before <= now()
+                    select from control.wanted_chunks
+                    where state = 'pending' and lane = 'backlog' and not_before <= now() and not %s
                 )
     """
-    return bool(scalar(control, query, [delay_seconds]))
+    return bool(scalar(control, query, [delay_seconds, steering.is_paused(control)]))

@@ -15,6 +15,9 @@ _OF_VETTED = """
     select active_vods.* from control.active_vods join control.streamers using (streamer_id)
     where vetted_at is not null and (%(ids)s::text[] is null or streamer_id = any(%(ids)s))
 """
+_NOT_TOO_OLD = """not exists (
+    select from control.age_limits where age_limits.streamer_id = streamers.streamer_id and started_at < oldest_at
+)"""
 
 
 @dataclass(frozen=True)
@@ -94,8 +97,10 @@ def register(control: Connection, vods: Iterable[Vod]) -> None:
         insert into control.vods (vod_id, streamer_id, source, started_at, listed_seconds)
         values (%(vod_id)s, %(streamer_id)s, %(source)s, %(started_at)s, %(duration)s)
         on conflict (vod_id) do update set source = excluded.source, listed_seconds = excluded.listed_seconds,
+            started_at = excluded.started_at,
             stage = case when vods.listed_seconds = excluded.listed_seconds then vods.stage else 'listed' end
-        where (vods.source, vods.listed_seconds) is distinct from (excluded.source, excluded.listed_seconds)
+        where (vods.source, vods.listed_seconds, vods.started_at)
+            is distinct from (excluded.source, excluded.listed_seconds, excluded.started_at)
     """
     execute_each(control, query, map(vars, sorted(vods, key=lambda vod: vod.vod_id)))
 
@@ -124,7 +129,7 @@ def due_for_lookup(
 ) -> list[VodState]:
     """The vetted streamers' VODs that are recording, new, changed, or whose last lookup was not sure."""
     query = f"""
-        {_OF_VETTED} and (
+        {_OF_VETTED} and vod_id not like 'yt-%%' and (
             recording
             or (stage = 'listed' or chapter_error is not null or doubtful_lookups between 1 and %(doubts)s)
                 and started_at > coalesce(%(since)s::timestamptz, '-infinity')
@@ -134,8 +139,31 @@ def due_for_lookup(
     return records(control, VodState, query, {"ids": streamer_ids, "since": since, "doubts": most_doubts})
 
 
+def youtube_due_for_lookup(control: Connection, streamer_ids: list[str] | None, limit: int) -> list[str]:
+    query = f"{_OF_VETTED} and vod_id like 'yt-%%' and stage = 'listed' and {_NOT_TOO_OLD}"
+    query += " order by chapter_error is not null, started_at desc limit %(limit)s"
+    return column(control, query, {"ids": streamer_ids, "limit": limit})
+
+
+def unfinished(control: Connection, gone: str) -> list[str | None]:
+    """For each channel or finished video that awaits its listing or its plan: why that last failed, if it did."""
+    query = f"""
+        select refresh_error from control.streamers
+        where vetted_at is not null and (refreshed_at is null or refresh_error is not null)
+        union all
+        select chapter_error from ({_OF_VETTED} and {_NOT_TOO_OLD}) as vods
+        where stage <> 'planned' and not recording and chapter_error is distinct from %(gone)s
+    """
+    return column(control, query, {"ids": None, "gone": gone})
+
+
+def note_read_elsewhere(control: Connection, vod_ids: Collection[str]) -> None:
+    control.execute("update control.vods set eligible = true where vod_id = any(%s)", [list(vod_ids)])
+
+
 def latest_with_chapters(control: Connection) -> str | None:
-    query = f"{_OF_VETTED} and stage = 'planned' and chapter_error is null order by started_at desc limit 1"
+    query = f"{_OF_VETTED} and stage = 'planned' and chapter_error is null and vod_id not like 'yt-%%'"
+    query += " order by started_at desc limit 1"
     return next(iter(column(control, query, {"ids": None})), None)
 
 

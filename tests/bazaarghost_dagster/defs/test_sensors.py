@@ -31,7 +31,10 @@ def test_previewing_a_sensor_changes_nothing(pipeline, stores, twitch):
 
     ticks = {name: preview(pipeline, name) for name in LAUNCHERS}
     assert (control_rows(stores.control), pipeline.instance.get_dynamic_partitions(CHUNKS)) == (before, [])
-    assert {request.job_name for request in ticks["catalog_changes"].run_requests} == {jobs.ADD_VIDEO, jobs.DISCOVER}
+    assert {request.job_name for request in ticks["catalog_changes"].run_requests} == {
+        jobs.ADD_REQUESTED,
+        jobs.DISCOVER,
+    }
     assert {request.job_name for request in ticks["live_sentinel"].run_requests} == {jobs.LOOK, jobs.POLL}
     (scan,) = ticks["scan_dispatcher"].run_requests
     assert jobs.scan_tags(keys, "backlog").items() <= scan.tags.items()

@@ -8,7 +8,7 @@ from bazaarghost_dagster.orchestration import jobs
 from bazaarghost_dagster.orchestration.run_health import UPKEEP_JOBS
 from bazaarghost_dagster.pipeline.health.problems import current_problems
 from bazaarghost_dagster.stores import Stores
-from bazaarghost_dagster.stores.control import backfills, incidents
+from bazaarghost_dagster.stores.control import incidents
 from tests.support import ops
 
 channel, control = ops.channel, ops.control
@@ -49,24 +49,6 @@ def test_a_tick_shows_that_the_daemon_lives_and_sends_alerts(control, channel, t
     tick()
     assert "daemon_silent" not in problems(control)
     assert channel.headlines == ["Problem: Twitch refuses our credentials"]
-
-
-def test_each_backfill_gets_the_outcome_of_its_own_run(control, instance, tick):
-    def ask(url):
-        backfills.request(control, url, url[-1])
-        return backfills.waiting(control)[-1].run_key
-
-    good, bad, waiting = (f"https://www.twitch.tv/videos/{number}" for number in (1, 2, 3))
-    run(instance, jobs.ADD_VIDEO, "An earlier try.", ask(waiting))
-    ask(waiting)
-    run(instance, jobs.ADD_VIDEO, None, ask(good))
-    run(instance, jobs.ADD_VIDEO, "Twitch VOD 2: deleted.", ask(bad))
-    tick()
-    assert {each.source: (each.state, each.problem) for each in backfills.recent(control)} == {
-        good: ("cataloged", None),
-        bad: ("failed", "Twitch VOD 2: deleted."),
-        waiting: ("waiting", None),
-    }
 
 
 def test_three_failed_polls_are_an_incident_until_one_works(control, instance, tick):

@@ -7,6 +7,7 @@ const REST_FACTOR = 20;
 
 // Make `old` like `fresh`, touching only what differs.
 function patch(old, fresh) {
+  if (old.open) fresh.open = true;
   if (old.isEqualNode(fresh)) return;
   const alike = old.nodeName === fresh.nodeName && old.id === fresh.id;
   if (!alike || old.nodeType !== Node.ELEMENT_NODE) return old.replaceWith(fresh);
@@ -14,8 +15,12 @@ function patch(old, fresh) {
   for (const { name, value } of fresh.attributes) if (old.getAttribute(name) !== value) old.setAttribute(name, value);
   const [olds, freshes] = [[...old.childNodes], [...fresh.childNodes]];
   if (olds.length === freshes.length) olds.forEach((child, index) => patch(child, freshes[index]));
-  else old.replaceChildren(...freshes);
+  // A form that is being filled in waits for its turn.
+  else if (!isBeingEdited(old)) old.replaceChildren(...freshes);
 }
+
+const isBeingEdited = (element) =>
+  [...element.querySelectorAll("input:not([type=hidden]), textarea")].some((field) => field.value !== field.defaultValue);
 
 async function refresh() {
   const stale = document.getElementById("stale");
@@ -23,6 +28,7 @@ async function refresh() {
     const reply = await fetch(location.href, { signal: AbortSignal.timeout(TIMEOUT_MS) });
     const page = new DOMParser().parseFromString(await reply.text(), "text/html");
     for (const id of LIVE_PARTS) patch(document.getElementById(id), page.getElementById(id));
+    document.querySelector("#notice[data-fleeting]")?.remove();
     document.title = page.title;
     stale.hidden = true;
   } catch {

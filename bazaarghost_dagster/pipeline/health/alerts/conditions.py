@@ -89,11 +89,12 @@ def _judge_failures(control: Connection) -> None:
     lost = {each.vod_id: each for each in reversed(attempts) if each.error_kind == "unavailable"}
     counting = [each for each in attempts if each.error_kind != "unavailable" or each is lost[each.vod_id]]
     failures = [each for each in counting if not each.is_complete]
-    share, chunks, problem = len(failures) / len(counting), {each.chunk_key for each in failures}, None
+    share, unmended, problem = len(failures) / len(counting), [each for each in failures if not each.is_past], None
+    chunks = {each.chunk_key for each in unmended}
     if share >= _FAILING_SHARE and len(failures) >= _FEWEST_FAILURES and len(chunks) >= _FEWEST_CHUNKS:
-        latest = f"{failures[0].error_kind}: {failures[0].error_message}"
+        latest = f"{unmended[0].error_kind}: {unmended[0].error_message}"
         problem = f"{len(failures)} of the last {len(counting)} attempts failed or left gaps. The latest, {latest}"
-    has_recovered = share < _RECOVERED_SHARE or all(each.has_succeeded_since for each in failures)
+    has_recovered = share < _RECOVERED_SHARE or not unmended
     _judge(control, kinds.RISING_FAILURES, problem, has_recovered=has_recovered)
 
 

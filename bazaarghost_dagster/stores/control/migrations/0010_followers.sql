@@ -41,7 +41,8 @@ create table control.server_channels (
 create table control.seen_matchups (
     vod_id text primary key references control.vods,
     readings text[] not null default '{}',
-    is_quiet boolean not null default false  -- its next publication is no news, as after an import
+    is_quiet boolean not null default false,  -- its next publication is no news, as after an import
+    quiet_until_second integer  -- the earlier system has told of all before it, however a rescan reads that
 );
 
 create table control.news (

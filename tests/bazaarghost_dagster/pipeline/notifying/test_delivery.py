@@ -58,7 +58,7 @@ def test_a_matchup_counts_as_it_does_for_the_feed_and_many_become_a_digest(index
     [vod] = index.add(["MARROWIND", "Marr0wind", "Marrowinds", "Marowind", "Marrow", *covered])
     assert tell(index).sent == 1
     with open_search_database(index.home, public=True) as search:
-        in_feed = {row["id"] for row in search.rpc("feed_matchups", {"name": "Marrowind"})}
+        in_feed = {row["id"] for row in search.rpc("search_matchups", {"query": "Marrowind", "loosest": "covered"})}
     assert set(column(index.control, "select vod_id || '-' || slot from control.outbox")) == in_feed
     assert in_feed == {f"{vod.id}-{slot}" for slot in (100, 200, 600)}
     [message] = discord.messages_to("1")
@@ -93,9 +93,10 @@ def test_a_correction_is_news_and_what_is_hidden_or_archived_is_not(index, disco
 def test_a_crash_after_sending_repeats_nothing(index, discord, monkeypatch):
     follow(index, "1", "Marrow")
     index.add(["Marrow"])
-    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+    with monkeypatch.context() as patch:
         patch.setattr(outbox, "close", lambda *_, **__: 1 / 0)
-        tell(index)
+        with pytest.raises(ZeroDivisionError):
+            tell(index)
     assert (notify(index.stores).sent, len(discord.messages_to("1"))) == (1, 1)
 
 
@@ -104,7 +105,7 @@ def test_followers_survive_a_restore_which_tells_them_nothing(index, other, disc
     index.add(["Marrow"])
     back_up(index.stores, tmp_path / "backup.zip")
     other.home.values.update(index.twitch.messaging_environment())
-    restore(other.home, tmp_path / "backup.zip", overwrite=True)
+    restore(other.home, tmp_path / "backup.zip", lambda: None, overwrite=True)
     assert (tell(other).sent, other.published_names()) == (0, ["Marrow"])
     assert [each.name for each in followers.follows_of(other.control, "discord", "1")] == ["Marrow"]
 

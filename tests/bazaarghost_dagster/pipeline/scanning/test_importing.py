@@ -1,7 +1,7 @@
 import pytest
 
 from bazaarghost_dagster.base.errors import BadInput
-from bazaarghost_dagster.pipeline.scanning.importing import import_window, read_windows
+from bazaarghost_dagster.pipeline.scanning.importing import import_windows, read_windows
 from sfot.records import to_line
 from tests.support.pipeline import catalog, result_for, row_of, seen, vet
 
@@ -47,7 +47,7 @@ def test_a_window_is_shared_among_chunks_and_a_half_covered_one_stays_to_do(stor
     vet(stores, channel)
     keys = catalog(stores)
     (tmp_path / "scan").write_text(output(seen(10, "Ada"), seen(1800, "Bob"), source=vod.url, end=2000))
-    import_window(stores, *read_windows(tmp_path / "scan"))
+    import_windows(stores, read_windows(tmp_path / "scan"))
     chunks = [row_of(stores, "chunks", chunk_key=key) for key in keys]
     assert [(c["state"], c["matchups"], c["gap_seconds"]) for c in chunks] == [
         ("done", 1, 0),

@@ -1,0 +1,123 @@
+"""Steer the backlog: `pause`, `resume`, `streamers set` and `streamers profile`."""
+
+import json
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import click
+
+from bazaarghost_dagster.base.home import Home
+from bazaarghost_dagster.base.wording import counted
+from bazaarghost_dagster.cli.output import DATE, plain, print_json
+from bazaarghost_dagster.pipeline.catalog import profiles
+from bazaarghost_dagster.pipeline.catalog.vetting import known_streamer
+from bazaarghost_dagster.stores.control import steering, streamers
+from bazaarghost_dagster.stores.control.database import open_control
+from sfot.profiles import read_profile
+
+
+@click.command()
+@click.pass_obj
+def pause(home: Home) -> None:
+    """Start no more of the backlog. Live streams go on."""
+    with open_control(home) as control:
+        steering.set_paused(control, True)
+    click.echo("The backlog is paused. Batches under way finish, and live streams go on.")
+
+
+@click.command()
+@click.pass_obj
+def resume(home: Home) -> None:
+    """Take up the backlog again."""
+    with open_control(home) as control:
+        steering.set_paused(control, False)
+    click.echo("The backlog goes on.")
+
+
+def _days(text: str) -> int | str:
+    return text if text == "default" else 0 if text == "none" else click.IntRange(0, steering.MOST_DAYS)(text)
+
+
+@click.command("set")
+@click.argument("channels", nargs=-1)
+@click.option("--default", "for_all", is_flag=True, help="Set the age limit of those who have none of their own.")
+@click.option(
+    "--priority", type=click.IntRange(-steering.MOST_PRIORITY, steering.MOST_PRIORITY), help="Higher goes first."
+)
+@click.option("--max-age", type=_days, metavar="DAYS|none|default", help="Leave older videos unscanned.")
+@click.option("--titles", metavar="PHRASES", help="On YouTube: a title must hold one. Commas between, or * for all.")
+@click.pass_obj
+def set_steering(
+    home: Home,
+    channels: tuple[str, ...],
+    for_all: bool,
+    priority: int | None,
+    max_age: int | str | None,
+    titles: str | None,
+) -> None:
+    """Show or change streamers' priority, age limit and title filter."""
+    if bool(channels) == for_all or (for_all and (priority is not None or titles is not None)):
+        raise click.UsageError("Name channels, or give --default with only --max-age.")
+    changes: dict[str, Any] = {} if priority is None else {"priority": priority}
+    changes |= {} if max_age is None else {"max_age_days": None if max_age == "default" else max_age}
+    changes |= {} if titles is None else {"title_filter": titles.strip() or None}
+    with open_control(home) as control, control.transaction():
+        if for_all and changes:
+            steering.set_default_max_age(control, changes["max_age_days"] or 0)
+        default = steering.default_max_age(control)
+        for streamer in [known_streamer(control, channel) for channel in channels]:
+            wanted = replace(steering.of(control, streamer.streamer_id), **changes)
+            if changes:
+                steering.steer(control, streamer.streamer_id, wanted)
+            limit = f"{_limit(default)} (the default)" if wanted.max_age_days is None else _limit(wanted.max_age_days)
+            filtered = f", titles with {wanted.title_filter or steering.DEFAULT_TITLE_FILTER!r}"
+            shown = f"{streamer.display_name}: priority {wanted.priority}, age limit {limit}"
+            click.echo(plain(f"{shown}{filtered * streamers.is_on_youtube(streamer.streamer_id)}."))
+    if for_all:
+        click.echo(f"Default age limit: {_limit(default)}.")
+
+
+@click.command()
+@click.argument("channel")
+@click.option("--set", "file", type=click.Path(dir_okay=False, path_type=Path), help="Store this profile.")
+@click.option("--edit", is_flag=True, help="Open all of it in your editor.")
+@click.option("--clear", is_flag=True, help="Remove all of it, or the period of --from and --to.")
+@click.option("--from", "first", type=DATE, metavar="YYYY-MM-DD", help="Only for videos begun on or after this day.")
+@click.option("--to", "last", type=DATE, metavar="YYYY-MM-DD", help="Only for videos begun on or before this day.")
+@click.pass_obj
+def profile(
+    home: Home, channel: str, file: Path | None, edit: bool, clear: bool, first: datetime | None, last: datetime | None
+) -> None:
+    """Show a streamer's stored profile as JSON, or change it."""
+    days = first and first.date(), last and last.date()
+    if bool(file) + edit + clear > 1 or (any(days) and not (file or clear)):
+        raise click.UsageError("Give one of --set, --edit and --clear. --from and --to go with --set or --clear.")
+    with open_control(home) as control:
+        streamer = known_streamer(control, channel)
+        wanted = stored = streamers.profile_of(control, streamer.streamer_id)
+        if file:
+            wanted = profiles.with_profile(stored, read_profile(file), *days)
+        elif clear:
+            wanted = profiles.without_period(stored, *days) if any(days) else {}
+        elif edit and (text := click.edit(json.dumps(stored, indent=2), extension=".json")) is not None:
+            wanted = _edited(text)
+        if wanted != stored:
+            streamers.set_profile(control, streamer.streamer_id, wanted)
+            click.echo(
+                f"Stored. `bazaarghost rescan --streamer {streamer.login}` applies it to what is scanned.", err=True
+            )
+    print_json(wanted)
+
+
+def _edited(text: str) -> dict[str, Any]:
+    try:
+        return profiles.parsed(text)
+    except Exception:
+        click.echo(text)  # so that the edit is not lost
+        raise
+
+
+def _limit(days: int) -> str:
+    return counted(days, "day") if days else "none"

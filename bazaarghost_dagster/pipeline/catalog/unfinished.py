@@ -1,0 +1,34 @@
+"""Catalog again soon after a failure, and not at the next hour."""
+
+from bazaarghost_dagster.platforms.twitch.chapters import NOT_FOUND
+from bazaarghost_dagster.stores.control import key_values, vods
+from bazaarghost_dagster.stores.control.incidents import CATALOG_FAILING, LOOKUPS_FAILING, open_keys
+from bazaarghost_dagster.stores.postgres.connection import Connection
+
+_TRIES = "catalog_tries"
+_FIRST_WAIT_SECONDS, _LONGEST_WAIT_SECONDS = 10, 180
+# While Twitch answers for others, what keeps failing is left to the hourly run.
+_TRIES_WITHOUT_AN_OUTAGE = 6
+
+
+def failures(control: Connection) -> list[str]:
+    """The latest error of each channel and video that could not be cataloged."""
+    return list(filter(None, vods.unfinished(control, NOT_FOUND)))
+
+
+def is_catalog_due(control: Connection) -> bool:
+    if not (waiting := vods.unfinished(control, NOT_FOUND)):
+        return False
+    tries = key_values.recall(control, _TRIES) or 0
+    is_outage = any(key.startswith((LOOKUPS_FAILING, CATALOG_FAILING)) for key in open_keys(control))
+    has_rested = key_values.age(control, _TRIES) >= min(_FIRST_WAIT_SECONDS << min(tries, 9), _LONGEST_WAIT_SECONDS)
+    return has_rested and (None in waiting or is_outage or tries < _TRIES_WITHOUT_AN_OUTAGE)
+
+
+def note_try(control: Connection) -> None:
+    key_values.note(control, _TRIES, (key_values.recall(control, _TRIES) or 0) + 1)
+
+
+def note_planned(control: Connection) -> None:
+    if not failures(control):
+        key_values.forget(control, _TRIES)

@@ -1,0 +1,1 @@
+"""Bring over the tables of the earlier Bazaar Ghost, exported as CSV."""

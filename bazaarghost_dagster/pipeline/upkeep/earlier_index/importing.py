@@ -1,0 +1,75 @@
+"""Store the earlier index. It only adds what the home lacks, so it can be stopped, and run again."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
+
+from bazaarghost_dagster.base.records import Scan, Segments
+from bazaarghost_dagster.pipeline.catalog.planning import plan
+from bazaarghost_dagster.pipeline.catalog.streamers import store_streamers
+from bazaarghost_dagster.pipeline.catalog.vods import store_vods
+from bazaarghost_dagster.pipeline.settings import SchedulingSettings
+from bazaarghost_dagster.pipeline.upkeep.earlier_index import people
+from bazaarghost_dagster.pipeline.upkeep.earlier_index.converting import EarlierVod, scans_of
+from bazaarghost_dagster.pipeline.upkeep.earlier_index.tables import Tables
+from bazaarghost_dagster.stores import Stores
+from bazaarghost_dagster.stores.control import check_requests, chunks, news, streamers, unpublished, vods
+
+_VODS_PER_WRITE = 500
+
+
+def import_index(
+    stores: Stores, tables: Tables, earlier: Sequence[EarlierVod], advance: Callable[[int], object], *, dry_run: bool
+) -> Counter[str]:
+    """Returns how many of each thing were new."""
+    control, counts = stores.control, Counter[str]()
+    ids = {row.id for row in tables.streamers} | {str(each.vod.streamer_id) for each in earlier}
+    counts["streamer"] = len(channels := people.new_streamers(stores, tables, ids))
+    if not dry_run:
+        store_streamers(stores, channels)
+    # VODs go before the vetting, or the backlog would begin on those that are read already.
+    for first in range(0, len(earlier), _VODS_PER_WRITE):
+        batch = earlier[first : first + _VODS_PER_WRITE]
+        with stores.lake.locked():
+            scans = _new_scans(stores, batch)
+            if scans and not dry_run:
+                _store(stores, batch, scans)
+        counts["VOD"] += len({scan.key.vod_id for scan in scans})
+        counts["matchup"] += sum(len(scan.detections) for scan in scans)
+        advance(len(batch))
+    with control.transaction(force_rollback=dry_run):
+        streamers.register(control, channels)
+        counts.update(people.approve(control, tables))
+        counts.update(people.add_followers(control, tables))
+    return counts
+
+
+def _new_scans(stores: Stores, batch: Sequence[EarlierVod]) -> list[Scan]:
+    """Chunks that are planned here keep their edges. Those that are scanned here, or being scanned, are left alone."""
+    window, now = stores.home.settings(SchedulingSettings).window_seconds, datetime.now(UTC)
+    ours: dict[str, list[chunks.Chunk]] = {each.vod.vod_id: [] for each in batch}
+    for chunk in chunks.select(stores.control, chunks.Selection(vod_ids=list(ours))):
+        ours[chunk.vod_id].append(chunk)
+    scans = []
+    for each in batch:
+        planned = ours[each.vod.vod_id]
+        waiting = [c.span for c in planned if not c.scanned_at and c.state in ("pending", "failed")]
+        covered = [span for span in waiting if any(map(span.overlaps, each.spans))]
+        scans += scans_of(each, covered + plan(each.spans, [chunk.span for chunk in planned], window), now)
+    return scans
+
+
+def _store(stores: Stores, batch: Sequence[EarlierVod], scans: Sequence[Scan]) -> None:
+    lake, control, vod_ids = stores.lake, stores.control, {scan.key.vod_id for scan in scans}
+    taken = [each for each in batch if each.vod.vod_id in vod_ids]
+    listed = {each.vod.vod_id: each.vod for each in taken} | lake.vods.read(vod_ids)
+    store_vods(stores, list(listed.values()))
+    segments = {e.vod.vod_id: Segments(e.vod.vod_id, "confirmed", None, e.vod.duration, False, e.spans) for e in taken}
+    lake.segments.replace((segments | lake.segments.read(vod_ids)).values())
+    lake.scans.replace(scans)
+    with control.transaction():
+        chunks.note_imported(control, scans)
+        vods.note_read_elsewhere(control, vod_ids)
+        news.note_told_elsewhere(control, {each.vod.vod_id: each.told_until for each in taken})
+        unpublished.mark(control, vod_ids, urgent=False)
+        check_requests.add(control, vod_ids)

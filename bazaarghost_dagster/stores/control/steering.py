@@ -1,0 +1,71 @@
+"""How the operator steers the backlog: its pause, and each streamer's priority, age limit and title filter."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from bazaarghost_dagster.base.errors import BadInput
+from bazaarghost_dagster.stores.control import key_values
+from bazaarghost_dagster.stores.control.database import records, scalar
+from bazaarghost_dagster.stores.postgres.connection import Connection
+
+MOST_PRIORITY, MOST_DAYS, MOST_FILTER_LENGTH = 1_000, 36_500, 200
+DEFAULT_TITLE_FILTER = "bazaar"
+_PAUSED, _STEERED = "backlog_paused", "backlog_steered"
+_DEFAULT_MAX_AGE = "default_max_age_days"  # the view `control.age_limits` reads it
+
+
+@dataclass(frozen=True)
+class Steering:
+    priority: int
+    max_age_days: int | None  # None for the default, and 0 for no limit
+    title_filter: str | None  # None for the default
+
+
+def is_paused(control: Connection) -> bool:
+    return bool(key_values.recall(control, _PAUSED))
+
+
+def set_paused(control: Connection, paused: bool) -> None:
+    key_values.note(control, _PAUSED, paused)
+    key_values.note(control, _STEERED)
+
+
+def seconds_since_steered(control: Connection) -> float:
+    return key_values.age(control, _STEERED)
+
+
+def default_max_age(control: Connection) -> int:
+    return int(key_values.recall(control, _DEFAULT_MAX_AGE) or 0)
+
+
+def set_default_max_age(control: Connection, days: int) -> None:
+    key_values.note(control, _DEFAULT_MAX_AGE, days)
+    key_values.note(control, _STEERED)
+
+
+def of(control: Connection, streamer_id: str) -> Steering:
+    return records(control, Steering, "select * from control.streamers where streamer_id = %s", [streamer_id])[0]
+
+
+def steer(control: Connection, streamer_id: str, wanted: Steering) -> None:
+    """Another title filter calls for a full listing."""
+    if wanted.title_filter and not streamer_id.startswith("yt-"):
+        raise BadInput("Only a YouTube channel has a title filter: on Twitch, chapters tell the game.")
+    if wanted.title_filter and not (
+        wanted.title_filter.isprintable() and len(wanted.title_filter) <= MOST_FILTER_LENGTH
+    ):
+        raise BadInput(f"A title filter is one line of {MOST_FILTER_LENGTH} characters at most.")
+    query = """
+        update control.streamers
+        set priority = %(priority)s, max_age_days = %(max_age_days)s, title_filter = %(title_filter)s,
+            refreshed_at = case when title_filter is not distinct from %(title_filter)s then refreshed_at end
+        where streamer_id = %(id)s
+    """
+    control.execute(query, {**vars(wanted), "id": streamer_id})
+    key_values.note(control, _STEERED)
+
+
+def oldest_wanted(control: Connection, streamer_id: str) -> datetime | None:
+    query = "select oldest_at from control.age_limits where streamer_id = %s"
+    oldest_at: datetime | None = scalar(control, query, [streamer_id])
+    return oldest_at

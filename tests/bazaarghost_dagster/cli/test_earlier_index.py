@@ -1,0 +1,117 @@
+"""The tables are written by Postgres's own COPY, or as Supabase's dashboard or a spreadsheet would save them."""
+
+import csv
+import io
+
+import pytest
+
+from bazaarghost_dagster.base.errors import BadInput
+from bazaarghost_dagster.cli.importing import import_results
+from bazaarghost_dagster.pipeline.notifying.delivery import notify
+from bazaarghost_dagster.pipeline.scanning.backlog import outdated
+from bazaarghost_dagster.pipeline.upkeep.earlier_index.tables import read_tables
+from bazaarghost_dagster.stores.control import chunks, followers, streamers
+from bazaarghost_dagster.stores.control.database import column
+from tests.support.indexing import seen
+from tests.support.pipeline import catalog
+
+TABLES = {
+    "streamers": """(values ({on}, 'old_name', 'Old', true, 2), ({off}, 'sleeper', 'Sleeper', false, 1))
+        as t (id, login, display_name, processing_enabled, sfot_profile_id)""",
+    "sfot_profiles": """(values (1, array[0.5726, 0.7333, 0.35, 0.1125], null, null::timestamptz, null::timestamptz),
+        (2, array[0.4, 0.6, 0.25, 0.08], 0.5, '2026-01-05 00:00Z', null))
+        as t (id, crop_region, custom_edge, from_date, to_date)""",
+    "vods": """(values (1, {on}, '{plays}', E'Runs, "ranked"\\nü', 3600, 'completed', array[0, 3600], 'unavailable'),
+        (2, {off}, '99', 'Gone', 3600, 'completed', array[600, 1200], 'available'),
+        (3, {on}, '{partial}', null, 3600, 'partial', null, 'available'))
+        as t (id, streamer_id, source_id, title, duration_seconds, status, bazaar_chapters, availability),
+        (values (date_trunc('hour', now()) - interval '1 day')) as u (published_at)""",
+    "detections": """(values (1, 'Marr0w', 'gold', 100, 0.8, false), (1, 'Marrow', 'gold', 110, 0.99, false),
+        (1, 'Unsure', null, 500, 0.7, false), (1, 'Cover', 'Legend', 2000, 0.9, true),
+        (1, 'null', null, 2500, 1, false),
+        (2, 'Archived', 'silver', 30, 0.9, false), (3, 'Halfway', null, 40, 0.9, false))
+        as t (vod_id, username, rank, frame_time_seconds, confidence, truncated)""",
+    "notification_subscriptions": """(values ('700000000000000001', 'marrow', true, 'both', '9'),
+        ('700000000000000002', 'marrow', false, 'dm', null))
+        as t (discord_user_id, username, enabled, notify_type, guild_id)""",
+    "server_channels": "(values ('9', '90')) as t (guild_id, channel_id)",
+}
+
+
+@pytest.fixture
+def folder(index, discord, tmp_path):
+    on, off = index.twitch.add_channel("lantern"), index.twitch.add_channel("sleeper")
+    plays, partial = (index.twitch.add_vod(on) for _ in range(2))
+    (folder := tmp_path / "earlier").mkdir()
+    for name, rows in TABLES.items():
+        query = rows.format(on=on.id, off=off.id, plays=plays.id, partial=partial.id)
+        with index.control.cursor().copy(f"copy (select * from {query}) to stdout (format csv, header)") as copy:
+            (folder / f"{name}.csv").write_bytes(b"".join(copy))
+    return folder
+
+
+def everything(index):
+    tables = ("streamers", "vods", "chunks", "follows", "server_channels")
+    return [column(index.control, f"select row::text from control.{table} as row order by 1") for table in tables]
+
+
+def test_the_index_comes_over_once_and_tells_nobody(index, discord, folder):
+    counts = "2 new streamers (1 vetted, 1 profile), 3 VODs with 5 matchups, 1 followed name and 1 server channel."
+    assert index.run(import_results, folder, "--dry-run") == f"Would import {counts}\n"
+    assert not any(everything(index))
+
+    assert index.run(import_results, folder) == f"Imported {counts}\nSearchable: 2 VODs. Archived as gone: 1.\n"
+    assert index.published_names() == ["Cover", "Halfway", "Marrow", "null"]
+    assert index.names("archived_matchups") == ["Archived"]
+    vetted, sleeper = streamers.find(index.control)
+    assert (vetted.login, bool(vetted.vetted_at), sleeper.vetted_at) == ("lantern", True, None)
+    [period] = streamers.profile_of(index.control, vetted.streamer_id)["periods"]
+    profile = {"region": [0.35, 0.55, 0.65, 0.73], "scale": 0.85, "covered_from": 0.525}
+    assert period == {"from": "2026-01-05", "to": None, "profile": profile}
+
+    streamers.unvet(index.control, vetted.streamer_id)
+    followers.forget(index.control, "discord", "700000000000000002")
+    before = everything(index)
+    assert "0 new streamers (0 vetted, 0 profiles), 0 VODs" in index.run(import_results, folder)
+    assert everything(index) == before
+
+    streamers.vet(index.control, vetted.streamer_id, None)
+    assert len(catalog(index.stores)) == 1, "only the half of the partial VOD that had no matchup is new"
+    planned = chunks.select(index.control, chunks.Selection([vetted.streamer_id]))
+    done = [chunk for chunk in planned if chunk.state == "done"]
+    assert (len(planned), len(done), set(map(id, done)) <= set(map(id, outdated(index.home, planned)))) == (4, 2, True)
+
+    index.scan_all({chunks.ChunkKey(done[0].vod_id, 0, 1800): [seen(93, "Marrow")]})
+    index.publish()
+    assert notify(index.stores).sent == 0
+    index.add(["Marrow"])
+    index.publish()
+    assert notify(index.stores).sent == 2
+
+
+@pytest.mark.parametrize(("delimiter", "encoding"), [(",", "utf-8-sig"), (";", "cp1252"), ("\t", "utf-16")])
+def test_other_ways_of_saving_give_the_same(folder, tmp_path, delimiter, encoding):
+    words = {"t": "true", "f": "FALSE"}
+    for path in folder.iterdir():
+        with (tmp_path / f"{path.stem}_rows.csv").open("w", encoding=encoding, newline="") as saved:
+            for row in csv.reader(io.StringIO(path.read_text(), newline="")):
+                cells = [words.get(cell, cell).replace("{", "[").replace("}", "]") for cell in row]
+                csv.writer(saved, delimiter=delimiter).writerow(cells)
+    assert read_tables(tmp_path) == read_tables(folder)
+
+
+def test_bad_rows_are_named_and_any_table_may_be_missing(index, folder, capsys):
+    with (folder / "detections.csv").open("a") as rows:
+        rows.write("1,Late,gold,soon,0.9,f\n77,Orphan,gold,5,0.9,f\n1,Short\n")
+    (folder / "server_channels.csv").write_text("guild_id,channel_id\n9.00E+17,90\n")
+    for name in ("streamers", "sfot_profiles"):
+        (folder / f"{name}.csv").unlink()
+    with pytest.raises(BadInput, match="4 rows could not be used; the rest is imported"):
+        import_results.main([str(folder)], obj=index.home, standalone_mode=False)
+    assert capsys.readouterr().out.splitlines()[:4] == [
+        "Skipped detections.csv, line 9: frame_time_seconds cannot be 'soon'.",
+        "Skipped detections.csv, line 11: it has 2 cells where there are 6 columns.",
+        "Skipped server_channels.csv, line 2: guild_id cannot be '9.00E+17', which a spreadsheet has rounded.",
+        "Skipped detections.csv, line 10: vods.csv has no usable row with the id '77'.",
+    ]
+    assert (len(index.published()), streamers.vetted_ids(index.control)) == (4, [])

@@ -1,0 +1,97 @@
+"""From a channel's page to search, through the real yt-dlp."""
+
+import json
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from bazaarghost_dagster.base.errors import MissingDependency, TransientError
+from bazaarghost_dagster.cli.backlog import backfill
+from bazaarghost_dagster.cli.streamers import streamers
+from bazaarghost_dagster.demo.double.youtube import YouTubeChannel
+from bazaarghost_dagster.pipeline import worker
+from bazaarghost_dagster.pipeline.catalog.youtube import passes
+from bazaarghost_dagster.stores.control.database import column
+from bazaarghost_dagster.stores.search.database import open_search_database
+from sfot.errors import TURNED_AWAY, ErrorKind
+from sfot.media.address import parse_youtube_list
+from sfot.records import Failure
+from tests.support.media import ffmpeg
+from tests.support.pipeline import attempt, catalog, due_chunks
+
+CHANNEL = YouTubeChannel("GhostTV", "Ghost TV")
+LAST_YEAR = (datetime.now(UTC) - timedelta(days=400)).replace(microsecond=0)
+
+
+@pytest.fixture
+def upload(twitch, vod_folder, tmp_path):
+    file = ffmpeg(tmp_path, f"-i {vod_folder}/480p10/index-dvr.m3u8 -an -c copy -movflags faststart upload.mp4")
+    return twitch.youtube.add("Ten wins in The Bazaar", channel=CHANNEL, file=file, published_at=LAST_YEAR)
+
+
+def test_a_handle_is_vetted_and_its_videos_of_the_game_become_searchable(index, twitch, upload):
+    for title, kind in [("Cooking", "upload"), ("Bazaar in 30 s", "short"), ("Bazaar, live", "live")]:
+        twitch.youtube.add(title, channel=CHANNEL, kind=kind, file=upload.file)
+    assert index.run(streamers, "vet", "@GhostTV").startswith("Vetted Ghost TV on YouTube.")
+    assert "Scanned 1 chunk" in index.run(backfill, "https://www.youtube.com/@ghosttv/videos")
+    assert index.published_names() == ["Marrow", "pixel_fox7"]
+    with open_search_database(index.home) as search:
+        [page] = search.rpc("streamer_vods", {"streamer": f"yt-{CHANNEL.id}"})
+    assert (page["streamer"], page["started_at"], page["expires_at"]) == ("Ghost TV", LAST_YEAR.isoformat(), None)
+
+
+def test_a_listing_pages_and_a_playlist_holds_only_its_owners_videos(index, twitch):
+    videos = [twitch.youtube.add(f"Bazaar {number}", channel=CHANNEL) for number in range(35)]
+    stream = twitch.youtube.add("Bazaar stream", channel=CHANNEL, kind="past_stream")
+    listed = worker.uploads(index.home, "youtube.com/@GhostTV")
+    assert {video.id for video in listed.videos} == {video.id for video in (*videos, stream)}
+
+    others = twitch.youtube.add("Bazaar", channel=YouTubeChannel("other", "Other"))
+    twitch.youtube.playlists["PL0123456789"] = CHANNEL, [videos[0], others]
+    assert "Ghost TV" in index.run(streamers, "vet", "https://youtube.com/playlist?list=PL0123456789&si=x")
+    assert index.run(backfill, "--dry-run", "@ghosttv").endswith("Would scan 1 chunk (0:01:00 of video).\n")
+
+
+def test_the_bot_check_is_an_outage_that_cookies_get_past(index, twitch, upload, tmp_path):
+    index.run(streamers, "vet", f"youtube.com/channel/{CHANNEL.id}")
+    twitch.youtube.checks_for_bots = True
+    assert (catalog(index.stores), index.incidents()) == ([], ["youtube_blocked"])
+
+    cookies = index.home.values["SFOT_YOUTUBE_COOKIES"] = str(tmp_path / "cookies.txt")
+    (tmp_path / "cookies.txt").write_text(json.dumps([{"name": "SAPISID"}]))
+    with pytest.raises(MissingDependency, match="Netscape"):
+        worker.probe(index.home, f"youtu.be/{upload.id}")
+    lines = [f".youtube.com\tTRUE\t/\tTRUE\t4000000000\t{name}\tx" for name in ("SAPISID", "LOGIN_INFO")]
+    (tmp_path / cookies).write_text("\r\n".join(["# Netscape HTTP Cookie File", *lines]))
+    index.control.execute("delete from control.facts where key = 'youtube_blocked'")
+    [key] = catalog(index.stores)
+    assert index.incidents() == []
+
+    attempt(index.stores, key, error=Failure(kind=ErrorKind.API_4XX, message=f"{TURNED_AWAY}: no.", transient=True))
+    assert (column(index.control, "select failures from control.chunks"), due_chunks(index.stores)) == ([0], [])
+    assert index.incidents() == ["youtube_blocked"]
+
+
+@pytest.mark.thorough
+def test_a_preview_and_an_outage(index, twitch, upload):
+    assert index.run(streamers, "preview", "youtube.com/@GhostTV").startswith("2 plates in https://www.youtube.com/")
+    twitch.faults.add(host="www.youtube.com", status=503)
+    with pytest.raises(TransientError):
+        index.run(streamers, "vet", "youtube.com/@GhostTV")
+
+
+@pytest.mark.parametrize(
+    ("text", "path"),
+    [
+        ("https://m.youtube.com/@Ghost.TV/streams?si=1", "@ghost.tv"),
+        ("youtube.com/c/Ghost/", "c/ghost"),
+        ("https://www.youtube.com/watch?v=aBcDeFgHiJk&list=PL0123456789", None),
+        ("https://youtube.com.example.org/@ghost", None),
+    ],
+)
+def test_links(text, path):
+    assert parse_youtube_list(text) == (path and f"https://www.youtube.com/{path}")
+
+
+def test_title_filters():
+    assert [passes("THE BAZAAR: day 1", each) for each in (None, "*", "vanessa, day", "vanessa,")] == [1, 1, 1, 0]

@@ -44,6 +44,7 @@ install_programs() {
   have_font || packages+=(fonts-noto-core)
   if [ "$purpose" = test ]; then
     have chromium || have chromium-browser || have google-chrome || packages+=(chromium)
+    have firefox-esr || have firefox || packages+=(firefox-esr)
     have npm || packages+=(npm)
     have ffmpeg || packages+=(ffmpeg)
     have git || packages+=(git)

@@ -60,6 +60,7 @@ def _summary(figures: Figures) -> dict[str, str]:
         "Streamers": f"{totals['streamers_vetted']:,} vetted, {totals['streamers_live']:,} live",
         **{_SERVICES[row["service"]]: _notifications(row) for row in figures.notifications},
         "Reports": f"{totals['reports_open']:,} open",
+        "Requests": f"{figures.requests_open:,} open",
         "Search database": f"{used} (cap {size(database['cap_bytes'])})",
         "Disk": f"{size(figures.disk['free_bytes'])} free of {size(figures.disk['total_bytes'])}",
     }

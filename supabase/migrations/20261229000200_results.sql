@@ -1,10 +1,11 @@
--- The day of each fight, and who won it.
+-- The day of each fight, who won it, and when it was indexed.
 
 alter table search.matchups
     add column decided_ms integer check (decided_ms >= 0),
     add column day smallint,
     add column wins smallint,
-    add column ghost_won boolean;
+    add column ghost_won boolean,
+    add column indexed_at timestamptz;  -- under its present name; null for what was there before this column
 
 drop index search.matchups_key_start_vod_ref_rank_name_ref_idx;
 -- Lets a short prefix be filtered without visiting a row. Partial, so that no other query is tempted to scan it.
@@ -15,7 +16,8 @@ alter type public.matchup
     add attribute wins integer,
     add attribute winner text,
     add attribute decided double precision,
-    add attribute result_url text;
+    add attribute result_url text,
+    add attribute indexed_at text;
 
 create function search.winner(ghost_won boolean) returns text
 language sql immutable parallel safe
@@ -45,22 +47,29 @@ begin
         );
 
     insert into search.matchups as old (
-        vod_ref, slot, time_ms, name_ref, state, rank, confidence, key_start, day, wins, ghost_won, decided_ms
+        vod_ref, slot, time_ms, name_ref, state, rank, confidence, key_start, day, wins, ghost_won, decided_ms,
+        indexed_at
     )
     select
         vod, m.slot, m.time * 1000,
         (select ref from search.names where key = search.name_key(m.name) and name = m.name),
-        m.state, m.rank, m.confidence, search.key_start(m.name), m.day, m.wins, m.winner = 'ghost', m.decided * 1000
+        m.state, m.rank, m.confidence, search.key_start(m.name), m.day, m.wins, m.winner = 'ghost', m.decided * 1000,
+        now()
     from jsonb_to_recordset(wanted) as m (
         slot integer, time double precision, name text, state search.name_state, rank search.rank, confidence real,
         day smallint, wins smallint, winner text, decided double precision
     )
     on conflict (vod_ref, slot) do update
-    set (time_ms, name_ref, state, rank, confidence, key_start, day, wins, ghost_won, decided_ms) = (
+    set (time_ms, name_ref, state, rank, confidence, key_start, day, wins, ghost_won, decided_ms, indexed_at) = (
         excluded.time_ms, excluded.name_ref, excluded.state, excluded.rank, excluded.confidence, excluded.key_start,
-        excluded.day, excluded.wins, excluded.ghost_won, excluded.decided_ms
+        excluded.day, excluded.wins, excluded.ghost_won, excluded.decided_ms,
+        case when old.name_ref is distinct from excluded.name_ref then now() else old.indexed_at end
     )
-    where old is distinct from excluded;
+    where (old.time_ms, old.name_ref, old.state, old.rank, old.confidence, old.day, old.wins, old.ghost_won, old.decided_ms)
+        is distinct from (
+            excluded.time_ms, excluded.name_ref, excluded.state, excluded.rank, excluded.confidence,
+            excluded.day, excluded.wins, excluded.ghost_won, excluded.decided_ms
+        );
     return new_names;
 end $$;
 
@@ -76,7 +85,8 @@ language sql stable rows 1 as $$
         s.id, s.login, s.display_name, s.avatar_url, cursor,
         m.day::integer, m.wins::integer, search.winner(m.ghost_won), m.decided_ms / 1000::double precision,
         -- A little early, for the last blows.
-        search.link(v.platform, v.url, (m.decided_ms - least(m.decided_ms - m.time_ms, 5000)) / 1000)
+        search.link(v.platform, v.url, (m.decided_ms - least(m.decided_ms - m.time_ms, 5000)) / 1000),
+        search.iso(m.indexed_at)
     from search.matchups as m
     join search.vods as v on v.ref = m.vod_ref
     left join search.streamers as s on s.id = v.streamer_id

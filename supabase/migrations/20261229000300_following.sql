@@ -6,16 +6,6 @@ alter table search.reports
     drop constraint reports_kind_check,
     add constraint reports_kind_check check (kind in ('wrong_name', 'stale', 'wrong_result', 'push'));
 
--- What the site needs to know of the pipeline.
-create function public.publish_site(batch jsonb) returns jsonb
-language plpgsql security definer set search_path = '' as $$
-declare
-    given jsonb := search.unwrap(batch);
-begin
-    update search.totals set push_key = given ->> 'push_key' where push_key is distinct from given ->> 'push_key';
-    return '{}';
-end $$;
-
 create function public.push_key() returns jsonb
 language sql stable security definer set search_path = ''
 return (select jsonb_build_object('key', push_key) from search.totals);
@@ -46,8 +36,7 @@ begin
     )::text);
 end $$;
 
-revoke all on function public.publish_site, public.push_key, public.set_push_follows from public, anon, authenticated;
-grant execute on function public.publish_site to service_role;
+revoke all on function public.push_key, public.set_push_follows from public, anon, authenticated;
 grant execute on function public.push_key, public.set_push_follows to anon, authenticated, service_role;
 
 notify pgrst, 'reload schema';

@@ -20,6 +20,7 @@ from tests.support.supabase import (
 PUBLISHER_CALLS = {
     "publish_vods": {"batch": {"remove": ["1"]}},
     "published_vods": {},
+    "publish_site": {"batch": {}},
     "publish_crops": {"batch": {}},
     "trim_crops": {"keep_bytes": 0},
     "search_database_size": {},

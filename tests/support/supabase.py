@@ -109,9 +109,9 @@ def search_home(route, database_url, folder):
 
 
 def empty_search_database(connection):
-    for table in ("matchups", "vods", "names", "streamers", "reports", "report_rates", "visitor_rates"):
+    for table in ("matchups", "vods", "names", "streamers", "vetted", "reports", "report_rates", "visitor_rates"):
         connection.execute(f"delete from search.{table}")
-    connection.execute("update search.totals set names = 0")
+    connection.execute("update search.totals set names = 0, vetted_digest = null")
 
 
 def matchup(name, slot=0, **fields):

@@ -1,4 +1,4 @@
-"""The site in Chromium: from our server, and as static files in a subfolder against Supabase's API."""
+"""The site in a browser: from our server, and as static files in a subfolder against Supabase's API."""
 
 import base64
 import io
@@ -30,16 +30,27 @@ class Installation:
     database: SearchDatabase
 
 
+# Nothing but this machine can be reached, so no test can call the real Twitch or YouTube.
+_CHROMIUM_OFFLINE = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--no-proxy-server"]
+_FIREFOX_OFFLINE = {"network.proxy.type": 0, "network.dns.disabled": True}
+
+
+def program(*names):
+    return next(filter(None, map(shutil.which, names)), None) or pytest.skip(f"needs the system's {names[0]}")
+
+
 # Playwright's event loop must not outlive the module, or other tests in this process could not start their own.
 @pytest.fixture(scope="module")
-def browser():
-    program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-    if not program:
-        pytest.skip("needs the system's Chromium")
+def browser(request):
     with sync_playwright() as playwright:
-        # No name resolves, so nothing can reach the real Twitch or YouTube.
-        arguments = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--no-proxy-server"]
-        yield playwright.chromium.launch(executable_path=program, args=arguments)
+        if getattr(request, "param", None) == "firefox":
+            path = program("firefox-esr", "firefox")
+            yield playwright.firefox.launch(
+                channel="moz-firefox", executable_path=path, firefox_user_prefs=_FIREFOX_OFFLINE
+            )
+        else:
+            path = program("chromium", "chromium-browser", "google-chrome")
+            yield playwright.chromium.launch(executable_path=path, args=_CHROMIUM_OFFLINE)
 
 
 @pytest.fixture(scope="session")
@@ -83,6 +94,7 @@ def stock(database, twitch, recording):
             fight("Veteran", 1200, 3, 1, "ghost"),
             started_at="2026-02-01T12:00:00Z",
         ),
+        vod("600", *["Frequent"] * 65, matchup("Frequent", 4000), streamer=streamer("8", "kettle")),
         vod("400", "Ancient", checked_at=(now - timedelta(days=30)).isoformat()),
         vod("yt-a_b-1", matchup("Tuber", 3723), platform="youtube", url="https://www.youtube.com/watch?v=a_b-1"),
         vod(
@@ -138,6 +150,8 @@ def site(request):
 
 @pytest.fixture(scope="module")
 def context(browser):
+    if browser.browser_type.name == "firefox":
+        return browser.new_context()
     return browser.new_context(reduced_motion="reduce", permissions=["clipboard-read", "clipboard-write"])
 
 

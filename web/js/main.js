@@ -3,6 +3,7 @@ import { aboutPage } from "./pages/about.js";
 import { homePage } from "./pages/home.js";
 import { matchupPage } from "./pages/matchup.js";
 import { playerPage } from "./pages/player.js";
+import { requestPage, REQUESTS } from "./pages/request.js";
 import { resultsPage } from "./pages/results.js";
 import { streamerPage } from "./pages/streamer.js";
 import { streamersPage } from "./pages/streamers.js";
@@ -10,7 +11,7 @@ import { vodPage } from "./pages/vod.js";
 import { searchBox } from "./parts/search-box.js";
 import { failurePage, loading, missingPage } from "./parts/states.js";
 import { renew } from "./push.js";
-import { startRouter } from "./router.js";
+import { restorePlace, startRouter } from "./router.js";
 
 const PATIENCE_MS = 150;
 const main = document.getElementById("main");
@@ -25,18 +26,28 @@ function choosePage(parameters) {
   if (parameters.get("streamer")) return streamerPage;
   if (parameters.get("page") === "about") return aboutPage;
   if (parameters.get("page") === "streamers") return streamersPage;
+  if (REQUESTS.has(parameters.get("page"))) return requestPage;
   if (parameters.get("page")) return async () => missingPage("No such page", "The link may have been cut short.");
   return homePage;
 }
 
+// Chat apps take the end of a sentence for part of a link, and chat extensions add invisible characters to a name.
+function readAddress() {
+  const tidied = [...new URLSearchParams(location.search)].map(([name, value]) => {
+    const visible = value.replace(/[\p{Default_Ignorable_Code_Point}\u2800]/gu, "");
+    return [name, ["q", "player"].includes(name) ? visible : visible.replace(/[.,;:!?)\]>'"]+$/, "")];
+  });
+  return new URLSearchParams(tidied);
+}
+
 async function render({ first = false } = {}) {
   const visit = (latestVisit = {});
-  const parameters = new URLSearchParams(location.search);
+  const parameters = readAddress();
   const page = choosePage(parameters);
-  const { scroll, focus } = history.state ?? {};
+  const { focus } = history.state;
 
   document.querySelector("dialog")?.close();
-  fill(document.getElementById("masthead-search"), page !== homePage && searchBox(parameters.get("q") ?? ""));
+  fill(document.getElementById("masthead-search"), page !== homePage && searchBox(parameters.get("q") ?? parameters.get("player") ?? ""));
   const slow = setTimeout(() => visit === latestVisit && fill(main, loading()), PATIENCE_MS);
   const { title, content, announcement } = await page(parameters).catch((error) => failurePage(error, render));
   clearTimeout(slow);
@@ -46,9 +57,7 @@ async function render({ first = false } = {}) {
   fill(main, content);
   announce(announcement ?? (first ? "" : document.title));
   if (!first) (document.getElementById(focus) ?? main).focus({ preventScroll: true });
-  const anchor = scroll === undefined && document.getElementById(location.hash.slice(1));
-  if (anchor) anchor.scrollIntoView();
-  else scrollTo(0, scroll ?? 0);
+  restorePlace();
 }
 
 startRouter(render);

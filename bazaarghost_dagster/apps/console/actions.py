@@ -14,10 +14,18 @@ from bazaarghost_dagster.pipeline.catalog import added, skipping, vetting
 from bazaarghost_dagster.pipeline.catalog.preview import saved_preview
 from bazaarghost_dagster.pipeline.health.loose_ends import loose_ends
 from bazaarghost_dagster.pipeline.health.problems import current_problems
-from bazaarghost_dagster.pipeline.publishing import moderation
+from bazaarghost_dagster.pipeline.publishing import granting, moderation
 from bazaarghost_dagster.pipeline.scanning.backlog import outdated, requeue
 from bazaarghost_dagster.stores import Stores
-from bazaarghost_dagster.stores.control import backfills, chunks, ops_views, outbox, streamers, youtube_channels
+from bazaarghost_dagster.stores.control import (
+    backfills,
+    chunks,
+    ops_views,
+    outbox,
+    requests,
+    streamers,
+    youtube_channels,
+)
 from sfot.media.address import parse_source
 
 _MAX_URL_BYTES = 2000  # the URL is a primary key, and Postgres limits the size of an index entry
@@ -46,7 +54,9 @@ def action_routes(forms: Forms, previews: Previews) -> list[Route]:
         correct,
         dismiss,
     )
-    return [forms.route(f"/actions/{action.__name__}", action) for action in (*actions, *steering.ACTIONS)]
+    return [
+        forms.route(f"/actions/{action.__name__}", action) for action in (*actions, grant, decline, *steering.ACTIONS)
+    ]
 
 
 def find(stores: Stores, fields: Fields) -> Notice:
@@ -145,6 +155,23 @@ def correct(stores: Stores, fields: Fields) -> Notice:
 def dismiss(stores: Stores, fields: Fields) -> Notice:
     moderation.close_report(stores, _report_id(fields), "dismissed")
     return Notice("Dismissed.")
+
+
+def grant(stores: Stores, fields: Fields) -> Notice:
+    return Notice(granting.grant(stores, _request(stores, fields)))
+
+
+def decline(stores: Stores, fields: Fields) -> Notice:
+    if fields["kind"]:
+        return Notice(f"Dismissed {counted(requests.close_all(stores.control, fields['kind']), 'request')}.")
+    requests.close(stores.control, _request(stores, fields))
+    return Notice("Dismissed.")
+
+
+def _request(stores: Stores, fields: Fields) -> requests.Request:
+    if request := requests.find(stores.control, _report_id(fields)):
+        return request
+    raise BadInput("That request has been decided.")
 
 
 def _report_id(fields: Fields) -> int:

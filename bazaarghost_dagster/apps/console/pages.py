@@ -37,6 +37,7 @@ from bazaarghost_dagster.stores.control import (
     no_skipping,
     ops_views,
     reports,
+    requests,
     steering,
     streamers,
     youtube_channels,
@@ -61,6 +62,7 @@ def page_routes(home: Home, forms: Forms, previews: Previews) -> list[Route]:
                 frame = {
                     "problems": current_problems(stores.control),
                     "reports_open": ops_views.count_open_reports(stores.control),
+                    "requests_open": requests.count(stores.control),
                     "token": forms.token,
                     "page_id": secrets.token_hex(8),
                     "services": _services(home, request),
@@ -193,7 +195,7 @@ def _ids_named(stores: Stores, text: str) -> list[str]:
 def _reports(stores: Stores, _: Request) -> Values:
     found = reports.oldest_open(stores.control, PAGE_SIZE)
     plates = plates_by_id(stores, {each.vod_id for each in found}, [each.matchup_id for each in found])
-    return {"reports": found, "plates": plates}
+    return {"reports": found, "plates": plates, "requests": requests.oldest(stores.control, PAGE_SIZE)}
 
 
 def _listing(request: Request, counts: dict[str, int], if_all_empty: str, **query: str) -> Values:

@@ -3,9 +3,11 @@
 import shutil
 import tempfile
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from bazaarghost_dagster.apps.site.previews import Preview
 from bazaarghost_dagster.apps.site.site import WEB, Site
+from bazaarghost_dagster.apps.site.sitemap import robots
 from bazaarghost_dagster.base.errors import BadInput, is_disk_full
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.pipeline.settings import SiteSettings
@@ -28,6 +30,9 @@ def export_site(home: Home, folder: Path) -> Site:
                 if (folder / part.name).is_dir():
                     (folder / part.name).rename(Path(scratch) / part.name)
                 part.replace(folder / part.name)
+        if not (folder / "robots.txt").exists():
+            sitemap_url = settings.server_url and f"{settings.server_url}/sitemap.xml"
+            (folder / "robots.txt").write_text(robots(f"{urlsplit(settings.site_url or '').path}/", sitemap_url))
     except OSError as error:
         cause = "the disk is full" if is_disk_full(error) else error.strerror or str(error)[:200]
         raise BadInput(f"Cannot write the site to {folder}: {cause}.") from None

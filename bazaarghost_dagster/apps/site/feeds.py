@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import quote, urlencode
 from xml.etree.ElementTree import Element, SubElement, tostring
@@ -13,18 +13,17 @@ from bazaarghost_dagster.stores.search.database import SearchDatabase
 ENTRIES = 50
 _PAGE_SIZE = 100
 _MOST_PAGES = 10
-_NEVER = "1970-01-01T00:00:00+00:00"
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def name_feed(database: SearchDatabase, name: str, *, site: str, own_url: str) -> bytes:
     """Misread and half-covered names are in it, since they may be the player; prefixes and near spellings are not."""
-    rows = sorted(_matchups(database, name), key=lambda row: datetime.fromisoformat(_updated(row)), reverse=True)
+    rows = sorted(_matchups(database, name), key=lambda row: (_updated(row), row["played_at"] or ""), reverse=True)
 
     feed = Element("feed", xmlns="http://www.w3.org/2005/Atom")
     _add(feed, "id", f"urn:bazaarghost:name:{quote(name, safe='')}")
     _add(feed, "title", f"{name} on Bazaar Ghost")
-    _add(feed, "updated", _updated(rows[0]) if rows else _NEVER)
+    _add(feed, "updated", _updated(rows[0]) if rows else _today())
     _add(feed, "icon", f"{site}art/icon.png")
     _add(SubElement(feed, "author"), "name", "Bazaar Ghost")
     SubElement(feed, "link", rel="self", href=own_url)
@@ -52,7 +51,12 @@ def _matchups(database: SearchDatabase, name: str) -> Iterator[dict[str, Any]]:
 
 
 def _updated(row: Mapping[str, Any]) -> str:
-    return row["played_at"] or row["checked_at"] or _NEVER
+    """A fight is news when it is indexed, however long ago it was played."""
+    return row["indexed_at"] or row["played_at"] or row["checked_at"] or _today()
+
+
+def _today() -> str:
+    return f"{datetime.now(UTC):%Y-%m-%d}T00:00:00+00:00"
 
 
 def _add(parent: Element, tag: str, text: str) -> None:

@@ -74,15 +74,19 @@ class Site:
         }
         return "; ".join(" ".join([directive, *values]) for directive, values in sources.items())
 
-    def page(self, address: str | None, preview: Preview) -> str:
+    def page(self, address: str | None, preview: Preview, picture: str | None = None) -> str:
         """`address` is where the site is found: a preview's image needs an absolute link."""
-        block = _TEMPLATES.get_template("installation.html").render(site=self, preview=preview, address=address)
+        block = _TEMPLATES.get_template("installation.html").render(
+            site=self, preview=preview, address=address, picture=picture
+        )
         return _INSTALLATION_BLOCK.sub(lambda _: block, _INDEX)
 
 
-def forwarding_page(address: str, target: str, preview: Preview) -> str:
+def forwarding_page(address: str, target: str, preview: Preview, picture: str | None) -> str:
     """Crawlers read its preview; people go straight on to `target`."""
-    return _TEMPLATES.get_template("forwarding.html").render(preview=preview, address=address, target=target)
+    return _TEMPLATES.get_template("forwarding.html").render(
+        preview=preview, address=address, target=target, picture=picture
+    )
 
 
 def _origin(url: str) -> str:

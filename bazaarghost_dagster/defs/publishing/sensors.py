@@ -9,6 +9,7 @@ from bazaarghost_dagster.defs.resources import StoresParam
 from bazaarghost_dagster.orchestration import jobs
 from bazaarghost_dagster.orchestration.pacing import may_start
 from bazaarghost_dagster.pipeline.publishing.settings import PublishingSettings
+from bazaarghost_dagster.pipeline.publishing.site_facts import are_site_facts_stale
 from bazaarghost_dagster.pipeline.publishing.visitors import drain_reports
 from bazaarghost_dagster.stores.control.incidents import LAKE_DAMAGED, open_keys
 from bazaarghost_dagster.stores.control.unpublished import changes, is_publishing_due
@@ -18,7 +19,8 @@ from bazaarghost_dagster.stores.control.unpublished import changes, is_publishin
 def publisher(context: dg.SensorEvaluationContext, stores: StoresParam) -> Iterator[dg.RunRequest]:
     """Publishes live results and removals at once, and the backlog's results in batches."""
     delay = stores.home.settings(PublishingSettings).publish_delay_seconds
-    if is_publishing_due(stores.control, delay) and may_start(context.instance, jobs.PUBLISH):
+    is_due = is_publishing_due(stores.control, delay) or are_site_facts_stale(stores.control)
+    if is_due and may_start(context.instance, jobs.PUBLISH):
         yield dg.RunRequest(job_name=jobs.PUBLISH, tags=jobs.URGENT)
     is_stuck = LAKE_DAMAGED in open_keys(stores.control) and any(each.urgent for each in changes(stores.control))
     if is_stuck and may_start(context.instance, jobs.WITHDRAW):

@@ -45,7 +45,7 @@ class YouTube:
     def __init__(self) -> None:
         self.videos: dict[str, YouTubeVideo] = {}
         self.playlists: dict[str, tuple[YouTubeChannel, list[YouTubeVideo]]] = {}
-        self.checks_for_bots = False  # only those who are signed in then get a video
+        self.checks_for_bots = False
 
     def add(self, title: str, **details: Any) -> YouTubeVideo:
         video = YouTubeVideo(f"video{len(self.videos):06}", title, **details)
@@ -58,11 +58,13 @@ class YouTube:
         if request.path == "/oembed":
             return self._oembed(request)
         if request.path == "/youtubei/v1/player":
-            return json_response(self._player(json.loads(request.body)["videoId"], request))
+            return json_response(self._player(json.loads(request.body)["videoId"]))
         if request.path == "/youtubei/v1/browse" and (token := json.loads(request.body).get("continuation")):
             items = self._page_of(*json.loads(token))
             actions = [{"appendContinuationItemsAction": {"continuationItems": items}}]
             return json_response({"onResponseReceivedActions": actions})
+        if request.path == "/youtubei/v1/browse":
+            return json_response(self._playlist_page(json.loads(request.body)["browseId"].removeprefix("VL")))
         if not (data := self._page_data(request)):
             return Response(404)
         return Response(200, f"<script>var ytInitialData = {json.dumps(data)};</script>".encode(), "text/html")
@@ -75,9 +77,9 @@ class YouTube:
             return Response(*REFUSALS[video.state])
         return json_response({"type": "video", "version": "1.0", "provider_name": "YouTube", "title": video.title})
 
-    def _player(self, video_id: str, request: Request) -> dict[str, Any]:
+    def _player(self, video_id: str) -> dict[str, Any]:
         video, details = self.videos.get(video_id), {"videoId": video_id}
-        if self.checks_for_bots and "SAPISIDHASH" not in request.headers.get("authorization", ""):
+        if self.checks_for_bots:
             refusal = {"status": "LOGIN_REQUIRED", "reason": "Sign in to confirm you're not a bot"}
             return {"playabilityStatus": refusal, "videoDetails": details}
         if not (video and video.file and video.channel) or video.state in ("private", "removed"):
@@ -99,18 +101,21 @@ class YouTube:
             results = {"results": {"results": {"contents": [{"videoSecondaryInfoRenderer": owner}]}}}
             return {"contents": {"twoColumnWatchNextResults": results}}
         if request.path == "/playlist" and request.get("list") in self.playlists:
-            channel, videos = self.playlists[request.get("list")]
-            listed = {"playlistVideoListRenderer": {"contents": [{"playlistVideoRenderer": _entry(v)} for v in videos]}}
-            content = {"sectionListRenderer": {"contents": [{"itemSectionRenderer": {"contents": [listed]}}]}}
-            header = {"playlistHeaderRenderer": {"ownerText": _byline(channel)}}
-            return _tabs({"content": content}) | {
-                "header": header,
-                "metadata": {"playlistMetadataRenderer": {"title": "Runs"}},
-            }
+            return self._playlist_page(request.get("list"))
         name, _, tab = request.path.rpartition("/")
         channels = (video.channel for video in self.videos.values() if video.channel)
         named = (c for c in channels if name.lower() in (f"/@{c.handle}".lower(), f"/channel/{c.id}".lower()))
         return next((self._channel_page(each, tab) for each in named), None)
+
+    def _playlist_page(self, playlist_id: str) -> dict[str, Any]:
+        channel, videos = self.playlists[playlist_id]
+        listed = {"playlistVideoListRenderer": {"contents": [{"playlistVideoRenderer": _entry(v)} for v in videos]}}
+        content = {"sectionListRenderer": {"contents": [{"itemSectionRenderer": {"contents": [listed]}}]}}
+        header = {"playlistHeaderRenderer": {"ownerText": _byline(channel)}}
+        return _tabs({"content": content}) | {
+            "header": header,
+            "metadata": {"playlistMetadataRenderer": {"title": "Runs"}},
+        }
 
     def _channel_page(self, channel: YouTubeChannel, tab: str) -> dict[str, Any]:
         """Asked for a tab that it lacks, a channel shows its home page."""

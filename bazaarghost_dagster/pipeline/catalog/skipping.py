@@ -13,7 +13,7 @@ from sfot.records import Result, Task
 def task_for(chunk: chunks.Chunk, audit_share: float) -> Task:
     if not chunk.may_skip:
         return replace(chunk.task, skipping="off")
-    is_audited = zlib.crc32(chunk.chunk_key.encode()) < audit_share * 2**32
+    is_audited = chunk.must_audit or zlib.crc32(chunk.chunk_key.encode()) < audit_share * 2**32
     return replace(chunk.task, skipping="audit") if is_audited else chunk.task
 
 

@@ -8,8 +8,8 @@ from bazaarghost_dagster.base.errors import GhostError, LakeDamaged
 from bazaarghost_dagster.pipeline.publishing.crops import send_crops, unsent_crops
 from bazaarghost_dagster.pipeline.publishing.documents import Document, vod_documents
 from bazaarghost_dagster.pipeline.publishing.modeling import build_models
-from bazaarghost_dagster.pipeline.publishing.push_keys import push_keys
 from bazaarghost_dagster.pipeline.publishing.settings import PUBLISHER_LOCK, PublishingSettings
+from bazaarghost_dagster.pipeline.publishing.site_facts import publish_site_facts
 from bazaarghost_dagster.pipeline.publishing.size_cap import enforce_size_cap, room_for_crops
 from bazaarghost_dagster.pipeline.publishing.unknown_vods import RESTORED_FACT, find_unknown_vods
 from bazaarghost_dagster.pipeline.publishing.withdrawing import with_withdrawals_only
@@ -82,7 +82,7 @@ class _Publisher:
                 if self._publish_pass(vod_ids[first : first + VODS_PER_PASS]) and first + VODS_PER_PASS < len(vod_ids):
                     enforce_size_cap(self._stores, self._search)
         enforce_size_cap(self._stores, self._search)
-        self._search.rpc("publish_site", {"batch": {"push_key": push_keys(self._control)["public"]}})
+        publish_site_facts(self._control, self._search)
         if everything:
             key_values.forget(self._control, RESTORED_FACT)
 

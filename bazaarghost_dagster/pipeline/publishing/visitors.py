@@ -1,11 +1,11 @@
 """Drain the visitors' inbox. Nothing is believed: a flag prompts our own check, a report awaits the operator."""
 
 import json
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from bazaarghost_dagster.platforms.push import is_push_address
 from bazaarghost_dagster.stores import Stores
-from bazaarghost_dagster.stores.control import check_requests, dump, followers, reports, vods
+from bazaarghost_dagster.stores.control import check_requests, dump, followers, reports, requests, vods
 from bazaarghost_dagster.stores.postgres.connection import Connection
 from bazaarghost_dagster.stores.search.database import open_search_database
 
@@ -27,6 +27,8 @@ def drain_reports(stores: Stores) -> int:
                 for row in inbox:
                     if row["kind"] == "push":
                         _set_push_follows(control, json.loads(row["suggested_name"]), row["created_at"])
+                    if row["kind"] in get_args(requests.Kind):
+                        requests.add(control, row["kind"], row["created_at"], **json.loads(row["suggested_name"]))
                     if field := _REPORTED_FIELDS.get(row["kind"]):
                         reports.add(
                             control, row["vod_id"], row["slot"], row["suggested_name"], row["created_at"], field

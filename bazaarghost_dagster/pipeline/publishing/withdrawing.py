@@ -4,6 +4,7 @@ from typing import Any
 
 from bazaarghost_dagster.pipeline.publishing.documents import Document
 from bazaarghost_dagster.pipeline.publishing.settings import PUBLISHER_LOCK
+from bazaarghost_dagster.pipeline.publishing.site_facts import publish_site_facts
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import streamers, unpublished
 from bazaarghost_dagster.stores.lake.public import withdrawn_slots
@@ -18,6 +19,7 @@ def withdraw_without_lake(stores: Stores) -> None:
     with stores.home.lock(PUBLISHER_LOCK), open_search_database(stores.home) as search:
         urgent = [change for change in unpublished.changes(control) if change.urgent]
         shown, hidden = set(published_ids(search)), streamers.hidden_ids(control)
+        publish_site_facts(control, search)
         with open_decisions(stores) as session:
             for change in urgent:
                 vod = published_vod(search, change.vod_id) if change.vod_id in shown else None

@@ -77,6 +77,7 @@ class Chunk:
     streamer_profile_digest: str | None
     is_permitted: bool  # its streamer is vetted or the operator added it, and is not hidden
     may_skip: bool
+    must_audit: bool
     is_too_old: bool  # for its streamer's age limit
 
     @property
@@ -221,6 +222,10 @@ def requeue_unfinished_fights(control: Connection, vod_id: str) -> None:
             and unfinished_at < (select recorded_seconds from control.vods where vod_id = %(vod_id)s)
     """
     control.execute(query, {"vod_id": vod_id})
+
+
+def require_audit(control: Connection, chunk_keys: Collection[str]) -> None:
+    control.execute("update control.chunks set must_audit = true where chunk_key = any(%s)", [list(chunk_keys)])
 
 
 def with_skipped_seconds(control: Connection, subject: str) -> list[str]:

@@ -24,7 +24,8 @@ class Follow:
 
 def followable(text: str) -> str | None:
     """The name that it spells, if the game allows such a name."""
-    name = unicodedata.normalize("NFKC", text).strip().removeprefix("@")
+    visible = (each for each in unicodedata.normalize("NFKC", text) if unicodedata.category(each) not in ("Cf", "Mn"))
+    name = "".join(visible).strip().removeprefix("@")
     return name if re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{1,31}", name) else None
 
 

@@ -61,6 +61,21 @@ def vetted_ids(control: Connection) -> list[str]:
     return column(control, "select streamer_id from control.streamers where vetted_at is not null order by 1")
 
 
+def vetted_names(control: Connection) -> list[dict[str, str]]:
+    query = "select streamer_id as id, login, display_name from control.streamers where vetted_at is not null"
+    return control.execute(query).fetchall()
+
+
+def vetted_digest(control: Connection) -> str | None:
+    """It changes when `vetted_names` does."""
+    query = """
+        select md5(string_agg((streamer_id, login, display_name)::text, '' order by streamer_id))
+        from control.streamers where vetted_at is not null
+    """
+    digest: str | None = scalar(control, query)
+    return digest
+
+
 def vetted_on_twitch(control: Connection) -> list[str]:
     return [streamer_id for streamer_id in vetted_ids(control) if not is_on_youtube(streamer_id)]
 

@@ -1,11 +1,12 @@
 """From a channel's page to search, through the real yt-dlp."""
 
 import json
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from bazaarghost_dagster.base.errors import MissingDependency, TransientError
+from bazaarghost_dagster.base.errors import TransientError
 from bazaarghost_dagster.cli.backlog import backfill
 from bazaarghost_dagster.cli.streamers import streamers
 from bazaarghost_dagster.demo.double.youtube import YouTubeChannel
@@ -13,9 +14,12 @@ from bazaarghost_dagster.pipeline import worker
 from bazaarghost_dagster.pipeline.catalog.youtube import passes
 from bazaarghost_dagster.stores.control.database import column
 from bazaarghost_dagster.stores.search.database import open_search_database
-from sfot.errors import TURNED_AWAY, ErrorKind
+from sfot.errors import TURNED_AWAY, ErrorKind, SfotError
 from sfot.media.address import parse_youtube_list
+from sfot.media.http import Fetcher
+from sfot.media.youtube_dl import ask
 from sfot.records import Failure
+from sfot.settings import Settings
 from tests.support.media import ffmpeg
 from tests.support.pipeline import attempt, catalog, due_chunks
 
@@ -52,17 +56,12 @@ def test_a_listing_pages_and_a_playlist_holds_only_its_owners_videos(index, twit
     assert index.run(backfill, "--dry-run", "@ghosttv").endswith("Would scan 1 chunk (0:01:00 of video).\n")
 
 
-def test_the_bot_check_is_an_outage_that_cookies_get_past(index, twitch, upload, tmp_path):
+def test_the_bot_check_is_an_outage(index, twitch, upload):
     index.run(streamers, "vet", f"youtube.com/channel/{CHANNEL.id}")
     twitch.youtube.checks_for_bots = True
     assert (catalog(index.stores), index.incidents()) == ([], ["youtube_blocked"])
 
-    cookies = index.home.values["SFOT_YOUTUBE_COOKIES"] = str(tmp_path / "cookies.txt")
-    (tmp_path / "cookies.txt").write_text(json.dumps([{"name": "SAPISID"}]))
-    with pytest.raises(MissingDependency, match="Netscape"):
-        worker.probe(index.home, f"youtu.be/{upload.id}")
-    lines = [f".youtube.com\tTRUE\t/\tTRUE\t4000000000\t{name}\tx" for name in ("SAPISID", "LOGIN_INFO")]
-    (tmp_path / cookies).write_text("\r\n".join(["# Netscape HTTP Cookie File", *lines]))
+    twitch.youtube.checks_for_bots = False
     index.control.execute("delete from control.facts where key = 'youtube_blocked'")
     [key] = catalog(index.stores)
     assert index.incidents() == []
@@ -70,6 +69,19 @@ def test_the_bot_check_is_an_outage_that_cookies_get_past(index, twitch, upload,
     attempt(index.stores, key, error=Failure(kind=ErrorKind.API_4XX, message=f"{TURNED_AWAY}: no.", transient=True))
     assert (column(index.control, "select failures from control.chunks"), due_chunks(index.stores)) == ([0], [])
     assert index.incidents() == ["youtube_blocked"]
+
+
+def test_cookies_sign_yt_dlp_in(tmp_path):
+    def is_signed_in(text):
+        (tmp_path / "cookies.txt").write_text(text)
+        settings = Settings(youtube_cookies=str(tmp_path / "cookies.txt"))
+        with closing(Fetcher(settings)) as fetcher:
+            return ask(lambda client: client.get_info_extractor("Youtube").is_authenticated, settings, fetcher)
+
+    lines = [f".youtube.com\tTRUE\t/\tTRUE\t4000000000\t{name}\tx" for name in ("SAPISID", "LOGIN_INFO")]
+    assert is_signed_in("\r\n".join(["\ufeff# Netscape HTTP Cookie File", *lines]))
+    with pytest.raises(SfotError, match="Netscape"):
+        is_signed_in(json.dumps([{"name": "SAPISID"}]))
 
 
 @pytest.mark.thorough

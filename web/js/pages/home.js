@@ -6,6 +6,7 @@ import { matchupCard } from "../parts/matchup-card.js";
 import { searchBox } from "../parts/search-box.js";
 import { emptyState, failure, skeleton } from "../parts/states.js";
 import { streamerCard } from "../parts/streamer-card.js";
+import { savedPlace } from "../router.js";
 import { ago, noun, number } from "../wording.js";
 
 export async function homePage() {
@@ -27,7 +28,7 @@ export async function homePage() {
 
   // The search box waits for nothing, unless there is a scroll position to go back to.
   const loaded = load();
-  if (history.state?.scroll) await loaded;
+  if (savedPlace()) await loaded;
   return { content: [hero(), below] };
 }
 

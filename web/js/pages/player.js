@@ -2,6 +2,7 @@ import { rpc } from "../api.js";
 import { pageLink } from "../config.js";
 import { h } from "../dom.js";
 import { gem, rankName, stats } from "../parts/badges.js";
+import { filterArguments, filterPanel, isFiltered, nothingPasses } from "../parts/filters.js";
 import { followingList, notifyButton } from "../parts/following.js";
 import { matchupCard } from "../parts/matchup-card.js";
 import { nameChips } from "../parts/name-chips.js";
@@ -9,26 +10,31 @@ import { appendAll, paged } from "../parts/paging.js";
 import { recordChart } from "../parts/results.js";
 import { copyButton, feedButton } from "../parts/sharing.js";
 import { missingPage } from "../parts/states.js";
-import { ago, noun, number } from "../wording.js";
+import { ago, counted, noun, number } from "../wording.js";
 
 const PERHAPS_THE_SAME = ["case", "lookalike", "covered"];
 
 export async function playerPage(parameters) {
   const name = parameters.get("player");
   const list = h("ul.list");
-  const [[player], similar, { moreButton }] = await Promise.all([
+  const [[player], similar, { rows, moreButton }] = await Promise.all([
     rpc("get_player", { name }),
     rpc("suggest_names", { query: name }),
-    paged("search_matchups", { query: name, loosest: "exact" }, (rows) => appendAll(list, rows.map((row) => matchupCard(row, { yours: true })))),
+    paged("search_matchups", { query: name, loosest: "exact", ...filterArguments(parameters) }, (rows) => appendAll(list, rows.map((row) => matchupCard(row, { yours: true })))),
   ]);
+  const withoutStop = name.replace(/[.,;:!?)]+$/, "");
+  if (!player && withoutStop && withoutStop !== name) return playerPage(new URLSearchParams({ player: withoutStop }));
   if (!player) {
     const search = h("a.button.primary", { href: pageLink({ q: name }) }, "Search for similar names");
     return missingPage("No fights under this name", "Its videos may have expired, or it may be spelt another way.", search);
   }
   const aliases = similar.filter(({ match }) => PERHAPS_THE_SAME.includes(match));
 
+  const passing = moreButton.hidden ? number(rows.length) : `Over ${number(rows.length)}`;
+  const count = `${isFiltered(parameters) ? `${passing} of ` : ""}${counted(player.matchups, "fight")}`;
   return {
     title: name,
+    announcement: `${count} of ${name}`,
     content: h(
       "div.column.page",
       h(
@@ -46,7 +52,8 @@ export async function playerPage(parameters) {
       followingList(),
       recordChart(player),
       aliases.length > 0 && nameChips("Perhaps also read as", aliases),
-      h("section", h("div.section-head", h("h2", "Fights, newest first")), list),
+      h("div.toolbar", h("h2", `${count}, newest first`), filterPanel(parameters, { player: name })),
+      rows.length ? list : nothingPasses({ player: name }),
       moreButton,
     ),
   };

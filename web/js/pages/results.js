@@ -1,7 +1,6 @@
 import { rpc } from "../api.js";
-import { pageLink } from "../config.js";
 import { h } from "../dom.js";
-import { activeFilters, filterArguments, filterPanel } from "../parts/filters.js";
+import { filterArguments, filterPanel, isFiltered, nothingPasses } from "../parts/filters.js";
 import { followingList, notifyButton } from "../parts/following.js";
 import { matchupCard } from "../parts/matchup-card.js";
 import { nameChips } from "../parts/name-chips.js";
@@ -12,31 +11,33 @@ import { counted, MATCH_KINDS } from "../wording.js";
 
 export async function resultsPage(parameters) {
   const query = parameters.get("q").trim();
-  const filtered = activeFilters(parameters).length > 0;
+  const filtered = isFiltered(parameters);
   const groups = groupedByKind();
   const [{ rows, moreButton }, names] = await Promise.all([
     paged("search_matchups", { query, ...filterArguments(parameters) }, groups.add),
     // The results stand without the row of names above them.
-    filtered ? [] : rpc("suggest_names", { query }).catch(() => []),
+    rpc("suggest_names", { query }).catch(() => []),
   ]);
   const found = moreButton.hidden ? counted(rows.length, "fight") : `More than ${rows.length} fights`;
-  const inexact = !filtered && !["exact", "case"].includes(rows[0]?.match);
+  // The names ignore the filters, so they tell whether the name exists at all.
+  const closest = names[0] ?? rows[0];
+  const inexact = closest && !["exact", "case"].includes(closest.match);
 
   // Following a misspelling would never bring anything.
-  const followable = ["prefix", "near"].includes(rows[0]?.match) ? rows[0].name : query;
+  const followable = ["prefix", "near"].includes(closest?.match) ? closest.name : query;
   return {
     title: query,
     announcement: `${found} found for ${query}`,
     content: h(
       "div.column.page",
-      rows.length || filtered
+      closest
         ? [
             h("h1", h("span.eyebrow", "Results for "), h("bdi", query)),
             inexact && h("p.muted", "Nobody by exactly that name. These come closest."),
-            names.length > 1 && nameChips("Names found", names),
-            h("div.toolbar", notifyButton(followable), feedButton(followable), filterPanel(parameters)),
+            !filtered && names.length > 1 && nameChips("Names found", names),
+            h("div.toolbar", notifyButton(followable), feedButton(followable), filterPanel(parameters, { q: query })),
             followingList(),
-            rows.length ? [groups.element, moreButton] : nothingPassesFilters(query),
+            rows.length ? [groups.element, moreButton] : nothingPasses({ q: query }),
           ]
         : nothingFound(query),
     ),
@@ -59,9 +60,6 @@ function groupedByKind() {
   const add = (rows) => rows.map((row) => listFor(row.match).appendChild(matchupCard(row, { showMatch: true, yours: ["exact", "case"].includes(row.match) })));
   return { element, add };
 }
-
-const nothingPassesFilters = (q) =>
-  emptyState(h("h2", "No fights fit these filters"), h("a.button.primary", { href: pageLink({ q }) }, "Clear the filters"));
 
 const nothingFound = (query) =>
   emptyState(

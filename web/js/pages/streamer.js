@@ -7,6 +7,7 @@ import { copyButton } from "../parts/sharing.js";
 import { missingPage } from "../parts/states.js";
 import { miniTimeline } from "../parts/timeline.js";
 import { ago, clock, counted, noun, number, titleOf } from "../wording.js";
+import { requestLink } from "./request.js";
 
 export async function streamerPage(parameters) {
   const wanted = { streamer: parameters.get("streamer") };
@@ -17,7 +18,10 @@ export async function streamerPage(parameters) {
   ]);
   if (!streamer) {
     const others = h("a.button.primary", { href: "?page=streamers" }, "See all streamers");
-    return missingPage("This streamer isn't here", "None of their videos can be searched at the moment.", others);
+    const [vetted] = await rpc("get_vetted_streamer", wanted);
+    return vetted
+      ? missingPage(`${vetted.display_name} is in line`, "We follow this channel. Its fights appear here as soon as one of its videos has been scanned.", others)
+      : missingPage("This streamer isn't here", "None of their videos can be searched at the moment.", h("div.buttons", others, requestLink("add-channel")));
   }
 
   return {

@@ -3,6 +3,7 @@ import { h } from "../dom.js";
 import { missingPage } from "../parts/states.js";
 import { streamerCard } from "../parts/streamer-card.js";
 import { counted } from "../wording.js";
+import { requestLink } from "./request.js";
 
 export async function streamersPage() {
   const streamers = await allStreamers();
@@ -18,6 +19,7 @@ export async function streamersPage() {
       h("h1", "Streamers"),
       h("p.muted", `Your ghost can be found on the videos of ${counted(streamers.length, "channel")}.`),
       h("ul.streamers", streamers.map(streamerCard)),
+      h("div.buttons", requestLink("add-channel")),
     ),
   };
 }

@@ -10,11 +10,17 @@ import { emptyState, missingPage } from "../parts/states.js";
 import { plainLink, theatre } from "../parts/theatre.js";
 import { remember } from "../router.js";
 import { clock, counted, nameOf, titleOf } from "../wording.js";
+import { requestLink } from "./request.js";
 
 export async function vodPage(parameters) {
   const id = parameters.get("vod");
   const [[vod], matchups] = await Promise.all([rpc("get_vod", { id }), allMatchupsOf(id)]);
   if (!vod) return missingPage("This video is gone", "It has expired or been taken down, and its fights went with it.");
+  const first = parameters.get("at") ? matchups.find((matchup) => matchup.id === parameters.get("at")) : matchups[0];
+  if (parameters.get("at") && !first) {
+    const others = h("a.button.primary", { href: pageLink({ vod: id }) }, "See this video's other fights");
+    return missingPage("This fight is gone", "It was removed from this video's page.", others);
+  }
 
   return {
     title: titleOf(vod),
@@ -29,8 +35,9 @@ export async function vodPage(parameters) {
         videoBadges(vod),
       ),
       matchups.length
-        ? programme(vod, matchups, matchups.find((matchup) => matchup.id === parameters.get("at")) ?? matchups[0])
+        ? programme(vod, matchups, first)
         : emptyState(h("h2", "No fights found in it"), vod.live && h("p", "It is still being scanned, so check back soon.")),
+      vod.platform !== "hls" && h("div.buttons", requestLink("missing-fight")),
     ),
   };
 }

@@ -4,13 +4,26 @@ import { pageLink } from "../config.js";
 import { fill, h, icon, toast } from "../dom.js";
 import { go } from "../router.js";
 import { capitalised, RANKS } from "../wording.js";
-import { explain } from "./states.js";
+import { emptyState, explain } from "./states.js";
 
-const FILTERS = ["streamer", "rank", "from", "to", "winner", "day"];
 const DAYS = Array.from({ length: 20 }, (_, index) => String(index + 1));
+const isDate = (text) => /^\d{4}-\d\d-\d\d$/.test(text) && new Date(text).toJSON()?.startsWith(text);
+// A value that makes no sense is no filter.
+const FILTERS = {
+  streamer: Boolean,
+  rank: (value) => RANKS.includes(value),
+  from: isDate,
+  to: isDate,
+  winner: (value) => ["ghost", "streamer"].includes(value),
+  day: (value) => DAYS.includes(value),
+};
+
 let knownStreamers;
 
-export const activeFilters = (parameters) => FILTERS.filter((name) => parameters.get(name));
+const chosenIn = (parameters) =>
+  Object.fromEntries(Object.keys(FILTERS).map((name) => [name, parameters.get(name)]).filter(([name, value]) => FILTERS[name](value)));
+
+export const isFiltered = (parameters) => Object.keys(chosenIn(parameters)).length > 0;
 
 // Dates are the visitor's own days, both ends included.
 function startOfDay(date, daysLater = 0) {
@@ -20,25 +33,33 @@ function startOfDay(date, daysLater = 0) {
 }
 
 export function filterArguments(parameters) {
-  const [streamer, rank, from, to, winner, day] = FILTERS.map((name) => parameters.get(name));
-  const all = { streamer, rank, winner, day: DAYS.includes(day) && Number(day), since: from && startOfDay(from), until: to && startOfDay(to, 1) };
+  const { from, to, day, ...others } = chosenIn(parameters);
+  const all = { ...others, day: Number(day), since: from && startOfDay(from), until: to && startOfDay(to, 1) };
   return Object.fromEntries(Object.entries(all).filter(([, value]) => value));
 }
 
-export function filterPanel(parameters) {
-  const q = parameters.get("q");
-  const active = activeFilters(parameters).length;
-  const option = (name, value, label) => h("option", { value, selected: parameters.get(name) === value }, label);
-  const date = (name) => h("input", { type: "date", name, value: parameters.get(name), min: "2020-01-01" });
-  const streamers = h("select", { name: "streamer" });
+export const nothingPasses = (page) =>
+  emptyState(h("h2", "No fights fit these filters"), h("a.button.primary", { href: pageLink(page) }, "Clear the filters"));
+
+// `page` is the address without filters.
+export function filterPanel(parameters, page) {
+  const chosen = chosenIn(parameters);
+  const active = Object.keys(chosen).length;
+  const option = (name, value, label) => h("option", { value, selected: chosen[name] === value }, label);
+  const date = (name) => h("input", { type: "date", name, value: chosen[name], min: "2020-01-01" });
+  const streamers = h("select", { name: "streamer", onchange: () => (chosen.streamer = streamers.value) });
+  const hint = h("p.problem", { role: "alert" });
+
+  function checkDates({ from, to }) {
+    hint.textContent = from && to && from > to ? "“From” is after “To”, so no fight can fit." : "";
+  }
 
   function listStreamers(list) {
-    const chosen = parameters.get("streamer");
-    const unlisted = chosen && !list.some(({ id }) => id === chosen);
+    const unlisted = chosen.streamer && !list.some(({ id }) => id === chosen.streamer);
     fill(
       streamers,
       option("streamer", "", "Any streamer"),
-      unlisted && option("streamer", chosen, chosen),
+      unlisted && option("streamer", chosen.streamer, knownStreamers ? "A streamer who isn't here" : "Loading…"),
       list.map(({ id, display_name }) => option("streamer", id, display_name)),
     );
   }
@@ -54,11 +75,12 @@ export function filterPanel(parameters) {
 
   function apply(event) {
     event.preventDefault();
-    const chosen = [...new FormData(event.target)].filter(([, value]) => value);
-    go(pageLink([["q", q], ...chosen]), { focus: "apply-filters" });
+    const filled = [...new FormData(event.target)].filter(([, value]) => value);
+    go(pageLink([...Object.entries(page), ...filled]), { focus: "apply-filters" });
   }
 
   listStreamers(knownStreamers ?? []);
+  checkDates(chosen);
   const ranks = RANKS.map((rank) => option("rank", rank, capitalised(rank)));
   const results = [option("winner", "ghost", "Ghost won"), option("winner", "streamer", "Ghost lost")];
   const days = DAYS.map((day) => option("day", day, `Day ${day}`));
@@ -68,17 +90,18 @@ export function filterPanel(parameters) {
     h("summary.button", icon("filter"), active ? `Filters (${active})` : "Filters"),
     h(
       "form.card",
-      { onsubmit: apply },
+      { onsubmit: apply, onchange: (event) => checkDates(Object.fromEntries(new FormData(event.currentTarget))) },
       h("label", "Streamer", streamers),
       h("label", "Rank", h("select", { name: "rank" }, option("rank", "", "Any rank"), ranks)),
       h("label", "Result", h("select", { name: "winner" }, option("winner", "", "Any result"), results)),
       h("label", "Day of the run", h("select", { name: "day" }, option("day", "", "Any day"), days)),
       h("label", "From", date("from")),
       h("label", "To", date("to")),
+      hint,
       h(
         "div.buttons",
         h("button.button.primary", { type: "submit", id: "apply-filters" }, "Apply"),
-        active > 0 && h("a.button.quiet", { href: pageLink({ q }) }, "Clear"),
+        active > 0 && h("a.button.quiet", { href: pageLink(page) }, "Clear"),
       ),
     ),
   );

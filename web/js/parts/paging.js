@@ -4,6 +4,7 @@ import { remember } from "../router.js";
 import { explain } from "./states.js";
 
 const PAGE_SIZE = 20;
+const DOUBLE_TAP = { ms: 500, pixels: 40 };
 
 // Fetches a function's rows page by page and hands each page to `add`, which returns the elements it made.
 // Back and reload bring back as many pages as were showing.
@@ -21,12 +22,15 @@ export async function paged(name, parameters, add) {
     return add(page);
   }
 
-  async function showMore() {
+  async function showMore(tap) {
     if (busy) return;
     busy = true;
+    button.setAttribute("aria-busy", true);
+    button.textContent = "Loading…";
     try {
       const added = await fetchPage();
       if (!button.isConnected) return;
+      if (tap.detail) ignoreSecondTap(tap);
       remember({ pages: Math.ceil(rows.length / PAGE_SIZE) });
       announce(`${added.length} more shown`);
       added[0]?.querySelector("a")?.focus({ preventScroll: true });
@@ -34,11 +38,23 @@ export async function paged(name, parameters, add) {
       toast(explain(error));
     } finally {
       busy = false;
+      button.removeAttribute("aria-busy");
+      button.textContent = "Show more";
     }
   }
 
   for (let page = 0; page < wantedPages && !button.hidden; page++) await fetchPage();
   return { rows, moreButton: button };
+}
+
+// A card now lies where the button was.
+function ignoreSecondTap(first) {
+  function ignore(second) {
+    if (Math.hypot(second.clientX - first.clientX, second.clientY - first.clientY) > DOUBLE_TAP.pixels) return;
+    second.preventDefault();
+    second.stopPropagation();
+  }
+  addEventListener("click", ignore, { capture: true, signal: AbortSignal.timeout(DOUBLE_TAP.ms) });
 }
 
 export function appendAll(list, elements) {

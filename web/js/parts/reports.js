@@ -14,7 +14,7 @@ export function wrongNameButton(matchup) {
 const askForName = (matchup) =>
   ask({
     title: "Report a wrong name",
-    lead: ["We have this ghost as ", h("strong", nameOf(matchup)), ". Only your suggestion is sent."],
+    lead: ["We have this ghost as ", h("strong", nameOf(matchup)), matchup.state === "partial" ? ". If that is the whole name, send it as it is." : ". Only your suggestion is sent."],
     fields: textField("The name in the video", { name: "name", value: matchup.name, maxlength: 32 }),
     send: ({ name }) => rpc("report_wrong_name", { id: matchup.id, suggested_name: name }),
     thanks: "Thank you. We'll compare it with the video, and correct the name if it is wrong.",

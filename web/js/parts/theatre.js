@@ -43,7 +43,9 @@ export function theatre(vod, matchups, first, onShow) {
   // For a link to the matchup's moment: plays it here if a player fits, and otherwise lets the link open.
   function playFromLink(event, matchup, moment = matchup) {
     flagIfStale(matchup);
-    if (!isPlainClick(event) || !canEmbed(matchup, stage.clientWidth)) return;
+    if (!isPlainClick(event)) return;
+    // It takes the stage all the same, so that the page is about it when the visitor comes back.
+    if (!canEmbed(matchup, stage.clientWidth)) return matchup === current || show(matchup);
     event.preventDefault();
     show(matchup, { play: true, moment });
     stage.scrollIntoView({ block: "nearest", behavior: "smooth" });

@@ -1,0 +1,43 @@
+"""What search engines are shown: streamers and videos, and no player's page."""
+
+from collections.abc import Iterator
+from itertools import chain, islice
+from typing import Any
+from urllib.parse import urlencode
+from xml.etree.ElementTree import Element, SubElement, tostring
+
+from bazaarghost_dagster.stores.search.database import SearchDatabase
+
+MOST_PAGES = 50_000  # the protocol's limit
+UNLISTED = ("q", "player", "matchup")  # each names a player
+_PAGE_SIZE = 500
+
+
+def robots(folder: str, sitemap_url: str | None) -> str:
+    """`folder` is the site's path. Chat apps may still fetch any link, to show its preview."""
+    closed = [f"Disallow: {folder}*{mark}{name}=" for name in (*UNLISTED, "name") for mark in "?&"]
+    previewers = [f"User-agent: {name}" for name in ("Discordbot", "Twitterbot", "facebookexternalhit")]
+    listed = [f"Sitemap: {sitemap_url}"] if sitemap_url else []
+    return "\n".join(["User-agent: *", *closed, "", *previewers, "Allow: /", "", *listed, ""])
+
+
+def sitemap(database: SearchDatabase, site: str) -> bytes:
+    pages = chain(
+        [("", None), ("?page=streamers", None), ("?page=about", None)],
+        ((f"?{urlencode({'streamer': row['id']})}", row["latest_at"]) for row in _rows(database, "list_streamers")),
+        ((f"?{urlencode({'vod': row['id']})}", row["latest_at"]) for row in _rows(database, "list_vods")),
+    )
+    root = Element("urlset", xmlns="http://www.sitemaps.org/schemas/sitemap/0.9")
+    for query, changed_at in islice(pages, MOST_PAGES):
+        entry = SubElement(root, "url")
+        SubElement(entry, "loc").text = site + query
+        if changed_at:
+            SubElement(entry, "lastmod").text = changed_at
+    return bytes(tostring(root, encoding="utf-8", xml_declaration=True))
+
+
+def _rows(database: SearchDatabase, function: str) -> Iterator[dict[str, Any]]:
+    after = ""
+    while page := database.rpc(function, {"page_size": _PAGE_SIZE, "after": after}):
+        yield from page
+        after = page[-1]["id"]

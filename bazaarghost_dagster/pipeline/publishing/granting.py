@@ -1,0 +1,63 @@
+"""Do what a visitor has asked for, on the operator's word."""
+
+from urllib.parse import parse_qs, urlsplit
+
+from bazaarghost_dagster.base.errors import BadInput
+from bazaarghost_dagster.base.records import Span
+from bazaarghost_dagster.pipeline.catalog import added, vetting
+from bazaarghost_dagster.pipeline.catalog.preview import saved_preview
+from bazaarghost_dagster.pipeline.publishing import moderation
+from bazaarghost_dagster.pipeline.scanning.backlog import requeue
+from bazaarghost_dagster.stores import Stores
+from bazaarghost_dagster.stores.control import chunks, requests, youtube_channels
+from sfot.media.address import parse_source
+from sfot.times import parse_time
+
+# The link may be to any moment of the fight.
+_BEFORE_SECONDS, _AFTER_SECONDS = 180, 60
+
+
+def grant(stores: Stores, request: requests.Request) -> str:
+    """Returns what was done, in a sentence. A request that fails stays open."""
+    act = {"remove_name": _hide_player, "remove_channel": _hide_streamer, "add_channel": _vet, "missing_fight": _scan}
+    done = act[request.kind](stores, request.subject)
+    requests.close(stores.control, request)
+    return done
+
+
+def _hide_player(stores: Stores, name: str) -> str:
+    moderation.set_player_hidden(stores, name, True)
+    return f"{name} is hidden."
+
+
+def _hide_streamer(stores: Stores, channel: str) -> str:
+    try:
+        streamer = vetting.known_streamer(stores.control, channel)
+    except BadInput:
+        streamer, _ = vetting.resolve_one(stores, channel)
+    moderation.set_streamer_hidden(stores, streamer.streamer_id, True)
+    return f"{streamer.display_name} is hidden and unvetted."
+
+
+def _vet(stores: Stores, channel: str) -> str:
+    streamer, list_url = vetting.resolve_one(stores, channel)
+    if streamer.vetted_at:
+        return f"{streamer.display_name} was vetted already."
+    preview = saved_preview(stores.home, streamer.streamer_id)
+    vetting.vet(stores.control, streamer.streamer_id, preview.profile if preview else None)
+    if list_url:
+        youtube_channels.follow(stores.control, streamer.streamer_id, list_url)
+    return f"{streamer.display_name} is vetted."
+
+
+def _scan(stores: Stores, link: str) -> str:
+    control, address = stores.control, parse_source(link)
+    if address.platform not in ("twitch", "youtube") or not (times := parse_qs(urlsplit(link).query).get("t")):
+        raise BadInput("That is not a link to a moment on Twitch or YouTube.")
+    second = int(parse_time(times[0]))
+    around = Span(max(second - _BEFORE_SECONDS, 0), second + _AFTER_SECONDS)
+    vod_id = added.add_video(stores, address.location, *around).vod.vod_id
+    keys = [c.chunk_key for c in chunks.select(control, chunks.Selection(vod_ids=[vod_id])) if c.span.overlaps(around)]
+    chunks.require_audit(control, keys)
+    requeue(control, keys)
+    return "The minutes around that moment are queued, to be scanned with nothing skipped."

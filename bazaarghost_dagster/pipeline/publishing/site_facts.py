@@ -1,0 +1,21 @@
+"""Tell the search database what the site needs besides videos: the key for Web Push, and who is vetted."""
+
+from bazaarghost_dagster.pipeline.publishing.push_keys import push_keys
+from bazaarghost_dagster.stores.control import key_values, streamers
+from bazaarghost_dagster.stores.postgres.connection import Connection
+from bazaarghost_dagster.stores.search.database import SearchDatabase
+
+_PUBLISHED = "vetted_digest_published"
+
+
+def publish_site_facts(control: Connection, search: SearchDatabase) -> None:
+    facts, digest = {"push_key": push_keys(control)["public"]}, streamers.vetted_digest(control)
+    if search.rpc("publish_site", {"batch": facts})["vetted_digest"] != digest:
+        search.rpc(
+            "publish_site", {"batch": {**facts, "vetted": streamers.vetted_names(control), "vetted_digest": digest}}
+        )
+    key_values.note(control, _PUBLISHED, digest)
+
+
+def are_site_facts_stale(control: Connection) -> bool:
+    return bool(streamers.vetted_digest(control) != key_values.recall(control, _PUBLISHED))

@@ -1,0 +1,79 @@
+"""From a visitor's form to the console's button."""
+
+import pytest
+from playwright.sync_api import expect
+
+from bazaarghost_dagster.apps.console.app import create_app as create_console
+from bazaarghost_dagster.apps.site.app import create_app
+from bazaarghost_dagster.pipeline.catalog.skipping import task_for
+from bazaarghost_dagster.pipeline.publishing.site_facts import are_site_facts_stale
+from bazaarghost_dagster.pipeline.publishing.visitors import drain_reports
+from bazaarghost_dagster.stores.control import chunks
+from bazaarghost_dagster.stores.search.database import open_search_database
+from bazaarghost_dagster.stores.search.failures import Refused
+from tests.support.ops import served as serve
+from tests.support.pipeline import due_chunks
+from tests.support.site import MARKUP, take_reports
+
+
+def test_each_request_waits_for_the_operator_and_one_click_grants_it(index, page, vod_folder):
+    index.add(["Marrow", "Tavern"])
+    index.publish()
+    index.twitch.add_channel("newcomer")
+    missed = index.twitch.add_vod(index.channel, vod_folder)
+    with (
+        open_search_database(index.home, public=True) as search,
+        serve(create_app(index.home, search)) as site,
+        serve(create_console(index.home)) as console,
+    ):
+        page.goto(site)
+        asked = {
+            "Remove my name": "@Marrow",
+            "Add my channel": "twitch.tv/Newcomer",
+            "A fight is missing": f"{missed.url}?t=0h0m41s",
+        }
+        for link, subject in asked.items():
+            page.get_by_role("contentinfo").get_by_role("link", name=link).click()
+            expect(page.get_by_role("heading", level=1)).to_contain_text(link)
+            page.locator("[name=subject]").fill(subject)
+            page.locator("[name=note]").fill(MARKUP)
+            page.get_by_role("button", name="Send the request").click()
+            expect(page.get_by_role("heading", name="Thank you")).to_be_visible()
+        drain_reports(index.stores)
+        index.publish()
+        assert index.published_names() == ["Marrow", "Tavern"]
+
+        page.goto(f"{console}/reports")
+        expect(page.locator("#requests li").first).to_contain_text(MARKUP)
+        for button, notice in {
+            "Hide the player": "is hidden",
+            "Vet the channel": "is vetted",
+            "Scan that moment": "queued",
+        }.items():
+            page.get_by_role("button", name=button).click()
+            expect(page.locator("#notice")).to_contain_text(notice)
+        expect(page.locator("#requests")).to_have_count(0)
+
+        assert are_site_facts_stale(index.control)
+        index.publish()
+        [chunk] = chunks.named(index.control, due_chunks(index.stores))
+        assert (index.published_names(), chunk.vod_id, task_for(chunk, 0).skipping) == (["Tavern"], missed.id, "audit")
+        page.goto(f"{site}/?streamer=Newcomer")
+        expect(page.get_by_role("heading", level=1)).to_have_text("newcomer is in line")
+
+
+@pytest.mark.parametrize(
+    ("kind", "subject"),
+    [
+        ("remove_name", "two words"),
+        ("add_channel", "https://example.org/twitch.tv/a"),
+        ("missing_fight", "https://www.twitch.tv/videos/1"),
+        ("missing_fight", "https://cdn.example/a.m3u8?t=5"),
+        ("vet", "lantern"),
+    ],
+)
+def test_what_makes_no_sense_is_refused(site, kind, subject):
+    with pytest.raises(Refused):
+        site.database.rpc("send_request", {"kind": kind, "subject": subject})
+    site.database.rpc("send_request", {"kind": "missing_fight", "subject": "youtu.be/aBcDeFgHiJk?si=x&t=65"})
+    assert [report[0] for report in take_reports(site)] == ["missing_fight"]

@@ -25,6 +25,10 @@ TWITCH_CLIENT_SECRET=
 BAZAARGHOST_ALERT_WEBHOOK_URL=
 # An email address or a link, shown on the site.
 BAZAARGHOST_CONTACT=
+# For the Discord bot: docs/notify.md
+DISCORD_APPLICATION_ID=
+DISCORD_PUBLIC_KEY=
+DISCORD_BOT_TOKEN=
 
 BAZAARGHOST_DOMAIN=$domain
 BAZAARGHOST_SITE_URL=https://$domain

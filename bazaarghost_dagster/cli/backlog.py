@@ -13,10 +13,13 @@ from bazaarghost_dagster.base.wording import counted
 from bazaarghost_dagster.cli.ingest import ingest_video
 from bazaarghost_dagster.cli.output import DATE, clock, plain, print_table
 from bazaarghost_dagster.orchestration import jobs
-from bazaarghost_dagster.pipeline.catalog import unfinished
+from bazaarghost_dagster.pipeline import worker
+from bazaarghost_dagster.pipeline.catalog import unfinished, youtube
 from bazaarghost_dagster.pipeline.catalog.added import vod_id_of
+from bazaarghost_dagster.pipeline.catalog.chunks import plan_chunks
 from bazaarghost_dagster.pipeline.catalog.estimate import Estimate, estimate_streamers, estimate_video
 from bazaarghost_dagster.pipeline.catalog.forecast import describe, forecast
+from bazaarghost_dagster.pipeline.catalog.segments import look_up_uploads
 from bazaarghost_dagster.pipeline.catalog.vetting import known_streamer, youtube_link
 from bazaarghost_dagster.pipeline.scanning import backlog
 from bazaarghost_dagster.pipeline.scanning.undecodable import resume_for_newer_worker
@@ -34,13 +37,14 @@ class Request:
     until: datetime | None
     dry_run: bool
     queue: bool
+    vod_ids: list[str] | None = None  # a playlist's
 
     def selection(self, stores: Stores) -> chunks.Selection:
         return chunks.Selection.between(
             self.since and self.since.date(),
             self.until and self.until.date(),
             streamer_ids=[known_streamer(stores.control, text).streamer_id for text in self.streamers] or None,
-            vod_ids=[_known_vod(stores, self.video)] if self.video else None,
+            vod_ids=[_known_vod(stores, self.video)] if self.video else self.vod_ids,
         )
 
 
@@ -66,8 +70,8 @@ def backfill(home: Home, /, **options: Any) -> None:
     VIDEO may also be a vetted YouTube handle, channel URL or playlist.
     """
     request = Request(**options)
-    if request.video and youtube_link(request.video):
-        request = replace(request, video=None, streamers=(*request.streamers, request.video))
+    if request.video and (url := youtube_link(request.video)):
+        request = _for_youtube_list(home, request, url)
     if request.video is None:
         _backfill_streamers(home, request)
     elif request.streamers or request.since or request.until:
@@ -114,6 +118,15 @@ def rescan(home: Home, /, everything: bool, **options: Any) -> None:
     _scan_selected(home, Request(**options), backlog.rescannable if everything else partial(backlog.outdated, home))
 
 
+def _for_youtube_list(home: Home, request: Request, url: str) -> Request:
+    if "/@" in url or "/channel/" in url:
+        return replace(request, video=None, streamers=(*request.streamers, str(request.video)))
+    is_playlist = "?list=" in url
+    listed = worker.uploads(home, url, None if is_playlist else 1)
+    vod_ids = [vod.vod_id for vod in youtube.videos_of([listed], "*")] if is_playlist else None
+    return replace(request, video=None, streamers=(youtube.as_streamer(listed).streamer_id,), vod_ids=vod_ids)
+
+
 def _backfill_streamers(home: Home, request: Request) -> None:
     with open_stores(home) as stores:
         selection, vetted = request.selection(stores), streamers.vetted_ids(stores.control)
@@ -121,11 +134,14 @@ def _backfill_streamers(home: Home, request: Request) -> None:
         if not streamer_ids or not set(streamer_ids) <= set(vetted):
             raise BadInput("Only vetted streamers are scanned: see `bazaarghost streamers vet`.")
         if request.dry_run:
-            _print_estimates(stores, estimate_streamers(stores, streamer_ids, selection.since, selection.until))
+            estimates = estimate_streamers(stores, streamer_ids, selection.since, selection.until)
+            _print_estimates(stores, (e for e in estimates if request.vod_ids is None or e.vod_id in request.vod_ids))
             return
         # What was planned before can be scanned whatever Twitch's API says now. Its failures are on the channels' rows.
         with suppress(NothingAnswered):
             _catalog(home, jobs.CATALOG, jobs.catalog_config(streamer_ids))
+        while look_up_uploads(stores, streamer_ids, selection.since).confirmed:
+            plan_chunks(stores, streamer_ids)
         channels = streamers.find(stores.control, ids=streamer_ids)
 
     def waiting(found: list[chunks.Chunk]) -> list[chunks.Chunk]:

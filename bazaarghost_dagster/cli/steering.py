@@ -99,6 +99,8 @@ def profile(
         wanted = stored = streamers.profile_of(control, streamer.streamer_id)
         if file:
             wanted = profiles.with_profile(stored, read_profile(file), *days)
+            if "periods" in wanted and not any(days):
+                click.echo("Its periods, below, still hold for their own days.", err=True)
         elif clear:
             wanted = profiles.without_period(stored, *days) if any(days) else {}
         elif edit and (text := click.edit(json.dumps(stored, indent=2), extension=".json")) is not None:

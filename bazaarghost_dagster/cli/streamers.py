@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from bazaarghost_dagster.base.errors import GhostError, error_for_status
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.base.wording import counted
 from bazaarghost_dagster.cli import steering
@@ -112,10 +113,12 @@ def vet(
     with open_stores(home) as stores:
         for each in lists:
             vetting.check_ids(stores, each.ids)
+        failures = []
         for text, url in on_youtube.items():
-            _vet_on_youtube(stores, text, url, given, dry_run=dry_run)
-        if not lists:
-            return
+            try:
+                _vet_on_youtube(stores, text, url, given, dry_run=dry_run)
+            except GhostError as error:
+                failures.append(error)
         found = vetting.look_up(stores, logins, ids) if dry_run else vetting.resolve(stores, logins, ids).values()
         id_of = {each.login: each.streamer_id for each in found}
         login_of, hidden = {each.streamer_id: each.login for each in found}, hidden_ids(stores.control)
@@ -129,7 +132,9 @@ def vet(
                 vetting.vet(stores.control, streamer_id, chosen)
                 click.echo(f"Vetted {login_of[streamer_id]}{' with a new profile' if chosen else ''}.")
         if missing := [x for x in logins if x not in id_of] + [f"id {x}" for x in ids if x not in login_of]:
-            raise vetting.unknown_channels(stores, missing)
+            failures.insert(0, vetting.unknown_channels(stores, missing))
+    if failures:
+        raise error_for_status(failures[0].exit_status, " ".join(map(str, failures)))
 
 
 @streamers.command()

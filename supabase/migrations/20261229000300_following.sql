@@ -17,6 +17,7 @@ create function public.set_push_follows(
 language plpgsql security definer set search_path = '' as $$
 declare
     listed text[] := coalesce(string_to_array(left(names, 2000), ','), '{}');
+    since jsonb;
 begin
     if (length(address) <= 1000 and address collate "C" ~ (
         '^https://(fcm\.googleapis\.com|jmt17\.google\.com|updates\.push\.services\.mozilla\.com'
@@ -30,9 +31,16 @@ begin
     elsif exists (select from unnest(listed) as name where name collate "C" !~ '^[A-Za-z0-9][A-Za-z0-9_.-]{1,31}$') then
         perform search.refuse('A name is 2 to 32 letters, digits, _ . or -, and starts with a letter or digit.');
     end if;
-    delete from search.reports where kind = 'push' and vod_id = md5(address);
+    -- It replaces a request that is still waiting, whose names keep the time at which they were first followed.
+    with replaced as (
+        delete from search.reports where kind = 'push' and vod_id = md5(address)
+        returning suggested_name::jsonb as request, created_at
+    )
+    select jsonb_object_agg(name, coalesce(request -> 'since' ->> name, search.iso(created_at))) into since
+    from replaced, jsonb_array_elements_text(request -> 'names') as name;
     return search.take_report('push', md5(address), null, jsonb_build_object(
-        'address', address, 'keys', jsonb_build_object('p256dh', p256dh, 'auth', auth), 'names', listed
+        'address', address, 'keys', jsonb_build_object('p256dh', p256dh, 'auth', auth), 'names', listed,
+        'since', coalesce(since, '{}')
     )::text);
 end $$;
 

@@ -105,7 +105,9 @@ def test_a_mistyped_search_says_so_under_a_filter_and_follows_the_name_found(ser
     phone.goto(f"{served.url}?q=veteren&rank=gold&from=banana")
     expect(phone.get_by_text("Nobody by exactly that name")).to_be_visible()
     expect(phone.locator("summary")).to_have_text("Filters (1)")
-    expect(phone.get_by_role("link", name="Follow by feed")).to_have_attribute("href", re.compile("name=Veteran$"))
+    expect(phone.get_by_role("link", name="Follow by feed").first).to_have_attribute(
+        "href", re.compile("name=Veteran$")
+    )
     phone.get_by_label("From", exact=True).fill("2026-03-02")
     phone.get_by_label("To", exact=True).fill("2026-03-01")
     expect(phone.get_by_role("alert")).to_contain_text("“From” is after “To”")

@@ -96,6 +96,8 @@ def notify(asked: Interaction, control: Connection) -> str:
             return f"You can follow {MOST_NAMES} names at most. `/list` shows them, and `/notify` stops one."
         followers.follow(control, follower_id, wanted)
     answer = f"You will hear of the new fights of {as_text(name)} {_PLACES[where or 'dm']}. The same command stops it."
+    if before and before.guild_id not in (None, asked.guild_id):
+        answer += " The server that announced this name until now no longer does."
     if wanted.guild_id and not followers.server_channel(control, wanted.guild_id):
         return f"{answer}\nThis server announces nothing until someone who may manage channels uses `/setchannel`."
     return answer

@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 from bazaarghost_dagster.stores.search.database import SearchDatabase
 
 MOST_PAGES = 50_000  # the protocol's limit
-UNLISTED = ("q", "player", "matchup")  # each names a player
+UNLISTED = ("q", "player", "matchup", "at")  # each names a player
 _PAGE_SIZE = 500
 
 

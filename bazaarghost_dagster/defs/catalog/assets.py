@@ -35,7 +35,7 @@ def vods(stores: StoresParam, channels: Channels) -> Materialized:
     if channels.streamer_ids is None:
         unfinished.note_try(stores.control)
     listing = list_vods(stores, channels.streamer_ids, channels.since)
-    if listing.failures and not listing.channels:
+    if listing.is_unanswered:
         raise NothingAnswered(listing.problem)
     return dg.MaterializeResult(metadata=asdict(listing))
 

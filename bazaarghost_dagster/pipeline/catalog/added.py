@@ -81,7 +81,7 @@ def add_video(
     new_chunks = store_added(stores, {vod: span})
     if not info.finished and end is None and address.platform != "file":
         window = timedelta(seconds=stores.home.settings(SchedulingSettings).live_window_seconds)
-        backfills.follow(control, address.location, vod.vod_id, window)
+        backfills.follow(control, address.location, vod.vod_id, start, window)
     return Added(vod, new_chunks)
 
 

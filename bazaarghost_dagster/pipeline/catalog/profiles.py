@@ -1,7 +1,7 @@
 """Change a streamer's stored profile, for all time or for a period. Pure rules."""
 
 import json
-from datetime import date
+from datetime import date, timedelta
 from typing import Any
 
 from bazaarghost_dagster.base.errors import BadInput
@@ -16,6 +16,14 @@ def with_profile(stored: Json, profile: Json, first: date | None = None, last: d
         period = _days(first, last) | {"profile": profile}
         return checked(stored | {"periods": [*_other_periods(stored, first, last), period]})
     return checked(({"periods": stored["periods"]} if "periods" in stored else {}) | profile)
+
+
+def from_today(stored: Json, profile: Json, today: date) -> Json:
+    """As `with_profile`, but no earlier period goes on to overrule it."""
+    last = (today - timedelta(days=1)).isoformat()
+    begun = [each for each in stored.get("periods", []) if (each.get("from") or last) <= last]
+    periods = [each | {"to": min(each.get("to") or last, last)} for each in begun]
+    return with_profile({"periods": periods} if periods else {}, profile)
 
 
 def without_period(stored: Json, first: date | None, last: date | None) -> Json:

@@ -25,7 +25,7 @@ def add_requested(stores: Stores) -> Iterator[added.Added]:
             may_go_on = datetime.now(UTC) - request.requested_at < GIVE_UP_AFTER
             try:
                 info = probe.result()
-                yield added.add_video(stores, request.source, info=info)
+                yield added.add_video(stores, request.source, request.start_second, info=info)
             except (GhostError, SfotError) as error:
                 if isinstance(error, TransientError) and may_go_on:
                     backfills.postpone(stores.control, request, str(error))

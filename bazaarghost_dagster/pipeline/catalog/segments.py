@@ -42,18 +42,27 @@ def find_segments(stores: Stores, streamer_ids: list[str] | None = None, since: 
         store_segments(stores, batch)
         found += [lookup.segments for lookup in batch]
     check_requests.add(stores.control, [each.vod_id for each in found if each.problem == NOT_FOUND])
-    exact, on_youtube = youtube.look_up_new(stores, streamer_ids)
-    store_vods(stores, exact)
-    store_segments(stores, on_youtube)
+    uploads = look_up_uploads(stores, streamer_ids, since)
     presences = [each.presence for each in found if not each.problem]
     failures = [each.problem for each in found if each.problem and each.problem not in (NOT_FOUND, BLANK)]
     note_lookups(stores, "chapters", sum(each.problem in (None, BLANK) for each in found), failures)
     has_only_failed = failures and len(failures) == len(found) and NO_CHAPTERS not in failures
     outage = failures[0] if has_only_failed and not _answers_for_another(stores) else None
-    unknown = len(found) - len(presences) + len(on_youtube) - len(exact)
+    unknown = len(found) - len(presences) + uploads.unknown
     return Lookups(
-        presences.count("confirmed") + len(exact), presences.count("none"), unknown, None if exact else outage
+        presences.count("confirmed") + uploads.confirmed,
+        presences.count("none"),
+        unknown,
+        None if uploads.confirmed else outage,
     )
+
+
+def look_up_uploads(stores: Stores, streamer_ids: list[str] | None, since: datetime | None) -> Lookups:
+    """One run's worth of YouTube's videos."""
+    exact, lookups = youtube.look_up_new(stores, streamer_ids, since)
+    store_vods(stores, exact)
+    store_segments(stores, lookups)
+    return Lookups(len(exact), 0, len(lookups) - len(exact), None)
 
 
 def _answers_for_another(stores: Stores) -> bool:

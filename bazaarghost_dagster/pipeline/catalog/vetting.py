@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
 from typing import Any
 
 from bazaarghost_dagster.base.errors import BadInput, GhostError
@@ -27,7 +28,7 @@ _SEVERAL = 3
 
 def look_up(stores: Stores, logins: Sequence[str], ids: Sequence[str] = ()) -> list[Streamer]:
     """Who holds each login or id now, by Twitch or else by our catalog. Those that are unknown are left out."""
-    if stores.home.settings(TwitchSettings).has_credentials:
+    if (logins or ids) and stores.home.settings(TwitchSettings).has_credentials:
         with open_helix(stores) as helix:
             return [as_streamer(user) for user in (*helix.users(logins=logins), *helix.users(ids=ids))]
     known = streamers.find(stores.control, ids=[*streamers.ids_of_logins(stores.control, logins), *ids])
@@ -112,6 +113,6 @@ def vet(control: Connection, streamer_id: str, profile: dict[str, Any] | None = 
     """Without a profile the streamer keeps the one they have; an empty one means the built-in."""
     if profile:
         Profile.from_json(profile)
-        profile = profiles.with_profile(streamers.profile_of(control, streamer_id), profile)
+        profile = profiles.from_today(streamers.profile_of(control, streamer_id), profile, datetime.now(UTC).date())
     if not streamers.vet(control, streamer_id, profile):
         raise BadInput(f"Streamer {streamer_id} asked to be hidden. See `bazaarghost hide streamer --undo`.")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from bazaarghost_dagster.base.errors import GhostError
+from bazaarghost_dagster.base.errors import GhostError, TransientError
 from bazaarghost_dagster.base.records import Vod
 from bazaarghost_dagster.base.wording import counted
 from bazaarghost_dagster.pipeline.catalog import youtube
@@ -26,6 +26,11 @@ class Listing:
     failures: dict[str, str] = field(default_factory=dict)
 
     @property
+    def is_unanswered(self) -> bool:
+        """YouTube's failures stay on their channels' rows, so that they hold up nothing of Twitch's."""
+        return not self.channels and not all(map(streamers.is_on_youtube, self.failures))
+
+    @property
     def problem(self) -> str | None:
         first = next(iter(self.failures.values()), None)
         return first and f"{counted(len(self.failures), 'channel')} could not be listed: {first}"
@@ -44,10 +49,10 @@ def list_vods(stores: Stores, streamer_ids: Sequence[str] | None = None, since: 
 
 
 def _list_youtube(stores: Stores, streamer_ids: Sequence[str] | None) -> Listing:
-    control, listing = stores.control, Listing()
+    control, listing, outages = stores.control, Listing(), list[str]()
     for channel in youtube_channels.followed(control, None):
         is_wanted = channel.is_due if streamer_ids is None else channel.streamer_id in streamer_ids
-        if not is_wanted or len(listing.failures) >= OUTAGE_FAILURES + listing.channels:
+        if not is_wanted or youtube.is_resting(control) or len(outages) >= OUTAGE_FAILURES + listing.channels:
             continue
         streamers.begin_listing(control, [channel.streamer_id])
         in_full = channel.is_due_in_full or streamer_ids is not None
@@ -55,6 +60,8 @@ def _list_youtube(stores: Stores, streamer_ids: Sequence[str] | None) -> Listing
             lists = youtube.read_lists(stores, channel, in_full=in_full)
         except GhostError as error:
             listing.failures[channel.streamer_id] = str(error)
+            if isinstance(error, TransientError) and not youtube.note_if_turned_away(control, str(error)):
+                outages.append(str(error))
         else:
             youtube.store_channel(stores, lists[0])
             found = [v for v in youtube.videos_of(lists, channel.title_filter) if v.streamer_id == channel.streamer_id]
@@ -64,6 +71,7 @@ def _list_youtube(stores: Stores, streamer_ids: Sequence[str] | None) -> Listing
         streamers.end_listing(
             control, {channel.streamer_id: listing.failures.get(channel.streamer_id)}, in_full=in_full
         )
+    note_lookups(stores, "youtube", listing.channels or not outages, outages)
     return listing
 
 

@@ -13,6 +13,7 @@ from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import check_requests, key_values, vods, youtube_channels
 from bazaarghost_dagster.stores.control.incidents import YOUTUBE_BLOCKED, close_incident, open_incident
 from bazaarghost_dagster.stores.control.steering import DEFAULT_TITLE_FILTER
+from bazaarghost_dagster.stores.postgres.connection import Connection
 from sfot.errors import TURNED_AWAY
 from sfot.records import Uploads
 
@@ -64,15 +65,28 @@ def read_lists(stores: Stores, channel: youtube_channels.Followed, *, in_full: b
     return [worker.uploads(stores.home, url, None if in_full or "?list=" in url else NEWEST) for url in channel.urls]
 
 
-def look_up_new(stores: Stores, streamer_ids: list[str] | None) -> tuple[list[Vod], list[Lookup]]:
+def is_resting(control: Connection) -> bool:
+    return key_values.age(control, YOUTUBE_BLOCKED) < BLOCKED_SECONDS
+
+
+def note_if_turned_away(control: Connection, failure: str) -> bool:
+    if is_turned_away := failure.startswith(TURNED_AWAY):
+        key_values.note(control, YOUTUBE_BLOCKED)
+        open_incident(control, YOUTUBE_BLOCKED, failure)
+    return is_turned_away
+
+
+def look_up_new(
+    stores: Stores, streamer_ids: list[str] | None, since: datetime | None
+) -> tuple[list[Vod], list[Lookup]]:
     """The exact date and length of the videos that are only listed so far, and how each lookup went."""
     control, failures_in_a_row = stores.control, 0
     exact: list[Vod] = []
     lookups: list[Lookup] = []
-    due = vods.youtube_due_for_lookup(control, streamer_ids, LOOKUPS_PER_RUN)
+    due = vods.youtube_due_for_lookup(control, streamer_ids, since, LOOKUPS_PER_RUN)
     listed = stores.lake.vods.read(due)
     for vod in map(listed.__getitem__, due):
-        if failures_in_a_row == _FAILURES_IN_AN_OUTAGE or key_values.age(control, YOUTUBE_BLOCKED) < BLOCKED_SECONDS:
+        if failures_in_a_row == _FAILURES_IN_AN_OUTAGE or is_resting(control):
             break
         try:
             info = worker.probe(stores.home, vod.source)
@@ -82,9 +96,7 @@ def look_up_new(stores: Stores, streamer_ids: list[str] | None) -> tuple[list[Vo
         except GhostError as error:
             failures_in_a_row += 1
             lookups.append(Lookup(Segments(vod.vod_id, "unknown", str(error)), "failed"))
-            if str(error).startswith(TURNED_AWAY):
-                key_values.note(control, YOUTUBE_BLOCKED)
-                open_incident(control, YOUTUBE_BLOCKED, str(error))
+            note_if_turned_away(control, str(error))
         else:
             failures_in_a_row, seconds = 0, round(info.duration)
             close_incident(control, YOUTUBE_BLOCKED)

@@ -27,6 +27,7 @@ NEWS_KEPT = timedelta(minutes=15)
 GIVE_UP_AFTER = timedelta(days=3)
 _FIRST_WAIT_SECONDS, _LONGEST_WAIT_SECONDS = 20, 1800
 _FAILURES_IN_AN_OUTAGE = 5
+_PAUSE_SECONDS = 60  # short, as a few bad addresses can pass for an outage
 _LOCK = "notifying"
 
 
@@ -76,6 +77,7 @@ class _Courier:
         self._site = stores.home.settings(SiteSettings).public_url
         self._live = set(streamers.live_ids(stores.control))
         self._matchup = cache(partial(_searchable, search))
+        self._is_vod_shown = cache(lambda vod_id: bool(search.rpc("get_vod", {"id": vod_id})))
         self._failures_in_a_row: Counter[str] = Counter()
         self._reached: set[str] = set()
 
@@ -84,16 +86,23 @@ class _Courier:
         if pause := outbox.seconds_paused(control, service):
             self._postpone(message, pause, has_failed=False)
             return
+        if any(map(self._awaits_a_rebuild, message.matchup_ids)):
+            self._postpone(message, _PAUSE_SECONDS, has_failed=False)
+            return
         try:
             was_sent = self._send(message)
         except RateLimited as limit:
-            self._postpone(message, limit.seconds, has_failed=False, pauses_service=limit.is_global)
+            self._postpone(message, limit.seconds, has_failed=False)
+            if limit.is_global:
+                outbox.pause(control, service, limit.seconds)
         except NotDelivered as failure:
             self.outcome.problems[service] = str(failure)
             self._failures_in_a_row[service] += 1
             is_outage = failure.hits_all or self._failures_in_a_row[service] >= _FAILURES_IN_AN_OUTAGE
             wait = min(_FIRST_WAIT_SECONDS * 2 ** min(message.failures, 10), _LONGEST_WAIT_SECONDS)
-            self._postpone(message, wait, has_failed=True, pauses_service=is_outage)
+            self._postpone(message, wait, has_failed=True)
+            if is_outage:
+                outbox.pause(control, service, min(wait, _PAUSE_SECONDS))
         except Unreachable:
             with control.transaction():
                 self._close(message, was_sent=False)
@@ -115,11 +124,17 @@ class _Courier:
             elif service in self.outcome.problems:
                 open_incident(self._control, f"{NOTIFYING_FAILED}:{service}", self.outcome.problems[service])
 
+    def _awaits_a_rebuild(self, matchup_id: str) -> bool:
+        is_shown = self._matchup(matchup_id) or self._is_vod_shown(matchup_id.rpartition("-")[0])
+        return not is_shown and not outbox.is_withdrawn(self._control, matchup_id, None)
+
     def _send(self, message: Message) -> bool:
         """False if nothing is left to tell: it was hidden or corrected since, or they have stopped following."""
         found: list[tuple[str, Sighting]] = []
         for row in filter(None, map(self._matchup, message.matchup_ids)):
-            if name := outbox.followed_name(self._control, message, row["name"], is_partial=row["state"] == "partial"):
+            is_partial = row["state"] == "partial"
+            name = outbox.followed_name(self._control, message, row["name"], is_partial=is_partial)
+            if name and not outbox.is_withdrawn(self._control, row["id"], row["name"], is_partial=is_partial):
                 found.append((name, Sighting.for_follower(name, row, is_live=row["streamer_id"] in self._live)))
         if not found or (message.guild_id and not message.channel_id):
             return False
@@ -151,11 +166,9 @@ class _Courier:
         self.outcome.sent += was_sent
         self.outcome.dropped += not was_sent
 
-    def _postpone(self, message: Message, seconds: float, *, has_failed: bool, pauses_service: bool = False) -> None:
+    def _postpone(self, message: Message, seconds: float, *, has_failed: bool) -> None:
         seconds = min(max(seconds, 1), GIVE_UP_AFTER.total_seconds())
         outbox.postpone(self._control, message, seconds, has_failed=has_failed)
-        if pauses_service:
-            outbox.pause(self._control, message.service, seconds)
         self.outcome.postponed += 1
 
 

@@ -2,7 +2,7 @@
 
 from urllib.parse import parse_qs, urlsplit
 
-from bazaarghost_dagster.base.errors import BadInput
+from bazaarghost_dagster.base.errors import BadInput, TransientError
 from bazaarghost_dagster.base.records import Span
 from bazaarghost_dagster.pipeline.catalog import added, vetting
 from bazaarghost_dagster.pipeline.catalog.preview import saved_preview
@@ -54,10 +54,14 @@ def _scan(stores: Stores, link: str) -> str:
     control, address = stores.control, parse_source(link)
     if address.platform not in ("twitch", "youtube") or not (times := parse_qs(urlsplit(link).query).get("t")):
         raise BadInput("That is not a link to a moment on Twitch or YouTube.")
-    second = int(parse_time(times[0]))
+    try:
+        second = int(parse_time(times[0]))
+    except ValueError:
+        raise BadInput(f"{times[0][:20]!r} in that link is not a time.") from None
     around = Span(max(second - _BEFORE_SECONDS, 0), second + _AFTER_SECONDS)
     vod_id = added.add_video(stores, address.location, *around).vod.vod_id
     keys = [c.chunk_key for c in chunks.select(control, chunks.Selection(vod_ids=[vod_id])) if c.span.overlaps(around)]
     chunks.require_audit(control, keys)
-    requeue(control, keys)
+    if requeue(control, keys) < len(keys):
+        raise TransientError("That part is being scanned just now. Press again in a few minutes.")
     return "The minutes around that moment are queued, to be scanned with nothing skipped."

@@ -43,5 +43,7 @@ def _set_push_follows(control: Connection, request: dict[str, Any], asked_at: st
     if is_push_address(request["address"]):
         follower_id = followers.enrol(control, "push", request["address"], request["keys"])
         for name in request["names"]:
-            followers.follow(control, follower_id, followers.Follow(name, True, None), asked_at)
+            followers.follow(
+                control, follower_id, followers.Follow(name, True, None), request["since"].get(name, asked_at)
+            )
         followers.keep_only(control, follower_id, request["names"])

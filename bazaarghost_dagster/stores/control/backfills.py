@@ -12,6 +12,7 @@ class Request:
     source: str
     vod_id: str
     requested_at: datetime
+    start_second: int
     is_growing: bool
 
 
@@ -33,19 +34,21 @@ class Progress(Request):
 def request(control: Connection, source: str, vod_id: str) -> None:
     query = """
         insert into control.backfills (source, vod_id) values (%s, %s)
-        on conflict (source) do update set requested_at = now(), not_before = now(), state = 'waiting', problem = null
+        on conflict (source) do update
+        set requested_at = now(), not_before = now(), start_second = 0, state = 'waiting', problem = null
     """
     control.execute(query, [source, vod_id])
 
 
-def follow(control: Connection, source: str, vod_id: str, wait: timedelta) -> None:
+def follow(control: Connection, source: str, vod_id: str, start: int, wait: timedelta) -> None:
     """Have it added again after `wait`, as it is still recording."""
     query = """
-        insert into control.backfills (source, vod_id, state, is_growing, not_before)
-        values (%s, %s, 'cataloged', true, now() + %s)
-        on conflict (source) do update set is_growing = true, not_before = excluded.not_before
+        insert into control.backfills (source, vod_id, start_second, state, is_growing, not_before)
+        values (%s, %s, %s, 'cataloged', true, now() + %s)
+        on conflict (source) do update
+        set is_growing = true, not_before = excluded.not_before, start_second = least(backfills.start_second, %s)
     """
-    control.execute(query, [source, vod_id, wait])
+    control.execute(query, [source, vod_id, start, wait, start])
 
 
 def due(control: Connection) -> list[Request]:

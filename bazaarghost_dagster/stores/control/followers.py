@@ -51,7 +51,8 @@ def follow(control: Connection, follower_id: int, wanted: Follow, since: str | N
         insert into control.follows (follower_id, name, is_direct, guild_id, since)
         values (%s, %s, %s, %s, coalesce(%s, now()))
         on conflict (follower_id, lower(name))
-        do update set is_direct = excluded.is_direct, guild_id = excluded.guild_id
+        do update set is_direct = excluded.is_direct, guild_id = excluded.guild_id, since = excluded.since
+        where (follows.is_direct, follows.guild_id) is distinct from (excluded.is_direct, excluded.guild_id)
     """
     control.execute(query, [follower_id, wanted.name, wanted.is_direct, wanted.guild_id, since])
 

@@ -21,8 +21,8 @@ _NOTE = """
         select vod_id, array_remove(array_agg(reading), null)
         from unnest(%(vod_ids)s::text[]) as vod_id left join shown using (vod_id) group by vod_id order by vod_id
         on conflict (vod_id) do update
-        set readings = array(select distinct unnest(old.readings || excluded.readings)), is_quiet = false
-        where old.is_quiet or not old.readings @> excluded.readings
+        set readings = array(select distinct unnest(old.readings || excluded.readings)), quiet_before = null
+        where old.quiet_before is not null or not old.readings @> excluded.readings
     )
     insert into control.news (vod_id, slot, name, is_partial)
     select vod_id, slot, shown.name, state = 'partial'
@@ -30,7 +30,9 @@ _NOTE = """
     join control.vods using (vod_id)
     left join control.seen_matchups as before using (vod_id)
     left join control.corrections using (vod_id, slot)
-    where (before.is_quiet or reading = any(before.readings)) is not true and (
+    where (
+        started_at + make_interval(secs => time) <= before.quiet_before or reading = any(before.readings)
+    ) is not true and (
         corrections.name is not null
         or time >= coalesce(before.quiet_until_second, 0) and started_at + make_interval(secs => time)
             > coalesce((select noted_at from control.facts where key = %(restored)s), '-infinity')
@@ -51,11 +53,11 @@ def note_published(control: Connection, matchups_by_vod: Mapping[str, Sequence[M
 
 
 def keep_quiet(control: Connection, vod_ids: Collection[str]) -> None:
-    """Their next publication is no news."""
+    """In their next publication, no fight played until now is news."""
     query = """
-        insert into control.seen_matchups (vod_id, is_quiet)
-        select vod_id, true from control.vods where vod_id = any(%s) order by vod_id
-        on conflict (vod_id) do update set is_quiet = true
+        insert into control.seen_matchups (vod_id, quiet_before)
+        select vod_id, now() from control.vods where vod_id = any(%s) order by vod_id
+        on conflict (vod_id) do update set quiet_before = now()
     """
     control.execute(query, [list(vod_ids)])
 

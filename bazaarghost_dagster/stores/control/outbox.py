@@ -8,6 +8,7 @@ from typing import get_args
 from bazaarghost_dagster.stores.control import key_values
 from bazaarghost_dagster.stores.control.database import column, records, scalar
 from bazaarghost_dagster.stores.control.followers import Service
+from bazaarghost_dagster.stores.control.vods import UNAVAILABLE
 from bazaarghost_dagster.stores.postgres.connection import Connection
 
 _PAUSED_UNTIL = "notifying_paused_until"
@@ -42,7 +43,7 @@ def has_work(control: Connection) -> bool:
 
 
 def due(control: Connection) -> list[Message]:
-    """Longest waiting first. Rows are bound into a message here, for good, so that each try at it is the same."""
+    """The untried first. Rows are bound into a message here, for good, so that each try at it is the same."""
     control.execute("""
         update control.outbox set message_key = keys.message_key
         from (
@@ -61,7 +62,7 @@ def due(control: Connection) -> list[Message]:
         left join control.server_channels using (guild_id)
         where state = 'pending' and not_before <= now() and message_key is not null
         group by message_key, followers.follower_id, guild_id, channel_id
-        order by min(created_at)
+        order by max(failures), min(created_at)
     """
     return records(control, Message, query)
 
@@ -77,6 +78,19 @@ def followed_name(control: Connection, message: Message, name: str, *, is_partia
     values = {"follower": message.follower_id, "guild": message.guild_id, "name": name, "is_partial": is_partial}
     followed: str | None = scalar(control, query, values)
     return followed
+
+
+def is_withdrawn(control: Connection, matchup_id: str, name: str | None, *, is_partial: bool = False) -> bool:
+    """Whether it is hidden, removed or archived, which the search database may not show yet."""
+    query = """
+        select hidden_at is not null or starts_with(parked_reason, %(gone)s) is true
+            or exists (select from control.corrections where (vod_id, slot) = (%(vod_id)s, %(slot)s) and removed)
+            or exists (select from control.hidden_players where control.counts_for(lower_name, %(name)s, %(partial)s))
+        from control.vods left join control.streamers using (streamer_id) where vod_id = %(vod_id)s
+    """
+    vod_id, _, slot = matchup_id.rpartition("-")
+    values = {"vod_id": vod_id, "slot": int(slot), "name": name, "partial": is_partial, "gone": UNAVAILABLE}
+    return bool(scalar(control, query, values))
 
 
 def close(control: Connection, message: Message, *, was_sent: bool) -> None:

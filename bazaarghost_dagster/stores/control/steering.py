@@ -40,6 +40,7 @@ def default_max_age(control: Connection) -> int:
 
 def set_default_max_age(control: Connection, days: int) -> None:
     key_values.note(control, _DEFAULT_MAX_AGE, days)
+    _end_exemptions(control, None)
     key_values.note(control, _STEERED)
 
 
@@ -61,6 +62,8 @@ def steer(control: Connection, streamer_id: str, wanted: Steering) -> None:
             refreshed_at = case when title_filter is not distinct from %(title_filter)s then refreshed_at end
         where streamer_id = %(id)s
     """
+    if wanted.max_age_days != of(control, streamer_id).max_age_days:
+        _end_exemptions(control, streamer_id)
     control.execute(query, {**vars(wanted), "id": streamer_id})
     key_values.note(control, _STEERED)
 
@@ -69,3 +72,13 @@ def oldest_wanted(control: Connection, streamer_id: str) -> datetime | None:
     query = "select oldest_at from control.age_limits where streamer_id = %s"
     oldest_at: datetime | None = scalar(control, query, [streamer_id])
     return oldest_at
+
+
+def _end_exemptions(control: Connection, streamer_id: str | None) -> None:
+    """A new age limit holds for what was queued before it too."""
+    query = """
+        update control.chunks set queued_at = null from control.vods
+        where vods.vod_id = chunks.vod_id and streamer_id = coalesce(%s, streamer_id)
+            and state = 'pending' and queued_at is not null
+    """
+    control.execute(query, [streamer_id])

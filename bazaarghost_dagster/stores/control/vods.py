@@ -139,10 +139,15 @@ def due_for_lookup(
     return records(control, VodState, query, {"ids": streamer_ids, "since": since, "doubts": most_doubts})
 
 
-def youtube_due_for_lookup(control: Connection, streamer_ids: list[str] | None, limit: int) -> list[str]:
-    query = f"{_OF_VETTED} and vod_id like 'yt-%%' and stage = 'listed' and {_NOT_TOO_OLD}"
-    query += " order by chapter_error is not null, started_at desc limit %(limit)s"
-    return column(control, query, {"ids": streamer_ids, "limit": limit})
+def youtube_due_for_lookup(
+    control: Connection, streamer_ids: list[str] | None, since: datetime | None, limit: int
+) -> list[str]:
+    """`since` takes the place of the age limit."""
+    query = f"""
+        {_OF_VETTED} and vod_id like 'yt-%%' and stage = 'listed' and coalesce(started_at >= %(since)s, {_NOT_TOO_OLD})
+        order by chapter_error is not null, started_at desc limit %(limit)s
+    """
+    return column(control, query, {"ids": streamer_ids, "since": since, "limit": limit})
 
 
 def unfinished(control: Connection, gone: str) -> list[str | None]:

@@ -115,3 +115,9 @@ def test_bad_rows_are_named_and_any_table_may_be_missing(index, folder, capsys):
         "Skipped detections.csv, line 10: vods.csv has no usable row with the id '77'.",
     ]
     assert (len(index.published()), streamers.vetted_ids(index.control)) == (4, [])
+
+    (folder / "server_channels.csv").unlink()
+    mended = (folder / "detections.csv").read_text().replace("soon", "900").replace("77,Orphan", "1,Orphan")
+    (folder / "detections.csv").write_text(mended.replace("1,Short\n", ""))
+    assert "1 VOD with 2 matchups" in index.run(import_results, folder)
+    assert {"Late", "Marrow", "Orphan"} <= set(index.published_names())

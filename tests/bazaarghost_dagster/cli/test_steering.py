@@ -36,6 +36,8 @@ def test_priority_age_limits_and_the_pause(index, line):
     assert "Would scan 2 chunks" in index.run(backfill, "--dry-run")
     index.run(backfill, "--queue", "--since", f"{ago(days=10):%Y-%m-%d}")
     assert line() == [30, 24, 200]
+    index.run(streamers, "set", "busy", "--max-age", 5)
+    assert line() == [30, 24]
     index.run(streamers, "set", "busy", "--max-age", "none")
     assert line() == [30, 24, 200, 335]
 

@@ -6,11 +6,12 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from bazaarghost_dagster.base.errors import TransientError
+from bazaarghost_dagster.base.errors import BadInput, TransientError
 from bazaarghost_dagster.cli.backlog import backfill
 from bazaarghost_dagster.cli.streamers import streamers
 from bazaarghost_dagster.demo.double.youtube import YouTubeChannel
 from bazaarghost_dagster.pipeline import worker
+from bazaarghost_dagster.pipeline.catalog.vods import list_vods
 from bazaarghost_dagster.pipeline.catalog.youtube import passes
 from bazaarghost_dagster.stores.control.database import column
 from bazaarghost_dagster.stores.search.database import open_search_database
@@ -37,7 +38,8 @@ def test_a_handle_is_vetted_and_its_videos_of_the_game_become_searchable(index, 
     for title, kind in [("Cooking", "upload"), ("Bazaar in 30 s", "short"), ("Bazaar, live", "live")]:
         twitch.youtube.add(title, channel=CHANNEL, kind=kind, file=upload.file)
     assert index.run(streamers, "vet", "@GhostTV").startswith("Vetted Ghost TV on YouTube.")
-    assert "Scanned 1 chunk" in index.run(backfill, "https://www.youtube.com/@ghosttv/videos")
+    index.run(streamers, "set", "--default", "--max-age", 7)
+    assert "Scanned 1 chunk" in index.run(backfill, "https://www.youtube.com/@ghosttv/videos", "--since", "2020-01-01")
     assert index.published_names() == ["Marrow", "pixel_fox7"]
     with open_search_database(index.home) as search:
         [page] = search.rpc("streamer_vods", {"streamer": f"yt-{CHANNEL.id}"})
@@ -53,7 +55,9 @@ def test_a_listing_pages_and_a_playlist_holds_only_its_owners_videos(index, twit
     others = twitch.youtube.add("Bazaar", channel=YouTubeChannel("other", "Other"))
     twitch.youtube.playlists["PL0123456789"] = CHANNEL, [videos[0], others]
     assert "Ghost TV" in index.run(streamers, "vet", "https://youtube.com/playlist?list=PL0123456789&si=x")
-    assert index.run(backfill, "--dry-run", "@ghosttv").endswith("Would scan 1 chunk (0:01:00 of video).\n")
+    assert index.run(backfill, "--dry-run", "youtube.com/playlist?list=PL0123456789").endswith(
+        "Would scan 1 chunk (0:01:00 of video).\n"
+    )
 
 
 def test_the_bot_check_is_an_outage(index, twitch, upload):
@@ -107,3 +111,15 @@ def test_links(text, path):
 
 def test_title_filters():
     assert [passes("THE BAZAAR: day 1", each) for each in (None, "*", "vanessa, day", "vanessa,")] == [1, 1, 1, 0]
+
+
+@pytest.mark.thorough
+def test_a_channel_that_is_gone_holds_up_no_other(index, twitch, upload):
+    twitch.add_channel("lantern")
+    with pytest.raises(BadInput, match="typo"):
+        index.run(streamers, "vet", "@typo", "lantern", "@GhostTV")
+    catalog(index.stores)
+    twitch.youtube.videos.clear()
+    listing = list_vods(index.stores, [f"yt-{CHANNEL.id}"])
+    assert (len(listing.failures), listing.is_unanswered, index.incidents()) == (1, False, [])
+    assert len(column(index.control, "select login from control.streamers where vetted_at is not null")) == 2

@@ -23,8 +23,11 @@ export async function resultsPage(parameters) {
   const closest = names[0] ?? rows[0];
   const inexact = closest && !["exact", "case"].includes(closest.match);
 
-  // Following a misspelling would never bring anything.
-  const followable = ["prefix", "near"].includes(closest?.match) ? closest.name : query;
+  // What was typed may be a misspelling, which would never bring anything, or a name that we have yet to see.
+  const typed = query.normalize("NFKC").replace(/^@+|\s/g, "");
+  const ways = ["prefix", "near"].includes(closest?.match)
+    ? [closest.name, typed].map((name) => h("div.buttons", notifyButton(name, { named: true }), feedButton(name, { named: true })))
+    : [notifyButton(typed), feedButton(typed)];
   return {
     title: query,
     announcement: `${found} found for ${query}`,
@@ -35,11 +38,11 @@ export async function resultsPage(parameters) {
             h("h1", h("span.eyebrow", "Results for "), h("bdi", query)),
             inexact && h("p.muted", "Nobody by exactly that name. These come closest."),
             !filtered && names.length > 1 && nameChips("Names found", names),
-            h("div.toolbar", notifyButton(followable), feedButton(followable), filterPanel(parameters, { q: query })),
+            h("div.toolbar", ways, filterPanel(parameters, { q: query })),
             followingList(),
             rows.length ? [groups.element, moreButton] : nothingPasses({ q: query }),
           ]
-        : nothingFound(query),
+        : nothingFound(query, typed),
     ),
   };
 }
@@ -61,11 +64,11 @@ function groupedByKind() {
   return { element, add };
 }
 
-const nothingFound = (query) =>
+const nothingFound = (query, name) =>
   emptyState(
     h("h1", "No sign of ", h("bdi", query), " yet"),
     h("p", "We looked for misreadings and near spellings too. Try just the first few letters of your in-game name."),
     h("p", "Only some streamers are scanned, and old videos expire, so it is worth coming back."),
-    h("div.buttons", notifyButton(query), feedButton(query), h("a.button", { href: "?page=about" }, "What is covered")),
+    h("div.buttons", notifyButton(name), feedButton(name), h("a.button", { href: "?page=about" }, "What is covered")),
     followingList(),
   );

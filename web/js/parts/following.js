@@ -41,13 +41,14 @@ async function toggle(name, button) {
   }
 }
 
-export function notifyButton(name) {
+// `named` is for a page that offers more than one name.
+export function notifyButton(name, { named = false } = {}) {
   if (!FOLLOWABLE.test(name)) return null;
   const onclick = () => (canPush() ? toggle(name, button) : offerOtherWays(name));
   const button = h("button.button", { type: "button", onclick, title: `New fights of ${name}` });
   return kept(button, () => {
     button.classList.toggle("primary", !isFollowed(name));
-    fill(button, icon("bell"), isFollowed(name) ? "Stop notifying" : "Notify me");
+    fill(button, icon("bell"), isFollowed(name) ? "Stop notifying" : "Notify me", named && ` of ${name}`);
   });
 }
 

@@ -81,6 +81,20 @@ def scans_of(earlier: EarlierVod, pieces: Sequence[Span], now: datetime) -> list
     return scans
 
 
+def with_missing(stored: Scan, new: Scan) -> Scan | None:
+    """An earlier import's scan, with the matchups of rows that were bad or absent then. None if there are none."""
+
+    def is_stored(found: StoredDetection) -> bool:
+        return any(_is_same_screen(*sorted((old, found), key=lambda each: each.time)) for old in stored.detections)
+
+    if len(stored.matchups) < len(stored.detections) or not (
+        missing := [d for d in new.detections if not is_stored(d)]
+    ):
+        return None
+    detections = sorted([*stored.detections, *missing], key=lambda each: each.time)
+    return replace(stored, scanned_at=new.scanned_at, detections=tuple(detections))
+
+
 def profile_of(row: ProfileRow) -> dict[str, Any]:
     """Empty where the built-in one will do. A crop was drawn by hand, so it is trusted only loosely."""
     left, top, width, height = row.crop_region

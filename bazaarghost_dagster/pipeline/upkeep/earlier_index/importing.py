@@ -1,16 +1,21 @@
 """Store the earlier index. It only adds what the home lacks, so it can be stopped, and run again."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime
 
-from bazaarghost_dagster.base.records import Scan, Segments
+from bazaarghost_dagster.base.records import ChunkKey, Scan, Segments
 from bazaarghost_dagster.pipeline.catalog.planning import plan
 from bazaarghost_dagster.pipeline.catalog.streamers import store_streamers
 from bazaarghost_dagster.pipeline.catalog.vods import store_vods
 from bazaarghost_dagster.pipeline.settings import SchedulingSettings
 from bazaarghost_dagster.pipeline.upkeep.earlier_index import people
-from bazaarghost_dagster.pipeline.upkeep.earlier_index.converting import EarlierVod, scans_of
+from bazaarghost_dagster.pipeline.upkeep.earlier_index.converting import (
+    WORKER_VERSION,
+    EarlierVod,
+    scans_of,
+    with_missing,
+)
 from bazaarghost_dagster.pipeline.upkeep.earlier_index.tables import Tables
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import check_requests, chunks, news, streamers, unpublished, vods
@@ -31,11 +36,13 @@ def import_index(
     for first in range(0, len(earlier), _VODS_PER_WRITE):
         batch = earlier[first : first + _VODS_PER_WRITE]
         with stores.lake.locked():
-            scans = _new_scans(stores, batch)
+            before = {scan.key: scan for scan in stores.lake.scans.read([each.vod.vod_id for each in batch])}
+            scans = _new_scans(stores, batch, before)
             if scans and not dry_run:
                 _store(stores, batch, scans)
         counts["VOD"] += len({scan.key.vod_id for scan in scans})
         counts["matchup"] += sum(len(scan.detections) for scan in scans)
+        counts["matchup"] -= sum(len(before[scan.key].detections) for scan in scans if scan.key in before)
         advance(len(batch))
     with control.transaction(force_rollback=dry_run):
         streamers.register(control, channels)
@@ -44,7 +51,7 @@ def import_index(
     return counts
 
 
-def _new_scans(stores: Stores, batch: Sequence[EarlierVod]) -> list[Scan]:
+def _new_scans(stores: Stores, batch: Sequence[EarlierVod], before: Mapping[ChunkKey, Scan]) -> list[Scan]:
     """Chunks that are planned here keep their edges. Those that are scanned here, or being scanned, are left alone."""
     window, now = stores.home.settings(SchedulingSettings).window_seconds, datetime.now(UTC)
     ours: dict[str, list[chunks.Chunk]] = {each.vod.vod_id: [] for each in batch}
@@ -56,6 +63,11 @@ def _new_scans(stores: Stores, batch: Sequence[EarlierVod]) -> list[Scan]:
         waiting = [c.span for c in planned if not c.scanned_at and c.state in ("pending", "failed")]
         covered = [span for span in waiting if any(map(span.overlaps, each.spans))]
         scans += scans_of(each, covered + plan(each.spans, [chunk.span for chunk in planned], window), now)
+        imported = [
+            c.span for c in planned if c.worker_version == WORKER_VERSION and c.state not in ("leased", "running")
+        ]
+        again = (scan for scan in scans_of(each, imported, now) if scan.key in before)
+        scans += filter(None, (with_missing(before[scan.key], scan) for scan in again))
     return scans
 
 

@@ -41,7 +41,7 @@ create table control.server_channels (
 create table control.seen_matchups (
     vod_id text primary key references control.vods,
     readings text[] not null default '{}',
-    is_quiet boolean not null default false,  -- its next publication is no news, as after an import
+    quiet_before timestamptz,  -- in its next publication no fight played before this is news, as after an import
     quiet_until_second integer  -- the earlier system has told of all before it, however a rescan reads that
 );
 
@@ -84,8 +84,8 @@ where destination is not null and not exists (
 );
 
 -- What is searchable already is no news to anyone.
-insert into control.seen_matchups (vod_id, is_quiet)
-select distinct vod_id, true from control.chunks where published_at is not null;
+insert into control.seen_matchups (vod_id, quiet_before)
+select distinct vod_id, now() from control.chunks where published_at is not null;
 insert into control.unpublished (vod_id, urgent) select vod_id, false from control.seen_matchups on conflict do nothing;
 
 create view ops.notifications as

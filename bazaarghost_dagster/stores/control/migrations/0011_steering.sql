@@ -14,6 +14,7 @@ alter table control.chunks
 -- A request waits until `not_before`, if it met an outage or its video is still growing.
 alter table control.backfills
     add column not_before timestamptz not null default now(),
+    add column start_second integer not null default 0,
     add column is_growing boolean not null default false;
 
 -- Digests of the rows that an import has acted on, so that it does not undo what was decided since.

@@ -149,9 +149,13 @@ def test_a_browser_follows_through_the_inbox_and_is_dropped_when_it_has_gone(ind
     index.publish()
     with open_search_database(index.home, public=True) as search:
         browser = index.twitch.push.subscribe(search.rpc("push_key")["key"])
+        search.rpc("set_push_follows", {"address": browser.address, **browser.keys, "names": "Marrow"})
+        index.control.execute("update search.reports set created_at = now() - interval '2 minutes'")
+        [vod] = index.add(["Marrow"])
+        index.publish()
+        index.control.execute("update control.news set searchable_at = searchable_at - interval '1 minute'")
         search.rpc("set_push_follows", {"address": browser.address, **browser.keys, "names": "Marrow,Other"})
-    [vod] = index.add(["Marrow"])
-    tell(index)
+    notify(index.stores)
     assert [(each["body"], each["page"]) for each in browser.received] == [
         ("Marrow met Lantern.", f"?matchup={vod.id}-100")
     ]
@@ -177,3 +181,20 @@ def test_only_known_push_services_are_called(twitch, address):
     with Push(settings, keys["private"], "mailto:a@example.org") as push, pytest.raises(Unreachable, match="known"):
         push.send(address, twitch.push.subscribe(keys["public"]).keys, {}, "topic")
     assert twitch.requests() == []
+
+
+def test_a_hide_counts_before_it_is_published_and_a_rebuild_loses_no_message(index, discord):
+    follow(index, "1", "Shy")
+    follow(index, "2", "Marrow")
+    index.add(["Shy"], ["Marrow"])
+    index.publish()
+    moderation.set_player_hidden(index.stores, "Shy", True)
+    index.control.execute("update control.follows set since = now() + interval '1 day' where name = 'Marrow'")
+    assert notify(index.stores).dropped == 1
+
+    index.control.execute("update control.follows set since = now() - interval '1 day'")
+    index.erase_search()
+    assert notify(index.stores).postponed == 1
+    outbox.retry_now(index.control)
+    tell(index, everything=True)
+    assert [len(discord.messages_to(user)) for user in "12"] == [0, 1]

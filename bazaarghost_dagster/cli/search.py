@@ -40,7 +40,7 @@ def search(home: Home, /, name: str, limit: int, unpublished: bool, as_json: boo
     elif not rows:
         click.echo(f"No matchup found for {name}.")
     else:
-        headers = ["name", "match", "rank", "day", "ghost", "streamer", "played (UTC)", "at", "id", "link"]
+        headers = ["name", "match", "rank", "streamer", "played (UTC)", "at", "id", "day", "ghost", "link"]
         print_table(headers, map(_cells, rows))
 
 
@@ -65,4 +65,4 @@ def _cells(row: Row) -> list[object]:
     name = row["name"] + ("…" if row["state"] == "partial" else "")
     link = row["url"] or f"({row['status']}) {row['source']}"
     fight = [row.get("day"), {"ghost": "won", "streamer": "lost"}.get(row.get("winner") or "")]
-    return [name, row["match"], row["rank"], *fight, row["streamer"], played, clock(row["time"]), row["id"], link]
+    return [name, row["match"], row["rank"], row["streamer"], played, clock(row["time"]), row["id"], *fight, link]

@@ -19,7 +19,7 @@ from bazaarghost_dagster.stores.postgres.connection import Connection
 
 _TWITCH_JOBS = (jobs.DISCOVER, jobs.CATALOG, jobs.SUBSCRIBE, jobs.POLL, jobs.LOOK)
 _PUBLISHING_JOBS = (jobs.SWEEP, jobs.REPUBLISH)
-UPKEEP_JOBS = (jobs.BACK_UP, jobs.CAP_ARCHIVE, jobs.COMPACT_LAKE, jobs.TIDY_LAKE, jobs.TIDY_HISTORY)
+UPKEEP_JOBS = (jobs.BACK_UP, jobs.REPAIR, jobs.CAP_ARCHIVE, jobs.COMPACT_LAKE, jobs.TIDY_LAKE, jobs.TIDY_HISTORY)
 _FAILURES_IN_A_ROW = 3
 
 

@@ -114,6 +114,8 @@ class DrawnTrack:
 
 
 class DrawnVideo:
+    cuts = ()
+
     def __init__(self, duration, *showings, frozen=()):
         self.duration = duration
         self.scout, self.reader = (DrawnTrack(list(showings), duration, height, frozen) for height in (160, 480))

@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import httpx
+import pytest
 
 from bazaarghost_dagster.base.ports import free_port
 from bazaarghost_dagster.orchestration.partitions import PLACEHOLDER
@@ -36,6 +37,7 @@ def test_dagster_dev_starts_in_a_checkout_on_the_current_home(home, tmp_path):
     assert "Traceback" not in log.read_text()
 
 
+@pytest.mark.thorough
 def test_any_dagster_command_runs_on_the_home(home):
     command(home, "dagster", "asset", "materialize", "--select", "streamers")
     assert "__ASSET_JOB" in command(home, "dagster", "run", "list").stdout

@@ -37,8 +37,9 @@ def test_the_demo_runs_from_the_wheel_and_down_stops_it(tmp_path):
     with running(home, "demo", program=program, cwd=tmp_path) as demo:
         names = demo.output.partition("Names to try: ")[2].splitlines()[0].split(", ")
         assert len(names) == 6
+        assert "Marrowind beat" in demo.output
         rows = demo.rpc("search_matchups", query="Marrowind")
-        assert sorted(row["time"] for row in rows) == pytest.approx([34, 183, 372], abs=3)
+        assert sorted(row["time"] for row in rows) == pytest.approx([161, 183, 372], abs=3)
         assert "<video" in httpx.get(rows[0]["url"], trust_env=False).text
         assert "Bazaar Ghost" in httpx.get(demo.url("Search"), trust_env=False).text
         assets = demo.graphql("{ assetNodes { assetKey { path } assetMaterializations(limit: 1) { runId } } }")
@@ -49,6 +50,7 @@ def test_the_demo_runs_from_the_wheel_and_down_stops_it(tmp_path):
     assert not Cluster(demo_home).is_running()
 
 
+@pytest.mark.thorough
 @pytest.mark.skipif(not (CHECKOUT / ".git").exists(), reason="needs a git checkout")
 def test_ingest_runs_from_a_git_url(tmp_path, home, twitch, vod_folder):
     program = install(tmp_path / "venv", f"bazaarghost @ git+{CHECKOUT.as_uri()}")

@@ -43,7 +43,7 @@ def program(*names):
 @pytest.fixture(scope="module")
 def browser(request):
     with sync_playwright() as playwright:
-        if getattr(request, "param", None) == "firefox":
+        if getattr(request.module, "IN_FIREFOX", False):
             path = program("firefox-esr", "firefox")
             yield playwright.firefox.launch(
                 channel="moz-firefox", executable_path=path, firefox_user_prefs=_FIREFOX_OFFLINE
@@ -94,7 +94,7 @@ def stock(database, twitch, recording):
             fight("Veteran", 1200, 3, 1, "ghost"),
             started_at="2026-02-01T12:00:00Z",
         ),
-        vod("600", *["Frequent"] * 65, matchup("Frequent", 4000), streamer=streamer("8", "kettle")),
+        vod("600", *["Frequent"] * 65, streamer=streamer("8", "kettle")),
         vod("400", "Ancient", checked_at=(now - timedelta(days=30)).isoformat()),
         vod("yt-a_b-1", matchup("Tuber", 3723), platform="youtube", url="https://www.youtube.com/watch?v=a_b-1"),
         vod(
@@ -160,9 +160,15 @@ def page(context):
     """Fails the test on a script error or a breach of the content security policy."""
     page = context.new_page()
     problems = []
-    page.on("pageerror", problems.append)
+    page.on("pageerror", lambda error: problems.append(error))
     page.on("console", lambda message: "Content Security Policy" in message.text and problems.append(message.text))
     yield page
     for opened in context.pages:
         opened.close()
     assert not problems
+
+
+@pytest.fixture
+def phone(page):
+    page.set_viewport_size({"width": 320, "height": 700})
+    return page

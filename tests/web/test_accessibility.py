@@ -8,7 +8,7 @@ PAGES = {
     "results": ("?q=Marrow&from=2026-01-01", "Look-alikes"),
     "nothing found": ("?q=Nobody", "No sign of"),
     "refused": (f"?q={'x' * 65}", "can't search"),
-    "player": ("?player=Marrow", "Fights, newest first"),
+    "player": ("?player=Marrow", "1 fight, newest first"),
     "streamer": ("?streamer=9", "Videos, newest first"),
     "streamers": ("?page=streamers", "Streamers"),
     "matchup": ("?matchup=100-12", "Marrow vs"),

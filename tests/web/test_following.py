@@ -36,6 +36,7 @@ def test_one_tap_follows_a_message_shows_and_one_tap_stops(site, stream, own_con
     devtools.send("ServiceWorker.enable")
 
     page.goto(f"{site.url}?q=veteren")
+    page.get_by_text("Follow veteren instead").click()
     expect(page.get_by_role("button", name="Notify me of veteren")).to_be_visible()
     page.get_by_role("button", name="Notify me of Veteran").click()
     expect(page.get_by_role("button", name="Stop notifying")).to_be_visible()

@@ -16,7 +16,7 @@ from tests.web.test_on_a_phone import (  # noqa: F401
 )
 from tests.web.test_results import test_a_players_record_and_a_videos_runs  # noqa: F401
 
-pytestmark = pytest.mark.parametrize("browser", ["firefox"], indirect=True)
+IN_FIREFOX = True
 
 
 @pytest.fixture

@@ -173,7 +173,7 @@ def test_the_home_page_is_light_and_calls_nobody_else(served, page):
     responses = []
     page.on("response", lambda response: responses.append(response))
     page.goto(served.url)
-    expect(page.locator(".totals")).to_contain_text("fights106")
+    expect(page.locator(".totals")).to_contain_text("fights105")
     expect(page.locator(".streamer-card")).to_contain_text(["Lantern"])
     assert all(response.url.startswith(served.url) and response.ok for response in responses)
     assert sum(len(each.body()) for each in responses if each.request.resource_type == "script") < 100_000

@@ -11,12 +11,6 @@ PAGES = ["", "q=Marrow", "q=Frequent&rank=gold", "player=Veteran", "vod=500", "m
 FLAWS = (Path(__file__).parent / "layout_flaws.js").read_text()
 
 
-@pytest.fixture
-def phone(page):
-    page.set_viewport_size({"width": 320, "height": 700})
-    return page
-
-
 def test_the_place_in_a_list_survives(served, phone):
     def expect_place(place):
         expect(phone.locator(".matchup")).to_have_count(60)
@@ -146,7 +140,7 @@ def test_colours_need_no_recent_browser(served, phone):
 def test_nothing_spills_or_splits(served, phone):
     for query in PAGES:
         phone.goto(f"{served.url}?{query}")
-        expect(phone.locator("main :is(.card, .totals)").first).to_be_visible()
+        expect(phone.locator("main :is(.matchup, .theatre, .request)").first).to_be_visible()
         for size in ("100%", "150%"):
             phone.evaluate("size => document.documentElement.style.fontSize = size", size)
             assert phone.evaluate(FLAWS) == [], (query, size)

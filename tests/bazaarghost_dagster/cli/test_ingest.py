@@ -48,6 +48,7 @@ def test_a_window_of_a_twitch_vod_needs_no_credentials(stores, vod):
     assert re.search(rf"^pixel_fox7 +exact +silver +streamer .*/videos/{vod.id}\?t=0h0m(3[89]|4[0-4])s$", line)
 
 
+@pytest.mark.thorough
 def test_a_file_shows_only_with_all(home, vod_folder):
     assert "--all" in command(home, "ingest", vod_folder / "master.m3u8").stdout
     assert search_json(home, "Marrow") == []

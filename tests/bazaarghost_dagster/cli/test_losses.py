@@ -30,7 +30,6 @@ from tests.support.damage import delete, flip_a_bit, live_files, truncate
 from tests.support.lake import FORMAT_1, start
 from tests.support.pipeline import BAZAARGHOST, command, search_json
 from tests.support.twitch import SCENES
-from tests.support.variants import mostly_thorough
 
 NAME, OTHER = (scene.name for scene in SCENES[:2])
 
@@ -203,9 +202,8 @@ def small_disk(tmp_path):
     subprocess.run(["umount", "--lazy", disk], check=True)
 
 
-@pytest.mark.parametrize(
-    "has_postgres", mostly_thorough([True, False], True), ids=["with Postgres on it", "under the lake alone"]
-)
+@pytest.mark.thorough
+@pytest.mark.parametrize("has_postgres", [True, False], ids=["with Postgres on it", "under the lake alone"])
 def test_a_full_disk_is_one_line_and_loses_nothing(small_disk, twitch, vod, vod_folder, home, has_postgres):
     home = Home(small_disk / "home", twitch.environment() | ({} if has_postgres else home.values))
     second = twitch.add_vod(vod.channel, vod_folder)

@@ -42,7 +42,16 @@ def test_a_second_build_replaces_the_first_and_keeps_the_host_s_files(tmp_path):
     (folder / "CNAME").touch()
     (folder / "js/retired.js").touch()
     build(folder)
-    assert sorted(path.name for path in folder.iterdir()) == ["CNAME", "art", "css", "index.html", "js"]
+    assert sorted(path.name for path in folder.iterdir()) == [
+        "CNAME",
+        "art",
+        "css",
+        "index.html",
+        "js",
+        "manifest.webmanifest",
+        "notifications.js",
+        "robots.txt",
+    ]
     assert not (folder / "js/retired.js").exists()
 
 

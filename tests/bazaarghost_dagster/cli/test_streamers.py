@@ -6,6 +6,7 @@ from bazaarghost_dagster.stores.control import streamers
 from tests.support.pipeline import command
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("heights", [(480,), (160, 480)], ids=["the source alone", "with transcodes"])
 def test_a_preview_says_what_a_channel_without_transcodes_costs(stores, twitch, tmp_path, heights):
     write_vod(tmp_path / "vod", 20, [Scene(5, "Marrow", "gold")], heights=heights)

@@ -58,6 +58,7 @@ def test_a_file_added_without_a_fingerprint_keeps_its_id(stores, tmp_path):
     assert vod_id_of(stores, parse_source(str(path))) == vod_id
 
 
+@pytest.mark.thorough
 def test_a_file_ingested_as_it_grows_is_one_video_with_each_matchup_once(home, vod_folder, tmp_path):
     def remuxed(*limit):
         source = vod_folder / "480p10/index-dvr.m3u8"

@@ -129,7 +129,8 @@ def test_failures(youtube, play, state, kind, transient, words):
 
 def test_without_the_extra_the_message_names_it(monkeypatch, play):
     monkeypatch.setitem(sys.modules, "yt_dlp", None)
-    monkeypatch.delitem(sys.modules, "sfot.media.youtube", raising=False)
+    for module in ("youtube", "youtube_dl"):
+        monkeypatch.delitem(sys.modules, f"sfot.media.{module}", raising=False)
 
     with pytest.raises(SfotError, match=r"bazaarghost\[youtube\]") as raised:
         play()

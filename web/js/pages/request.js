@@ -62,7 +62,7 @@ export async function requestPage(parameters) {
   const form = h(
     "form.card.request",
     { onsubmit },
-    textField(subject, { name: "subject", maxlength: 300, value: parameters.get("subject") }),
+    textField(subject, { name: "subject", maxlength: 300 }),
     textField(note, { name: "note", maxlength: 300, required: false }),
     problem,
     h("div.buttons", send),
@@ -71,5 +71,5 @@ export async function requestPage(parameters) {
   return { title, content: h("div.column.prose", h("h1", title), h("p.lede", lead), form) };
 }
 
-export const requestLink = (page, subject) =>
-  h("a.button.quiet", { href: pageLink({ page, ...(subject && { subject }) }) }, REQUESTS.get(page).title);
+export const requestLink = (page) =>
+  h("a.button", { href: pageLink({ page }) }, REQUESTS.get(page).title);

@@ -25,9 +25,8 @@ export async function resultsPage(parameters) {
 
   // What was typed may be a misspelling, which would never bring anything, or a name that we have yet to see.
   const typed = query.normalize("NFKC").replace(/^@+|\s/g, "");
-  const ways = ["prefix", "near"].includes(closest?.match)
-    ? [closest.name, typed].map((name) => h("div.buttons", notifyButton(name, { named: true }), feedButton(name, { named: true })))
-    : [notifyButton(typed), feedButton(typed)];
+  const guess = ["prefix", "near"].includes(closest?.match) && closest.name;
+  const ways = (name) => [notifyButton(name, { named: Boolean(guess) }), feedButton(name)];
   return {
     title: query,
     announcement: `${found} found for ${query}`,
@@ -38,7 +37,8 @@ export async function resultsPage(parameters) {
             h("h1", h("span.eyebrow", "Results for "), h("bdi", query)),
             inexact && h("p.muted", "Nobody by exactly that name. These come closest."),
             !filtered && names.length > 1 && nameChips("Names found", names),
-            h("div.toolbar", ways, filterPanel(parameters, { q: query })),
+            h("div.toolbar", ways(guess || typed), filterPanel(parameters, { q: query })),
+            guess && h("details.as-typed", h("summary", "Follow ", h("bdi", typed), " instead"), h("div.buttons", ways(typed))),
             followingList(),
             rows.length ? [groups.element, moreButton] : nothingPasses({ q: query }),
           ]

@@ -19,12 +19,12 @@ export function copyButton(parameters, { compact = false } = {}) {
 }
 
 // A browser shows a feed as raw XML, so a click copies its address instead.
-export function feedButton(name, { named = false } = {}) {
+export function feedButton(name) {
   const href = feedLink(name);
   function onclick(event) {
     if (!isPlainClick(event)) return;
     event.preventDefault();
-    copy(href, "Feed address copied. Paste it into a feed reader to hear of new fights.");
+    copy(href, `The address of ${name}'s feed is copied. Paste it into a feed reader to hear of new fights.`);
   }
-  return href && h("a.button", { href, type: "application/atom+xml", onclick }, icon("feed"), named ? `Follow by feed: ${name}` : "Follow by feed");
+  return href && h("a.button", { href, type: "application/atom+xml", onclick }, icon("feed"), "Follow by feed");
 }

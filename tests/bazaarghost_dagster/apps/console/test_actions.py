@@ -111,7 +111,7 @@ def test_backfill_asks_the_daemon_once_and_follows_the_chunks(control, console):
     url = f"https://www.twitch.tv/videos/{vod_id}"
     for typed in (url, f" https://m.twitch.tv/videos/{vod_id}?t=1h "):
         assert console.press("backfill", url=typed) == f"Asked for {url}."
-    assert [(each.source, each.vod_id) for each in backfills.waiting(control)] == [(url, vod_id)]
+    assert [(each.source, each.vod_id) for each in backfills.due(control)] == [(url, vod_id)]
     assert f"{url} Waiting" in console.words("/chunks")
     control.execute("update control.backfills set state = 'cataloged'")
     assert "2 of 2 chunks scanned, 6 matchups" in console.words("/chunks")

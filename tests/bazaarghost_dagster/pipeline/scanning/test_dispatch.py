@@ -50,7 +50,7 @@ def test_live_work_starts_beside_a_full_backlog(stores, twitch):
     leases.claim(stores.control, first_two, "backlog", "local", 60, "busy")
     assert batches(stores, busy="backlog") == []
 
-    twitch.go_live(channel, started_ago=2000)
+    twitch.go_live(channel, started_ago=700)
     live_keys = catalog(stores)
     assert batches(stores, busy="backlog") == [("live", live_keys)]
 

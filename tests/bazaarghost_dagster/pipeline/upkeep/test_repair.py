@@ -188,6 +188,7 @@ RELEASED_HARMS = {
 }
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("harm", mostly_thorough(RELEASED_HARMS, "a truncated file"))
 def test_a_damaged_lake_of_the_release_is_repaired_and_upgraded(index, harm):
     index.run(restore, FORMAT_1 / "backup.zip")

@@ -22,6 +22,9 @@ BREAKAGES = {
     "searchable_matchups_link_to_the_web": lambda lake: add_playing_vod(lake, BAD, source="/home/me/video.mp4"),
     "detections_begin_inside_their_chunk": lambda lake: lake.scans.replace([scan(BAD, detection(1900, "Late"))]),
     "names_agree_with_their_state": lambda lake: lake.scans.replace([scan(BAD, detection(5, "Shy", state="masked"))]),
+    "results_follow_the_rules_of_the_game": lambda lake: lake.scans.replace(
+        [scan(BAD, detection(5, "Kai", day=2, wins=2))]
+    ),
     "no_second_is_scanned_twice": lambda lake: lake.scans.replace([scan(BAD, start=900, end=2700)]),
     "no_public_chunk_is_lost": lambda lake: lake.scans.replace(
         [scan(BAD, detection(5, None, state=PRUNED), gaps=[Gap(start=0, end=1800, reason=LOST)])]
@@ -94,14 +97,14 @@ def test_a_column_added_to_the_model_reaches_the_table(bare_stores, monkeypatch)
     bare_stores.lake.scans.replace([scan("1", "Marrow"), scan("2", "Vesper")])
     materialize_matchups(bare_stores, None)
     wider = [
-        replace(m, sql=f"select *, 7 as day from ({m.sql})") if m.name == "matchups" else m for m in models.models()
+        replace(m, sql=f"select *, 7 as hero from ({m.sql})") if m.name == "matchups" else m for m in models.models()
     ]
     monkeypatch.setattr(warehouse, "models", lambda: wider)
     materialize_matchups(bare_stores, ["2"])
-    assert pl.read_delta(bare_stores.lake.path / "matchups").sort("vod_id")["day"].to_list() == [None, 7]
+    assert pl.read_delta(bare_stores.lake.path / "matchups").sort("vod_id")["hero"].to_list() == [None, 7]
     with open_warehouse(bare_stores) as session:
         rows, columns = describe(session, next(model for model in wider if model.name == "matchups"))
-    assert (rows, columns[-1]) == (2, ("day", "INTEGER"))
+    assert (rows, columns[-1]) == (2, ("hero", "INTEGER"))
 
 
 def test_a_video_is_archived_from_its_first_definite_loss_and_its_standing_agrees_with_the_model(bare_stores):

@@ -13,6 +13,7 @@ from bazaarghost_dagster.cli.sql import sql
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.lake import format_1, store, tables
 from tests.support.lake import expected_of_release, in_notebook, query, reopened, scan, start
+from tests.support.variants import mostly_thorough
 
 RELEASED = expected_of_release()["tables"]
 MATCHUPS = {row["matchup_id"]: row["name"] for row in RELEASED["matchups"]}
@@ -50,7 +51,7 @@ def test_after_the_upgrade_every_table_of_the_release_gives_the_same_rows(releas
 KILLS = [("fsync", 3), ("fsync", 50), ("replace", 1), ("rename", 1), ("unlink", 3), ("rename", 5), ("replace", 2)]
 
 
-@pytest.mark.parametrize("moment", KILLS, ids=str)
+@pytest.mark.parametrize("moment", mostly_thorough(KILLS, KILLS[1], KILLS[3]), ids=str)
 def test_kill_9_during_the_upgrade_loses_nothing(released_stores, moment):
     before = old_files(released_stores)
     assert start(released_stores.home, "stores.lake", dying_at=moment).wait() == -signal.SIGKILL

@@ -2,8 +2,10 @@
 
 import argparse
 import atexit
+import ctypes
 import gc
 import os
+import platform
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -15,6 +17,8 @@ from sfot.errors import ErrorKind, ExitStatus, SfotError, exit_status_for
 from sfot.logs import configure_logging, failure_of, log_failure
 from sfot.output import OutputError
 from sfot.stopping import Stopped, stop_signals
+
+_M_ARENA_MAX = -8
 
 
 class _Parser(argparse.ArgumentParser):
@@ -43,6 +47,7 @@ def main(words: Sequence[str] | None = None) -> int:
 
 def _run(words: Sequence[str]) -> int:
     _collect_garbage_rarely()
+    _share_one_heap()
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # looking for any reads every package's metadata
     from sfot.settings import add_setting_flags, load_settings
 
@@ -72,6 +77,12 @@ def _limit_library_threads(threads: int) -> None:
     """These libraries start a spinning thread per core when they are imported, unless told otherwise first."""
     for key in ("OMP_NUM_THREADS", "OMP_THREAD_LIMIT", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
         os.environ[key] = str(threads)
+
+
+def _share_one_heap() -> None:
+    """glibc would keep each prefetching thread's freed segments in a heap of its own: 50 MB more at 1080p."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 def _collect_garbage_rarely() -> None:

@@ -121,3 +121,11 @@ def test_bad_rows_are_named_and_any_table_may_be_missing(index, folder, capsys):
     (folder / "detections.csv").write_text(mended.replace("1,Short\n", ""))
     assert "1 VOD with 2 matchups" in index.run(import_results, folder)
     assert {"Late", "Marrow", "Orphan"} <= set(index.published_names())
+
+
+def test_a_spreadsheets_numbers(tmp_path):
+    rows = ["sep=;", "Vod Id;Username;Frame Time Seconds;Confidence", "1.0;1,5;100;0,9", "1;Kai;1.510;0,9"]
+    (tmp_path / "detections.csv").write_text("\n".join(rows))
+    tables = read_tables(tmp_path)
+    assert [(row.vod_id, row.username, row.confidence) for row in tables.detections] == [("1", "1,5", 0.9)]
+    assert tables.problems[0].startswith("detections.csv, line 4: frame_time_seconds is 1.510, which could be")

@@ -15,6 +15,7 @@ from bazaarghost_dagster.pipeline.catalog.added import MAX_HOURS
 from sfot.text import read_text
 
 MAX_BYTES = 200_000_000
+_TEXTS = ("title", "username", "login", "display_name")
 _NULLS = ("", "NULL", "null", r"\N")
 
 
@@ -123,23 +124,25 @@ def read_tables(folder: Path) -> Tables:
         found = [path for path in files.get(kind.table, ()) if path.suffix]
         if len(found) > 1:
             raise BadInput(f"{folder} has both {found[0].name} and {found[1].name}: keep one.")
-        missing.update([] if found else [kind.table])
-        return [row for path in found for row in _rows(path, kind, problems)]
+        rows = [row for path in found for row in _rows(path, kind, problems)]
+        missing.update([] if rows else [kind.table])
+        return rows
 
     kinds: tuple[type[Row], ...] = (StreamerRow, ProfileRow, VodRow, DetectionRow, SubscriptionRow, ServerChannelRow)
     rows: list[Any] = [read(kind) for kind in kinds]
-    if len(missing) == len(kinds):
-        raise BadInput(f"{folder} holds none of {', '.join(f'{kind.table}.csv' for kind in kinds)}.")
+    if len(missing) == len(kinds) and not problems:
+        raise BadInput(f"{folder} holds no rows in any of {', '.join(f'{kind.table}.csv' for kind in kinds)}.")
     return Tables(*rows, missing, problems)  # type: ignore[call-arg]
 
 
 def _rows(path: Path, kind: type[Kind], problems: list[str]) -> list[Kind]:
-    text = read_text(path, MAX_BYTES).lstrip("\ufeff")
+    # Excel's line that names the separator is blanked, so that the others keep their numbers.
+    text = re.sub(r"^\ufeff*(sep=.)?", "", read_text(path, MAX_BYTES))
     delimiter = max(",;\t", key=text.lstrip().partition("\n")[0].count)
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, strict=True)
     rows, line = [], 1
     try:
-        headings = [cell.strip().lower() for cell in next(filter(any, reader), [])]
+        headings = ["_".join(cell.lower().split()) for cell in next(filter(any, reader), [])]
         needed = [name for name, each in kind.model_fields.items() if each.is_required() and name != "line"]
         if headings and (absent := [name for name in (*needed, *kind.headings_needed) if name not in headings]):
             raise BadInput(f"{path} has no column {absent[0]}. Its first line must name the columns.")
@@ -162,10 +165,17 @@ def _row(kind: type[Kind], line: int, headings: list[str], cells: list[str], *, 
     values = {}
     for heading, cell in zip(headings, map(str.strip, cells), strict=False):
         # A player may well be called "null".
-        if cell not in _NULLS or (cell and heading in ("username", "login")):
-            is_number = has_decimal_commas and heading != "title" and re.fullmatch(r"\d+,\d+", cell)
-            values[heading] = cell.replace(",", ".") if is_number else cell.replace("\0", "")
+        if cell not in _NULLS or (cell and heading in _TEXTS[1:]):
+            values[heading] = cell if heading in _TEXTS else _plain_number(heading, cell, has_decimal_commas)
     return kind.model_validate(values | {"line": line})
+
+
+def _plain_number(heading: str, cell: str, has_decimal_commas: bool) -> str:
+    if has_decimal_commas and heading.endswith("_seconds") and re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", cell):
+        raise ValueError(f"{heading} is {cell}, which could be thousands or a fraction: save it without grouping")
+    if has_decimal_commas and re.fullmatch(r"\d+,\d+", cell):
+        cell = cell.replace(",", ".")
+    return re.sub(r"^(\d+)\.0$", r"\1", cell)
 
 
 def _cause(error: ValueError) -> str:

@@ -1,9 +1,9 @@
 import pytest
 
 from bazaarghost_dagster.base.errors import BadInput
-from bazaarghost_dagster.pipeline.scanning.importing import import_windows, read_windows
-from sfot.records import to_line
-from tests.support.pipeline import catalog, result_for, row_of, seen, vet
+from bazaarghost_dagster.pipeline.scanning.importing import Window, import_windows, read_windows
+from sfot.records import Result, to_line
+from tests.support.pipeline import catalog, due_chunks, result_for, row_of, seen, vet
 
 
 def output(*detections, source="https://www.twitch.tv/videos/1", start=0, end=600):
@@ -54,3 +54,17 @@ def test_a_window_is_shared_among_chunks_and_a_half_covered_one_stays_to_do(stor
         ("pending", 1, 1600),
         ("pending", None, None),
     ]
+
+
+def test_many_videos_are_cataloged_together_without_a_probe(index):
+    vods = [index.twitch.add_vod(index.twitch.add_channel(f"channel{number}")) for number in range(6)]
+    index.twitch.delete_vod(vods[0])
+    halves = [(0, 900), (900, 3600)]
+    windows = [
+        Window(Result(status="complete", source=vod.url, start=a, end=b, worker_version=1), [seen(a + 5, "Kai")], a, b)
+        for vod in vods
+        for a, b in halves
+    ]
+    imported = import_windows(index.stores, windows)
+    assert (list(imported.failures), index.names(), due_chunks(index.stores)) == ([vods[0].url], ["Kai"] * 10, [])
+    assert index.twitch.requests("usher.ttvnw.net") == []

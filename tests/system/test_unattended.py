@@ -106,6 +106,7 @@ def ended_backfills(control):
     return column(control, "select status from dagster.bulk_actions where status <> 'REQUESTED' order by id")
 
 
+@pytest.mark.thorough
 def test_backfills_from_the_ui_take_any_video_and_materialize_all_survives_its_expiry(
     system, control, twitch, vod_folder
 ):

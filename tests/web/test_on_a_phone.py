@@ -98,7 +98,7 @@ def test_an_invisible_character_changes_no_search(served, phone):
 def test_a_mistyped_search_says_so_under_a_filter_and_follows_the_name_found(served, phone):
     phone.goto(f"{served.url}?q=veteren&rank=gold&from=banana")
     expect(phone.get_by_text("Nobody by exactly that name")).to_be_visible()
-    expect(phone.locator("summary")).to_have_text("Filters (1)")
+    expect(phone.locator("summary", has_text="Filters")).to_have_text("Filters (1)")
     expect(phone.get_by_role("link", name="Follow by feed").first).to_have_attribute(
         "href", re.compile("name=Veteran$")
     )

@@ -52,7 +52,7 @@ def test_a_live_fight_gets_its_result_soon_after_under_the_same_id(index, twitch
     scan_what_is_due(index, "live")
     [later] = published_matchups(index.home, vod.id)
     assert (later["id"], later["winner"], later["decided"]) == (early["id"], "ghost", pytest.approx(339, abs=2))
-    assert "Marrow  exact  gold  5    won" in index.run(search, "Marrow", "--winner", "ghost", "--day", 5)
+    assert f"{later['id']}  5    won" in index.run(search, "Marrow", "--winner", "ghost", "--day", 5)
     assert "No matchup" in index.run(search, "Marrow", "--winner", "streamer", "--all")
 
     twitch.clock.advance(5)

@@ -25,12 +25,12 @@ _LONGEST_PAUSE_SECONDS = 5
 _UNREACHABLE = {10003, 10004, 10013, 50001, 50013, 50007, 50278}
 UNKNOWN_CHANNEL, _DMS_TOO_FAST = 10003, 40003
 
-_Snowflake = Annotated[str, StringConstraints(pattern=r"^[0-9]{1,20}$")]
+Snowflake = Annotated[str, StringConstraints(pattern=r"^[0-9]{1,20}$")]
 _Key = Annotated[str, StringConstraints(pattern=r"^[0-9a-fA-F]{64}$")]
 
 
 class DiscordSettings(SettingsGroup):
-    application_id: _Snowflake | None = Field(None, validation_alias="DISCORD_APPLICATION_ID")
+    application_id: Snowflake | None = Field(None, validation_alias="DISCORD_APPLICATION_ID")
     public_key: _Key | None = Field(None, validation_alias="DISCORD_PUBLIC_KEY")
     bot_token: SecretStr | None = Field(None, validation_alias="DISCORD_BOT_TOKEN")
     base_url: BaseUrl | None = Field(None, validation_alias="DISCORD_BASE_URL")

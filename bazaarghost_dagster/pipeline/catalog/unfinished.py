@@ -19,14 +19,15 @@ def failures(control: Connection) -> list[str]:
 def is_catalog_due(control: Connection) -> bool:
     if not (waiting := vods.unfinished(control, NOT_FOUND)):
         return False
-    tries = _tries(control)
+    tries = _tries(control, sum(map(bool, waiting)))
     is_outage = any(key.startswith((LOOKUPS_FAILING, CATALOG_FAILING)) for key in open_keys(control))
     has_rested = key_values.age(control, _TRIES) >= min(_FIRST_WAIT_SECONDS << min(tries, 9), _LONGEST_WAIT_SECONDS)
     return has_rested and (None in waiting or is_outage or tries < _TRIES_WITHOUT_AN_OUTAGE)
 
 
 def note_try(control: Connection) -> None:
-    key_values.note(control, _TRIES, [_tries(control) + 1, len(failures(control))])
+    failing = len(failures(control))
+    key_values.note(control, _TRIES, [_tries(control, failing) + 1, failing])
 
 
 def note_planned(control: Connection) -> None:
@@ -34,7 +35,7 @@ def note_planned(control: Connection) -> None:
         key_values.forget(control, _TRIES)
 
 
-def _tries(control: Connection) -> int:
+def _tries(control: Connection, failing: int) -> int:
     """A new failure starts the count again, or one channel that is broken for good would use it up for all."""
-    tries, failing = key_values.recall(control, _TRIES) or (0, 0)
-    return 0 if len(failures(control)) > failing else int(tries)
+    tries, failing_before = key_values.recall(control, _TRIES) or (0, 0)
+    return 0 if failing > failing_before else int(tries)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from bazaarghost_dagster.base.errors import BadInput
-from bazaarghost_dagster.stores.control import key_values
+from bazaarghost_dagster.stores.control import key_values, streamers
 from bazaarghost_dagster.stores.control.database import records, scalar
 from bazaarghost_dagster.stores.postgres.connection import Connection
 
@@ -50,7 +50,7 @@ def of(control: Connection, streamer_id: str) -> Steering:
 
 def steer(control: Connection, streamer_id: str, wanted: Steering) -> None:
     """Another title filter calls for a full listing."""
-    if wanted.title_filter and not streamer_id.startswith("yt-"):
+    if wanted.title_filter and not streamers.is_on_youtube(streamer_id):
         raise BadInput("Only a YouTube channel has a title filter: on Twitch, chapters tell the game.")
     if wanted.title_filter and not (
         wanted.title_filter.isprintable() and len(wanted.title_filter) <= MOST_FILTER_LENGTH

@@ -12,6 +12,7 @@ from pydantic import AwareDatetime, BaseModel, BeforeValidator, ConfigDict, Fiel
 
 from bazaarghost_dagster.base.errors import BadInput
 from bazaarghost_dagster.pipeline.catalog.added import MAX_HOURS
+from bazaarghost_dagster.platforms.discord import Snowflake
 from sfot.text import read_text
 
 MAX_BYTES = 200_000_000
@@ -24,7 +25,6 @@ def _elements(text: str) -> list[str]:
 
 
 _Id = Annotated[str, StringConstraints(pattern=r"^[0-9]{1,18}$")]
-_Snowflake = Annotated[str, StringConstraints(pattern=r"^[0-9]{1,20}$")]
 _Name = Annotated[str, StringConstraints(pattern=r"^[^\p{C}]{1,64}$")]
 _Share = Annotated[float, Field(ge=0, le=1)]
 _Second = Annotated[float, Field(ge=0, le=MAX_HOURS * 3600)]
@@ -85,17 +85,17 @@ class DetectionRow(Row):
 
 class SubscriptionRow(Row):
     table = "notification_subscriptions"
-    discord_user_id: _Snowflake
+    discord_user_id: Snowflake
     username: _Name
     enabled: bool = True
     notify_type: Literal["dm", "server", "both"] = "dm"
-    guild_id: _Snowflake | None = None
+    guild_id: Snowflake | None = None
 
 
 class ServerChannelRow(Row):
     table = "server_channels"
-    guild_id: _Snowflake
-    channel_id: _Snowflake
+    guild_id: Snowflake
+    channel_id: Snowflake
 
 
 Kind = TypeVar("Kind", bound=Row)

@@ -1,10 +1,8 @@
 """What the buttons do. Each only records a decision; the daemon does the work."""
 
-import re
-
 from starlette.routing import Route
 
-from bazaarghost_dagster.apps.console import steering
+from bazaarghost_dagster.apps.console import moderation, steering
 from bazaarghost_dagster.apps.console.forms import Fields, Forms, Notice
 from bazaarghost_dagster.apps.console.previews import Previews
 from bazaarghost_dagster.apps.console.remedies import remedy_for
@@ -14,7 +12,6 @@ from bazaarghost_dagster.pipeline.catalog import added, skipping, vetting
 from bazaarghost_dagster.pipeline.catalog.preview import saved_preview
 from bazaarghost_dagster.pipeline.health.loose_ends import loose_ends
 from bazaarghost_dagster.pipeline.health.problems import current_problems
-from bazaarghost_dagster.pipeline.publishing import granting, moderation
 from bazaarghost_dagster.pipeline.scanning.backlog import outdated, requeue
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import (
@@ -22,14 +19,12 @@ from bazaarghost_dagster.stores.control import (
     chunks,
     ops_views,
     outbox,
-    requests,
     streamers,
     youtube_channels,
 )
 from sfot.media.address import parse_source
 
 _MAX_URL_BYTES = 2000  # the URL is a primary key, and Postgres limits the size of an index entry
-_SHOWN_SOON = "The site shows it after the next publication, usually within a minute."
 
 
 def action_routes(forms: Forms, previews: Previews) -> list[Route]:
@@ -37,26 +32,9 @@ def action_routes(forms: Forms, previews: Previews) -> list[Route]:
         previews.start(vetting.known_streamer(stores.control, fields["streamer"]).streamer_id)
         return Notice("The preview has started. It takes about a minute, and appears below.", is_fleeting=True)
 
-    actions = (
-        find,
-        preview,
-        vet,
-        unvet,
-        skip,
-        rescan,
-        rerun,
-        retry,
-        resend,
-        backfill,
-        drop,
-        mend,
-        accept,
-        correct,
-        dismiss,
-    )
-    return [
-        forms.route(f"/actions/{action.__name__}", action) for action in (*actions, grant, decline, *steering.ACTIONS)
-    ]
+    own = (find, preview, vet, unvet, skip, rescan, rerun, retry, resend, backfill, drop, mend)
+    actions = (*own, *moderation.ACTIONS, *steering.ACTIONS)
+    return [forms.route(f"/actions/{action.__name__}", action) for action in actions]
 
 
 def find(stores: Stores, fields: Fields) -> Notice:
@@ -137,44 +115,3 @@ def mend(stores: Stores, fields: Fields) -> Notice:
         raise BadInput("No button can mend that.")
     remedy.act(stores.control, key)
     return Notice("Asked for. The problem leaves the overview once it is mended.", is_fleeting=True)
-
-
-def accept(stores: Stores, fields: Fields) -> Notice:
-    moderation.accept_report(stores, _report_id(fields))
-    return Notice(f"Accepted. {_SHOWN_SOON}")
-
-
-def correct(stores: Stores, fields: Fields) -> Notice:
-    """For a report whose suggestion is wrong too."""
-    with stores.control.transaction():
-        dismiss(stores, fields)
-        moderation.correct_name(stores, fields["matchup"], fields["name"])
-    return Notice(f"Corrected. {_SHOWN_SOON}")
-
-
-def dismiss(stores: Stores, fields: Fields) -> Notice:
-    moderation.close_report(stores, _report_id(fields), "dismissed")
-    return Notice("Dismissed.")
-
-
-def grant(stores: Stores, fields: Fields) -> Notice:
-    return Notice(granting.grant(stores, _request(stores, fields)))
-
-
-def decline(stores: Stores, fields: Fields) -> Notice:
-    if fields["kind"]:
-        return Notice(f"Dismissed {counted(requests.close_all(stores.control, fields['kind']), 'request')}.")
-    requests.close(stores.control, _request(stores, fields))
-    return Notice("Dismissed.")
-
-
-def _request(stores: Stores, fields: Fields) -> requests.Request:
-    if request := requests.find(stores.control, _report_id(fields)):
-        return request
-    raise BadInput("That request has been decided.")
-
-
-def _report_id(fields: Fields) -> int:
-    if not re.fullmatch(r"[0-9]{1,18}", fields["report"]):
-        raise BadInput("That is not the number of a report.")
-    return int(fields["report"])

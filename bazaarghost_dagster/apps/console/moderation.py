@@ -1,0 +1,58 @@
+"""What the buttons that decide on visitors' reports and requests do."""
+
+import re
+
+from bazaarghost_dagster.apps.console.forms import Fields, Notice
+from bazaarghost_dagster.base.errors import BadInput
+from bazaarghost_dagster.base.wording import counted
+from bazaarghost_dagster.pipeline.publishing import granting, moderation
+from bazaarghost_dagster.stores import Stores
+from bazaarghost_dagster.stores.control import (
+    requests,
+)
+
+_SHOWN_SOON = "The site shows it after the next publication, usually within a minute."
+
+
+def accept(stores: Stores, fields: Fields) -> Notice:
+    moderation.accept_report(stores, _report_id(fields))
+    return Notice(f"Accepted. {_SHOWN_SOON}")
+
+
+def correct(stores: Stores, fields: Fields) -> Notice:
+    """For a report whose suggestion is wrong too."""
+    with stores.control.transaction():
+        dismiss(stores, fields)
+        moderation.correct_name(stores, fields["matchup"], fields["name"])
+    return Notice(f"Corrected. {_SHOWN_SOON}")
+
+
+def dismiss(stores: Stores, fields: Fields) -> Notice:
+    moderation.close_report(stores, _report_id(fields), "dismissed")
+    return Notice("Dismissed.")
+
+
+def grant(stores: Stores, fields: Fields) -> Notice:
+    return Notice(granting.grant(stores, _request(stores, fields)))
+
+
+def decline(stores: Stores, fields: Fields) -> Notice:
+    if fields["kind"]:
+        return Notice(f"Dismissed {counted(requests.close_all(stores.control, fields['kind']), 'request')}.")
+    requests.close(stores.control, _request(stores, fields))
+    return Notice("Dismissed.")
+
+
+def _request(stores: Stores, fields: Fields) -> requests.Request:
+    if request := requests.find(stores.control, _report_id(fields)):
+        return request
+    raise BadInput("That request has been decided.")
+
+
+def _report_id(fields: Fields) -> int:
+    if not re.fullmatch(r"[0-9]{1,18}", fields["report"]):
+        raise BadInput("That is not the number of a report.")
+    return int(fields["report"])
+
+
+ACTIONS = (accept, correct, dismiss, grant, decline)

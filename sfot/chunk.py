@@ -45,6 +45,7 @@ class _Tally:
     skipped_seconds: float = 0
     skipping_would_miss: tuple[float, ...] = ()
     unfinished_fights: int = 0
+    video_seconds: float | None = None
 
 
 class Worker:
@@ -108,6 +109,7 @@ class Worker:
             skipped_seconds=tally.skipped_seconds,
             skipping_would_miss=tally.skipping_would_miss,
             unfinished_fights=tally.unfinished_fights,
+            video_seconds=tally.video_seconds,
             fetched_bytes=self._fetcher.fetched_bytes - fetched_before,
             cpu_seconds=round(self._cpu_billed - cpu_before, 3),
             wall_seconds=round(time.monotonic() - began, 3),
@@ -133,6 +135,7 @@ class Worker:
         profile = Profile.from_json(task.profile)
         video = self._open(tally.source)
         tally.renditions = {"scout": video.scout.name, "read": video.reader.name}
+        tally.video_seconds = round(video.duration, 3) if video.info.finished else None
         tally.end, scan_end = self._cut_window(task, video)
         if scan_end <= task.start:
             return

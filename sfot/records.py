@@ -94,6 +94,8 @@ class Result:
     skipped_seconds: float = 0  # in an audit, those that would have been
     skipping_would_miss: tuple[float, ...] = ()  # in an audit: the times of matchups in those seconds
     unfinished_fights: int = 0  # those whose result lies past the end of what is recorded
+    unfetched_results: int = 0  # fights left without a result because a download failed, so worth another scan
+    video_seconds: float | None = None  # the whole video's length, once it is finished
     fetched_bytes: int = 0
     cpu_seconds: float = 0
     wall_seconds: float = 0

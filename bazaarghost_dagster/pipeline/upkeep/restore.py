@@ -38,6 +38,7 @@ from bazaarghost_dagster.stores.partners import (
     lake_has_rows,
     new_set_aside_folder,
 )
+from bazaarghost_dagster.stores.postgres.connection import Connection
 from bazaarghost_dagster.stores.postgres.migrations import migration_files
 
 
@@ -139,17 +140,9 @@ def _set_aside(lake: Path, place: Path, marker: Path) -> None:
 
 
 def _load(stores: Stores, archive: zipfile.ZipFile, manifest: Manifest) -> None:
-    """By name, so that columns added since the backup get their defaults, and tables dropped since are left out."""
     control = stores.control
-    present = list(dump.columns_by_table(control))
     with _keeping_hidden(stores):
-        dump.empty(control, present)
-        for name in present:
-            if stored := manifest.tables.get(name):
-                with archive.open(table_member(name)) as member:
-                    if dump.copy_in(control, name, stored.columns, member) != stored.rows:
-                        raise BadInput(f"The backup is damaged: {name} has not the {stored.rows} rows that it should.")
-    dump.advance_sequences(control, manifest.sequences)
+        _copy_tables(control, archive, manifest)
     # Whatever was running then is not running here.
     for holder in leases.holders(control):
         leases.release(control, holder.lease_id)
@@ -168,3 +161,18 @@ def _keeping_hidden(stores: Stores) -> Iterator[None]:
     yield
     for each in earlier:
         hides.add(stores.control, each)
+
+
+def _copy_tables(control: Connection, archive: zipfile.ZipFile, manifest: Manifest) -> None:
+    """By name, as Dagster's tables and columns may be those of another version."""
+    sequences = dump.sequence_values(control)
+    with dump.schema_as_of(control, manifest.migrations):
+        present = list(dump.columns_by_table(control))
+        dump.empty(control, present)
+        for name in present:
+            if stored := manifest.tables.get(name):
+                with archive.open(table_member(name)) as member:
+                    if dump.copy_in(control, name, stored.columns, member) != stored.rows:
+                        raise BadInput(f"The backup is damaged: {name} has not the {stored.rows} rows that it should.")
+        dump.advance_sequences(control, sequences)
+        dump.advance_sequences(control, manifest.sequences)

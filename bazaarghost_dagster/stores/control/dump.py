@@ -9,8 +9,9 @@ import psycopg
 from psycopg import sql
 
 from bazaarghost_dagster.base.errors import PermanentError
-from bazaarghost_dagster.stores.control.database import column, scalar
+from bazaarghost_dagster.stores.control.database import MIGRATIONS, column, scalar
 from bazaarghost_dagster.stores.postgres.connection import Connection
+from bazaarghost_dagster.stores.postgres.migrations import migrate
 
 SCHEMAS = ["control", "dagster"]
 # These describe the installation or its running processes, not its work.
@@ -38,6 +39,35 @@ def loading(control: Connection) -> Iterator[None]:
     except (psycopg.DataError, psycopg.IntegrityError, psycopg.ProgrammingError) as error:
         cause = str(error).splitlines()[0]
         raise PermanentError(f"The backup does not fit this database, so nothing was changed: {cause}") from None
+
+
+@contextmanager
+def schema_as_of(control: Connection, versions: list[str]) -> Iterator[None]:
+    """Inside `loading`. The block finds the tables as these migrations left them, and the later ones then run.
+
+    So a migration that moves data does the same to an older backup's rows.
+    """
+    if set(versions) != set(applied_migrations(control)):
+        _refuse_to_drop_others_views(control)
+        control.execute("drop schema ops, control, control_migrations cascade")
+        migrate(control, MIGRATIONS, "control_migrations", only=versions)
+    yield
+    migrate(control, MIGRATIONS, "control_migrations")
+
+
+def _refuse_to_drop_others_views(control: Connection) -> None:
+    query = """
+        select ev_class::regclass::text
+        from pg_depend join pg_rewrite on (classid, objid) = ('pg_rewrite'::regclass, pg_rewrite.oid)
+        join pg_class as reader on reader.oid = ev_class join pg_class as source on source.oid = refobjid
+        where source.relnamespace = any(%(ours)s::regnamespace[])
+            and reader.relnamespace <> all(%(ours)s::regnamespace[])
+    """
+    if view := scalar(control, query, {"ours": ["control", "ops"]}):
+        raise PermanentError(
+            f"An older release's backup makes the pipeline's tables anew, and your view {view} reads them: "
+            "drop it, restore, and create it again. Nothing was changed."
+        )
 
 
 def applied_migrations(control: Connection) -> list[str]:

@@ -1,5 +1,6 @@
 """Apply a folder of `<version>_<name>.sql` files, recorded the way the Supabase CLI records them."""
 
+from collections.abc import Collection
 from pathlib import Path
 
 from psycopg import sql
@@ -28,8 +29,8 @@ def pending_migrations(connection: Connection, folder: Path, ledger_schema: str)
     return [path for version, path in files.items() if version not in applied]
 
 
-def migrate(connection: Connection, folder: Path, ledger_schema: str) -> list[str]:
-    """Apply what is pending, all or nothing, and return the names of the files."""
+def migrate(connection: Connection, folder: Path, ledger_schema: str, only: Collection[str] | None = None) -> list[str]:
+    """Apply what is pending, or `only` these versions of it, all or nothing. Returns the names of the files."""
     if not pending_migrations(connection, folder, ledger_schema):
         return []
     ledger = sql.Identifier(ledger_schema, "schema_migrations")
@@ -42,6 +43,7 @@ def migrate(connection: Connection, folder: Path, ledger_schema: str) -> list[st
             )
         )
         pending = pending_migrations(connection, folder, ledger_schema)
+        pending = [path for path in pending if only is None or _version(path) in only]
         for path in pending:
             connection.execute(path.read_bytes())
             connection.execute(

@@ -38,11 +38,15 @@ def backup(home: Home, target: Path, overwrite: bool) -> None:
 
 @click.command()
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
-@click.option("--overwrite", is_flag=True, help="Replace what this home holds. Whoever it hides stays hidden.")
+@click.option("--overwrite", is_flag=True, help="Replace what this home holds, but for later decisions.")
+@click.option("--as-backed-up", is_flag=True, help="Undo later decisions too. Whoever is hidden or forgotten stays so.")
 @click.option("--check", is_flag=True, help="Only verify the file.")
 @click.pass_obj
-def restore(home: Home, file: Path, overwrite: bool, check: bool) -> None:
-    """Restore a backup into this home, and publish it."""
+def restore(home: Home, file: Path, overwrite: bool, as_backed_up: bool, check: bool) -> None:
+    """Restore a backup into this home, and publish it.
+
+    What was decided since is kept: vetting, profiles, steering, corrections, hides, followers and visitors' requests.
+    """
     if check:
         with open_backup(file) as (_, manifest):
             click.echo(f"{file} is whole: {counted(manifest.vods, 'VOD')}, as of {plain(manifest.made_at)} UTC.")
@@ -54,10 +58,13 @@ def restore(home: Home, file: Path, overwrite: bool, check: bool) -> None:
         with open_instance(home):
             pass
 
-    manifest, orphan = restore_home(home, file, make_dagster_tables, overwrite=overwrite)
-    click.echo(f"Restored {counted(manifest.vods, 'VOD')}, as of {plain(manifest.made_at)} UTC.")
-    if orphan:
-        click.echo(f"The lake that had lost its database is now in {orphan}. Delete it once all is well.")
+    done = restore_home(home, file, make_dagster_tables, overwrite=overwrite, as_backed_up=as_backed_up)
+    click.echo(f"Restored {counted(done.manifest.vods, 'VOD')}, as of {plain(done.manifest.made_at)} UTC.")
+    if kept := [f"{label} ({count:,})" for label, count in done.later_decisions.items() if count]:
+        click.echo(f"Kept the later changes to: {', '.join(kept)}.")
+    if done.orphan:
+        click.echo("Of what was decided since the backup, only hides and unfollowing outlive a lost database.")
+        click.echo(f"The lake that had lost its database is now in {done.orphan}. Delete it once all is well.")
     with open_stores(home) as stores:
         try:
             held = model_and_publish(stores).vods_held

@@ -8,9 +8,9 @@ from urllib.parse import urlencode
 from bazaarghost_dagster.apps.discord.interactions import MANAGE_CHANNELS, Interaction
 from bazaarghost_dagster.pipeline.notifying.wording import Sighting, for_discord
 from bazaarghost_dagster.platforms.discord import as_text
+from bazaarghost_dagster.stores import Stores, forgotten
 from bazaarghost_dagster.stores.control import followers
 from bazaarghost_dagster.stores.control.followers import MOST_NAMES, Follow
-from bazaarghost_dagster.stores.postgres.connection import Connection
 from bazaarghost_dagster.stores.search.database import SearchDatabase
 
 _TEXT, _CHANNEL, _TEXT_CHANNELS = 3, 7, [0, 5]
@@ -78,19 +78,21 @@ def search(asked: Interaction, database: SearchDatabase, site: str | None) -> st
     return for_discord(f"{opening} ([see all](<{page}>))" if page else opening, sightings, page)
 
 
-def notify(asked: Interaction, control: Connection) -> str:
+def notify(asked: Interaction, stores: Stores) -> str:
     if not (name := followers.followable(asked.option("name"))):
         return "A name is 2 to 32 letters, digits, `_`, `.` or `-`, and starts with a letter or digit."
     where = asked.option("where") if asked.option("where") in _PLACES else None
     if where in ("server", "both") and not asked.guild_id:
         return "Use this command in the server that should announce it."
     wanted = Follow(name, where != "server", asked.guild_id if where in ("server", "both") else None)
+    control = stores.control
     with control.transaction():
         follower_id = followers.enrol(control, "discord", asked.user_id)
         follows = {each.name.lower(): each for each in followers.follows_of(control, "discord", asked.user_id)}
         before = follows.pop(name.lower(), None)
         if before and (not where or (before.is_direct, before.guild_id) == (wanted.is_direct, wanted.guild_id)):
             followers.keep_only(control, follower_id, list(follows))
+            forgotten.note(stores.home, "discord", asked.user_id, [name])
             return f"You no longer follow {as_text(name)}."
         if not before and len(follows) >= MOST_NAMES:
             return f"You can follow {MOST_NAMES} names at most. `/list` shows them, and `/notify` stops one."
@@ -103,36 +105,37 @@ def notify(asked: Interaction, control: Connection) -> str:
     return answer
 
 
-def list_names(asked: Interaction, control: Connection) -> str:
+def list_names(asked: Interaction, stores: Stores) -> str:
     def places(follow: Follow) -> str:
         server = follow.guild_id and ("here" if follow.guild_id == asked.guild_id else "in a server")
         return ", ".join(filter(None, ["DM" if follow.is_direct else None, server]))
 
-    if not (follows := followers.follows_of(control, "discord", asked.user_id)):
+    if not (follows := followers.follows_of(stores.control, "discord", asked.user_id)):
         return "You follow nobody. `/notify` follows a name."
     # A name has no backtick, and in a code span needs no escapes, which could make the list too long.
     return "\n".join(["**You follow**", *(f"- `{each.name}` ({places(each)})" for each in follows)])
 
 
-def set_channel(asked: Interaction, control: Connection) -> str:
+def set_channel(asked: Interaction, stores: Stores) -> str:
     if not (asked.guild_id and asked.may_manage_channels):
         return "Only those who may manage a server's channels can do that, in that server."
     if asked.data.name == "clearchannel":
-        followers.set_server_channel(control, asked.guild_id, None)
+        followers.set_server_channel(stores.control, asked.guild_id, None)
         return "This server gets no more notices."
     channel_id = asked.option("channel") or (asked.channel.id if asked.channel else asked.channel_id or "")
     if not re.fullmatch(r"[0-9]{1,20}", channel_id):
         return "Name a channel."
-    followers.set_server_channel(control, asked.guild_id, channel_id)
+    followers.set_server_channel(stores.control, asked.guild_id, channel_id)
     return f"This server's notices go to <#{channel_id}>. The bot must be allowed to see it and send messages there."
 
 
-def forget(asked: Interaction, control: Connection) -> str:
-    followers.forget(control, "discord", asked.user_id)
+def forget(asked: Interaction, stores: Stores) -> str:
+    followers.forget(stores.control, "discord", asked.user_id)
+    forgotten.note(stores.home, "discord", asked.user_id, [forgotten.EVERY_NAME])
     return "Your id, the names that you followed and the record of your notices are deleted."
 
 
-ABOUT_FOLLOWERS: dict[str, Callable[[Interaction, Connection], str]] = {
+ABOUT_FOLLOWERS: dict[str, Callable[[Interaction, Stores], str]] = {
     "notify": notify,
     "list": list_names,
     "setchannel": set_channel,

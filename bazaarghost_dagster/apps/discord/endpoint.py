@@ -22,7 +22,7 @@ from bazaarghost_dagster.base.errors import GhostError
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.pipeline.settings import SiteSettings
 from bazaarghost_dagster.platforms.discord import PRIVATE, SUPPRESS_EMBEDS, Discord, DiscordSettings
-from bazaarghost_dagster.stores.control.database import open_control
+from bazaarghost_dagster.stores import open_stores
 from bazaarghost_dagster.stores.search.database import SearchDatabase
 from bazaarghost_dagster.stores.search.failures import Refused
 
@@ -39,8 +39,8 @@ def discord_route(home: Home, ask_search: AskSearch) -> Route:
     settings, site = home.settings(DiscordSettings), home.settings(SiteSettings).public_url
 
     def about_followers(asked: Interaction) -> str:
-        with open_control(home) as control:
-            return commands.ABOUT_FOLLOWERS[asked.data.name](asked, control)
+        with open_stores(home) as stores:
+            return commands.ABOUT_FOLLOWERS[asked.data.name](asked, stores)
 
     async def answer(asked: Interaction) -> str:
         try:

@@ -1,12 +1,12 @@
 """Drain the visitors' inbox. Nothing is believed: a flag prompts our own check, a report awaits the operator."""
 
 import json
+from datetime import datetime
 from typing import Any, Literal, get_args
 
 from bazaarghost_dagster.platforms.push import is_push_address
-from bazaarghost_dagster.stores import Stores
+from bazaarghost_dagster.stores import Stores, forgotten
 from bazaarghost_dagster.stores.control import check_requests, dump, followers, reports, requests, vods
-from bazaarghost_dagster.stores.postgres.connection import Connection
 from bazaarghost_dagster.stores.search.database import open_search_database
 
 _PAGE = 500
@@ -26,7 +26,7 @@ def drain_reports(stores: Stores) -> int:
                 check_requests.add(control, vods.flag(control, stale))
                 for row in inbox:
                     if row["kind"] == "push":
-                        _set_push_follows(control, json.loads(row["suggested_name"]), row["created_at"])
+                        _set_push_follows(stores, json.loads(row["suggested_name"]), row["created_at"])
                     if row["kind"] in get_args(requests.Kind):
                         requests.add(control, row["kind"], row["created_at"], **json.loads(row["suggested_name"]))
                     if field := _REPORTED_FIELDS.get(row["kind"]):
@@ -38,9 +38,13 @@ def drain_reports(stores: Stores) -> int:
     return drained
 
 
-def _set_push_follows(control: Connection, request: dict[str, Any], asked_at: str) -> None:
+def _set_push_follows(stores: Stores, request: dict[str, Any], asked_at: str) -> None:
     """A browser always sends its whole list."""
+    control = stores.control
     if is_push_address(request["address"]):
+        ended = {each.name.lower() for each in followers.follows_of(control, "push", request["address"])}
+        ended -= {name.lower() for name in request["names"]}
+        forgotten.note(stores.home, "push", request["address"], ended, datetime.fromisoformat(asked_at))
         follower_id = followers.enrol(control, "push", request["address"], request["keys"])
         for name in request["names"]:
             followers.follow(

@@ -1,10 +1,11 @@
 """Make a home what a backup holds. All that can fail is done before anything is replaced."""
 
 import shutil
-import uuid
 import zipfile
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
 
@@ -12,8 +13,10 @@ from bazaarghost_dagster.base import processes
 from bazaarghost_dagster.base.errors import AlreadyInUse, BadInput, LakeDamaged, PermanentError
 from bazaarghost_dagster.base.files import sync, write_atomically
 from bazaarghost_dagster.base.home import Home
+from bazaarghost_dagster.base.records import Streamer
 from bazaarghost_dagster.pipeline.publishing.unknown_vods import RESTORED_FACT
 from bazaarghost_dagster.pipeline.upkeep.backup import BACKUP_FORMAT, Manifest, lake_member, open_backup, table_member
+from bazaarghost_dagster.pipeline.upkeep.later_decisions import carrying_over
 from bazaarghost_dagster.stores import Stores, hides, open_stores
 from bazaarghost_dagster.stores.control import (
     dump,
@@ -22,6 +25,7 @@ from bazaarghost_dagster.stores.control import (
     news,
     outbox,
     sent_crops,
+    streamers,
     unpublished,
     vods,
 )
@@ -31,7 +35,6 @@ from bazaarghost_dagster.stores.lake.opening import REPAIR_MARKER, open_lake
 from bazaarghost_dagster.stores.lake.store import READERS_LOCK, Lake
 from bazaarghost_dagster.stores.lake.tables import FORMAT
 from bazaarghost_dagster.stores.partners import (
-    HOME_ID,
     RESTORE_MARKER,
     DatabaseLost,
     WrongDatabase,
@@ -42,13 +45,22 @@ from bazaarghost_dagster.stores.postgres.connection import Connection
 from bazaarghost_dagster.stores.postgres.migrations import migration_files
 
 
-def restore(
-    home: Home, path: Path, make_dagster_tables: Callable[[], None], *, overwrite: bool = False
-) -> tuple[Manifest, Path | None]:
-    """The next publication compares everything, so the search database follows.
+@dataclass(frozen=True)
+class Restoration:
+    manifest: Manifest
+    later_decisions: Counter[str]  # how many of each kind were kept
+    orphan: Path | None  # where the lake was put, if it had lost its database
 
-    Also returns where the lake was put, if it had lost its database.
-    """
+
+def restore(
+    home: Home,
+    path: Path,
+    make_dagster_tables: Callable[[], None],
+    *,
+    overwrite: bool = False,
+    as_backed_up: bool = False,
+) -> Restoration:
+    """The next publication compares everything, so the search database follows."""
     with open_backup(path) as (archive, manifest), processes.exclusively(home):
         if processes.commands(home):
             raise AlreadyInUse(f"{home.path} is in use: `bazaarghost down` stops what is running.")
@@ -62,8 +74,8 @@ def restore(
             make_dagster_tables()
             with _staging_folder(home) as staging, Lake(home, home.folder("lake")).locked(), home.lock(READERS_LOCK):
                 _unpack_lake(archive, manifest, staging / "lake")
-                _replace(stores, archive, manifest, staging)
-    return manifest, orphan
+                kept = _replace(stores, archive, manifest, staging, as_backed_up)
+    return Restoration(manifest, kept, orphan)
 
 
 @contextmanager
@@ -106,18 +118,23 @@ def _unpack_lake(archive: zipfile.ZipFile, manifest: Manifest, folder: Path) -> 
     sync(*folder.rglob("*"), folder)
 
 
-def _replace(stores: Stores, archive: zipfile.ZipFile, manifest: Manifest, staging: Path) -> None:
+def _replace(
+    stores: Stores, archive: zipfile.ZipFile, manifest: Manifest, staging: Path, as_backed_up: bool
+) -> Counter[str]:
     """Only two renames and a commit are left unguarded, and the marker covers those."""
     lake, marker = stores.home.folder("lake"), stores.home.path / RESTORE_MARKER
     with dump.loading(stores.control):
-        _load(stores, archive, manifest)
-        # An older backup's lake is upgraded where it lies, with the backup's own corrections.
+        with carrying_over(stores, manifest, as_backed_up=as_backed_up) as kept:
+            _copy_tables(stores.control, archive, manifest)
+        _start_afresh(stores.control)
+        # An older backup's lake is upgraded where it lies, with the corrections that now hold.
         staged = Stores(Home(staging, stores.home.values), stores.control)
         try:
             staged.lake = open_lake(staged)
             # The earliest backups could be made of a lake that had lost files. One is better than nothing, but no more.
             if lake_has_rows(stores.home):
                 completeness.require_complete(staged)
+            _add_later_streamers(staged)
         except LakeDamaged as error:
             raise BadInput(f"The backup is damaged, so nothing was changed. {error.cause}") from None
         _set_aside(lake, staging / "old", marker)
@@ -126,6 +143,7 @@ def _replace(stores: Stores, archive: zipfile.ZipFile, manifest: Manifest, stagi
     hides.reconcile(stores.home, stores.control)
     (stores.home.path / REPAIR_MARKER).unlink(missing_ok=True)
     marker.unlink()
+    return kept
 
 
 def _set_aside(lake: Path, place: Path, marker: Path) -> None:
@@ -139,28 +157,23 @@ def _set_aside(lake: Path, place: Path, marker: Path) -> None:
         raise PermanentError(f"Cannot move {lake} aside ({error.strerror}), so nothing was changed.") from None
 
 
-def _load(stores: Stores, archive: zipfile.ZipFile, manifest: Manifest) -> None:
-    control = stores.control
-    with _keeping_hidden(stores):
-        _copy_tables(control, archive, manifest)
-    # Whatever was running then is not running here.
+def _start_afresh(control: Connection) -> None:
+    """Whatever was running or waiting to be sent then is not now, and all is published again."""
     for holder in leases.holders(control):
         leases.release(control, holder.lease_id)
     sent_crops.forget_all(control)
     news.note_restored(control, vods.ids_worth_checking(control))
     outbox.drop_pending(control, timedelta(0))
     key_values.note(control, RESTORED_FACT)
-    key_values.note(control, HOME_ID, manifest.home_id or str(uuid.uuid4()))
     unpublished.mark(control, vods.ids_worth_checking(control), urgent=False)
 
 
-@contextmanager
-def _keeping_hidden(stores: Stores) -> Iterator[None]:
-    """Whoever asked to be hidden since the backup was made must not become public again."""
-    earlier = [hides.in_database(stores.control), hides.in_copy(stores.home)]
-    yield
-    for each in earlier:
-        hides.add(stores.control, each)
+def _add_later_streamers(stores: Stores) -> None:
+    """Those whom only a later decision names. The next listing brings their avatars."""
+    known = streamers.find(stores.control)
+    in_lake = stores.lake.streamers.read([each.streamer_id for each in known])
+    later = [each for each in known if each.streamer_id not in in_lake and not each.hidden_at]
+    stores.lake.streamers.replace([Streamer(each.streamer_id, each.login, each.display_name) for each in later])
 
 
 def _copy_tables(control: Connection, archive: zipfile.ZipFile, manifest: Manifest) -> None:

@@ -52,7 +52,9 @@ def _current_url() -> str:
 def _storage_url(home: Home) -> str:
     # The driver is named because SQLAlchemy would choose psycopg 3, which Dagster's notifications do not work with.
     url = sqlalchemy.make_url(database_url(home)).set(drivername="postgresql+psycopg2")
-    return url.update_query_dict({"options": "-csearch_path=dagster"}).render_as_string(hide_password=False)
+    # Dagster stores times without a zone, and reads them as UTC.
+    options = "-csearch_path=dagster -ctimezone=UTC"
+    return url.update_query_dict({"options": options}).render_as_string(hide_password=False)
 
 
 @cache

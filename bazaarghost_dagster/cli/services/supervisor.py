@@ -15,9 +15,11 @@ from bazaarghost_dagster.base import processes
 from bazaarghost_dagster.base.errors import TransientError
 from bazaarghost_dagster.base.files import last_lines
 from bazaarghost_dagster.base.home import Home
+from bazaarghost_dagster.base.wording import duration
 from bazaarghost_dagster.cli.services.addresses import Address
 from bazaarghost_dagster.cli.services.programs import Program, stages
-from bazaarghost_dagster.orchestration.instance import dagster_environment, open_instance
+from bazaarghost_dagster.orchestration.clock import mend_future_times
+from bazaarghost_dagster.orchestration.instance import dagster_environment
 from bazaarghost_dagster.pipeline.health import alerts
 from bazaarghost_dagster.stores.postgres.connection import database_url
 
@@ -25,6 +27,8 @@ _START_SECONDS = 300
 _RESTART_SECONDS = 5
 _ALERT_SECONDS = 30
 _LOG_BYTES = 20_000_000
+# A smaller step back only pauses the daemon for as long.
+_CLOCK_STEP_SECONDS = 30
 
 
 class Supervisor:
@@ -33,6 +37,7 @@ class Supervisor:
         self._database_url = database_url(home)
         self._running: dict[Program, tuple[subprocess.Popen[bytes], float]] = {}
         self._stopping = threading.Event()
+        self._clock_offset = _clock_offset()
 
     def start(self, programs: Sequence[Program]) -> None:
         """Returns once they all accept connections."""
@@ -53,7 +58,7 @@ class Supervisor:
         while True:
             time.sleep(1)
             restarts: list[Callable[[], None]] = [partial(self._keep_up, program) for program in self._running]
-            for duty in (self._keep_postgres_up, *restarts, self._trim_logs):
+            for duty in (self._keep_postgres_up, self._follow_clock, *restarts, self._trim_logs):
                 try:
                     duty()
                 except (TransientError, OSError) as error:
@@ -73,6 +78,15 @@ class Supervisor:
             # The cluster came back on another port, and the programs were told the old one.
             self._database_url = url
             processes.stop(processes.services(self._home))
+
+    def _follow_clock(self) -> None:
+        """The daemon also keeps times in memory, so it must start afresh once the clock is put back."""
+        offset = _clock_offset()
+        if (step := self._clock_offset - offset) > _CLOCK_STEP_SECONDS:
+            self._report(f"The clock was put back by {duration(step)}, so everything is started again.")
+            processes.stop(processes.services(self._home))
+            mend_future_times(self._home, was_put_back=True)
+        self._clock_offset = offset
 
     def _keep_up(self, program: Program) -> None:
         process, started_at = self._running[program]
@@ -110,11 +124,15 @@ class Supervisor:
         return self._home.folder("logs") / f"{program.name}.log"
 
 
+def _clock_offset() -> float:
+    return time.time() - time.monotonic()
+
+
 @contextmanager
 def supervised(home: Home, addresses: Mapping[str, Address], report: Callable[[str], None]) -> Iterator[Supervisor]:
     """Start everything, and stop it when the block ends. Use it inside `processes.exclusively`."""
-    with open_instance(home):
-        supervisor = Supervisor(home, report)
+    supervisor = Supervisor(home, report)
+    mend_future_times(home)
     # Not under the home, whose path may be too long for a socket's.
     with tempfile.TemporaryDirectory(prefix="bazaarghost-") as private_folder:
         try:

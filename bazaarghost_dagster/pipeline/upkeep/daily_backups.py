@@ -28,7 +28,9 @@ def back_up_daily(stores: Stores) -> Path | None:
         raise PermanentError(f"Cannot use {folder} as BAZAARGHOST_BACKUP_FOLDER: {error.strerror}.") from None
     path = folder / f"bazaarghost-{datetime.now(UTC):%Y%m%d-%H%M%S}{_suffix(stores)}"
     back_up(stores, path)
-    for old in sorted(folder.glob(f"*{_suffix(stores)}"))[: -stores.home.settings(UpkeepSettings).backup_keep]:
+    # Those dated later are from before the clock was put back, and must not push out the new one.
+    made = sorted(folder.glob(f"*{_suffix(stores)}"), key=lambda each: (each <= path, each))
+    for old in made[: -stores.home.settings(UpkeepSettings).backup_keep]:
         old.unlink()
     watch_backups(stores)
     return path

@@ -1,4 +1,4 @@
-"""The one write to a table of Dagster's. It has no API that removes the results of a deleted run's asset checks.
+"""Dagster has no API that removes the results of a deleted run's asset checks.
 
 Every publication adds a row for each check, which is thousands a day while streams are live.
 """

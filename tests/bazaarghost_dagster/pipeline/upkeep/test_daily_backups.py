@@ -44,3 +44,11 @@ def test_an_old_or_absent_backup_raises_an_alert_until_the_next(index, folder):
     os.utime(path, (0, time.time() - 2 * 86_400))
     watch_backups(index.stores)
     assert index.incidents() == ["backup_old"]
+
+
+def test_backups_dated_by_a_fast_clock_do_not_push_out_the_new_one(index, folder):
+    index.home.values["BAZAARGHOST_BACKUP_KEEP"] = "1"
+    first = back_up_daily(index.stores)
+    first.rename(first.with_name(f"bazaarghost-9{first.name.removeprefix('bazaarghost-')[1:]}"))
+    newest = back_up_daily(index.stores)
+    assert list(folder.glob("*.zip")) == [newest]

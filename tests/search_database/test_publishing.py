@@ -112,7 +112,7 @@ def test_crops_are_kept_only_for_known_matchups_and_go_with_a_withdrawn_name(pub
     assert [row["has_crop"] for row in visitor.rpc("vod_matchups", {"id": "1"})] == [True, False]
 
 
-def test_trimming_takes_the_oldest_crops_and_shows_in_the_size_at_once(publisher, visitor):
+def test_trimming_takes_the_oldest_crops_and_only_keeping_none_shrinks_their_files(publisher, visitor):
     publish(publisher, vod("new", "Marrow", "Xi", started_at="2026-04-01T00:00:00Z"), vod("old", "Marrow"))
     publish_crops(publisher, crop("new", 100), crop("new", 0), crop("old", 0))
     before = publisher.rpc("search_database_size")
@@ -120,7 +120,9 @@ def test_trimming_takes_the_oldest_crops_and_shows_in_the_size_at_once(publisher
     after = publisher.rpc("search_database_size")
     assert [row["id"] for row in visitor.rpc("matchup_crops", {"ids": "new-0,new-100,old-0"})] == ["new-100"]
     assert (before["crop_bytes"], after["crop_bytes"], after["matchups"]) == (9000, 3000, 3)
-    assert before["database_bytes"] - after["database_bytes"] >= 6000
+    assert after["database_bytes"] > after["disk_bytes"] > after["crop_file_bytes"] >= before["crop_file_bytes"]
+    assert [publisher.rpc("trim_crops", {"keep_bytes": 0}) for _ in range(2)] == [1, 0]
+    assert publisher.rpc("search_database_size")["crop_file_bytes"] < before["crop_file_bytes"]
 
 
 def test_trimming_takes_the_oldest_two_thousand_a_call(publisher, visitor):

@@ -38,3 +38,9 @@ def horizon(control: Connection, room: int) -> datetime | None:
     """
     played_at: datetime | None = scalar(control, query, [room])
     return played_at
+
+
+def forget_newest(control: Connection, room: int) -> set[str]:
+    """Have the newest chunks that fit in `room` bytes sent again. Returns their VODs."""
+    query = "delete from control.sent_crops where played_at > coalesce(%s::timestamptz, '-infinity') returning vod_id"
+    return set(column(control, query, [horizon(control, room)]))

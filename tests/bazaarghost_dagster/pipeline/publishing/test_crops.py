@@ -5,6 +5,9 @@ import pytest
 from bazaarghost_dagster.base.errors import TransientError
 from bazaarghost_dagster.pipeline.availability.sweep import sweep
 from bazaarghost_dagster.pipeline.publishing import moderation
+from bazaarghost_dagster.pipeline.publishing.size_cap import SIZE_KEY, enforce_size_cap
+from bazaarghost_dagster.stores.control import key_values
+from bazaarghost_dagster.stores.search.database import open_search_database
 from tests.support.indexing import seen
 
 BIG = 400_000
@@ -53,14 +56,49 @@ def test_crops_follow_the_setting_and_the_decisions_and_are_sent_once(index, cal
     assert (crops(index), len(index.published())) == ([], 4)
 
 
+def size(index):
+    return index.in_search("select search_database_size()")[0]
+
+
+def cap_with_room_for(index, crop_bytes):
+    """Returns the cap, in bytes."""
+    cap = (size(index)["disk_bytes"] - size(index)["crop_file_bytes"] + 1.4 * crop_bytes) / 0.85
+    index.home.values.update(BAZAARGHOST_PUBLISH_CROPS="true", BAZAARGHOST_SEARCH_CAP_MB=str(cap / 1e6))
+    return cap
+
+
+def test_supabase_is_measured_as_it_measures_itself(index):
+    index.publish()
+    assert key_values.recall(index.control, SIZE_KEY)["database_bytes"] == size(index)["disk_bytes"]
+    with open_search_database(index.home) as search:
+        index.home.values["SUPABASE_URL"] = "http://127.0.0.1:1"
+        enforce_size_cap(index.stores, search)
+    [whole] = index.in_search("select pg_database_size(current_database())")
+    assert key_values.recall(index.control, SIZE_KEY)["database_bytes"] == pytest.approx(whole, rel=0.05)
+
+
+@pytest.mark.parametrize("crop_size", [1650, 2100, 5000])
+def test_when_matchups_need_the_room_the_files_shrink_and_the_newest_crops_come_back_once(index, crop_size):
+    jpeg = random.Random(1).randbytes(crop_size)
+    index.home.values["BAZAARGHOST_PUBLISH_CROPS"] = "true"
+    vods = index.add(*[[seen(10 * place, "Marrow", crop=jpeg) for place in range(150)]] * 6)
+    index.publish()
+    cap = cap_with_room_for(index, 2.2 * 150 * crop_size)
+    assert size(index)["disk_bytes"] > cap
+
+    assert [index.publish().crops_written for _ in range(2)] == [0, 300]
+    assert index.publish(everything=True).crops_written == 0
+    assert set(cropped_vods(index)) == {vod.id for vod in vods[-2:]}
+    assert size(index)["disk_bytes"] < 0.85 * cap
+    assert size(index)["matchups"] == 900
+
+
 def test_near_the_cap_the_oldest_crops_go_for_good_and_every_matchup_stays(index):
     index.publish()
-    [empty] = index.in_search("select (search_database_size() ->> 'database_bytes')::bigint")
-    cap = (empty + 2.8 * BIG) / 0.85
-    index.home.values.update(BAZAARGHOST_PUBLISH_CROPS="true", BAZAARGHOST_SEARCH_CAP_MB=str(cap / 1e6))
-    vods = index.add(*map(big_plate, range(4)))
+    cap_with_room_for(index, 2.7 * BIG)
+    vods = index.add(*map(big_plate, range(3)))
     index.publish()
-    assert cropped_vods(index) == [vod.id for vod in vods[2:]]
+    assert cropped_vods(index) == [vod.id for vod in vods[1:]]
     assert index.incidents() == ["database_near_cap"]
 
     index.add(big_plate(5), days_old=9)
@@ -69,7 +107,7 @@ def test_near_the_cap_the_oldest_crops_go_for_good_and_every_matchup_stays(index
 
     index.home.values["BAZAARGHOST_SEARCH_CAP_MB"] = "0.001"
     index.publish()
-    assert (crops(index), len(index.published())) == ([], 5)
+    assert (crops(index), len(index.published())) == ([], 4)
     index.home.values["BAZAARGHOST_SEARCH_CAP_MB"] = "450"
     index.publish()
     assert index.incidents() == []

@@ -1,14 +1,18 @@
 """Run the operator's own query over the lake and its models."""
 
+import resource
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import duckdb
+import psutil
 
 from bazaarghost_dagster.base.errors import BadInput
 from bazaarghost_dagster.base.leftovers import without_leftovers
+from bazaarghost_dagster.base.wording import size
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.lake.session import Session, path_list
 from bazaarghost_dagster.stores.lake.tables import CROPS
@@ -21,6 +25,7 @@ LIST_TABLES = """
 """
 _READING = (duckdb.StatementType.SELECT, duckdb.StatementType.EXPLAIN)
 _ROWS_PER_FETCH = 1_000
+_PARSING_BYTES = 300_000_000
 
 Values = tuple[Any, ...]
 
@@ -53,7 +58,8 @@ def _session_for(stores: Stores, query: str) -> Iterator[Session]:
         if "crops" in query.lower():
             stores.lake.folder(CROPS).files()  # which verifies them
         try:
-            statements = session.extract_statements(query)
+            with _parsing_memory_limited():
+                statements = session.extract_statements(query)
             if len(statements) != 1 or statements[0].type not in _READING:
                 raise BadInput("Give one query, such as SELECT or DESCRIBE: the lake cannot be changed with SQL.")
             yield session
@@ -61,6 +67,20 @@ def _session_for(stores: Stores, query: str) -> Iterator[Session]:
             raise KeyboardInterrupt from None
         except duckdb.Error as error:
             raise BadInput(_explain(error)) from None
+
+
+@contextmanager
+def _parsing_memory_limited() -> Iterator[None]:
+    """DuckDB's own limit does not cover its parser, to which a few thousand open brackets are gigabytes."""
+    before = soft, hard = resource.getrlimit(resource.RLIMIT_DATA)
+    if sys.platform == "linux" and soft == resource.RLIM_INFINITY:
+        resource.setrlimit(resource.RLIMIT_DATA, (psutil.Process().memory_info().data + _PARSING_BYTES, hard))
+    try:
+        yield
+    except (duckdb.OutOfMemoryException, MemoryError):
+        raise BadInput(f"The query is too long or too deeply nested to read in {size(_PARSING_BYTES)}.") from None
+    finally:
+        resource.setrlimit(resource.RLIMIT_DATA, before)
 
 
 def _without_semicolons(query: str) -> str:

@@ -41,6 +41,14 @@ def test_parquet_keeps_the_types_and_a_failed_query_keeps_the_earlier_file(index
     assert index.run(sql, "describe matchups", "--parquet", path).startswith("Wrote 15 rows")
 
 
+@pytest.mark.parametrize("opening", ["(" * 4000, "- " * 50_000], ids=["brackets", "signs"])
+def test_a_query_that_would_take_gigabytes_to_parse_is_refused(index, opening):
+    with pytest.raises(BadInput, match="too long or too deeply nested"):
+        index.run(sql, f"select {opening}")
+    long = f"select count(*) n from range(9) where range::text in ({', '.join(repr(str(n)) for n in range(9000))})"
+    assert json.loads(index.run(sql, long, "--json")) == [{"n": 9}]
+
+
 def test_mistakes_are_named(index):
     mistakes = {
         "selec 1": 'syntax error at or near "1"|selec',

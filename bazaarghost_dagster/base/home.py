@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -16,6 +17,8 @@ from sfot.text import read_config
 
 Group = TypeVar("Group", bound=SettingsGroup)
 CONFIG_FILE = "config.env"
+# Postgres stops when it has no room for its next 16 MB of log.
+_NO_ROOM_BYTES = 17_000_000
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,9 @@ class Home:
         except OSError as error:
             raise BadInput(f"Cannot use {self.path} as BAZAARGHOST_HOME: {error.strerror}.") from None
         return self.path / name
+
+    def is_disk_full(self) -> bool:
+        return self.path.is_dir() and shutil.disk_usage(self.path).free < _NO_ROOM_BYTES
 
     @contextmanager
     def lock(self, name: str, *, shared: bool = False, wait: bool = True) -> Iterator[None]:

@@ -2,7 +2,6 @@
 
 import importlib
 import os
-import shutil
 import signal
 import sys
 import traceback
@@ -10,9 +9,9 @@ from contextlib import suppress
 
 import click
 
-from bazaarghost_dagster.base.errors import GhostError, is_disk_full
-from bazaarghost_dagster.base.home import Home
-from bazaarghost_dagster.base.processes import registered
+from bazaarghost_dagster.base.errors import BadInput, GhostError, TransientError, is_disk_full
+from bazaarghost_dagster.base.home import CONFIG_FILE, Home
+from bazaarghost_dagster.base.processes import SERVICE_MARK, registered
 from bazaarghost_dagster.cli.homes import home_for
 from sfot.errors import ExitStatus, SfotError
 
@@ -54,8 +53,8 @@ _MODULES = {
 }
 # What `down` stops.
 _LONG_RUNNING = _MODULES.keys() - {"dagster", "db", "doctor", "down", "restore", "search", "site", "status"}
-# With less left, Postgres may have died for want of room without saying so.
-_NO_ROOM_BYTES = 1_000_000
+# These must work whatever the settings are.
+_UNCHECKED = {"doctor", "down"}
 
 
 class _Commands(click.Group):
@@ -78,6 +77,8 @@ def cli(context: click.Context) -> None:
     context.obj = Home.from_environment()
     if {"-h", "--help"}.intersection(sys.argv):
         return
+    if context.invoked_subcommand not in _UNCHECKED and SERVICE_MARK not in os.environ:
+        _check_spelling(context.obj)
     # `down` and service managers send SIGTERM; it should clean up as Ctrl-C does.
     # A shell's background job starts with SIGINT ignored, and Dagster would copy that to SIGTERM.
     for number in (signal.SIGINT, signal.SIGTERM):
@@ -89,6 +90,16 @@ def cli(context: click.Context) -> None:
         context.with_resource(registered(context.obj))
 
 
+def _check_spelling(home: Home) -> None:
+    from bazaarghost_dagster.cli.services.settings_check import stray_keys
+
+    strays = stray_keys(home)
+    if mistakes := [str(key) for key in strays if key.is_mistake]:
+        raise BadInput(f"{' '.join(mistakes)} Rename or delete it, in {CONFIG_FILE} or the environment.")
+    for key in strays:
+        click.echo(f"bazaarghost: {key} It is ignored.", err=True)
+
+
 def main() -> None:
     try:
         sys.exit(cli.main(prog_name="bazaarghost", standalone_mode=False))
@@ -97,6 +108,8 @@ def main() -> None:
         sys.exit(ExitStatus.USAGE)
     except click.ClickException as error:
         _fail(error.format_message(), ExitStatus.USAGE)
+    except TransientError as error:
+        _fail(_on_a_full_disk(error) or str(error), error.exit_status)
     except (GhostError, SfotError) as error:
         _fail(str(error), error.exit_status)
     except (click.Abort, KeyboardInterrupt):
@@ -104,14 +117,20 @@ def main() -> None:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except Exception as error:
-        _fail(_explain(error), ExitStatus.INTERNAL)
+        _fail(_on_a_full_disk(error) or _explain(error), ExitStatus.INTERNAL)
+
+
+def _on_a_full_disk(error: Exception) -> str | None:
+    """Postgres dies for want of room, and then all that is seen is a refused connection."""
+    home = Home.from_environment()
+    if home.is_disk_full():
+        return f"The disk is full. Free some space, and run this again. The home is {home.path}."
+    return f"A disk is full. Free some space, and run this again. {error}" if is_disk_full(error) else None
 
 
 def _explain(error: Exception) -> str:
     """The traceback goes to the home's logs, if there is a home and room in it."""
     home = Home.from_environment()
-    if is_disk_full(error) or (home.path.is_dir() and shutil.disk_usage(home.path).free < _NO_ROOM_BYTES):
-        return f"The disk is full. Free some space, and run this again. The home is {home.path}."
     if isinstance(error, OSError):
         return str(error)
     log, message = home.path / "logs" / "commands.log", f"Unexpected {type(error).__name__}: {str(error)[:300]}"

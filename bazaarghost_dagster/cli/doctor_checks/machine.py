@@ -1,13 +1,10 @@
 """Checks of the settings, and of what this machine has installed."""
 
-import difflib
 import os
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
-
-from pydantic import BaseModel
 
 from bazaarghost_dagster.apps.console.app import check_exposure
 from bazaarghost_dagster.base.errors import BadInput
@@ -17,18 +14,15 @@ from bazaarghost_dagster.base.settings import DatabaseSettings
 from bazaarghost_dagster.base.wording import size
 from bazaarghost_dagster.cli.doctor_checks.findings import Broken, Doubtful, Finding, Skipped, check
 from bazaarghost_dagster.cli.services.addresses import AddressSettings
-from bazaarghost_dagster.cli.services.settings_check import GROUPS, check_settings
+from bazaarghost_dagster.cli.services.settings_check import GROUPS, check_settings, stray_keys
 from bazaarghost_dagster.pipeline.health.disk import disk_shortage, disk_usage
 from bazaarghost_dagster.pipeline.health.kinds import DISK_NEARLY_FULL, kind_of
 from bazaarghost_dagster.pipeline.scanning.runners.selection import diagnose
 from bazaarghost_dagster.pipeline.worker import worker_settings
 from bazaarghost_dagster.stores.postgres.cluster import Cluster
 from sfot.errors import SfotError
-from sfot.settings import Settings, load_settings
+from sfot.settings import load_settings
 from sfot.vision.typeface import find_font
-
-_LIKENESS = 0.9
-_PREFIX = "BAZAARGHOST_"
 
 
 def machine_findings(home: Home) -> Iterator[Finding]:
@@ -54,20 +48,10 @@ def settings_finding(home: Home) -> str:
     return "All are valid."
 
 
-@check("Spelling", "No key is a near miss of a setting.", "A misspelt key is ignored: rename it.")
+@check("Spelling", "Every key of ours is a setting.", "Rename a misspelt key, and delete one that is no longer used.")
 def _spelling(home: Home) -> str:
-    groups: list[type[BaseModel]] = [*GROUPS, Settings]
-    keys = [str(field.validation_alias) for group in groups for field in group.model_fields.values()]
-    # Compared without the long prefix, with which any two keys would look alike.
-    known = {key.removeprefix(_PREFIX): key for key in keys}
-    misses = [
-        f"{key} looks like {known[likeliest]}."
-        for key in sorted(home.values.keys() - known.values())
-        if key.upper().startswith(("BAZAAR", "TWITCH", "SUPABASE", "SFOT", "DISCORD"))
-        for likeliest in difflib.get_close_matches(key.upper().removeprefix(_PREFIX), known, 1, _LIKENESS)
-    ]
-    if misses:
-        raise Doubtful(" ".join(misses))
+    if strays := stray_keys(home):
+        raise (Broken if any(key.is_mistake for key in strays) else Doubtful)(" ".join(map(str, strays)))
     return "No key looks misspelt."
 
 

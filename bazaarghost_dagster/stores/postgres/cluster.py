@@ -161,6 +161,8 @@ class Cluster:
                 )
         finally:
             os.close(descriptor)
+        if finished.returncode and self._home.is_disk_full():
+            raise TransientError(f"Postgres cannot start, because the disk is full: free some of {self._home.path}'s.")
         if finished.returncode:
             advice = self._way_out if self._data.is_dir() else ""
             raise TransientError(f"Postgres did not start. {log_path} ends: {last_lines(log_path, 5)} {advice}")

@@ -9,6 +9,7 @@ from supabase import Client, ClientOptions
 from bazaarghost_dagster.base.errors import GhostError, PermanentError, TransientError
 from bazaarghost_dagster.stores.search.failures import INBOX_FULL, failure
 
+_QUOTA_SPENT = 402
 _PAUSED_PROJECT = 540
 
 
@@ -51,6 +52,11 @@ class HostedDatabase:
         code, reason = _postgrest_error(response)
         if status in (401, 403):
             return PermanentError(f"Supabase refused {self._key_setting}: copy it again from the project's API keys.")
+        if status == _QUOTA_SPENT:
+            return TransientError(
+                "The Supabase project is over its plan's quota (HTTP 402): its dashboard's usage page says which. "
+                "Free some space, wait for the next billing period, or upgrade the plan."
+            )
         if status == _PAUSED_PROJECT:
             return TransientError("The Supabase project is paused: restore it from its dashboard.")
         if code and (status not in (429, 502, 503, 504) or code == INBOX_FULL):

@@ -1,11 +1,14 @@
 """Each of these ends in one line and a documented status, and stores nothing."""
 
 import os
+import shutil
+import sys
 
 import pytest
 
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.base.ports import free_port, listen
+from bazaarghost_dagster.cli.main import main
 from tests.support.pipeline import command
 
 
@@ -61,6 +64,18 @@ def test_an_unreachable_postgres_is_named_without_its_password(new_home):
     line = refusal(new_home, "streamers", "list", status=4)
     assert "Cannot reach Postgres" in line
     assert "hunter2" not in line
+
+
+def test_a_postgres_that_died_on_a_full_disk_is_put_down_to_the_disk(new_home, monkeypatch, capsys):
+    usage = shutil.disk_usage(new_home.folder("."))
+    monkeypatch.setattr(shutil, "disk_usage", lambda path: usage._replace(free=9_000_000))
+    monkeypatch.setattr("signal.signal", lambda *arguments: None)
+    monkeypatch.setattr(sys, "argv", ["bazaarghost", "status"])
+    monkeypatch.setenv("BAZAARGHOST_HOME", str(new_home.path))
+    monkeypatch.setenv("BAZAARGHOST_DATABASE_URL", f"postgresql://127.0.0.1:{free_port()}/db")
+    with pytest.raises(SystemExit, match="4"):
+        main()
+    assert capsys.readouterr().err.startswith("bazaarghost: The disk is full.")
 
 
 def test_a_missing_tesseract(new_home, vod_folder):

@@ -88,13 +88,14 @@ def test_a_missing_function_asks_for_the_migrations(project, home, tmp_path):
     [
         (502, "<html>Bad gateway</html>", TransientError, "HTTP 502"),
         (429, {"code": "rate", "message": "slow down"}, TransientError, "HTTP 429"),
+        (402, {"message": "Service for this project is restricted"}, TransientError, "over its plan's quota"),
         (540, "paused", TransientError, "paused"),
         (500, {"code": "57014", "message": f"timeout for {SECRET_KEY}"}, TransientError, "timeout"),
         (405, {"code": "25006", "message": "read-only transaction"}, PermanentError, "size limit"),
         (200, "<html>A dashboard</html>", PermanentError, "SUPABASE_URL"),
         (404, "Not found", PermanentError, "SUPABASE_URL"),
     ],
-    ids=["gateway", "rate limit", "paused", "statement timeout", "over quota", "a web page", "wrong path"],
+    ids=["gateway", "rate limit", "quota", "paused", "statement timeout", "read-only", "a web page", "wrong path"],
 )
 def test_what_a_failure_means(gateway, tmp_path, status, body, error, words):
     gateway.reply = (

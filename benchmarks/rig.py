@@ -19,6 +19,7 @@ from bazaarghost_dagster.base.ports import free_port
 from bazaarghost_dagster.demo.double import Channel, TwitchDouble
 from bazaarghost_dagster.pipeline.catalog import vetting
 from bazaarghost_dagster.stores import open_stores
+from bazaarghost_dagster.stores.control import streamers
 from bazaarghost_dagster.stores.control.database import open_control, scalar
 
 _COMMAND = [sys.executable, "-m", "bazaarghost_dagster"]
@@ -54,7 +55,7 @@ class Rig:
     def vet(self, channels: list[Channel]) -> None:
         with open_stores(self.home) as stores:
             for streamer in vetting.resolve(stores, [channel.login for channel in channels]).values():
-                vetting.vet(stores.control, streamer.streamer_id)
+                streamers.vet(stores.control, streamer.streamer_id)
 
     def ask(self, query: str) -> Any:
         with open_control(self.home) as control:

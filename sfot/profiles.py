@@ -1,7 +1,7 @@
 """Where to look and how sure to be, for one streamer's layout. This module imports nothing heavy."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from datetime import UTC, date, datetime
 from pathlib import Path
@@ -54,12 +54,39 @@ class Profile:
 
     def at(self, recorded_at: datetime | None) -> Self:
         """The profile for the period and the HUD of that day; an unknown day counts as today."""
-        day = (recorded_at or datetime.now(UTC)).date().isoformat()
-        for period in reversed(self.periods):
-            if (period.get("from") or day) <= day <= (period.get("to") or day):
-                return self.from_json(period["profile"]).at(recorded_at)
+        if period := period_on(self.periods, utc_day(recorded_at or datetime.now(UTC))):
+            return self.from_json(period["profile"]).at(recorded_at)
         old = recorded_at is not None and recorded_at.date() < HUD_CHANGED
         return replace(self, **self.hud.get(OLD_HUD if old else CURRENT_HUD, {}), hud={}, periods=())
+
+    def emblem_folders(self) -> list[str]:
+        """Those of every HUD and period."""
+        own = [self.emblems, *(changes.get("emblems") for changes in self.hud.values())]
+        dated = [folder for period in self.periods for folder in self.from_json(period["profile"]).emblem_folders()]
+        return list(dict.fromkeys(filter(None, own + dated)))
+
+
+def utc_day(moment: datetime) -> date:
+    return (moment.astimezone(UTC) if moment.tzinfo else moment).date()
+
+
+def days_of(period: Mapping[str, Any]) -> tuple[date, date]:
+    """Its first and last day. An open end reaches as far as dates do."""
+    first, last = period.get("from"), period.get("to")
+    return date.fromisoformat(first) if first else date.min, date.fromisoformat(last) if last else date.max
+
+
+def period_on(periods: Iterable[Mapping[str, Any]], day: date) -> Mapping[str, Any] | None:
+    """The narrowest that holds the day. Of two as narrow, the one that begins later."""
+    holding = {(first, last): each for each in periods for first, last in [days_of(each)] if first <= day <= last}
+    return holding[min(holding, key=lambda days: (days[1] - days[0], day - days[0]))] if holding else None
+
+
+def in_force(profile: Mapping[str, Any] | None, day: date) -> dict[str, Any]:
+    """The part of a profile's JSON that videos of that day are read with."""
+    undated = dict(profile or {})
+    period = period_on(undated.pop("periods", []), day)
+    return dict(period["profile"]) if period else undated
 
 
 def read_profile(path: Path) -> dict[str, Any]:

@@ -61,7 +61,7 @@ def _index(home: Home) -> list[str]:
     from bazaarghost_dagster.demo.stage import FOLLOWED, FOLLOWER, VETTED
     from bazaarghost_dagster.orchestration import jobs
     from bazaarghost_dagster.pipeline.catalog import vetting
-    from bazaarghost_dagster.stores.control import chunks, followers
+    from bazaarghost_dagster.stores.control import chunks, followers, streamers
     from bazaarghost_dagster.stores.lake.public import searchable_names
     from bazaarghost_dagster.stores.lake.warehouse import open_warehouse
 
@@ -70,7 +70,7 @@ def _index(home: Home) -> list[str]:
         control = pipeline.stores.control
         pipeline.run(jobs.DISCOVER)
         for login in VETTED:
-            vetting.vet(control, vetting.known_streamer(control, login).streamer_id)
+            streamers.vet(control, vetting.known_streamer(control, login).streamer_id)
         followers.follow(control, followers.enrol(control, "discord", FOLLOWER), followers.Follow(FOLLOWED, True, None))
         pipeline.run(jobs.CATALOG)
         scan_and_publish(pipeline, [chunk.chunk_key for chunk in chunks.select(control, chunks.Selection())])

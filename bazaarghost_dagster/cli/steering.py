@@ -3,6 +3,7 @@
 import json
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +12,9 @@ import click
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.base.wording import counted
 from bazaarghost_dagster.cli.output import DATE, plain, print_json
-from bazaarghost_dagster.pipeline.catalog import profiles
+from bazaarghost_dagster.pipeline.catalog import new_profile, profiles
 from bazaarghost_dagster.pipeline.catalog.vetting import known_streamer
+from bazaarghost_dagster.stores import open_stores
 from bazaarghost_dagster.stores.control import steering, streamers
 from bazaarghost_dagster.stores.control.database import open_control
 from sfot.profiles import read_profile
@@ -81,36 +83,50 @@ def set_steering(
 
 @click.command()
 @click.argument("channel")
-@click.option("--set", "file", type=click.Path(dir_okay=False, path_type=Path), help="Store this profile.")
+@click.option("--set", "file", type=click.Path(dir_okay=False, path_type=Path), help="Store this new profile.")
 @click.option("--edit", is_flag=True, help="Open all of it in your editor.")
 @click.option("--clear", is_flag=True, help="Remove all of it, or the period of --from and --to.")
 @click.option("--from", "first", type=DATE, metavar="YYYY-MM-DD", help="Only for videos begun on or after this day.")
 @click.option("--to", "last", type=DATE, metavar="YYYY-MM-DD", help="Only for videos begun on or before this day.")
+@click.option("--yes", is_flag=True, help="Let --clear remove every period without asking.")
 @click.pass_obj
 def profile(
-    home: Home, channel: str, file: Path | None, edit: bool, clear: bool, first: datetime | None, last: datetime | None
+    home: Home,
+    channel: str,
+    file: Path | None,
+    edit: bool,
+    clear: bool,
+    first: datetime | None,
+    last: datetime | None,
+    yes: bool,
 ) -> None:
-    """Show a streamer's stored profile as JSON, or change it."""
+    """Show a streamer's stored profile as JSON, or change it.
+
+    For a streamer who has been scanned, --set without days starts a dated period, and older videos keep their profile.
+    """
     days = first and first.date(), last and last.date()
     if bool(file) + edit + clear > 1 or (any(days) and not (file or clear)):
         raise click.UsageError("Give one of --set, --edit and --clear. --from and --to go with --set or --clear.")
-    with open_control(home) as control:
-        streamer = known_streamer(control, channel)
-        wanted = stored = streamers.profile_of(control, streamer.streamer_id)
-        if file:
-            wanted = profiles.with_profile(stored, read_profile(file), *days)
-            if "periods" in wanted and not any(days):
-                click.echo("Its periods, below, still hold for their own days.", err=True)
+    with open_stores(home) as stores:
+        streamer = known_streamer(stores.control, channel)
+        save = partial(profiles.store, stores.control, streamer.streamer_id)
+        stored = streamers.profile_of(stores.control, streamer.streamer_id)
+        if file and any(days):
+            save(profiles.with_profile(stored, profiles.usable(read_profile(file)), *days))
+        elif file and (dating := new_profile.adopt(stores, streamer, read_profile(file))):
+            click.echo(dating, err=True)
+        elif clear and any(days):
+            save(profiles.without_period(stored, *days))
         elif clear:
-            wanted = profiles.without_period(stored, *days) if any(days) else {}
+            if (periods := stored.get("periods")) and not yes:
+                click.confirm(f"Remove {counted(len(periods), 'period')} too?", abort=True, err=True)
+            save({})
         elif edit and (text := click.edit(json.dumps(stored, indent=2), extension=".json")) is not None:
-            wanted = _edited(text)
-        if wanted != stored:
-            streamers.set_profile(control, streamer.streamer_id, wanted)
-            click.echo(
-                f"Stored. `bazaarghost rescan --streamer {streamer.login}` applies it to what is scanned.", err=True
-            )
-    print_json(wanted)
+            save(_edited(text))
+        now_stored = streamers.profile_of(stores.control, streamer.streamer_id)
+    if now_stored != stored:
+        click.echo(f"Stored. `bazaarghost rescan --streamer {streamer.login}` applies it to what is scanned.", err=True)
+    print_json(now_stored)
 
 
 def _edited(text: str) -> dict[str, Any]:

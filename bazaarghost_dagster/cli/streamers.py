@@ -3,7 +3,6 @@ import os
 import shlex
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 import click
 
@@ -12,13 +11,14 @@ from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.base.wording import counted
 from bazaarghost_dagster.cli import steering
 from bazaarghost_dagster.cli.output import clock, plain, print_json, print_table
-from bazaarghost_dagster.pipeline.catalog import vetting, youtube
+from bazaarghost_dagster.pipeline.catalog import profiles, vetting, youtube
+from bazaarghost_dagster.pipeline.catalog.channel_columns import as_channel
 from bazaarghost_dagster.pipeline.catalog.channel_lists import ChannelList, read_channels
-from bazaarghost_dagster.pipeline.catalog.preview import DEFAULT_MINUTES, make_preview, saved_preview
+from bazaarghost_dagster.pipeline.catalog.preview import DEFAULT_MINUTES, make_preview
+from bazaarghost_dagster.pipeline.catalog.profiles import Json
 from bazaarghost_dagster.pipeline.catalog.skipping import allow as allow_skipping
 from bazaarghost_dagster.platforms.twitch.links import parse_channel
 from bazaarghost_dagster.stores import Stores, open_stores
-from bazaarghost_dagster.stores.control import youtube_channels
 from bazaarghost_dagster.stores.control.streamers import StreamerState, find, hidden_ids
 from bazaarghost_dagster.stores.control.streamers import unvet as store_unvetted
 from sfot.profiles import read_profile
@@ -94,44 +94,38 @@ def vet(
 ) -> None:
     """Approve streamers, so that their VODs are scanned.
 
-    Each of CHANNELS is a Twitch login or channel URL, a file of them, or a YouTube handle, channel URL or playlist.
+    Each of CHANNELS is a Twitch login or channel URL, a YouTube handle, channel URL or playlist, or a file of those.
+    For a streamer who has been scanned, a new profile starts a dated period, and older videos keep theirs.
     """
     if not channels and not files:
         raise click.UsageError("Name a channel, or a file of them.")
     if profile and no_profile:
         raise click.UsageError("Give --profile or --no-profile, not both.")
-    on_youtube = _on_youtube(home, channels)
-    lists = [
-        *(_listed(text, column) for text in channels if text not in on_youtube),
-        *(read_channels(path, column) for path in files),
-    ]
-    logins = list(dict.fromkeys(login for each in lists for login in each.logins))
+    lists = [*(_listed(text, column) for text in channels), *(read_channels(path, column) for path in files)]
+    named = list(dict.fromkeys(text for each in lists for text in each.channels))
     ids = list(dict.fromkeys(streamer_id for each in lists for streamer_id in each.ids))
-    given = {} if no_profile else read_profile(profile) if profile else None
+    given = {} if no_profile else profiles.usable(read_profile(profile)) if profile else None
     for note in (note for each in lists for note in each.skipped):
         click.echo(note)
     with open_stores(home) as stores:
         for each in lists:
             vetting.check_ids(stores, each.ids)
-        failures = []
-        for text, url in on_youtube.items():
+        logins = list(filter(None, map(vetting.twitch_login, named)))
+        found = vetting.look_up(stores, logins, ids) if dry_run else vetting.resolve(stores, logins, ids).values()
+        id_of, login_of = {x.login: x.streamer_id for x in found}, {x.streamer_id: x.login for x in found}
+        on_twitch = dict.fromkeys([*(id_of.get(login, "") for login in logins), *ids])
+        for streamer_id in filter(login_of.__contains__, on_twitch):
+            _vet(stores, streamer_id, login_of[streamer_id], None, given, dry_run=dry_run)
+        failures, missing = list[GhostError](), []
+        for text in (text for text in named if vetting.twitch_login(text) not in id_of):
+            if not (url := vetting.youtube_link(text)):
+                missing.append(text)
+                continue
             try:
                 _vet_on_youtube(stores, text, url, given, dry_run=dry_run)
             except GhostError as error:
                 failures.append(error)
-        found = vetting.look_up(stores, logins, ids) if dry_run else vetting.resolve(stores, logins, ids).values()
-        id_of = {each.login: each.streamer_id for each in found}
-        login_of, hidden = {each.streamer_id: each.login for each in found}, hidden_ids(stores.control)
-        for streamer_id in filter(login_of.__contains__, dict.fromkeys([*(id_of.get(x, "") for x in logins), *ids])):
-            if streamer_id in hidden:
-                click.echo(f"Skipped {login_of[streamer_id]}, who asked to be hidden.")
-            elif dry_run:
-                click.echo(f"Would vet {login_of[streamer_id]}.")
-            else:
-                chosen = given if given is not None else _proposed(home, find(stores.control, ids=[streamer_id])[0])
-                vetting.vet(stores.control, streamer_id, chosen)
-                click.echo(f"Vetted {login_of[streamer_id]}{' with a new profile' if chosen else ''}.")
-        if missing := [x for x in logins if x not in id_of] + [f"id {x}" for x in ids if x not in login_of]:
+        if missing := missing + [f"id {x}" for x in ids if x not in login_of]:
             failures.insert(0, vetting.unknown_channels(stores, missing))
     if failures:
         raise error_for_status(failures[0].exit_status, " ".join(map(str, failures)))
@@ -161,38 +155,27 @@ def skipping(home: Home, channel: str, setting: str) -> None:
     click.echo(f"Skipping is {setting} for {streamer.login}.{rescans}")
 
 
-def _on_youtube(home: Home, channels: tuple[str, ...]) -> dict[str, str]:
-    """The list that each of those on YouTube names."""
-    if not (candidates := list(filter(vetting.youtube_link, channels))):
-        return {}
-    with open_stores(home) as stores:
-        return {text: url for text in candidates if (url := vetting.youtube_list_meant(stores, text))}
-
-
-def _vet_on_youtube(stores: Stores, text: str, url: str, profile: dict[str, Any] | None, *, dry_run: bool) -> None:
-    found = vetting.find_on_youtube(stores, text, url)
-    name, streamer_id = plain(found.channel_name), youtube.as_streamer(found).streamer_id
+def _vet(stores: Stores, streamer_id: str, name: str, url: str | None, profile: Json | None, *, dry_run: bool) -> None:
     if streamer_id in hidden_ids(stores.control):
         click.echo(f"Skipped {name}, who asked to be hidden.")
     elif dry_run:
-        click.echo(f"Would vet {name} on YouTube.")
+        click.echo(f"Would vet {name}.")
     else:
-        [streamer] = find(stores.control, ids=[youtube.store_channel(stores, found)])
-        with stores.control.transaction():
-            vetting.vet(stores.control, streamer_id, _proposed(stores.home, streamer) if profile is None else profile)
-            youtube_channels.follow(stores.control, streamer_id, youtube.lasting(url, found))
-        click.echo(f"Vetted {name} on YouTube. `bazaarghost streamers set {streamer_id} --titles` chooses its videos.")
+        told = vetting.approve(stores, find(stores.control, ids=[streamer_id])[0], url, profile)
+        titles = f" `bazaarghost streamers set {streamer_id} --titles` chooses its videos." if url else ""
+        click.echo(plain(told + titles))
+
+
+def _vet_on_youtube(stores: Stores, text: str, url: str, profile: Json | None, *, dry_run: bool) -> None:
+    found = vetting.find_on_youtube(stores, text, url)
+    streamer_id = youtube.as_streamer(found).streamer_id if dry_run else youtube.store_channel(stores, found)
+    name = f"{plain(found.channel_name)} on YouTube"
+    _vet(stores, streamer_id, name, youtube.lasting(url, found), profile, dry_run=dry_run)
 
 
 def _listed(text: str, column: str | None) -> ChannelList:
     is_file = os.path.isfile(text)  # noqa: PTH113 (never raises)
-    return read_channels(Path(text), column) if is_file else ChannelList([parse_channel(text)])
-
-
-def _proposed(home: Home, streamer: StreamerState) -> dict[str, Any] | None:
-    """A preview older than the last vetting has been decided on."""
-    seen = saved_preview(home, streamer.streamer_id, after=streamer.vetted_at)
-    return seen.profile if seen else None
+    return read_channels(Path(text), column) if is_file else ChannelList([as_channel(text) or parse_channel(text)])
 
 
 def _cells(row: StreamerState) -> list[object]:

@@ -1,6 +1,8 @@
 import json
 import subprocess
 import sys
+from datetime import UTC, datetime
+from itertools import permutations
 
 import pytest
 
@@ -41,6 +43,15 @@ def test_refuses_bad_content(content, complaint):
     with pytest.raises(SfotError, match=complaint) as raised:
         Profile.from_json(content)
     assert raised.value.kind is ErrorKind.USAGE
+
+
+def test_the_narrower_period_wins_in_any_order():
+    days = [("2026-01-01", None), ("2026-03-01", None), ("2026-02-01", "2026-04-30"), ("2026-04-01", "2026-04-02")]
+    periods = [{"from": a, "to": b, "profile": {"scale": 2 + place / 4}} for place, (a, b) in enumerate(days)]
+    for order in permutations(periods):
+        profile = Profile.from_json({"periods": list(order)})
+        scales = [profile.at(datetime(2026, month, 1, tzinfo=UTC)).scale for month in (1, 3, 4, 5)]
+        assert scales == [2, 2.5, 2.75, 2.25]
 
 
 def test_names_a_file_that_cannot_be_used(tmp_path):

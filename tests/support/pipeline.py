@@ -53,7 +53,7 @@ def published_matchups(home, vod_id):
 
 def vet(stores, *channels):
     for streamer in vetting.resolve(stores, [channel.login for channel in channels]).values():
-        vetting.vet(stores.control, streamer.streamer_id)
+        streamers.vet(stores.control, streamer.streamer_id)
 
 
 def catalog(stores):

@@ -47,9 +47,8 @@ def find(stores: Stores, fields: Fields) -> Notice:
 def vet(stores: Stores, fields: Fields) -> Notice:
     streamer = vetting.known_streamer(stores.control, fields["streamer"])
     preview = saved_preview(stores.home, streamer.streamer_id)
-    profile = {} if fields["profile"] == "built-in" else preview.profile if preview else None
-    vetting.vet(stores.control, streamer.streamer_id, profile)
-    return Notice(f"{streamer.display_name} is vetted{', with the profile of the preview' if profile else ''}.")
+    chosen = {"built-in": {}, "previewed": preview.profile if preview else None}.get(fields["profile"])
+    return Notice(vetting.approve(stores, streamer, profile=chosen))
 
 
 def unvet(stores: Stores, fields: Fields) -> Notice:

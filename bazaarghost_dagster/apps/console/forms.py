@@ -32,6 +32,7 @@ class Notice:
     is_error: bool = False
     page: str | None = None  # where to show it, if not on the page that held the form
     is_fleeting: bool = False  # the page itself tells the rest, so this goes when that next changes
+    refused: Mapping[str, str] | None = None  # the fields of a form that was refused, so that it can be filled in again
 
 
 Fields = Mapping[str, str]  # one that the form left out reads as empty
@@ -66,19 +67,20 @@ class Forms:
             # A double click sends one page's form twice, and both get the first one's answer.
             identity = f"{path} {dict(fields)}" if fields["page_id"] else secrets.token_hex()
             if identity not in self._submissions:
-                self._submissions[identity] = asyncio.ensure_future(run_in_threadpool(self._act, action, fields))
+                self._submissions[identity] = asyncio.ensure_future(run_in_threadpool(self._act, path, action, fields))
                 asyncio.get_running_loop().call_later(_DOUBLE_CLICK_SECONDS, self._submissions.pop, identity)
             notice = await asyncio.shield(self._submissions[identity])
             return self._redirect(notice.page or fields["back"], notice)
 
         return Route(path, submit, methods=["POST"])
 
-    def _act(self, action: Action, fields: Mapping[str, str]) -> Notice:
+    def _act(self, path: str, action: Action, fields: Mapping[str, str]) -> Notice:
         try:
             with open_stores(self._home) as stores:
                 return action(stores, fields)
         except (GhostError, SfotError) as error:
-            return Notice(str(error), is_error=True)
+            typed = {name: value for name, value in fields.items() if name not in ("token", "page_id", "back")}
+            return Notice(str(error), is_error=True, refused=typed | {"action": path})
 
     def _redirect(self, page: str, notice: Notice) -> Response:
         key = secrets.token_hex(8)

@@ -40,12 +40,13 @@ from bazaarghost_dagster.stores.control import (
     requests,
     steering,
     streamers,
+    vods,
     youtube_channels,
 )
 from bazaarghost_dagster.stores.lake.plates import Plate, latest_plates, plates_by_id
 from sfot.errors import SfotError
 from sfot.media.address import parse_source
-from sfot.records import profile_digest
+from sfot.profiles import in_force
 
 PAGE_SIZE = 50
 _STREAMERS_WITH_PLATES = 6
@@ -145,7 +146,8 @@ def _streamer(previews: Previews, stores: Stores, request: Request) -> Values:
     # Asked before the result is read, so that a preview which ends in between is not missed.
     is_previewing = streamer_id in previews.under_way
     preview = saved_preview(stores.home, streamer_id)
-    sheet, proposed_digest = _sheet_of(preview), profile_digest(preview.profile) if preview else None
+    sheet, stored = _sheet_of(preview), streamers.profile_of(control, streamer_id)
+    profile_today = in_force(stored, datetime.now(UTC).date())
     return {
         "streamer": streamer,
         "health": next(iter(ops_views.streamer_health(control, streamer_id)), None),
@@ -154,14 +156,16 @@ def _streamer(previews: Previews, stores: Stores, request: Request) -> Values:
         "default_max_age": steering.default_max_age(control),
         "default_titles": steering.DEFAULT_TITLE_FILTER,
         "lists": [url for each in youtube_channels.followed(control, [streamer_id]) for url in each.urls],
-        "periods": (profile := streamers.profile_of(control, streamer_id)).pop("periods", []),
-        "profile": profile,
+        "periods": stored.pop("periods", []),
+        "profile": stored,
+        "profile_today": profile_today,
+        "is_scanned": bool(vods.scanned_ids(control, streamer_ids=[streamer_id])),
         "is_skipping_off": no_skipping.is_off(control, streamer_id),
         "chart": day_chart(ops_views.matchups_per_day(control, streamer_id), {"matchups": "Matchups"}, stacked=True),
         "plates": latest_plates(stores, ops_views.latest_vods_with_matchups(control, streamer_id), 12),
         "preview": preview,
         "previewed_at": sheet and datetime.fromtimestamp(sheet.stat().st_mtime, UTC),
-        "has_new_profile": proposed_digest and not ops_views.has_profile(control, streamer_id, proposed_digest),
+        "has_new_profile": preview and preview.profile and preview.profile != profile_today,
         "is_previewing": is_previewing,
         "preview_failure": previews.failures.get(streamer_id),
     }

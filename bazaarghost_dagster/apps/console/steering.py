@@ -2,10 +2,11 @@
 
 import re
 from datetime import date
+from functools import partial
 
 from bazaarghost_dagster.apps.console.forms import Fields, Notice
 from bazaarghost_dagster.base.errors import BadInput
-from bazaarghost_dagster.pipeline.catalog import profiles
+from bazaarghost_dagster.pipeline.catalog import new_profile, profiles
 from bazaarghost_dagster.pipeline.catalog.vetting import known_streamer
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import steering, streamers
@@ -36,20 +37,26 @@ def steer(stores: Stores, fields: Fields) -> Notice:
 
 
 def save_profile(stores: Stores, fields: Fields) -> Notice:
-    """`was_from` and `was_to` name the period that is being changed or cleared, if it is one."""
-    streamer_id = known_streamer(stores.control, fields["streamer"]).streamer_id
-    profile = streamers.profile_of(stores.control, streamer_id)
+    """Take a new profile, or change a stored part: the undated one, or the period that `was_from` and `was_to` name."""
+    streamer = known_streamer(stores.control, fields["streamer"])
+    stored, dating = streamers.profile_of(stores.control, streamer.streamer_id), ""
+    typed = {} if fields["clear"] else profiles.parsed(fields["profile"])
     if any(old_days := (_day(fields["was_from"]), _day(fields["was_to"]))):
-        profile = profiles.without_period(profile, *old_days)
+        stored = profiles.without_period(stored, *old_days)
     days = _day(fields["from"]), _day(fields["to"])
-    if not fields["clear"]:
-        if "for_period" in fields and not any(days):
-            raise BadInput("A period needs a first day, a last day or both.")
-        profile = profiles.with_profile(profile, profiles.parsed(fields["profile"]), *days)
-    elif not any(old_days):
-        profile = profiles.with_profile(profile, {})
-    streamers.set_profile(stores.control, streamer_id, profile)
-    return Notice(f"{'Cleared' if fields['clear'] else 'Saved'}. “Rescan outdated” applies it to what is scanned.")
+    save = partial(profiles.store, stores.control, streamer.streamer_id)
+    if fields["clear"]:
+        save(stored if any(old_days) else profiles.with_profile(stored, {}))
+    elif fields["part"] == "period" and not any(days):
+        raise BadInput("A period needs a first day, a last day or both.")
+    elif any(days) and profiles.has_period(stored, *days):
+        raise BadInput("Another period has exactly those days. Change that one, or delete it first.")
+    elif any(days) or fields["part"] == "undated":
+        save(profiles.with_profile(stored, typed, *days))
+    else:
+        dating = new_profile.adopt(stores, streamer, typed)
+    done = dating or ("Cleared." if fields["clear"] else "Saved.")
+    return Notice(f"{done} “Rescan outdated” applies it to what is scanned.")
 
 
 def _number(text: str, least: int, most: int) -> int | None:

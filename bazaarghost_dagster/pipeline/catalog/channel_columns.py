@@ -1,24 +1,27 @@
-"""Tell which column of a table names its Twitch channels. A wrong guess would vet strangers. Pure rules."""
+"""Tell which column of a table names its channels. A wrong guess would vet strangers. Pure rules."""
 
 import re
 from dataclasses import dataclass
 
-from bazaarghost_dagster.base.errors import BadInput
-from bazaarghost_dagster.platforms.twitch.links import parse_channel
+from bazaarghost_dagster.pipeline.catalog.vetting import twitch_login, youtube_link
 
 _WHO = "(channel|streamer|user|broadcaster|creator|account)"
 _ID = f"(twitch)?{_WHO}?id"
 _LINK = f"(twitch)?{_WHO}?(url|link)s?"
+_YOUTUBE = f"(youtube|yt){_WHO}?(handle|url|link|id|playlist)?s?"
 _PERSON = "(streamer|broadcaster|creator)(name)?s?"
 # Headings over logins, the surest first. A streamer's name is often not their login.
 _NAMES = (
     f"(twitch)?{_WHO}?login(name)?s?",
     f"twitch({_WHO}?(name|handle|id)?|tv)s?|{_LINK}",
+    _YOUTUBE,
     "(user(name)?|handle|(channel|account)(name)?)s?",
     _PERSON,
     "(display)?names?",
     _ID,
 )
+_ON_YOUTUBE = 2 + _NAMES.index(_YOUTUBE)
+_ABOUT_YOUTUBE = re.compile(r"(?i:youtube\.com/|youtu\.be/|^(youtube|yt)$)|^(yt-)?UC[\w-]{22}$")
 _SWITCH = "(processing)?enabled|vetted|approved"
 _OTHERS = "language|followers|viewers|notes"
 # Ids with smaller numbers among them count the rows of somebody's table, and are not Twitch's.
@@ -41,16 +44,30 @@ class Column:
         if self.holds_ids:
             return None if any(cell.isdecimal() and int(cell) < _SMALLEST_ID for cell in self.cells) else 0
         named = next((place for place, names in enumerate(_NAMES, 2) if _is(names, self.heading)), None)
-        if named and sum(map(is_link, self.cells)) > (0 if _is(_LINK, self.heading) else len(self.cells) / 2):
+        links = list(filter(is_link, self.cells))
+        # Beside a column of Twitch logins, these are the same people's second channels.
+        if named and links and all(map(youtube_link, links)):
+            return _ON_YOUTUBE
+        if _is(_YOUTUBE, self.heading) and not any(self.cells):
+            return None
+        if named and len(links) > (0 if _is(_LINK, self.heading) else len(self.cells) / 2):
             return 1
         # Under another heading, links could be to anyone.
-        if 2 * sum(map(is_link, self.cells)) > len(self.cells):
+        if 2 * len(links) > len(self.cells):
             return 2 + _NAMES.index(_PERSON)
         return None if _is(f"{_ID}|{_LINK}", self.heading) and not any(map(is_channel, self.cells)) else named
 
     @property
     def channels(self) -> tuple[str, ...]:
-        return tuple(parse_channel(cell) if is_channel(cell) else cell for cell in self.cells)
+        return tuple(twitch_login(cell) or as_channel(cell) or cell for cell in self.cells)
+
+    @property
+    def is_about_twitch(self) -> bool:
+        return "twitch" in self.heading.lower() or _is(_NAMES[0], self.heading)
+
+    @property
+    def is_about_youtube(self) -> bool:
+        return _is(_YOUTUBE, self.heading)
 
 
 def choose(columns: list[Column], wanted: str | None) -> Column:
@@ -82,11 +99,20 @@ def is_heading(cell: str, wanted: str | None) -> bool:
     return is_wanted or _is("|".join([_ID, _LINK, *_NAMES, _SWITCH, _OTHERS]), cell)
 
 
+def as_channel(cell: str) -> str | None:
+    """A Twitch login or a YouTube link, in its usual spelling. A bare `@name` stays, as it could be either."""
+    if login := twitch_login(cell):
+        return f"@{login}" if youtube_link(cell) else login
+    return youtube_link(cell)
+
+
 def is_channel(cell: str) -> bool:
-    try:
-        return bool(parse_channel(cell))
-    except BadInput:
-        return False
+    return as_channel(cell) is not None
+
+
+def is_about_youtube(cell: str) -> bool:
+    """Whether it is any link to YouTube, an id there, or just the word, as in a column of platforms."""
+    return bool(_ABOUT_YOUTUBE.search(cell))
 
 
 def is_link(cell: str) -> bool:

@@ -1,4 +1,4 @@
-"""Read a file of Twitch channels as people type it, or as a spreadsheet saves it."""
+"""Read a file of channels as people type it, or as a spreadsheet saves it."""
 
 import csv
 import re
@@ -7,8 +7,13 @@ from pathlib import Path
 
 from bazaarghost_dagster.base.errors import BadInput
 from bazaarghost_dagster.pipeline.catalog import channel_columns
-from bazaarghost_dagster.pipeline.catalog.channel_columns import Column, is_channel, is_link
-from bazaarghost_dagster.platforms.twitch.links import parse_channel
+from bazaarghost_dagster.pipeline.catalog.channel_columns import (
+    Column,
+    as_channel,
+    is_about_youtube,
+    is_channel,
+    is_link,
+)
 from sfot.text import read_text
 
 MAX_BYTES = 1_000_000
@@ -25,7 +30,7 @@ Rows = dict[int, list[str]]  # by line number
 
 @dataclass
 class ChannelList:
-    logins: list[str] = field(default_factory=list)
+    channels: list[str] = field(default_factory=list)  # as `as_channel` spells them
     ids: dict[str, str] = field(default_factory=dict)  # each with the login beside it, if there is one
     skipped: list[str] = field(default_factory=list)  # a sentence for each row that was passed over
 
@@ -41,9 +46,9 @@ def read_channels(path: Path, column: str | None = None) -> ChannelList:
         raise BadInput(f"{path} is not valid CSV: {error}.") from None
     except ValueError as error:
         raise BadInput(f"{path}{error}") from None
-    if not found.logins and not found.ids:
+    if not found.channels and not found.ids:
         raise BadInput(f"{path} names no channel. {' '.join(found.skipped[:1])}")
-    return replace(found, logins=list(dict.fromkeys(found.logins)))
+    return replace(found, channels=list(dict.fromkeys(found.channels)))
 
 
 def _as_data(line: str) -> str:
@@ -98,7 +103,7 @@ def _channels(headings: list[str], rows: Rows, wanted: str | None, *, is_typed: 
             found.skipped.append(f"Skipped line {number}: {first[:60]!r} is taken for a sum, not a channel.")
             del rows[number]
     if not headings and not wanted and _is_plain_list(list(rows.values()), is_typed=is_typed):
-        found.logins = [_login(number, cell) for number, cells in rows.items() for cell in cells if cell]
+        found.channels = [_channel(number, cell) for number, cells in rows.items() for cell in cells if cell]
         return found
     width = max(map(len, [headings, *rows.values()]))
     table = [cells + [""] * (width - len(cells)) for cells in (headings, *rows.values())]
@@ -106,17 +111,22 @@ def _channels(headings: list[str], rows: Rows, wanted: str | None, *, is_typed: 
     chosen, switches = channel_columns.choose(columns, wanted), channel_columns.switches(columns)
     logins = None if wanted else channel_columns.logins_beside_ids(columns)
     listed_as = logins.channels if logins else [""] * len(rows)
+    is_on_twitch = chosen.is_about_twitch or bool(chosen.holds_ids and logins and logins.is_about_twitch)
     for place, (number, cell) in enumerate(zip(rows, chosen.cells, strict=True)):
+        # A column that the operator names holds Twitch logins, unless a cell could be a handle.
+        may_be_youtube = not is_on_twitch and (not wanted or cell.startswith("@"))
         if off := [each for each in switches if not _is_on(number, each.heading, each.cells[place])]:
             found.skipped.append(f"Skipped line {number}: its {off[0].heading} is not true.")
         elif not cell:
             found.skipped.append(f"Skipped line {number}: its {chosen.heading or 'column'} is empty.")
         elif not headings and not place and not is_link(cell) and all(map(is_link, chosen.cells[1:] or [""])):
             found.skipped.append(f"Skipped line {number}: it is taken for the header of a column of URLs.")
+        elif chosen.is_about_youtube or (may_be_youtube and any(map(is_about_youtube, rows[number]))):
+            found.channels.append(_youtube_channel(number, cell, chosen))
         elif chosen.holds_ids:
             found.ids[_id(number, cell)] = listed_as[place]
         else:
-            found.logins.append(_login(number, cell))
+            found.channels.append(_channel(number, cell))
     return found
 
 
@@ -163,10 +173,24 @@ def _id(number: int, cell: str) -> str:
     return cell
 
 
-def _login(number: int, cell: str) -> str:
-    if not is_channel(cell):
+def _channel(number: int, cell: str) -> str:
+    if not (channel := as_channel(cell)):
         raise ValueError(
-            f", line {number}: {cell[:60]!r} is not a Twitch login or channel URL. "
+            f", line {number}: {cell[:60]!r} is not a Twitch login or channel URL, nor a YouTube channel or playlist. "
             "Put one on each line, start notes with #, or name the right column with `--column`."
         )
-    return parse_channel(cell)
+    return channel
+
+
+def _youtube_channel(number: int, cell: str, column: Column) -> str:
+    """In a row about YouTube. A bare name is no handle, and on either site a stranger may hold it."""
+    if "/" in cell or cell.startswith("yt-UC"):
+        return _channel(number, cell)
+    if re.fullmatch(r"UC[\w-]{22}", cell):
+        return _channel(number, f"yt-{cell}")
+    if cell.startswith("@") or (column.is_about_youtube and "handle" in column.heading.lower()):
+        return _channel(number, f"youtube.com/@{cell.removeprefix('@')}")
+    raise ValueError(
+        f", line {number}: the row is about YouTube, and {cell[:60]!r} is neither a channel's link nor its @handle. "
+        "Give one of those, or name the right column with `--column`."
+    )

@@ -2,15 +2,14 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from datetime import UTC, datetime
 from typing import Any
 
 from bazaarghost_dagster.base.errors import BadInput, GhostError
 from bazaarghost_dagster.base.records import Streamer
 from bazaarghost_dagster.pipeline import worker
-from bazaarghost_dagster.pipeline.catalog import profiles, youtube
-from bazaarghost_dagster.pipeline.catalog.channel_columns import is_channel
+from bazaarghost_dagster.pipeline.catalog import new_profile, youtube
 from bazaarghost_dagster.pipeline.catalog.clients import open_helix
+from bazaarghost_dagster.pipeline.catalog.preview import saved_preview
 from bazaarghost_dagster.pipeline.catalog.streamers import store_streamers
 from bazaarghost_dagster.platforms.twitch.links import parse_channel
 from bazaarghost_dagster.platforms.twitch.platform import as_streamer
@@ -20,7 +19,6 @@ from bazaarghost_dagster.stores.control import streamers, youtube_channels
 from bazaarghost_dagster.stores.control.streamers import StreamerState
 from bazaarghost_dagster.stores.postgres.connection import Connection
 from sfot.media.address import parse_youtube_list
-from sfot.profiles import Profile
 from sfot.records import Uploads
 
 _SEVERAL = 3
@@ -68,39 +66,40 @@ def youtube_link(text: str) -> str | None:
     return parse_youtube_list(f"youtube.com/{text.strip()}" if text.strip().startswith("@") else text)
 
 
-def youtube_list_meant(stores: Stores, text: str) -> str | None:
-    """A bare `@name` is YouTube's only if Twitch has nobody of that name."""
-    url = youtube_link(text)
-    return None if url and is_channel(text) and look_up(stores, [parse_channel(text)]) else url
+def twitch_login(text: str) -> str | None:
+    try:
+        return parse_channel(text)
+    except BadInput:
+        return None
 
 
 def find_on_youtube(stores: Stores, text: str, url: str) -> Uploads:
     try:
         return worker.uploads(stores.home, url, 1)
     except GhostError as error:
-        if is_channel(text):
-            raise BadInput(
-                f"{unknown_channels(stores, [parse_channel(text)])} Nor was it found on YouTube: {error}"
-            ) from None
+        if login := twitch_login(text):
+            raise BadInput(f"{unknown_channels(stores, [login])} Nor was it found on YouTube: {error}") from None
         raise
 
 
 def resolve_one(stores: Stores, text: str) -> tuple[StreamerState, str | None]:
-    """Catalog the channel that any login, handle or link names. A YouTube one comes with the list that was named."""
-    if url := youtube_list_meant(stores, text):
-        found = find_on_youtube(stores, text, url)
-        return streamers.find(stores.control, ids=[youtube.store_channel(stores, found)])[0], youtube.lasting(
-            url, found
-        )
-    if streamer := resolve(stores, [login := parse_channel(text)]).get(login):
+    """Catalog the channel that any login, handle or link names. A YouTube one comes with the list that was named.
+
+    A bare `@name` is YouTube's only if Twitch has nobody of that name.
+    """
+    if (login := twitch_login(text)) and (streamer := resolve(stores, [login]).get(login)):
         return streamer, None
-    raise unknown_channels(stores, [login])
+    if not (url := youtube_link(text)):
+        raise unknown_channels(stores, [parse_channel(text)])
+    found = find_on_youtube(stores, text, url)
+    [streamer] = streamers.find(stores.control, ids=[youtube.store_channel(stores, found)])
+    return streamer, youtube.lasting(url, found)
 
 
 def known_streamer(control: Connection, text: str) -> StreamerState:
     """Find a streamer in our own catalog, by login, channel URL or id. This works for banned channels too."""
     ids = [text] if streamers.find(control, ids=[text]) else []
-    if not ids and not parse_youtube_list(text) and (is_channel(text) or not youtube_link(text)):
+    if not ids and not parse_youtube_list(text) and (twitch_login(text) or not youtube_link(text)):
         ids = streamers.ids_of_logins(control, [parse_channel(text)])
     if not ids and (url := youtube_link(text)):
         ids = list(filter(None, [youtube_channels.id_at(control, url)]))
@@ -109,10 +108,27 @@ def known_streamer(control: Connection, text: str) -> StreamerState:
     raise BadInput(f"No streamer {text!r} is known. See `bazaarghost streamers list`.")
 
 
+def approve(
+    stores: Stores, streamer: StreamerState, list_url: str | None = None, profile: dict[str, Any] | None = None
+) -> str:
+    """Vet them, and return what to tell the operator.
+
+    An empty profile is the built-in one. With none, they get that of a preview made since they were last vetted, or
+    keep their own.
+    """
+    control, streamer_id = stores.control, streamer.streamer_id
+    if profile is None and (preview := saved_preview(stores.home, streamer_id, after=streamer.vetted_at)):
+        profile = preview.profile
+    with control.transaction():
+        dating = "" if profile is None else new_profile.adopt(stores, streamer, profile)
+        if not streamers.vet(control, streamer_id):
+            raise BadInput(f"{streamer.login} asked to be hidden. See `bazaarghost hide streamer --undo`.")
+        if list_url:
+            youtube_channels.follow(control, streamer_id, list_url)
+    who = f"{streamer.display_name} on YouTube" if streamers.is_on_youtube(streamer_id) else streamer.login
+    return f"Vetted {who}{' with a new profile' if profile else ''}. {dating}".strip()
+
+
 def vet(control: Connection, streamer_id: str, profile: dict[str, Any] | None = None) -> None:
-    """Without a profile the streamer keeps the one they have; an empty one means the built-in."""
-    if profile:
-        Profile.from_json(profile)
-        profile = profiles.from_today(streamers.profile_of(control, streamer_id), profile, datetime.now(UTC).date())
     if not streamers.vet(control, streamer_id, profile):
         raise BadInput(f"Streamer {streamer_id} asked to be hidden. See `bazaarghost hide streamer --undo`.")

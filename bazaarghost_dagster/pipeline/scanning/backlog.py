@@ -4,6 +4,7 @@ from collections.abc import Collection
 from datetime import datetime
 
 from bazaarghost_dagster.base.home import Home
+from bazaarghost_dagster.pipeline.catalog.profiles import digest_in_force, digest_read_with
 from bazaarghost_dagster.pipeline.scanning.runners.remote_tasks import default_profile_digest
 from bazaarghost_dagster.stores.control import chunks, vods
 from bazaarghost_dagster.stores.control.chunks import Chunk
@@ -36,7 +37,7 @@ def outdated(home: Home, listed: list[Chunk]) -> list[Chunk]:
         chunk
         for chunk in rescannable(listed)
         if (chunk.worker_version or 0) < WORKER_VERSION
-        or chunk.profile_digest != (chunk.streamer_profile_digest or default)
+        or digest_read_with(chunk) != (digest_in_force(chunk) or default)
     ]
 
 

@@ -113,7 +113,7 @@ def note_seen(control: Connection, ids: Collection[str]) -> None:
     control.execute("update control.streamers set last_seen_at = now() where streamer_id = any(%s)", [list(ids)])
 
 
-def vet(control: Connection, streamer_id: str, profile: dict[str, Any] | None) -> bool:
+def vet(control: Connection, streamer_id: str, profile: dict[str, Any] | None = None) -> bool:
     """With no profile they keep the one they have; an empty one means the built-in. False if they are hidden."""
     query = """
         update control.streamers
@@ -133,6 +133,11 @@ def profile_of(control: Connection, streamer_id: str) -> dict[str, Any]:
 def set_profile(control: Connection, streamer_id: str, profile: dict[str, Any]) -> None:
     query = "update control.streamers set profile = %s, profile_digest = %s where streamer_id = %s"
     control.execute(query, [Jsonb(profile) if profile else None, profile_digest(profile), streamer_id])
+
+
+def restate_chunk_digests(control: Connection, digests: Mapping[str, str | None]) -> None:
+    query = "update control.chunks set profile_digest = %s where chunk_key = %s"
+    execute_each(control, query, [(digests[key], key) for key in sorted(digests)])
 
 
 def unvet(control: Connection, streamer_id: str) -> None:

@@ -28,7 +28,7 @@ def test_from_preview_to_backfill_to_rescan(stores, twitch, vod_folder):
     assert found["vod_id"] == recent.id
 
     assert command(home, "rescan").stdout == "Nothing to scan.\n"
-    command(home, "streamers", "vet", "streamer", "--no-profile")
+    command(home, "streamers", "profile", "streamer", "--clear")
     assert "Scanned 1 chunk " in command(home, "rescan").stdout
     assert [row["id"] for row in search_json(home, "Marrow")] == [found["id"]]
 

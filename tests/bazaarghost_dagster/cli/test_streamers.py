@@ -1,5 +1,7 @@
 import pytest
 
+from bazaarghost_dagster.cli.streamers import vet
+from bazaarghost_dagster.demo.double.youtube import YouTubeChannel
 from bazaarghost_dagster.demo.runs import Scene
 from bazaarghost_dagster.demo.video import write_vod
 from bazaarghost_dagster.stores.control import streamers
@@ -38,3 +40,12 @@ def test_ids_that_fit_none_of_their_logins_vet_nobody(stores, twitch, tmp_path):
     (tmp_path / "sheet.csv").write_text("\n".join(["id,login", *rows]))
     assert "--column" in command(stores.home, "streamers", "vet", tmp_path / "sheet.csv", status=2).stderr
     assert streamers.find(stores.control) == []
+
+
+def test_a_sheet_vets_its_youtube_channels_and_no_twitch_stranger_of_the_same_name(index, tmp_path):
+    index.twitch.add_channel("otter")
+    lantern = index.twitch.add_channel("lantern")
+    index.twitch.youtube.add("The Bazaar", channel=(otter := YouTubeChannel("OtterPlays", "Otter")))
+    (tmp_path / "sheet.csv").write_text("name,url\nOtter,youtube.com/@OtterPlays\nLantern,twitch.tv/lantern\n")
+    index.run(vet, tmp_path / "sheet.csv")
+    assert set(streamers.vetted_ids(index.control)) == {lantern.id, f"yt-{otter.id}"}

@@ -40,9 +40,7 @@ def files_needed(task: Task) -> list[Path]:
         paths.append(video.parent if video.suffix.lower() in (".m3u8", ".m3u") else video)
     # The worker reports a bad profile.
     with suppress(SfotError):
-        profile = Profile.from_json(task.profile)
-        folders = [profile.emblems, *(changes.get("emblems") for changes in profile.hud.values())]
-        paths += [Path(folder) for folder in folders if folder]
+        paths += map(Path, Profile.from_json(task.profile).emblem_folders())
     return paths
 
 

@@ -6,9 +6,10 @@ import pytest
 
 from bazaarghost_dagster.apps.console import previews
 from bazaarghost_dagster.base.errors import PermanentError
-from bazaarghost_dagster.stores.control import backfills, leases
+from bazaarghost_dagster.stores.control import backfills, leases, streamers
 from bazaarghost_dagster.stores.control.database import column, scalar
 from bazaarghost_dagster.stores.control.vods import UNAVAILABLE, park
+from sfot.records import profile_digest
 from tests.support.ops import add_chunks, add_scanned, add_streamer, ago, insert
 from tests.support.pipeline import catalog, eventually, finish, row_of, seen, vet
 
@@ -29,7 +30,7 @@ def test_a_streamer_is_found_previewed_and_vetted_with_the_proposed_profile(stor
     assert console.get(f"{page}/sheet").headers["Content-Type"].startswith("image/")
     assert row_of(stores, "streamers", login="lantern")["vetted_at"] is None
 
-    assert "with the profile of the preview" in console.press("vet", streamer=channel.id)
+    assert "with a new profile" in console.press("vet", streamer=channel.id)
     streamer = row_of(stores, "streamers", login="lantern")
     assert streamer["vetted_at"]
     assert streamer["profile"]
@@ -99,8 +100,8 @@ def test_chunks_of_an_unavailable_video_are_neither_failing_nor_retried(control,
 
 
 def test_rescan_takes_what_another_profile_read(control, console):
-    add_streamer(control, profile_digest="new")
-    for digest in ("old", "new"):
+    streamers.set_profile(control, add_streamer(control), {"scale": 0.7})
+    for digest in ("old", profile_digest({"scale": 0.7})):
         add_scanned(control, "1", days_ago=1, matchups=3, amount=1, profile_digest=digest, worker_version=999)
     assert console.press("rescan", streamer="1").startswith("Queued 1 chunk")
     assert states(control) == ["pending", "done"]

@@ -2,6 +2,7 @@ import pytest
 
 from bazaarghost_dagster.base.errors import BadInput
 from bazaarghost_dagster.pipeline.catalog.channel_lists import MAX_BYTES, read_channels
+from bazaarghost_dagster.platforms.twitch.links import parse_channel
 from sfot.errors import SfotError
 
 
@@ -42,6 +43,8 @@ def read(tmp_path, content, column=None):
         pytest.param("login,vetted,enabled,approved\nalice,y,t,\noff,y,f,\nbob_7,y,t,\n", id="several switches"),
         pytest.param("alice, twitch.tv/bob_7", id="a typed mix"),
         pytest.param("Channel,,Stats\nName,Login,Followers\nAli,alice,1\nBob,bob_7,2\n", id="two header rows"),
+        pytest.param("Twitch,YouTube\nalice,youtube.com/@a\nbob_7,@b\n", id="their second channels"),
+        pytest.param("Name,YouTube\nalice,\nbob_7,\n", id="no second channels"),
         pytest.param("id,login\n1,alice\n2,bob_7\n", id="numbered rows"),
         pytest.param("Twitch ID\nalice\nbob_7\n", id="logins called ids"),
         pytest.param("login,processing_enabled\nalice,true\noff,FALSE\nbob_7,t\nblank,\n", id="switched off"),
@@ -49,7 +52,28 @@ def read(tmp_path, content, column=None):
     ],
 )
 def test_every_way_of_saving_gives_the_same_logins(tmp_path, content):
-    assert read(tmp_path, content).logins == ["alice", "bob_7"]
+    assert [*map(parse_channel, read(tmp_path, content).channels)] == ["alice", "bob_7"]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        pytest.param("youtube.com/@Ali.Plays\nhttps://www.youtube.com/@bob/videos\n", id="a list"),
+        pytest.param("name,url\nAli,youtube.com/@Ali.Plays\nBob,youtube.com/@Bob\n", id="names beside links"),
+        pytest.param("Ali,youtube.com/@Ali.Plays\nBob,youtube.com/@Bob\n", id="no header"),
+        pytest.param("Channel;YouTube\nAli;@Ali.Plays\nBob;@Bob\n", id="handles"),
+        pytest.param("Name,YouTube handle\nAli,Ali.Plays\nBob,Bob\n", id="handles without their sign"),
+        pytest.param("Handle,Platform\n@Ali.Plays,YouTube\n@Bob,youtube\n", id="a column of platforms"),
+    ],
+)
+def test_youtube_channels_are_never_taken_for_twitch_logins(tmp_path, content):
+    assert read(tmp_path, content).channels == [f"https://www.youtube.com/@{name}" for name in ("ali.plays", "bob")]
+
+
+def test_a_list_takes_whatever_the_command_does(tmp_path):
+    channel, playlist = f"UC{'aB' * 11}", "https://www.youtube.com/playlist?list=PL0123456789"
+    expected = ["alice", "@bob", f"https://www.youtube.com/channel/{channel}", playlist]
+    assert read(tmp_path, f"twitch.tv/Alice\n@Bob\nyt-{channel}\n{playlist}&si=x\n").channels == expected
 
 
 @pytest.mark.parametrize(
@@ -61,7 +85,7 @@ def test_every_way_of_saving_gives_the_same_logins(tmp_path, content):
 )
 def test_an_id_goes_before_a_login_which_may_have_changed_hands(tmp_path, content):
     found = read(tmp_path, content)
-    assert (list(found.ids), found.logins, len(found.skipped)) == (["29795919", "77777"], [], 1)
+    assert (list(found.ids), found.channels, len(found.skipped)) == (["29795919", "77777"], [], 1)
 
 
 @pytest.mark.parametrize(
@@ -73,7 +97,7 @@ def test_an_id_goes_before_a_login_which_may_have_changed_hands(tmp_path, conten
     ],
 )
 def test_the_operator_can_name_the_column(tmp_path, content, column):
-    assert read(tmp_path, content, column).logins == ["alice", "bob_7"]
+    assert read(tmp_path, content, column).channels == ["alice", "bob_7"]
     with pytest.raises(BadInput, match="has no column 'nope'"):
         read(tmp_path, content, "nope")
 
@@ -90,6 +114,9 @@ def test_the_operator_can_name_the_column(tmp_path, content, column):
         pytest.param("Streamer,Raided by\nAli,twitch.tv/x\n", "not certain", id="a name beside links to whom?"),
         pytest.param("Who,Language\nalice,English\n", "--column` one of Who, Language", id="an unknown heading"),
         pytest.param("URL,Link\ntwitch.tv/a,twitch.tv/b\n", "not certain", id="two columns of links"),
+        pytest.param("Name,Platform\nalice,Twitch\nBob,YouTube\n", "line 3: .*YouTube", id="a name on YouTube"),
+        pytest.param("Name,URL\nAli,https://youtu.be/aBcDeFgHiJk\n", "line 2: .*YouTube", id="a name beside a video"),
+        pytest.param("Channel,Wo\nAli,youtube.com/@a\n", "line 2: .*YouTube", id="a name beside YouTube links"),
         pytest.param("user_id\n2.98E+07\n", "line 2: .* not a Twitch id", id="an id that Excel rounded"),
         pytest.param("login,enabled\nalice,maybe\n", "line 2: enabled must be", id="neither on nor off"),
         pytest.param('login,notes\nalice,"open\nbob_7,x\n', "never closed", id="an open quote"),

@@ -1,4 +1,4 @@
-"""`python -m benchmarks.importing`: the CPU that it takes to bring over the earlier system's index."""
+"""`python -m benchmarks.importing`: the CPU and memory that it takes to bring over the earlier system's index."""
 
 import csv
 import json
@@ -31,6 +31,7 @@ def _timed(rig: Rig, *arguments: str) -> dict[str, object]:
     return {
         "command_cpu_s": command,
         "postgres_cpu_s": postgres,
+        "peak_mb": round(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1000),
         "wall_s": round(time.monotonic() - began),
         "said": printed,
     }

@@ -1,6 +1,7 @@
 """`bazaarghost import FOLDER`: bring over the earlier Bazaar Ghost's tables, and say how it went."""
 
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 
 import click
@@ -9,38 +10,43 @@ from bazaarghost_dagster.base.errors import BadInput, TransientError
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.base.wording import counted
 from bazaarghost_dagster.cli.output import plain, progress_bar
-from bazaarghost_dagster.pipeline.upkeep.earlier_index.converting import earlier_vods
 from bazaarghost_dagster.pipeline.upkeep.earlier_index.importing import import_index
-from bazaarghost_dagster.pipeline.upkeep.earlier_index.tables import read_tables
+from bazaarghost_dagster.pipeline.upkeep.earlier_index.tables import Tables, read_tables
 from bazaarghost_dagster.stores import open_stores
 from bazaarghost_dagster.stores.control import check_requests, unpublished
 from bazaarghost_dagster.stores.lake.standing import standings
 
-_PROBLEMS_SHOWN = 200
-
 
 def import_folder(home: Home, folder: Path, *, dry_run: bool) -> None:
     tables = read_tables(folder)
-    earlier = earlier_vods(tables)
-    with open_stores(home) as stores, progress_bar("Importing", len(earlier)) as advance:
-        counts = import_index(stores, tables, earlier, advance, dry_run=dry_run)
-    for problem in tables.problems[:_PROBLEMS_SHOWN]:
-        click.echo(plain(f"Skipped {problem}"))
-    if len(absent := tables.missing & {"vods", "detections"}) == 1:
-        click.echo(f"Without {absent.pop()}.csv no matchup can be imported. Add it, and run this again.")
+    with open_stores(home) as stores, progress_bar("Importing", len(tables.vods)) as advance:
+        counts, vod_ids = import_index(stores, tables, advance, dry_run=dry_run)
+    for line in _left_out(tables):
+        click.echo(plain(line))
     click.echo(
         f"{'Would import' if dry_run else 'Imported'} {counted(counts['streamer'], 'new streamer')} "
         f"({counts['vetted']:,} vetted, {counted(counts['profile'], 'profile')}), "
         f"{counted(counts['VOD'], 'VOD')} with {counted(counts['matchup'], 'matchup')}, "
         f"{counted(counts['follow'], 'followed name')} and {counted(counts['server'], 'server channel')}."
     )
-    if earlier and not dry_run:
-        _publish(home, [each.vod.vod_id for each in earlier], is_changed=counts["VOD"] > 0)
-    if tables.problems:
+    if vod_ids and not dry_run:
+        _publish(home, vod_ids, is_changed=counts["VOD"] > 0)
+    if tables.bad_rows:
         rest = "" if dry_run else "; the rest is imported"
-        raise BadInput(
-            f"{counted(len(tables.problems), 'row')} could not be used{rest}. Mend them, and run this again."
-        )
+        raise BadInput(f"{counted(tables.bad_rows, 'row')} could not be used{rest}. Mend them, and run this again.")
+
+
+def _left_out(tables: Tables) -> Iterator[str]:
+    yield from (f"Skipped {problem}" for problem in tables.problems)
+    yield from (f"Left {name} unread: it is none of the tables that can be imported." for name in tables.unread_files)
+    if tables.other_videos:
+        videos = counted(len(tables.other_videos), "video")
+        yield f"Left out {videos} from outside Twitch. `bazaarghost streamers vet` has a YouTube channel scanned anew."
+    if bool(tables.vods or tables.other_videos) != bool(tables.detections):
+        absent = "vods" if tables.detections else "detections"
+        yield f"Without {absent}.csv no matchup can be imported. Add it, and run this again."
+    if not tables.profiles and any(row.sfot_profile_id not in (None, "1") for row in tables.streamers):
+        yield "Without sfot_profiles.csv or sfde_profiles.csv no profile can be imported. Add it, and run this again."
 
 
 def _publish(home: Home, vod_ids: list[str], *, is_changed: bool) -> None:

@@ -27,7 +27,7 @@ def import_results(home: Home, files: tuple[Path, ...], dry_run: bool) -> None:
 
 def _import_files(home: Home, files: tuple[Path, ...]) -> None:
     exports = [path for path in files if is_export(path)]
-    windows = [window for path in files if path not in exports for window in read_windows(path)]
+    windows = read_windows(*(path for path in files if path not in exports))
     from bazaarghost_dagster.cli.running import open_jobs
     from bazaarghost_dagster.orchestration.events import report_changed_chunks
 
@@ -38,24 +38,18 @@ def _import_files(home: Home, files: tuple[Path, ...]) -> None:
             click.echo(f"Restored {counted(restored.matchups, 'matchup')} from {path}.")
         with progress_bar("Importing", len(windows)) as advance:
             imported = import_windows(pipeline.stores, windows, advance)
-        outcomes, failures = imported.outcomes, imported.failures
-        if (
-            failures
-            and failures.keys() == {window.result.source for window in windows}
-            and not exports
-            and not outcomes
-        ):
+        keys, failures = imported.chunk_keys, imported.failures
+        if failures and not exports and not keys and all(window.result.source in failures for window in windows):
             raise next(iter(failures.values()))
-        report_changed_chunks(home, [outcome.chunk_key for outcome in outcomes], "Imported.")
+        report_changed_chunks(home, keys, "Imported.")
         pipeline.publish()
         for source, error in failures.items():
             click.echo(plain(f"Skipped {source}: {error}"))
         pipeline.raise_failed_tests()
     if windows:
-        matchups = sum(len(outcome.scan.matchups) for outcome in outcomes if outcome.scan)
-        click.echo(f"Imported {counted(len(outcomes), 'chunk')} with {counted(matchups, 'matchup')}.")
-    if partial := sum(outcome.problem is not None for outcome in outcomes):
-        click.echo(f"{partial} of them are covered only in part, and are queued to be scanned here.")
+        click.echo(f"Imported {counted(len(keys), 'chunk')} with {counted(imported.matchups, 'matchup')}.")
+    if imported.partial_chunks:
+        click.echo(f"{imported.partial_chunks} of them are covered only in part, and are queued to be scanned here.")
     # A video that is gone is nothing to mend. Any other failure is.
     for error in (error for error in failures.values() if not isinstance(error, PermanentError)):
         error.args = (f"{counted(len(failures), 'video')} could not be imported; the rest is published. {error}",)

@@ -25,6 +25,7 @@ def note(home: Home, service: str, address: str, names: Iterable[str], at: datet
     # A line begins with its break, so that one that was cut short spoils no other.
     if lines := "".join(f"\n{_digest(service, address, name)} {time}" for name in names):
         try:
+            home.path.mkdir(mode=0o700, parents=True, exist_ok=True)
             with open(home.path / _FILE, "a", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
                 file.write(lines)
                 file.flush()

@@ -4,7 +4,7 @@ import base64
 import binascii
 import math
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -24,14 +24,15 @@ from bazaarghost_dagster.platforms.twitch.platform import GONE, as_streamer, as_
 from bazaarghost_dagster.platforms.twitch.settings import TwitchSettings
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import attempts, chunks, leases, streamers, vods
+from bazaarghost_dagster.stores.spool import Spool, in_batches, text_lines
 from sfot.game import is_possible
 from sfot.media.address import parse_source
 from sfot.records import Detection, Gap, Result
-from sfot.text import read_lines
 
 MAX_BYTES = 200_000_000
 _MAX_NAME_LENGTH = 64
-_WINDOWS_PER_WRITE = 200
+_WINDOWS_PER_WRITE, _BYTES_PER_WRITE = 200, 30_000_000
+_MOST_OPEN_DETECTIONS = 50_000
 _FEWEST_FOR_HELIX = 5
 
 
@@ -44,37 +45,59 @@ class Window:
     start: int
     end: int
 
+    def bytes_in_memory(self) -> int:
+        return sum(1_000 + len(each.evidence or "") for each in self.detections)
 
-def read_windows(path: Path) -> list[Window]:
-    """Read the whole file before anything is stored, so that a bad line loses nothing. Failed windows are left out."""
-    windows = []
+
+def read_windows(*paths: Path) -> Spool[Window]:
+    """Read all before anything is stored, so that a bad line loses nothing. Failed windows are left out."""
+    windows = Spool[Window]()
+    for path in paths:
+        before = len(windows)
+        for window in _windows_in(path):
+            windows.add(window)
+        if len(windows) == before:
+            raise BadInput(f"{path} holds no finished scan.")
+    return windows
+
+
+def _windows_in(path: Path) -> Iterator[Window]:
     found: defaultdict[str | None, list[Detection]] = defaultdict(list)
-    for number, line in enumerate(read_lines(path, MAX_BYTES), start=1):
+    open_detections = 0
+    for number, line in enumerate(text_lines(path, MAX_BYTES), start=1):
         try:
             record = parse_record(line) if line.strip() and not line.startswith('{"level"') else None
             if isinstance(record, Detection):
                 found[record.chunk].append(_checked(record))
-            elif isinstance(record, Result) and (window := _window(record, found.pop(record.chunk, []))):
-                windows.append(window)
+                if (open_detections := open_detections + 1) > _MOST_OPEN_DETECTIONS:
+                    raise ValueError(f"over {_MOST_OPEN_DETECTIONS:,} detections lack their result line")
+            elif isinstance(record, Result):
+                open_detections -= len(detections := found.pop(record.chunk, []))
+                if window := _window(record, detections):
+                    yield window
         except ValueError as error:
             raise BadInput(f"{path}, line {number}, is not output of `sfot run`: {error}") from None
     if found:
         raise BadInput(f"{path} ends before its last result line, so the scan was cut short. Run it again.")
-    if not windows:
-        raise BadInput(f"{path} holds no finished scan.")
-    return windows
 
 
 @dataclass
 class Imported:
-    outcomes: list[Outcome] = field(default_factory=list)
+    chunk_keys: list[str] = field(default_factory=list)
+    matchups: int = 0
+    partial_chunks: int = 0
     failures: dict[str, GhostError] = field(default_factory=dict)  # by source
 
+    def count(self, outcome: Outcome) -> None:
+        self.chunk_keys.append(outcome.chunk_key)
+        self.matchups += len(outcome.scan.matchups) if outcome.scan else 0
+        self.partial_chunks += outcome.problem is not None
 
-def import_windows(stores: Stores, windows: list[Window], advance: Callable[[int], object] = bool) -> Imported:
+
+def import_windows(stores: Stores, windows: Iterable[Window], advance: Callable[[int], object] = bool) -> Imported:
     """A video that cannot be cataloged, as when it was deleted since its scan, does not stop the others."""
     imported = Imported()
-    for batch in (windows[at : at + _WINDOWS_PER_WRITE] for at in range(0, len(windows), _WINDOWS_PER_WRITE)):
+    for batch in in_batches(windows, _WINDOWS_PER_WRITE, Window.bytes_in_memory, _BYTES_PER_WRITE):
         _catalog_from_helix(stores, batch, imported.failures)
         shares: list[tuple[str, Window]] = []
         for window in batch:
@@ -84,10 +107,11 @@ def import_windows(stores: Stores, windows: list[Window], advance: Callable[[int
                 except LakeDamaged:
                     raise
                 except (BadInput, PermanentError, TransientError) as error:
-                    imported.failures[window.result.source] = error
+                    imported.failures[window.result.source] = error.with_traceback(None)  # which would keep the batch
         # Windows that share a chunk take turns.
         while first := dict(reversed(shares)):
-            imported.outcomes += _record(stores, dict(sorted(first.items())))
+            for outcome in _record(stores, dict(sorted(first.items()))):
+                imported.count(outcome)
             shares = [(key, window) for key, window in shares if first[key] is not window]
         advance(len(batch))
     return imported

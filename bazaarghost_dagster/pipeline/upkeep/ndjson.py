@@ -11,8 +11,8 @@ from pydantic import Field, TypeAdapter, ValidationError
 
 from bazaarghost_dagster.base.errors import BadInput
 from bazaarghost_dagster.pipeline.upkeep.records import ArchivedVideo, MatchupLine, VideoLine
+from bazaarghost_dagster.stores.spool import MAX_LINE_CHARACTERS
 
-MAX_LINE_CHARACTERS = 8_000_000
 _LINE: TypeAdapter[VideoLine | MatchupLine] = TypeAdapter(
     Annotated[VideoLine | MatchupLine, Field(discriminator="type")]
 )

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import tracemalloc
 
 import pytest
 
@@ -10,6 +11,7 @@ from bazaarghost_dagster.cli.importing import import_results
 from bazaarghost_dagster.pipeline.notifying.delivery import notify
 from bazaarghost_dagster.pipeline.scanning.backlog import outdated
 from bazaarghost_dagster.pipeline.upkeep.earlier_index.tables import read_tables
+from bazaarghost_dagster.stores import forgotten
 from bazaarghost_dagster.stores.control import chunks, followers, streamers
 from bazaarghost_dagster.stores.control.database import column
 from tests.support.indexing import seen
@@ -97,7 +99,53 @@ def test_other_ways_of_saving_give_the_same(folder, tmp_path, delimiter, encodin
             for row in csv.reader(io.StringIO(path.read_text(), newline="")):
                 cells = [words.get(cell, cell).replace("{", "[").replace("}", "]") for cell in row]
                 csv.writer(saved, delimiter=delimiter).writerow(cells)
-    assert read_tables(tmp_path) == read_tables(folder)
+    assert rows_in(tmp_path) == rows_in(folder)
+
+
+def rows_in(folder):
+    tables = read_tables(folder)
+    names = ("streamers", "profiles", "vods", "detections", "subscriptions", "server_channels", "problems")
+    return [list(getattr(tables, name)) for name in names]
+
+
+def test_the_newer_tables_give_profiles_and_days_and_what_is_left_out_is_named(index, folder):
+    (folder / "streamers.csv").write_text((folder / "streamers.csv").read_text().replace("sfot", "sfde"))
+    profiles = (folder / "sfot_profiles.csv").rename(folder / "profiles.csv")
+    [(streamer, plays)] = [(row.streamer_id, row.source_id) for row in read_tables(folder).vods if row.id == "1"]
+    (folder / "vods.csv").write_text(
+        "id,streamer_id,source,source_id,duration_seconds,published_at,status\n"
+        f"1,{streamer},twitch,{plays},3600,2026-12-30 12:00Z,completed\n"
+        "2,,youtube,12345678901,600,2026-12-30 12:00Z,completed\n"
+    )
+    (folder / "detections.csv").write_text(
+        "vod_id,username,frame_time_seconds,confidence,igd\n1,Marr0w,100,0.8,7\n1,Marrow,110,0.9,\n2,Tube,5,0.9,1\n"
+    )
+    said = index.run(import_results, folder, "--dry-run").splitlines()
+    assert [line.partition(":")[0].partition(". ")[0] for line in said[:3]] == [
+        "Left profiles.csv unread",
+        "Left out 1 video from outside Twitch",
+        "Without sfot_profiles.csv or sfde_profiles.csv no profile can be imported",
+    ]
+    profiles.rename(folder / "sfde_profiles_rows.csv")
+    assert "(1 vetted, 1 profile), 1 VOD with 1 matchup" in index.run(import_results, folder)
+    assert index.query("select name, day from searchable_matchups") == [{"name": "Marrow", "day": 7}]
+
+
+def test_whoever_asked_to_be_forgotten_is_not_imported(index, folder):
+    forgotten.note(index.home, "discord", "700000000000000001", [forgotten.EVERY_NAME])
+    assert "0 followed names" in index.run(import_results, folder, "--dry-run")
+
+
+def test_detections_are_not_held_in_memory(tmp_path):
+    rows = (f"{at % 400},Name{at},{at},0.9\n" for at in range(8_000))
+    (tmp_path / "detections.csv").write_text("vod_id,username,frame_time_seconds,confidence\n" + "".join(rows))
+    tracemalloc.start()
+    try:
+        tables = read_tables(tmp_path)
+        held, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert (len(tables.detections), held < 300_000, peak < 3_000_000) == (8_000, True, True)
 
 
 def test_bad_rows_are_named_and_any_table_may_be_missing(index, folder, capsys):
@@ -127,5 +175,5 @@ def test_a_spreadsheets_numbers(tmp_path):
     rows = ["sep=;", "Vod Id;Username;Frame Time Seconds;Confidence", "1.0;1,5;100;0,9", "1;Kai;1.510;0,9"]
     (tmp_path / "detections.csv").write_text("\n".join(rows))
     tables = read_tables(tmp_path)
-    assert [(row.vod_id, row.username, row.confidence) for row in tables.detections] == [("1", "1,5", 0.9)]
+    assert [(row.name, row.confidence) for row in tables.detections.under("1")] == [("1,5", 0.9)]
     assert tables.problems[0].startswith("detections.csv, line 4: frame_time_seconds is 1.510, which could be")

@@ -1,8 +1,7 @@
 """Turn the earlier system's rows into our records. Pure rules."""
 
 import math
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from difflib import SequenceMatcher
@@ -10,7 +9,7 @@ from typing import Any, cast, get_args
 
 from bazaarghost_dagster.base.records import ChunkKey, Scan, Span, StoredDetection, Vod, subtract
 from bazaarghost_dagster.pipeline.catalog import profiles
-from bazaarghost_dagster.pipeline.upkeep.earlier_index.tables import DetectionRow, ProfileRow, Tables, VodRow
+from bazaarghost_dagster.pipeline.upkeep.earlier_index.tables import DetectionRow, ProfileRow, Reading, Tables, VodRow
 from bazaarghost_dagster.platforms.twitch.platform import vod_url
 from sfot.records import Gap, Rank
 
@@ -18,6 +17,7 @@ WORKER_VERSION = 0  # older than any of ours
 SAME_SCREEN_SECONDS = 20
 _SHOWN_ABOVE = 0.7
 _ALIKE = 0.6
+_MOST_ROWS_OF_A_VOD = 5_000
 _DEFAULT_CROP = (0.5726, 0.7333, 0.35, 0.1125)
 _CROP_MARGIN = 0.05
 
@@ -34,37 +34,48 @@ class EarlierVod:
         return self.vod.duration if self.is_completed else self.matchups[-1].slot + SAME_SCREEN_SECONDS
 
 
-def earlier_vods(tables: Tables) -> list[EarlierVod]:
+def earlier_vods(tables: Tables) -> Iterator[EarlierVod]:
     """Those that were read, in whole or in part. Our own listing finds the others."""
-    shown: defaultdict[str, list[DetectionRow]] = defaultdict(list)
-    twitch_ids = {row.id: row.source_id for row in tables.vods}
-    for row in tables.detections if "vods" not in tables.missing else ():
-        if row.vod_id not in twitch_ids:
-            tables.problems.append(row.problem(f"vods.csv has no usable row with the id {row.vod_id[:30]!r}"))
-        elif row.username and row.confidence > _SHOWN_ABOVE:
-            shown[twitch_ids[row.vod_id]].append(row)
-    rows = {row.source_id: row for row in sorted(tables.vods, key=lambda row: row.status == "completed")}
     # Without the detections, a completed VOD would count as read and empty.
-    found = (_vod(row, matchups_of(shown[key])) for key, row in rows.items() if "detections" not in tables.missing)
-    return [each for each in found if each.matchups or (each.is_completed and each.spans)]
+    if not tables.vods or not tables.detections:
+        return
+    usable, crowded = {row.id for row in tables.vods}, set[str]()
+    for key, count in tables.detections.counts():
+        cause = None
+        if key not in usable and key not in tables.other_videos:
+            cause = f"vods.csv has no usable row with the id {key[:30]!r}"
+        elif count > _MOST_ROWS_OF_A_VOD:
+            cause = f"its VOD is over the limit of {_MOST_ROWS_OF_A_VOD:,} rows"
+            crowded.add(key)
+        for reading in tables.detections.under(key) if cause else ():
+            tables.reject(DetectionRow, reading.line, str(cause))
+    for twitch_id, _ in tables.vods.counts():
+        rows = sorted(tables.vods.under(twitch_id), key=lambda row: row.status == "completed")
+        if crowded.isdisjoint(keys := dict.fromkeys(row.id for row in rows)):
+            readings = (each for key in keys for each in tables.detections.under(key))
+            found = _vod(rows[-1], matchups_of(e for e in readings if e.name and e.confidence > _SHOWN_ABOVE))
+            if found.matchups or (found.is_completed and found.spans):
+                yield found
 
 
-def matchups_of(rows: Iterable[DetectionRow]) -> list[StoredDetection]:
+def matchups_of(rows: Iterable[Reading]) -> list[StoredDetection]:
     """A screen that was stored twice keeps its first time and its best reading."""
     found: list[StoredDetection] = []
-    for row in sorted(rows, key=lambda row: row.frame_time_seconds):
+    for row in sorted(rows, key=lambda row: row.time):
         new = StoredDetection(
-            slot=max(int(row.frame_time_seconds), found[-1].slot + 1 if found else 0),
-            time=row.frame_time_seconds,
-            name=row.username,
-            state="partial" if row.truncated else "complete",
+            slot=max(int(row.time), found[-1].slot + 1 if found else 0),
+            time=row.time,
+            name=row.name,
+            state="partial" if row.is_truncated else "complete",
             rank=cast(Rank, row.rank) if row.rank in get_args(Rank) else None,
             confidence=row.confidence,
+            day=row.day,
         )
         if same := [place for place, old in enumerate(found) if _is_same_screen(old, new)]:
             old = found[same[-1]]
             best = max(old, new, key=lambda each: (each.state == "complete", each.confidence))
-            found[same[-1]] = replace(best, slot=old.slot, time=old.time, rank=best.rank or old.rank or new.rank)
+            rank, day = best.rank or old.rank or new.rank, best.day or old.day or new.day
+            found[same[-1]] = replace(best, slot=old.slot, time=old.time, rank=rank, day=day)
         else:
             found.append(new)
     return found

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime
 
-from bazaarghost_dagster.base.records import ChunkKey, Scan, Segments
+from bazaarghost_dagster.base.records import ChunkKey, Scan, Segments, Streamer
 from bazaarghost_dagster.pipeline.catalog.planning import plan
 from bazaarghost_dagster.pipeline.catalog.streamers import store_streamers
 from bazaarghost_dagster.pipeline.catalog.vods import store_vods
@@ -13,28 +13,36 @@ from bazaarghost_dagster.pipeline.upkeep.earlier_index import people
 from bazaarghost_dagster.pipeline.upkeep.earlier_index.converting import (
     WORKER_VERSION,
     EarlierVod,
+    earlier_vods,
     scans_of,
     with_missing,
 )
 from bazaarghost_dagster.pipeline.upkeep.earlier_index.tables import Tables
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import check_requests, chunks, news, streamers, unpublished, vods
+from bazaarghost_dagster.stores.spool import in_batches
 
-_VODS_PER_WRITE = 500
+_VODS_PER_WRITE, _MATCHUPS_PER_WRITE = 500, 30_000
 
 
 def import_index(
-    stores: Stores, tables: Tables, earlier: Sequence[EarlierVod], advance: Callable[[int], object], *, dry_run: bool
-) -> Counter[str]:
-    """Returns how many of each thing were new."""
-    control, counts = stores.control, Counter[str]()
-    ids = {row.id for row in tables.streamers} | {str(each.vod.streamer_id) for each in earlier}
-    counts["streamer"] = len(channels := people.new_streamers(stores, tables, ids))
-    if not dry_run:
-        store_streamers(stores, channels)
+    stores: Stores, tables: Tables, advance: Callable[[int], object], *, dry_run: bool
+) -> tuple[Counter[str], list[str]]:
+    """Returns how many of each thing were new, and the ids of all the VODs that the earlier system had read."""
+    control, counts, vod_ids = stores.control, Counter[str](), list[str]()
+    channels = dict[str, Streamer]()
+
+    def add_streamers(ids: set[str]) -> None:
+        new = people.new_streamers(stores, tables, ids - channels.keys())
+        channels.update({each.streamer_id: each for each in new})
+        if new and not dry_run:
+            store_streamers(stores, new)
+
+    add_streamers({row.id for row in tables.streamers})
     # VODs go before the vetting, or the backlog would begin on those that are read already.
-    for first in range(0, len(earlier), _VODS_PER_WRITE):
-        batch = earlier[first : first + _VODS_PER_WRITE]
+    for batch in in_batches(earlier_vods(tables), _VODS_PER_WRITE, lambda e: len(e.matchups), _MATCHUPS_PER_WRITE):
+        add_streamers({str(each.vod.streamer_id) for each in batch})
+        vod_ids += [each.vod.vod_id for each in batch]
         with stores.lake.locked():
             before = {scan.key: scan for scan in stores.lake.scans.read([each.vod.vod_id for each in batch])}
             scans = _new_scans(stores, batch, before)
@@ -44,11 +52,12 @@ def import_index(
         counts["matchup"] += sum(len(scan.detections) for scan in scans)
         counts["matchup"] -= sum(len(before[scan.key].detections) for scan in scans if scan.key in before)
         advance(len(batch))
+    counts["streamer"] = len(channels)
     with control.transaction(force_rollback=dry_run):
-        streamers.register(control, channels)
+        streamers.register(control, channels.values())
         counts.update(people.approve(control, tables))
-        counts.update(people.add_followers(control, tables))
-    return counts
+        counts.update(people.add_followers(stores, tables))
+    return counts, vod_ids
 
 
 def _new_scans(stores: Stores, batch: Sequence[EarlierVod], before: Mapping[ChunkKey, Scan]) -> list[Scan]:

@@ -7,10 +7,11 @@ from bazaarghost_dagster.base.errors import BadInput
 from bazaarghost_dagster.base.records import Streamer
 from bazaarghost_dagster.pipeline.catalog import vetting
 from bazaarghost_dagster.pipeline.upkeep.earlier_index.converting import profile_of
-from bazaarghost_dagster.pipeline.upkeep.earlier_index.tables import Tables
+from bazaarghost_dagster.pipeline.upkeep.earlier_index.tables import ProfileRow, SubscriptionRow, Tables
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import followers, streamers
 from bazaarghost_dagster.stores.control.imported_rows import is_first_time
+from bazaarghost_dagster.stores.forgotten import Forgotten
 from bazaarghost_dagster.stores.postgres.connection import Connection
 from sfot.errors import SfotError
 
@@ -32,7 +33,7 @@ def approve(control: Connection, tables: Tables) -> Counter[str]:
         try:
             profiles[crop.id] = profile_of(crop)
         except (BadInput, SfotError) as error:
-            tables.problems.append(crop.problem(str(error)))
+            tables.reject(ProfileRow, crop.line, str(error).rstrip("."))
     ours = {each.streamer_id: each for each in streamers.find(control, ids=[row.id for row in tables.streamers])}
     for row in tables.streamers:
         profile = profiles.get(row.sfot_profile_id or "")
@@ -44,8 +45,8 @@ def approve(control: Connection, tables: Tables) -> Counter[str]:
     return counts
 
 
-def add_followers(control: Connection, tables: Tables) -> Counter[str]:
-    counts = Counter[str]()
+def add_followers(stores: Stores, tables: Tables) -> Counter[str]:
+    control, counts, forgotten = stores.control, Counter[str](), Forgotten(stores.home)
     for channel in tables.server_channels:
         if is_first_time(control, "server", channel.guild_id) and not followers.server_channel(
             control, channel.guild_id
@@ -55,9 +56,11 @@ def add_followers(control: Connection, tables: Tables) -> Counter[str]:
     for row in (row for row in tables.subscriptions if row.enabled):
         guild_id = None if row.notify_type == "dm" else row.guild_id
         if not (name := followers.followable(row.username)):
-            tables.problems.append(row.problem(f"{row.username!r} is not a name in the game"))
+            tables.reject(SubscriptionRow, row.line, f"{row.username!r} is not a name in the game")
         elif row.notify_type == "server" and not guild_id:
-            tables.problems.append(row.problem("it is for a server, but names none"))
+            tables.reject(SubscriptionRow, row.line, "it is for a server, but names none")
+        elif forgotten.has_ended("discord", row.discord_user_id, name):
+            continue
         elif is_first_time(control, "follow", row.discord_user_id, name.lower()):
             # The limit on names is for new ones: nobody loses what they had.
             follower = followers.enrol(control, "discord", row.discord_user_id)

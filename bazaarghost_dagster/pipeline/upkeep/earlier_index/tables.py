@@ -1,21 +1,24 @@
 """Read the tables from a folder. A bad row is reported by its line, and left out."""
 
 import csv
-import io
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import date, datetime
+from itertools import chain
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal, TypeVar
+from typing import Annotated, ClassVar, Literal, NamedTuple, TypeVar
 
 from pydantic import AwareDatetime, BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, ValidationError
 
 from bazaarghost_dagster.base.errors import BadInput
 from bazaarghost_dagster.pipeline.catalog.added import MAX_HOURS
 from bazaarghost_dagster.platforms.discord import Snowflake
-from sfot.text import read_text
+from bazaarghost_dagster.stores.spool import Spool, text_lines
+from sfot.game import LAST_DAY
 
 MAX_BYTES = 200_000_000
+_PROBLEMS_KEPT = 200
 _TEXTS = ("title", "username", "login", "display_name")
 _NULLS = ("", "NULL", "null", r"\N")
 
@@ -37,10 +40,8 @@ class Row(BaseModel):
     model_config = ConfigDict(frozen=True)
     table: ClassVar[str]
     headings_needed: ClassVar[tuple[str, ...]] = ()  # besides those of the fields that cannot be empty
+    most_rows: ClassVar[int] = 50_000
     line: int
-
-    def problem(self, text: str) -> str:
-        return f"{self.table}.csv, line {self.line}: {text}."
 
 
 class StreamerRow(Row):
@@ -63,6 +64,7 @@ class ProfileRow(Row):
 
 class VodRow(Row):
     table, headings_needed = "vods", ("status",)
+    most_rows = 500_000
     id: str
     streamer_id: _Id
     source_id: Annotated[_Id, BeforeValidator(lambda text: text.removeprefix("v").lstrip("0"))]
@@ -75,12 +77,14 @@ class VodRow(Row):
 
 class DetectionRow(Row):
     table, headings_needed = "detections", ("username", "confidence")
+    most_rows = 10_000_000
     vod_id: str
     username: _Name | None = None
     rank: _Word | None = None
     frame_time_seconds: _Second
     confidence: _Share = 0
     truncated: bool = False
+    igd: Annotated[int, Field(ge=1, le=LAST_DAY)] | None = None  # the day
 
 
 class SubscriptionRow(Row):
@@ -101,65 +105,103 @@ class ServerChannelRow(Row):
 Kind = TypeVar("Kind", bound=Row)
 
 
+class Reading(NamedTuple):
+    """A row of `detections`, in a quarter of the room."""
+
+    line: int
+    name: str | None
+    rank: str | None
+    time: float
+    confidence: float
+    is_truncated: bool
+    day: int | None
+
+
 @dataclass
 class Tables:
-    streamers: list[StreamerRow]
-    profiles: list[ProfileRow]
-    vods: list[VodRow]
-    detections: list[DetectionRow]
-    subscriptions: list[SubscriptionRow]
-    server_channels: list[ServerChannelRow]
-    missing: set[str] = field(default_factory=set)
-    problems: list[str] = field(default_factory=list)
+    """The two that can be large are kept on disk."""
+
+    streamers: list[StreamerRow] = field(default_factory=list)
+    profiles: list[ProfileRow] = field(default_factory=list)
+    subscriptions: list[SubscriptionRow] = field(default_factory=list)
+    server_channels: list[ServerChannelRow] = field(default_factory=list)
+    vods: Spool[VodRow] = field(default_factory=Spool)  # by Twitch's id
+    detections: Spool[Reading] = field(default_factory=Spool)  # by `vods.id`
+    other_videos: set[str] = field(default_factory=set)  # the `vods.id` of those that are not on Twitch
+    files: dict[str, Path] = field(default_factory=dict)  # by table
+    unread_files: list[str] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)  # the first ones
+    bad_rows: int = 0
+
+    def reject(self, kind: type[Row], line: int, cause: str) -> None:
+        self.bad_rows += 1
+        if len(self.problems) < _PROBLEMS_KEPT:
+            self.problems.append(f"{self.files[kind.table].name}, line {line}: {cause}.")
 
 
 def read_tables(folder: Path) -> Tables:
-    # Supabase's dashboard saves `vods` as `vods_rows.csv`.
-    files: dict[str, list[Path]] = {}
-    for path in sorted(folder.iterdir()):
-        files.setdefault(re.sub(r"(_rows)?( \(\d+\))?\.csv$", "", path.name.lower()), []).append(path)
-    missing, problems = set[str](), list[str]()
-
-    def read(kind: type[Kind]) -> list[Kind]:
-        found = [path for path in files.get(kind.table, ()) if path.suffix]
-        if len(found) > 1:
-            raise BadInput(f"{folder} has both {found[0].name} and {found[1].name}: keep one.")
-        rows = [row for path in found for row in _rows(path, kind, problems)]
-        missing.update([] if rows else [kind.table])
-        return rows
-
+    tables = Tables()
     kinds: tuple[type[Row], ...] = (StreamerRow, ProfileRow, VodRow, DetectionRow, SubscriptionRow, ServerChannelRow)
-    rows: list[Any] = [read(kind) for kind in kinds]
-    if len(missing) == len(kinds) and not problems:
-        raise BadInput(f"{folder} holds no rows in any of {', '.join(f'{kind.table}.csv' for kind in kinds)}.")
-    return Tables(*rows, missing, problems)  # type: ignore[call-arg]
+    for path in sorted(folder.iterdir()):
+        # Supabase's dashboard saves `vods` as `vods_rows.csv`.
+        table = _first_name(re.sub(r"(_rows)?( \(\d+\))?\.csv$", "", path.name.lower()))
+        if not path.suffix or table not in (kind.table for kind in kinds):
+            tables.unread_files += [] if path.name.startswith(".") else [path.name]
+        elif (first := tables.files.setdefault(table, path)) != path:
+            raise BadInput(f"{folder} has both {first.name} and {path.name}: keep one.")
+    tables.streamers += _rows(tables, StreamerRow)
+    tables.profiles += _rows(tables, ProfileRow)
+    for vod in _rows(tables, VodRow):
+        tables.vods.add(vod, vod.source_id)
+    for row in _rows(tables, DetectionRow):
+        seen = Reading(row.line, row.username, row.rank, row.frame_time_seconds, row.confidence, row.truncated, row.igd)
+        tables.detections.add(seen, row.vod_id)
+    tables.subscriptions += _rows(tables, SubscriptionRow)
+    tables.server_channels += _rows(tables, ServerChannelRow)
+    found = (tables.streamers, tables.profiles, tables.vods, tables.detections, tables.subscriptions)
+    if not any((*found, tables.server_channels, tables.other_videos, tables.bad_rows)):
+        unread = f" It has {', '.join(tables.unread_files[:10])}." if tables.unread_files else ""
+        raise BadInput(f"{folder} holds no rows in any of {', '.join(f'{kind.table}.csv' for kind in kinds)}.{unread}")
+    return tables
 
 
-def _rows(path: Path, kind: type[Kind], problems: list[str]) -> list[Kind]:
-    # Excel's line that names the separator is blanked, so that the others keep their numbers.
-    text = re.sub(r"^\ufeff*(sep=.)?", "", read_text(path, MAX_BYTES))
-    delimiter = max(",;\t", key=text.lstrip().partition("\n")[0].count)
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, strict=True)
-    rows, line = [], 1
+def _first_name(name: str) -> str:
+    """The earlier system renamed its profiles' table and column in March 2026."""
+    return name.replace("sfde_profile", "sfot_profile")
+
+
+def _rows(tables: Tables, kind: type[Kind]) -> Iterator[Kind]:
+    if not (path := tables.files.get(kind.table)):
+        return
+    # Excel's line that names the separator is passed over, as blank lines are.
+    lines = text_lines(path, MAX_BYTES)
+    skipped, first = next(((at, text) for at, text in enumerate(lines) if re.sub(r"^sep=.", "", text).strip()), (0, ""))
+    delimiter = max(",;\t", key=first.count)
+    reader, line = csv.reader(chain([first], lines), delimiter=delimiter, strict=True), skipped + 1
     try:
-        headings = ["_".join(cell.lower().split()) for cell in next(filter(any, reader), [])]
+        headings = [_first_name("_".join(cell.lower().split())) for cell in next(filter(any, reader), [])]
         needed = [name for name, each in kind.model_fields.items() if each.is_required() and name != "line"]
         if headings and (absent := [name for name in (*needed, *kind.headings_needed) if name not in headings]):
             raise BadInput(f"{path} has no column {absent[0]}. Its first line must name the columns.")
-        line = reader.line_num + 1
-        for cells in reader:
+        line = skipped + reader.line_num + 1
+        for count, cells in enumerate(reader, start=1):
             if any(map(str.strip, cells)):
+                if count > kind.most_rows:
+                    raise BadInput(f"{path} is over the limit of {kind.most_rows:,} rows.")
                 try:
-                    rows.append(_row(kind, line, headings, cells, has_decimal_commas=delimiter != ","))
+                    values = _values(headings, cells, has_decimal_commas=delimiter != ",")
+                    if kind.table == VodRow.table and values.get("source", "twitch").lower() != "twitch":
+                        tables.other_videos.add(values.get("id", ""))
+                    else:
+                        yield kind.model_validate(values | {"line": line})
                 except ValueError as error:
-                    problems.append(f"{path.name}, line {line}: {_cause(error)}.")
-            line = reader.line_num + 1
+                    tables.reject(kind, line, _cause(error))
+            line = skipped + reader.line_num + 1
     except csv.Error as error:
         raise BadInput(f"{path}, line {line}, is not valid CSV: {error}.") from None
-    return rows
 
 
-def _row(kind: type[Kind], line: int, headings: list[str], cells: list[str], *, has_decimal_commas: bool) -> Kind:
+def _values(headings: list[str], cells: list[str], *, has_decimal_commas: bool) -> dict[str, str]:
     if len(cells) < len(headings) or any(cells[len(headings) :]):
         raise ValueError(f"it has {len(cells)} cells where there are {len(headings)} columns")
     values = {}
@@ -167,7 +209,7 @@ def _row(kind: type[Kind], line: int, headings: list[str], cells: list[str], *, 
         # A player may well be called "null".
         if cell not in _NULLS or (cell and heading in _TEXTS[1:]):
             values[heading] = cell if heading in _TEXTS else _plain_number(heading, cell, has_decimal_commas)
-    return kind.model_validate(values | {"line": line})
+    return values
 
 
 def _plain_number(heading: str, cell: str, has_decimal_commas: bool) -> str:
@@ -175,7 +217,7 @@ def _plain_number(heading: str, cell: str, has_decimal_commas: bool) -> str:
         raise ValueError(f"{heading} is {cell}, which could be thousands or a fraction: save it without grouping")
     if has_decimal_commas and re.fullmatch(r"\d+,\d+", cell):
         cell = cell.replace(",", ".")
-    return re.sub(r"^(\d+)\.0$", r"\1", cell)
+    return cell[:-2] if cell.endswith(".0") and cell[:-2].isdecimal() else cell
 
 
 def _cause(error: ValueError) -> str:

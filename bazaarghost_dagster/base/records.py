@@ -1,7 +1,7 @@
 """The values that pass between the stores, the platforms and the pipeline."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Literal, NamedTuple, TypeVar
 
@@ -13,8 +13,10 @@ Availability = Literal["available", "unknown", "unavailable"]
 Lane = Literal["live", "backlog"]
 # Of a lookup of chapters. Any but a sure one is repeated.
 Certainty = Literal["sure", "doubtful", "failed"]
-# The state of what a prune or a repair leaves of a detection: its slot and time, so that a rescan gives it its old id.
+# The state of what is left of a detection that was pruned or lost: its slot and time, so that a rescan gives it its id.
 PRUNED = "pruned"
+# The flag of what an edit of the video leaves of a detection. Its time no longer holds, so it keeps its reading.
+MOVED = "moved"
 # The reason of the gap that a repair leaves. The SQL test `no_public_chunk_is_lost` looks for it.
 LOST = "lost from the lake"
 
@@ -100,6 +102,12 @@ class StoredDetection(Detection):
         """It only keeps a matchup's id for a rescan."""
         return cls(slot=slot, time=time, state=PRUNED, name=None, rank=None, confidence=0)
 
+    def as_place(self) -> "StoredDetection":
+        return self if self.state == PRUNED else self.place(self.slot, self.time)
+
+    def as_moved(self) -> "StoredDetection":
+        return replace(self, state=PRUNED, flags=(MOVED,))
+
 
 @dataclass(frozen=True)
 class Scan:
@@ -124,6 +132,22 @@ class Scan:
     @property
     def gap_seconds(self) -> float:
         return sum(gap.end - gap.start for gap in self.gaps)
+
+
+class Changes(NamedTuple):
+    """What a rescan does to the matchups that were there."""
+
+    kept: int = 0
+    renamed: int = 0
+    lost: int = 0
+    new: int = 0
+
+    def __str__(self) -> str:
+        return ", ".join(f"{amount:,} {word}" for word, amount in self._asdict().items())
+
+    @classmethod
+    def total(cls, parts: Iterable["Changes"]) -> "Changes":
+        return cls(*map(sum, zip(*parts, strict=True)))
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ import click
 
 from bazaarghost_dagster.base.errors import BadInput, NothingAnswered, TransientError
 from bazaarghost_dagster.base.home import Home
+from bazaarghost_dagster.base.records import Changes
 from bazaarghost_dagster.base.wording import counted
 from bazaarghost_dagster.cli.ingest import ingest_video
 from bazaarghost_dagster.cli.output import DATE, clock, plain, print_table
@@ -21,7 +22,8 @@ from bazaarghost_dagster.pipeline.catalog.estimate import Estimate, estimate_str
 from bazaarghost_dagster.pipeline.catalog.forecast import describe, forecast
 from bazaarghost_dagster.pipeline.catalog.segments import look_up_uploads
 from bazaarghost_dagster.pipeline.catalog.vetting import known_streamer, youtube_link
-from bazaarghost_dagster.pipeline.scanning import backlog
+from bazaarghost_dagster.pipeline.publishing.publisher import model_and_publish
+from bazaarghost_dagster.pipeline.scanning import backlog, rescans
 from bazaarghost_dagster.pipeline.scanning.undecodable import resume_for_newer_worker
 from bazaarghost_dagster.stores import Stores, open_stores
 from bazaarghost_dagster.stores.control import chunks, streamers, vods
@@ -92,9 +94,11 @@ def retry(home: Home, /, **options: Any) -> None:
     """Scan failed chunks again now, those of parked VODs included, and catalog what could not be."""
     request = Request(**options)
     with open_stores(home) as stores:
-        selection, failures = request.selection(stores), unfinished.failures(stores.control)
+        selection = request.selection(stores)
+        parked = [] if request.dry_run else _unpark_unplanned(stores, selection)
+        failures = unfinished.failures(stores.control) + parked
         planned = {chunk.chunk_key for chunk in chunks.select(stores.control, selection)} if failures else None
-        if failures and not (request.dry_run or request.video):
+        if parked or (failures and not (request.dry_run or request.video)):
             with suppress(NothingAnswered):
                 _catalog(
                     home, jobs.CATALOG, jobs.catalog_config(selection.streamer_ids) if selection.streamer_ids else {}
@@ -112,10 +116,32 @@ def retry(home: Home, /, **options: Any) -> None:
 
 @click.command()
 @click.option("--all", "everything", is_flag=True, help="Up-to-date chunks too.")
+@click.option("--accept/--discard", default=None, help="Scan nothing, and decide on the rescans that are held.")
 @_request_options
-def rescan(home: Home, /, everything: bool, **options: Any) -> None:
-    """Scan again the chunks that an older worker or another profile read."""
-    _scan_selected(home, Request(**options), backlog.rescannable if everything else partial(backlog.outdated, home))
+def rescan(home: Home, /, everything: bool, accept: bool | None, **options: Any) -> None:
+    """Scan again the chunks that an older worker or another profile read.
+
+    A rescan that would lose over a fifth of a VOD's matchups is held, and search keeps the earlier ones.
+    """
+    if accept is None:
+        _scan_selected(home, Request(**options), backlog.rescannable if everything else partial(backlog.outdated, home))
+    else:
+        _decide_on_held(home, Request(**options), accept=accept)
+
+
+def _decide_on_held(home: Home, request: Request, *, accept: bool) -> None:
+    with open_stores(home) as stores:
+        held = [chunk for chunk in chunks.select(stores.control, request.selection(stores)) if chunk.is_unapplied]
+        if not held:
+            raise BadInput("No rescan of those videos is held.")
+        if request.dry_run:
+            print_table(["chunk", *Changes._fields], ([chunk.chunk_key, *(chunk.changes or ())] for chunk in held))
+            return
+        changes = rescans.decide(stores, vod_ids := {chunk.vod_id for chunk in held}, accept=accept)
+        done = f"the rescan of {counted(len(vod_ids), 'VOD')}"
+        click.echo(f"Accepted {done}: {changes}." if accept else f"Discarded {done}. The earlier results stay.")
+        if accept and not request.queue:
+            model_and_publish(stores)
 
 
 def _for_youtube_list(home: Home, request: Request, url: str) -> Request:
@@ -137,6 +163,7 @@ def _backfill_streamers(home: Home, request: Request) -> None:
             estimates = estimate_streamers(stores, streamer_ids, selection.since, selection.until)
             _print_estimates(stores, (e for e in estimates if request.vod_ids is None or e.vod_id in request.vod_ids))
             return
+        _unpark_unplanned(stores, selection)
         # What was planned before can be scanned whatever Twitch's API says now. Its failures are on the channels' rows.
         with suppress(NothingAnswered):
             _catalog(home, jobs.CATALOG, jobs.catalog_config(streamer_ids))
@@ -159,6 +186,13 @@ def _backfill_streamers(home: Home, request: Request) -> None:
         click.echo(f"The chapters of {counted(unknown, 'VOD')} could not be read; they wait for the next listing.")
     if failures := [channel.refresh_error for channel in channels if channel.refresh_error]:
         raise TransientError(f"{counted(len(failures), 'channel')} could not be listed: {failures[0]}")
+
+
+def _unpark_unplanned(stores: Stores, selection: chunks.Selection) -> list[str]:
+    vods.unpark(
+        stores.control, parked := vods.parked_unplanned(stores.control, selection.streamer_ids, selection.vod_ids)
+    )
+    return parked
 
 
 def _catalog(home: Home, job: str, config: jobs.RunConfig) -> dict[str, dict[str, Any]]:

@@ -9,6 +9,11 @@ from typing import Any
 
 import click
 
+from bazaarghost_dagster.base.errors import PermanentError
+from bazaarghost_dagster.base.records import Changes
+from bazaarghost_dagster.base.wording import counted
+from bazaarghost_dagster.stores.control.chunks import Chunk
+
 DATE = click.DateTime(["%Y-%m-%d"])
 
 
@@ -47,3 +52,16 @@ def progress_bar(description: str, total: int) -> Iterator[Callable[[int], None]
 
     with Progress(console=Console(stderr=True), redirect_stdout=False, redirect_stderr=False, disable=total < 2) as bar:
         yield partial(bar.advance, bar.add_task(description, total=total))
+
+
+def report_changes(rescanned: Sequence[Chunk]) -> None:
+    """Say what a rescan did, and raise if it is held."""
+    if changes := [Changes(*chunk.changes) for chunk in rescanned if chunk.changes and not chunk.error_kind]:
+        click.echo(f"Matchups: {Changes.total(changes)}.")
+    if held := {chunk.vod_id for chunk in rescanned if chunk.is_held}:
+        raise PermanentError(
+            f"The rescan of {counted(len(held), 'VOD')} would lose over a fifth of the matchups, so search keeps the "
+            "earlier ones. `bazaarghost rescan --accept` takes the new results, and `--discard` drops them."
+        )
+    if any(chunk.is_unapplied for chunk in rescanned):
+        click.echo("Some of these changes wait until the rest of their VOD, which is queued, has been scanned.")

@@ -12,6 +12,7 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from bazaarghost_dagster.base.errors import GhostError, Incomplete, MissingDependency, PermanentError, TransientError
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.base.wording import counted
+from bazaarghost_dagster.cli.output import report_changes
 from bazaarghost_dagster.cli.running import Jobs
 from bazaarghost_dagster.stores.control import check_requests, chunks, unpublished
 from bazaarghost_dagster.stores.control.database import open_control
@@ -21,11 +22,13 @@ from bazaarghost_dagster.stores.postgres.connection import Connection
 def scan_and_publish(pipeline: Jobs, chunk_keys: Sequence[str], vod_ids: Sequence[str] = ()) -> None:
     """What succeeded is published even if some chunks fail; the failure is raised after that."""
     control = pipeline.stores.control
+    rescanned = {chunk.chunk_key for chunk in chunks.named(control, chunk_keys) if chunk.scanned_at}
     if chunk_keys:
         _scan_with_bar(pipeline, chunk_keys)
     if unpublished.changes(control) or check_requests.waiting(control, backing_off_too=True):
         pipeline.publish()
     scanned = chunks.named(control, chunk_keys)
+    report_changes([chunk for chunk in scanned if chunk.chunk_key in rescanned and chunk.state == "done"])
     if failure := _failure(scanned):
         raise failure
     if any(change.held_by for change in unpublished.changes(control, [*vod_ids, *(c.vod_id for c in scanned)])):

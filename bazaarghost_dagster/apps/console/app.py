@@ -18,6 +18,7 @@ from bazaarghost_dagster.apps.console.guard import MAX_BODY_BYTES, SECURITY_HEAD
 from bazaarghost_dagster.apps.console.pages import page_routes
 from bazaarghost_dagster.apps.console.previews import Previews
 from bazaarghost_dagster.apps.console.rendering import render
+from bazaarghost_dagster.apps.console.rescans import decide_rescan
 from bazaarghost_dagster.apps.serving import with_default_headers
 from bazaarghost_dagster.base.bundle import bundled
 from bazaarghost_dagster.base.errors import BadInput, GhostError
@@ -39,6 +40,7 @@ def create_app(home: Home) -> Starlette:
         routes=[
             *page_routes(home, forms, previews),
             *action_routes(forms, previews),
+            forms.route("/actions/decide_rescan", decide_rescan),
             Mount("/static", StaticFiles(directory=Path(__file__).parent / "static")),
             # The public site's colours, controls and art.
             Mount("/site", StaticFiles(directory=bundled("web"))),

@@ -7,6 +7,7 @@ from typing import Any
 import dagster as dg
 from pydantic import Field
 
+from bazaarghost_dagster.base.records import Changes
 from bazaarghost_dagster.defs.resources import StoresParam
 from bazaarghost_dagster.orchestration import jobs
 from bazaarghost_dagster.orchestration.backfills import backfill_began_at
@@ -91,6 +92,10 @@ def _describe(
     metadata = chunk_metadata(chunk) if chunk else {}
     if isinstance(event, Outcome) and event.scan:
         result = event.result
+        if chunk and chunk.changes and event.chunk.scanned_at:
+            metadata |= Changes(*chunk.changes)._asdict()
+        if chunk and chunk.is_unapplied:
+            problem = "the earlier results stay until the rescan of the whole video is judged, or accepted."
         return metadata | {
             "status": f"Scanned, but {problem}" if problem else "Scanned.",
             "gap_seconds": event.scan.gap_seconds,

@@ -8,6 +8,7 @@ from typing import Literal
 from bazaarghost_dagster.base.records import PRUNED, AvailabilityCheck
 from bazaarghost_dagster.pipeline.availability.asking import ask_platforms
 from bazaarghost_dagster.pipeline.availability.policy import due, is_expiring, is_implausible
+from bazaarghost_dagster.pipeline.catalog import edits
 from bazaarghost_dagster.pipeline.scanning.backlog import requeue
 from bazaarghost_dagster.platforms.base import Verdict
 from bazaarghost_dagster.stores import Stores
@@ -44,6 +45,8 @@ def sweep(stores: Stores, reach: Reach, *, force: bool = False) -> Sweep:
     unconfirmed = {v.vod_id for v in verdicts if v.state == chosen[v.vod_id].availability == "unknown"}
     check_requests.back_off(control, unconfirmed)
     check_requests.tick_off(control, [requests[vod_id] for vod_id in requests.keys() - unconfirmed])
+    if reach != "requested":
+        edits.measure_unlisted(stores, [verdict.vod_id for verdict in verdicts if verdict.state == "available"])
     if outcome.stopped:
         open_incident(control, SWEEP_STOPPED, outcome.stopped)
     elif not any(vod.last_check_failed for vod in _linked(stores, key_values.recall(control, SWEEP_STOPPED) or ())):
@@ -118,7 +121,8 @@ def _act_on(stores: Stores, checks: list[AvailabilityCheck], returned: list[str]
     playing = [check.vod_id for check in checks if check.state == "available"]
     vods.unpark(stores.control, playing, reason_prefix=vods.UNAVAILABLE)
     scans = stores.lake.scans.read(returned) if returned else []
-    requeue(stores.control, [str(scan.key) for scan in scans if any(d.state == PRUNED for d in scan.detections)])
+    pruned = [scan for scan in scans if scan.gaps and any(each.state == PRUNED for each in scan.detections)]
+    requeue(stores.control, [str(scan.key) for scan in pruned])
 
 
 def _doubt(stores: Stores, lost: int, now: datetime) -> str | None:

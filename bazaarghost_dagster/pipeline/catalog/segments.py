@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from itertools import islice
 
 from bazaarghost_dagster.base.records import Segments
-from bazaarghost_dagster.pipeline.catalog import youtube
+from bazaarghost_dagster.pipeline.catalog import edits, youtube
 from bazaarghost_dagster.pipeline.catalog.clients import OUTAGE_FAILURES, game_id, note_lookups
 from bazaarghost_dagster.pipeline.catalog.vods import store_vods
 from bazaarghost_dagster.platforms.twitch.chapters import BLANK, NO_CHAPTERS, NOT_FOUND, Lookup, look_up
@@ -73,6 +73,9 @@ def _answers_for_another(stores: Stores) -> bool:
 
 
 def store_segments(stores: Stores, lookups: Sequence[Lookup]) -> None:
+    for found in (lookup.segments for lookup in lookups if lookup.certainty == "sure"):
+        if found.recorded_seconds and not found.recording:
+            edits.note_length(stores, found.vod_id, found.recorded_seconds)
     stores.lake.segments.replace([lookup.segments for lookup in lookups])
     with stores.control.transaction():
         for lookup in sorted(lookups, key=lambda lookup: lookup.segments.vod_id):

@@ -66,7 +66,9 @@ def _list_youtube(stores: Stores, streamer_ids: Sequence[str] | None) -> Listing
             youtube.store_channel(stores, lists[0])
             found = [v for v in youtube.videos_of(lists, channel.title_filter) if v.streamer_id == channel.streamer_id]
             known = stores.lake.vods.read([vod.vod_id for vod in found])
-            listing.new_or_changed += store_vods(stores, [known.get(vod.vod_id, vod) for vod in found])
+            listing.new_or_changed += store_vods(
+                stores, [youtube.as_known(vod, known.get(vod.vod_id)) for vod in found]
+            )
             listing.channels += 1
         streamers.end_listing(
             control, {channel.streamer_id: listing.failures.get(channel.streamer_id)}, in_full=in_full

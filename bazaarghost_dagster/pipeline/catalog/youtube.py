@@ -21,6 +21,7 @@ NEWEST = 30  # one page of a channel
 LOOKUPS_PER_RUN = 100
 BLOCKED_SECONDS = 900  # asking sooner would only prolong it
 _FAILURES_IN_AN_OUTAGE = 3
+_ROUNDING_SECONDS = 2
 
 
 def as_streamer(found: Uploads) -> Streamer:
@@ -58,6 +59,13 @@ def videos_of(lists: Iterable[Uploads], title_filter: str | None) -> list[Vod]:
             date = datetime.fromtimestamp(video.timestamp, UTC) if video.timestamp else now
             found[video.id] = Vod(f"yt-{video.id}", "youtube", channel, url, video.title, date, video.duration, False)
     return list(found.values())
+
+
+def as_known(listed: Vod, known: Vod | None) -> Vod:
+    """A lookup's exact date and length stand, unless the video has become shorter, which calls for another."""
+    if known and listed.duration < known.duration - _ROUNDING_SECONDS:
+        return replace(known, duration=listed.duration)
+    return known or listed
 
 
 def read_lists(stores: Stores, channel: youtube_channels.Followed, *, in_full: bool) -> list[Uploads]:

@@ -38,6 +38,10 @@ _KINDS = {
         "Skipping would have missed a matchup",
         "It is now off for this channel, and what was skipped is being scanned again. Nothing else is needed.",
     ),
+    incidents.RESCAN_HELD: Kind(
+        "A rescan is held",
+        "Search keeps the earlier results. `bazaarghost rescan --accept` or `--discard` decides, as the console can.",
+    ),
     incidents.CATALOG_FAILING: Kind("Calls to Twitch keep failing", "`bazaarghost doctor` shows which call broke."),
     JOB_FAILING: Kind("A scheduled job keeps failing", "The Dagster UI has its logs, and can run it again."),
     incidents.CHECKS_UNANSWERED: Kind(

@@ -4,12 +4,15 @@ import base64
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from datetime import datetime
+from itertools import count
 
-from bazaarghost_dagster.base.records import LOST, PRUNED, ChunkKey, Scan, StoredDetection, subtract
+from bazaarghost_dagster.base.records import LOST, MOVED, PRUNED, ChunkKey, Scan, StoredDetection, subtract
 from sfot.records import Detection, Gap, Result
 
 # Two readings of one screen differ by a keyframe interval at most; two screens are at least five seconds apart.
 SAME_MATCHUP_SECONDS = 4.5
+# The earlier system's times can lie anywhere in the screen.
+_LONGEST_SCREEN_SECONDS = 12
 # Twitch's stated length and the sum of a playlist's segments differ by less than this.
 LENGTH_TOLERANCE_SECONDS = 10
 
@@ -25,46 +28,56 @@ def unscanned(chunk: ChunkKey, result: Result) -> list[Gap]:
 def merge_scan(
     chunk: ChunkKey, result: Result, found: Sequence[Detection], vod_scans: Sequence[Scan], now: datetime
 ) -> Scan:
-    """New results replace the old, except in the new gaps. A matchup found again keeps its slot, and so its id."""
+    """New results replace the old, except in the new gaps. A matchup keeps its slot, and so its id, for good."""
     gaps = unscanned(chunk, result)
-    known = [detection for scan in vod_scans for detection in scan.detections]
+    elsewhere = {old.slot for scan in vod_scans if scan.key != chunk for old in scan.matchups}
+    known = [old for scan in vod_scans for old in scan.detections if old.state != PRUNED or old.slot not in elsewhere]
     by_slot: dict[int, StoredDetection] = {}
     crops: dict[int, bytes] = {}
     for detection in sorted(found, key=lambda detection: detection.time):
-        slot = _slot(detection.time, known, by_slot.keys())
+        slot = _slot(detection, known, by_slot.keys())
         by_slot[slot] = StoredDetection(**vars(replace(detection, chunk=None, evidence=None)), slot=slot)
         if detection.evidence:
             crops[slot] = base64.b64decode(detection.evidence)
     if before := next((scan for scan in vod_scans if scan.key == chunk), None):
-        if before.worker_version == result.worker_version:
+        if before.worker_version == result.worker_version or result.unfetched_results:
             by_slot |= {
-                old.slot: _keeping_result(by_slot[old.slot], old) for old in before.detections if old.slot in by_slot
+                old.slot: _keeping_result(by_slot[old.slot], old) for old in before.matchups if old.slot in by_slot
             }
-        by_slot = {old.slot: old for old in before.detections if _is_hidden_by(old, gaps)} | by_slot
+        unseen = {old.slot: old for old in before.detections if old.slot not in by_slot and _is_hidden_by(old, gaps)}
+        by_slot |= unseen
         crops = {slot: jpeg for slot, jpeg in before.crops.items() if slot in by_slot} | crops
+        by_slot = {old.slot: old.as_place() for old in before.detections if old.slot not in elsewhere} | by_slot
         seen_before = list(subtract([(float(chunk.start), float(chunk.end))], [(g.start, g.end) for g in before.gaps]))
         gaps = [replace(gap, start=a, end=b) for gap in gaps for a, b in subtract([(gap.start, gap.end)], seen_before)]
-        if before.is_lost and any(each.state == PRUNED for each in by_slot.values()):
+        if before.is_lost and any(each.state == PRUNED for each in unseen.values()):
             gaps = [replace(gap, reason=LOST) for gap in gaps]
     detections = tuple(sorted(by_slot.values(), key=lambda detection: detection.time))
     return Scan(chunk, now, result.worker_version, result.profile_digest, tuple(gaps), detections, crops)
 
 
 def _keeping_result(new: StoredDetection, old: StoredDetection) -> StoredDetection:
-    """The same worker read it before, so this time a download failed."""
+    """It was read before, so this time a download failed."""
     if new.winner or not old.winner:
         return new
     return replace(new, day=old.day, wins=old.wins, winner=old.winner, decided=old.decided)
 
 
-def _slot(time: float, known: Sequence[StoredDetection], taken: Collection[int]) -> int:
-    near = [old for old in known if abs(old.time - time) <= SAME_MATCHUP_SECONDS and old.slot not in taken]
-    if near:
-        return min(near, key=lambda old: abs(old.time - time)).slot
-    slot = int(time)
-    while slot in taken:
-        slot += 1
-    return slot
+def _slot(found: Detection, known: Sequence[StoredDetection], taken: Collection[int]) -> int:
+    if same := [old for old in known if old.slot not in taken and _is_same_matchup(found, old)]:
+        return min(same, key=lambda old: abs(old.time - found.time)).slot
+    # Another matchup's slot would bring that one's corrections with it.
+    used = {*taken, *(old.slot for old in known)}
+    return next(slot for slot in count(int(found.time)) if slot not in used)
+
+
+def _is_same_matchup(found: Detection, old: StoredDetection) -> bool:
+    if MOVED in old.flags:
+        # An edit only takes video out. Without a name, the rank and the day must tell.
+        is_alike = found.name == old.name and (bool(old.name) or (found.rank, found.day) == (old.rank, old.day))
+        return is_alike and found.time <= old.time + SAME_MATCHUP_SECONDS
+    is_namesake = bool(old.name) and found.name == old.name
+    return abs(old.time - found.time) <= (_LONGEST_SCREEN_SECONDS if is_namesake else SAME_MATCHUP_SECONDS)
 
 
 def _is_hidden_by(detection: Detection, gaps: Sequence[Gap]) -> bool:

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 
-from bazaarghost_dagster.base.records import ChunkKey, Scan
-from bazaarghost_dagster.pipeline.catalog import skipping
-from bazaarghost_dagster.pipeline.scanning import outages, undecodable
-from bazaarghost_dagster.pipeline.scanning.merging import LENGTH_TOLERANCE_SECONDS, merge_scan
+from bazaarghost_dagster.base.records import Scan
+from bazaarghost_dagster.base.wording import counted
+from bazaarghost_dagster.pipeline.catalog import edits, skipping
+from bazaarghost_dagster.pipeline.scanning import outages, rescans, undecodable
+from bazaarghost_dagster.pipeline.scanning.merging import LENGTH_TOLERANCE_SECONDS
 from bazaarghost_dagster.pipeline.scanning.policy import judge
 from bazaarghost_dagster.pipeline.scanning.runners.worker_lines import failed_result
 from bazaarghost_dagster.pipeline.settings import SchedulingSettings
@@ -23,6 +24,7 @@ from bazaarghost_dagster.stores.control import (
     vods,
 )
 from bazaarghost_dagster.stores.control.incidents import WORKER_UNUSABLE, close_incident, open_incident
+from bazaarghost_dagster.stores.control.rescans import Reading
 from bazaarghost_dagster.stores.postgres.connection import Connection
 from sfot.errors import ErrorKind
 from sfot.records import Detection, Failure, Result
@@ -35,7 +37,7 @@ _REST_OF_A_FIGHT = timedelta(seconds=90)
 class Outcome:
     chunk: chunks.Chunk  # as it was before the attempt
     result: Result
-    scan: Scan | None = None  # what the lake now holds, unless the attempt failed
+    scan: Scan | None = None  # what the lake now holds or a rescan proposes, unless the attempt failed
 
     @property
     def chunk_key(self) -> str:
@@ -47,7 +49,15 @@ class Outcome:
             return self.result.error.message
         if self.scan and self.scan.gaps:
             return f"{self.scan.gap_seconds:.0f} s could not be scanned: {self.scan.gaps[0].reason}"
+        if self.lacks_results:
+            return f"the result of {counted(self.result.unfetched_results, 'fight')} could not be fetched"
         return None
+
+    @property
+    def lacks_results(self) -> bool:
+        """Not if an earlier scan had read them."""
+        matchups = self.scan.matchups if self.scan and self.result.unfetched_results else []
+        return any(each.winner is None for each in matchups)
 
     @property
     def is_video_gone(self) -> bool:
@@ -60,36 +70,40 @@ class Recorder:
 
     def __init__(self, stores: Stores, lease: leases.Lease) -> None:
         self._stores, self._lease = stores, lease
-        listed = chunks.named(stores.control, lease.chunk_keys)
-        self.chunks = {chunk.chunk_key: chunk for chunk in listed}
-        earlier = stores.lake.scans.read({c.vod_id for c in listed}, crops=any(c.scanned_at for c in listed))
-        self._scans = {scan.key: scan for scan in earlier}
+        self.chunks = {chunk.chunk_key: chunk for chunk in chunks.named(stores.control, lease.chunk_keys)}
 
     def record(self, result: Result, detections: Sequence[Detection]) -> Outcome:
         return self.record_all([(result, detections)])[0]
 
     def record_all(self, finished: Sequence[tuple[Result, Sequence[Detection]]]) -> list[Outcome]:
         """In one write to the lake, which costs the same for one chunk as for several."""
-        control, outcomes, lapsed = self._stores.control, [], []
+        control, held, lapsed = self._stores.control, [], []
         with self._stores.lake.locked(), control.transaction():
             for result, detections in finished:
                 chunk = self.chunks[str(result.chunk)]
                 # Another run may have scanned the chunk since this lease lapsed, and its results are the newer ones.
                 if chunks.lock_if_held(control, chunk.chunk_key, self._lease.id):
-                    outcomes.append(Outcome(chunk, result, None if result.error else self._merge(result, detections)))
+                    held.append((chunk, Reading(self._against_catalog(chunk, result), list(detections))))
                 else:
                     lapsed.append(Outcome(chunk, replace(result, status="failed", error=_LAPSED)))
-            if scans := [outcome.scan for outcome in outcomes if outcome.scan]:
-                self._store(scans)
-            for outcome in outcomes:
-                _settle(self._stores, self._lease.runner, outcome)
-        return outcomes + lapsed
+            return self._record(held) + lapsed
 
-    def _merge(self, result: Result, detections: Sequence[Detection]) -> Scan:
-        key = ChunkKey.parse(str(result.chunk))
-        of_vod = [scan for scan in self._scans.values() if scan.key.vod_id == key.vod_id]
-        self._scans[key] = merge_scan(key, self._against_catalog(key, result), detections, of_vod, datetime.now(UTC))
-        return self._scans[key]
+    def _record(self, held: Sequence[tuple[chunks.Chunk, Reading]]) -> list[Outcome]:
+        vod_ids, outcomes, scans = {chunk.vod_id for chunk, _ in held}, [], []
+        earlier = self._stores.lake.scans.read(vod_ids, crops=any(chunk.scanned_at for chunk, _ in held))
+        for vod_id in sorted(vod_ids):
+            before = [scan for scan in earlier if scan.key.vod_id == vod_id]
+            of_vod = [(chunk, reading) for chunk, reading in held if chunk.vod_id == vod_id]
+            fresh = {chunk.chunk_key: reading for chunk, reading in of_vod if not reading.result.error}
+            after = rescans.merged(before, fresh)
+            for chunk, reading in of_vod:
+                scan = after[chunk.chunk_key] if chunk.chunk_key in fresh else None
+                outcomes.append(Outcome(chunk, reading.result, scan))
+                _settle(self._stores, self._lease.runner, outcomes[-1])
+            scans += rescans.to_store(self._stores.control, vod_id, before, fresh)
+        if scans:
+            self._store(scans)
+        return outcomes
 
     def _store(self, scans: list[Scan]) -> None:
         control, vod_ids = self._stores.control, {scan.key.vod_id for scan in scans}
@@ -100,14 +114,19 @@ class Recorder:
             news.keep_quiet(control, vod_ids)
         unpublished.mark(control, vod_ids, urgent=self._lease.lane == "live")
 
-    def _against_catalog(self, key: ChunkKey, result: Result) -> Result:
+    def _against_catalog(self, chunk: chunks.Chunk, result: Result) -> Result:
         """A video that ends inside its chunk is looked up again. Once the catalog agrees, nothing is missing."""
-        if result.end is None or result.end >= key.end - LENGTH_TOLERANCE_SECONDS:
+        control = self._stores.control
+        # Another machine's scan may be of any age, so it says nothing of the video as it is now.
+        if result.video_seconds and self._lease.runner != attempts.IMPORT_RUNNER:
+            edits.note_length(self._stores, chunk.vod_id, result.video_seconds)
+            vods.note_scanned_seconds(control, chunk.vod_id, result.video_seconds)
+        if result.error or result.end is None or result.end >= chunk.end_second - LENGTH_TOLERANCE_SECONDS:
             return result
-        vod = vods.find(self._stores.control, key.vod_id)
+        vod = vods.find(control, chunk.vod_id)
         if vod and vod.recorded_seconds and vod.recorded_seconds <= result.end + LENGTH_TOLERANCE_SECONDS:
-            return replace(result, end=key.end)
-        vods.look_up_again(self._stores.control, key.vod_id)
+            return replace(result, end=chunk.end_second)
+        vods.look_up_again(control, chunk.vod_id)
         return result
 
 
@@ -135,13 +154,14 @@ def _settle(stores: Stores, runner: str, outcome: Outcome) -> None:
     if failure and kind == ErrorKind.DECODE and not failure.transient:
         failure = replace(failure, transient=undecodable.is_widespread(control, chunk.vod_id, failure.message))
     settings = stores.home.settings(SchedulingSettings)
-    verdict = judge(failure, problem is not None, chunk.failures, settings, was_whole=chunk.has_whole_results)
+    was_whole = chunk.has_whole_results and not outcome.lacks_results
+    verdict = judge(failure, problem is not None, chunk.failures, settings, was_whole=was_whole)
     if runner != attempts.IMPORT_RUNNER:
         verdict = outages.review(control, chunk, failure, verdict)
     chunks.settle(control, chunk.chunk_key, verdict.state, verdict.failures, verdict.delay)
     if outcome.scan:
         chunks.note_reach(control, chunk, outcome.result)
-        skipping.review(control, chunk.streamer_id or chunk.vod_id, chunk.login or chunk.vod_id, outcome.result)
+        skipping.review(control, chunk.subject, chunk.login or chunk.vod_id, outcome.result)
         if outcome.result.unfinished_fights:
             vods.look_again_within(control, chunk.vod_id, _REST_OF_A_FIGHT)
             chunks.requeue_unfinished_fights(control, chunk.vod_id)  # it may have grown during the scan

@@ -79,6 +79,14 @@ class Chunk:
     may_skip: bool
     must_audit: bool
     is_too_old: bool  # for its streamer's age limit
+    changes: list[int] | None  # the `Changes` of its latest rescan
+    is_unapplied: bool  # the lake still has the results from before that rescan
+    is_held: bool  # and keeps them until the operator decides
+
+    @property
+    def subject(self) -> str:
+        """Whom a setting or a problem is about: its streamer, or the video if that has none."""
+        return self.streamer_id or self.vod_id
 
     @property
     def span(self) -> Span:
@@ -101,7 +109,8 @@ class Chunk:
 def select(control: Connection, selection: Selection) -> list[Chunk]:
     """In the backlog's order."""
     query = f"""
-        select chunks.*, source, vods.started_at as vod_started_at, parked_reason, vods.streamer_id, login,
+        select chunks.*, unapplied is not null as is_unapplied,
+            source, vods.started_at as vod_started_at, parked_reason, vods.streamer_id, login,
             recorded_seconds, (vods.started_at < oldest_at and not added_by_operator) is true as is_too_old,
             coalesce(vods.streamer_id, vod_id) not in (select subject from control.no_skipping) as may_skip,
             profile as streamer_profile, streamers.profile_digest as streamer_profile_digest,
@@ -192,10 +201,13 @@ def add(control: Connection, keys: Iterable[ChunkKey], lane: Lane) -> None:
 
 
 def requeue(control: Connection, chunk_keys: Collection[str]) -> list[str]:
-    """Make those that no run holds due now, with fresh attempts. Returns the VOD of each."""
+    """Make those that no run holds due now, with fresh attempts. Returns the VOD of each.
+
+    One that has failed keeps a failure, so that it counts as failing until an attempt succeeds.
+    """
     query = """
         update control.chunks
-        set state = 'pending', failures = 0, not_before = now(), percent = 0,
+        set state = 'pending', failures = least(failures, 1), not_before = now(), percent = 0,
             lane = case when state = 'pending' then lane else 'backlog' end,
             queued_at = case when state = 'pending' then coalesce(queued_at, planned_at) else now() end
         where chunk_key = any(%s) and lease_id is null returning vod_id

@@ -114,7 +114,8 @@ def count_chunks(control: Connection, text: str, ids: list[str]) -> dict[str, in
 
 def list_chunks(control: Connection, text: str, ids: list[str], name: str, first: int, limit: int) -> list[Row]:
     where, order = _CHUNK_LISTS[name]
-    query = f"select * from ops.chunks where {_FOUND} and {where} order by {order}, chunk_key"
+    rescans = "(select chunk_key, changes, is_held from control.chunks) as rescans using (chunk_key)"
+    query = f"select * from ops.chunks join {rescans} where {_FOUND} and {where} order by {order}, chunk_key"
     return control.execute(f"{query} offset {first:d} limit {limit:d}", {"text": text, "ids": ids}).fetchall()
 
 

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 from bazaarghost_dagster.base.records import Certainty, Segments, Vod
 from bazaarghost_dagster.stores.control import chunks
-from bazaarghost_dagster.stores.control.database import column, execute_each, records
+from bazaarghost_dagster.stores.control.database import column, execute_each, records, scalar
 from bazaarghost_dagster.stores.postgres.connection import Connection
 
 # A VOD parked for a reason that begins so is taken up again as soon as a check finds that it plays.
@@ -245,3 +245,53 @@ def parked_as_undecodable(control: Connection, before_worker_version: int) -> li
             and parked_worker_version < %s
     """
     return column(control, query, [UNAVAILABLE, before_worker_version])
+
+
+def parked_unplanned(control: Connection, streamer_ids: list[str] | None, vod_ids: list[str] | None) -> list[str]:
+    """Those that were refused before they had a chunk, so that no retry of a chunk unparks them."""
+    query = """
+        select vod_id from control.vods
+        where not starts_with(parked_reason, %(gone)s) and vod_id not in (select vod_id from control.chunks)
+            and coalesce(streamer_id = any(%(streamer_ids)s), true) and coalesce(vod_id = any(%(vod_ids)s), true)
+    """
+    return column(control, query, {"gone": UNAVAILABLE, "streamer_ids": streamer_ids, "vod_ids": vod_ids})
+
+
+def parked_too_long(control: Connection, age: timedelta) -> list[str]:
+    """Not those that are unavailable, which the availability checks take up again. Files get no such checks."""
+    query = """
+        select vod_id from control.vods
+        where parked_at < now() - %s and (not starts_with(parked_reason, %s) or vod_id like 'file-%%')
+    """
+    return column(control, query, [age, UNAVAILABLE])
+
+
+def scanned_seconds(control: Connection, vod_id: str) -> float:
+    """Its length when it was scanned, or 0. Where no scan has said, the catalog's figure stands, less its error."""
+    query = """
+        select coalesce(scanned_seconds, coalesce(recorded_seconds, max(end_second)) - 5)
+        from control.vods join control.chunks using (vod_id)
+        where vod_id = %s and scanned_at is not null group by vods.vod_id
+    """
+    return float(scalar(control, query, [vod_id]) or 0)
+
+
+def note_scanned_seconds(control: Connection, vod_id: str, seconds: float) -> None:
+    query = "update control.vods set scanned_seconds = greatest(scanned_seconds, %s) where vod_id = %s"
+    control.execute(query, [seconds, vod_id])
+
+
+def note_edited(control: Connection, vod_id: str, seconds: int) -> None:
+    """Its chapters have moved too, so they are looked up again."""
+    query = "update control.vods set scanned_seconds = %s, recorded_seconds = %s, stage = 'listed' where vod_id = %s"
+    control.execute(query, [seconds, seconds, vod_id])
+
+
+def scanned_but_unlisted(control: Connection, vod_ids: Collection[str]) -> list[VodState]:
+    """Those of the videos that have matchups, and that no vetted channel's listing is sure to hold."""
+    query = """
+        select vods.* from control.vods left join control.streamers using (streamer_id)
+        where vod_id = any(%s) and (added_by_operator or vetted_at is null)
+            and vod_id in (select vod_id from control.chunks where matchups > 0)
+    """
+    return records(control, VodState, query, [list(vod_ids)])

@@ -14,7 +14,7 @@ def scan(chunk, detections, earlier=(), **fields):
 
 
 def names_by_slot(row):
-    return {detection.slot: detection.name for detection in row.detections}
+    return {detection.slot: detection.name for detection in row.matchups}
 
 
 def gap(start, end):

@@ -7,12 +7,13 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from bazaarghost_dagster.base.errors import BadInput, TransientError
-from bazaarghost_dagster.cli.backlog import backfill
+from bazaarghost_dagster.cli.backlog import backfill, retry
 from bazaarghost_dagster.cli.streamers import streamers
 from bazaarghost_dagster.demo.double.youtube import YouTubeChannel
 from bazaarghost_dagster.pipeline import worker
 from bazaarghost_dagster.pipeline.catalog.vods import list_vods
 from bazaarghost_dagster.pipeline.catalog.youtube import passes
+from bazaarghost_dagster.stores.control import vods
 from bazaarghost_dagster.stores.control.database import column
 from bazaarghost_dagster.stores.search.database import open_search_database
 from sfot.errors import TURNED_AWAY, ErrorKind, SfotError
@@ -22,7 +23,7 @@ from sfot.media.youtube_dl import ask
 from sfot.records import Failure
 from sfot.settings import Settings
 from tests.support.media import ffmpeg
-from tests.support.pipeline import attempt, catalog, due_chunks
+from tests.support.pipeline import attempt, catalog, due_chunks, seen
 
 CHANNEL = YouTubeChannel("GhostTV", "Ghost TV")
 LAST_YEAR = (datetime.now(UTC) - timedelta(days=400)).replace(microsecond=0)
@@ -73,6 +74,25 @@ def test_the_bot_check_is_an_outage(index, twitch, upload):
     attempt(index.stores, key, error=Failure(kind=ErrorKind.API_4XX, message=f"{TURNED_AWAY}: no.", transient=True))
     assert (column(index.control, "select failures from control.chunks"), due_chunks(index.stores)) == ([0], [])
     assert index.incidents() == ["youtube_blocked"]
+
+
+@pytest.mark.parametrize("way_out", [(retry, "--queue"), (backfill, "--queue")], ids=["retry", "backfill"])
+def test_a_video_that_was_refused_before_it_had_a_chunk_is_unparked(index, twitch, upload, way_out):
+    index.run(streamers, "vet", f"youtube.com/channel/{CHANNEL.id}")
+    list_vods(index.stores)
+    vods.park(index.control, f"yt-{upload.id}", "It is not available on this app.")
+    assert catalog(index.stores) == []
+    index.run(*way_out)
+    assert len(due_chunks(index.stores)) == 1
+
+
+def test_a_listing_notices_that_a_video_was_trimmed(index, twitch, upload, tmp_path):
+    index.run(streamers, "vet", f"youtube.com/channel/{CHANNEL.id}")
+    [key] = catalog(index.stores)
+    attempt(index.stores, key, seen(50, "Marrow"), video_seconds=60)
+    upload.file, upload.seconds = ffmpeg(tmp_path, f"-i {upload.file} -t 30 -c copy -movflags faststart cut.mp4"), 30
+    catalog(index.stores)
+    assert (index.names(), due_chunks(index.stores)) == ([], [key])
 
 
 def test_cookies_sign_yt_dlp_in(tmp_path):

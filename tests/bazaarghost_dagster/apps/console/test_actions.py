@@ -77,7 +77,8 @@ def test_retry_takes_the_given_up_the_waiting_and_the_parked(control, console):
     add_chunks(control, "1", state="done")
     assert console.press("retry") == "Queued 2 chunks with fresh attempts."
     assert states(control) == ["pending", "pending", "done"]
-    assert scalar(control, "select sum(chunks) - sum(retrying) from ops.backlog") == 2
+    assert scalar(control, "select count(*) from control.wanted_chunks where failures = 1 and not_before <= now()") == 2
+    assert "Failing or given up: 2 chunks" in console.words("/")
 
 
 def test_a_rescan_that_was_given_up_shows_as_failing_and_is_retried(control, console):

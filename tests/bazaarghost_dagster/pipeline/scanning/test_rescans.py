@@ -17,9 +17,10 @@ from bazaarghost_dagster.pipeline.scanning.backlog import requeue
 from bazaarghost_dagster.pipeline.scanning.outages import try_platforms_again
 from bazaarghost_dagster.pipeline.scanning.rescans import loses_too_much
 from bazaarghost_dagster.platforms.twitch.chapters import Lookup
-from bazaarghost_dagster.stores.control import chunks, leases, vods
+from bazaarghost_dagster.stores.control import chunks, vods
 from sfot.errors import ErrorKind
 from sfot.records import Failure
+from tests.support.ops import open_console
 from tests.support.pipeline import attempt, due_chunks, finish, row_of, seen
 
 NAMES = [[f"{letter}player{number}" for number in range(5)] for letter in "abc"]
@@ -180,9 +181,6 @@ def test_a_retried_chunk_is_failing_until_an_attempt_succeeds(index):
     attempt(index.stores, key, error=Failure(kind=ErrorKind.NETWORK, message="timed out", transient=True))
     requeue(index.control, [key])
     assert [each.key for each in loose_ends(index.control)] == ["chunks_failing"]
-    lease = leases.claim(index.control, [key], "backlog", "local", 60)
-    assert [each.key for each in loose_ends(index.control)] == ["chunks_failing"]
-    leases.release(index.control, lease.id)
     attempt(index.stores, key)
     assert loose_ends(index.control) == []
 
@@ -197,3 +195,15 @@ def test_a_video_that_plays_is_parked_for_a_week_at_most(index, kind):
     index.control.execute("update control.vods set parked_at = now() - interval '8 days'")
     try_platforms_again(index.control)
     assert due_chunks(index.stores) == [key]
+
+
+@pytest.mark.parametrize(("accept", "shown"), [("yes", 10), ("", 15)])
+def test_the_console_offers_to_accept_or_discard(index, keys, accept, shown):
+    finish(index.stores, keys[0])
+    with open_console(index.home) as console:
+        assert "0 kept, 0 renamed, 5 lost, 0 new." in console.words("/")
+        assert "Accept the new results Discard them" in console.words("/")
+        assert "Rescan held" in console.words("/chunks")
+        console.press("decide_rescan", subject=index.channel.id, accept=accept)
+    index.publish()
+    assert (len(index.published()), index.incidents()) == (shown, [])

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import partial
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from sfot import WORKER_VERSION
 from sfot.errors import EmblemsUnreadable, ErrorKind, SfotError
@@ -45,6 +45,7 @@ class _Tally:
     skipped_seconds: float = 0
     skipping_would_miss: tuple[float, ...] = ()
     unfinished_fights: int = 0
+    unfetched_results: int = 0
     video_seconds: float | None = None
 
 
@@ -54,7 +55,8 @@ class Worker:
     `listed` tells the chunks of a list, whose lines carry their id, from the one window of a plain run.
     """
 
-    def __init__(self, settings: Settings, output: Output, *, listed: bool) -> None:
+    def __init__(self, settings: Settings, output: Output, profile: dict[str, Any] | None, *, listed: bool) -> None:
+        self._profile = profile
         self._settings = settings
         self._output = output
         self._listed = listed
@@ -73,6 +75,8 @@ class Worker:
         self._fetcher.close()
 
     def run(self, task: Task) -> Result:
+        has_own_profile = bool(task.profile)
+        task = task if has_own_profile else replace(task, profile=self._profile)
         chunk = task.id if self._listed else None
         current_chunk.set(chunk)
         began, fetched_before = time.monotonic(), self._fetcher.fetched_bytes
@@ -87,8 +91,9 @@ class Worker:
             except (Exception, Stopped) as error:
                 failure = failure_of(error)
                 if self._listed and isinstance(error, EmblemsUnreadable):
-                    # The task is sound, and will work once this machine has the folder.
-                    failure = replace(failure, kind=ErrorKind.DEPENDENCY)
+                    # It will work once the folder is there. Only the default profile's stops every task.
+                    kind = ErrorKind.USAGE if has_own_profile else ErrorKind.DEPENDENCY
+                    failure = replace(failure, kind=kind, transient=has_own_profile)
         if failure or tally.gaps:
             self._reusable = None
         gaps = merge_gaps(tally.gaps)
@@ -109,6 +114,7 @@ class Worker:
             skipped_seconds=tally.skipped_seconds,
             skipping_would_miss=tally.skipping_would_miss,
             unfinished_fights=tally.unfinished_fights,
+            unfetched_results=tally.unfetched_results,
             video_seconds=tally.video_seconds,
             fetched_bytes=self._fetcher.fetched_bytes - fetched_before,
             cpu_seconds=round(self._cpu_billed - cpu_before, 3),
@@ -155,7 +161,7 @@ class Worker:
                 progress.advance(event.time, scan_end)
             else:
                 tally.skipped_seconds, tally.skipping_would_miss = event.skipped_seconds, event.skipping_would_miss
-                tally.unfinished_fights = event.unfinished_fights
+                tally.unfinished_fights, tally.unfetched_results = event.unfinished_fights, event.unfetched_results
             stop_signals.check()
         if tally.gaps and _seconds(merge_gaps(tally.gaps)) >= scan_end - task.start - _ROUNDING_SECONDS:
             raise failure_behind(tally.gaps[-1], video, "nothing could be scanned")

@@ -8,7 +8,7 @@ from itertools import pairwise
 from sfot.game import SHORTEST_DAY_SECONDS, Clock, Seen
 from sfot.profiles import Profile
 from sfot.records import Gap
-from sfot.video import Frame, Track
+from sfot.video import Frame, Track, Unfetched
 from sfot.vision.clock import ClockReader
 from sfot.vision.geometry import Place
 from sfot.vision.picture import Picture
@@ -42,6 +42,7 @@ class ClockLog:
         self.track = track
         self._marks, self._reader, self._profile = marks, reader, profile
         self._at_marks: dict[float, Seen | None] = {}
+        self._unfetched: list[Gap] = []
         self._passing: tuple[float, Frame] | None = None
         self._places: dict[int, tuple[Place, float]] = {}  # by the frame's height, and when it was last there
 
@@ -58,6 +59,10 @@ class ClockLog:
     def is_known(self, mark: float) -> bool:
         return mark in self._at_marks
 
+    def missed_any(self, start: float, end: float) -> bool:
+        """Whether a reading in that time was wanted, and its download failed."""
+        return any(start < gap.end and gap.start < end for gap in self._unfetched)
+
     def expect(self, marks: Iterable[float]) -> None:
         self.track.expect_glances(mark for mark in marks if mark not in self._at_marks)
 
@@ -66,7 +71,7 @@ class ClockLog:
         return [seen for mark in marks if (seen := self.at(mark))]
 
     def in_frames(self, frames: Iterable[Frame | Gap]) -> list[Seen]:
-        return [seen for frame in frames if isinstance(frame, Frame) and (seen := self.read(frame))]
+        return [seen for frame in frames if (seen := self.read(frame))]
 
     def note(self, frames: Iterable[Frame | Gap]) -> Iterator[Frame | Gap]:
         """Pass on the scout's frames, and keep the latest that can stand in for a glance."""
@@ -77,7 +82,11 @@ class ClockLog:
                     self._passing = marks[0], frame
             yield frame
 
-    def read(self, frame: Frame) -> Seen | None:
+    def read(self, frame: Frame | Gap) -> Seen | None:
+        if isinstance(frame, Gap):
+            if isinstance(frame, Unfetched):
+                self._unfetched.append(frame)
+            return None
         picture = Picture.from_frame(frame.picture)
         place, seen_there = self._places.get(picture.height, (None, -math.inf))
         found = self._reader.read_at(picture, place) if place else None

@@ -51,7 +51,7 @@ class EmblemsUnreadable(SfotError):
 
 def exit_status_for(kind: ErrorKind, *, transient: bool) -> ExitStatus:
     fixed = {
-        ErrorKind.USAGE: ExitStatus.USAGE,
+        ErrorKind.USAGE: ExitStatus.TRANSIENT if transient else ExitStatus.USAGE,
         ErrorKind.DEPENDENCY: ExitStatus.MISSING_DEPENDENCY,
         ErrorKind.STOPPED: ExitStatus.TERMINATED,
         ErrorKind.INTERNAL: ExitStatus.INTERNAL,

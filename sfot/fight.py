@@ -29,7 +29,8 @@ _SIDES: tuple[Winner, ...] = ("ghost", "streamer")
 class Fight:
     def __init__(self, matchup: Matchup, last_plate: float, marks: Marks, scout: ClockLog, legible: ClockLog) -> None:
         self.detection = matchup.detection
-        self.is_cut_off = False  # the video ends, or cannot be fetched, before the fight is known to
+        self.is_cut_off = False  # the video ended before we saw the result
+        self.is_unfetched = False  # a download failed that might have shown it
         self._plate_gone, self._marks, self._scout, self._legible = matchup.last_seen, marks, scout, legible
         self._last_plate, self._next_plate = last_plate, math.inf  # what lies beyond them is of other fights
         self._readings: dict[float, Seen] = {}
@@ -47,12 +48,18 @@ class Fight:
         if any(seen.time >= next_plate for seen in self._readings.values()):
             self._stakes = self._stakes_from([])
         found = replace(self.detection, day=self._stakes.day, wins=self._stakes.wins)
+        limit = min(next_plate, self._plate_gone + LONGEST_WAIT)
         try:
-            return self._with_result(found, video_end, min(next_plate, self._plate_gone + LONGEST_WAIT))
+            found = self._with_result(found, video_end, limit)
         except SfotError as error:  # it may lie past the chunk's end, and the chunk is whole without it
             logger.warning("the result of the fight at %g s could not be read: %s", found.time, error)
-            self.is_cut_off = True
+            self.is_unfetched = True
             return found
+        since = found.time - game.SHORTEST_DAY_SECONDS
+        self.is_unfetched = not found.winner and any(
+            log.missed_any(since, limit) for log in (self._scout, self._legible)
+        )
+        return found
 
     def _with_result(self, found: Detection, video_end: float, limit: float) -> Detection:
         if self._stakes.wins is None:

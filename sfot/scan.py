@@ -38,6 +38,7 @@ class Summary:
     skipped_seconds: float = 0
     skipping_would_miss: tuple[float, ...] = ()
     unfinished_fights: int = 0
+    unfetched_results: int = 0
 
 
 class Scanner:
@@ -77,13 +78,14 @@ class Scanner:
             shows_plate=lambda frame: sight(frame, self._gate, profile),
         )
         fight: Fight | None = None
-        cut_off, last_plate = 0, -math.inf
+        cut_off, unfetched, last_plate = 0, 0, -math.inf
         try:
             for item in self.matchups(video, start, end, profile, skipper):
                 next_plate = item.detection.time if isinstance(item, Matchup) else math.inf
                 if fight and (next_plate < math.inf or (isinstance(item, Position) and fight.is_over_by(item.time))):
                     yield fight.conclude(video.duration, next_plate)
                     cut_off += fight.is_cut_off
+                    unfetched += fight.is_unfetched
                     fight = None
                 if isinstance(item, Matchup):
                     fight = Fight(item, last_plate, marks, logs[video.scout], logs[video.reader])
@@ -93,11 +95,12 @@ class Scanner:
             if fight:
                 yield fight.conclude(video.duration)
                 cut_off += fight.is_cut_off
+                unfetched += fight.is_unfetched
         except SfotError:
             if fight:  # the chunk fails, but what it found is still told
                 yield fight.detection
             raise
-        yield Summary(skipper.seconds_skipped(start, end), tuple(skipper.would_miss), cut_off)
+        yield Summary(skipper.seconds_skipped(start, end), tuple(skipper.would_miss), cut_off, unfetched)
 
     def matchups(
         self, video: Video, start: float, end: float, profile: Profile, skipper: Skipper | None = None

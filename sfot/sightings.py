@@ -29,11 +29,14 @@ class Sighting:
     time: float
     plate: Plate
     first_letters: Pixels
+    height: int  # of the frame, which may come from another rendition
 
     def differs_from(self, other: "Sighting") -> bool:
         here, there = self.plate, other.plate
         if min(here.opacity, there.opacity) < SOLID:
-            return abs(here.place.x - there.place.x) + abs(here.place.y - there.place.y) > SAME_PLACE * here.place.unit
+            zoom = self.height / other.height
+            distance = abs(here.place.x - there.place.x * zoom) + abs(here.place.y - there.place.y * zoom)
+            return distance > SAME_PLACE * here.place.unit
         likeness = cv2.matchTemplate(self.first_letters, other.first_letters[1:-1, 2:-2], cv2.TM_CCOEFF_NORMED).max()
         return here.rank != there.rank or bool(likeness < SAME_NAME)
 
@@ -119,4 +122,4 @@ def sight(frame: Frame, gate: Gate, profile: Profile) -> Sighting | None:
     plate = gate.find(picture, profile, profile.scout_threshold)
     if plate is None:
         return None
-    return Sighting(frame.time, plate, picture.grey(plate.place.window(30, -12, 90, 27, zoom=1 / 3)))
+    return Sighting(frame.time, plate, picture.grey(plate.place.window(30, -12, 90, 27, zoom=1 / 3)), picture.height)

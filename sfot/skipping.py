@@ -67,7 +67,8 @@ class Skipper:
                 continue
             last_clock = landing = self._skip_from(ahead[0], until)
             # The clock still shows under a plate that is fading in, whose time depends on the frame before.
-            if landing > ahead[0] and (frame := self._log.track.glance(landing)) and self._shows_plate(frame):
+            frame = self._log.track.glance(landing) if landing > ahead[0] else None
+            if isinstance(frame, Frame) and self._shows_plate(frame):
                 landing -= _FADE_SECONDS
             if landing > position:
                 self._skipped.append((ahead[0], landing))

@@ -18,6 +18,10 @@ class Frame:
     picture: "av.VideoFrame"
 
 
+class Unfetched(Gap):
+    """A gap left by a download that failed, which a later scan may not have."""
+
+
 class Track(Protocol):
     """One rendition. Times are seconds of VOD time, and frames come in order, with a `Gap` for what failed."""
 
@@ -33,7 +37,7 @@ class Track(Protocol):
     def fetch_spans(self, start: float, end: float) -> list[tuple[float, float]]:
         """Cut [start, end) where the next download begins. The last few downloads are kept, so rereading is free."""
 
-    def glance(self, mark: float) -> Frame | None:
+    def glance(self, mark: float) -> Frame | Gap | None:
         """The first keyframe of the download that begins at `mark`, fetched by itself where the source allows."""
 
     def expect_glances(self, marks: Iterable[float]) -> None:

@@ -3,7 +3,6 @@
 import argparse
 import re
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
 from sfot.errors import ErrorKind, ExitStatus, SfotError, exit_status_for
@@ -43,13 +42,11 @@ def main(arguments: argparse.Namespace, settings: Settings) -> int:
         _protect_inputs(arguments.output, tasks, arguments.chunks, settings.profile)
     index, count = arguments.shard or (0, 1)
     tasks = tasks[index::count]
-    if settings.profile:
-        profile = read_profile(settings.profile)
-        tasks = [task if task.profile else replace(task, profile=profile) for task in tasks]
+    profile = read_profile(settings.profile) if settings.profile else None
     with stop_signals.held():  # from here on, a signal must leave a result for every task
         from sfot.chunk import Worker
 
-        with open_output(arguments.output) as output, Worker(settings, output, listed=listed) as worker:
+        with open_output(arguments.output) as output, Worker(settings, output, profile, listed=listed) as worker:
             if not tasks:  # callers use an empty list to check the installation
                 worker.prepare()
             statuses = {_exit_status(worker.run(task)) for task in tasks}

@@ -13,11 +13,11 @@ from av.container import InputContainer
 
 from sfot.errors import ErrorKind, SfotError
 from sfot.media import mp4
-from sfot.media.continuity import JOINABLE_FORMATS, ClockRestartError, allowed_step, clock_restarts
+from sfot.media.continuity import JOINABLE_FORMATS, ClockRestartError, allowed_step, clock_restarts, is_reordered
 from sfot.media.demuxing import Packet, codec_of, packet_seconds, packets_of, stamped
 from sfot.media.display import Display
-from sfot.media.groups import LONGEST_HOLD_SECONDS, Codec, Group
-from sfot.media.http import gap_reason
+from sfot.media.groups import LONGEST_HOLD_SECONDS, Codec, Group, Pause
+from sfot.media.http import gap_from
 from sfot.media.length import MISSING_SECONDS, end_of_video, stated_ends
 from sfot.media.ranged import RemoteReader
 from sfot.records import Gap
@@ -79,7 +79,7 @@ class ContainerSource:
                     if error and (isinstance(item, Gap) or item.start < reached or not item.opens_on_key):
                         continue
                     if error:
-                        yield Gap(start=reached, end=item.start, reason=gap_reason(error))
+                        yield gap_from(error, reached, item.start)
                     if isinstance(item, Gap):
                         self.last_error = SfotError(ErrorKind.DECODE, item.reason)
                     failures, error, reached = 0, None, max(reached, item.end)
@@ -96,7 +96,7 @@ class ContainerSource:
         if not error and reached < min(end, self.duration - MISSING_SECONDS):
             error = self.last_error = SfotError(ErrorKind.DECODE, "the file is cut short")
         if error:
-            yield Gap(start=reached, end=end, reason=gap_reason(error))
+            yield gap_from(error, reached, end)
 
     def _read(self, start: float, end: float) -> Iterator[Group | Gap]:
         if not self._idle:
@@ -202,7 +202,7 @@ class _Demuxer:
                     and abs(time - latest[0]) > LONGEST_HOLD_SECONDS
                     and (hole := self._hole(latest, time, packet))
                 ):
-                    yield from (group(hole.start), hole)
+                    yield from (group(hole.end), hole)
                     times, packets = [], []
                 if not latest or time > latest[0]:
                     latest = time, packet
@@ -230,11 +230,14 @@ class _Demuxer:
         """What is missing between the latest picture so far and this one."""
         self._check_order(latest[0], time, packet)  # a join may fall between the places that `survey` looked at
         shown_until = latest[0] + max(packet_seconds(latest[1]), 0.001)
-        return Gap(start=shown_until, end=time, reason=_HOLE) if time - shown_until > allowed_step(packet) else None
+        is_hole = time - shown_until > allowed_step(packet)
+        return Pause(start=shown_until, end=time, reason=_HOLE) if is_hole else None
 
     def _check_order(self, latest: float, time: float, packet: Packet) -> None:
         # In MP4, `mp4.parts` has cut the file where its clock restarts, and an edit list may step back.
-        if latest - time > allowed_step(packet) and "mp4" not in self._format:
+        # A B-frame from before a pause is stored after it, so with those only a keyframe tells.
+        may_step_back = "mp4" in self._format or is_reordered(packet)
+        if latest - time > allowed_step(packet) and not may_step_back:
             raise ClockRestartError(self._label, self._format)
 
     def _note_codec(self, packet: Packet) -> bool:

@@ -22,10 +22,13 @@ class ClockRestartError(SfotError):
         super().__init__(ErrorKind.DECODE, f"the clock of {label} starts again, as in joined recordings: {advice}")
 
 
+def is_reordered(packet: Packet) -> bool:
+    return bool(packet.stream.codec_context.has_b_frames) and not packet.is_keyframe
+
+
 def allowed_step(packet: Packet) -> float:
     """How far a picture may be from those before it. One that B-frames refer to is stored ahead of its time."""
-    reordered = packet.stream.codec_context.has_b_frames and not packet.is_keyframe
-    return LONGEST_HOLD_SECONDS + (_MOST_B_FRAMES * packet_seconds(packet) if reordered else 0)
+    return LONGEST_HOLD_SECONDS + (_MOST_B_FRAMES * packet_seconds(packet) if is_reordered(packet) else 0)
 
 
 def clock_restarts(container: InputContainer, stream: av.VideoStream) -> bool:

@@ -13,7 +13,7 @@ from av.container import InputContainer
 from numpy.typing import NDArray
 
 from sfot.errors import ErrorKind, SfotError
-from sfot.media.display import Display
+from sfot.media.display import MAX_HEIGHT, MAX_PIXELS, MAX_WIDTH, Display
 from sfot.media.groups import REORDER_SECONDS, Codec, Group, Packets, cut_into_groups
 from sfot.media.mp4 import boxes
 from sfot.media.transport import PACKET_BYTES, demux_h264
@@ -154,4 +154,7 @@ def packet_seconds(packet: Packet) -> float:
 def codec_of(stream: av.VideoStream) -> Codec:
     if not (context := stream.codec_context):
         raise SfotError(ErrorKind.DECODE, "the video's codec is not supported")
+    if context.width * context.height > MAX_PIXELS:
+        problem = f"the picture is {context.width}x{context.height}, over the limit of {MAX_WIDTH}x{MAX_HEIGHT}"
+        raise SfotError(ErrorKind.DECODE, f"{problem}: scale it down (ffmpeg -i FILE -vf scale=-2:1080 small.mp4)")
     return Codec(context.name, context.extradata, stated={name: getattr(context, name) for name in _STATED})

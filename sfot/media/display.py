@@ -15,7 +15,8 @@ import numpy as np
 from av.container import Container
 from av.sidedata.sidedata import SideDataContainer
 
-MAX_PIXELS = 4096 * 2304
+MAX_WIDTH, MAX_HEIGHT = 4096, 2304
+MAX_PIXELS = MAX_WIDTH * MAX_HEIGHT
 _NEARLY_SQUARE = 0.01  # encoders state 640:639 to make 852x480 exactly 16:9
 _MOST_STRETCH = 8
 

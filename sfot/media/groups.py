@@ -16,6 +16,14 @@ LONGEST_HOLD_SECONDS = 5  # a picture that seems to stay longer than this, beyon
 REORDER_SECONDS = 2.0  # further back than this, a step in time is a jump and not B-frames
 
 
+class Pause(Gap):
+    """Time without pictures. A recorder may write none while the screen is still, so decoding goes on across it."""
+
+
+def breaks_decoding(item: object) -> bool:
+    return isinstance(item, Gap) and not isinstance(item, Pause)
+
+
 @dataclass(frozen=True)
 class Codec:
     name: str

@@ -2,23 +2,21 @@
 
 import logging
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 
 from sfot.errors import ErrorKind, SfotError
 from sfot.media.http import HttpStatusError, shown
 from sfot.media.loader import Loader
-from sfot.media.opened import SourceVideo
+from sfot.media.opened import SourceVideo, open_tracks
 from sfot.media.playlist import MAX_PLAYLIST_BYTES, MediaPlaylist, parse_playlist
-from sfot.media.renditions import LEGIBLE_HEIGHT, Rendition, by_preference
+from sfot.media.renditions import LEGIBLE_HEIGHT, MAX_RENDITIONS_TRIED, Rendition, by_preference
 from sfot.media.segments import SegmentSource
-from sfot.media.track import SampledTrack
 from sfot.records import Platform, VideoInfo
 from sfot.settings import Settings
 
 log = logging.getLogger(__name__)
 
 Resolve = Callable[[], list[Rendition] | MediaPlaylist]
-_MAX_RENDITIONS_TRIED = 6
 
 
 def load_playlist(loader: Loader, url: str) -> list[Rendition] | MediaPlaylist:
@@ -47,14 +45,13 @@ def open_hls(platform: Platform, resolve: Resolve, loader: Loader, settings: Set
         raise SfotError(ErrorKind.DECODE, f"{shown(playlists[0].url)} lists no segments")
     for rendition, error in ladder.failures.items():
         log.warning("passed over the rendition %s: %s", rendition.name, error)
-    tracks = {
-        rendition: SampledTrack(rendition.name, ladder.source(rendition, settings.prefetch), duration, settings)
-        for rendition in {scout, reader}
-    }
+    source = cache(partial(ladder.source, prefetch=settings.prefetch))
+    usable = [each for each in ladder.renditions if each not in ladder.failures]
+    tracks = open_tracks(scout, reader, usable, source, duration, settings)
     info = VideoInfo(platform=platform, duration=round(duration, 3), finished=finished)
     cuts = tuple(segment.start for segment in playlists[0].segments if segment.discontinuity)
     may_be_edited = platform not in ("twitch", "hls") or "/highlight-" in playlists[0].url
-    return SourceVideo(info, tracks[scout], tracks[reader], cuts, may_be_edited)
+    return SourceVideo(info, *tracks, cuts, may_be_edited)
 
 
 class _Ladder:
@@ -64,12 +61,12 @@ class _Ladder:
         self.failures: dict[Rendition, SfotError] = {}
         top = resolve()
         self._playlists = {Rendition(url=top.url): top} if isinstance(top, MediaPlaylist) else {}
-        self._renditions = top if isinstance(top, list) else list(self._playlists)
+        self.renditions = top if isinstance(top, list) else list(self._playlists)
 
     def choose(self, wanted: str, *, for_reading: bool = True) -> Rendition:
         """The best fit whose playlist loads."""
         errors: list[SfotError] = []
-        for rendition in by_preference(self._renditions, wanted)[:_MAX_RENDITIONS_TRIED]:
+        for rendition in by_preference(self.renditions, wanted)[:MAX_RENDITIONS_TRIED]:
             if for_reading and rendition.height < LEGIBLE_HEIGHT and any(error.transient for error in errors):
                 break  # better to try again later than to keep names read from a blur
             if rendition not in self.failures:

@@ -15,8 +15,10 @@ import urllib3
 from sfot import WORKER_VERSION
 from sfot.errors import ErrorKind, SfotError
 from sfot.media.ratelimit import TokenBucket
+from sfot.records import Gap
 from sfot.settings import Settings
 from sfot.settings_group import redirected
+from sfot.video import Unfetched
 
 log = logging.getLogger(__name__)
 
@@ -62,11 +64,13 @@ def shown(url: str) -> str:
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"[:200]
 
 
-def gap_reason(error: SfotError) -> str:
-    """Without the URL, so that neighbouring gaps of one cause can merge."""
+def gap_from(error: SfotError, start: float, end: float) -> Gap:
+    """Its reason has no URL, so that neighbouring gaps of one cause can merge."""
     if isinstance(error, HttpStatusError):
-        return f"HTTP {error.status}"
-    return str(error).rpartition(": ")[2] if error.kind is ErrorKind.NETWORK else str(error)
+        return Unfetched(start=start, end=end, reason=f"HTTP {error.status}")
+    if error.kind is ErrorKind.NETWORK:
+        return Unfetched(start=start, end=end, reason=str(error).rpartition(": ")[2])
+    return (Unfetched if error.transient else Gap)(start=start, end=end, reason=str(error))
 
 
 class Fetcher:

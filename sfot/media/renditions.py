@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 LEGIBLE_HEIGHT = 360
+MAX_RENDITIONS_TRIED = 6
 _HEIGHT_TOLERANCE = 0.95  # 852x478 is 480p, and YouTube's 144p is not 160p
 
 
@@ -24,6 +25,12 @@ class Rendition:
     def identity(self) -> tuple[int, int, float, str]:
         """What stays the same when the source is resolved again."""
         return self.width, self.height, self.fps, self.codec
+
+
+def stand_ins_for(chosen: Rendition, renditions: Sequence[Rendition], *, for_reading: bool) -> list[Rendition]:
+    """The others that may fill its holes, best first. A name is never read from a blur."""
+    others = (each for each in by_preference(renditions, f"{chosen.height}p") if each != chosen)
+    return [each for each in others if not for_reading or each.height >= LEGIBLE_HEIGHT][:MAX_RENDITIONS_TRIED]
 
 
 def by_preference(renditions: Sequence[Rendition], wanted: str) -> list[Rendition]:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 
 from sfot.errors import SfotError
 from sfot.media.decoding import Decoder, Lost
-from sfot.media.groups import LONGEST_HOLD_SECONDS, Group, GroupSource
+from sfot.media.groups import LONGEST_HOLD_SECONDS, Group, GroupSource, breaks_decoding
 from sfot.records import Gap
 from sfot.video import Frame
 
@@ -121,7 +121,8 @@ class Sampling:
     def _decoding(self, groups: Iterable[Group | Gap], decoder: Decoder, key: float) -> Iterator[Frame | Gap | Lost]:
         for group in groups:
             if isinstance(group, Gap):
-                yield from decoder.finish()
+                if breaks_decoding(group):
+                    yield from decoder.finish()
                 if group.end > key + EPSILON:
                     yield group
             else:
@@ -150,5 +151,5 @@ class _Passage:
                 self.end = group.start
                 return
             self.start = min(self.start, group.start)
-            self.is_cut_off |= isinstance(group, Gap) or group.start <= EPSILON
+            self.is_cut_off |= breaks_decoding(group) or group.start <= EPSILON
             yield group

@@ -15,8 +15,8 @@ from sfot.errors import ErrorKind, SfotError
 from sfot.media.background import in_background
 from sfot.media.beginnings import Beginnings
 from sfot.media.demuxing import container_format, segment_groups
-from sfot.media.groups import Codec, Group
-from sfot.media.http import HttpStatusError, Reply, gap_reason
+from sfot.media.groups import Codec, Group, Pause, breaks_decoding
+from sfot.media.http import HttpStatusError, Reply, gap_from
 from sfot.media.loader import Loader
 from sfot.media.playlist import MediaPlaylist, Resource, Segment, absolute
 from sfot.records import Gap
@@ -114,7 +114,7 @@ class SegmentSource:
         for index in range(last, -1, -1):
             items, segment = self._items(index, ordinary, end), self._playlist.segments[index]
             begun = [item for item in items if item.start <= start + 1e-3] or items[:1]
-            keys = [place for place, item in enumerate(begun) if isinstance(item, Gap) or item.opens_on_key]
+            keys = [place for place, item in enumerate(begun) if _starts_afresh(item)]
             if keys or segment.discontinuity or segment.start < start - MAX_KEYFRAME_SEARCH_SECONDS:
                 break
         yield from items[max(keys, default=0) :]
@@ -138,7 +138,7 @@ class SegmentSource:
             kept = _Demuxed(content, self._with_parameters(index, groups), ordinary)
         self._keep(index, kept)
         if kept.groups[-1].end < segment.end:
-            return [*kept.groups, Gap(start=kept.groups[-1].end, end=segment.end, reason="the segment is cut short")]
+            return [*kept.groups, Pause(start=kept.groups[-1].end, end=segment.end, reason="the segment is cut short")]
         return list(kept.groups)
 
     def _leading(self, index: int, until: float) -> list[Group] | None:
@@ -180,7 +180,7 @@ class SegmentSource:
             raise error
         self.last_error = error
         segment = self._playlist.segments[index]
-        return Gap(start=segment.start, end=segment.end, reason=gap_reason(error))
+        return gap_from(error, segment.start, segment.end)
 
     def _fetch(self, index: int) -> bytes:
         try:
@@ -268,6 +268,10 @@ def muted_name(uri: str) -> str:
     """Twitch serves a muted `7.ts` as `7-muted.ts`, even while the playlist says `7.ts` or `7-unmuted.ts`."""
     path, mark, query = uri.partition("?")
     return re.sub(r"(?<=\d)(?:-unmuted)?(\.(?:ts|mp4))$", r"-muted\1", path) + mark + query
+
+
+def _starts_afresh(item: Group | Gap) -> bool:
+    return item.opens_on_key if isinstance(item, Group) else breaks_decoding(item)
 
 
 def _is_outage(error: SfotError) -> bool:

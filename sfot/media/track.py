@@ -2,16 +2,17 @@
 
 import logging
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
-from sfot.errors import SfotError
+from sfot.errors import ErrorKind, SfotError
 from sfot.media.decoding import Decoder
 from sfot.media.groups import Group, GroupSource, SegmentedSource
 from sfot.media.sampling import EPSILON, Choose, Sampling
 from sfot.records import Gap
 from sfot.settings import Settings
-from sfot.video import Frame
+from sfot.video import Frame, Unfetched
 
 log = logging.getLogger(__name__)
 
@@ -19,13 +20,21 @@ _LATE = 1.3  # keyframes may be this many cadences apart before the frames betwe
 _NEAR_SECONDS = 0.25
 _MARK_SLACK = 0.2  # one rendition's segments may begin a little after another's
 
+StandIns = Sequence[Callable[[], GroupSource]]  # each opens another rendition of the same video
+
 
 class SampledTrack:
-    """A `sfot.video.Track`. Its iterators are independent, so one can rest while another runs."""
+    """A `sfot.video.Track`. Its iterators are independent, so one can rest while another runs.
 
-    def __init__(self, name: str, source: GroupSource, duration: float, settings: Settings) -> None:
+    What its own rendition lacks is taken from the first of the `stand_ins` that has it.
+    """
+
+    def __init__(
+        self, name: str, source: GroupSource, duration: float, settings: Settings, stand_ins: StandIns = ()
+    ) -> None:
         self.name = name
         self._source = source
+        self._stand_ins = stand_ins
         self._duration = duration
         self._settings = settings
         self._told_of_long_intervals = False
@@ -79,7 +88,7 @@ class SampledTrack:
         if self._segments:
             self._segments.expect_segment(mark + _MARK_SLACK)
 
-    def glance(self, mark: float) -> Frame | None:
+    def glance(self, mark: float) -> Frame | Gap | None:
         try:
             if self._segments and (group := self._segments.opening(mark + _MARK_SLACK)):
                 first, *_ = *self._glance_decoder.decode(group, [0]), *self._glance_decoder.drain()
@@ -87,14 +96,50 @@ class SampledTrack:
                     return first
         except ValueError as error:  # the fast reader's, and the ordinary way follows
             log.debug("no opening at %g s: %r", mark, error)
-        following = self.keyframes(mark, mark + self._settings.cadence * _LATE, cadence=self._settings.cadence)
-        return next((frame for frame in following if isinstance(frame, Frame)), None)
+        gap = None
+        for item in self.keyframes(mark, mark + self._settings.cadence * _LATE, cadence=self._settings.cadence):
+            if isinstance(item, Frame):
+                return item
+            gap = item
+        return gap
 
     def _sample(self, start: float, end: float, choose: Choose, *, ahead: bool) -> Iterator[Frame | Gap]:
-        start, end = max(start, 0), min(end, self._duration)
+        latest = -math.inf
+        for found in self._sample_from(self._source, max(start, 0), min(end, self._duration), choose, ahead=ahead):
+            # Where the network itself is down, asking for other renditions would only multiply the wait.
+            is_offline = isinstance(found, Unfetched) and self.last_error and self.last_error.kind is ErrorKind.NETWORK
+            for item in self._filled(found, choose, () if is_offline else self._stand_ins):
+                if isinstance(item, Gap):
+                    yield item
+                elif item.time > latest:
+                    latest = item.time
+                    yield item
+
+    def _filled(self, item: Frame | Gap, choose: Choose, stand_ins: StandIns) -> Iterator[Frame | Gap]:
+        if isinstance(item, Frame) or not stand_ins:
+            yield item
+            return
+        reached = item.start
+        try:
+            for found in self._sample_from(stand_ins[0](), item.start, item.end, choose, ahead=False):
+                if isinstance(found, Frame):
+                    reached = found.time
+                    yield found
+                else:
+                    reached = found.end
+                    kind = Unfetched if isinstance(found, Unfetched) else type(item)
+                    still_lost = kind(start=found.start, end=found.end, reason=item.reason)
+                    yield from self._filled(still_lost, choose, stand_ins[1:])
+        except SfotError as error:
+            log.info("another rendition cannot stand in for %s at %g s: %s", self.name, reached, error)
+            yield from self._filled(replace(item, start=reached), choose, stand_ins[1:])
+
+    def _sample_from(
+        self, source: GroupSource, start: float, end: float, choose: Choose, *, ahead: bool
+    ) -> Iterator[Frame | Gap]:
         if start >= end:
             return
-        sampling = Sampling(self._source, choose, start, end, self._settings.threads)
+        sampling = Sampling(source, choose, start, end, self._settings.threads)
         for item in sampling.run(self._duration, ahead=ahead):
             if isinstance(item, Frame):
                 yield item
@@ -114,12 +159,17 @@ def _next_tick(group: Group, cadence: float) -> float:
 
 
 def _spaced(group: Group, due: float, step: float) -> list[int]:
-    """Positions of the group's pictures from `due` on, at least `step` apart, in order of time."""
+    """Positions of the group's pictures from `due` on, at least `step` apart, in order of time.
+
+    One that stays on screen for longer than a step is taken even before it is due, or nothing would show it.
+    """
     if group.opens_on_key:
         due = max(due, group.start)  # in an open GOP, pictures shown before the keyframe need the GOP before
     chosen = []
-    for time, index in sorted((time, index) for index, time in enumerate(group.times)):
-        if time >= due - EPSILON:
+    in_order = sorted((time, index) for index, time in enumerate(group.times))
+    for (time, index), (replaced_at, _) in pairwise([*in_order, (group.end, 0)]):
+        is_held = replaced_at - time > step + EPSILON and time > due - step + EPSILON
+        if time >= due - EPSILON or is_held:
             chosen.append(index)
             due = time + step
     return chosen

@@ -5,17 +5,17 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import cache
 from typing import Any
 
 from sfot.errors import ErrorKind, SfotError
 from sfot.media.container import ContainerSource
 from sfot.media.hls import open_hls
-from sfot.media.http import MAX_WAIT_SECONDS, Fetcher
+from sfot.media.http import MAX_WAIT_SECONDS, Fetcher, HttpStatusError
 from sfot.media.loader import Loader
-from sfot.media.opened import SourceVideo
+from sfot.media.opened import SourceVideo, open_tracks
 from sfot.media.ranged import RemoteFile, RemoteReader
 from sfot.media.renditions import Rendition, by_preference
-from sfot.media.track import SampledTrack
 from sfot.media.youtube_dl import Info, ask
 from sfot.records import VideoInfo
 from sfot.settings import Settings
@@ -43,7 +43,8 @@ def open_youtube(location: str, settings: Settings, fetcher: Fetcher, stack: Exi
     own: Info = next((each["http_headers"] for each in found["formats"] if each.get("http_headers")), {})
     loader = Loader(fetcher, base_url=settings.youtube_base_url, headers={**found["http_headers"], **own})
 
-    def open_track(rendition: Rendition) -> tuple[str, ContainerSource]:
+    @cache
+    def open_format(rendition: Rendition) -> ContainerSource:
         def renew() -> str:
             same = (each.url for each in _renditions(resolve(), _FILES) if each.identity == rendition.identity)
             return next(same, rendition.url)
@@ -51,7 +52,7 @@ def open_youtube(location: str, settings: Settings, fetcher: Fetcher, stack: Exi
         block_bytes = min(max(int(rendition.bandwidth / 8 * _BLOCK_SECONDS), 1 << 16), 1 << 22)
         file = RemoteFile(rendition.url, block_bytes, loader, renew)
         source = ContainerSource(lambda: RemoteReader(file), f"YouTube's {rendition.name} format")
-        return rendition.name, stack.enter_context(closing(source))
+        return stack.enter_context(closing(source))
 
     files, playlists = _renditions(found, _FILES), _renditions(found, _PLAYLISTS)
     if not files and not playlists:
@@ -64,10 +65,9 @@ def open_youtube(location: str, settings: Settings, fetcher: Fetcher, stack: Exi
         )
         return replace(video, info=replace(info, duration=video.duration))
     scout, reader = (by_preference(files, wanted)[0] for wanted in (settings.scout_rendition, settings.rendition))
-    sources = {rendition: open_track(rendition) for rendition in dict.fromkeys((scout, reader))}
-    duration = round(max(source.duration for _, source in sources.values()), 3)
-    tracks = {each: SampledTrack(name, source, duration, settings) for each, (name, source) in sources.items()}
-    return SourceVideo(replace(info, duration=duration), tracks[scout], tracks[reader])
+    duration = round(max(open_format(scout).duration, open_format(reader).duration), 3)
+    tracks = open_tracks(scout, reader, files, open_format, duration, settings)
+    return SourceVideo(replace(info, duration=duration), *tracks)
 
 
 def _extract(location: str, settings: Settings, fetcher: Fetcher) -> Info:
@@ -75,7 +75,11 @@ def _extract(location: str, settings: Settings, fetcher: Fetcher) -> Info:
         found: Info = client.extract_info(location, download=False, process=False, ie_key="Youtube")
         return found | {"http_headers": {**client.params["http_headers"], **(found.get("http_headers") or {})}}
 
-    found = ask(question, settings, fetcher)
+    try:
+        found = ask(question, settings, fetcher)
+    except HttpStatusError as error:
+        error.transient = True  # only YouTube's own word condemns a video
+        raise
     if state := _NOT_YET.get(found.get("live_status") or ""):
         raise SfotError(ErrorKind.UNAVAILABLE, f"the YouTube video {state}", transient=True)
     # Formats answer 403 until the advertisement that a viewer would be shown has had time to play.

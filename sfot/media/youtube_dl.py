@@ -28,8 +28,10 @@ Answer = TypeVar("Answer")
 
 _BOT_CHECK = re.compile(r"not a bot|try again later|rate-limited|captcha|being blocked", re.I)
 _NOT_BEGUN = re.compile(r"will begin|premieres? in|processing this video|live event has ended", re.I)
+_NOT_FROM_HERE = re.compile(r"your age|age-restricted|your country", re.I)
+# Never "not available" or "isn't available": that is also how YouTube refuses a client that it has retired.
 _GONE = re.compile(
-    r"unavailable|not available|private|removed|terminated|members|your age|country|copyright|DRM|does not exist", re.I
+    r"video (is )?unavailable\.?$|private|removed|terminated|no longer available|members|copyright|does not exist", re.I
 )
 
 
@@ -60,7 +62,9 @@ def ask(question: Callable[[Any], Answer], settings: Settings, fetcher: Fetcher)
             return question(client)
         except yt_dlp.utils.YoutubeDLError as error:
             refusal = _refusal(str(error))
-            if refusal or not failures:
+            # yt-dlp tries several clients, so one's refused request need not be why it gave up.
+            is_beside_the_point = not failures or not (failures[-1].transient or "HTTP Error" in str(error))
+            if refusal or is_beside_the_point:
                 raise _Final(refusal or _unexplained(str(error))) from None
             raise failures[-1] from None
 
@@ -118,6 +122,10 @@ def _refusal(message: str) -> SfotError | None:
         return SfotError(ErrorKind.API_4XX, f"{TURNED_AWAY}: {reason}", transient=True)
     if _NOT_BEGUN.search(message):
         return SfotError(ErrorKind.UNAVAILABLE, f"the YouTube video is not ready: {reason}", transient=True)
+    if _NOT_FROM_HERE.search(message):
+        return SfotError(
+            ErrorKind.UNAVAILABLE, f"the YouTube video cannot be played from here: {reason}", transient=True
+        )
     if _GONE.search(message) and "HTTP Error" not in message:
         return SfotError(ErrorKind.UNAVAILABLE, f"the YouTube video cannot be played: {reason}")
     return None

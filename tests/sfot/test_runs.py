@@ -129,8 +129,33 @@ def test_a_fight_that_a_cut_hides_from_the_clock_is_found(sfot, odd_run_folder, 
         assert sfot("run", f"{url}/{name}").names == ["OutOfHours", "OnTime"]
 
 
-def test_an_outage_past_the_chunks_end_costs_only_the_result(sfot, twitch, url_of, runs_folder):
+@pytest.mark.parametrize(
+    "status",
+    [503, 403, 200],
+    ids=["an outage", "missing segments", "error pages"],
+)
+def test_a_result_that_cannot_be_fetched_is_counted_so_that_it_is_tried_again(
+    sfot, twitch, url_of, runs_folder, status
+):
     for segment in range(22, 60):
-        twitch.faults.add(path=f"/{segment}.ts", status=503)
-    outcome = sfot("run", url_of(runs_folder), "--start", 150, "--end", 192)
-    assert (fights(outcome), outcome.result["status"]) == ([("Loser", 5, 4, None)], "complete")
+        twitch.faults.add(path=f"/{segment}.ts", status=status)
+    url = url_of(runs_folder)
+    lost = sfot("run", url, "--start", 150, "--end", 192)
+    assert (fights(lost), lost.result["status"]) == ([("Loser", 5, 4, None)], "complete")
+    assert (lost.result["unfetched_results"], lost.result["unfinished_fights"]) == (1, 0)
+
+    twitch.faults.clear()
+    again = sfot("run", url, "--start", 150, "--end", 192)
+    assert (fights(again), again.result["unfetched_results"]) == (TRUTH[1:2], 0)
+
+
+def test_a_result_that_the_video_does_not_show_is_not_counted(sfot, url_of, runs_folder):
+    outcome = sfot("run", url_of(runs_folder), "--start", 300, "--end", 330)
+    assert (fights(outcome), outcome.result["unfetched_results"]) == (TRUTH[2:3], 0)
+
+
+def test_holes_in_the_scouted_rendition_cost_no_matchup_and_no_result(sfot, twitch, url_of, runs_folder):
+    for segment in (6, 8, 9, 19, 22, 23):
+        twitch.faults.add(path=f"160p5/{segment}.ts", status=403)
+    outcome = sfot("run", url_of(runs_folder), "--end", 260)
+    assert (fights(outcome), outcome.result["status"]) == (TRUTH[:2], "complete")

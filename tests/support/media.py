@@ -4,11 +4,13 @@ import io
 import subprocess
 from fractions import Fraction
 from functools import cache
+from itertools import pairwise
 
 import av
 import numpy as np
 
 from bazaarghost_dagster.demo.packing import CodedPicture, Packer
+from sfot.media.mp4 import boxes
 from sfot.records import Gap
 from sfot.video import Frame
 
@@ -147,6 +149,29 @@ def write_rendition_cut_by_time(folder, seconds, segment_seconds, **how):
     encode(str(folder / PLAYLIST), "hls", seconds, options=options | {"hls_segment_filename": f"{folder}/%d.ts"}, **how)
     for path in folder.glob("*.ts"):
         path.write_bytes(repacked(path.read_bytes()))
+
+
+def write_twitch_fmp4(folder, seconds):
+    """A VOD in Twitch's fMP4: audio as track 1, video on a 1 MHz clock that starts hours in, and segments that open
+    on an `emsg` box and hold a fragment for each picture."""
+    (rendition := folder / "chunked").mkdir(parents=True)
+    (folder / "plain.mp4").write_bytes(clip("mp4", seconds, x264="bframes=2"))
+    inputs = f"-f lavfi -i anullsrc=r=48000:d={seconds} -i plain.mp4 -map 0:a -map 1:v -c:v copy"
+    flags = "frag_every_frame+empty_moov+default_base_moof+frag_discont+delay_moov+skip_trailer"
+    shape = f"-output_ts_offset 19000 -video_track_timescale 1000000 -movflags {flags}"
+    content = ffmpeg(folder, inputs, shape, "whole.mp4").read_bytes()
+    with av.open(io.BytesIO(content)) as container:
+        keyframes = [packet.pos for packet in container.demux(video=0) if packet.is_keyframe]
+    fragments = [box.start for box in boxes(io.BytesIO(content)) if box.kind == b"moof"]
+    cuts = [fragments[0], *(max(start for start in fragments if start < key) for key in keyframes[5::5]), len(content)]
+    message = b"emsg\1\0\0\0" + (1000).to_bytes(4) + bytes(16) + b"https://aomedia.org/emsg/ID3\0\0ID3"
+    (rendition / "init-0.mp4").write_bytes(content[: cuts[0]])
+    lines = ["#EXTM3U", "#EXT-X-VERSION:6", "#EXT-X-PLAYLIST-TYPE:EVENT", '#EXT-X-MAP:URI="init-0.mp4"']
+    for index, (first, last) in enumerate(pairwise(cuts)):
+        (rendition / f"{index}.mp4").write_bytes((len(message) + 4).to_bytes(4) + message + content[first:last])
+        lines += ["#EXTINF:10.000,", f"{index}.mp4"]
+    (rendition / PLAYLIST).write_text("\n".join([*lines, "#EXT-X-ENDLIST", ""]))
+    return write_master(folder, {"chunked": variant(1920, 1080, 60)})
 
 
 def variant(width, height, fps=30, *, bandwidth=1_000_000, codecs="avc1.4D001F,mp4a.40.2", name=None):

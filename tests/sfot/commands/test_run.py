@@ -34,15 +34,19 @@ def as_lines(tasks):
     return "".join(f"{to_line(task)}\n" for task in tasks)
 
 
-def test_missing_emblems_are_a_bad_argument_but_no_fault_of_a_listed_task(sfot, run_list, twitch, vod, tmp_path):
+def test_missing_emblems_fail_only_the_tasks_whose_profile_names_them(sfot, run_list, twitch, vod, tmp_path):
     profile = {"emblems": str(tmp_path / "gone")}
     (tmp_path / "profile.json").write_text(json.dumps(profile))
 
     alone = sfot("run", vod.id, "--profile", tmp_path / "profile.json", **twitch.environment())
-    listed = run_list([Task(id="first", source=vod.id, profile=profile)])
+    own = run_list([Task(id="first", source=vod.id, profile=profile), Task(id="next", source=vod.id, end=4)])
+    shared = run_list([Task(id="first", source=vod.id)], "--profile", tmp_path / "profile.json")
 
     assert (alone.status, alone.result["error"]["kind"]) == (ExitStatus.USAGE, "usage")
-    assert (listed.status, listed.result["error"]["kind"]) == (ExitStatus.MISSING_DEPENDENCY, "dependency")
+    failed, following = own.of_type("result")
+    assert (own.status, failed["error"]["kind"], failed["error"]["transient"]) == (ExitStatus.TRANSIENT, "usage", True)
+    assert following["status"] == "complete"
+    assert (shared.status, shared.result["error"]["kind"]) == (ExitStatus.MISSING_DEPENDENCY, "dependency")
 
 
 def test_each_chunk_succeeds_or_fails_alone(run_list, vod, tmp_path):

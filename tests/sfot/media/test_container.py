@@ -2,11 +2,14 @@
 
 import io
 import os
+from itertools import pairwise
 
 import av
 import pytest
 
+from sfot.chunk import merge_gaps
 from sfot.errors import ErrorKind, SfotError
+from sfot.records import Gap
 from tests.support.media import FRAGMENTED, checked_times, clip, encode, gaps_in
 
 FILES = {
@@ -94,7 +97,7 @@ def test_time_missing_from_the_middle_is_a_gap(tmp_path, opened, container_forma
     items = list(track.keyframes(0, 60, cadence=2))
 
     assert gaps_in(items) == [(30, 40)]
-    assert checked_times(items) == [*range(0, 30, 2), *range(40, 60, 2)]
+    assert checked_times(items) == [*range(0, 30, 2), 30 - 1 / fps, *range(40, 60, 2)]
     for window, gaps in {(20, 35): [(30, 35)], (32, 38): [(32, 38)], (35, 50): [(35, 40)], (20, 30): []}.items():
         assert gaps_in(track.keyframes(*window, cadence=2)) == gaps
     assert gaps_in(track.keyframes(40, 60, cadence=2)) == []
@@ -105,7 +108,7 @@ def test_a_zeroed_stretch_is_a_gap(tmp_path, opened):
     first, last = len(content) * 24 // 60, len(content) * 42 // 60
     content[first:last] = bytes(last - first)
     (path := tmp_path / "video.mkv").write_bytes(content)
-    gaps = gaps_in(opened(path).scout.keyframes(0, 60, cadence=2))
+    gaps = gaps_in(merge_gaps(item for item in opened(path).scout.keyframes(0, 60, cadence=2) if isinstance(item, Gap)))
 
     assert (20 <= gaps[0][0] <= 25, 42 <= gaps[-1][1] <= 48) == (True, True)
     assert sum(end - start for start, end in gaps) == pytest.approx(gaps[-1][1] - gaps[0][0], abs=0.11)
@@ -124,7 +127,8 @@ def test_one_picture_a_second_is_no_gap(tmp_path, opened, container_format, x264
     (path := tmp_path / "video").write_bytes(clip(container_format, 60, fps=1, keyframes=20, clock=0, x264=x264))
     items = list(opened(path).scout.keyframes(0, 60, cadence=2))
 
-    assert (checked_times(items), gaps_in(items)) == (list(range(0, 60, 2)), [])
+    assert gaps_in(items) == []
+    assert max(later - earlier for earlier, later in pairwise([0, *checked_times(items), 60])) == 2
 
 
 JOINS = {

@@ -94,12 +94,39 @@ def test_an_outage_does_not_make_names_come_from_an_illegible_rendition(twitch, 
     assert (raised.value.kind, raised.value.transient) == (ErrorKind.API_5XX, True)
 
 
-def test_a_rendition_that_ends_early_leaves_a_gap(tmp_path, add_vod, watch):
+@pytest.mark.parametrize(
+    ("track", "holed", "stand_in"),
+    [
+        ("scout", ["160p30"], "360p30"),
+        ("reader", ["480p30"], "720p60"),
+        ("reader", ["480p30", "720p60", "chunked"], "360p30"),
+        ("scout", ["160p30", "360p30", "480p30", "720p60"], "chunked"),
+    ],
+)
+@pytest.mark.parametrize("hole", [{"status": 403}, {"status": 503}, {"status": 200}], ids=str)
+def test_a_hole_is_filled_from_the_nearest_rendition(twitch, ladder_vod, watch, track, holed, stand_in, hole):
+    for name in holed:
+        twitch.faults.add(path=f"{name}/0", **hole)
+    items = list(getattr(watch(ladder_vod()), track).keyframes(0, 10, cadence=2))
+
+    assert (checked_times(items), gaps_in(items)) == ([0, 2, 4, 6, 8], [])
+    assert {request.path.split("/")[2] for request in twitch.requests(path=".ts")} == {*holed, stand_in}
+
+
+def test_a_hole_in_every_legible_rendition_stays_a_gap_for_the_reader(twitch, ladder_vod, watch):
+    twitch.faults.add(path="480p30/0", status=403)
+    twitch.faults.add(path="720p60/", status=403)
+    video = watch(ladder_vod(without("chunked", "360p30")))
+
+    assert gaps_in(video.reader.frames(2, 4, step=1)) == [(2, 4)]
+
+
+def test_a_rendition_that_ends_early_is_continued_by_another(tmp_path, add_vod, watch):
     write_rendition(tmp_path / "160p30", [10])
     write_rendition(tmp_path / "480p30", [10, 10])
     video = watch(add_vod(write_master(tmp_path, {name: LADDER[name] for name in ("160p30", "480p30")})))
 
-    assert gaps_in(video.scout.keyframes(0, video.duration, cadence=2)) == [(10, 20)]
+    assert checked_times(video.scout.keyframes(0, video.duration, cadence=2)) == list(range(0, 20, 2))
 
 
 def test_a_growing_playlist_is_read_from_its_beginning(tmp_path, twitch, watch):

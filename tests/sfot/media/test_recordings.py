@@ -7,7 +7,11 @@ from itertools import pairwise
 import pytest
 
 from sfot.errors import ErrorKind, SfotError
+from sfot.video import Frame
 from tests.support.media import FRAGMENTED, checked_times, clip, ffmpeg, gaps_in, shown_time
+from tests.support.worker import sfot  # noqa: F401
+
+# ruff: noqa: F811
 
 EVERY_TWO = list(range(0, 30, 2))
 FRAGMENTS = "-movflags frag_keyframe+empty_moov+default_base_moof+skip_trailer"
@@ -279,3 +283,32 @@ def test_a_piped_avi_promises_no_length(made, saved, opened, capfdbinary):
 
     assert video.duration == pytest.approx(30, abs=0.2)
     assert_covered(scout(video), 0, 30, tolerance=0.11)
+
+
+@pytest.mark.parametrize("name", CONTAINERS, ids=["MKV", "MP4", "TS", "HLS"])
+@pytest.mark.parametrize("b_frames", [0, 2])
+def test_a_recording_that_pauses_while_the_screen_is_still_goes_on_without_a_keyframe(tmp_path, opened, name, b_frames):
+    (tmp_path / "plain.mp4").write_bytes(clip("mp4", 30))
+    dropping = "-vf select='not(between(t,4.95,12.95))' -fps_mode vfr"
+    video = opened(ffmpeg(tmp_path, "-i plain.mp4", dropping, f"-bf {b_frames} -g 999 -sc_threshold 0", name))
+
+    for start in (0, 9, 16):
+        items = scout(video, start)
+        assert all(first > 4.5 and last < 13.5 for first, last in gaps_in(items))
+        later = [item for item in items if isinstance(item, Frame) and item.time > 13.5]
+        assert_covered(later, max(start, 13), 30, tolerance=0.31)
+
+
+@pytest.mark.parametrize("name", CONTAINERS[:3])
+def test_the_picture_that_stays_through_a_pause_is_scouted(tmp_path, opened, name):
+    (tmp_path / "plain.mp4").write_bytes(clip("mp4", 30))
+    video = opened(ffmpeg(tmp_path, "-i plain.mp4 -vf select='not(between(t,4.95,12.95))' -fps_mode vfr -bf 0", name))
+
+    assert 4.9 in checked_times(scout(video))
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "-hls_playlist_type vod a.m3u8"])
+def test_8k_is_refused_by_its_size(sfot, tmp_path, name):
+    path = ffmpeg(tmp_path, "-f lavfi -i color=s=7680x4320:r=1:d=2 -preset ultrafast -threads 1", name)
+
+    assert "7680x4320, over the limit of 4096x2304" in sfot("run", path).error["message"]

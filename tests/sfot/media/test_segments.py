@@ -8,7 +8,8 @@ import pytest
 
 from sfot.errors import ErrorKind, SfotError
 from sfot.records import Gap
-from tests.support.media import PLAYLIST, checked_times, clip, gaps_in, write_single
+from sfot.video import Unfetched
+from tests.support.media import PLAYLIST, checked_times, clip, gaps_in, write_single, write_twitch_fmp4
 
 EVERY_TWO = list(range(0, 30, 2))
 WITHOUT_THE_SECOND = [time for time in EVERY_TWO if not 10 <= time < 20]
@@ -30,6 +31,17 @@ def test_muted_segments_are_scanned(tmp_path, add_vod, watch, listed_as, fmp4):
     vod.mute(10, 20, listed_as=listed_as, rename_playlist=True)
 
     assert checked_times(scout(watch(vod))) == EVERY_TWO
+
+
+def test_twitchs_shape_of_fmp4(tmp_path, add_vod, watch):
+    vod = add_vod(write_twitch_fmp4(tmp_path, 30))
+    second = (tmp_path / "chunked/1.mp4").read_bytes()
+    assert (second[4:8], second.count(b"moof") >= 100) == (b"emsg", True)
+    video = watch(vod)
+
+    assert checked_times([video.scout.glance(20)]) == [20]
+    assert (checked_times(scout(video)), gaps_in(scout(video))) == (EVERY_TWO, [])
+    assert checked_times(video.reader.frames(18.5, 21, step=1)) == [18.5, 19.5, 20.5]
 
 
 @pytest.mark.parametrize("prefetch", [0, 2])
@@ -56,7 +68,7 @@ def test_a_missing_segment_is_a_gap_after_the_muted_name_and_one_fresh_resolve(t
     items = scout(watch(vod))
 
     assert checked_times(items) == WITHOUT_THE_SECOND
-    assert [item for item in items if isinstance(item, Gap)] == [Gap(start=10, end=20, reason="HTTP 403")]
+    assert [item for item in items if isinstance(item, Gap)] == [Unfetched(start=10, end=20, reason="HTTP 403")]
     assert len(twitch.requests(path="/1-muted.ts")) == 1
     assert len(twitch.requests(host="usher.ttvnw.net")) == 2
 
@@ -142,7 +154,7 @@ def test_a_stream_that_froze_inside_a_segment_is_no_gap(tmp_path, vod, watch):
     (tmp_path / "chunked/1.ts").write_bytes(before + after)
     items = scout(watch(vod))
 
-    assert (checked_times(items), gaps_in(items)) == ([time for time in EVERY_TWO if not 12 <= time < 18], [])
+    assert (checked_times(items), gaps_in(items)) == ([0, 2, 4, 6, 8, 10, 11.9, 18, 20, 22, 24, 26, 28], [])
 
 
 def test_a_segment_shorter_than_listed_leaves_a_gap(tmp_path, vod, watch):

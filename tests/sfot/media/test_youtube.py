@@ -73,7 +73,17 @@ def test_an_expired_url_is_renewed(youtube, play):
     assert checked_times(video.reader.frames(200, 202, step=1)) == [200, 201]
 
 
+def test_bytes_that_one_format_lacks_come_from_another(youtube, formats, play):
+    video = play()
+    middle = len(formats[2].content) // 2
+    youtube.broken_bytes = range(middle, middle + 2**16)
+    items = list(video.scout.keyframes(0, SECONDS, cadence=2))
+
+    assert (gaps_in(items), {*range(0, SECONDS, 5)} - {*checked_times(items)}) == ([], set())
+
+
 def test_bytes_that_cannot_be_fetched_are_a_gap(youtube, formats, play):
+    youtube.formats = formats[:3]
     video = play()
     middle = len(formats[2].content) // 2
     youtube.broken_bytes = range(middle, middle + 2**16)
@@ -125,6 +135,27 @@ def test_failures(youtube, play, state, kind, transient, words):
     with pytest.raises(SfotError, match=words) as raised:
         play(retries=0)
     assert (raised.value.kind, raised.value.transient) == (kind, transient)
+
+
+@pytest.mark.parametrize(
+    ("reason", "transient"),
+    [
+        ("The following content is not available on this app. Watch on the latest version of YouTube.", True),
+        ("Video unavailable. This content isn't available.", True),
+        ("This video is not available", True),
+        ("The page needs to be reloaded.", True),
+        ("Video unavailable. The uploader has not made this video available in your country", True),
+        ("Video unavailable. This video has been removed by the uploader", False),
+        ("Video unavailable. This video is private", False),
+        ("Join this channel to get access to members-only content like this video, and other exclusive perks.", False),
+    ],
+)
+def test_only_answers_that_mean_gone_or_closed_are_permanent(youtube, play, reason, transient):
+    youtube.refusal = "ERROR", reason
+
+    with pytest.raises(SfotError, match=reason[:17]) as raised:
+        play(retries=0)
+    assert raised.value.transient == transient
 
 
 def test_without_the_extra_the_message_names_it(monkeypatch, play):

@@ -6,12 +6,10 @@ import threading
 from psycopg.types.json import Jsonb
 
 from bazaarghost_dagster.pipeline.scanning.batch import scan_lease
-from bazaarghost_dagster.pipeline.scanning.dispatch import next_batches
 from bazaarghost_dagster.pipeline.scanning.runners.remote_tasks import default_profile_digest
 from bazaarghost_dagster.pipeline.scanning.runners.selection import default_runner_name, diagnose, make_runner
 from bazaarghost_dagster.pipeline.worker import WorkerLog
 from bazaarghost_dagster.stores.control import leases
-from bazaarghost_dagster.stores.control.incidents import WORKER_UNUSABLE
 from sfot.records import Progress, Task, profile_digest
 from tests.support.pipeline import catalog, eventually, row_of, vet
 from tests.support.runners import detections, launch_in_a_run, outcomes, results, stalling_vod, task, until_scanning
@@ -119,7 +117,7 @@ def test_progress_and_costs_reach_the_ops_figures(rig, stores, twitch, vod):
     assert min(attempt["cpu_seconds"], attempt["fetched_bytes"], attempt["peak_rss_mb"]) > 0
 
 
-def test_a_missing_emblem_folder_rests_the_runner_and_spares_the_vod(rig, stores, twitch, vod, tmp_path):
+def test_a_missing_emblem_folder_fails_its_chunk_and_spares_the_runner_and_the_vod(rig, stores, twitch, vod, tmp_path):
     vet(stores, vod.channel)
     (key,) = catalog(stores)
     stores.control.execute("update control.streamers set profile = %s", [Jsonb({"emblems": str(tmp_path / "gone")})])
@@ -128,10 +126,10 @@ def test_a_missing_emblem_folder_rests_the_runner_and_spares_the_vod(rig, stores
     scan(stores, key, runner)
 
     chunk = row_of(stores, "chunks", chunk_key=key)
-    assert (chunk["state"], chunk["failures"], chunk["error_kind"]) == ("pending", 0, "dependency")
+    assert (chunk["state"], chunk["failures"], chunk["error_kind"]) == ("pending", 1, "usage")
     assert row_of(stores, "vods", vod_id=chunk["vod_id"])["parked_at"] is None
-    assert f"emblem folder {tmp_path / 'gone'}" in str(row_of(stores, "incidents", key=f"{WORKER_UNUSABLE}:{runner}"))
-    assert list(next_batches(stores, {}, lambda keys: keys)) == []
+    assert f"emblem folder {tmp_path / 'gone'}" in str(chunk)
+    assert stores.control.execute("select from control.incidents where closed_at is null").fetchall() == []
 
 
 def test_a_sound_runner_passes_its_diagnosis(rig):

@@ -10,7 +10,22 @@ from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.stores.postgres.cluster import Cluster
 from bazaarghost_dagster.stores.postgres.connection import connect
 
-pytest_plugins = ["tests.support.twitch", "tests.support.pipeline", "tests.support.indexing", "tests.support.messaging"]
+# Set before NumPy loads, as the worker does. Idle threads of these libraries spin, on cores that other tests need.
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", OPENCV_FOR_THREADS_NUM="1")
+
+pytest_plugins = [f"tests.support.{name}" for name in ("twitch", "pipeline", "indexing", "messaging", "templates")]
+
+_THROWAWAY_POSTGRES = {
+    "fsync": "off",
+    "synchronous_commit": "off",
+    "full_page_writes": "off",
+    "wal_level": "minimal",
+    "max_wal_senders": "0",
+    "autovacuum": "off",  # It would visit the database of every finished test, once a minute.
+    "max_connections": "300",  # Dagster's pools stay open after their tests.
+}
+# These migrate the home's database before the test begins, so it may as well be a copy of a migrated one.
+_MIGRATING_FIXTURES = {"stores", "bare_stores", "control"}
 
 # In a background job SIGINT is ignored. Dagster copies that to SIGTERM, and every later child would inherit it.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -35,33 +50,39 @@ def footage():
 @pytest.fixture(scope="session")
 def cluster_url(tmp_path_factory):
     cluster = Cluster(Home(tmp_path_factory.mktemp("cluster"), dict(os.environ)))
-    url = cluster.url()
-    with connect(url) as connection:
-        connection.execute("alter system set fsync = off")
-        connection.execute("select pg_reload_conf()")
-    yield url
+    with connect(cluster.url()) as connection:
+        for name, value in _THROWAWAY_POSTGRES.items():
+            connection.execute(f"alter system set {name} = '{value}'")
+    cluster.stop()
+    yield cluster.url()
     cluster.stop()
 
 
 @pytest.fixture(scope="session")
 def new_database(cluster_url):
-    """Call it for the URL of an empty database."""
+    """Call it for the URL of an empty database, or of a copy of the one at another URL."""
 
-    def create():
-        name = f"test_{uuid.uuid4().hex}"
+    def create(copy_of="/template1"):
+        name, original = f"test_{uuid.uuid4().hex}", copy_of.rpartition("/")[2]
         with connect(cluster_url) as connection:
-            connection.execute(f"create database {name}")
+            # Postgres copies no database that has a connection.
+            connection.execute("select pg_terminate_backend(pid) from pg_stat_activity where datname = %s", [original])
+            connection.execute(f"create database {name} template {original}")
         return f"{cluster_url.rpartition('/')[0]}/{name}"
 
     return create
 
 
 @pytest.fixture
-def home(tmp_path, new_database):
+def home(request, tmp_path, new_database):
     """A fresh home on an empty database. `home.values` is a dict, to which a test may add settings."""
-    return Home(tmp_path / "home", {"BAZAARGHOST_DATABASE_URL": new_database()})
+    if "stores" in request.fixturenames and "bare_stores" not in request.fixturenames:  # Those test the lake itself.
+        request.getfixturevalue("copied_lakes")
+    stays_empty = _MIGRATING_FIXTURES.isdisjoint(request.fixturenames)
+    create = new_database if stays_empty else request.getfixturevalue("migrated_database")
+    return Home(tmp_path / "home", {"BAZAARGHOST_DATABASE_URL": create()})
 
 
 def pytest_collection_modifyitems(items):
-    # The system tests are long and mostly wait, so they start first and the others run beside them.
-    items.sort(key=lambda item: item.path.parent.name != "system")
+    # The long files start first, so that no core idles at the end. The system tests mostly wait.
+    items.sort(key=lambda item: {"system": 0, "web": 1}.get(item.path.parent.name, 2))

@@ -28,7 +28,7 @@ from bazaarghost_dagster.stores.lake.warehouse import open_warehouse
 from bazaarghost_dagster.stores.postgres.connection import connect
 from bazaarghost_dagster.stores.search.database import open_search_database
 from sfot.records import Detection, Gap, Result
-from tests.support.supabase import empty_search_database, migrated
+from tests.support.supabase import empty_search_database
 
 WINDOW = 1800
 
@@ -183,22 +183,12 @@ def calls(monkeypatch):
     return recorded
 
 
-_templates = {}
-
-
 @pytest.fixture
-def new_home(tmp_path, cluster_url, new_database):
+def new_home(tmp_path, migrated_database, copied_lakes):
     """Call it for another home. Its database is a copy of a migrated one, which is quicker than migrating."""
-    if cluster_url not in _templates:
-        url = migrated(new_database())
-        with open_stores(Home(tmp_path / "template", {"BAZAARGHOST_DATABASE_URL": url})):
-            _templates[cluster_url] = url.rpartition("/")[2]
 
     def create(name="home"):
-        database = f"copy_{abs(hash((tmp_path, name)))}"
-        with connect(cluster_url) as connection:
-            connection.execute(f"create database {database} template {_templates[cluster_url]}")
-        return Home(tmp_path / name, {"BAZAARGHOST_DATABASE_URL": f"{cluster_url.rpartition('/')[0]}/{database}"})
+        return Home(tmp_path / name, {"BAZAARGHOST_DATABASE_URL": migrated_database(with_search=True)})
 
     return create
 

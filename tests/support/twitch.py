@@ -1,5 +1,7 @@
 """Fixtures around the Twitch double. Import the ones a test module needs."""
 
+import fcntl
+import os
 import threading
 from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -29,11 +31,7 @@ def twitch():
 @pytest.fixture(scope="session")
 def vod_folder(tmp_path_factory):
     """60 s in the renditions 160p10 and 480p10, showing `SCENES`. Shared: don't change it."""
-    # Each module that imports this fixture gets its own copy of it, so the folder does the remembering.
-    folder = tmp_path_factory.getbasetemp() / "shared-vod"
-    if not (folder / "master.m3u8").exists():
-        write_vod(folder, 60, SCENES)
-    return folder
+    return drawn_once(tmp_path_factory, "shared-vod", 60, SCENES, heights=(160, 480), fps=10)
 
 
 @pytest.fixture
@@ -111,10 +109,14 @@ RUNS = [
 ODD_RUN = [Scene(74, "OutOfHours", "gold"), Scene(190, "OnTime", "gold", Fight(4, 3, "streamer"))]
 
 
-def drawn_once(tmp_path_factory, name, seconds, scenes):
-    folder = tmp_path_factory.getbasetemp() / name
-    if not (folder / "master.m3u8").exists():
-        write_vod(folder, seconds, scenes, heights=(160, 360), fps=5)
+def drawn_once(tmp_path_factory, name, seconds, scenes, *, heights=(160, 360), fps=5):
+    """The folder does the remembering, for xdist's workers and for each module that imports its own fixture."""
+    base = tmp_path_factory.getbasetemp()
+    folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / name
+    with folder.with_suffix(".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (folder / "master.m3u8").exists():
+            write_vod(folder, seconds, scenes, heights=heights, fps=fps)
     return folder
 
 

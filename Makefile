@@ -1,25 +1,33 @@
 BIN := .venv/bin
+# The tests start hundreds of Python processes, and each would compile the same files.
+unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup demo test test-thorough test-container lint lock
+.PHONY: setup setup-tests demo test pytest test-thorough test-container lint lock
 
 setup:
 	@scripts/setup.sh run
 
+setup-tests:
+	@scripts/setup.sh test
+
 demo: setup
 	$(BIN)/bazaarghost demo
 
-lint:
-	@scripts/setup.sh test
+lint: setup-tests
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
-test: lint
+# Linting uses one core, so the tests start beside it. Either one fails the whole.
+test:
+	@$(MAKE) --no-print-directory -j 2 lint pytest
+
+pytest: setup-tests
 	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder --durations 15
 
-test-thorough: lint
-	$(BIN)/pytest -n 3 -m thorough
+test-thorough: setup-tests
+	$(BIN)/pytest -n 3 -m thorough --durations 15
 
 test-container: setup
 	scripts/test-container.sh

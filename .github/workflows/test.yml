@@ -15,7 +15,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        target: [test, test-container]
+        target: [test, test-thorough, test-container]
     steps:
       - uses: actions/checkout@v4
       - run: make ${{ matrix.target }}

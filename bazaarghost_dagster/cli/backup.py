@@ -62,6 +62,8 @@ def restore(home: Home, file: Path, overwrite: bool, as_backed_up: bool, check: 
     click.echo(f"Restored {counted(done.manifest.vods, 'VOD')}, as of {plain(done.manifest.made_at)} UTC.")
     if kept := [f"{label} ({count:,})" for label, count in done.later_decisions.items() if count]:
         click.echo(f"Kept the later changes to: {', '.join(kept)}.")
+    for source in done.later_videos:
+        click.echo(plain(f"Not in the backup, so `bazaarghost ingest` it again: {source}"))
     if done.orphan:
         click.echo("Of what was decided since the backup, only hides and unfollowing outlive a lost database.")
         click.echo(f"The lake that had lost its database is now in {done.orphan}. Delete it once all is well.")

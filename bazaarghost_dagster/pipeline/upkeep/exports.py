@@ -13,8 +13,10 @@ from bazaarghost_dagster.pipeline.upkeep.pruning import ARCHIVE_LOCK, VIDEOS_PER
 from bazaarghost_dagster.pipeline.upkeep.records import ArchivedVideo, VideoLine
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import check_requests, chunks, decisions, news, streamers, unpublished, vods
+from bazaarghost_dagster.stores.spool import in_batches
 
 _OPENING_LINES = 5
+_BYTES_PER_BATCH = 30_000_000
 
 
 @dataclass
@@ -51,14 +53,19 @@ def import_export(stores: Stores, path: Path) -> Restored:
 
 
 def _batches(videos: Iterable[ArchivedVideo]) -> Iterator[list[ArchivedVideo]]:
-    batch: dict[str, ArchivedVideo] = {}
-    for archived in videos:
-        # Exports joined end to end can hold a video twice.
-        if len(batch) == VIDEOS_PER_BATCH or archived.video.vod_id in batch:
-            yield list(batch.values())
-            batch = {}
-        batch[archived.video.vod_id] = archived
-    yield list(batch.values())
+    for some in in_batches(videos, VIDEOS_PER_BATCH, _bytes_in_memory, _BYTES_PER_BATCH):
+        batch: dict[str, ArchivedVideo] = {}
+        for archived in some:
+            # Exports joined end to end can hold a video twice.
+            if archived.video.vod_id in batch:
+                yield list(batch.values())
+                batch = {}
+            batch[archived.video.vod_id] = archived
+        yield list(batch.values())
+
+
+def _bytes_in_memory(archived: ArchivedVideo) -> int:
+    return sum(2_000 + len(matchup.crop or b"") for matchup in archived.matchups)
 
 
 def _add_to_catalog(stores: Stores, videos: list[VideoLine]) -> None:

@@ -13,6 +13,7 @@ from bazaarghost_dagster.base.errors import BadInput
 from bazaarghost_dagster.pipeline.upkeep.records import ArchivedVideo, MatchupLine, VideoLine
 from bazaarghost_dagster.stores.spool import MAX_LINE_CHARACTERS
 
+MAX_VIDEO_CHARACTERS = 100_000_000  # as a video is held in memory whole
 _LINE: TypeAdapter[VideoLine | MatchupLine] = TypeAdapter(
     Annotated[VideoLine | MatchupLine, Field(discriminator="type")]
 )
@@ -33,13 +34,13 @@ def read_back(path: Path) -> Iterator[str]:
 
 
 def read_videos(path: Path) -> Iterator[ArchivedVideo]:
-    current, slots = None, set[tuple[str, int]]()
+    current, slots, characters = None, set[tuple[str, int]](), 0
     for number, text in numbered_lines(path):
         line = _parse(path, number, text)
         if isinstance(line, VideoLine):
             if current:
                 yield _whole(path, current)
-            current, slots = ArchivedVideo(line, []), set()
+            current, slots, characters = ArchivedVideo(line, []), set(), 0
         elif (
             current is None
             or line.vod_id != current.video.vod_id
@@ -48,6 +49,8 @@ def read_videos(path: Path) -> Iterator[ArchivedVideo]:
             raise BadInput(f"{path}, line {number}: this matchup does not follow the line of its video, {line.vod_id}.")
         elif (line.chunk_key, line.slot) in slots:
             raise BadInput(f"{path}, line {number}: matchup {line.vod_id}-{line.slot} is there twice.")
+        elif (characters := characters + len(text)) > MAX_VIDEO_CHARACTERS:
+            raise BadInput(f"{path}: video {line.vod_id} is over the limit of {MAX_VIDEO_CHARACTERS:,} characters.")
         else:
             slots.add((line.chunk_key, line.slot))
             current.matchups.append(line)

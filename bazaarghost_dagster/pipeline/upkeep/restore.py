@@ -19,6 +19,7 @@ from bazaarghost_dagster.pipeline.upkeep.backup import BACKUP_FORMAT, Manifest, 
 from bazaarghost_dagster.pipeline.upkeep.later_decisions import carrying_over
 from bazaarghost_dagster.stores import Stores, hides, open_stores
 from bazaarghost_dagster.stores.control import (
+    decided,
     dump,
     key_values,
     leases,
@@ -49,6 +50,7 @@ from bazaarghost_dagster.stores.postgres.migrations import migration_files
 class Restoration:
     manifest: Manifest
     later_decisions: Counter[str]  # how many of each kind were kept
+    later_videos: list[str]  # the sources of those that the operator added since, which no listing may bring back
     orphan: Path | None  # where the lake was put, if it had lost its database
 
 
@@ -72,10 +74,11 @@ def restore(
             if is_occupied and not overwrite and not (home.path / RESTORE_MARKER).exists():
                 raise BadInput(f"{home.path} is not empty. `--overwrite` replaces what it holds with the backup.")
             make_dagster_tables()
+            added = decided.added_sources(stores.control)
             with _staging_folder(home) as staging, Lake(home, home.folder("lake")).locked(), home.lock(READERS_LOCK):
                 _unpack_lake(archive, manifest, staging / "lake")
                 kept = _replace(stores, archive, manifest, staging, as_backed_up)
-    return Restoration(manifest, kept, orphan)
+            return Restoration(manifest, kept, sorted(added - decided.added_sources(stores.control)), orphan)
 
 
 @contextmanager

@@ -9,6 +9,7 @@ from typing import Any
 
 from psycopg.types.json import Jsonb
 
+from bazaarghost_dagster.stores.control.database import column
 from bazaarghost_dagster.stores.postgres.connection import Connection
 
 
@@ -137,3 +138,8 @@ def replace(control: Connection, kind: Kind, keys: Collection[str], decisions: C
         control.execute(kind.erase, [list(keys)])
     for query in kind.write:
         control.execute(query, [Jsonb([each.row for each in decisions])])
+
+
+def added_sources(control: Connection) -> set[str]:
+    """Of the videos that the operator added. These are not carried over, as their scans go with the lake."""
+    return set(column(control, "select source from control.vods where added_by_operator"))

@@ -6,6 +6,7 @@ import pytest
 
 from bazaarghost_dagster.base.errors import BadInput
 from bazaarghost_dagster.pipeline.publishing import moderation
+from bazaarghost_dagster.pipeline.upkeep import ndjson
 from bazaarghost_dagster.pipeline.upkeep.exports import Restored, import_export, is_export
 from bazaarghost_dagster.pipeline.upkeep.ndjson import read_videos
 from bazaarghost_dagster.pipeline.upkeep.pruning import prune
@@ -120,6 +121,12 @@ def test_files_saved_another_way_read_the_same_and_damaged_ones_store_nothing(in
 
     path.write_text(text + text)
     assert import_export(other.stores, path).matchups == 3
+
+
+def test_a_video_too_large_to_hold_is_refused(monkeypatch):
+    monkeypatch.setattr(ndjson, "MAX_VIDEO_CHARACTERS", 500)
+    with pytest.raises(BadInput, match="video 2900000004 is over the limit of 500"):
+        list(read_videos(FORMAT_1 / "export.ndjson"))
 
 
 @pytest.mark.parametrize("content", [b"", b'{"type":"detection"}\n', b"\xff\x00", None], ids=repr)

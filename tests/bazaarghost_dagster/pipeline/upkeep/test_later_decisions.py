@@ -5,13 +5,14 @@ from bazaarghost_dagster.apps.discord.interactions import Interaction
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.base.records import Streamer
 from bazaarghost_dagster.cli.backup import restore as restore_command
+from bazaarghost_dagster.pipeline.catalog import vetting
 from bazaarghost_dagster.pipeline.catalog.streamers import store_streamers
 from bazaarghost_dagster.pipeline.publishing import moderation
 from bazaarghost_dagster.pipeline.publishing.push_keys import push_keys
 from bazaarghost_dagster.pipeline.publishing.visitors import _set_push_follows
 from bazaarghost_dagster.pipeline.upkeep.backup import back_up
 from bazaarghost_dagster.pipeline.upkeep.restore import restore
-from bazaarghost_dagster.stores.control import decisions, followers, reports, requests, steering, streamers
+from bazaarghost_dagster.stores.control import decisions, followers, reports, requests, steering, streamers, vods
 from bazaarghost_dagster.stores.control.database import column, scalar
 
 LEAVER, RETURNER, STAYER = "700000000000000001", "700000000000000002", "700000000000000003"
@@ -73,11 +74,13 @@ def test_a_restore_keeps_every_later_decision_and_says_so(index, path):
     moderation.undo_corrections(stores, f"{vod.id}-400")
     moderation.set_player_hidden(stores, "Shy", False)
     [later] = index.add(["Gone"])
+    vods.mark_added(control, later.id, None, whole=True)
     moderation.set_removed(stores, f"{later.id}-100", True)
     streamers.unvet(control, index.channel.id)
     streamers.set_profile(control, index.channel.id, {})
     store_streamers(stores, [Streamer("5", "newcomer", "Newcomer")])
-    streamers.vet(control, "5", {"scale": 0.7})
+    vetting.vet(control, "5")
+    streamers.set_profile(control, "5", {"scale": 0.7})
     steering.steer(control, "5", steering.Steering(3, 10, None))
     steering.set_paused(control, True)
     followers.set_server_channel(control, "8", None)
@@ -89,7 +92,9 @@ def test_a_restore_keeps_every_later_decision_and_says_so(index, path):
     requests.add(control, "remove_name", THEN, subject="Waiting", note=None)
     before, keys = decided(index), push_keys(control)
 
-    assert index.run(restore_command, path, "--overwrite").splitlines()[1] == (
+    _, kept, lost, _ = index.run(restore_command, path, "--overwrite").splitlines()
+    assert lost == f"Not in the backup, so `bazaarghost ingest` it again: https://www.twitch.tv/videos/{later.id}"
+    assert kept == (
         "Kept the later changes to: vetted streamers (2), profiles (2), streamers' priorities and limits (1), "
         "hidden players (1), corrections and removals (5), followed names (3), server channels (2), "
         "visitors' reports (1), visitors' requests (2), backlog settings (1)."

@@ -2,6 +2,7 @@ import json
 import os
 import shlex
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 
 import click
@@ -114,18 +115,16 @@ def vet(
         found = vetting.look_up(stores, logins, ids) if dry_run else vetting.resolve(stores, logins, ids).values()
         id_of, login_of = {x.login: x.streamer_id for x in found}, {x.streamer_id: x.login for x in found}
         on_twitch = dict.fromkeys([*(id_of.get(login, "") for login in logins), *ids])
-        for streamer_id in filter(login_of.__contains__, on_twitch):
-            _vet(stores, streamer_id, login_of[streamer_id], None, given, dry_run=dry_run)
-        failures, missing = list[GhostError](), []
-        for text in (text for text in named if vetting.twitch_login(text) not in id_of):
-            if not (url := vetting.youtube_link(text)):
-                missing.append(text)
-                continue
+        others = {text: vetting.youtube_link(text) for text in named if vetting.twitch_login(text) not in id_of}
+        approvals = [partial(_vet, stores, x, login_of[x], None) for x in on_twitch if x in login_of]
+        approvals += [partial(_vet_on_youtube, stores, text, url) for text, url in others.items() if url]
+        failures = []
+        for approve in approvals:
             try:
-                _vet_on_youtube(stores, text, url, given, dry_run=dry_run)
+                approve(given, dry_run=dry_run)
             except GhostError as error:
                 failures.append(error)
-        if missing := missing + [f"id {x}" for x in ids if x not in login_of]:
+        if missing := [x for x in others if not others[x]] + [f"id {x}" for x in ids if x not in login_of]:
             failures.insert(0, vetting.unknown_channels(stores, missing))
     if failures:
         raise error_for_status(failures[0].exit_status, " ".join(map(str, failures)))

@@ -1,11 +1,10 @@
 """Give a streamer a new profile from the day that their layout changed, so that older videos keep the old one."""
 
-import json
 from collections import Counter
 from contextlib import suppress
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 
-from bazaarghost_dagster.base.errors import PermanentError
+from bazaarghost_dagster.base.errors import BadInput, PermanentError
 from bazaarghost_dagster.pipeline.catalog import added, profiles
 from bazaarghost_dagster.pipeline.catalog.preview import saved_preview
 from bazaarghost_dagster.pipeline.catalog.profiles import Json
@@ -35,21 +34,24 @@ def adopt(stores: Stores, streamer: StreamerState, profile: Json) -> str:
     seen_on, reason = _day_seen(stores, streamer, profile)
     first = seen_on
     if (dropped_on := _day_matchups_dropped(theirs)) and dropped_on < first:
-        first, reason = dropped_on, "since when few matchups were found"
-    # An open period that began later would be the narrower, and overrule the new one for ever.
+        first, reason = dropped_on, "when the matchups dropped off"
+    # Only by beginning later is the new period narrower than an open one, which it must neither lose to nor replace.
     for began, last in sorted(map(days_of, periods)):
-        if first < began <= seen_on and last == date.max:
-            first, reason = began, "when the latest period began"
+        if first <= began < seen_on and last == date.max:
+            first, reason = began + timedelta(days=1), "the day after their latest period began"
     if in_force(stored, first) == in_force(stored, seen_on) == profile:
         return "That profile was in force already."
+    if profiles.has_period(stored, first, None):
+        raise BadInput(
+            f"This profile would replace {streamer.login}'s period from {first}. Change or delete that on their page "
+            f"in the console, or with `bazaarghost streamers profile {streamer.login} --clear --from {first}`."
+        )
 
     profiles.store(stores.control, streamer.streamer_id, profiles.with_profile(stored, profile, first))
     told = [f"The profile holds from {first}, {reason}. Older videos keep theirs."]
     for period in periods:
         began, last = days_of(period)
-        if (began, last) == (first, date.max):
-            told.append(f"It replaces {json.dumps(period['profile'])}, which began on the same day.")
-        elif last >= first and last - began < date.max - first:
+        if last >= first and last - began < date.max - first:
             days = f"{period.get('from') or 'the beginning'} to {period.get('to') or 'today'}"
             told.append(f"The period from {days} is narrower, and still holds for its own days.")
     command = f"bazaarghost streamers profile {streamer.login} --edit"

@@ -18,7 +18,7 @@ from sfot.settings import load_settings
 def settings_to_send(home: Home) -> dict[str, str]:
     """All but the paths: SFOT_CONFIG is read here, SFOT_PROFILE goes into the tasks, and the image has the font."""
     settings = load_settings({}, worker_settings(home))
-    values = settings.model_dump(by_alias=True, exclude_defaults=True, exclude={"font", "profile"})
+    values = settings.model_dump(by_alias=True, exclude_defaults=True, exclude={"font", "profile", "cards"})
     return {key: str(value) for key, value in values.items()}
 
 

@@ -88,7 +88,7 @@ def test_a_new_profile_holds_from_when_the_matchups_stopped(index, file, way, ex
 
     for age in (3, 1):
         sent = channel.chunk(age).task
-        finish(index.stores, sent.id, profile_digest=profile_digest(sent.profile))
+        finish(index.stores, sent.id, seen(100, "Player1"), profile_digest=profile_digest(sent.profile))
     assert channel.outdated() == []
 
 
@@ -120,10 +120,17 @@ def test_a_scan_by_the_period_saved_last_is_outdated_where_a_narrower_one_now_wi
     assert Channel(index, {"periods": periods}, {6: 1, 2: 1}).outdated() == [2]
 
 
-def test_a_period_that_found_nothing_does_not_overrule_the_next_profile(index, file):
-    channel = Channel(index, {"periods": [{"from": day(2), "to": None, "profile": OLD}]}, {6: 5, 3: 0, 1: 0})
-    assert f"It replaces {json.dumps(OLD)}" in index.run(command, "vet", "lantern", "--profile", file(NEW))
-    assert channel.outdated() == [1]
+def test_an_open_period_is_neither_replaced_nor_left_to_overrule_the_next_profile(index, file):
+    period = {"from": day(2), "to": None, "profile": OLD}
+    channel = Channel(index, {"periods": [period]}, {6: 5, 3: 0, 1: 0})
+    assert f"holds from {day(1)}" in index.run(command, "vet", "lantern", "--profile", file(NEW))
+    assert (channel.stored()["periods"][0], channel.outdated()) == (period, [1])
+
+    index.run(command, "vet", "lantern", "--no-profile")
+    before = channel.stored()
+    with pytest.raises(BadInput, match=f"--clear --from {day(0)}"):
+        index.run(command, "vet", "lantern", "--profile", file(OLD))
+    assert (channel.stored(), len(before["periods"])) == (before, 3)
 
 
 def test_an_emblems_folder_that_cannot_be_used_is_refused(index, file, tmp_path):

@@ -9,6 +9,13 @@ create macro could_be_player(name, state, player) as
     name_key(name)[:2] = name_key(player)[:2]
     and (name_key(name) = name_key(player) or state = 'partial' and starts_with(name_key(player), name_key(name)));
 
+-- Whether the plate may really spell another name. A corrected reading is complete and certain, so never doubtful.
+create macro is_doubtful(state, confidence) as state <> 'complete' or confidence < 0.9;
+
+-- An exact hide takes the name in any case, and of all else that could be the player only the doubtful readings.
+create macro hide_takes(name, state, confidence, player, is_exact) as
+    could_be_player(name, state, player) and (not is_exact or lower(name) = player or is_doubtful(state, confidence));
+
 -- Helix does not tell who has Prime or Turbo, so a VOD that outlives its channel's retention is given their 60 days.
 create macro expiry(expires, started_at, retention_days, confirmed_at) as
     case when expires then

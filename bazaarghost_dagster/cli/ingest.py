@@ -1,4 +1,5 @@
 import math
+import re
 
 import click
 
@@ -8,10 +9,13 @@ from bazaarghost_dagster.base.wording import counted
 from bazaarghost_dagster.cli.output import clock
 from bazaarghost_dagster.orchestration import jobs
 from bazaarghost_dagster.pipeline.catalog import added
+from bazaarghost_dagster.pipeline.publishing.moderation import set_public_address
+from bazaarghost_dagster.pipeline.publishing.publisher import model_and_publish
 from bazaarghost_dagster.pipeline.scanning.backlog import requeue
 from bazaarghost_dagster.pipeline.scanning.runners.selection import check_worker
-from bazaarghost_dagster.stores import Stores
-from bazaarghost_dagster.stores.control import check_requests, chunks
+from bazaarghost_dagster.platforms.hls import public_address
+from bazaarghost_dagster.stores import Stores, open_stores
+from bazaarghost_dagster.stores.control import check_requests, chunks, decisions, vods
 from bazaarghost_dagster.stores.lake.public import VodStatus, vod_statuses
 from bazaarghost_dagster.stores.lake.warehouse import open_warehouse
 from sfot.media.address import parse_source
@@ -22,19 +26,38 @@ from sfot.times import parse_time
 @click.argument("source")
 @click.option("--start", metavar="T", type=parse_time, default="0", help="Seconds, 1h2m3s or 1:02:03.")
 @click.option("--end", metavar="T", type=parse_time, help="Default: the end of the video.")
+@click.option("--public-url", metavar="URL", type=public_address, help="Where visitors may watch a private playlist.")
 @click.pass_obj
-def ingest(home: Home, source: str, start: float, end: float | None) -> None:
+def ingest(home: Home, source: str, start: float, end: float | None, public_url: str | None) -> None:
     """Catalog, scan and publish one video.
 
-    SOURCE is a Twitch or YouTube URL, a Twitch VOD id, an HLS URL or a file.
+    SOURCE is a Twitch or YouTube URL, a Twitch VOD id, an HLS URL or a file. An HLS URL with a query stays out of
+    search until it has a --public-url. To give one later, SOURCE may be the video's id.
     """
     if end is not None and end <= start:
         raise BadInput(f"--end ({end:g} s) must come after --start ({start:g} s).")
-    ingest_video(home, source, int(start), None if end is None else math.ceil(end))
+    if public_url and re.fullmatch(r"hls-[0-9a-f]+", source):
+        _publish_at(home, source, public_url)
+    else:
+        ingest_video(home, source, int(start), None if end is None else math.ceil(end), public_url)
 
 
-def ingest_video(home: Home, source: str, start: int = 0, end: int | None = None) -> None:
+def _publish_at(home: Home, vod_id: str, public_url: str) -> None:
+    with open_stores(home) as stores:
+        if not vods.find(stores.control, vod_id):
+            raise BadInput(f"There is no video {vod_id}.")
+        _refuse_hidden(stores, vod_id)
+        set_public_address(stores, vod_id, public_url)
+        model_and_publish(stores)
+        _report(stores, vod_id, f"Gave {vod_id} its public address")
+
+
+def ingest_video(
+    home: Home, source: str, start: int = 0, end: int | None = None, public_url: str | None = None
+) -> None:
     address = parse_source(source)
+    if public_url and address.platform != "hls":
+        raise BadInput("--public-url is only for an HLS URL.")
     # Whatever can be refused is refused before anything is stored, and before the slow import of Dagster.
     span = added.requested_span(added.scannable_seconds(added.inspect(home, source)), start, end)
     check_worker(home)
@@ -43,14 +66,23 @@ def ingest_video(home: Home, source: str, start: int = 0, end: int | None = None
 
     with open_jobs(home) as pipeline:
         control = pipeline.stores.control
+        _refuse_hidden(pipeline.stores, added.vod_id_of(pipeline.stores, address))
         vod_id = pipeline.run(jobs.ADD_VIDEO, jobs.video_config(address.location, start, end))["vods"]["vod_id"]
+        if public_url:
+            set_public_address(pipeline.stores, vod_id, public_url)
         planned = chunks.select(control, chunks.Selection(vod_ids=[vod_id]))
         keys = [chunk.chunk_key for chunk in planned if chunk.span.overlaps(span) and chunk.state != "done"]
         requeue(control, keys)
         if not keys and address.platform != "file" and _status(pipeline.stores, vod_id).availability != "available":
             check_requests.add(control, [vod_id])
         scan_and_publish(pipeline, keys, vod_ids=[vod_id])
-        _report(_status(pipeline.stores, vod_id), span.end - span.start, scanned_now=bool(keys))
+        done = f"{'Scanned' if keys else 'Already scanned'} {clock(span.end - span.start)} of {vod_id}"
+        _report(pipeline.stores, vod_id, done)
+
+
+def _refuse_hidden(stores: Stores, vod_id: str) -> None:
+    if vod_id in decisions.hidden_videos(stores.control):
+        raise PermanentError(f"This video is hidden. See `bazaarghost hide video {vod_id} --undo`.")
 
 
 def _status(stores: Stores, vod_id: str) -> VodStatus:
@@ -58,11 +90,16 @@ def _status(stores: Stores, vod_id: str) -> VodStatus:
         return vod_statuses(session)[0]
 
 
-def _report(vod: VodStatus, seconds: int, *, scanned_now: bool) -> None:
-    found = f"{'Scanned' if scanned_now else 'Already scanned'} {clock(seconds)} of {vod.vod_id}"
-    found += f": {counted(vod.matchups, 'matchup')}"
+def _report(stores: Stores, vod_id: str, done: str) -> None:
+    vod = _status(stores, vod_id)
+    found = f"{done}: {counted(vod.matchups, 'matchup')}"
     if vod.platform == "file":
         click.echo(f"{found}. A file has no public link, so use `bazaarghost search --all NAME`.")
+    elif decisions.withheld_videos(stores.control).get(vod_id) == "private":
+        click.echo(
+            f"{found}. Its address may hold a secret, so it stays private: use `bazaarghost search --all NAME`, "
+            f"or publish it with `bazaarghost ingest {vod_id} --public-url URL`."
+        )
     elif vod.is_public:
         click.echo(f"{found}, searchable with `bazaarghost search NAME`.")
     elif vod.availability == "unavailable":

@@ -1,3 +1,4 @@
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
@@ -11,11 +12,12 @@ from bazaarghost_dagster.base.wording import counted
 from bazaarghost_dagster.cli.output import plain, print_json, print_table
 from bazaarghost_dagster.pipeline.catalog.vetting import known_streamer
 from bazaarghost_dagster.pipeline.publishing import moderation
+from bazaarghost_dagster.pipeline.publishing.hide_plan import plan_hide
 from bazaarghost_dagster.pipeline.publishing.publisher import model_and_publish
 from bazaarghost_dagster.pipeline.publishing.visitors import drain_reports
 from bazaarghost_dagster.pipeline.publishing.withdrawing import withdraw_without_lake
 from bazaarghost_dagster.stores import Stores, open_stores
-from bazaarghost_dagster.stores.control import unpublished
+from bazaarghost_dagster.stores.control import decisions, unpublished
 from bazaarghost_dagster.stores.control.decisions import CorrectedWinner
 
 _undo = click.option("--undo", is_flag=True, help="Take the decision back.")
@@ -85,19 +87,52 @@ def remove(home: Home, matchup_id: str, undo: bool) -> None:
 
 @click.group()
 def hide() -> None:
-    """Hide a player or a streamer who asks."""
+    """Hide a player or a streamer who asks, or a video."""
 
 
 @hide.command()
 @click.argument("name")
+@click.option("--dry-run", is_flag=True, help="Only show which fights would go.")
+@click.option("--yes", is_flag=True, help="Do not ask. Nor does it ask without a terminal.")
 @_undo
 @click.pass_obj
-def player(home: Home, name: str, undo: bool) -> None:
-    """Hide a player's matchups, past and future."""
+def player(home: Home, name: str, dry_run: bool, yes: bool, undo: bool) -> None:
+    """Hide a player's matchups, past and future, after showing which."""
+    if undo:
+        if dry_run:
+            raise click.UsageError("--dry-run shows what a hide takes, so give it without --undo.")
+        with _then_publish(home) as stores:
+            plan = moderation.set_player_hidden(stores, name, False)
+        so_far = "" if plan.fights is None else f" ({counted(plan.fights, 'matchup')} so far)"
+        click.echo(f"{plan.name} is no longer hidden{so_far}.")
+        return
+    with open_stores(home) as stores:
+        plan = plan_hide(stores, name)
+    click.echo("\n".join(map(plain, plan.sentences())))
+    question = "Hide this name ahead of its first fight?" if plan.fights == 0 else "Hide them?"
+    if dry_run or (sys.stdin.isatty() and not yes and not click.confirm(question, err=True)):
+        click.echo("Nothing was changed.")
+        return
+    with _then_publish(home, withdraws=True) as stores:
+        plan = moderation.hide_player(stores, name)
+    click.echo(plan.outcome())
+
+
+@hide.command("video")
+@click.argument("video")
+@_undo
+@click.pass_obj
+def hide_video(home: Home, video: str, undo: bool) -> None:
+    """Take a video out of search, and stop scanning it.
+
+    VIDEO is its id, its link or its path.
+    """
     with _then_publish(home, withdraws=not undo) as stores:
-        matchups = moderation.set_player_hidden(stores, name, not undo)
-    so_far = "" if matchups is None else f" ({counted(matchups, 'matchup')} so far)"
-    click.echo(f"{name} is {'no longer ' if undo else ''}hidden{so_far}.")
+        vod_id = moderation.find_video(stores, video)
+        moderation.set_video_hidden(stores, vod_id, not undo)
+        is_private = decisions.withheld_videos(stores.control).get(vod_id) == "private"
+    state = "no longer hidden" if undo else "hidden, and will not be scanned further"
+    click.echo(f"Video {vod_id} is {state}{', but its address keeps it private' if is_private else ''}.")
 
 
 @hide.command()

@@ -22,7 +22,7 @@ _PAGE = 100
 @click.option("--day", type=click.IntRange(1, LAST_DAY), help="Only the fights of this day of a run.")
 @click.option("--limit", type=click.IntRange(1, 10_000), default=50, show_default=True)
 @click.option(
-    "--all", "unpublished", is_flag=True, help="Also what the public cannot see: files, the archive, the hidden."
+    "--all", "unpublished", is_flag=True, help="Also what the public cannot see: the private, archived and hidden."
 )
 @click.option("--json", "as_json", is_flag=True, help="Print an array, best first.")
 @click.pass_obj

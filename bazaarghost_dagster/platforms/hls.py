@@ -1,11 +1,13 @@
 """An HLS playlist on any server."""
 
+import re
 from collections.abc import Iterator, Mapping
 
+from bazaarghost_dagster.base.errors import BadInput
 from bazaarghost_dagster.base.records import Availability
 from bazaarghost_dagster.platforms.base import Platform, Verdict, short_digest
 from bazaarghost_dagster.platforms.peeking import check_links
-from sfot.media.address import Address
+from sfot.media.address import Address, parse_source
 
 
 class Hls(Platform):
@@ -14,6 +16,20 @@ class Hls(Platform):
 
     def check(self, sources: Mapping[str, str]) -> Iterator[Verdict]:
         return check_links(sources, _judge)
+
+
+def public_address(text: str) -> str:
+    """The site plays it as it would the playlist that was scanned."""
+    if (address := parse_source(text)).platform != "hls":
+        raise BadInput("A public address is the http:// or https:// address of an HLS playlist.")
+    return address.location
+
+
+def without_secrets(source: str) -> str:
+    """For logs and alerts: an address without its password, or its query unless that only names a YouTube video."""
+    if not re.match(r"https?://(?!www\.youtube\.com/watch\?v=[\w-]+$)", source):
+        return source
+    return re.sub(r"(?<=://)[^/]*@", "", source.partition("?")[0], count=1)
 
 
 def _judge(status: int, opening: str) -> tuple[Availability, str]:

@@ -2,5 +2,5 @@
 select matchups.*
 from matchups
 inner join vod_status using (vod_id)
+anti join operator.hidden_players on hide_takes(name, state, confidence, lower_name, is_exact)
 where vod_status.is_public
-    and not exists (select 1 from operator.hidden_players where could_be_player(matchups.name, matchups.state, lower_name))

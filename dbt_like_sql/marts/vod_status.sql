@@ -13,6 +13,7 @@ select
     checks.unavailable_since,
     vods.platform <> 'file'
         and not coalesce(streamers.is_hidden, false)
+        and vods.vod_id not in (select vod_id from operator.withheld_videos)
         and case coalesce(checks.availability, 'unknown')
             when 'available' then true
             when 'unknown' then (select show_unconfirmed from operator.settings)

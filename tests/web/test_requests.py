@@ -46,11 +46,12 @@ def test_each_request_waits_for_the_operator_and_one_click_grants_it(index, page
         page.goto(f"{console}/reports")
         expect(page.locator("#requests li").first).to_contain_text(MARKUP)
         for button, notice in {
-            "Hide the player": "is hidden",
+            "Hide the player": "Nothing is hidden yet",
+            "Hide them": "is hidden",
             "Vet the channel": "is vetted",
             "Scan that moment": "queued",
         }.items():
-            page.get_by_role("button", name=button).click()
+            page.get_by_role("button", name=button, exact=True).click()
             expect(page.locator("#notice")).to_contain_text(notice)
         expect(page.locator("#requests")).to_have_count(0)
 
@@ -60,6 +61,39 @@ def test_each_request_waits_for_the_operator_and_one_click_grants_it(index, page
         assert (index.published_names(), chunk.vod_id, task_for(chunk, 0).skipping) == (["Tavern"], missed.id, "audit")
         page.goto(f"{site}/?streamer=Newcomer")
         expect(page.get_by_role("heading", level=1)).to_have_text("newcomer is in line")
+
+
+def test_a_mistyped_name_is_questioned_in_the_form_and_in_the_console(index, page):
+    index.add(["Marrow", "Marr0w", "Tavern"])
+    index.publish()
+    with (
+        open_search_database(index.home, public=True) as search,
+        serve(create_app(index.home, search)) as site,
+        serve(create_console(index.home)) as console,
+    ):
+        send = page.get_by_role("button", name="Send the request")
+        for typed, chosen in (("Marrov", None), ("Tavren", "Tavern")):
+            page.goto(f"{site}/?page=remove-name")
+            page.locator("[name=subject]").fill(typed)
+            send.click()
+            expect(page.locator("#report-problem")).to_contain_text("no fight under that name")
+            if chosen:
+                page.get_by_role("button", name=chosen).click()
+            send.click()
+            expect(page.get_by_role("heading", name="Thank you")).to_be_visible()
+        drain_reports(index.stores)
+
+        page.goto(f"{console}/reports")
+        expect(page.locator("#requests .name")).to_have_text(["Marrov", "Tavern"])
+        page.get_by_role("button", name="Hide the player").first.click()
+        expect(page.locator("#hide-plan")).to_contain_text("No fight has been found")
+        page.get_by_role("button", name="Look at Marrow").click()
+        expect(page.locator("#hide-plan")).to_contain_text("takes 1 fight: Marrow (1)")
+        expect(page.locator("#hide-plan")).to_contain_text("corrected: Marr0w (1)")
+        page.get_by_role("button", name="Hide them").click()
+        expect(page.locator("#requests .name")).to_have_text(["Tavern"])
+    index.publish()
+    assert index.published_names() == ["Marr0w", "Tavern"]
 
 
 @pytest.mark.parametrize(

@@ -1,17 +1,23 @@
 """What the buttons that decide on visitors' reports and requests do."""
 
 import re
+from dataclasses import dataclass
 
 from bazaarghost_dagster.apps.console.forms import Fields, Notice
 from bazaarghost_dagster.base.errors import BadInput
 from bazaarghost_dagster.base.wording import counted
 from bazaarghost_dagster.pipeline.publishing import granting, moderation
+from bazaarghost_dagster.pipeline.publishing.hide_plan import HidePlan, plan_hide
 from bazaarghost_dagster.stores import Stores
-from bazaarghost_dagster.stores.control import (
-    requests,
-)
+from bazaarghost_dagster.stores.control import requests
 
 _SHOWN_SOON = "The site shows it after the next publication, usually within a minute."
+
+
+@dataclass(frozen=True, kw_only=True)
+class HideQuestion(Notice):
+    plan: HidePlan
+    report: str  # the visitor's request that the hide answers, if any
 
 
 def accept(stores: Stores, fields: Fields) -> Notice:
@@ -33,7 +39,24 @@ def dismiss(stores: Stores, fields: Fields) -> Notice:
 
 
 def grant(stores: Stores, fields: Fields) -> Notice:
-    return Notice(granting.grant(stores, _request(stores, fields)))
+    request = _request(stores, fields)
+    if request.kind == "remove_name":
+        return preview_hide(stores, {"name": request.subject, "report": fields["report"]})
+    return Notice(granting.grant(stores, request))
+
+
+def preview_hide(stores: Stores, fields: Fields) -> Notice:
+    plan = plan_hide(stores, fields["name"])
+    return HideQuestion("Nothing is hidden yet: see below what would go.", plan=plan, report=fields["report"])
+
+
+def hide(stores: Stores, fields: Fields) -> Notice:
+    """The name may be another than the request's, where that was mistyped."""
+    request = _request(stores, fields) if fields["report"] else None
+    outcome = moderation.hide_player(stores, fields["name"]).outcome()
+    if request:
+        requests.close(stores.control, request)
+    return Notice(outcome)
 
 
 def decline(stores: Stores, fields: Fields) -> Notice:
@@ -55,4 +78,4 @@ def _report_id(fields: Fields) -> int:
     return int(fields["report"])
 
 
-ACTIONS = (accept, correct, dismiss, grant, decline)
+ACTIONS = (accept, correct, dismiss, grant, preview_hide, hide, decline)

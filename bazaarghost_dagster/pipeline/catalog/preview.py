@@ -1,6 +1,8 @@
 """Sample a streamer's recent VOD, so that the operator can see whether their plates can be read."""
 
+import hashlib
 import json
+import os
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from pathlib import Path
@@ -22,13 +24,18 @@ from bazaarghost_dagster.platforms.twitch.platform import vod_url
 from bazaarghost_dagster.platforms.twitch.playback import Recording, recording_of
 from bazaarghost_dagster.platforms.twitch.settings import TwitchSettings
 from bazaarghost_dagster.stores import Stores
-from bazaarghost_dagster.stores.control import streamers, youtube_channels
+from bazaarghost_dagster.stores.control import decisions, key_values, streamers, youtube_channels
+from bazaarghost_dagster.stores.lake.players import are_hidden
+from bazaarghost_dagster.stores.lake.warehouse import Session, open_decisions
 from sfot.records import Result
 
 DEFAULT_MINUTES = 20
 _VODS_TRIED = 20
 _TALLEST_CHEAP_RENDITION = 360
 _TIMEOUT_SECONDS = 900
+_BLANKED_FOR = "previews_blanked_for"
+_LOCK = "previews"
+_SHEET = "contact-sheet.png"  # as `sfot calibrate` names it
 
 
 @dataclass(frozen=True)
@@ -60,9 +67,46 @@ def make_preview(
     preview = Preview(url, start, end, *seen, warning)
     if preview.plates:
         preview = replace(preview, clock=_audit(stores, streamer_id, preview, folder / "profile.json"))
-    with atomically(folder / "preview.json") as temporary:
-        temporary.write_text(json.dumps(asdict(preview)))
+    with stores.home.lock(_LOCK), open_decisions(stores) as session:
+        preview = _without_hidden(session, preview, folder)
+        _save(preview, folder / "preview.json")
     return preview
+
+
+def blank_hidden_players(stores: Stores) -> None:
+    """In every saved preview, if the hides have changed since that was last done."""
+    players = decisions.hidden_players(stores.control)
+    digest = hashlib.sha256(json.dumps(players).encode()).hexdigest()
+    if key_values.recall(stores.control, _BLANKED_FOR) == digest:
+        return
+    with stores.home.lock(_LOCK), open_decisions(stores) as session:
+        for path in stores.home.path.glob("previews/*/preview.json"):
+            try:
+                saved, before = Preview(**json.loads(path.read_text())), path.stat()
+            except (ValueError, TypeError):
+                # Nobody can tell whom a damaged one shows, and it must not stop a hide.
+                path.with_name(_SHEET).unlink(missing_ok=True)
+                path.unlink()
+                continue
+            if (blanked := _without_hidden(session, saved, path.parent)) != saved:
+                _save(blanked, path)
+                os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))  # which is the preview's date
+    key_values.note(stores.control, _BLANKED_FOR, digest)
+
+
+def _without_hidden(session: Session, preview: Preview, folder: Path) -> Preview:
+    """The contact sheet pictures the names, so it goes too."""
+    if not any(hidden := are_hidden(session, preview.plates)):
+        return preview
+    (folder / _SHEET).unlink(missing_ok=True)
+    blank = {"name": None, "state": "hidden"}
+    plates = [plate | blank if is_hidden else plate for plate, is_hidden in zip(preview.plates, hidden, strict=True)]
+    return replace(preview, plates=plates, contact_sheet=None)
+
+
+def _save(preview: Preview, path: Path) -> None:
+    with atomically(path) as temporary:
+        temporary.write_text(json.dumps(asdict(preview)))
 
 
 def saved_preview(home: Home, streamer_id: str, *, after: datetime | None = None) -> Preview | None:

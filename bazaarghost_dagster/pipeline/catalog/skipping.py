@@ -4,6 +4,7 @@ import zlib
 from dataclasses import replace
 
 from bazaarghost_dagster.base.wording import counted
+from bazaarghost_dagster.platforms.hls import without_secrets
 from bazaarghost_dagster.stores.control import chunks, no_skipping
 from bazaarghost_dagster.stores.control.incidents import SKIPPING_MISSED, close_incident, open_incident
 from bazaarghost_dagster.stores.postgres.connection import Connection
@@ -21,7 +22,7 @@ def review(control: Connection, subject: str, name: str, result: Result) -> None
     """Act on a scan of a streamer's video, or of a video without one, which is then its own `subject`."""
     if result.skipping_would_miss:
         no_skipping.set_skipping(control, subject, allowed=False)
-        missed = f"{counted(len(result.skipping_would_miss), 'matchup')} in {result.source}"
+        missed = f"{counted(len(result.skipping_would_miss), 'matchup')} in {without_secrets(result.source)}"
         message = f"{name}: skipping would have missed {missed}, the first at {result.skipping_would_miss[0]:.0f} s."
         open_incident(control, f"{SKIPPING_MISSED}:{subject}", message)
     # Also after a scan that was under way when skipping was turned off.

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from functools import cache, partial
 from typing import Any
@@ -17,7 +17,7 @@ from bazaarghost_dagster.platforms.discord import UNKNOWN_CHANNEL, Discord, Disc
 from bazaarghost_dagster.platforms.messaging import NotDelivered, RateLimited, Unreachable
 from bazaarghost_dagster.platforms.push import Push, PushSettings
 from bazaarghost_dagster.stores import Stores
-from bazaarghost_dagster.stores.control import followers, news, outbox, streamers
+from bazaarghost_dagster.stores.control import followers, news, outbox
 from bazaarghost_dagster.stores.control.incidents import NOTIFYING_FAILED, close_incident, open_incident
 from bazaarghost_dagster.stores.control.outbox import Message
 from bazaarghost_dagster.stores.search.database import SearchDatabase, open_search_database
@@ -75,7 +75,7 @@ class _Courier:
         self.outcome = Delivery()
         self._control, self._discord, self._push = stores.control, discord, push
         self._site = stores.home.settings(SiteSettings).public_url
-        self._live = set(streamers.live_ids(stores.control))
+        self._on_air = set(news.vods_on_air(stores.control))
         self._matchup = cache(partial(_searchable, search))
         self._is_vod_shown = cache(lambda vod_id: bool(search.rpc("get_vod", {"id": vod_id})))
         self._failures_in_a_row: Counter[str] = Counter()
@@ -86,9 +86,12 @@ class _Courier:
         if pause := outbox.seconds_paused(control, service):
             self._postpone(message, pause, has_failed=False)
             return
-        if any(map(self._awaits_a_rebuild, message.matchup_ids)):
-            self._postpone(message, _PAUSE_SECONDS, has_failed=False)
-            return
+        if waiting := list(filter(self._awaits_a_rebuild, message.matchup_ids)):
+            outbox.set_aside(control, message, waiting, _PAUSE_SECONDS)
+            self.outcome.postponed += 1
+            message = replace(message, matchup_ids=[each for each in message.matchup_ids if each not in waiting])
+            if not message.matchup_ids:
+                return
         try:
             was_sent = self._send(message)
         except RateLimited as limit:
@@ -126,7 +129,7 @@ class _Courier:
 
     def _awaits_a_rebuild(self, matchup_id: str) -> bool:
         is_shown = self._matchup(matchup_id) or self._is_vod_shown(matchup_id.rpartition("-")[0])
-        return not is_shown and not outbox.is_withdrawn(self._control, matchup_id, None)
+        return not is_shown and not outbox.is_withdrawn(self._control, matchup_id)
 
     def _send(self, message: Message) -> bool:
         """False if nothing is left to tell: it was hidden or corrected since, or they have stopped following."""
@@ -134,8 +137,8 @@ class _Courier:
         for row in filter(None, map(self._matchup, message.matchup_ids)):
             is_partial = row["state"] == "partial"
             name = outbox.followed_name(self._control, message, row["name"], is_partial=is_partial)
-            if name and not outbox.is_withdrawn(self._control, row["id"], row["name"], is_partial=is_partial):
-                found.append((name, Sighting.for_follower(name, row, is_live=row["streamer_id"] in self._live)))
+            if name and not outbox.is_withdrawn(self._control, row["id"], row):
+                found.append((name, Sighting.for_follower(name, row, is_live=row["vod_id"] in self._on_air)))
         if not found or (message.guild_id and not message.channel_id):
             return False
         found.sort(key=lambda pair: (pair[1].matchup["played_at"] or "", pair[1].matchup["id"]), reverse=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import quote, urlencode
 
@@ -16,7 +17,7 @@ _GUESSES = {"lookalike": "its letters look alike", "covered": "its end was cover
 class Sighting:
     matchup: Mapping[str, Any]  # as the search database gives it
     match: str  # as in a search
-    is_live: bool = False
+    is_live: bool = False  # it is from the stream now running
 
     @classmethod
     def for_follower(cls, followed: str, matchup: Mapping[str, Any], *, is_live: bool) -> "Sighting":
@@ -31,10 +32,14 @@ class Sighting:
         verb = {"ghost": "beat", "streamer": "lost to"}.get(row.get("winner") or "", "met")
         words = f"{name} {verb} {shown(row['streamer'] or 'a streamer')}"
         words += f" on day {row['day']}." if row.get("day") else "."
-        words += " They are live now." if self.is_live else ""
-        if self.match in ("exact", "case"):
-            return words
-        return f"{words} This name is a guess: {_GUESSES.get(self.match, 'it is spelt a little differently')}."
+        if self.match not in ("exact", "case"):
+            words += f" This name is a guess: {_GUESSES.get(self.match, 'it is spelt a little differently')}."
+        if self.is_live:
+            words += " They are live now."
+        elif row["played_at"]:
+            played_at = datetime.fromisoformat(row["played_at"]).astimezone(UTC)
+            words += f" Played {played_at.day} {played_at:%b %Y, %H:%M} UTC."
+        return words
 
 
 def headline(sightings: Sequence[Sighting]) -> str:

@@ -26,8 +26,7 @@ def grant(stores: Stores, request: requests.Request) -> str:
 
 
 def _hide_player(stores: Stores, name: str) -> str:
-    moderation.set_player_hidden(stores, name, True)
-    return f"{name} is hidden."
+    return moderation.hide_player(stores, name).outcome()
 
 
 def _hide_streamer(stores: Stores, channel: str) -> str:

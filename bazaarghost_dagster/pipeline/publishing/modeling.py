@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from bazaarghost_dagster.pipeline.catalog.preview import blank_hidden_players
 from bazaarghost_dagster.stores import Stores, hides
 from bazaarghost_dagster.stores.control import unpublished, vods
 from bazaarghost_dagster.stores.control.incidents import TEST_FAILED, close_incident, open_incident, open_keys
@@ -31,6 +32,7 @@ def build_models(stores: Stores, *, everything: bool = False, write: bool = True
 
         integrity.verify(stores)
         hides.reconcile(stores.home, stores.control)
+    blank_hidden_players(stores)
     with stores.home.lock(_MODELING_LOCK):
         changes = unpublished.changes(stores.control)
         vod_ids = None if everything else [change.vod_id for change in changes]

@@ -1,26 +1,28 @@
 """The operator's decisions about what is shown. They live in Postgres, so rescans and rebuilds keep them."""
 
 import re
-import unicodedata
 from contextlib import suppress
 from dataclasses import replace
 from typing import Literal
 
 from bazaarghost_dagster.base.errors import BadInput, LakeDamaged
+from bazaarghost_dagster.base.names import checked_name, clean_name
 from bazaarghost_dagster.base.records import ChunkKey
+from bazaarghost_dagster.pipeline.catalog.added import vod_id_of
+from bazaarghost_dagster.pipeline.catalog.preview import blank_hidden_players
+from bazaarghost_dagster.pipeline.publishing.hide_plan import HidePlan, plan_hide
 from bazaarghost_dagster.pipeline.publishing.settings import PUBLISHER_LOCK
 from bazaarghost_dagster.pipeline.publishing.visitors import drain_reports
 from bazaarghost_dagster.stores import Stores, hides
-from bazaarghost_dagster.stores.control import chunks, decisions, reports, streamers, unpublished, vods
+from bazaarghost_dagster.stores.control import backfills, chunks, decisions, reports, streamers, unpublished, vods
 from bazaarghost_dagster.stores.lake import completeness
-from bazaarghost_dagster.stores.lake.public import names_and_winners, vods_of_player
+from bazaarghost_dagster.stores.lake.public import names_and_winners
 from bazaarghost_dagster.stores.lake.warehouse import open_warehouse
-
-MAX_NAME_LENGTH = 32
+from sfot.media.address import parse_source
 
 
 def correct_name(stores: Stores, matchup_id: str, name: str) -> None:
-    _decide(stores, matchup_id, "name", _clean_name(name))
+    _decide(stores, matchup_id, "name", checked_name(name))
 
 
 def correct_winner(stores: Stores, matchup_id: str, winner: decisions.CorrectedWinner) -> None:
@@ -36,33 +38,71 @@ def set_removed(stores: Stores, matchup_id: str, removed: bool) -> None:
     _decide(stores, matchup_id, "removed", removed)
 
 
-def set_player_hidden(stores: Stores, name: str, hidden: bool) -> int | None:
-    """Covers the name's look-alikes, and its start where the end was covered.
+def hide_player(stores: Stores, name: str) -> HidePlan:
+    """Takes the name in any case, and its look-alikes and covered starts where the reading is doubtful."""
+    is_exact = decisions.hidden_players(stores.control).get(checked_name(name).lower(), True)
+    return set_player_hidden(stores, name, True, is_exact=is_exact)
 
-    Returns how many matchups that is, or None if the lake is too damaged to say.
-    """
-    control, lower_name = stores.control, _clean_name(name).lower()
+
+def set_player_hidden(stores: Stores, name: str, hidden: bool, *, is_exact: bool = False) -> HidePlan:
+    """A hide that is not exact takes sure readings too, as those in earlier exports do."""
+    control = stores.control
     # Without the lock, a new scan of the player could be published between the query and the decision.
     with stores.home.lock(PUBLISHER_LOCK):
-        affected = _vods_of_player(stores, lower_name)
+        plan = plan_hide(stores, name)
+        lower_name = plan.name.lower() if hidden else _as_stored(stores, plan.name.lower())
         with hides.changing(stores.home, control, player=lower_name), control.transaction():
-            if not decisions.set_player_hidden(control, lower_name, hidden) and not hidden:
-                raise BadInput(
-                    f"{lower_name} is not hidden. `bazaarghost sql 'from operator.hidden_players'` lists who is."
-                )
+            if hidden:
+                decisions.hide_player(control, lower_name, is_exact=is_exact)
+            else:
+                decisions.unhide_player(control, lower_name)
             # What is published of a changed VOD may show the player where the lake no longer does.
-            changed = [change.vod_id for change in unpublished.changes(control)]
-            everywhere = vods.ids_worth_checking(control) if affected is None else affected
-            unpublished.mark(control, {*everywhere, *changed}, urgent=True)
-    return None if affected is None else len(affected)
+            affected = {change.vod_id for change in unpublished.changes(control)}
+            if plan.spellings is None:
+                affected.update(vods.ids_worth_checking(control))
+            affected.update(vod_id for each in plan.spellings or () for vod_id in each.vod_ids)
+            unpublished.mark(control, affected, urgent=True)
+    # A full disk must not keep the hide from going out. The next publication tries again.
+    with suppress(OSError):
+        blank_hidden_players(stores)
+    return plan
 
 
-def _vods_of_player(stores: Stores, lower_name: str) -> list[str] | None:
-    with suppress(LakeDamaged, OSError):
-        completeness.require_complete(stores)
-        with open_warehouse(stores) as session:
-            return vods_of_player(session, lower_name)
-    return None
+def _as_stored(stores: Stores, lower_name: str) -> str:
+    """An early hide may have been stored with the invisible characters that it was pasted with."""
+    for stored in sorted(decisions.hidden_players(stores.control), key=len):
+        if clean_name(stored) == lower_name:
+            return stored
+    raise BadInput(f"{lower_name} is not hidden. `bazaarghost sql 'from operator.hidden_players'` lists who is.")
+
+
+def find_video(stores: Stores, text: str) -> str:
+    """The id of a known video, from that id, its address, its public address or its path."""
+    control, text = stores.control, text.strip()
+    address = parse_source(text)
+    shown_at = [vod_id for vod_id, url in decisions.public_addresses(control).items() if url == address.location]
+    for vod_id in (text.encode(errors="replace").decode(), *shown_at, vod_id_of(stores, address)):
+        if vods.find(control, vod_id) or vod_id in decisions.hidden_videos(control):
+            return vod_id
+    raise BadInput("There is no such video here. Give its link, or a matchup's id without the last number.")
+
+
+def set_video_hidden(stores: Stores, vod_id: str, hidden: bool) -> None:
+    """A hidden video is scanned no further."""
+    control = stores.control
+    with hides.changing(stores.home, control, video=vod_id), control.transaction():
+        if not hidden and vod_id not in decisions.hidden_videos(control):
+            raise BadInput(f"Video {vod_id} is not hidden.")
+        decisions.set_video_hidden(control, vod_id, hidden)
+        if hidden and (vod := vods.find(control, vod_id)):
+            backfills.drop(control, vod.source)
+        unpublished.mark(control, [vod_id], urgent=True)
+
+
+def set_public_address(stores: Stores, vod_id: str, url: str) -> None:
+    with stores.control.transaction():
+        decisions.set_public_address(stores.control, vod_id, url)
+        unpublished.mark(stores.control, [vod_id], urgent=True)
 
 
 def set_streamer_hidden(stores: Stores, streamer_id: str, hidden: bool) -> None:
@@ -119,10 +159,3 @@ def _may_exist(stores: Stores, vod_id: str, slot: int) -> bool:
         completeness.require_complete(stores, [vod_id])
         return False
     return any(slot <= ChunkKey.parse(each.chunk_key).end for each in chunks.results(stores.control, [vod_id]))
-
-
-def _clean_name(text: str) -> str:
-    name = unicodedata.normalize("NFKC", text).strip().removeprefix("@")
-    if not re.fullmatch(rf"\S{{1,{MAX_NAME_LENGTH}}}", name) or not name.isprintable():
-        raise BadInput(f"A name is 1 to {MAX_NAME_LENGTH} characters without spaces, not {text[:60]!r}.")
-    return name

@@ -6,7 +6,7 @@ from bazaarghost_dagster.pipeline.publishing.documents import Document
 from bazaarghost_dagster.pipeline.publishing.settings import PUBLISHER_LOCK
 from bazaarghost_dagster.pipeline.publishing.site_facts import publish_site_facts
 from bazaarghost_dagster.stores import Stores
-from bazaarghost_dagster.stores.control import streamers, unpublished
+from bazaarghost_dagster.stores.control import decisions, streamers, unpublished
 from bazaarghost_dagster.stores.lake.public import withdrawn_slots
 from bazaarghost_dagster.stores.lake.warehouse import Session, open_decisions
 from bazaarghost_dagster.stores.search.database import SearchDatabase, open_search_database
@@ -19,11 +19,12 @@ def withdraw_without_lake(stores: Stores) -> None:
     with stores.home.lock(PUBLISHER_LOCK), open_search_database(stores.home) as search:
         urgent = [change for change in unpublished.changes(control) if change.urgent]
         shown, hidden = set(published_ids(search)), streamers.hidden_ids(control)
+        withheld = decisions.withheld_videos(control)
         publish_site_facts(control, search)
         with open_decisions(stores) as session:
             for change in urgent:
                 vod = published_vod(search, change.vod_id) if change.vod_id in shown else None
-                if vod and vod["streamer_id"] in hidden:
+                if vod and (vod["streamer_id"] in hidden or change.vod_id in withheld):
                     search.rpc("publish_vods", {"batch": {"vods": [], "remove": [change.vod_id]}})
                 elif vod and (trimmed := with_withdrawals_only(search, session, _document(vod))):
                     search.rpc("publish_vods", {"batch": {"vods": [trimmed], "remove": []}})

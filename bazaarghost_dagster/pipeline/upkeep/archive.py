@@ -32,6 +32,8 @@ def collect(stores: Stores, vod_ids: Sequence[str]) -> Iterable[ArchivedVideo]:
     listed, segments, checks = lake.vods.read(vod_ids), lake.segments.read(vod_ids), defaultdict(list)
     channels = lake.streamers.read({vod.streamer_id for vod in listed.values() if vod.streamer_id})
     hidden = set(streamers.hidden_ids(control))
+    players, withheld = decisions.hidden_players(control), decisions.withheld_videos(control)
+    addresses = decisions.public_addresses(control)
     corrections = {(each.vod_id, each.slot): each for each in decisions.corrections(control)}
     for check in lake.checks.read(vod_ids):
         checks[check.vod_id].append(vars(check))
@@ -50,6 +52,9 @@ def collect(stores: Stores, vod_ids: Sequence[str]) -> Iterable[ArchivedVideo]:
             "segments": stretches and vars(stretches) | {"spans": [_seconds(*span) for span in stretches.spans]},
             "scans": [_scan_fields(scan) for scan in scans[vod.vod_id]],
             "checks": checks[vod.vod_id],
+            "exact_players": [name for name in video.hidden_players if players.get(name)],
+            "is_hidden": withheld.get(vod.vod_id) == "hidden",
+            "public_url": addresses.get(vod.vod_id),
         }
         yield ArchivedVideo(VideoLine.model_validate(vars(vod) | vars(video) | line), matchups)
 

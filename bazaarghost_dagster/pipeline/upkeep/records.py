@@ -8,8 +8,8 @@ from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, TypeAdapter, m
 
 import sfot.records
 from bazaarghost_dagster.base import records
+from bazaarghost_dagster.base.names import MAX_NAME_LENGTH
 from bazaarghost_dagster.base.records import ChunkKey, StoredDetection
-from bazaarghost_dagster.pipeline.publishing.moderation import MAX_NAME_LENGTH
 from bazaarghost_dagster.stores.control.decisions import CorrectedWinner, Correction
 from bazaarghost_dagster.stores.lake.tables import DETECTIONS
 from sfot.records import NameState, Rank
@@ -98,6 +98,9 @@ class VideoLine(_Record):
     scans: list[Scan]
     checks: Annotated[list[Check], Field(min_length=1)]
     hidden_players: list[Decided]
+    exact_players: list[Decided] = []  # those of them whose hide leaves the sure readings of other spellings
+    is_hidden: bool = False
+    public_url: Annotated[str, Field(pattern=r"^https?://[^\x00]+$")] | None = None
 
     @model_validator(mode="after")
     def _is_coherent(self) -> Self:

@@ -1,10 +1,10 @@
 """Channels as people write them, and how long Twitch keeps their VODs."""
 
 import re
-import unicodedata
 from urllib.parse import parse_qs, urlsplit
 
 from bazaarghost_dagster.base.errors import BadInput
+from bazaarghost_dagster.base.names import visible
 
 _LOGIN = re.compile(r"[a-z0-9_]{1,25}")
 _CHANNEL_HOSTS = {"twitch.tv", "www.twitch.tv", "m.twitch.tv", "go.twitch.tv", "player.twitch.tv"}
@@ -20,8 +20,7 @@ def retention_days(broadcaster_type: str) -> int:
 
 def parse_channel(text: str) -> str:
     """The login in `Name`, `@name` or a link to any of the channel's pages."""
-    visible = "".join(char for char in unicodedata.normalize("NFKC", text) if unicodedata.category(char) != "Cf")
-    cleaned = visible.strip().strip(_WRAPPING).strip().lower()
+    cleaned = visible(text).strip().strip(_WRAPPING).strip().lower()
     login = _login_in_link(cleaned) if "/" in cleaned else cleaned.removeprefix("@")
     if not _LOGIN.fullmatch(login):
         raise BadInput(f"{text.strip()[:80]!r} is not a Twitch login or channel link, like name or twitch.tv/name.")

@@ -1,13 +1,13 @@
 """`control.followers`, `follows` and `server_channels`: who follows which name, and where to tell them."""
 
 import re
-import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from psycopg.types.json import Jsonb
 
+from bazaarghost_dagster.base.names import clean_name
 from bazaarghost_dagster.stores.control.database import records, scalar
 from bazaarghost_dagster.stores.postgres.connection import Connection
 
@@ -24,8 +24,7 @@ class Follow:
 
 def followable(text: str) -> str | None:
     """The name that it spells, if the game allows such a name."""
-    visible = (each for each in unicodedata.normalize("NFKC", text) if unicodedata.category(each) not in ("Cf", "Mn"))
-    name = "".join(visible).strip().removeprefix("@")
+    name = clean_name(text)
     return name if re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{1,31}", name) else None
 
 

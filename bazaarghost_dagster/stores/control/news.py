@@ -7,7 +7,7 @@ from typing import Any
 from psycopg.types.json import Jsonb
 
 from bazaarghost_dagster.stores.control import key_values
-from bazaarghost_dagster.stores.control.database import execute_each
+from bazaarghost_dagster.stores.control.database import column, execute_each
 from bazaarghost_dagster.stores.postgres.connection import Connection
 
 _RESTORED = "news_restored"
@@ -77,6 +77,20 @@ def note_restored(control: Connection, vod_ids: Collection[str]) -> None:
     control.execute("delete from control.news")
     keep_quiet(control, vod_ids)
     key_values.note(control, _RESTORED)
+
+
+def vods_on_air(control: Connection) -> list[str]:
+    """Those of the streams now running. One that is still marked as recording may be of the stream before."""
+    query = """
+        select vod_id from control.vods join control.streamers using (streamer_id)
+        where recording and live_stream_id is not null
+            and started_at + make_interval(secs => recorded_seconds) > now() - interval '30 minutes'
+            and not exists (
+                select from control.vods as later
+                where later.streamer_id = vods.streamer_id and later.started_at > vods.started_at
+            )
+    """
+    return column(control, query)
 
 
 def trim(control: Connection, age: timedelta) -> None:

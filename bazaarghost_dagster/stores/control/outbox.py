@@ -1,9 +1,10 @@
 """`control.outbox`: each matchup that a follower is to hear of, or has."""
 
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import get_args
+from typing import Any, get_args
 
 from bazaarghost_dagster.stores.control import key_values
 from bazaarghost_dagster.stores.control.database import column, records, scalar
@@ -12,6 +13,8 @@ from bazaarghost_dagster.stores.control.vods import UNAVAILABLE
 from bazaarghost_dagster.stores.postgres.connection import Connection
 
 _PAUSED_UNTIL = "notifying_paused_until"
+# So many failures may be the message's own fault, so from then on later ones do not wait for it.
+_FAILURES_BEFORE_PASSING = 3
 
 
 @dataclass(frozen=True)
@@ -44,15 +47,17 @@ def has_work(control: Connection) -> bool:
 
 def due(control: Connection) -> list[Message]:
     """The untried first. Rows are bound into a message here, for good, so that each try at it is the same."""
-    control.execute("""
-        update control.outbox set message_key = keys.message_key
-        from (
+    bind = """
+        with keys as materialized (  -- or the planner may draw a key anew for each row
             select follower_id, guild_id, left(md5(gen_random_uuid()::text), 24) as message_key
             from control.outbox where state = 'pending' group by 1, 2
-            having bool_and(message_key is null and not_before <= now())
-        ) as keys
+            having bool_and(message_key is null or failures >= %s)
+        )
+        update control.outbox set message_key = keys.message_key from keys
         where (outbox.follower_id, outbox.guild_id) = (keys.follower_id, keys.guild_id) and state = 'pending'
-    """)
+            and outbox.message_key is null and not_before <= now()
+    """
+    control.execute(bind, [_FAILURES_BEFORE_PASSING])
     query = """
         select message_key, followers.*, guild_id, max(failures) as failures,
             case when guild_id = '' then dm_channel_id else channel_id end as channel_id,
@@ -80,17 +85,30 @@ def followed_name(control: Connection, message: Message, name: str, *, is_partia
     return followed
 
 
-def is_withdrawn(control: Connection, matchup_id: str, name: str | None, *, is_partial: bool = False) -> bool:
-    """Whether it is hidden, removed or archived, which the search database may not show yet."""
+def is_withdrawn(control: Connection, matchup_id: str, shown: Mapping[str, Any] | None = None) -> bool:
+    """Whether it is hidden, private, removed or archived, which its row in the search database may not show yet."""
     query = """
         select hidden_at is not null or starts_with(parked_reason, %(gone)s) is true
+            or exists (select from control.withheld_videos where vod_id = %(vod_id)s)
             or exists (select from control.corrections where (vod_id, slot) = (%(vod_id)s, %(slot)s) and removed)
-            or exists (select from control.hidden_players where control.counts_for(lower_name, %(name)s, %(partial)s))
+            or exists (
+                select from control.hidden_players
+                where control.hide_takes(%(name)s, %(state)s, %(confidence)s, lower_name, is_exact)
+            )
         from control.vods left join control.streamers using (streamer_id) where vod_id = %(vod_id)s
     """
     vod_id, _, slot = matchup_id.rpartition("-")
-    values = {"vod_id": vod_id, "slot": int(slot), "name": name, "partial": is_partial, "gone": UNAVAILABLE}
-    return bool(scalar(control, query, values))
+    reading = {field: shown[field] if shown else None for field in ("name", "state", "confidence")}
+    return bool(scalar(control, query, {"vod_id": vod_id, "slot": int(slot), "gone": UNAVAILABLE, **reading}))
+
+
+def set_aside(control: Connection, message: Message, matchup_ids: list[str], seconds: float) -> None:
+    """Take these out of the message, to be part of a later one."""
+    query = """
+        update control.outbox set message_key = null, not_before = now() + make_interval(secs => %s)
+        where follower_id = %s and message_key = %s and vod_id || '-' || slot = any(%s)
+    """
+    control.execute(query, [seconds, message.follower_id, message.message_key, matchup_ids])
 
 
 def close(control: Connection, message: Message, *, was_sent: bool) -> None:
@@ -103,9 +121,9 @@ def postpone(control: Connection, message: Message, seconds: float, *, has_faile
     query = """
         update control.outbox
         set not_before = now() + make_interval(secs => %s), failures = failures + (%s and message_key is not null)::int
-        where follower_id = %s and guild_id = %s and state = 'pending'
+        where follower_id = %s and guild_id = %s and state = 'pending' and (message_key is null or message_key = %s)
     """
-    control.execute(query, [seconds, has_failed, message.follower_id, message.guild_id])
+    control.execute(query, [seconds, has_failed, message.follower_id, message.guild_id, message.message_key])
 
 
 def drop_pending(control: Connection, older_than: timedelta) -> int:

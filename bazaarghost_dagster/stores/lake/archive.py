@@ -43,7 +43,7 @@ def archived(session: Session) -> list[Archived]:
     query = """
         with hidden as (
             select vod_id, list(distinct lower_name order by lower_name) as players from matchups
-            inner join operator.hidden_players on could_be_player(name, state, lower_name)
+            inner join operator.hidden_players on hide_takes(name, state, confidence, lower_name, is_exact)
             group by vod_id
         )
         select vod_id, unavailable_since as archived_at, availability_reason as reason,

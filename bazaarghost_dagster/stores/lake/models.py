@@ -26,6 +26,11 @@ __all__ = [
 
 VODS_A_COMMIT = 2_000
 _EXAMPLES = 5
+# Analysts read the table without us, so the hidden are left out of it. Their detections stay, for an undo.
+_WRITTEN = """
+    from matchups anti join operator.hidden_players on hide_takes(name, state, confidence, lower_name, is_exact)
+    order by vod_id, slot
+"""
 # How to tell an offending row's VOD, by the first of these columns that it has.
 _VOD_OF = {
     "vod_id": "vod_id::varchar",
@@ -68,7 +73,7 @@ def materialized(stores: Stores, vod_ids: Collection[str]) -> Iterator[tuple[Ses
 
     # Held while reading too, or an older reading could be written over a newer one.
     with stores.lake.locked(), open_warehouse(stores, vod_ids) as session:
-        rows, folder = pl.DataFrame(session.sql("from matchups order by vod_id, slot")), stores.lake.folder(MATCHUPS)
+        rows, folder = pl.DataFrame(session.sql(_WRITTEN)), stores.lake.folder(MATCHUPS)
         folder.add_columns(rows.schema)
         folder.replace(rows, vod_ids)
         yield session, len(rows)

@@ -4,9 +4,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from itertools import compress
 from typing import Any
 
 from bazaarghost_dagster.base.records import Availability, ChunkCrops
+from bazaarghost_dagster.stores.lake.players import are_hidden
 from bazaarghost_dagster.stores.lake.warehouse import Session, records
 
 # A plate without a name is never shown: it was masked on purpose, or may be a hidden player's.
@@ -29,7 +31,7 @@ class VodStatus:
 class PublicVod:
     vod_id: str
     platform: str
-    source: str
+    source: str  # the public address, if the operator gave one
     title: str | None
     started_at: datetime
     duration: int
@@ -52,7 +54,9 @@ def vod_statuses(session: Session) -> list[VodStatus]:
 def public_vods(session: Session) -> list[PublicVod]:
     """A VOD is listed once part of it is scanned, or while it is being indexed live."""
     query = f"""
-        select vod_status.*, coalesce(found.matchups, []) as matchups from vod_status
+        select vod_status.* replace (coalesce(url, source) as source), coalesce(found.matchups, []) as matchups
+        from vod_status
+        left join operator.public_addresses using (vod_id)
         left join (
             select vod_id, list(struct_pack(*columns(* exclude (vod_id, {_NOT_PUBLISHED}))) order by slot) as matchups
             from searchable_matchups group by vod_id
@@ -64,14 +68,10 @@ def public_vods(session: Session) -> list[PublicVod]:
 
 
 def withdrawn_slots(session: Session, vod_id: str, shown: Sequence[dict[str, Any]]) -> set[int]:
-    """Those of these published matchups that were since removed, or could be a hidden player's."""
-    query = """
-        select slot from (select unnest($2::int[]) as slot, unnest($3::text[]) as name, unnest($4::text[]) as state)
-        where slot in (select slot from operator.corrections where vod_id = $1 and removed)
-            or exists (select 1 from operator.hidden_players where could_be_player(name, state, lower_name))
-    """
-    columns = [[row[name] for row in shown] for name in ("slot", "name", "state")]
-    return {slot for (slot,) in session.execute(query, [vod_id, *columns]).fetchall()}
+    """Those of these published matchups that were since removed or hidden."""
+    removed = session.execute("select slot from operator.corrections where vod_id = ? and removed", [vod_id]).fetchall()
+    hidden = {row["slot"] for row in compress(shown, are_hidden(session, shown))}
+    return hidden | {row["slot"] for row in shown if (row["slot"],) in removed}
 
 
 def chunks_with_crops(session: Session) -> list[ChunkCrops]:
@@ -97,12 +97,6 @@ def with_jpegs(session: Session, chunks: Sequence[ChunkCrops]) -> list[ChunkCrop
     for key, slot, jpeg in session.execute(query, [[c.chunk_key for c in chunks]]).fetchall() if chunks else ():
         jpegs[key][slot] = jpeg
     return [replace(chunk, jpegs=jpegs[chunk.chunk_key]) for chunk in chunks]
-
-
-def vods_of_player(session: Session, lower_name: str) -> list[str]:
-    """The VOD of each matchup that could be theirs."""
-    query = "select vod_id from matchups where could_be_player(name, state, ?)"
-    return [vod_id for (vod_id,) in session.execute(query, [lower_name]).fetchall()]
 
 
 def names_and_winners(session: Session) -> dict[str, dict[str, Any]]:

@@ -1,8 +1,7 @@
 """Look a name up among the matchups that the search database does not hold."""
 
-import unicodedata
-
 from bazaarghost_dagster.base.home import Home
+from bazaarghost_dagster.base.names import clean_name
 from bazaarghost_dagster.stores import open_stores
 from bazaarghost_dagster.stores.lake.session import Row, fetch
 from bazaarghost_dagster.stores.lake.warehouse import open_warehouse
@@ -22,12 +21,14 @@ _QUERY = """
         case
             when platform = 'file' then 'file'
             when availability = 'unavailable' then 'archived'
+            when withheld.reason is not null then withheld.reason
             when availability = 'unknown' then 'unconfirmed'
             else 'hidden'
         end as status
     from matchups
     anti join searchable_matchups using (matchup_id)
     inner join vod_status using (vod_id)
+    left join operator.withheld_videos as withheld using (vod_id)
     where match is not null and ($2::varchar is null or lower($2) in (lower(streamer_id), lower(login)))
         and ($3::varchar is null or rank = $3)
         and ($6::varchar is null or winner = $6) and ($7::integer is null or day = $7)
@@ -38,7 +39,7 @@ _QUERY = """
 
 def with_unpublished(home: Home, published: list[Row], name: str, filters: Row, limit: int) -> list[Row]:
     """Rows are shaped as the search database's replies. Look-alikes and near spellings are found only there."""
-    name = unicodedata.normalize("NFKC", name).strip().removeprefix("@")
+    name = clean_name(name)
     if not name:
         return published
     with open_stores(home) as stores, open_warehouse(stores) as session:

@@ -65,6 +65,9 @@ def _copy_decisions(stores: Stores, session: Session) -> None:
     corrections = list(map(astuple, decisions.corrections(stores.control)))
     decided = {"name": "varchar", "removed": "boolean", "winner": "varchar"}
     copy("corrections", corrections, vod_id="varchar", slot="integer", **decided)
-    copy("hidden_players", [(name,) for name in decisions.hidden_players(stores.control)], lower_name="varchar")
+    players = decisions.hidden_players(stores.control)
+    copy("hidden_players", list(players.items()), lower_name="varchar", is_exact="boolean")
+    copy("withheld_videos", list(decisions.withheld_videos(stores.control).items()), vod_id="varchar", reason="varchar")
+    copy("public_addresses", list(decisions.public_addresses(stores.control).items()), vod_id="varchar", url="varchar")
     copy("hidden_streamers", [(key,) for key in streamers.hidden_ids(stores.control)], streamer_id="varchar")
     copy("settings", [(stores.home.settings(ModelSettings).show_unconfirmed,)], show_unconfirmed="boolean")

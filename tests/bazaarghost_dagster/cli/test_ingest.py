@@ -39,6 +39,14 @@ def test_an_hls_url_is_searchable_once_and_for_as_long_as_it_plays(stores, twitc
     assert [row["status"] for row in search_json(home, "--all", "Marrow")] == ["archived"]
 
 
+def test_an_address_with_a_query_is_private_until_it_is_given_a_public_one(stores, twitch, vod):
+    home, url = stores.home, twitch.hls_url(vod)
+    said = command(home, "ingest", f"{url}?token=SECRET").stdout
+    assert search_json(home, "Marrow") == []
+    command(home, *re.search(r"`bazaarghost (ingest .*) URL`", said)[1].split(), url)
+    assert [row["url"].partition("#")[0] for row in search_json(home, "Marrow")] == [url]
+
+
 def test_a_window_of_a_twitch_vod_needs_no_credentials(stores, vod):
     del stores.home.values["TWITCH_CLIENT_ID"], stores.home.values["TWITCH_CLIENT_SECRET"]
     command(stores.home, "ingest", vod.id, "--start", "30")

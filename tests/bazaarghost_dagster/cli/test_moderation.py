@@ -32,16 +32,6 @@ def test_a_correction_or_removal_is_published_at_once_or_kept_for_later(index, c
             index.run(correct, *arguments)
 
 
-def test_hiding_a_player_covers_what_a_search_for_them_would_find(index):
-    [vod] = index.add(["Marlow", "marI0w", seen(300, "Marl", state="partial"), "Marl", "Marlowe"])
-    assert "(3 matchups so far)" in index.run(hide, "player", "MARLOW")
-    assert index.published() == {f"{vod.id}-400": "Marl", f"{vod.id}-500": "Marlowe"}
-    index.run(hide, "player", "marlow", "--undo")
-    assert len(index.published()) == 5
-    with pytest.raises(BadInput, match="not hidden"):
-        index.run(hide, "player", "marlow", "--undo")
-
-
 def test_hiding_a_streamer_removes_every_trace_and_stops_scanning(index):
     index.add(["Marrow"])
     index.publish()

@@ -46,17 +46,42 @@ export async function requestPage(parameters) {
   const problem = h("p.problem", { id: "report-problem", role: "alert" });
   const send = h("button.button.primary", { type: "submit" }, "Send the request");
 
+  const near = h("div.chips");
+  let warnedOf = null;
+
+  // A mistyped name would hide nothing. It is questioned once, as a player may also ask ahead of their first fight.
+  async function needsASecondLook(field) {
+    fill(near);
+    if (page !== "remove-name" || field.value === warnedOf) return false;
+    const names = await rpc("suggest_names", { query: field.value, page_size: 5 });
+    if (["exact", "case"].includes(names[0]?.match)) return false;
+    warnedOf = field.value;
+    const choose = (name) => {
+      field.value = name;
+      problem.textContent = "";
+      fill(near);
+      send.focus();
+    };
+    const choices = names.filter(({ match }) => match !== "covered");
+    const advice = choices.length ? "Choose yours below" : "Check its spelling";
+    problem.textContent = `We show no fight under that name. ${advice}, or send again to keep its future fights out.`;
+    fill(near, choices.map(({ name }) => h("button.chip", { type: "button", onclick: () => choose(name) }, h("span.name", name))));
+    return true;
+  }
+
   async function onsubmit(event) {
     event.preventDefault();
     send.setAttribute("aria-busy", true);
     try {
+      if (await needsASecondLook(form.elements.subject)) return;
       await rpc("send_request", { kind: page.replace("-", "_"), ...Object.fromEntries(new FormData(form)) });
       fill(form, h("h2", { tabindex: -1 }, "Thank you"), h("p", "The person who runs this site will look at it. Nothing changes until then."));
       form.firstChild.focus();
     } catch (error) {
       problem.textContent = explain(error);
+    } finally {
+      send.removeAttribute("aria-busy");
     }
-    send.removeAttribute("aria-busy");
   }
 
   const form = h(
@@ -65,6 +90,7 @@ export async function requestPage(parameters) {
     textField(subject, { name: "subject", maxlength: 300 }),
     textField(note, { name: "note", maxlength: 300, required: false }),
     problem,
+    near,
     h("div.buttons", send),
     other && h("a", { href: other[0] }, other[1]),
   );

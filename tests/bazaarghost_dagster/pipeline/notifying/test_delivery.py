@@ -1,7 +1,9 @@
 """From a scan to a message at the doubles of Discord and a push service."""
 
 import json
+import re
 from dataclasses import replace
+from datetime import UTC, timedelta
 
 import pytest
 
@@ -33,12 +35,11 @@ def test_a_follower_hears_once_of_what_is_new_to_them(index, discord):
 
     fight = replace(seen(100, "Marrow"), day=8, wins=5, winner="ghost", decided=130)
     [vod] = index.add([fight, "Tavern"])
-    index.control.execute("update control.streamers set live_stream_id = '5'")
     index.publish()
     assert is_due(index.stores)
     assert index.run(notify_command) == "Sent 1 message, dropped 0 and postponed 0.\n"
     [message] = discord.messages_to("1")
-    assert "Marrow beat Lantern on day 8. They are live now. [Watch](<" in message
+    assert "Marrow beat Lantern on day 8. Played " in message
     assert f"/videos/{vod.id}?t=" in message
 
     index.scan(vod, replace(fight, time=101.5), "Other", "Tavern")
@@ -46,6 +47,71 @@ def test_a_follower_hears_once_of_what_is_new_to_them(index, discord):
     index.control.execute("delete from control.outbox")
     index.control.execute("delete from control.news")
     assert (tell(index, everything=True).sent, is_due(index.stores)) == (0, False)
+
+
+@pytest.mark.parametrize("is_marked_recording", [False, True], ids=["backfilled", "end not yet noticed"])
+def test_only_a_fight_from_the_running_stream_is_live_and_any_other_is_dated(index, discord, is_marked_recording):
+    follow(index, "1", "Old")
+    follow(index, "2", "New")
+    [old] = index.add(["Old"], days_old=13)
+    index.control.execute("update control.streamers set live_stream_id = '5'")
+    index.control.execute("update control.vods set recording = %s", [is_marked_recording])
+    tell(index)
+    [new] = index.add(["New"], days_old=0)
+    index.control.execute(
+        "update control.vods set recording = true, recorded_seconds = 3600 where vod_id = %s", [new.id]
+    )
+    tell(index)
+    began = scalar(index.control, "select started_at from control.vods where vod_id = %s", [old.id])
+    played = (began + timedelta(seconds=100)).astimezone(UTC)
+    assert f"Old met Lantern. Played {played.day} {played:%b %Y, %H:%M} UTC. [Watch]" in discord.messages_to("1")[0]
+    assert "New met Lantern. They are live now. [Watch]" in discord.messages_to("2")[0]
+
+
+def test_a_fight_that_search_has_lost_holds_back_no_other(index, discord):
+    follow(index, "1", "Marrow")
+    [lost] = index.add(["Marrow"])
+    index.publish()
+    index.erase_search()
+    assert notify(index.stores).postponed == 1
+    [later] = index.add(["Marrow"])
+    assert tell(index).sent == 1
+
+    [last] = index.add(["Marrow"])
+    outbox.retry_now(index.control)
+    assert tell(index).sent == 1
+    outbox.retry_now(index.control)
+    assert tell(index, everything=True).sent == 1
+    assert [re.findall(r"/videos/(\d+)", each) for each in discord.messages_to("1")] == [
+        [later.id],
+        [last.id],
+        [lost.id],
+    ]
+
+
+def test_a_message_that_keeps_failing_is_passed_by_later_ones(index, discord):
+    follow(index, "1", "Marrow")
+    index.add(["Marrow"])
+    index.publish()
+    index.twitch.faults.add(host="discord.com", status=400)
+    for _ in range(3):
+        outbox.retry_now(index.control)
+        assert notify(index.stores).postponed == 1
+    index.twitch.faults.clear()
+    [later] = index.add(["Marrow"])
+    assert tell(index).sent == 1
+    assert f"/videos/{later.id}" in discord.messages_to("1")[0]
+    assert column(index.control, "select failures from control.outbox where state = 'pending'") == [3]
+
+
+def test_hiding_a_player_silences_neither_a_look_alike_nor_its_follower(index, discord):
+    follow(index, "1", "Bili")
+    [vod] = index.add(["Bill", "Bili", seen(300, "Bili", confidence=0.6)])
+    index.publish()
+    moderation.hide_player(index.stores, "Bill")
+    notify(index.stores)
+    [message] = discord.messages_to("1")
+    assert re.findall(r"/videos/([^>]+)", message) == [f"{vod.id}?t=0h3m20s"]
 
 
 def test_a_matchup_counts_as_it_does_for_the_feed_and_many_become_a_digest(index, discord):
@@ -156,7 +222,7 @@ def test_a_browser_follows_through_the_inbox_and_is_dropped_when_it_has_gone(ind
         index.control.execute("update control.news set searchable_at = searchable_at - interval '1 minute'")
         search.rpc("set_push_follows", {"address": browser.address, **browser.keys, "names": "Marrow,Other"})
     notify(index.stores)
-    assert [(each["body"], each["page"]) for each in browser.received] == [
+    assert [(each["body"].partition(" Played")[0], each["page"]) for each in browser.received] == [
         ("Marrow met Lantern.", f"?matchup={vod.id}-100")
     ]
     assert index.in_search("select id from search.reports") == []

@@ -16,7 +16,7 @@ from tests.support.lake import expected_of_release, in_notebook, query, reopened
 from tests.support.variants import mostly_thorough
 
 RELEASED = expected_of_release()["tables"]
-MATCHUPS = {row["matchup_id"]: row["name"] for row in RELEASED["matchups"]}
+MATCHUPS = {row["matchup_id"]: row["name"] for row in RELEASED["matchups"] if row["name"] != "Shy"}  # who is hidden
 
 
 def cut_to(value, released):

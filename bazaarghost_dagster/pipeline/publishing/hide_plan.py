@@ -1,0 +1,60 @@
+"""What hiding a player would take and leave, to be shown before it is done."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from bazaarghost_dagster.base.errors import LakeDamaged
+from bazaarghost_dagster.base.names import checked_name
+from bazaarghost_dagster.base.wording import counted
+from bazaarghost_dagster.stores import Stores
+from bazaarghost_dagster.stores.control import decisions
+from bazaarghost_dagster.stores.lake import completeness
+from bazaarghost_dagster.stores.lake.players import Spelling, near_names, spellings
+from bazaarghost_dagster.stores.lake.warehouse import open_warehouse
+
+
+@dataclass(frozen=True)
+class HidePlan:
+    name: str
+    is_exact: bool
+    spellings: list[Spelling] | None  # None if the lake is too damaged to say
+    near: list[str] = field(default_factory=list)  # only where no fight has the name itself
+
+    @property
+    def fights(self) -> int | None:
+        return None if self.spellings is None else sum(len(each.vod_ids) for each in self.spellings if each.is_taken)
+
+    def sentences(self) -> list[str]:
+        if self.fights is None:
+            return ["The lake is damaged, so the fights cannot be counted."]
+        said = [f"No fight has been found under the name {self.name}."]
+        if self.fights:
+            said = [f"Hiding {self.name} takes {counted(self.fights, 'fight')}: {self._listed(taken=True)}."]
+        if left := self._listed(taken=False):
+            said.append(f"Look-alikes that stay, as they were read for sure or corrected: {left}.")
+        if self.near:
+            said.append(f"Near names: {', '.join(self.near)}.")
+        if not self.is_exact:
+            said.append("An earlier hide of this name takes every look-alike. To narrow it, undo it and hide again.")
+        return said
+
+    def outcome(self) -> str:
+        if self.fights == 0:
+            return f"Nothing has left search. Any later fight of {self.name} will be kept out."
+        so_far = f" ({counted(self.fights, 'matchup')} so far)" if self.fights else ""
+        return f"{self.name} is hidden{so_far}."
+
+    def _listed(self, *, taken: bool) -> str:
+        return ", ".join(f"{s.name} ({len(s.vod_ids):,})" for s in self.spellings or () if s.is_taken == taken)
+
+
+def plan_hide(stores: Stores, text: str) -> HidePlan:
+    name = checked_name(text)
+    is_exact = decisions.hidden_players(stores.control).get(name.lower(), True)
+    with suppress(LakeDamaged, OSError):
+        completeness.require_complete(stores)
+        with open_warehouse(stores) as session:
+            found = spellings(session, name.lower(), is_exact=is_exact)
+            is_known = any(each.name.lower() == name.lower() for each in found)
+            return HidePlan(name, is_exact, found, [] if is_known else near_names(session, name.lower()))
+    return HidePlan(name, is_exact, None)

@@ -3,12 +3,14 @@
 #
 #   CONTAINER_ENGINE   docker or podman. Default: docker if an engine answers.
 #   BASE_IMAGE         what to build on. Default: the Dockerfile's with Docker, one made by debootstrap with podman.
+#   BAZAARGHOST_REEL   the absolute path of a VOD's folder with master.m3u8 and labels.json, whose names must be found.
 #   PIP_CERT, SSL_CERT_FILE, PIP_CONFIG_FILE   given to the build as secrets, for a package mirror or a proxy.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
 export TEST_WORKER_IMAGE=localhost/bazaarghost-worker:test
 export TEST_PIPELINE_IMAGE=localhost/bazaarghost-pipeline:test
+export TEST_REEL="${BAZAARGHOST_REEL:-}"  # The tests clear every BAZAARGHOST_ variable.
 bootstrapped=localhost/bazaarghost-base:bookworm
 scratch="$(mktemp -d)"
 service=""

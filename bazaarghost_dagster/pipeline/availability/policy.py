@@ -36,7 +36,8 @@ def due(vods: list[Standing], now: datetime, limit: int) -> list[Standing]:
     """Never checked, then about to expire, then oldest check first, so that none is skipped for ever."""
     # The slack keeps an hourly run from missing a video by the seconds that the last run took.
     soon = now + timedelta(minutes=5)
-    waiting = [vod for vod in vods if vod.checked_at is None or vod.checked_at + interval(vod, now) <= soon]
+    # A check dated in the future is from before the clock was put back.
+    waiting = [vod for vod in vods if not (vod.checked_at and soon - interval(vod, now) < vod.checked_at <= soon)]
     return sorted(waiting, key=lambda vod: _urgency(vod, now))[:limit]
 
 

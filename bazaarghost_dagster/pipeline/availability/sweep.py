@@ -78,10 +78,11 @@ def _record(stores: Stores, verdicts: list[Verdict], now: datetime, requested: S
     # Asking took time, so the states are read again, and neither another sweep nor a prune can act on them meanwhile.
     with stores.lake.locked():
         before = {vod.vod_id: vod for vod in _linked(stores, [verdict.vod_id for verdict in verdicts])}
+        dates = {vod_id: _date_of_answer(vod, now) for vod_id, vod in before.items()}
         checks = {
-            each.vod_id: AvailabilityCheck(each.vod_id, now, each.state, each.reason)
+            each.vod_id: AvailabilityCheck(each.vod_id, dates[each.vod_id], each.state, each.reason)
             for each in verdicts
-            if before[each.vod_id].last_check_failed or (before[each.vod_id].checked_at or now) <= now
+            if before[each.vod_id].last_check_failed or (before[each.vod_id].checked_at or now) <= dates[each.vod_id]
         }
 
         def turning(old: str, new: str) -> list[str]:
@@ -110,6 +111,13 @@ def _record(stores: Stores, verdicts: list[Verdict], now: datetime, requested: S
         key_values.note(control, _LOSSES_ACCEPTED, now.timestamp())
     outcome.hidden, outcome.returned = len(hidden), len(returned)
     return outcome
+
+
+def _date_of_answer(vod: Standing, asked_at: datetime) -> datetime:
+    """The latest answer counts, so a new one must follow those from before the clock was put back."""
+    if vod.checked_at and vod.checked_at > datetime.now(UTC):
+        return vod.checked_at + timedelta(microseconds=1)
+    return asked_at
 
 
 def _act_on(stores: Stores, checks: list[AvailabilityCheck], returned: list[str]) -> None:

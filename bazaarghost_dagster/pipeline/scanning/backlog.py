@@ -1,7 +1,7 @@
 """Which chunks deserve another scan, and putting them back in line."""
 
 from collections.abc import Collection
-from datetime import datetime
+from datetime import UTC, datetime
 
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.pipeline.catalog.profiles import digest_in_force, digest_read_with
@@ -23,7 +23,9 @@ def requeue(control: Connection, chunk_keys: Collection[str]) -> int:
 def requeue_scannable(control: Connection, chunk_keys: Collection[str], asked_at: datetime | None) -> None:
     """Not those that the backlog has scanned since they were asked for."""
     listed = [chunk for chunk in chunks.named(control, chunk_keys) if not obstacle(chunk)]
-    requeue(control, [c.chunk_key for c in listed if not (asked_at and c.scanned_at and c.scanned_at > asked_at)])
+    now = datetime.now(UTC)  # A scan dated later is from before the clock was put back.
+    done_since = {c.chunk_key for c in listed if asked_at and c.scanned_at and asked_at < c.scanned_at <= now}
+    requeue(control, [c.chunk_key for c in listed if c.chunk_key not in done_since])
 
 
 def rescannable(listed: list[Chunk]) -> list[Chunk]:

@@ -48,7 +48,7 @@ def test_each_request_waits_for_the_operator_and_one_click_grants_it(index, page
         for button, notice in {
             "Hide the player": "Nothing is hidden yet",
             "Hide them": "is hidden",
-            "Vet the channel": "is vetted",
+            "Vet the channel": "Vetted newcomer",
             "Scan that moment": "queued",
         }.items():
             page.get_by_role("button", name=button, exact=True).click()

@@ -127,8 +127,3 @@ def approve(
             youtube_channels.follow(control, streamer_id, list_url)
     who = f"{streamer.display_name} on YouTube" if streamers.is_on_youtube(streamer_id) else streamer.login
     return f"Vetted {who}{' with a new profile' if profile else ''}. {dating}".strip()
-
-
-def vet(control: Connection, streamer_id: str, profile: dict[str, Any] | None = None) -> None:
-    if not streamers.vet(control, streamer_id, profile):
-        raise BadInput(f"Streamer {streamer_id} asked to be hidden. See `bazaarghost hide streamer --undo`.")

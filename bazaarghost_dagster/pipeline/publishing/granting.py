@@ -5,11 +5,10 @@ from urllib.parse import parse_qs, urlsplit
 from bazaarghost_dagster.base.errors import BadInput, TransientError
 from bazaarghost_dagster.base.records import Span
 from bazaarghost_dagster.pipeline.catalog import added, vetting
-from bazaarghost_dagster.pipeline.catalog.preview import saved_preview
 from bazaarghost_dagster.pipeline.publishing import moderation
 from bazaarghost_dagster.pipeline.scanning.backlog import requeue
 from bazaarghost_dagster.stores import Stores
-from bazaarghost_dagster.stores.control import chunks, requests, youtube_channels
+from bazaarghost_dagster.stores.control import chunks, requests
 from sfot.media.address import parse_source
 from sfot.times import parse_time
 
@@ -42,11 +41,7 @@ def _vet(stores: Stores, channel: str) -> str:
     streamer, list_url = vetting.resolve_one(stores, channel)
     if streamer.vetted_at:
         return f"{streamer.display_name} was vetted already."
-    preview = saved_preview(stores.home, streamer.streamer_id)
-    vetting.vet(stores.control, streamer.streamer_id, preview.profile if preview else None)
-    if list_url:
-        youtube_channels.follow(stores.control, streamer.streamer_id, list_url)
-    return f"{streamer.display_name} is vetted."
+    return vetting.approve(stores, streamer, list_url)
 
 
 def _scan(stores: Stores, link: str) -> str:

@@ -10,6 +10,7 @@ from bazaarghost_dagster.base.errors import BadInput
 from bazaarghost_dagster.base.records import ChunkKey, Lane, Scan, Span
 from bazaarghost_dagster.stores.control.database import column, execute_each, records, scalar
 from bazaarghost_dagster.stores.postgres.connection import Connection
+from sfot.profiles import in_force, utc_day
 from sfot.records import Progress, Result, Task
 
 State = Literal["pending", "leased", "running", "done", "failed"]
@@ -102,7 +103,8 @@ class Chunk:
 
     @property
     def task(self) -> Task:
-        window: dict[str, Any] = {"start": self.start_second, "end": self.end_second, "profile": self.streamer_profile}
+        profile = in_force(self.streamer_profile, utc_day(self.vod_started_at)) or None
+        window: dict[str, Any] = {"start": self.start_second, "end": self.end_second, "profile": profile}
         return Task(id=self.chunk_key, source=self.source, recorded_at=self.vod_started_at.isoformat(), **window)
 
 

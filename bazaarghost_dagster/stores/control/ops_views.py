@@ -125,8 +125,3 @@ def failing_chunk_keys(control: Connection) -> list[str]:
 
 def count_open_reports(control: Connection) -> int:
     return int(scalar(control, "select count(*) from control.reports where state = 'open'"))
-
-
-def has_profile(control: Connection, streamer_id: str, digest: str | None) -> bool:
-    query = "select profile_digest = %s from control.streamers where streamer_id = %s"
-    return bool(scalar(control, query, [digest, streamer_id]))

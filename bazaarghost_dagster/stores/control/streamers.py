@@ -113,17 +113,10 @@ def note_seen(control: Connection, ids: Collection[str]) -> None:
     control.execute("update control.streamers set last_seen_at = now() where streamer_id = any(%s)", [list(ids)])
 
 
-def vet(control: Connection, streamer_id: str, profile: dict[str, Any] | None = None) -> bool:
-    """With no profile they keep the one they have; an empty one means the built-in. False if they are hidden."""
-    query = """
-        update control.streamers
-        set vetted_at = now(), look_at = now(),
-            profile = case when %(keep)s then profile else %(profile)s end,
-            profile_digest = case when %(keep)s then profile_digest else %(digest)s end
-        where streamer_id = %(id)s and hidden_at is null
-    """
-    stored = {"profile": Jsonb(profile) if profile else None, "digest": profile_digest(profile)}
-    return control.execute(query, {"id": streamer_id, "keep": profile is None, **stored}).rowcount > 0
+def vet(control: Connection, streamer_id: str) -> bool:
+    """False if they are hidden."""
+    query = "update control.streamers set vetted_at = now(), look_at = now() where streamer_id = %s"
+    return control.execute(f"{query} and hidden_at is null", [streamer_id]).rowcount > 0
 
 
 def profile_of(control: Connection, streamer_id: str) -> dict[str, Any]:

@@ -77,7 +77,7 @@ def test_the_index_comes_over_once_and_tells_nobody(index, discord, folder):
     assert "0 new streamers (0 vetted, 0 profiles), 0 VODs" in index.run(import_results, folder)
     assert everything(index) == before
 
-    streamers.vet(index.control, vetted.streamer_id, None)
+    streamers.vet(index.control, vetted.streamer_id)
     assert len(catalog(index.stores)) == 1, "only the half of the partial VOD that had no matchup is new"
     planned = chunks.select(index.control, chunks.Selection([vetted.streamer_id]))
     done = [chunk for chunk in planned if chunk.state == "done"]

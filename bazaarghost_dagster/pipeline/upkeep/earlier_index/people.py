@@ -41,7 +41,7 @@ def approve(control: Connection, tables: Tables) -> Counter[str]:
             streamers.set_profile(control, row.id, profile)
             counts["profile"] += 1
         if row.processing_enabled and is_first_time(control, "vetting", row.id) and not ours[row.id].vetted_at:
-            counts["vetted"] += streamers.vet(control, row.id, None)
+            counts["vetted"] += streamers.vet(control, row.id)
     return counts
 
 

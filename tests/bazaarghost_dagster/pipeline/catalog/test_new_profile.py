@@ -88,6 +88,7 @@ def test_a_new_profile_holds_from_when_the_matchups_stopped(index, file, way, ex
 
     for age in (3, 1):
         sent = channel.chunk(age).task
+        assert sent.profile == (expected or None)
         finish(index.stores, sent.id, seen(100, "Player1"), profile_digest=profile_digest(sent.profile))
     assert channel.outdated() == []
 

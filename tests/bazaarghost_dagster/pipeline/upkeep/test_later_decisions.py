@@ -5,7 +5,6 @@ from bazaarghost_dagster.apps.discord.interactions import Interaction
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.base.records import Streamer
 from bazaarghost_dagster.cli.backup import restore as restore_command
-from bazaarghost_dagster.pipeline.catalog import vetting
 from bazaarghost_dagster.pipeline.catalog.streamers import store_streamers
 from bazaarghost_dagster.pipeline.publishing import moderation
 from bazaarghost_dagster.pipeline.publishing.push_keys import push_keys
@@ -79,7 +78,7 @@ def test_a_restore_keeps_every_later_decision_and_says_so(index, path):
     streamers.unvet(control, index.channel.id)
     streamers.set_profile(control, index.channel.id, {})
     store_streamers(stores, [Streamer("5", "newcomer", "Newcomer")])
-    vetting.vet(control, "5")
+    streamers.vet(control, "5")
     streamers.set_profile(control, "5", {"scale": 0.7})
     steering.steer(control, "5", steering.Steering(3, 10, None))
     steering.set_paused(control, True)

@@ -46,7 +46,6 @@ def _publish_at(home: Home, vod_id: str, public_url: str) -> None:
     with open_stores(home) as stores:
         if not vods.find(stores.control, vod_id):
             raise BadInput(f"There is no video {vod_id}.")
-        _refuse_hidden(stores, vod_id)
         set_public_address(stores, vod_id, public_url)
         model_and_publish(stores)
         _report(stores, vod_id, f"Gave {vod_id} its public address")
@@ -66,7 +65,6 @@ def ingest_video(
 
     with open_jobs(home) as pipeline:
         control = pipeline.stores.control
-        _refuse_hidden(pipeline.stores, added.vod_id_of(pipeline.stores, address))
         vod_id = pipeline.run(jobs.ADD_VIDEO, jobs.video_config(address.location, start, end))["vods"]["vod_id"]
         if public_url:
             set_public_address(pipeline.stores, vod_id, public_url)
@@ -78,11 +76,6 @@ def ingest_video(
         scan_and_publish(pipeline, keys, vod_ids=[vod_id])
         done = f"{'Scanned' if keys else 'Already scanned'} {clock(span.end - span.start)} of {vod_id}"
         _report(pipeline.stores, vod_id, done)
-
-
-def _refuse_hidden(stores: Stores, vod_id: str) -> None:
-    if vod_id in decisions.hidden_videos(stores.control):
-        raise PermanentError(f"This video is hidden. See `bazaarghost hide video {vod_id} --undo`.")
 
 
 def _status(stores: Stores, vod_id: str) -> VodStatus:
@@ -100,6 +93,8 @@ def _report(stores: Stores, vod_id: str, done: str) -> None:
             f"{found}. Its address may hold a secret, so it stays private: use `bazaarghost search --all NAME`, "
             f"or publish it with `bazaarghost ingest {vod_id} --public-url URL`."
         )
+    elif vod_id in decisions.hidden_videos(stores.control):
+        click.echo(f"{found}, out of search until `bazaarghost hide video {vod_id} --undo`.")
     elif vod.is_public:
         click.echo(f"{found}, searchable with `bazaarghost search NAME`.")
     elif vod.availability == "unavailable":

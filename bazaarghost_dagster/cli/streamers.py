@@ -71,7 +71,8 @@ def preview(home: Home, channel: str, minutes: int) -> None:
         return
     columns = ["name", "state", "rank", "confidence"]
     print_table(["at", *columns], ([clock(plate["time"]), *(plate[c] for c in columns)] for plate in seen.plates))
-    click.echo(f"\nContact sheet: {seen.contact_sheet}\nProposed profile: {json.dumps(seen.profile)}")
+    sheet = seen.contact_sheet or "none, as it showed a hidden player"
+    click.echo(f"\nContact sheet: {sheet}\nProposed profile: {json.dumps(seen.profile)}")
     name = shlex.quote(login) if list_url else streamer.login
     click.echo(f"\n`bazaarghost streamers vet {name}` approves the channel with this profile.")
 

@@ -8,6 +8,7 @@ import dagster as dg
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.orchestration.instance import open_instance
 from bazaarghost_dagster.orchestration.partitions import CHUNKS, register_chunks
+from bazaarghost_dagster.platforms.hls import without_secrets
 from bazaarghost_dagster.stores.control import chunks
 from bazaarghost_dagster.stores.control.database import open_control
 
@@ -20,7 +21,7 @@ def chunk_metadata(chunk: chunks.Chunk) -> dict[str, Any]:
     return {
         "streamer": chunk.login or "none",
         "date": f"{chunk.vod_started_at:%Y-%m-%d}",
-        "video": dg.MetadataValue.url(chunk.source) if is_link else chunk.source,
+        "video": dg.MetadataValue.url(without_secrets(chunk.source)) if is_link else chunk.source,
         "dagster/partition_row_count": chunk.matchups or 0,
     }
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from bazaarghost_dagster.platforms.base import Verdict
 from bazaarghost_dagster.platforms.registry import platform_named
 from bazaarghost_dagster.stores import Stores
-from bazaarghost_dagster.stores.control import key_values
+from bazaarghost_dagster.stores.control import decisions, key_values
 from bazaarghost_dagster.stores.control.incidents import CHECKS_UNANSWERED, TWITCH_AUTH, close_incident, open_incident
 from bazaarghost_dagster.stores.lake.standing import Standing
 from bazaarghost_dagster.stores.postgres.connection import Connection
@@ -15,9 +15,12 @@ _PATIENCE_HOURS = 3
 
 def ask_platforms(stores: Stores, videos: Sequence[Standing]) -> list[Verdict]:
     verdicts: list[Verdict] = []
+    # What must play is the link that visitors are given.
+    public = decisions.public_addresses(stores.control)
     for name in sorted({video.platform for video in videos}):
         platform = platform_named(stores.home, name)
-        answers = list(platform.check({video.vod_id: video.source for video in videos if video.platform == name}))
+        links = {video.vod_id: public.get(video.vod_id, video.source) for video in videos if video.platform == name}
+        answers = list(platform.check(links))
         if any(verdict.auth_failed for verdict in answers):
             open_incident(stores.control, TWITCH_AUTH, "Twitch refused our credentials during an availability check.")
         elif platform.service_name:

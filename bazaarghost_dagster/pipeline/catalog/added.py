@@ -21,7 +21,7 @@ from bazaarghost_dagster.platforms import files
 from bazaarghost_dagster.platforms.registry import platform_named
 from bazaarghost_dagster.platforms.twitch.chapters import Lookup
 from bazaarghost_dagster.stores import Stores
-from bazaarghost_dagster.stores.control import backfills, streamers, vods
+from bazaarghost_dagster.stores.control import backfills, decisions, streamers, vods
 from sfot.media.address import Address, parse_source
 from sfot.records import VideoInfo
 
@@ -75,6 +75,8 @@ def add_video(
     vod, streamer = platform_named(stores.home, address.platform).describe(_as_probed(stores, address, info), info)
     if vod.streamer_id in streamers.hidden_ids(control):
         raise PermanentError("This video's streamer is hidden. See `bazaarghost hide streamer --undo`.")
+    if vod.vod_id in decisions.hidden_videos(control):
+        raise PermanentError(f"This video is hidden. See `bazaarghost hide video {vod.vod_id} --undo`.")
     span = requested_span(vod.duration, start, end)
     if streamer and (address.platform == "twitch" or not streamers.find(control, ids=[streamer.streamer_id])):
         store_streamers(stores, [streamer])

@@ -55,5 +55,5 @@ def failing(listed: list[Chunk]) -> list[Chunk]:
 def obstacle(chunk: Chunk) -> str | None:
     """Why no scan of the chunk should even be tried."""
     if not chunk.is_permitted:
-        return "Its streamer is unvetted or hidden."
+        return "Its streamer is unvetted or hidden, or the video is hidden."
     return chunk.parked_reason if (chunk.parked_reason or "").startswith(vods.UNAVAILABLE) else None

@@ -88,8 +88,14 @@ def _add_decisions(stores: Stores, batch: list[ArchivedVideo]) -> None:
     control = stores.control
     new = [archived for archived in batch if not vods.find(control, archived.video.vod_id)]
     videos = [archived.video for archived in new]
-    for name in {name for video in videos for name in video.hidden_players} - set(decisions.hidden_players(control)):
-        moderation.set_player_hidden(stores, name, True)
+    players = {name: name in video.exact_players for video in videos for name in video.hidden_players}
+    for name in players.keys() - decisions.hidden_players(control).keys():
+        moderation.set_player_hidden(stores, name, True, is_exact=players[name])
+    for video in videos:
+        if video.is_hidden:
+            moderation.set_video_hidden(stores, video.vod_id, True)
+        if video.public_url:
+            moderation.set_public_address(stores, video.vod_id, video.public_url)
     for streamer_id in {video.streamer.streamer_id for video in videos if video.streamer and video.streamer.is_hidden}:
         moderation.set_streamer_hidden(stores, streamer_id, True)
     with control.transaction():

@@ -76,7 +76,7 @@ class Chunk:
     login: str | None
     streamer_profile: dict[str, Any] | None
     streamer_profile_digest: str | None
-    is_permitted: bool  # its streamer is vetted or the operator added it, and is not hidden
+    is_permitted: bool  # its streamer is vetted or the operator added it, and neither is hidden
     may_skip: bool
     must_audit: bool
     is_too_old: bool  # for its streamer's age limit
@@ -116,7 +116,8 @@ def select(control: Connection, selection: Selection) -> list[Chunk]:
             recorded_seconds, (vods.started_at < oldest_at and not added_by_operator) is true as is_too_old,
             coalesce(vods.streamer_id, vod_id) not in (select subject from control.no_skipping) as may_skip,
             profile as streamer_profile, streamers.profile_digest as streamer_profile_digest,
-            hidden_at is null and (added_by_operator or vetted_at is not null) as is_permitted
+            hidden_at is null and (added_by_operator or vetted_at is not null)
+                and vod_id not in (select vod_id from control.hidden_videos) as is_permitted
         from control.chunks
         join control.vods using (vod_id)
         left join control.streamers using (streamer_id)

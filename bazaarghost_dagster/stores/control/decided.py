@@ -107,6 +107,8 @@ KINDS = {
     ),
     "hidden streamer": _of_streamers("hidden streamers", "hidden_at is not null", "hidden_at"),
     "hidden player": _rows("hidden players", "hidden_players", "lower_name"),
+    "hidden video": _rows("hidden videos", "hidden_videos", "vod_id"),
+    "public address": _rows("public addresses", "public_addresses", "vod_id"),
     "correction": _rows("corrections and removals", "corrections", "vod_id, slot"),
     "follow": FOLLOWS,
     "server": _rows("server channels", "server_channels", "guild_id"),

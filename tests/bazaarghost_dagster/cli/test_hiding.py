@@ -10,20 +10,21 @@ from itertools import product
 import polars as pl
 import pytest
 
-from bazaarghost_dagster.base.errors import BadInput
+from bazaarghost_dagster.base.errors import BadInput, PermanentError
 from bazaarghost_dagster.base.names import visible
 from bazaarghost_dagster.base.records import AvailabilityCheck, ChunkKey, Span, Vod
 from bazaarghost_dagster.cli.ingest import ingest
 from bazaarghost_dagster.cli.moderation import correct, hide
-from bazaarghost_dagster.pipeline.catalog.added import store_added
+from bazaarghost_dagster.pipeline.catalog.added import add_video, store_added
 from bazaarghost_dagster.pipeline.catalog.preview import Preview, saved_preview
 from bazaarghost_dagster.pipeline.notifying.delivery import notify
 from bazaarghost_dagster.pipeline.upkeep.backup import back_up
 from bazaarghost_dagster.pipeline.upkeep.restore import restore
 from bazaarghost_dagster.platforms.hls import without_secrets
-from bazaarghost_dagster.stores.control import decisions
+from bazaarghost_dagster.stores.control import chunks, decisions
 from bazaarghost_dagster.stores.control.database import MIGRATIONS, column, scalar
 from bazaarghost_dagster.stores.lake.unpublished import with_unpublished
+from sfot.records import VideoInfo
 from tests.support.indexing import WINDOW, index, new_home, other, seen  # noqa: F401
 from tests.support.messaging import discord, follow  # noqa: F401
 
@@ -145,6 +146,9 @@ def test_a_hidden_video_leaves_search_and_the_backlog_until_it_is_undone(index):
     waiting = "select count(*) from control.wanted_chunks where state = 'pending'"
     index.run(hide, "video", f"https://www.twitch.tv/videos/{vod.id}?t=1m")
     assert (index.published_names(), scalar(index.control, waiting)) == (["Tavern"], 0)
+    assert not any(chunk.is_active for chunk in chunks.select(index.control, chunks.Selection(vod_ids=[vod.id])))
+    with pytest.raises(PermanentError, match="video is hidden"):
+        add_video(index.stores, vod.id, info=VideoInfo(platform="twitch", duration=2 * WINDOW, finished=True))
     index.run(hide, "video", vod.id, "--undo")
     assert (index.published_names(), scalar(index.control, waiting)) == (["Marrow", "Tavern"], 1)
     for arguments, message in (([vod.id, "--undo"], "not hidden"), (["hls-00"], "no such video")):

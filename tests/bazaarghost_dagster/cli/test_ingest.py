@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+from bazaarghost_dagster.pipeline.availability.sweep import sweep
 from bazaarghost_dagster.stores.control.database import column
 from tests.support.pipeline import command, search_json
 
@@ -45,6 +46,11 @@ def test_an_address_with_a_query_is_private_until_it_is_given_a_public_one(store
     assert search_json(home, "Marrow") == []
     command(home, *re.search(r"`bazaarghost (ingest .*) URL`", said)[1].split(), url)
     assert [row["url"].partition("#")[0] for row in search_json(home, "Marrow")] == [url]
+    before = len(twitch.requests())
+    sweep(stores, "all")
+    asked = str(twitch.requests()[before:])
+    assert "m3u8" in asked
+    assert "SECRET" not in asked
 
 
 def test_a_window_of_a_twitch_vod_needs_no_credentials(stores, vod):

@@ -27,6 +27,7 @@ from bazaarghost_dagster.stores import open_stores
 from bazaarghost_dagster.stores.partners import mark_lake
 from bazaarghost_dagster.stores.postgres.cluster import Cluster
 from tests.support.damage import delete, flip_a_bit, live_files, truncate
+from tests.support.indexing import seen
 from tests.support.lake import FORMAT_1, start
 from tests.support.pipeline import BAZAARGHOST, command, search_json
 from tests.support.twitch import SCENES
@@ -138,7 +139,7 @@ def test_a_backup_that_holds_a_truncated_or_no_file_replaces_nothing(index, tmp_
 
 @pytest.mark.parametrize("harm", ["a truncated file", "an unmounted disk"])
 def test_hides_and_removals_leave_search_whatever_state_the_lake_is_in(index, harm):
-    first, _ = index.add(["Shy", "Marrow", "False"], ["5hy", "Vesper"])
+    first, _ = index.add(["Shy", "Marrow", "False"], [seen(100, "5hy", confidence=0.7), "Vesper"])
     index.publish()
     if harm == "a truncated file":
         truncate(live_files(index, "detections")[0])

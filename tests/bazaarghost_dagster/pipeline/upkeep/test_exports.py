@@ -50,6 +50,20 @@ def test_an_import_undoes_a_prune_and_fills_an_empty_home_with_the_decisions_too
     assert other.published() == {f"{vod.id}-100": "Marrow", f"{vod.id}-400": None}
 
 
+def test_an_export_carries_each_hide_as_wide_as_it_was_and_a_public_address(index, other):
+    vods = index.add(["Bill", "Bili", "Kai", "Kal"], ["Tavern"])
+    moderation.hide_player(index.stores, "Bill")
+    moderation.set_player_hidden(index.stores, "Kai", True, is_exact=False)
+    moderation.set_video_hidden(index.stores, vods[1].id, True)
+    moderation.set_public_address(index.stores, vods[1].id, "https://cdn.example/open.m3u8")
+    index.lose(*vods)
+    import_export(other.stores, export(index))
+    other.regain(*vods)
+    other.publish()
+    assert other.published_names() == ["Bili"]
+    assert other.query("select url from operator.public_addresses") == [{"url": "https://cdn.example/open.m3u8"}]
+
+
 @pytest.mark.parametrize("stores_fixture", ["released_stores", "bare_stores"], ids=["its own home", "a new home"])
 def test_an_export_of_the_release_comes_back_with_its_ids_decisions_and_crops(request, stores_fixture):
     stores = request.getfixturevalue(stores_fixture)
@@ -62,7 +76,7 @@ def test_an_export_of_the_release_comes_back_with_its_ids_decisions_and_crops(re
         (500, None, None),
     ]
     assert query(stores, "select sum(gap_seconds) as gaps from stg_scans", ["2900000004"]) == [{"gaps": 0}]
-    assert query(stores, "from operator.hidden_players") == [{"lower_name": "shy"}]
+    assert query(stores, "from operator.hidden_players") == [{"lower_name": "shy", "is_exact": False}]
 
 
 def test_an_import_spares_a_rescan_but_never_overrules_one_or_a_later_decision(index):

@@ -6,9 +6,10 @@ from bazaarghost_dagster.base.errors import PermanentError
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.base.wording import counted
 from bazaarghost_dagster.cli.earlier_index import import_folder
-from bazaarghost_dagster.cli.output import plain, progress_bar
+from bazaarghost_dagster.cli.output import plain, progress_bar, report_changes
 from bazaarghost_dagster.pipeline.scanning.importing import import_windows, read_windows
 from bazaarghost_dagster.pipeline.upkeep.exports import import_export, is_export
+from bazaarghost_dagster.stores.control import chunks
 
 
 @click.command("import")
@@ -46,6 +47,7 @@ def _import_files(home: Home, files: tuple[Path, ...]) -> None:
         for source, error in failures.items():
             click.echo(plain(f"Skipped {source}: {error}"))
         pipeline.raise_failed_tests()
+        report_changes(chunks.named(pipeline.stores.control, keys))
     if windows:
         click.echo(f"Imported {counted(len(keys), 'chunk')} with {counted(imported.matchups, 'matchup')}.")
     if imported.partial_chunks:

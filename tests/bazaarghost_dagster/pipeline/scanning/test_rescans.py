@@ -17,7 +17,7 @@ from bazaarghost_dagster.pipeline.scanning.backlog import requeue
 from bazaarghost_dagster.pipeline.scanning.outages import try_platforms_again
 from bazaarghost_dagster.pipeline.scanning.rescans import loses_too_much
 from bazaarghost_dagster.platforms.twitch.chapters import Lookup
-from bazaarghost_dagster.stores.control import chunks, vods
+from bazaarghost_dagster.stores.control import chunks, leases, vods
 from sfot.errors import ErrorKind
 from sfot.records import Failure
 from tests.support.ops import open_console
@@ -181,6 +181,9 @@ def test_a_retried_chunk_is_failing_until_an_attempt_succeeds(index):
     attempt(index.stores, key, error=Failure(kind=ErrorKind.NETWORK, message="timed out", transient=True))
     requeue(index.control, [key])
     assert [each.key for each in loose_ends(index.control)] == ["chunks_failing"]
+    lease = leases.claim(index.control, [key], "backlog", "local", 60)
+    assert [each.key for each in loose_ends(index.control)] == ["chunks_failing"]
+    leases.release(index.control, lease.id)
     attempt(index.stores, key)
     assert loose_ends(index.control) == []
 

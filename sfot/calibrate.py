@@ -7,7 +7,6 @@ from difflib import SequenceMatcher
 from itertools import combinations
 from statistics import median
 
-from sfot.chunk import failure_behind
 from sfot.errors import ErrorKind, SfotError
 from sfot.media.opened import SourceVideo
 from sfot.profiles import Profile, Region
@@ -20,6 +19,7 @@ from sfot.vision.gate import Gate, Plate
 from sfot.vision.geometry import FRAME_HEIGHT, Place
 from sfot.vision.picture import Picture, Pixels
 from sfot.vision.verdict import SURE, Matchup
+from sfot.worker import failure_behind
 
 log = logging.getLogger(__name__)
 

@@ -8,7 +8,7 @@ from itertools import pairwise
 from sfot.game import SHORTEST_DAY_SECONDS, Clock, Seen
 from sfot.profiles import Profile
 from sfot.records import Gap
-from sfot.video import Frame, Track, Unfetched
+from sfot.video import Frame, Track, Unfetched, Video
 from sfot.vision.clock import ClockReader
 from sfot.vision.geometry import Place
 from sfot.vision.picture import Picture
@@ -21,20 +21,34 @@ _STAYS_SECONDS = 40
 class Marks:
     """The times at which a video's downloads begin, and so at which a glance is cheapest."""
 
-    def __init__(self, track: Track, start: float, end: float) -> None:
+    def __init__(self, video: Video, start: float, end: float) -> None:
+        self._video, self._start, self._end = video, start, end
         self._times: list[float] = []
-        for begins, _ in track.fetch_spans(start, end)[start > 0 :]:
-            if not self._times or begins - self._times[-1] >= _CLOSEST_MARKS:
-                self._times.append(begins)
-        self.strides: set[float] = set()  # as far apart as two readings can be and still prove something
-        stride = -math.inf
-        for mark, following in pairwise([*self._times, math.inf]):
-            if following - stride > SHORTEST_DAY_SECONDS:
-                self.strides.add(stride := mark)
+        self._strides: set[float] = set()
+        self._listed_for: tuple[float, bool] | None = None
 
     def between(self, start: float, end: float) -> list[float]:
         """After `start`, and up to `end`."""
+        self._keep_up()
         return self._times[bisect_right(self._times, start) : bisect_right(self._times, end)]
+
+    def is_stride(self, mark: float) -> bool:
+        """Strides are as far apart as two readings can be and still prove something."""
+        return mark in self._strides
+
+    def _keep_up(self) -> None:
+        video = self._video
+        if self._listed_for == (video.duration, video.is_growing):
+            return
+        self._listed_for = video.duration, video.is_growing
+        self._times, self._strides = [], set()
+        for begins, _ in video.scout.fetch_spans(self._start, self._end)[self._start > 0 :]:
+            if not self._times or begins - self._times[-1] >= _CLOSEST_MARKS:
+                self._times.append(begins)
+        stride = -math.inf
+        for mark, following in pairwise([*self._times, video.duration if video.is_growing else math.inf]):
+            if following - stride > SHORTEST_DAY_SECONDS:
+                self._strides.add(stride := mark)
 
 
 class ClockLog:

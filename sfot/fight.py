@@ -7,6 +7,7 @@ Each step looks at the cheapest pictures first, and at more only if those leave 
 import logging
 import math
 from collections.abc import Iterator
+from copy import copy
 from dataclasses import replace
 
 from sfot import game
@@ -21,6 +22,7 @@ logger = logging.getLogger(__name__)
 LONGEST_WAIT = 300  # seconds from the plate to the next day; a fight lasts up to 120
 KEYFRAME_SECONDS = 2
 _AROUND_PLATE = 14  # seconds
+_OPENING_SECONDS = 25
 _NEXT_DAY_SECONDS = 35
 _MARKS_IN_A_LEAP = 3
 _SIDES: tuple[Winner, ...] = ("ghost", "streamer")
@@ -34,7 +36,35 @@ class Fight:
         self._plate_gone, self._marks, self._scout, self._legible = matchup.last_seen, marks, scout, legible
         self._last_plate, self._next_plate = last_plate, math.inf  # what lies beyond them is of other fights
         self._readings: dict[float, Seen] = {}
-        self._stakes = self._read_stakes()
+        self._stakes = Stakes()
+        self.opening_ends = matchup.last_seen + _OPENING_SECONDS
+
+    def read_opening(self) -> None:
+        """Read the day and the wins. It looks no further than `opening_ends`."""
+        for readings in self._looks_around_plate():
+            self._stakes = self._stakes_from(readings)
+            if self._stakes.wins is not None:
+                break
+        self.detection = replace(self.detection, day=self._stakes.day, wins=self._stakes.wins)
+
+    def last_look(self, next_plate: float) -> float:
+        """How far `conclude` may look, by what is recorded so far."""
+        if self._stakes.wins is None:
+            return self._plate_gone
+        limit = min(next_plate, self._plate_gone + LONGEST_WAIT)
+        return min(limit, self._fight_end(limit) + _NEXT_DAY_SECONDS)
+
+    def early_result(self, video_end: float) -> Detection | None:
+        """The detection with its result, if the video shows that already. It changes nothing for `conclude`."""
+        if self._stakes.wins is None:
+            return None
+        newest = self._keyframes(self._scout, video_end - KEYFRAME_SECONDS - 0.1, video_end)[-1:]
+        if newest and newest[0].clock.hour == FIGHT_HOUR and not any(self._shows(newest[0], w) for w in _SIDES):
+            return None
+        trial = copy(self)
+        trial._readings = dict(self._readings)
+        found = trial.conclude(video_end)
+        return found if found.winner else None
 
     def is_over_by(self, time: float) -> bool:
         """Call it as the scout passes, and the readings that `conclude` needs cost no download of their own."""
@@ -75,13 +105,6 @@ class Fight:
         self.is_cut_off = video_end < min(limit, next_day[0] + _NEXT_DAY_SECONDS if next_day else math.inf)
         return found
 
-    def _read_stakes(self) -> Stakes:
-        stakes = Stakes()
-        for readings in self._looks_around_plate():
-            if (stakes := self._stakes_from(readings)).wins is not None:
-                break
-        return stakes
-
     def _stakes_from(self, readings: list[Seen]) -> Stakes:
         known, begins = self._with(readings), self.detection.time
         before = [seen for seen in known if self._last_plate < seen.time < begins]
@@ -90,7 +113,10 @@ class Fight:
 
     def _looks_around_plate(self) -> Iterator[list[Seen]]:
         begins, gone, track = self.detection.time, self._plate_gone, self._legible.track
-        before, after = self._marks.between(begins - _AROUND_PLATE, begins - 1), self._marks.between(gone, gone + 25)
+        before, after = (
+            self._marks.between(begins - _AROUND_PLATE, begins - 1),
+            self._marks.between(gone, self.opening_ends),
+        )
         # Most videos without a clock end here, having fetched nothing more.
         near = (begins - 3 * KEYFRAME_SECONDS, begins), (gone + 0.1, gone + game.SHORTEST_FIGHT_SECONDS + 0.1)
         if not any(map(self._scout.at, [*before[-1:], *after])) and not self._keyframes(self._scout, *near[0]):
@@ -103,15 +129,17 @@ class Fight:
         if track.glances_cheaply:
             yield self._legible.at_each([*self._marks.between(begins - game.SHORTEST_DAY_SECONDS, begins - 1), *after])
 
+    def _fight_end(self, limit: float) -> float:
+        for mark in self._marks.between(self._plate_gone, limit):  # where the skipper has leapt over a mark, so can we
+            is_leapt = not self._scout.is_known(mark) and any(map(self._scout.is_known, self._in_reach(mark)))
+            if not is_leapt and self._scout.hour_at(mark) not in (None, FIGHT_HOUR):
+                return mark
+        return math.inf
+
     def _course(self, limit: float) -> tuple[list[float], list[float]]:
         """The marks at which the scout sees the fight's hour, and a few from one at which it sees another."""
         marks = self._marks.between(self._plate_gone, limit)
-        turned = math.inf
-        for mark in marks:  # where the skipper has leapt over a mark, so can we
-            is_leapt = not self._scout.is_known(mark) and any(map(self._scout.is_known, self._in_reach(mark)))
-            if not is_leapt and self._scout.hour_at(mark) not in (None, FIGHT_HOUR):
-                turned = mark
-                break
+        turned = self._fight_end(limit)
         earlier = [mark for mark in marks if mark < turned]
         next_day = [mark for mark in marks if turned <= mark <= turned + _NEXT_DAY_SECONDS]
         self._scout.expect(earlier[-_MARKS_IN_A_LEAP - 1 :])
@@ -137,7 +165,7 @@ class Fight:
         self, fighting: list[float], next_day: list[float], ending: tuple[float, float]
     ) -> Iterator[list[Seen]]:
         log = self._legible
-        if log.track.glances_cheaply:
+        if log.track.glances_cheaply and len(next_day) > 1:
             yield log.at_each(next_day[:2])
         elif next_day:
             yield self._keyframes(log, next_day[0], next_day[0] + 2 * KEYFRAME_SECONDS + 0.1)

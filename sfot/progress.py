@@ -4,11 +4,12 @@ import os
 import resource
 import sys
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
-from sfot.output import Output, OutputError
+from sfot.output import OutputError
 from sfot.records import Progress
 
 INTERVAL_SECONDS = 1.0
@@ -32,10 +33,10 @@ def _memory_mb(figure: str) -> float:
 
 
 class ProgressReporter:
-    """Reports from its own thread, so that a stalled download still shows a living worker."""
+    """Once entered, it reports from its own thread, so that a stalled download still shows a living worker."""
 
-    def __init__(self, output: Output, chunk: str | None, start: float) -> None:
-        self._output = output
+    def __init__(self, write: Callable[[Progress], None], chunk: str | None, start: float) -> None:
+        self._write = write
         self._chunk = chunk
         self._start = self._position = start
         self._percent = 0.0
@@ -62,7 +63,7 @@ class ProgressReporter:
             load=round(os.getloadavg()[0], 2),
             rss_mb=_memory_mb("VmRSS"),
         )
-        self._output.write(progress)
+        self._write(progress)
 
     def _keep_reporting(self) -> None:
         with suppress(BrokenPipeError, OutputError):  # the main thread meets the same error at its next line

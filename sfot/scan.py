@@ -1,7 +1,6 @@
 """Probe, scout and read: from a window of a video to the matchups that begin in it."""
 
 import logging
-import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -9,15 +8,15 @@ from functools import cached_property, partial
 from itertools import pairwise
 
 from sfot.clock_log import ClockLog, Marks
-from sfot.errors import SfotError
-from sfot.fight import KEYFRAME_SECONDS, LONGEST_WAIT, Fight
+from sfot.fight import KEYFRAME_SECONDS, LONGEST_WAIT
 from sfot.game import SHORTEST_DAY_SECONDS
 from sfot.profiles import Profile
 from sfot.records import Detection, Gap, Skipping
 from sfot.settings import Settings
-from sfot.sightings import MAX_LEAD, Position, Run, find_runs, frames_with_history, reaching_back, sight
+from sfot.sightings import Run, find_runs, frames_with_history, reaching_back, sight
 from sfot.skipping import Skipper
-from sfot.video import Frame, Track, Video
+from sfot.tracking import FightTracker
+from sfot.video import MAX_LEAD, Frame, Position, Track, Video, Waiting
 from sfot.vision.clock import ClockReader
 from sfot.vision.gate import Gate
 from sfot.vision.picture import Picture
@@ -35,6 +34,8 @@ SLACK = 0.1  # renditions' time stamps differ a little
 
 @dataclass(frozen=True)
 class Summary:
+    """Fields of the result."""
+
     skipped_seconds: float = 0
     skipping_would_miss: tuple[float, ...] = ()
     unfinished_fights: int = 0
@@ -65,42 +66,22 @@ class Scanner:
         skipping: Skipping = "off",
     ) -> Iterator[Detection | Gap | Position | Summary]:
         """Yield the matchups that begin in [start, end), each once its fight is over; the seconds not scanned; the
-        position reached; and last a summary."""
+        position reached; and last a summary. In a growing video a matchup may come twice, and the later one holds."""
         profile = profile.at(recorded_at)
-        marks = Marks(video.scout, start - self._reach - SHORTEST_DAY_SECONDS, end + self._reach + LONGEST_WAIT)
+        marks = Marks(video, start - self._reach - SHORTEST_DAY_SECONDS, end + self._reach + LONGEST_WAIT)
         logs = {track: ClockLog(track, marks, self._clock_reader, profile) for track in (video.scout, video.reader)}
         skipper = Skipper(
+            video,
             logs[video.scout],
             marks,
             skipping,
             probes_ahead=3 * self._settings.prefetch,
-            cuts=video.cuts,
             shows_plate=lambda frame: sight(frame, self._gate, profile),
         )
-        fight: Fight | None = None
-        cut_off, unfetched, last_plate = 0, 0, -math.inf
-        try:
-            for item in self.matchups(video, start, end, profile, skipper):
-                next_plate = item.detection.time if isinstance(item, Matchup) else math.inf
-                if fight and (next_plate < math.inf or (isinstance(item, Position) and fight.is_over_by(item.time))):
-                    yield fight.conclude(video.duration, next_plate)
-                    cut_off += fight.is_cut_off
-                    unfetched += fight.is_unfetched
-                    fight = None
-                if isinstance(item, Matchup):
-                    fight = Fight(item, last_plate, marks, logs[video.scout], logs[video.reader])
-                    last_plate = item.last_seen
-                else:
-                    yield item
-            if fight:
-                yield fight.conclude(video.duration)
-                cut_off += fight.is_cut_off
-                unfetched += fight.is_unfetched
-        except SfotError:
-            if fight:  # the chunk fails, but what it found is still told
-                yield fight.detection
-            raise
-        yield Summary(skipper.seconds_skipped(start, end), tuple(skipper.would_miss), cut_off, unfetched)
+        fights = FightTracker(video, marks, logs[video.scout], logs[video.reader])
+        yield from fights.follow(self.matchups(video, start, end, profile, skipper))
+        skipped = skipper.seconds_skipped(start, end)
+        yield Summary(skipped, tuple(skipper.would_miss), fights.unfinished_fights, fights.unfetched_results)
 
     def matchups(
         self, video: Video, start: float, end: float, profile: Profile, skipper: Skipper | None = None
@@ -133,6 +114,8 @@ class Scanner:
                         skipper.note_matchup(item.begins, [item.times[0], item.latest.time])
                     yield replace(found, last_seen=item.latest.time)
                 before = item
+            elif isinstance(item, Waiting):
+                yield Waiting(min(max(item.time, start), end))
             else:
                 reached = min(max(item.time, start), end)
                 yield Position(reached)

@@ -54,6 +54,7 @@ class Settings(SettingsGroup):
     timeout: float = Field(15.0, ge=0.05, le=600, description="seconds of silence after which a request fails")
     retries: int = Field(3, ge=0, le=10, description="further tries of a request that failed for a passing reason")
     backoff: float = Field(0.5, ge=0, le=60, description="seconds before the first retry; doubled for each next one")
+    poll_seconds: float = Field(3.0, ge=0.01, le=60, description="with --follow, between readings of a playlist")
     log_level: _Level = Field("warning", description="debug, info, warning or error")
     twitch_base_url: BaseUrl | None = Field(None, alias="TWITCH_BASE_URL", description="a double to use for Twitch")
     youtube_base_url: BaseUrl | None = Field(None, alias="YOUTUBE_BASE_URL", description="a double to use for YouTube")

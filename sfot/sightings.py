@@ -12,12 +12,11 @@ import cv2
 
 from sfot.profiles import Profile
 from sfot.records import Gap
-from sfot.video import Frame, Track
+from sfot.video import MAX_LEAD, Frame, Position, Track, Waiting
 from sfot.vision.gate import Gate, Plate
 from sfot.vision.picture import Picture, Pixels
 from sfot.vision.verdict import SOLID
 
-MAX_LEAD = 2.5  # seconds by which a run may begin before its first frame
 MAX_FREEZE = 60  # seconds without frames after which a plate counts as new
 KEPT_SECONDS = 12  # of a long screen, only the beginning is read
 SAME_NAME = 0.7  # correlation of the first letters
@@ -41,13 +40,6 @@ class Sighting:
         return here.rank != there.rank or bool(likeness < SAME_NAME)
 
 
-@dataclass(frozen=True)
-class Position:
-    """How far the search has come, in seconds of VOD time."""
-
-    time: float
-
-
 @dataclass
 class Run:
     begins: float
@@ -64,7 +56,7 @@ class Run:
 
 
 def find_runs(
-    frames: Iterator[Frame | Gap], gate: Gate, profile: Profile, *, until: float
+    frames: Iterator[Frame | Gap | Waiting], gate: Gate, profile: Profile, *, until: float
 ) -> Iterator[Run | Gap | Position]:
     """Yield each run once it is over, and the position reached. Stops when no run can begin before `until`."""
     run: Run | None = None
@@ -73,6 +65,7 @@ def find_runs(
     for frame in frames:
         if isinstance(frame, Gap):
             lost_until = max(lost_until, frame.end)
+        if not isinstance(frame, Frame):
             yield frame
             continue
         sighting = sight(frame, gate, profile)
@@ -105,8 +98,8 @@ def reaching_back(gap: Gap, end: float) -> Gap:
 
 
 def frames_with_history(
-    frames: Iterator[Frame | Gap], track: Track, start: float, *, lookback: float, cadence: float
-) -> Iterator[Frame | Gap]:
+    frames: Iterator[Frame | Gap | Waiting], track: Track, start: float, *, lookback: float, cadence: float
+) -> Iterator[Frame | Gap | Waiting]:
     """`frames` begin `lookback` before `start`. Put earlier ones first if the stream was frozen or lost there."""
     for frame in frames:
         if isinstance(frame, Frame) and start - MAX_LEAD <= frame.time and lookback < start:

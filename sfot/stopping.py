@@ -1,6 +1,7 @@
 """A clean stop on SIGTERM and SIGINT: work ends at once, but no output line is cut short or left out."""
 
 import signal
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from types import FrameType
@@ -45,6 +46,9 @@ class _StopSignals:
 
     @contextmanager
     def _mode(self, *, at_once: bool) -> Iterator[None]:
+        if threading.current_thread() is not threading.main_thread():  # signals reach no other
+            yield
+            return
         before, self._at_once = self._at_once, at_once
         try:
             yield

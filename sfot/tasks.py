@@ -3,7 +3,7 @@
 import json
 from dataclasses import fields
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
 from sfot.errors import ErrorKind, SfotError
 from sfot.records import Skipping, Task
@@ -23,6 +23,10 @@ _TYPES: dict[str, tuple[tuple[type, ...], str]] = {
 }
 
 
+class Stop(NamedTuple):
+    id: str
+
+
 def read_tasks(name: str) -> list[Task]:
     """Read the whole list first, so that a malformed one is refused before any work is done."""
     return parse_tasks(read_lines(None if name == "-" else Path(name), MAX_LIST_BYTES))
@@ -34,14 +38,28 @@ def parse_tasks(lines: list[str]) -> list[Task]:
         if not line.strip():
             continue
         try:
-            task = _task(json.loads(line.lstrip("\ufeff")))
+            task = _task(_json(line.lstrip("\ufeff")))
             if task.id in tasks:
                 raise ValueError(f"the id {task.id!r} is used twice")
-        except (ValueError, RecursionError) as error:
-            problem = "not JSON" if isinstance(error, json.JSONDecodeError | RecursionError) else error
-            raise SfotError(ErrorKind.USAGE, f"line {number} of the task list: {problem}") from None
+        except ValueError as error:
+            raise SfotError(ErrorKind.USAGE, f"line {number} of the task list: {error}") from None
         tasks[task.id] = task
     return list(tasks.values())
+
+
+def parse_order(line: bytes) -> Task | Stop:
+    """One line for `--follow`. Raises `ValueError`."""
+    match values := _json(line):
+        case {"stop": str(task_id)} if len(values) == 1:
+            return Stop(task_id)
+    return _task(values)
+
+
+def _json(line: str | bytes) -> Any:
+    try:
+        return json.loads(line)
+    except (json.JSONDecodeError, UnicodeDecodeError, RecursionError):
+        raise ValueError("not JSON") from None
 
 
 def _task(values: Any) -> Task:

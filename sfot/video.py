@@ -9,6 +9,8 @@ from sfot.records import Gap
 if TYPE_CHECKING:
     import av
 
+MAX_LEAD = 2.5  # seconds by which a plate may appear before its first frame that is searched
+
 
 @dataclass(frozen=True)
 class Frame:
@@ -16,6 +18,17 @@ class Frame:
 
     time: float
     picture: "av.VideoFrame"
+
+
+@dataclass(frozen=True)
+class Position:
+    """How far the search has come, in seconds of VOD time."""
+
+    time: float
+
+
+class Waiting(Position):
+    """The search needs video that is not recorded yet, and is about to wait a moment for it."""
 
 
 class Unfetched(Gap):
@@ -56,7 +69,19 @@ class Video(Protocol):
     def duration(self) -> float: ...
 
     @property
-    def cuts(self) -> tuple[float, ...]: ...
+    def cuts(self) -> tuple[float, ...]:
+        """Where the playlist says that the stream broke off."""
+
+    @property
+    def is_growing(self) -> bool:
+        """Whether it is being followed, and more of it is expected."""
+
+    @property
+    def overdue_seconds(self) -> float:
+        """How late that is."""
+
+    def wait_for_more(self) -> None:
+        """Returns after a few seconds, whether or not any came."""
 
     @property
     def scout(self) -> Track:
@@ -65,3 +90,10 @@ class Video(Protocol):
     @property
     def reader(self) -> Track:
         """A legible rendition; the same object as `scout` where there is only one."""
+
+
+def recorded_past(video: Video, time: float, position: float) -> Iterator[Waiting]:
+    """Ends once the video reaches past `time`, or has stopped growing. `position` is how far the search has come."""
+    while video.is_growing and video.duration <= time:
+        yield Waiting(position)
+        video.wait_for_more()

@@ -2,9 +2,11 @@
 
 import argparse
 import re
-from contextlib import suppress
+import sys
+from contextlib import closing, suppress
 from pathlib import Path
 
+from sfot.chunk import Chunk
 from sfot.errors import ErrorKind, ExitStatus, SfotError, exit_status_for
 from sfot.media.address import parse_source
 from sfot.output import open_output
@@ -32,6 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--start", metavar="T", type=_time, help="where the window begins: seconds, 1h2m3s or 1:02:03")
     add("--end", metavar="T", type=_time, help="where it ends (default: with the video)")
     add("--chunks", metavar="FILE", help="scan the tasks in this file of JSON lines; - for standard input")
+    add("--follow", action="store_true", help="with --chunks -: take tasks as they arrive, and wait for growing videos")
     add("--shard", metavar="I/N", type=_shard, help="take only the tasks whose index, from 0, is I modulo N")
     add("--output", metavar="FILE", type=Path, help="write the lines here instead of standard output")
 
@@ -43,19 +46,33 @@ def main(arguments: argparse.Namespace, settings: Settings) -> int:
     index, count = arguments.shard or (0, 1)
     tasks = tasks[index::count]
     profile = read_profile(settings.profile) if settings.profile else None
-    with stop_signals.held():  # from here on, a signal must leave a result for every task
-        from sfot.chunk import Worker
+    # From here on, a signal must leave a result for every task.
+    with stop_signals.held(), open_output(arguments.output) as output:
+        if arguments.follow:
+            from sfot.following import follow
 
-        with open_output(arguments.output) as output, Worker(settings, output, profile, listed=listed) as worker:
-            if not tasks:  # callers use an empty list to check the installation
-                worker.prepare()
-            statuses = {_exit_status(worker.run(task)) for task in tasks}
+            follow(sys.stdin.fileno(), settings, output, profile)
+            return ExitStatus.OK
+        statuses = _run_in_turn([Chunk(task, output, profile, listed=listed) for task in tasks], settings)
     if ExitStatus.TERMINATED in statuses and stop_signals.received:
         return Stopped(stop_signals.received).exit_status
     return next((status for status in _PRECEDENCE if status in statuses), ExitStatus.OK)
 
 
+def _run_in_turn(chunks: list[Chunk], settings: Settings) -> set[ExitStatus]:
+    from sfot.media.http import Fetcher
+    from sfot.worker import Worker, shared_scanner
+
+    scanner = shared_scanner(settings)
+    if not chunks:  # callers use an empty list to check the installation
+        scanner()
+    with closing(Fetcher(settings)) as fetcher, closing(Worker(settings, scanner, fetcher)) as worker:
+        return {_exit_status(worker.run(chunk)) for chunk in chunks}
+
+
 def _tasks(arguments: argparse.Namespace) -> list[Task]:
+    if arguments.follow and (arguments.chunks != "-" or arguments.shard):
+        raise SfotError(ErrorKind.USAGE, "--follow needs --chunks -, and does not go with --shard")
     if (arguments.source is None) == (arguments.chunks is None):
         raise SfotError(ErrorKind.USAGE, "give either a SOURCE or --chunks (see `sfot run --help`)")
     if arguments.chunks is None:
@@ -66,7 +83,7 @@ def _tasks(arguments: argparse.Namespace) -> list[Task]:
         return [task]
     if arguments.start is not None or arguments.end is not None:
         raise SfotError(ErrorKind.USAGE, "--start and --end do not go with --chunks: each task has its own")
-    return read_tasks(arguments.chunks)
+    return [] if arguments.follow else read_tasks(arguments.chunks)
 
 
 def _protect_inputs(output: Path, tasks: list[Task], chunks: str | None, profile: Path | None) -> None:

@@ -70,6 +70,10 @@ class Beginnings:
             length = len(beginning.content) + max(self._keyframe_bytes(), len(beginning.content) // 3)
         return None
 
+    def forget_before(self, time: float) -> None:
+        for segment in [segment for segment in self._kept if segment.end < time]:
+            del self._kept[segment]
+
     def note_keyframe(self, size: int) -> None:
         self._keyframe_sizes.append(size)
 

@@ -6,9 +6,11 @@ from functools import cache, partial
 
 from sfot.errors import ErrorKind, SfotError
 from sfot.media.http import HttpStatusError, shown
+from sfot.media.listing import Listing, segments_only
 from sfot.media.loader import Loader
 from sfot.media.opened import SourceVideo, open_tracks
 from sfot.media.playlist import MAX_PLAYLIST_BYTES, MediaPlaylist, parse_playlist
+from sfot.media.recording import Recording
 from sfot.media.renditions import LEGIBLE_HEIGHT, MAX_RENDITIONS_TRIED, Rendition, by_preference
 from sfot.media.segments import SegmentSource
 from sfot.records import Platform, VideoInfo
@@ -37,21 +39,25 @@ def open_hls(platform: Platform, resolve: Resolve, loader: Loader, settings: Set
     """`resolve` gives the top playlist, and is called again when segments go missing."""
     ladder = _Ladder(resolve, loader)
     scout, reader = ladder.choose(settings.scout_rendition, for_reading=False), ladder.choose(settings.rendition)
-    playlists = [ladder.playlist(scout), ladder.playlist(reader)]
-    finished = all(playlist.finished for playlist in playlists)
-    # While recording, renditions grow one after the other; once finished, a short one has lost its end.
-    duration = (max if finished else min)(playlist.duration for playlist in playlists)
-    if finished and not duration:
-        raise SfotError(ErrorKind.DECODE, f"{shown(playlists[0].url)} lists no segments")
+    recording = Recording(ladder.listing(scout), ladder.listing(reader), loader.fetcher, settings.poll_seconds)
+    url = ladder.listing(scout).playlist.url
+    if recording.finished and not recording.duration:
+        raise SfotError(ErrorKind.DECODE, f"{shown(url)} lists no segments")
     for rendition, error in ladder.failures.items():
         log.warning("passed over the rendition %s: %s", rendition.name, error)
-    source = cache(partial(ladder.source, prefetch=settings.prefetch))
+
+    @cache
+    def source(rendition: Rendition) -> SegmentSource:
+        opened = SegmentSource(ladder.listing(rendition), recording, loader, settings.prefetch, rendition.bandwidth)
+        recording.forgetters.append(opened.forget_before)
+        return opened
+
     usable = [each for each in ladder.renditions if each not in ladder.failures]
-    tracks = open_tracks(scout, reader, usable, source, duration, settings)
-    info = VideoInfo(platform=platform, duration=round(duration, 3), finished=finished)
-    cuts = tuple(segment.start for segment in playlists[0].segments if segment.discontinuity)
-    may_be_edited = platform not in ("twitch", "hls") or "/highlight-" in playlists[0].url
-    return SourceVideo(info, *tracks, cuts, may_be_edited)
+    tracks = open_tracks(scout, reader, usable, source, lambda: recording.duration, settings)
+    info = VideoInfo(platform=platform, duration=round(recording.duration, 3), finished=recording.finished)
+    return SourceVideo(
+        info, *tracks, recording, may_be_edited=platform not in ("twitch", "hls") or "/highlight-" in url
+    )
 
 
 class _Ladder:
@@ -60,8 +66,10 @@ class _Ladder:
         self._loader = loader
         self.failures: dict[Rendition, SfotError] = {}
         top = resolve()
-        self._playlists = {Rendition(url=top.url): top} if isinstance(top, MediaPlaylist) else {}
-        self.renditions = top if isinstance(top, list) else list(self._playlists)
+        self.renditions = top if isinstance(top, list) else [Rendition(url=top.url)]
+        self._listings: dict[Rendition, Listing] = {}
+        if isinstance(top, MediaPlaylist):
+            self.listing(self.renditions[0], top)
 
     def choose(self, wanted: str, *, for_reading: bool = True) -> Rendition:
         """The best fit whose playlist loads."""
@@ -71,7 +79,7 @@ class _Ladder:
                 break  # better to try again later than to keep names read from a blur
             if rendition not in self.failures:
                 try:
-                    self.playlist(rendition)
+                    self.listing(rendition)
                     return rendition
                 except SfotError as error:
                     if error.kind is ErrorKind.NETWORK:
@@ -80,20 +88,14 @@ class _Ladder:
             errors.append(self.failures[rendition])
         raise max(errors, key=lambda error: error.transient)
 
-    def playlist(self, rendition: Rendition) -> MediaPlaylist:
-        if rendition not in self._playlists:
-            self._playlists[rendition] = self._load(rendition)
-        return self._playlists[rendition]
-
-    def source(self, rendition: Rendition, prefetch: int) -> SegmentSource:
-        reload = partial(self._reload, rendition)
-        return SegmentSource(self.playlist(rendition), self._loader, reload, prefetch, rendition.bandwidth)
+    def listing(self, rendition: Rendition, loaded: MediaPlaylist | None = None) -> Listing:
+        if rendition not in self._listings:
+            playlist = loaded or self._load(rendition)
+            self._listings[rendition] = Listing(playlist, self._loader, partial(self._reload, rendition))
+        return self._listings[rendition]
 
     def _load(self, rendition: Rendition) -> MediaPlaylist:
-        playlist = load_playlist(self._loader, rendition.url)
-        if not isinstance(playlist, MediaPlaylist):
-            raise SfotError(ErrorKind.DECODE, f"{shown(rendition.url)} lists renditions where segments belong")
-        return playlist
+        return segments_only(load_playlist(self._loader, rendition.url), rendition.url)
 
     def _reload(self, rendition: Rendition) -> MediaPlaylist:
         top = self._resolve()

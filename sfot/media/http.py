@@ -6,8 +6,9 @@ import threading
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Self, TypeVar
 from urllib.parse import urljoin, urlsplit
 
 import urllib3
@@ -29,6 +30,7 @@ MAX_WAIT_SECONDS = 30
 DEADLINE_IN_TIMEOUTS = 8  # for a whole body, so that a trickle cannot hold a chunk for ever
 _BLOCK_BYTES = 1 << 20
 _ERROR_BODY_BYTES = 16_384
+_KEPT_HOSTS, _KEPT_CONNECTIONS = 50, 40  # the latter to each host
 
 
 @dataclass(frozen=True)
@@ -80,13 +82,21 @@ class Fetcher:
         self._settings = settings
         self._requests = TokenBucket(settings.requests_per_second)
         self._bytes = TokenBucket(settings.megabytes_per_second * 1e6)
-        self._pool = urllib3.PoolManager(maxsize=4 * settings.prefetch + 4, retries=False, timeout=settings.timeout)
-        self._closed = threading.Event()
+        self._pool = urllib3.PoolManager(
+            _KEPT_HOSTS, maxsize=_KEPT_CONNECTIONS, retries=False, timeout=settings.timeout
+        )
+        self.given_up = threading.Event()  # once set, nothing is waited for or tried again
         self._lock = threading.Lock()
         self.fetched_bytes = 0
 
+    def branch(self) -> Self:
+        """One that shares the connections and the rate limits, but counts its own bytes and gives up by itself."""
+        branch = copy(self)
+        branch.fetched_bytes, branch.given_up = 0, threading.Event()
+        return branch
+
     def close(self) -> None:
-        self._closed.set()
+        self.given_up.set()
         self._pool.clear()
 
     def get(self, request: Request) -> Reply:
@@ -98,7 +108,7 @@ class Fetcher:
             try:
                 return attempt()
             except SfotError as error:
-                if not error.transient or self._closed.is_set():
+                if not error.transient or self.given_up.is_set():
                     raise
                 wait = self._settings.backoff * 2**retry * random.uniform(0.5, 1.5)
                 wait = min(max(wait, error.retry_after if isinstance(error, HttpStatusError) else 0), MAX_WAIT_SECONDS)
@@ -172,13 +182,13 @@ class Fetcher:
             with self._lock:
                 self.fetched_bytes += len(block)
             deadline += self._pause(self._bytes.take(len(block)))
-            if time.monotonic() > deadline or self._closed.is_set():
+            if time.monotonic() > deadline or self.given_up.is_set():
                 raise SfotError(ErrorKind.NETWORK, f"{shown(url)} arrives too slowly", transient=True)
         raise SfotError(ErrorKind.DECODE, f"{shown(url)} is larger than the limit of {limit / 1e6:g} MB")
 
     def _pause(self, seconds: float) -> float:
         if seconds:
-            self._closed.wait(seconds)
+            self.given_up.wait(seconds)
         return seconds
 
     def _cause(self, error: BaseException) -> str:

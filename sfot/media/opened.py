@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from sfot.media.groups import GroupSource
+from sfot.media.recording import Recording
 from sfot.media.renditions import Rendition, stand_ins_for
 from sfot.media.track import SampledTrack
 from sfot.records import VideoInfo
@@ -18,12 +19,38 @@ class SourceVideo:
     info: VideoInfo
     scout: SampledTrack
     reader: SampledTrack
-    cuts: tuple[float, ...] = ()  # where the playlist says that the stream broke off
+    recording: Recording | None = None  # only playlists grow; `info` stays as it was at the opening
     may_be_edited: bool = True  # so cut where nothing says it
 
     @property
     def duration(self) -> float:
-        return self.info.duration
+        return round(self.recording.duration, 3) if self.recording else self.info.duration
+
+    @property
+    def finished(self) -> bool:
+        return self.recording.finished if self.recording else self.info.finished
+
+    @property
+    def cuts(self) -> tuple[float, ...]:
+        return self.recording.cuts if self.recording else ()
+
+    @property
+    def is_growing(self) -> bool:
+        return self.recording is not None and self.recording.is_growing
+
+    @property
+    def overdue_seconds(self) -> float:
+        return self.recording.overdue_seconds if self.recording else 0
+
+    def follow(self) -> None:
+        if self.recording:
+            self.recording.follow()
+
+    def wait_for_more(self) -> None:
+        self.scout.close_decoder()
+        self.reader.close_decoder()
+        if self.recording:
+            self.recording.poll()
 
 
 def open_tracks(
@@ -31,7 +58,7 @@ def open_tracks(
     reader: Rendition,
     renditions: Sequence[Rendition],
     source: Callable[[Rendition], GroupSource],
-    duration: float,
+    duration: Callable[[], float],
     settings: Settings,
 ) -> tuple[SampledTrack, SampledTrack]:
     """The scout's track and the reader's. `source` opens a rendition, and gives the same object if asked again."""

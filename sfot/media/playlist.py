@@ -16,6 +16,7 @@ MAX_PLAYLIST_LINES = 200_000
 MAX_LINE_LENGTH = 16_384
 MAX_RENDITIONS = 100
 
+_BAD_SYNTAX = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError)  # what `m3u8` raises
 _AUDIO_CODECS = ("mp4a", "ac-3", "ec-3", "opus", "flac", "alac")
 
 
@@ -39,6 +40,9 @@ class MediaPlaylist:
     url: str
     segments: list[Segment]
     finished: bool
+    cuts: tuple[float, ...] = ()  # where it says that the stream broke off
+    size: int = 0  # in bytes
+    last_entry: bytes = b""  # the text of its last segment, if it ends with that: what is added will follow it
 
     @property
     def duration(self) -> float:
@@ -56,9 +60,25 @@ def parse_playlist(content: bytes, url: str) -> list[Rendition] | MediaPlaylist:
     del lines
     try:
         parsed = m3u8.parse(text)
-        return _renditions(parsed, url) if parsed["is_variant"] else _media_playlist(parsed, url)
-    except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError):  # what `m3u8` raises on bad syntax
+        return (
+            _renditions(parsed, url)
+            if parsed["is_variant"]
+            else _extended(MediaPlaylist(url, [], False), parsed, content, len(content))
+        )
+    except _BAD_SYNTAX:
         raise _refusal(url, "is malformed") from None
+
+
+def continued(old: MediaPlaylist, ending: bytes, size: int) -> MediaPlaylist | None:
+    """`ending` is the last bytes of the playlist, which now has `size`. None unless they plainly continue `old`."""
+    if ending.count(old.last_entry) != 1 or not ending.endswith(b"\n"):
+        return None
+    if not (added := ending.partition(old.last_entry)[2]):
+        return old
+    try:
+        return _extended(old, m3u8.parse(added.decode(errors="replace")), ending, size)
+    except _BAD_SYNTAX:
+        return None
 
 
 def absolute(playlist_url: str, uri: str) -> str:
@@ -93,14 +113,15 @@ def _renditions(parsed: dict[str, Any], url: str) -> list[Rendition]:
     return renditions
 
 
-def _media_playlist(parsed: dict[str, Any], url: str) -> MediaPlaylist:
+def _extended(old: MediaPlaylist, parsed: dict[str, Any], ending: bytes, size: int) -> MediaPlaylist:
+    url, last = old.url, old.segments[-1] if old.segments else None
     if any(key and key.get("method") != "NONE" for key in parsed["keys"]):
         raise _refusal(url, "is encrypted")
     finished = parsed["is_endlist"] or parsed["playlist_type"] == "vod"
     if not finished and not parsed["playlist_type"] and parsed["media_sequence"]:
         raise _refusal(url, "is a live stream that drops its old segments, so it has no fixed times")
     segments: list[Segment] = []
-    position, next_offset = 0.0, 0
+    position, next_offset, init = (last.end, sum(last.media.byte_range or ()), last.init) if last else (0.0, 0, None)
     for entry in parsed["segments"]:
         if "uri" not in entry:  # a growing playlist, caught between two lines
             continue
@@ -110,11 +131,16 @@ def _media_playlist(parsed: dict[str, Any], url: str) -> MediaPlaylist:
         media = Resource(entry["uri"], _byte_range(entry.get("byterange"), next_offset))
         next_offset = sum(media.byte_range or ())
         section = entry.get("init_section")
-        init = Resource(section["uri"], _byte_range(section.get("byterange"), 0)) if section else None
+        init = Resource(section["uri"], _byte_range(section.get("byterange"), 0)) if section else init
         if end > position:
             segments.append(Segment(position, end, media, init, bool(entry.get("discontinuity"))))
         position = end
-    return MediaPlaylist(url, segments, finished)
+    cuts = (*old.cuts, *(segment.start for segment in segments if segment.discontinuity))
+    ends_with_segment = (
+        bool(segments) and ending.endswith(b"\n") and ending.rstrip().endswith(segments[-1].media.uri.encode())
+    )
+    last_entry = ending[ending.rfind(b"#EXTINF") :] if ends_with_segment else b""
+    return MediaPlaylist(url, old.segments + segments, finished, cuts, size, last_entry)
 
 
 def _byte_range(text: str | None, default_offset: int) -> tuple[int, int] | None:

@@ -2,10 +2,9 @@
 
 import math
 import re
-import time
 from bisect import bisect_left, bisect_right
 from collections import OrderedDict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Future
 from dataclasses import replace
 from functools import partial
@@ -17,9 +16,12 @@ from sfot.media.beginnings import Beginnings
 from sfot.media.demuxing import container_format, segment_groups
 from sfot.media.groups import Codec, Group, Pause, breaks_decoding
 from sfot.media.http import HttpStatusError, Reply, gap_from
+from sfot.media.listing import Listing
 from sfot.media.loader import Loader
 from sfot.media.playlist import MediaPlaylist, Resource, Segment, absolute
+from sfot.media.recording import Recording
 from sfot.records import Gap
+from sfot.video import Unfetched
 
 MAX_SEGMENT_BYTES = 64_000_000  # ten seconds at 50 Mbit/s
 MAX_INIT_BYTES = 1_000_000
@@ -29,7 +31,6 @@ _KEPT_SEGMENTS = 6
 _KEPT_BYTES = 16_000_000
 _AHEAD_BYTES = 8_000_000
 _KEYLESS_OPENINGS = 3  # in a row; then segments are taken not to open on keyframes
-_RELOAD_SECONDS = 30
 
 
 class _Demuxed(NamedTuple):
@@ -39,23 +40,21 @@ class _Demuxed(NamedTuple):
 
 
 class SegmentSource:
-    """A `GroupSource`. `reload` resolves the video again and gives this rendition's playlist as it is now."""
+    """A `GroupSource`."""
 
     def __init__(
         self,
-        playlist: MediaPlaylist,
+        listing: Listing,
+        recording: Recording,
         loader: Loader,
-        reload: Callable[[], MediaPlaylist],
         prefetch: int,
         bandwidth: float = 0,
     ) -> None:
         self.last_error: SfotError | None = None
-        self._playlist = playlist
+        self._listing, self._recording = listing, recording
         self._loader = loader
-        self._reload = reload
         self._prefetch = prefetch if loader.is_remote else 0
         self._coming: OrderedDict[tuple[str, Resource], Future[bytes]] = OrderedDict()
-        self._reloaded_at: float | None = None
         self._kept: OrderedDict[int, _Demuxed] = OrderedDict()
         self._init: tuple[Resource, bytes] | None = None
         self._opening_codecs: dict[int, Codec] = {}
@@ -63,6 +62,15 @@ class SegmentSource:
         self._lost_to_outage: set[int] = set()  # one bad segment may be asked for many times
         self._beginnings = Beginnings(self._load_range, bandwidth / 8)
         self._keyless_openings = 0
+
+    @property
+    def _playlist(self) -> MediaPlaylist:
+        return self._listing.playlist
+
+    def forget_before(self, time: float) -> None:
+        for index in [index for index in self._kept if self._playlist.segments[index].end < time]:
+            del self._kept[index]
+        self._beginnings.forget_before(time)
 
     @property
     def opens_cheaply(self) -> bool:
@@ -102,9 +110,11 @@ class SegmentSource:
             items = self._from_keyframe(index, start, end, ordinary) if is_first else self._items(index, ordinary, end)
             yield from (item for item in items if item.start < end)
         if end > self._playlist.duration + 1:
-            yield Gap(start=self._playlist.duration, end=end, reason="the rendition ends early")
+            kind = Gap if self._playlist.finished else Unfetched
+            yield kind(start=self._playlist.duration, end=end, reason="the rendition ends early")
 
     def _indices(self, start: float, end: float) -> range:
+        self._recording.catch_up(self._listing, end)
         segments = self._playlist.segments
         first = bisect_right(segments, start + 1e-6, key=lambda segment: segment.end)
         return range(first, bisect_left(segments, end - 1e-6, key=lambda segment: segment.start))
@@ -186,7 +196,8 @@ class SegmentSource:
         try:
             return self._fetch_listed(index)
         except HttpStatusError as error:
-            if not _is_missing(error) or not self._reloaded(index):
+            end = self._playlist.segments[index].end
+            if not _is_missing(error) or not (self._has_moved(index) or self._recording.waited_for_segment(end)):
                 raise
         return self._fetch_listed(index)
 
@@ -243,25 +254,11 @@ class SegmentSource:
                     self._coming.popitem(last=False)
                 self._coming[key] = in_background(partial(self._load, *key, MAX_SEGMENT_BYTES))
 
-    def _reloaded(self, index: int) -> bool:
-        """Muting renames the playlist and its segments. Tell whether this segment has another address now."""
-        if self._reloaded_at is not None and time.monotonic() - self._reloaded_at < _RELOAD_SECONDS:
-            return False
-        self._reloaded_at = time.monotonic()
+    def _has_moved(self, index: int) -> bool:
         old = self._playlist
-        try:
-            new = self._reload()
-        except SfotError as error:
-            if error.kind is ErrorKind.UNAVAILABLE:
-                raise
-            return False
-        last = len(old.segments) - 1
-        if len(new.segments) <= last or any(
-            abs(new.segments[i].start - old.segments[i].start) > 0.5 for i in (index, last)
-        ):
-            return False  # cut or rearranged: its times are not the ones being scanned
-        self._playlist = new
-        return (new.url, new.segments[index]) != (old.url, old.segments[index])
+        return self._listing.resolve_again() and (
+            (self._playlist.url, self._playlist.segments[index]) != (old.url, old.segments[index])
+        )
 
 
 def muted_name(uri: str) -> str:

@@ -49,7 +49,8 @@ def _open_file(path: Path, settings: Settings, fetcher: Fetcher, stack: ExitStac
     source = FileSource(stack.enter_context(_open_stream(path)), str(path), stack)
     first = source.first
     info = VideoInfo(platform="file", duration=round(source.duration, 3), finished=True, title=first.title or path.stem)
-    track = SampledTrack(Rendition(url="", height=first.height, fps=first.fps).name, source, info.duration, settings)
+    name = Rendition(url="", height=first.height, fps=first.fps).name
+    track = SampledTrack(name, source, lambda: info.duration, settings)
     return SourceVideo(info, track, track)
 
 

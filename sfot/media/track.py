@@ -30,7 +30,12 @@ class SampledTrack:
     """
 
     def __init__(
-        self, name: str, source: GroupSource, duration: float, settings: Settings, stand_ins: StandIns = ()
+        self,
+        name: str,
+        source: GroupSource,
+        duration: Callable[[], float],
+        settings: Settings,
+        stand_ins: StandIns = (),
     ) -> None:
         self.name = name
         self._source = source
@@ -45,8 +50,12 @@ class SampledTrack:
     def last_error(self) -> SfotError | None:
         return self._source.last_error
 
+    def close_decoder(self) -> None:
+        """It holds several pictures, which adds up over many videos that are waiting."""
+        self._glance_decoder = Decoder(self._settings.threads)
+
     def fetch_spans(self, start: float, end: float) -> list[tuple[float, float]]:
-        start, end = max(start, 0), min(end, self._duration)
+        start, end = max(start, 0), min(end, self._duration())
         return self._source.fetch_spans(start, end) if start < end else []
 
     def frames(self, start: float, end: float, *, step: float) -> Iterator[Frame | Gap]:
@@ -105,7 +114,7 @@ class SampledTrack:
 
     def _sample(self, start: float, end: float, choose: Choose, *, ahead: bool) -> Iterator[Frame | Gap]:
         latest = -math.inf
-        for found in self._sample_from(self._source, max(start, 0), min(end, self._duration), choose, ahead=ahead):
+        for found in self._sample_from(self._source, max(start, 0), min(end, self._duration()), choose, ahead=ahead):
             # Where the network itself is down, asking for other renditions would only multiply the wait.
             is_offline = isinstance(found, Unfetched) and self.last_error and self.last_error.kind is ErrorKind.NETWORK
             for item in self._filled(found, choose, () if is_offline else self._stand_ins):
@@ -140,7 +149,7 @@ class SampledTrack:
         if start >= end:
             return
         sampling = Sampling(source, choose, start, end, self._settings.threads)
-        for item in sampling.run(self._duration, ahead=ahead):
+        for item in sampling.run(self._duration(), ahead=ahead):
             if isinstance(item, Frame):
                 yield item
             elif max(item.start, start) < min(item.end, end):

@@ -66,7 +66,7 @@ def open_youtube(location: str, settings: Settings, fetcher: Fetcher, stack: Exi
         return replace(video, info=replace(info, duration=video.duration))
     scout, reader = (by_preference(files, wanted)[0] for wanted in (settings.scout_rendition, settings.rendition))
     duration = round(max(open_format(scout).duration, open_format(reader).duration), 3)
-    tracks = open_tracks(scout, reader, files, open_format, duration, settings)
+    tracks = open_tracks(scout, reader, files, open_format, lambda: duration, settings)
     return SourceVideo(replace(info, duration=duration), *tracks)
 
 

@@ -13,7 +13,7 @@ from sfot.profiles import Profile
 from sfot.records import Detection, Gap
 from sfot.scan import Scanner
 from sfot.settings import Settings
-from sfot.sightings import Position
+from sfot.video import Position
 from tests.support.screens import DrawnVideo, Showing
 
 scanner = cache(lambda **changes: Scanner(Settings(**changes)))

@@ -115,6 +115,7 @@ class DrawnTrack:
 
 class DrawnVideo:
     cuts = ()
+    is_growing = False
 
     def __init__(self, duration, *showings, frozen=()):
         self.duration = duration

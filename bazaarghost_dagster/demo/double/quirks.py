@@ -20,6 +20,7 @@ class Quirks:
 
     # Streams and VODs.
     stream_status_lag_seconds: float = 0
+    vod_lag_seconds: float = 0  # a VOD that is being recorded trails its stream so far
     playlist_lag_seconds: float = 0  # after the stream ends, its playlist stays open so long
     finished_length_reads_zero: bool = False
     vods_expire: bool = False

@@ -122,7 +122,7 @@ class _Handler(BaseHTTPRequestHandler):
             status, headers = response.status, {"Content-Type": response.content_type, **response.headers}
             total = content.seek(0, io.SEEK_END)
             start, end = 0, total
-            if isinstance(body, Path):
+            if isinstance(body, Path) or request.path.endswith(".m3u8"):
                 headers["Accept-Ranges"] = "bytes"
                 if wanted := _byte_range(request.headers.get("range", ""), total):
                     status, (start, end) = (206, wanted) if wanted[0] < wanted[1] else (416, (0, 0))

@@ -110,7 +110,8 @@ class World:
 
     def recorded_seconds(self, vod: Vod) -> float:
         """How much of the VOD can be watched now: whole segments, and no more than its media holds."""
-        limit = (self.clock.now() - vod.created_at).total_seconds() if vod.duration is None else vod.duration
+        so_far = max(0, (self.clock.now() - vod.created_at).total_seconds() - self.quirks.vod_lag_seconds)
+        limit = so_far if vod.duration is None else vod.duration
         return listed_seconds(vod.media, limit) if vod.media else limit
 
     def reported_seconds(self, vod: Vod) -> int:

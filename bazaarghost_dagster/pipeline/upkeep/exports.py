@@ -91,11 +91,8 @@ def _add_decisions(stores: Stores, batch: list[ArchivedVideo]) -> None:
     players = {name: name in video.exact_players for video in videos for name in video.hidden_players}
     for name in players.keys() - decisions.hidden_players(control).keys():
         moderation.set_player_hidden(stores, name, True, is_exact=players[name])
-    for video in videos:
-        if video.is_hidden:
-            moderation.set_video_hidden(stores, video.vod_id, True)
-        if video.public_url:
-            moderation.set_public_address(stores, video.vod_id, video.public_url)
+    for video in (video for video in videos if video.is_hidden):
+        moderation.set_video_hidden(stores, video.vod_id, True)
     for streamer_id in {video.streamer.streamer_id for video in videos if video.streamer and video.streamer.is_hidden}:
         moderation.set_streamer_hidden(stores, streamer_id, True)
     with control.transaction():
@@ -103,7 +100,11 @@ def _add_decisions(stores: Stores, batch: list[ArchivedVideo]) -> None:
             vods.register_archived(
                 control, v.record(), added_by_operator=v.added_by_operator, since=v.archived_at, reason=v.reason
             )
-        for matchup in (matchup for archived in new for matchup in archived.matchups):
+            if v.public_url:
+                decisions.set_public_address(control, v.vod_id, v.public_url)
+        # A restore keeps the corrections of videos that it drops.
+        corrected = {(each.vod_id, each.slot) for each in decisions.corrections(control)}
+        for matchup in (m for archived in new for m in archived.matchups if (m.vod_id, m.slot) not in corrected):
             if matchup.corrected_name:
                 decisions.decide(control, matchup.vod_id, matchup.slot, "name", matchup.corrected_name)
             if matchup.corrected_winner:

@@ -95,6 +95,7 @@ FOLLOWS = Kind(
     ],
 )
 
+_OF_A_KNOWN_VIDEO = "vod_id in (select vod_id from control.vods)"
 KINDS = {
     "vetting": _of_streamers("vetted streamers", "vetted_at is not null", "vetted_at", "followed_lists"),
     "profile": _of_streamers("profiles", "profile is not null", "profile", "profile_digest"),
@@ -108,7 +109,7 @@ KINDS = {
     "hidden streamer": _of_streamers("hidden streamers", "hidden_at is not null", "hidden_at"),
     "hidden player": _rows("hidden players", "hidden_players", "lower_name"),
     "hidden video": _rows("hidden videos", "hidden_videos", "vod_id"),
-    "public address": _rows("public addresses", "public_addresses", "vod_id"),
+    "public address": _rows("public addresses", "public_addresses", "vod_id", fits=_OF_A_KNOWN_VIDEO),
     "correction": _rows("corrections and removals", "corrections", "vod_id, slot"),
     "follow": FOLLOWS,
     "server": _rows("server channels", "server_channels", "guild_id"),
@@ -116,7 +117,7 @@ KINDS = {
         "visitors' reports",
         "reports",
         "vod_id, slot, suggested_name, suggested_winner, reported_at",
-        fits="vod_id in (select vod_id from control.vods)",
+        fits=_OF_A_KNOWN_VIDEO,
     ),
     "request": _rows("visitors' requests", "requests", "kind, subject, note"),
     "skipping": _rows("streamers scanned without skipping", "no_skipping", "subject"),

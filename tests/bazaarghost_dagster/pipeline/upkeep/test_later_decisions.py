@@ -106,6 +106,21 @@ def test_a_restore_keeps_every_later_decision_and_says_so(index, path):
     assert decided(index) == before
 
 
+def test_hidden_videos_public_addresses_and_a_hides_width_are_kept(index, path):
+    shown, hidden = index.add(["Bill", "Bili"], ["Tavern"])
+    moderation.set_video_hidden(index.stores, shown.id, True)
+    back_up(index.stores, path)
+    [later] = index.add(["Later"])
+    moderation.hide_player(index.stores, "Bill")
+    for vod in (shown, hidden, later):
+        moderation.set_video_hidden(index.stores, vod.id, vod is not shown)
+        moderation.set_public_address(index.stores, vod.id, f"https://cdn.example/{vod.id}.m3u8")
+    index.run(restore_command, path, "--overwrite")
+    assert index.published_names() == ["Bili"]
+    assert sorted(decisions.hidden_videos(index.control)) == [hidden.id, later.id]
+    assert sorted(decisions.public_addresses(index.control)) == [shown.id, hidden.id]
+
+
 def test_the_backups_own_state_spares_only_the_hidden_and_the_forgotten(index, path):
     [vod] = index.add(["Marr0w", "Shy"])
     tell_bot(index, LEAVER, "notify", "Marrow")

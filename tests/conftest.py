@@ -13,7 +13,9 @@ from bazaarghost_dagster.stores.postgres.connection import connect
 # Set before NumPy loads, as the worker does. Idle threads of these libraries spin, on cores that other tests need.
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", OPENCV_FOR_THREADS_NUM="1")
 
-pytest_plugins = [f"tests.support.{name}" for name in ("twitch", "pipeline", "indexing", "messaging", "templates")]
+pytest_plugins = [
+    f"tests.support.{name}" for name in ("twitch", "pipeline", "indexing", "messaging", "templates", "warm.fixtures")
+]
 
 _THROWAWAY_POSTGRES = {
     "fsync": "off",

@@ -28,7 +28,6 @@ concurrency:
   runs:
     max_concurrent_runs: 12
     tag_concurrency_limits:
-      - {key: bazaarghost/pool, value: live, limit: 1}
       - {key: bazaarghost/pool, value: overflow, limit: 1}
       - {key: bazaarghost/pool, value: backlog, limit: 1}
       - {key: dagster/backfill, limit: 1}

@@ -1,85 +1,116 @@
 """`python -m benchmarks.live`: from a plate's appearing to a follower's message, with many channels live at once."""
 
+import argparse
 import json
 import statistics
 import time
+from collections import Counter
 
 from bazaarghost_dagster.demo.runs import Fight, Scene
 from bazaarghost_dagster.demo.video import write_vod
-from bazaarghost_dagster.pipeline.settings import DEFAULT_LIVE_MINUTES
 from bazaarghost_dagster.stores import open_stores
 from bazaarghost_dagster.stores.control import followers
-from benchmarks.rig import Rig, open_rig, wait_for
+from benchmarks.rig import Rig, open_rig, proportional_mb, wait_for
 
-LIVE_CHANNELS = 50
-BACKLOG_VODS = 900
-VOD_SECONDS = 1500
-WINDOW_SECONDS = DEFAULT_LIVE_MINUTES * 60
-_NAME = "Marrow"
+LAG_SECONDS = 20
+FIGHT_SECONDS = 25
+# About 15 fights an hour, as on real streams. The result of every fifth cannot be read.
 _SCENES = [
-    Scene(time, _NAME, "gold", Fight(day, day // 2, "streamer" if day % 2 else "ghost", seconds=25))
-    for day, time in enumerate(range(70, VOD_SECONDS - 60, 127), start=1)
+    Scene(time, "Marrow", "gold", Fight(day, day // 2, winner, seconds=FIGHT_SECONDS))
+    for day, time in enumerate(range(70, 2700, 237), start=1)
+    for winner in [None if day % 5 == 2 else "streamer" if day % 2 else "ghost"]
 ]
+_VOD_SECONDS = 2800
+_BACKLOG_VODS = 400
 _SENT = """
     select coalesce(json_agg(json_build_array(vod_id, slot, extract(epoch from closed_at))), '[]')
     from control.outbox where state = 'sent'
 """
-_SCANS = """
-    select json_build_object('chunks', count(*), 'cpu_seconds', round(coalesce(sum(cpu_seconds), 0)::numeric, 1))
-    from control.attempts join control.chunks using (chunk_key) where lane = '{lane}'
+_BACKLOG_CPU = """
+    select coalesce(sum(cpu_seconds), 0) from control.attempts join control.chunks using (chunk_key)
+    where lane = 'backlog'
 """
+_RUNS = "select coalesce(json_agg(pipeline_name), '[]') from dagster.runs"
+_FOLLOWED = "select count(distinct vod_id) from control.chunks where lane = 'live' and state = 'running'"
 
 
-def _delays(rig: Rig, plates: dict[tuple[str, float], float]) -> list[float]:
-    """`plates` holds when each appeared, by its VOD and its time in it."""
-    return [
-        sent_at - appeared
-        for vod_id, slot, sent_at in rig.ask(_SENT)
-        for (plate_vod, plate_time), appeared in plates.items()
-        if plate_vod == vod_id and abs(plate_time - slot) < 4
-    ]
+def _delays(rig: Rig, plates: dict[tuple[str, Scene], float]) -> dict[tuple[str, Scene], float]:
+    """`plates` holds when each appeared on its stream."""
+    return {
+        (vod_id, scene): sent_at - appeared
+        for sent_vod, slot, sent_at in rig.ask(_SENT)
+        for (vod_id, scene), appeared in plates.items()
+        if sent_vod == vod_id and abs(scene.time - slot) < 4
+    }
+
+
+def _cpu(rig: Rig) -> dict[str, float]:
+    """A backlog's worker that is still running has reported only its finished chunks, which errs against us."""
+    used = rig.cpu_seconds()
+    [worker] = rig.named("--follow")
+    live = {"live_worker": sum(worker.cpu_times()[:4]), "live_run": sum(worker.parent().cpu_times()[:2])}
+    return {"all_but_backlog_workers": sum(used.values()) - rig.ask(_BACKLOG_CPU), "postgres": used["postgres"], **live}
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--channels", type=int, default=50)
+    parser.add_argument("--minutes", type=float, default=8, help="how long plates are timed")
+    options = parser.parse_args()
     with open_rig({}) as rig:
         twitch = rig.twitch
-        media = write_vod(rig.folder / "media", VOD_SECONDS, _SCENES).parent
-        live = [twitch.add_channel(f"live{number}") for number in range(LIVE_CHANNELS)]
+        twitch.quirks.vod_lag_seconds = LAG_SECONDS
+        media = write_vod(rig.folder / "media", _VOD_SECONDS, _SCENES).parent
+        live = [twitch.add_channel(f"live{number}") for number in range(options.channels)]
         archive = twitch.add_channel("archive")
-        for _ in range(BACKLOG_VODS):
+        for _ in range(_BACKLOG_VODS):
             twitch.add_vod(archive, media=media)
         rig.start()
         with open_stores(rig.home) as stores:
             follower = followers.enrol(stores.control, "discord", "1")
-            followers.follow(stores.control, follower, followers.Follow(_NAME, True, None))
+            followers.follow(stores.control, follower, followers.Follow("Marrow", True, None))
+
+        # The streams began at evenly spread moments of the last half hour, so chunks close at their usual rate.
+        began = {
+            twitch.go_live(channel, media, started_ago=age).id: time.time() - age
+            for number, channel in enumerate(live)
+            for age in [60 + number * 1500 / len(live)]
+        }
         rig.vet([*live, archive])
+        wait_for(lambda: rig.ask(_FOLLOWED) == len(live), "the live run", 900, every=3)
+        past = [
+            (vod_id, scene) for vod_id in began for scene in _SCENES if began[vod_id] + scene.time < time.time() - 180
+        ]
+        wait_for(lambda: len(_delays(rig, dict.fromkeys(past, 0))) == len(past), "it to catch up", 900, every=3)
 
-        # Their windows end at evenly spread moments, and the plates of one whole window's length are timed.
-        began, cpu_before, plates = time.time(), rig.cpu_seconds(), {}
-        for number, channel in enumerate(live):
-            age = number * WINDOW_SECONDS / LIVE_CHANNELS
-            vod = twitch.go_live(channel, media, started_ago=age)
-            assert vod
-            coming = [scene.time for scene in _SCENES if 0 <= scene.time - age < WINDOW_SECONDS]
-            plates |= {(vod.id, plate): began - age + plate for plate in coming}
-        wait_for(lambda: len(_delays(rig, plates)) == len(plates), "the messages", 1200, every=5)
+        start, cpu_before, runs_before = time.time(), _cpu(rig), Counter(rig.ask(_RUNS))
+        appearances = {(vod_id, scene): began[vod_id] + scene.time for vod_id in began for scene in _SCENES}
+        plates = {plate: at for plate, at in appearances.items() if 0 <= at - start < options.minutes * 60}
+        memory = []
 
-        seconds, cpu, delays = time.time() - began, rig.cpu_seconds(), _delays(rig, plates)
-        scans = {lane: rig.ask(_SCANS.format(lane=lane)) for lane in ("live", "backlog")}
-        all_cpu = sum(cpu.values()) - sum(cpu_before.values())
+        def have_all_been_told() -> bool:
+            memory.append(sum(map(proportional_mb, rig.trees().values())))
+            return len(_delays(rig, plates)) == len(plates)
+
+        wait_for(have_all_been_told, "the messages", options.minutes * 60 + 600, every=5)
+        seconds, cpu, delays = time.time() - start, _cpu(rig), _delays(rig, plates)
+        decided = [delay for (_, scene), delay in delays.items() if scene.fight.winner]
+        lines = [line for message in twitch.discord.messages_to("1") for line in message.splitlines()[1:]]
         figures = {
-            "plates": len(delays),
-            "median_minutes": round(statistics.median(delays) / 60, 2),
-            "worst_minutes": round(max(delays) / 60, 2),
-            "run_minutes": round(seconds / 60, 1),
-            "scans": scans,
-            "backlog_left": rig.ask("select count(*) from control.chunks where lane = 'backlog' and state <> 'done'"),
-            "cores_in_all": round(all_cpu / seconds, 2),
-            "cores_for_live_scans": round(
-                scans["live"]["cpu_seconds"] / scans["live"]["chunks"] * LIVE_CHANNELS / WINDOW_SECONDS, 2
+            "minutes": round(seconds / 60, 1),
+            "plates_with_a_result": len(decided),
+            "median_s": round(statistics.median(decided)),
+            "p95_s": round(statistics.quantiles(decided, n=20)[-1]),
+            "plates_without": len(delays) - len(decided),
+            "their_worst_s": round(max(delay for (_, scene), delay in delays.items() if not scene.fight.winner)),
+            "share_of_lines_with_a_result": round(sum(" met " not in line for line in lines) / len(lines), 2),
+            "cores": {name: round((cpu[name] - cpu_before[name]) / seconds, 3) for name in cpu},
+            "peak_mb": round(max(memory)),
+            "runs": Counter(rig.ask(_RUNS)) - runs_before,
+            "live_chunk_seconds": rig.ask(
+                "select avg(end_second - start_second)::float from control.chunks where lane = 'live'"
             ),
-            "cores_outside_scans": round((all_cpu - sum(lane["cpu_seconds"] for lane in scans.values())) / seconds, 2),
-            "live_partitions_a_day": LIVE_CHANNELS * 86_400 // WINDOW_SECONDS,
+            "backlog_left": rig.ask("select count(*) from control.chunks where lane = 'backlog' and state <> 'done'"),
         }
     print(json.dumps(figures, indent=1))
 

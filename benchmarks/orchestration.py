@@ -1,10 +1,9 @@
-"""What orchestration costs, and how soon a live window is searchable: `python -m benchmarks.orchestration`."""
+"""What orchestration costs: `python -m benchmarks.orchestration`."""
 
 import argparse
 import json
 import time
 from collections.abc import Callable
-from typing import Any
 
 import dagster as dg
 
@@ -15,12 +14,10 @@ from bazaarghost_dagster.orchestration.instance import open_instance
 from bazaarghost_dagster.orchestration.partitions import register_chunks
 from bazaarghost_dagster.stores import open_stores
 from bazaarghost_dagster.stores.control.database import column
-from bazaarghost_dagster.stores.search.database import open_search_database
 from benchmarks.rig import Rig, open_rig, wait_for
 
 BACKLOG_CHUNKS = 192
 IDLE_SECONDS = 60
-LIVE_WINDOWS = 3
 _QUIET = """
     select not exists (select from control.streamers where vetted_at is not null and refreshed_at is null)
         and exists (select from dagster.runs)
@@ -29,7 +26,7 @@ _QUIET = """
         and not exists (select from dagster.runs where status not in ('SUCCESS', 'FAILURE'))
 """
 _CROWD = """
-    insert into control.streamers (streamer_id, login, display_name, vetted_at, look_at)
+    insert into control.streamers (streamer_id, login, display_name, vetted_at, refresh_at)
     select n, 'streamer' || n, 'Streamer ' || n, now(), now() from generate_series(1, 2000) as n;
     insert into control.vods (vod_id, streamer_id, source, started_at, stage, eligible)
     select 1000000 + n, 1 + floor(2000 * random() ^ 2)::int, 'unused', now() - n * interval '5 minutes', 'planned', true
@@ -38,8 +35,6 @@ _CROWD = """
     select format('%s_%s_%s', vod_id, to_char(s, 'FM000000'), to_char(s + 1800, 'FM000000')), vod_id, s, s + 1800,
         'backlog', case when vod_id::int % 2 = 0 then 'done' else 'pending' end
     from control.vods, generate_series(0, 12600, 1800) as s;
-    insert into control.eventsub_inbox (message_id, kind, streamer_id)
-    select n, 'notification', n from generate_series(1, 2000) as n;
     analyze
 """
 
@@ -99,34 +94,8 @@ def ticks() -> dict[str, float]:
     return seconds
 
 
-def live() -> dict[str, Any]:
-    """Seconds from a window's falling due until its matchup is searchable, in real time, beside a running backlog."""
-    window, margin, lead = 300, 120, 45
-    with open_rig({"BAZAARGHOST_WINDOW_MINUTES": "5"}) as rig, open_search_database(rig.home) as search:
-        media = write_vod(
-            rig.folder / "media", 3600, [Scene(second, "Marrow", "gold") for second in range(100, 3600, 237)]
-        )
-        channel = rig.twitch.add_channel("streamer")
-        for _ in range(60):
-            rig.twitch.add_vod(channel, media=media.parent)
-        rig.start()
-        rig.vet([channel])
-        wait_for(lambda: rig.ask("select count(*) from control.attempts"), "the backlog", 300)
-        delays, busy = [], []
-        for _ in range(LIVE_WINDOWS):
-            vod = rig.twitch.go_live(channel, media=media.parent, started_ago=window + margin - lead)
-            due = time.monotonic() + lead
-            wait_for(lambda vod=vod: search.rpc("vod_matchups", {"id": vod.id}), "the window", 600)  # type: ignore[misc]
-            delays.append(round(time.monotonic() - due, 1))
-            busy.append(
-                rig.ask("select exists (select from control.chunks where lane = 'backlog' and state <> 'done')")
-            )
-            rig.twitch.go_offline(channel)
-    return {"due_to_searchable_s": delays, "backlog_was_running": all(busy)}
-
-
 def main() -> None:
-    parts = {"backlog": backlog, "ticks": ticks, "live": live}
+    parts = {"backlog": backlog, "ticks": ticks}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts)
     only = parser.parse_args().only

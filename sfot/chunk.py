@@ -17,7 +17,6 @@ from sfot.stopping import stop_signals
 
 log = logging.getLogger(__name__)
 
-NOT_RECORDED_YET = "not recorded yet"
 ROUNDING_SECONDS = 0.05
 
 

@@ -16,6 +16,8 @@ Winner = Literal["ghost", "streamer"]
 Skipping = Literal["on", "audit", "off"]  # an audit scouts everything, and tells what skipping would have missed
 Platform = Literal["twitch", "youtube", "hls", "file"]
 
+NOT_RECORDED_YET = "not recorded yet"  # the reason of the gap at a growing video's end
+
 
 @dataclass(frozen=True, kw_only=True)
 class Task:

@@ -19,6 +19,8 @@ PRUNED = "pruned"
 MOVED = "moved"
 # The reason of the gap that a repair leaves. The SQL test `no_public_chunk_is_lost` looks for it.
 LOST = "lost from the lake"
+# The reason of the gap that covers a live chunk until it closes.
+FOLLOWING = "still being followed"
 
 
 class Span(NamedTuple):

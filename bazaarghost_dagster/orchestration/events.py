@@ -6,11 +6,14 @@ from typing import Any
 import dagster as dg
 
 from bazaarghost_dagster.base.home import Home
+from bazaarghost_dagster.base.records import Changes
 from bazaarghost_dagster.orchestration.instance import open_instance
 from bazaarghost_dagster.orchestration.partitions import CHUNKS, register_chunks
+from bazaarghost_dagster.pipeline.scanning.recording import Outcome
 from bazaarghost_dagster.platforms.hls import without_secrets
 from bazaarghost_dagster.stores.control import chunks
 from bazaarghost_dagster.stores.control.database import open_control
+from bazaarghost_dagster.stores.postgres.connection import Connection
 
 # A large prune or import must not flood Dagster with keys.
 _MOST_NEW_KEYS = 2_000
@@ -23,6 +26,23 @@ def chunk_metadata(chunk: chunks.Chunk) -> dict[str, Any]:
         "date": f"{chunk.vod_started_at:%Y-%m-%d}",
         "video": dg.MetadataValue.url(without_secrets(chunk.source)) if is_link else chunk.source,
         "dagster/partition_row_count": chunk.matchups or 0,
+    }
+
+
+def scan_metadata(control: Connection, outcome: Outcome) -> dict[str, Any]:
+    """What a chunk's partition holds after a scan, and what that cost."""
+    [chunk], result, problem = chunks.named(control, [outcome.chunk_key]), outcome.result, outcome.problem
+    if chunk.is_unapplied:
+        problem = "the earlier results stay until the rescan of the whole video is judged, or accepted."
+    return {
+        **chunk_metadata(chunk),
+        **(Changes(*chunk.changes)._asdict() if chunk.changes else {}),
+        "status": f"Scanned, but {problem}" if problem else "Scanned.",
+        "gap_seconds": chunk.gap_seconds,
+        "renditions": ", ".join(f"{step} {name}" for step, name in result.renditions.items()),
+        "skipping": f"{result.skipping}, {result.skipped_seconds:.0f} s",
+        "fetched_mb": round(result.fetched_bytes / 1e6, 1),
+        **{name: getattr(result, name) for name in ("cpu_seconds", "wall_seconds", "peak_rss_mb", "worker_version")},
     }
 
 

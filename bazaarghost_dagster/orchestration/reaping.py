@@ -16,4 +16,7 @@ def reap(stores: Stores, instance: dg.DagsterInstance) -> None:
     for holder in leases.holders(stores.control):
         run = instance.get_run_by_id(holder.run_id) if holder.run_id else None
         if holder.is_expired or (holder.run_id and (run is None or run.is_finished)):
-            reclaim(stores, holder.lease_id, holder.runner)
+            if holder.lane == "live":
+                leases.release(stores.control, holder.lease_id)  # It ran many chunks at once, so none is blamed.
+            else:
+                reclaim(stores, holder.lease_id, holder.runner)

@@ -17,7 +17,7 @@ from bazaarghost_dagster.stores.control.incidents import (
 )
 from bazaarghost_dagster.stores.postgres.connection import Connection
 
-_TWITCH_JOBS = (jobs.DISCOVER, jobs.CATALOG, jobs.SUBSCRIBE, jobs.POLL, jobs.LOOK)
+_TWITCH_JOBS = (jobs.DISCOVER, jobs.CATALOG, jobs.SUBSCRIBE, jobs.POLL)
 _PUBLISHING_JOBS = (jobs.SWEEP, jobs.REPUBLISH)
 UPKEEP_JOBS = (jobs.BACK_UP, jobs.REPAIR, jobs.CAP_ARCHIVE, jobs.COMPACT_LAKE, jobs.TIDY_LAKE, jobs.TIDY_HISTORY)
 _FAILURES_IN_A_ROW = 3
@@ -39,7 +39,7 @@ def _judge_twitch_jobs(control: Connection, instance: dg.DagsterInstance) -> Non
 
 
 def _judge_other_jobs(control: Connection, instance: dg.DagsterInstance) -> None:
-    for job in (*_PUBLISHING_JOBS, *UPKEEP_JOBS):
+    for job in (*_PUBLISHING_JOBS, *UPKEEP_JOBS, jobs.FOLLOW):
         key = f"{JOB_FAILING}:{job}"
         if not (failure := _repeated_failure(instance, job)):
             close_incident(control, key)

@@ -9,14 +9,10 @@ from pydantic import AfterValidator, Field
 from bazaarghost_dagster.base.settings import BaseUrl, SettingsGroup
 
 DEFAULT_BATCH = 48
-DEFAULT_LIVE_MINUTES = 5
 
 
 class SchedulingSettings(SettingsGroup):
     window_minutes: int = Field(default=30, ge=5, le=240)
-    live_window_minutes: int | None = Field(default=None, ge=1, le=240)
-    live_gather_seconds: int = Field(default=60, ge=0, le=900)
-    live_margin_seconds: int = Field(default=75, ge=15, le=900)
     live_poll_seconds: int = Field(default=180, ge=5)
     max_workers: int = Field(default=4, ge=1)
     batch_chunks: int = Field(default=DEFAULT_BATCH, ge=1, le=200)
@@ -29,12 +25,6 @@ class SchedulingSettings(SettingsGroup):
     @property
     def window_seconds(self) -> int:
         return self.window_minutes * 60
-
-    @property
-    def live_window_seconds(self) -> int:
-        """An operator's own `window_minutes` holds for live streams too."""
-        general = self.window_minutes if "window_minutes" in self.model_fields_set else DEFAULT_LIVE_MINUTES
-        return (self.live_window_minutes or general) * 60
 
     @property
     def backlog_slots(self) -> int:

@@ -51,7 +51,7 @@ def test_sensors_and_schedules_need_no_switching_on():
 @pytest.mark.parametrize(
     ("job", "config"),
     [
-        (jobs.LOOK, jobs.catalog_config(["42"], days=3)),
+        (jobs.CATALOG, jobs.catalog_config(["42"], days=3)),
         (jobs.ADD_VIDEO, jobs.video_config("https://cdn.example/master.m3u8")),
         (jobs.SWEEP, jobs.publish_config("all", force=True)),
     ],

@@ -90,8 +90,8 @@ def finish(stores, key, *detections, **fields):
     return attempt(stores, key, *detections, **fields)
 
 
-def due_chunks(stores, lane="backlog", limit=999):
-    return chunks.next_due(stores.control, lane, limit, stores.home.settings(SchedulingSettings).max_attempts)
+def due_chunks(stores, limit=999):
+    return chunks.next_due(stores.control, limit, stores.home.settings(SchedulingSettings).max_attempts)
 
 
 def row_of(stores, table, **where):

@@ -5,16 +5,17 @@ import pytest
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.base.ports import free_port
 from bazaarghost_dagster.demo.double import BAZAAR, TwitchDouble
-from bazaarghost_dagster.demo.runs import Scene
+from bazaarghost_dagster.demo.runs import Fight, Scene
 from bazaarghost_dagster.demo.video import write_vod
 from bazaarghost_dagster.stores import open_stores
+from bazaarghost_dagster.stores.control import followers
 from bazaarghost_dagster.stores.control.database import column
 from tests.support.pipeline import command, eventually
 from tests.support.running import running
 
-# One begins just before a window's edge and one just after.
+# One begins just before a chunk's edge and one just after.
 SCENES = [
-    Scene(40, "Marrow", "gold"),
+    Scene(40, "Marrow", "gold", Fight(4, 3, "ghost", seconds=25)),
     Scene(297, "OnTheEdge", "silver"),
     Scene(430, "pixel_fox7", "legend"),
     Scene(601, "PastTheEdge", "bronze"),
@@ -48,7 +49,9 @@ def system(tmp_path_factory, new_database, twitch):
         "BAZAARGHOST_RETRY_SECONDS": "1",
         "TWITCH_EVENTSUB_CALLBACK": f"http://127.0.0.1:{port}/eventsub",
     }
-    home = Home(tmp_path_factory.mktemp("up") / "home", settings | twitch.environment())
+    home = Home(
+        tmp_path_factory.mktemp("up") / "home", settings | twitch.environment() | twitch.messaging_environment()
+    )
     with running(home, "up", "--port", port, "--ui-port", free_port()) as up:
         yield up
 
@@ -76,18 +79,37 @@ def spans(control, vod):
     return column(control, query, [vod.id])
 
 
-def test_a_stream_is_searchable_while_it_runs_and_complete_when_it_ends(system, control, twitch, channel, media):
-    vod = twitch.go_live(channel, media=media, started_ago=425)
-    eventually(lambda: names(system, vod), "the first window")
-    assert names(system, vod) == NAMES[:2]
-    assert system.rpc("search_matchups", query="OnTheEdge")[0]["time"] == pytest.approx(297, abs=3)
-    assert "stream.online" in column(control, "select subscription_type from control.eventsub_inbox")
+def follow(control, user):
+    for name in NAMES:
+        followers.follow(control, followers.enrol(control, "discord", user), followers.Follow(name, True, None))
 
-    twitch.clock.advance(SECONDS - 425)
+
+def told(twitch, user):
+    """The name in each line that they were sent."""
+    lines = [line for message in twitch.discord.messages_to(user) for line in message.splitlines()]
+    return sorted(name for line in lines for name in NAMES if name in line.replace("\\", ""))
+
+
+def end_the_stream(system, control, twitch, channel, vod):
+    twitch.clock.advance(SECONDS - 200)
     twitch.go_offline(channel)
-    eventually(lambda: len(names(system, vod)) >= len(NAMES), "the tail")
+    eventually(lambda: len(spans(control, vod)) == 3 and len(names(system, vod)) >= len(NAMES), "the tail")
     assert names(system, vod) == NAMES
-    assert spans(control, vod) == [[0, 300], [300, 600], [600, 700]]
+    assert spans(control, vod)[:2] == [[0, 300], [300, 600]]
+
+
+def test_a_plate_becomes_a_message_while_the_stream_runs(system, control, twitch, channel, media):
+    follow(control, "1")
+    vod = twitch.go_live(channel, media=media, started_ago=200)
+    [message] = eventually(lambda: twitch.discord.messages_to("1"), "the message")
+    assert "Marrow beat streamer on day 4." in message
+    assert (names(system, vod), spans(control, vod)) == (["Marrow"], [])
+
+    end_the_stream(system, control, twitch, channel, vod)
+    assert system.rpc("search_matchups", query="OnTheEdge")[0]["time"] == pytest.approx(297, abs=3)
+    eventually(lambda: told(twitch, "1") == sorted(NAMES), "one line for each matchup")
+    materialized = "select partition from dagster.event_logs where dagster_event_type = 'ASSET_MATERIALIZATION'"
+    eventually(lambda: f"{vod.id}_000000_000300" in column(control, materialized), "the first chunk's partition")
 
 
 def launch(system, job, config):
@@ -141,7 +163,8 @@ def test_faults_and_kills_cost_no_matchup_and_double_none(system, control, twitc
         twitch.faults.add(host=domain, status=status, rate=0.3, count=2, seed=seed)
     slow = twitch.faults.add(host="cdn.example", path=".ts", status=None, delay=1)
     twitch.eventsub.hold()
-    vod = twitch.go_live(channel, media=media, started_ago=425)
+    follow(control, "2")
+    vod = twitch.go_live(channel, media=media, started_ago=200)
     twitch.change_game(channel, BAZAAR)
     twitch.eventsub.release(reverse=True)
 
@@ -150,7 +173,8 @@ def test_faults_and_kills_cost_no_matchup_and_double_none(system, control, twitc
         return column(control, query, [vod.id]) and system.processes("sfot")
 
     eventually(scanning, "the worker")[0].kill()
-    eventually(lambda: column(control, "select 1 from control.attempts where error_message ~ 'signal 9'"), "the loss")
+    failed = "select 1 from dagster.runs where pipeline_name = 'follow_live' and status = 'FAILURE'"
+    eventually(lambda: column(control, failed), "the loss")
 
     # As in a power cut: the daemon, its code server, the run and the worker all go at once.
     eventually(scanning, "the second worker")
@@ -158,15 +182,14 @@ def test_faults_and_kills_cost_no_matchup_and_double_none(system, control, twitc
     for process in [daemon, code_server, *code_server.children(recursive=True)]:
         process.kill()
     twitch.faults.remove(slow)
-    eventually(lambda: names(system, vod), "the first window")
-    assert names(system, vod) == NAMES[:2]
+    eventually(lambda: names(system, vod), "the first fight")
 
+    # As in a restart of Postgres: every connection is cut.
+    others = "pid <> pg_backend_pid() and datname = current_database()"
+    control.execute(f"select pg_terminate_backend(pid) from pg_stat_activity where {others}")
     twitch.eventsub.loss_rate = 1
-    twitch.clock.advance(SECONDS - 425)
-    twitch.go_offline(channel)
-    eventually(lambda: len(names(system, vod)) >= len(NAMES), "the tail")
-    assert names(system, vod) == NAMES
-    assert spans(control, vod) == [[0, 300], [300, 600], [600, 700]]
+    end_the_stream(system, control, twitch, channel, vod)
+    eventually(lambda: told(twitch, "2") == sorted(NAMES), "one line for each matchup")
 
 
 def test_a_second_up_is_refused(system):

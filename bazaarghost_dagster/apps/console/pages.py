@@ -121,6 +121,7 @@ def _overview(stores: Stores, _: Request) -> Values:
         "outlook": outlook(figures),
         "remedy_for": remedy_for,
         "live": streamers.find(control, ids=streamers.live_ids(control)),
+        "without_vod": streamers.find(control, ids=streamers.live_without_vod(control)),
         "default_max_age": steering.default_max_age(control),
         "matchup_days": [row["day"] for row in figures.completions_per_day[-ops_views.MATCHUP_DAYS :]],
         "matchups": matchups_by_streamer(figures),

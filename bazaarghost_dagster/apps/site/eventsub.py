@@ -1,4 +1,4 @@
-"""`POST /eventsub`: verify, store, answer."""
+"""`POST /eventsub`: verify, note, answer."""
 
 from datetime import UTC, datetime
 
@@ -9,11 +9,10 @@ from starlette.routing import Route
 
 from bazaarghost_dagster.base.errors import TransientError
 from bazaarghost_dagster.base.home import Home
+from bazaarghost_dagster.pipeline.catalog.subscriptions import take_event
 from bazaarghost_dagster.platforms.twitch.eventsub import MAX_BODY_BYTES, Delivery, Rejected, verify
 from bazaarghost_dagster.platforms.twitch.settings import TwitchSettings
-from bazaarghost_dagster.stores.control import inbox
 from bazaarghost_dagster.stores.control.database import open_control
-from bazaarghost_dagster.stores.control.inbox import Message
 
 
 def eventsub_route(home: Home) -> Route:
@@ -22,7 +21,7 @@ def eventsub_route(home: Home) -> Route:
 
     def store(sent: Delivery) -> None:
         with open_control(home) as control:
-            inbox.store(control, Message(sent.message_id, sent.kind, sent.subscription_type, sent.user_id, sent.status))
+            take_event(control, sent)
 
     async def receive(request: Request) -> Response:
         try:
@@ -35,7 +34,7 @@ def eventsub_route(home: Home) -> Route:
         except ClientDisconnect:
             return Response(status_code=400)
         except TransientError:
-            return PlainTextResponse("The inbox is unreachable; send it again.", 503)
+            return PlainTextResponse("The database is unreachable; send it again.", 503)
         return Response(status_code=204)
 
     return Route("/eventsub", receive, methods=["POST"], max_body_size=MAX_BODY_BYTES)

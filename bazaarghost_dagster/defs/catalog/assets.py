@@ -55,6 +55,6 @@ def chunks(context: dg.AssetExecutionContext, stores: StoresParam, channels: Cha
     planned = plan_chunks(stores, channels.streamer_ids)
     unfinished.note_planned(stores.control)
     attempts = stores.home.settings(SchedulingSettings).max_attempts
-    register_chunks(context.instance, next_due(stores.control, "backlog", _SHOWN_AHEAD, attempts))
+    register_chunks(context.instance, next_due(stores.control, _SHOWN_AHEAD, attempts))
     hours = sum(key.end - key.start for key in planned) / 3600
     return dg.MaterializeResult(metadata={"new_chunks": len(planned), "new_hours": round(hours, 2)})

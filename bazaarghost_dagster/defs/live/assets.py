@@ -3,8 +3,8 @@ from dataclasses import asdict
 import dagster as dg
 
 from bazaarghost_dagster.defs.conventions import HOURLY, Materialized
-from bazaarghost_dagster.defs.resources import Channels, StoresParam
-from bazaarghost_dagster.pipeline.catalog.live import refresh_streams
+from bazaarghost_dagster.defs.resources import StoresParam
+from bazaarghost_dagster.pipeline.catalog.live import poll_streams
 from bazaarghost_dagster.pipeline.catalog.subscriptions import reconcile_subscriptions
 
 
@@ -17,6 +17,6 @@ def subscriptions(stores: StoresParam) -> Materialized:
 
 
 @dg.asset(deps=["streamers"], group_name="catalog", kinds={"twitch", "postgres"})
-def live_streams(stores: StoresParam, channels: Channels) -> Materialized:
+def live_streams(stores: StoresParam) -> Materialized:
     """Each vetted streamer's running stream and its game. Asked after each event, and polled in case one is lost."""
-    return dg.MaterializeResult(metadata={"live": refresh_streams(stores, channels.streamer_ids)})
+    return dg.MaterializeResult(metadata={"live": poll_streams(stores)})

@@ -1,7 +1,57 @@
-from bazaarghost_dagster.defs.catalog.jobs import CATALOGING
-from bazaarghost_dagster.defs.conventions import asset_job
+import time
+from contextlib import closing
+
+import dagster as dg
+
+from bazaarghost_dagster.defs.conventions import asset_job, op_job
+from bazaarghost_dagster.defs.resources import StoresParam
 from bazaarghost_dagster.orchestration import jobs
+from bazaarghost_dagster.orchestration.events import scan_metadata
+from bazaarghost_dagster.orchestration.partitions import register_chunks
+from bazaarghost_dagster.pipeline.availability.sweep import Sweep
+from bazaarghost_dagster.pipeline.live.following import follow_live
+from bazaarghost_dagster.pipeline.notifying.delivery import Delivery
+from bazaarghost_dagster.pipeline.publishing.publisher import Publication
+from bazaarghost_dagster.pipeline.scanning.recording import Outcome
+from bazaarghost_dagster.pipeline.worker import WorkerLog
+
+# The assets that each step of the line writes, by what it returns.
+_WRITTEN: dict[type, list[str]] = {
+    int: ["live_streams"],
+    list: ["vods", "segments", "chunks"],
+    Sweep: ["availability"],
+    Publication: ["matchups", "published"],
+    Delivery: ["notifications"],
+}
+# They change many times a minute, and Dagster keeps every event.
+_REPORT_EVERY_SECONDS = 300
+
+
+@dg.op(out=dg.Out(dg.Nothing))
+def follow(context: dg.OpExecutionContext, stores: StoresParam) -> None:
+    """Follow every live channel, and publish and tell of each fight as soon as it is decided."""
+    next_report: dict[type, float] = {}
+    with closing(follow_live(stores, context.run.run_id)) as events:
+        for event in events:
+            if isinstance(event, WorkerLog):
+                context.log.log(event.level_number, event.message)
+            elif isinstance(event, Outcome):
+                _report_chunk(context, stores, event)
+            elif time.monotonic() >= next_report.get(type(event), 0):
+                next_report[type(event)] = time.monotonic() + _REPORT_EVERY_SECONDS
+                for asset in _WRITTEN[type(event)]:
+                    context.log_event(dg.AssetMaterialization(asset, "By the live run."))
+
+
+def _report_chunk(context: dg.OpExecutionContext, stores: StoresParam, outcome: Outcome) -> None:
+    if outcome.scan:
+        register_chunks(context.instance, [outcome.chunk_key])
+        metadata = scan_metadata(stores.control, outcome)
+        context.log_event(dg.AssetMaterialization("detections", partition=outcome.chunk_key, metadata=metadata))
+    else:
+        context.log.warning(f"{outcome.chunk_key}: {outcome.problem}")
+
 
 subscribe_job = asset_job(jobs.SUBSCRIBE, ["subscriptions"], "Match the EventSub subscriptions to the vetted list.")
 poll_job = asset_job(jobs.POLL, ["live_streams"], "Ask Twitch who is live.")
-look_job = asset_job(jobs.LOOK, ["live_streams", *CATALOGING], "Plan the windows that live channels have recorded.")
+follow_job = op_job(jobs.FOLLOW, follow)

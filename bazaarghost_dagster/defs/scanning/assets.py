@@ -7,12 +7,11 @@ from typing import Any
 import dagster as dg
 from pydantic import Field
 
-from bazaarghost_dagster.base.records import Changes
 from bazaarghost_dagster.defs.resources import StoresParam
 from bazaarghost_dagster.orchestration import jobs
 from bazaarghost_dagster.orchestration.backfills import backfill_began_at
 from bazaarghost_dagster.orchestration.docker_pipes import launcher
-from bazaarghost_dagster.orchestration.events import chunk_metadata
+from bazaarghost_dagster.orchestration.events import chunk_metadata, scan_metadata
 from bazaarghost_dagster.orchestration.partitions import CHUNKS, PLACEHOLDER
 from bazaarghost_dagster.orchestration.reaping import reap
 from bazaarghost_dagster.pipeline.scanning import backlog
@@ -47,7 +46,10 @@ def detections(
     context: dg.AssetExecutionContext, config: Scanning, stores: StoresParam
 ) -> Iterator[dg.AssetMaterialization | dg.Output[None]]:
     """One partition per chunk, holding a row for each matchup that begins in it."""
-    keys, pool = context.partition_keys, pools(stores.home)[context.run.tags.get(jobs.POOL_TAG, "backlog")]
+    keys, pool = (
+        context.partition_keys,
+        pools(stores.home)["overflow" if context.run.tags.get(jobs.POOL_TAG) == "overflow" else "backlog"],
+    )
     # A backfill fails, and skips what is downstream, unless every key is materialized.
     accounts_for_all = config.rescan or jobs.BACKFILL_TAG in context.run.tags or pool.runner == "docker"
     if config.rescan:
@@ -88,25 +90,10 @@ def _describe(
     problem = _FIRST_STEPS if event.chunk_key == PLACEHOLDER else event.problem
     if problem:
         context.log.warning(f"{event.chunk_key}: {problem}")
+    if isinstance(event, Outcome) and event.scan:
+        return scan_metadata(stores.control, event)
     chunk = next(iter(chunks.named(stores.control, [event.chunk_key])), None)
     metadata = chunk_metadata(chunk) if chunk else {}
-    if isinstance(event, Outcome) and event.scan:
-        result = event.result
-        if chunk and chunk.changes and event.chunk.scanned_at:
-            metadata |= Changes(*chunk.changes)._asdict()
-        if chunk and chunk.is_unapplied:
-            problem = "the earlier results stay until the rescan of the whole video is judged, or accepted."
-        return metadata | {
-            "status": f"Scanned, but {problem}" if problem else "Scanned.",
-            "gap_seconds": event.scan.gap_seconds,
-            "renditions": ", ".join(f"{step} {name}" for step, name in result.renditions.items()),
-            "skipping": f"{result.skipping}, {result.skipped_seconds:.0f} s",
-            "cpu_seconds": result.cpu_seconds,
-            "wall_seconds": result.wall_seconds,
-            "fetched_mb": round(result.fetched_bytes / 1e6, 1),
-            "peak_rss_mb": result.peak_rss_mb,
-            "worker_version": result.worker_version,
-        }
     if chunk and chunk.scanned_at:
         return metadata | {"status": f"Earlier results kept. {problem}"}
     return metadata | {"status": f"Not scanned. {problem}"} if even_unscanned else None

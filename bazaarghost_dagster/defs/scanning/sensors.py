@@ -33,7 +33,7 @@ def scan_dispatcher(context: dg.SensorEvaluationContext, stores: StoresParam) ->
     requests = [
         dg.RunRequest(
             run_config=jobs.scan_config(rescan=False),
-            tags=jobs.scan_tags(batch, pool.name) | (jobs.URGENT if pool.lane == "live" else {}),
+            tags=jobs.scan_tags(batch, pool.name),
         )
         for pool, batch in next_batches(stores, scans, as_range)
     ]

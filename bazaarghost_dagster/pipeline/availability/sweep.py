@@ -33,11 +33,12 @@ class Sweep:
     stopped: str | None = None
 
 
-def sweep(stores: Stores, reach: Reach, *, force: bool = False) -> Sweep:
-    """`force` believes the answers however many videos they hide."""
+def sweep(stores: Stores, reach: Reach, *, force: bool = False, among: Collection[str] | None = None) -> Sweep:
+    """`force` believes the answers however many videos they hide. `among` narrows the requests to these videos."""
     # Answers are dated from before they were asked, so a slow sweep cannot overrule a later, quicker one.
     control, asked_at = stores.control, datetime.now(UTC)
     requests = check_requests.waiting(control, backing_off_too=reach == "all")
+    requests = {vod_id: revision for vod_id, revision in requests.items() if among is None or vod_id in among}
     chosen = {vod.vod_id: vod for vod in _choose(stores, reach, requests.keys())}
     verdicts = ask_platforms(stores, list(chosen.values()))
     outcome = _record(stores, verdicts, asked_at, requests.keys(), force=force) if verdicts else Sweep()

@@ -15,7 +15,6 @@ from bazaarghost_dagster.pipeline.catalog.chunks import add_chunks
 from bazaarghost_dagster.pipeline.catalog.segments import store_segments
 from bazaarghost_dagster.pipeline.catalog.streamers import store_streamers
 from bazaarghost_dagster.pipeline.catalog.vods import store_vods
-from bazaarghost_dagster.pipeline.settings import SchedulingSettings
 from bazaarghost_dagster.pipeline.worker import probe
 from bazaarghost_dagster.platforms import files
 from bazaarghost_dagster.platforms.registry import platform_named
@@ -28,6 +27,7 @@ from sfot.records import VideoInfo
 MAX_HOURS = 100
 # A matchup in the last seconds of a growing video is not whole yet; the next ingest plans them.
 _GROWING_MARGIN_SECONDS = 15
+_ADD_AGAIN_AFTER = timedelta(minutes=5)
 
 
 @dataclass(frozen=True)
@@ -82,8 +82,7 @@ def add_video(
         store_streamers(stores, [streamer])
     new_chunks = store_added(stores, {vod: span})
     if not info.finished and end is None and address.platform != "file":
-        window = timedelta(seconds=stores.home.settings(SchedulingSettings).live_window_seconds)
-        backfills.follow(control, address.location, vod.vod_id, start, window)
+        backfills.follow(control, address.location, vod.vod_id, start, _ADD_AGAIN_AFTER)
     return Added(vod, new_chunks)
 
 

@@ -57,7 +57,7 @@ def _on_youtube(stores: Stores, streamer_id: str, since: datetime, until: dateti
 
 
 def _on_twitch(stores: Stores, streamer_id: str, since: datetime, until: datetime) -> Iterator[Estimate]:
-    game, margin = game_id(stores), stores.home.settings(SchedulingSettings).live_margin_seconds
+    game = game_id(stores)
     with open_helix(stores) as helix, Gql(stores.home.settings(TwitchSettings)) as gql:
         for video in (each for each in helix.videos_of_user(streamer_id, since=since) if each.created_at < until):
             try:
@@ -65,14 +65,12 @@ def _on_twitch(stores: Stores, streamer_id: str, since: datetime, until: datetim
             except TwitchError as error:
                 yield Estimate(video.id, video.title, [], str(error))
                 continue
-            settled_until = found.recorded_seconds - margin if found.recording else None
-            to_scan = _to_scan(stores, video.id, found.spans, settled_until)
+            to_scan = _to_scan(stores, video.id, found.spans)
             yield Estimate(video.id, video.title, to_scan, found.problem, streamer_id, video.created_at)
 
 
-def _to_scan(stores: Stores, vod_id: str, segments: Sequence[Span], settled_until: int | None = None) -> list[Span]:
+def _to_scan(stores: Stores, vod_id: str, segments: Sequence[Span]) -> list[Span]:
     planned = chunks.select(stores.control, chunks.Selection(vod_ids=[vod_id]))
-    settings = stores.home.settings(SchedulingSettings)
-    window = settings.window_seconds if settled_until is None else settings.live_window_seconds
-    new = plan(segments, [chunk.span for chunk in planned], window, settled_until)
+    window = stores.home.settings(SchedulingSettings).window_seconds
+    new = plan(segments, [chunk.span for chunk in planned], window)
     return sorted(new + [chunk.span for chunk in planned if chunk.state not in ("done", "failed")])

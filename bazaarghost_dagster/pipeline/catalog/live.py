@@ -1,28 +1,33 @@
-"""Keep track of who is live, and of which channels need a look: a listing, a lookup and a plan of their latest VODs."""
+"""Keep track of who is live, and catalog their latest VODs when something changes."""
 
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
+from bazaarghost_dagster.base.records import ChunkKey
+from bazaarghost_dagster.pipeline.catalog.chunks import plan_chunks
 from bazaarghost_dagster.pipeline.catalog.clients import open_helix
+from bazaarghost_dagster.pipeline.catalog.segments import find_segments
+from bazaarghost_dagster.pipeline.catalog.vods import list_vods
 from bazaarghost_dagster.pipeline.settings import SchedulingSettings
 from bazaarghost_dagster.stores import Stores
-from bazaarghost_dagster.stores.control import inbox, key_values, streamers
-from bazaarghost_dagster.stores.control.incidents import SUBSCRIPTION_REVOKED, open_incident
+from bazaarghost_dagster.stores.control import key_values, streamers
 from bazaarghost_dagster.stores.postgres.connection import Connection
 
 # A broadcast lasts 48 hours at most.
-RECENT_DAYS = 3
-_CHANNELS_PER_LOOK = 200
+_RECENT = timedelta(days=3)
 _POLLED = "streams_polled"
 
 
-def due_for_look(control: Connection) -> list[str]:
-    return streamers.due_for_look(control, timedelta(days=RECENT_DAYS), _CHANNELS_PER_LOOK)
+def due_for_refresh(control: Connection) -> list[str]:
+    return streamers.due_for_refresh(control, _RECENT)
 
 
-def next_batch(stores: Stores) -> list[str]:
-    """Windows that fall due soon after a look wait for each other, since a run costs more than a window."""
-    due, gather = due_for_look(stores.control), stores.home.settings(SchedulingSettings).live_gather_seconds
-    return due if due and streamers.is_look_pressing(stores.control, due, timedelta(seconds=gather)) else []
+def refresh_channel(stores: Stores, streamer_id: str) -> list[ChunkKey]:
+    """Ask whether it is live, list its latest VODs, and plan them. Returns the new chunks."""
+    ids, since = [streamer_id], datetime.now(UTC) - _RECENT
+    poll_streams(stores, ids)
+    list_vods(stores, ids, since)
+    find_segments(stores, ids, since)
+    return plan_chunks(stores, ids)
 
 
 def is_poll_due(stores: Stores) -> bool:
@@ -30,9 +35,8 @@ def is_poll_due(stores: Stores) -> bool:
     return key_values.age(stores.control, _POLLED) >= interval and bool(streamers.vetted_on_twitch(stores.control))
 
 
-def refresh_streams(stores: Stores, streamer_ids: list[str] | None = None) -> int:
-    """Take in Twitch's events, then ask it who is live, by default among all the vetted. Returns how many are."""
-    _take_events(stores.control)
+def poll_streams(stores: Stores, streamer_ids: list[str] | None = None) -> int:
+    """Ask Twitch who is live, by default among all the vetted. Returns how many are."""
     asked = streamers.vetted_on_twitch(stores.control) if streamer_ids is None else streamer_ids
     if not asked:
         return 0
@@ -42,18 +46,3 @@ def refresh_streams(stores: Stores, streamer_ids: list[str] | None = None) -> in
     if streamer_ids is None:
         key_values.note(stores.control, _POLLED)
     return len(live)
-
-
-def _take_events(control: Connection) -> None:
-    """Each calls for a look at its channel, whatever it says: events repeat and come out of order."""
-    with control.transaction():
-        messages = inbox.take_new(control)
-        streamers.call_for_look(control, [message.streamer_id for message in messages if message.streamer_id])
-        for message in messages:
-            if message.kind == "revocation":
-                open_incident(
-                    control,
-                    SUBSCRIPTION_REVOKED,
-                    f"Twitch revoked {message.subscription_type} for channel {message.streamer_id} "
-                    f"({message.status}). Polling covers the channel until the subscription is renewed.",
-                )

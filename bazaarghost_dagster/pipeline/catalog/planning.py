@@ -1,28 +1,23 @@
 """Which seconds of a VOD are still to scan, and how they are cut into chunks. Pure rules."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from bazaarghost_dagster.base.records import Span, subtract
 
+# A stream's next chunk is planned so long before it begins, which leaves time for a failed call to be repeated.
+LEAD_SECONDS = 180
 
-def plan(
-    segments: Iterable[Span], planned: Iterable[Span], window: int, settled_until: int | None = None
-) -> list[Span]:
-    """Cut the segments, less what is already planned, on a grid of `window` seconds.
 
-    While a VOD is recording, `settled_until` is its length less the safety margin, and pieces that reach past it wait.
-    """
-    pieces = [
+def plan(segments: Iterable[Span], planned: Iterable[Span], window: int) -> list[Span]:
+    """Cut the segments, less what is already planned, on a grid of `window` seconds."""
+    return [
         Span(max(start, line), min(end, line + window))
         for start, end in subtract(segments, planned)
         for line in range(start // window * window, end, window)
     ]
-    return [piece for piece in pieces if settled_until is None or piece.end <= settled_until]
 
 
-def seconds_until_due(segments: Iterable[Span], recorded: int, window: int, margin: int) -> int:
-    """How much longer a VOD must record before its next piece can be planned."""
-    settled_until = recorded - margin
-    next_line = (max(settled_until, 0) // window + 1) * window
-    closed_ends = [segment.end for segment in segments if settled_until < segment.end < recorded]
-    return min([next_line, *closed_ends]) - settled_until
+def with_future(segments: Sequence[Span], recorded: int, window: int) -> list[Span]:
+    """For a VOD that is recording. If the game is still on, it is taken to go on to a line of the grid."""
+    line = ((recorded + LEAD_SECONDS) // window + 1) * window
+    return [Span(start, line if end >= recorded else end) for start, end in segments]

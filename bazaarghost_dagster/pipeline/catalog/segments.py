@@ -22,8 +22,6 @@ _VODS_PER_WRITE = 200
 _STALLED = timedelta(minutes=15)
 # Two days of hourly runs. A VOD with a problem is looked up for as long as it exists.
 _TRIES_FOR_DOUBTS = 48
-# A matchup that begins this near the end of a video may not be whole yet.
-_EDGE_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -80,9 +78,8 @@ def store_segments(stores: Stores, lookups: Sequence[Lookup]) -> None:
     with stores.control.transaction():
         for lookup in sorted(lookups, key=lambda lookup: lookup.segments.vod_id):
             found = lookup.segments
-            chunks.requeue_cut_short(stores.control, found.vod_id, found.recorded_seconds, _EDGE_SECONDS)
+            chunks.requeue_cut_short(stores.control, found.vod_id, found.recorded_seconds)
             vods.note_lookup(stores.control, found, lookup.certainty)
-            chunks.requeue_unfinished_fights(stores.control, found.vod_id)
 
 
 def _look_up_each(stores: Stores, due: list[vods.VodState]) -> Iterator[Lookup]:

@@ -25,7 +25,9 @@ class Build:
     tests: list[TestOutcome]
 
 
-def build_models(stores: Stores, *, everything: bool = False, write: bool = True, test: bool = True) -> Build:
+def build_models(
+    stores: Stores, *, everything: bool = False, write: bool = True, test: bool = True, among: list[str] | None = None
+) -> Build:
     """By default for the VODs that have changed. A VOD is cleared for publishing only if it is written and tested."""
     if everything:
         from bazaarghost_dagster.stores.lake import integrity  # which loads Polars
@@ -34,7 +36,7 @@ def build_models(stores: Stores, *, everything: bool = False, write: bool = True
         hides.reconcile(stores.home, stores.control)
     blank_hidden_players(stores)
     with stores.home.lock(_MODELING_LOCK):
-        changes = unpublished.changes(stores.control)
+        changes = unpublished.changes(stores.control, among)
         vod_ids = None if everything else [change.vod_id for change in changes]
         if write and test and vod_ids and len(vod_ids) <= VODS_A_COMMIT:
             # The usual case. Opening the models costs more than running them, so it is done once.
@@ -66,7 +68,6 @@ def _hold_back(
     stores: Stores, changes: list[unpublished.Change], vod_ids: list[str] | None, failed: list[TestOutcome]
 ) -> None:
     control, held = stores.control, dict[str, str]()
-    close_incident(control, *{f"{TEST_FAILED}:{name}" for name in failed_tests(stores)} - {_key(f) for f in failed})
     for outcome in failed:
         # A test that names no VOD casts doubt on all that it saw.
         named = outcome.vod_ids or (vods.all_ids(control) if vod_ids is None else vod_ids)
@@ -74,6 +75,9 @@ def _hold_back(
         message = f"The test {outcome.name} fails, and holds back {len(named)} VODs. {outcome.summary}"
         open_incident(control, _key(outcome), message)
     unpublished.note_tested(control, changes, held)
+    # A VOD that was not tested this time may still be held.
+    failing = {*(outcome.name for outcome in failed), *unpublished.holding_tests(control)}
+    close_incident(control, *(f"{TEST_FAILED}:{name}" for name in failed_tests(stores) if name not in failing))
 
 
 def _key(outcome: TestOutcome) -> str:

@@ -42,21 +42,22 @@ class Publication:
     mismatched: list[str] = field(default_factory=list)
 
 
-def model_and_publish(stores: Stores, *, everything: bool = False) -> Publication:
-    build_models(stores, everything=everything)
-    return publish(stores, everything=everything)
+def model_and_publish(stores: Stores, *, everything: bool = False, among: list[str] | None = None) -> Publication:
+    """`among` narrows the changes to those of these VODs."""
+    build_models(stores, everything=everything, among=among)
+    return publish(stores, everything=everything, among=among)
 
 
-def publish(stores: Stores, *, everything: bool = False) -> Publication:
+def publish(stores: Stores, *, everything: bool = False, among: list[str] | None = None) -> Publication:
     """Publish the changed VODs that have passed the tests, and the removals and hides of the other changed ones.
 
     With `everything`, compare the unchanged ones too, and so restore an empty database.
     """
-    everything = everything or bool(key_values.recall(stores.control, RESTORED_FACT))
+    everything = everything or (among is None and bool(key_values.recall(stores.control, RESTORED_FACT)))
     try:
         with open_search_database(stores.home) as search:
             publisher = _Publisher(stores, search)
-            publisher.run(everything)
+            publisher.run(everything, among)
     except LakeDamaged:
         raise  # It has an incident of its own.
     except GhostError as error:
@@ -71,8 +72,8 @@ class _Publisher:
         self._stores, self._control, self._search = stores, stores.control, search
         self.outcome = Publication()
 
-    def run(self, everything: bool) -> None:
-        vod_ids = [change.vod_id for change in unpublished.changes(self._control)]
+    def run(self, everything: bool, among: list[str] | None) -> None:
+        vod_ids = [change.vod_id for change in unpublished.changes(self._control, among)]
         if everything:
             self._remove(find_unknown_vods(self._control, self._search))
             vod_ids = list(dict.fromkeys(vod_ids + vods.all_ids(self._control)))

@@ -20,7 +20,7 @@ from bazaarghost_dagster.stores.control import chunks, leases
 from sfot.records import Detection, Progress, Result
 
 _PROGRESS_SECONDS = 0.5
-# The backlog's results gather so long, to share a write to the lake. A crash repeats no more work than this.
+# Results are written to the lake together, at most so long after a scan. A crash repeats no more work than this.
 _GATHER_SECONDS = 20
 
 
@@ -45,7 +45,7 @@ def scan_chunks(
         reasons = {key: _reason_to_skip(known.get(key)) for key in remaining}
         yield from (Skipped(key, reason) for key, reason in reasons.items() if reason)
         remaining = [key for key in remaining if not reasons[key]]
-        if lease := leases.claim(control, remaining, pool.lane, pool.runner, seconds, run_id):
+        if lease := leases.claim(control, remaining, "backlog", pool.runner, seconds, run_id):
             yield from scan_lease(stores, lease, runner)
             remaining = [key for key in remaining if key not in lease.chunk_keys]
         elif remaining:
@@ -70,7 +70,7 @@ def scan_lease(
     try:
         with heartbeat(stores.home, lease.id, settings.lease_seconds) as lost:
             recorder = Recorder(stores, lease)
-            tasks = [task_for(chunk, settings.audit_share) for chunk in recorder.chunks.values()]
+            tasks = [task_for(chunk, settings.audit_share) for chunk in chunks.named(control, lease.chunk_keys)]
             with closing(runner().run(tasks, lost)) as events:
                 for event in events:
                     match event:
@@ -84,7 +84,7 @@ def scan_lease(
                             chunks.note_awaiting_storage(control, lease.id, str(event.chunk))
                         case WorkerLog():
                             yield event
-                    if finished and (lease.lane == "live" or time.monotonic() - stored_at > _GATHER_SECONDS):
+                    if finished and time.monotonic() - stored_at > _GATHER_SECONDS:
                         yield from recorder.record_all(finished)
                         finished, stored_at = [], time.monotonic()
             yield from recorder.record_all(finished)

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from bazaarghost_dagster.base.home import Home
-from bazaarghost_dagster.base.records import Lane
 from bazaarghost_dagster.pipeline.scanning.policy import PAUSE_SECONDS
 from bazaarghost_dagster.pipeline.scanning.runners.cloud_run_quota import overflow_size
 from bazaarghost_dagster.pipeline.scanning.runners.selection import OVERFLOW_RUNNER, default_runner_name
@@ -13,6 +12,7 @@ from bazaarghost_dagster.pipeline.settings import SchedulingSettings
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import chunks, key_values, leases, steering
 from bazaarghost_dagster.stores.control.incidents import WORKER_UNUSABLE
+from bazaarghost_dagster.stores.postgres.connection import Connection
 
 
 @dataclass(frozen=True)
@@ -20,18 +20,14 @@ class Pool:
     """Runs that share a limit."""
 
     name: str
-    lane: Lane
     runner: str
     size: int
 
 
 def pools(home: Home) -> dict[str, Pool]:
-    """Live work has a pool of its own, so that it never waits behind a long batch."""
-    runner = default_runner_name(home)
     return {
-        "live": Pool("live", "live", runner, 1),
-        "backlog": Pool("backlog", "backlog", runner, home.settings(SchedulingSettings).backlog_slots),
-        "overflow": Pool("overflow", "backlog", OVERFLOW_RUNNER, 1),
+        "backlog": Pool("backlog", default_runner_name(home), home.settings(SchedulingSettings).backlog_slots),
+        "overflow": Pool("overflow", OVERFLOW_RUNNER, int(home.settings(RunnerSettings).overflows)),
     }
 
 
@@ -39,28 +35,27 @@ def next_batches(
     stores: Stores, unfinished_runs: Mapping[str, str], as_range: Callable[[list[str]], list[str]]
 ) -> Iterator[tuple[Pool, list[str]]]:
     """One batch for each free place. `unfinished_runs` gives each run's pool; `as_range` cuts keys to a run's worth."""
-    home, control, by_name = stores.home, stores.control, pools(stores.home)
-    settings = home.settings(SchedulingSettings)
-    holders = {holder.run_id for holder in leases.holders(control)}
+    home, control, settings = stores.home, stores.control, stores.home.settings(SchedulingSettings)
     # Until a run has claimed its chunks they still look free.
-    starting = {by_name[name].lane for run_id, name in unfinished_runs.items() if run_id not in holders}
+    if unfinished_runs.keys() - {holder.run_id for holder in leases.holders(control)}:
+        return
     taken: set[str] = set()
-    for pool in by_name.values():
-        if pool.lane in starting or (pool.name == "overflow" and not home.settings(RunnerSettings).overflows):
-            continue
-        if pool.lane == "backlog" and steering.is_paused(control):
-            continue
+    for pool in pools(home).values():
         for _ in range(pool.size - list(unfinished_runs.values()).count(pool.name)):
-            due = chunks.next_due(control, pool.lane, settings.batch_chunks + len(taken), settings.max_attempts)
+            limit, is_paused = settings.batch_chunks + len(taken), steering.is_paused(control)
+            due = chunks.next_due(control, limit, settings.max_attempts, live_only=is_paused)
             keys = [key for key in due if key not in taken][: settings.batch_chunks]
             if pool.name == "overflow":
                 waiting = chunks.count_due(control, settings.max_attempts) - len(taken)
                 keys = keys[: overflow_size(home, control, waiting, [c.task for c in chunks.named(control, keys)])]
-            if not keys or key_values.age(control, f"{WORKER_UNUSABLE}:{pool.runner}") < PAUSE_SECONDS:
+            if not keys or is_resting(control, pool.runner):
                 break
-            batch = as_range(keys)
-            taken.update(batch if pool.lane == "backlog" else ())
+            taken.update(batch := as_range(keys))
             yield pool, batch
+
+
+def is_resting(control: Connection, runner: str) -> bool:
+    return key_values.age(control, f"{WORKER_UNUSABLE}:{runner}") < PAUSE_SECONDS
 
 
 def first_range(wanted: Sequence[str], all_keys: Sequence[str]) -> list[str]:

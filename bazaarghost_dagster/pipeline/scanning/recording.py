@@ -1,10 +1,9 @@
 """Record how an attempt ended: results in the lake first, then the chunk's state."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import timedelta
 
-from bazaarghost_dagster.base.records import Scan
+from bazaarghost_dagster.base.records import FOLLOWING, Scan
 from bazaarghost_dagster.base.wording import counted
 from bazaarghost_dagster.pipeline.catalog import edits, skipping
 from bazaarghost_dagster.pipeline.scanning import outages, rescans, undecodable
@@ -26,11 +25,11 @@ from bazaarghost_dagster.stores.control import (
 from bazaarghost_dagster.stores.control.incidents import WORKER_UNUSABLE, close_incident, open_incident
 from bazaarghost_dagster.stores.control.rescans import Reading
 from bazaarghost_dagster.stores.postgres.connection import Connection
+from sfot import WORKER_VERSION
 from sfot.errors import ErrorKind
-from sfot.records import Detection, Failure, Result
+from sfot.records import NOT_RECORDED_YET, Detection, Failure, Gap, Result, Task
 
 _LAPSED = Failure(kind=ErrorKind.STOPPED, message="The run's hold on the chunk lapsed.", transient=True)
-_REST_OF_A_FIGHT = timedelta(seconds=90)
 
 
 @dataclass(frozen=True)
@@ -50,14 +49,15 @@ class Outcome:
         if self.scan and self.scan.gaps:
             return f"{self.scan.gap_seconds:.0f} s could not be scanned: {self.scan.gaps[0].reason}"
         if self.lacks_results:
-            return f"the result of {counted(self.result.unfetched_results, 'fight')} could not be fetched"
+            missing = self.result.unfetched_results + self.result.unfinished_fights
+            return f"the result of {counted(missing, 'fight')} could not be fetched"
         return None
 
     @property
     def lacks_results(self) -> bool:
-        """Not if an earlier scan had read them."""
-        matchups = self.scan.matchups if self.scan and self.result.unfetched_results else []
-        return any(each.winner is None for each in matchups)
+        """Those that a download lost, or that are yet to be recorded. Not if an earlier scan had read them."""
+        may_come = self.result.unfetched_results or (self.result.unfinished_fights and not self.result.video_seconds)
+        return bool(may_come and self.scan and any(each.winner is None for each in self.scan.matchups))
 
     @property
     def is_video_gone(self) -> bool:
@@ -70,7 +70,6 @@ class Recorder:
 
     def __init__(self, stores: Stores, lease: leases.Lease) -> None:
         self._stores, self._lease = stores, lease
-        self.chunks = {chunk.chunk_key: chunk for chunk in chunks.named(stores.control, lease.chunk_keys)}
 
     def record(self, result: Result, detections: Sequence[Detection]) -> Outcome:
         return self.record_all([(result, detections)])[0]
@@ -78,15 +77,30 @@ class Recorder:
     def record_all(self, finished: Sequence[tuple[Result, Sequence[Detection]]]) -> list[Outcome]:
         """In one write to the lake, which costs the same for one chunk as for several."""
         control, held, lapsed = self._stores.control, [], []
+        known = {chunk.chunk_key: chunk for chunk in chunks.named(control, [str(each.chunk) for each, _ in finished])}
         with self._stores.lake.locked(), control.transaction():
             for result, detections in finished:
-                chunk = self.chunks[str(result.chunk)]
+                chunk = known[str(result.chunk)]
                 # Another run may have scanned the chunk since this lease lapsed, and its results are the newer ones.
                 if chunks.lock_if_held(control, chunk.chunk_key, self._lease.id):
                     held.append((chunk, Reading(self._against_catalog(chunk, result), list(detections))))
                 else:
                     lapsed.append(Outcome(chunk, replace(result, status="failed", error=_LAPSED)))
             return self._record(held) + lapsed
+
+    def record_so_far(self, found: Mapping[str, Sequence[Detection]]) -> None:
+        """Store what is read of chunks that are still being followed. None of their seconds counts as scanned yet."""
+        control, lake = self._stores.control, self._stores.lake
+        with lake.locked(), control.transaction():
+            held = [
+                c for c in chunks.named(control, found) if chunks.lock_if_held(control, c.chunk_key, self._lease.id)
+            ]
+            earlier, scans = lake.scans.read({chunk.vod_id for chunk in held}, crops=True), []
+            for chunk in held:
+                reading = Reading(_unfinished(chunk.task), list(found[chunk.chunk_key]))
+                before = [scan for scan in earlier if scan.key.vod_id == chunk.vod_id]
+                scans.append(rescans.merged(before, {chunk.chunk_key: reading})[chunk.chunk_key])
+            self._store(scans, held)
 
     def _record(self, held: Sequence[tuple[chunks.Chunk, Reading]]) -> list[Outcome]:
         vod_ids, outcomes, scans = {chunk.vod_id for chunk, _ in held}, [], []
@@ -101,18 +115,22 @@ class Recorder:
                 outcomes.append(Outcome(chunk, reading.result, scan))
                 _settle(self._stores, self._lease.runner, outcomes[-1])
             scans += rescans.to_store(self._stores.control, vod_id, before, fresh)
-        if scans:
-            self._store(scans)
+        self._store(scans, [chunk for chunk, _ in held])
         return outcomes
 
-    def _store(self, scans: list[Scan]) -> None:
+    def _store(self, scans: list[Scan], attempted: Sequence[chunks.Chunk]) -> None:
         control, vod_ids = self._stores.control, {scan.key.vod_id for scan in scans}
+        if not scans:
+            return
         self._stores.lake.scans.replace(scans)
         chunks.note_results(control, scans)
-        check_requests.add(control, vod_ids)
         if self._lease.runner == attempts.IMPORT_RUNNER:
             news.keep_quiet(control, vod_ids)
-        unpublished.mark(control, vod_ids, urgent=self._lease.lane == "live")
+        unpublished.mark(control, vod_ids, urgent=False)
+        # The run that follows streams checks and publishes them itself.
+        if self._lease.lane != "live":
+            check_requests.add(control, vod_ids)
+            unpublished.mark(control, vod_ids & {c.vod_id for c in attempted if c.lane == "live"}, urgent=True)
 
     def _against_catalog(self, chunk: chunks.Chunk, result: Result) -> Result:
         """A video that ends inside its chunk is looked up again. Once the catalog agrees, nothing is missing."""
@@ -121,13 +139,25 @@ class Recorder:
         if result.video_seconds and self._lease.runner != attempts.IMPORT_RUNNER:
             edits.note_length(self._stores, chunk.vod_id, result.video_seconds)
             vods.note_scanned_seconds(control, chunk.vod_id, result.video_seconds)
-        if result.error or result.end is None or result.end >= chunk.end_second - LENGTH_TOLERANCE_SECONDS:
+        if result.error or result.end is None or not (vod := vods.find(control, chunk.vod_id)):
             return result
-        vod = vods.find(control, chunk.vod_id)
-        if vod and vod.recorded_seconds and vod.recorded_seconds <= result.end + LENGTH_TOLERANCE_SECONDS:
-            return replace(result, end=chunk.end_second)
+        unrecorded = [gap for gap in result.gaps if gap.reason == NOT_RECORDED_YET]
+        end = min([result.end, *(gap.start for gap in unrecorded)])
+        vods.note_recorded(control, chunk.vod_id, end)
+        if end >= chunk.end_second - LENGTH_TOLERANCE_SECONDS:
+            return result
+        # A stream's last chunk reaches past its end, and Twitch does not always close the playlist.
+        is_over = not unrecorded or not vod.recording
+        if is_over and vod.recorded_seconds and vod.recorded_seconds <= end + LENGTH_TOLERANCE_SECONDS:
+            return replace(result, end=chunk.end_second, gaps=tuple(g for g in result.gaps if g not in unrecorded))
         vods.look_up_again(control, chunk.vod_id)
         return result
+
+
+def _unfinished(task: Task) -> Result:
+    window = {"chunk": task.id, "source": task.source, "start": task.start, "end": task.end}
+    gap = Gap(start=task.start, end=task.end or 0, reason=FOLLOWING)
+    return Result(status="gaps", gaps=(gap,), worker_version=WORKER_VERSION, **window)  # type: ignore[arg-type]
 
 
 def reclaim(stores: Stores, lease_id: str, runner: str, cause: str = "The run holding this chunk died.") -> None:
@@ -162,9 +192,6 @@ def _settle(stores: Stores, runner: str, outcome: Outcome) -> None:
     if outcome.scan:
         chunks.note_reach(control, chunk, outcome.result)
         skipping.review(control, chunk.subject, chunk.login or chunk.vod_id, outcome.result)
-        if outcome.result.unfinished_fights:
-            vods.look_again_within(control, chunk.vod_id, _REST_OF_A_FIGHT)
-            chunks.requeue_unfinished_fights(control, chunk.vod_id)  # it may have grown during the scan
     if verdict.park_vod:
         prefix = vods.UNAVAILABLE if outcome.is_video_gone else ""
         vods.park(control, chunk.vod_id, f"{prefix}{problem}", outcome.result.worker_version)

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from datetime import UTC, datetime
 
-from bazaarghost_dagster.base.records import Changes, ChunkKey, Scan
+from bazaarghost_dagster.base.records import FOLLOWING, Changes, ChunkKey, Scan
 from bazaarghost_dagster.pipeline.catalog.held import report_held
 from bazaarghost_dagster.pipeline.scanning.merging import merge_scan
 from bazaarghost_dagster.stores import Stores
@@ -22,7 +22,7 @@ def compare(before: Sequence[Scan], after: Sequence[Scan], removed: Collection[i
     """Takes all the scans of one video, as a matchup can cross into the next chunk. False detections are no loss."""
     old_slots = {each.slot for scan in before for each in scan.matchups}
     names = {each.slot: each.name for scan in after for each in scan.matchups}
-    earlier = {scan.key: scan.matchups for scan in before}
+    earlier = {scan.key: scan.matchups for scan in before if FOLLOWING not in (gap.reason for gap in scan.gaps)}
     changes = {}
     for scan in (scan for scan in after if scan.key in earlier):
         old = [each for each in earlier[scan.key] if each.slot not in removed]

@@ -14,6 +14,7 @@ from sfot.profiles import in_force, utc_day
 from sfot.records import Progress, Result, Task
 
 State = Literal["pending", "leased", "running", "done", "failed"]
+_LONGEST_FIGHT_SECONDS = 130  # from its plate to its result
 _READS_CLOCK = 3  # the first worker version that does
 
 # What the operator asked for by URL, then by priority, then those with the most eligible VODs, ties by the most recent.
@@ -22,13 +23,15 @@ VOD_ORDER = """
     backlog.latest_eligible_at desc, vods.streamer_id, vods.started_at desc, vods.vod_id
 """
 _BACKLOG_ORDER = f"{VOD_ORDER}, chunks.start_second"
+_RECORDING = "select vod_id from control.vods where recording"
 # A chunk that ran out of attempts gets one more a day, for a week, so that a long outage needs no operator.
 _DUE = """
     control.wanted_chunks as chunks join control.vods using (vod_id)
     left join control.streamer_backlog as backlog on backlog.streamer_id = vods.streamer_id
-    where state = 'pending' and lane = %(lane)s and not_before <= now()
-        or state = 'failed' and %(lane)s = 'backlog' and not_before < now() - interval '1 day'
-            and failures < %(max_attempts)s + 7
+    where not is_open and (lane = 'live' or not %(live_only)s) and (
+        state = 'pending' and not_before <= now()
+        or state = 'failed' and not_before < now() - interval '1 day' and failures < %(max_attempts)s + 7
+    )
 """
 
 
@@ -58,6 +61,7 @@ class Chunk:
     vod_id: str
     start_second: int
     end_second: int
+    lane: Lane
     state: State
     percent: float
     failures: int
@@ -70,7 +74,6 @@ class Chunk:
     profile_digest: str | None
     source: str
     vod_started_at: datetime
-    recorded_seconds: int | None
     parked_reason: str | None
     streamer_id: str | None
     login: str | None
@@ -113,7 +116,7 @@ def select(control: Connection, selection: Selection) -> list[Chunk]:
     query = f"""
         select chunks.*, unapplied is not null as is_unapplied,
             source, vods.started_at as vod_started_at, parked_reason, vods.streamer_id, login,
-            recorded_seconds, (vods.started_at < oldest_at and not added_by_operator) is true as is_too_old,
+            (vods.started_at < oldest_at and not added_by_operator) is true as is_too_old,
             coalesce(vods.streamer_id, vod_id) not in (select subject from control.no_skipping) as may_skip,
             profile as streamer_profile, streamers.profile_digest as streamer_profile_digest,
             hidden_at is null and (added_by_operator or vetted_at is not null)
@@ -170,14 +173,47 @@ def planned_spans(control: Connection, vod_id: str) -> list[Span]:
     return [Span(*row.values()) for row in rows]
 
 
-def next_due(control: Connection, lane: Lane, limit: int, max_attempts: int) -> list[str]:
-    order = "waiting_since, vod_id, start_second" if lane == "live" else _BACKLOG_ORDER
-    query = f"select chunk_key from {_DUE} order by {order} limit %(limit)s"
-    return column(control, query, {"lane": lane, "limit": limit, "max_attempts": max_attempts})
+def next_due(control: Connection, limit: int, max_attempts: int, *, live_only: bool = False) -> list[str]:
+    """What is left of live streams comes first."""
+    query = f"select chunk_key from {_DUE} order by lane = 'backlog', {_BACKLOG_ORDER} limit %(limit)s"
+    return column(control, query, {"limit": limit, "max_attempts": max_attempts, "live_only": live_only})
 
 
 def count_due(control: Connection, max_attempts: int) -> int:
-    return int(scalar(control, f"select count(*) from {_DUE}", {"lane": "backlog", "max_attempts": max_attempts}))
+    return int(scalar(control, f"select count(*) from {_DUE}", {"live_only": False, "max_attempts": max_attempts}))
+
+
+def open_and_due(control: Connection) -> list[str]:
+    """Those that are being recorded, and that nobody follows."""
+    query = "select chunk_key from control.wanted_chunks where lane = 'live' and state = 'pending' and is_open"
+    return column(control, f"{query} and not_before <= now() order by vod_id, start_second")
+
+
+def release_unfollowable(control: Connection, lease_id: str) -> list[str]:
+    """Take from the lease those that may no longer be scanned, and those that should have closed long ago."""
+    query = """
+        update control.chunks set state = 'pending', lease_id = null, percent = 0
+        where lease_id = %s and not exists (
+            select from control.wanted_chunks as wanted join control.vods using (vod_id)
+            where wanted.chunk_key = chunks.chunk_key and (is_open or grown_at > now() - interval '10 minutes')
+        )
+        returning chunk_key
+    """
+    return column(control, query, [lease_id])
+
+
+def drop_unrecorded(control: Connection) -> None:
+    """Delete the chunks that were planned ahead for a stream that ended before them."""
+    control.execute("""
+        delete from control.chunks using control.vods
+        where vods.vod_id = chunks.vod_id and lane = 'live' and state = 'pending' and scanned_at is null
+            and not recording and start_second >= recorded_seconds
+    """)
+
+
+def note_search_delay(control: Connection, chunk_key: str, seconds: float) -> None:
+    query = "update control.chunks set search_delay = greatest(search_delay, %s) where chunk_key = %s"
+    control.execute(query, [seconds, chunk_key])
 
 
 def of_settled_vods(control: Connection, chunk_keys: Collection[str], scanned_before: datetime) -> set[str]:
@@ -208,35 +244,32 @@ def requeue(control: Connection, chunk_keys: Collection[str]) -> list[str]:
 
     One that has failed keeps a failure, so that it counts as failing until an attempt succeeds.
     """
-    query = """
+    query = f"""
         update control.chunks
         set state = 'pending', failures = least(failures, 1), not_before = now(), percent = 0,
-            lane = case when state = 'pending' then lane else 'backlog' end,
+            lane = case when state = 'pending' or vod_id in ({_RECORDING}) then lane else 'backlog' end,
             queued_at = case when state = 'pending' then coalesce(queued_at, planned_at) else now() end
         where chunk_key = any(%s) and lease_id is null returning vod_id
     """
     return column(control, query, [list(chunk_keys)])
 
 
-def requeue_cut_short(control: Connection, vod_id: str, length: int, edge_seconds: int) -> None:
+def requeue_cut_short(control: Connection, vod_id: str, length: int) -> None:
     """Requeue what was scanned up to the seeming end of a finished video, if it has since grown to `length`."""
     query = """
-        select chunk_key from control.vods join control.chunks using (vod_id)
-        where vod_id = %s and %s > recorded_seconds + 1 and recorded_seconds > 0 and not recording
-            and scanned_at is not null and end_second > recorded_seconds - %s
+        with grown as (
+            select vod_id, old_length
+            from control.vods,
+                coalesce(scanned_seconds, case when not recording then recorded_seconds end) as old_length
+            where vod_id = %(vod_id)s and old_length > 0 and old_length < %(length)s - 2
+        ), forgotten as (
+            update control.vods set scanned_seconds = null where vod_id in (select vod_id from grown)
+        )
+        select chunk_key from grown join control.chunks using (vod_id)
+        where scanned_at is not null and end_second > old_length - %(fight)s
     """
-    if cut_short := column(control, query, [vod_id, length, edge_seconds]):
+    if cut_short := column(control, query, {"vod_id": vod_id, "length": length, "fight": _LONGEST_FIGHT_SECONDS}):
         requeue(control, cut_short)
-
-
-def requeue_unfinished_fights(control: Connection, vod_id: str) -> None:
-    """If the video has grown, the results that it had not recorded may be there now."""
-    query = """
-        update control.chunks set state = 'pending', not_before = now(), queued_at = now(), percent = 0
-        where vod_id = %(vod_id)s and state = 'done'
-            and unfinished_at < (select recorded_seconds from control.vods where vod_id = %(vod_id)s)
-    """
-    control.execute(query, {"vod_id": vod_id})
 
 
 def require_audit(control: Connection, chunk_keys: Collection[str]) -> None:
@@ -328,9 +361,9 @@ def _results_of(scan: Scan) -> list[Any]:
 
 def note_reach(control: Connection, chunk: Chunk, result: Result) -> None:
     """What the scan left unseen by design."""
-    query = "update control.chunks set skipped_seconds = %s, unfinished_at = %s where chunk_key = %s"
+    query = "update control.chunks set skipped_seconds = %s where chunk_key = %s"
     skipped = result.skipped_seconds if result.skipping == "on" else 0
-    control.execute(query, [skipped, chunk.recorded_seconds if result.unfinished_fights else None, chunk.chunk_key])
+    control.execute(query, [skipped, chunk.chunk_key])
 
 
 def settle(control: Connection, chunk_key: str, state: State, failures: int, delay_seconds: float) -> None:

@@ -25,7 +25,7 @@ _DEADLINES = {
     "check_requests": ["retry_at"],
     "chunks": ["not_before"],
     "outbox": ["not_before"],
-    "streamers": ["look_at"],
+    "streamers": ["refresh_at"],
     "vods": ["window_due_at"],
 }
 # A request is known by its time, so with another it would be carried out again.
@@ -40,7 +40,7 @@ def has_future_facts(control: Connection) -> bool:
 def end_waits(control: Connection, lease_seconds: int) -> None:
     """Whatever waits is due now. A lease gets one term, in which a living holder renews it."""
     with control.transaction():
-        # Events stay before deadlines, or a look that is due would count as done.
+        # Events stay before deadlines, or a refresh that is due would count as done.
         _cap(control, _EVENTS, -1)
         _cap(control, _DEADLINES, 0)
         _cap(control, {"leases": ["expires_at"]}, lease_seconds)

@@ -115,7 +115,7 @@ def note_seen(control: Connection, ids: Collection[str]) -> None:
 
 def vet(control: Connection, streamer_id: str) -> bool:
     """False if they are hidden."""
-    query = "update control.streamers set vetted_at = now(), look_at = now() where streamer_id = %s"
+    query = "update control.streamers set vetted_at = now(), refresh_at = now() where streamer_id = %s"
     return control.execute(f"{query} and hidden_at is null", [streamer_id]).rowcount > 0
 
 
@@ -137,7 +137,7 @@ def unvet(control: Connection, streamer_id: str) -> None:
     """Nothing more of theirs is listed or scanned. What was found stays searchable."""
     query = """
         update control.streamers
-        set vetted_at = null, refreshed_at = null, look_at = null, live_stream_id = null, live_game_id = null,
+        set vetted_at = null, refreshed_at = null, refresh_at = null, live_stream_id = null, live_game_id = null,
             followed_lists = '{}'
         where streamer_id = %s
     """
@@ -177,7 +177,7 @@ def begin_listing(control: Connection, ids: Collection[str]) -> None:
 
 
 def end_listing(control: Connection, problems: Mapping[str, str | None], *, in_full: bool) -> None:
-    """A look at the latest days does not make up for a full listing that failed."""
+    """A listing of the latest days does not make up for a full listing that failed."""
     query = """
         update control.streamers
         set refreshed_at = case when %(in_full)s and %(problem)s::text is null then now() else refreshed_at end,
@@ -191,61 +191,53 @@ def end_listing(control: Connection, problems: Mapping[str, str | None], *, in_f
 
 
 def note_streams(control: Connection, streams: Mapping[str, tuple[str | None, str | None]]) -> None:
-    """Takes each channel's stream id and game id. A change in either calls for a look."""
+    """Takes each channel's stream id and game id. A change in either calls for a refresh."""
     query = """
-        update control.streamers set live_stream_id = %(stream)s, live_game_id = %(game)s, look_at = now()
+        update control.streamers set live_stream_id = %(stream)s, live_game_id = %(game)s, refresh_at = now()
         where streamer_id = %(id)s and vetted_at is not null
             and (live_stream_id, live_game_id) is distinct from (%(stream)s, %(game)s)
     """
     execute_each(control, query, [{"id": key, "stream": s, "game": g} for key, (s, g) in sorted(streams.items())])
 
 
-def call_for_look(control: Connection, ids: Collection[str]) -> None:
-    control.execute("update control.streamers set look_at = now() where streamer_id = any(%s)", [list(ids)])
+def call_for_refresh(control: Connection, streamer_id: str | None) -> None:
+    control.execute("update control.streamers set refresh_at = now() where streamer_id = %s", [streamer_id])
 
 
-def due_for_look(control: Connection, recent: timedelta, limit: int) -> list[str]:
-    """Vetted channels with an event, a change or a recorded window since their last listing.
+def due_for_refresh(control: Connection, recent: timedelta) -> list[str]:
+    """Vetted channels with an event or a change since their last listing, or whose next chunk is about to begin.
 
-    Until Twitch's answers agree with each other, the look is repeated at doubling intervals, from five seconds to five
-    minutes. That covers a failed call, a crash, and a VOD that is listed late.
+    Until a live channel has a chunk to follow, the refresh is repeated at doubling intervals, from five seconds to five
+    minutes. That covers a failed call, a crash, and a VOD or a chapter that is listed late.
     """
     query = """
         select streamer_id from control.streamers
         left join (
-            select streamer_id, bool_or(recording) as recording, bool_or(stage <> 'planned') as is_unplanned,
-                min(window_due_at) filter (where window_due_at <= now()) as window_due_at
+            select streamer_id, bool_or(recording) as recording, min(window_due_at) as window_due_at,
+                bool_or(stage <> 'planned') as is_unplanned
             from control.active_vods where recording or started_at > now() - %s group by streamer_id
         ) as vods using (streamer_id),
-        greatest(vetted_at, window_due_at, case when look_at <= now() then look_at end) as called_at
+        greatest(vetted_at, refresh_at, case when window_due_at <= now() then window_due_at end) as called_at
         where vetted_at is not null and streamer_id not like 'yt-%%' and (
-            streamer_id in (select streamer_id from control.eventsub_inbox where handled_at is null)
-            or called_at > coalesce(listed_at, '-infinity')
+            called_at > coalesce(listed_at, '-infinity')
             or now() >= listed_at + least(greatest(listed_at - called_at, '5 seconds'), '5 minutes') and (
-                refresh_error is not null or is_unplanned or window_due_at is not null
-                or (live_stream_id is not null) <> coalesce(recording, false)
+                refresh_error is not null or is_unplanned or recording and live_stream_id is null
+                or live_stream_id is not null and (window_due_at > now()) is not true
             )
         )
-        order by listed_at nulls first limit %s
+        order by live_stream_id is null, listed_at nulls first
     """
-    return column(control, query, [recent, limit])
+    return column(control, query, [recent])
 
 
-def is_look_pressing(control: Connection, ids: Collection[str], gather: timedelta) -> bool:
-    """Whether the last look began `gather` ago, or one of these is due for more than its next window."""
+def live_without_vod(control: Connection) -> list[str]:
+    """Twitch lists a VOD up to a few minutes late. After that, the channel is not storing its broadcasts."""
     query = """
-        select not exists (select from control.streamers where listed_at > now() - %s) or exists (
-            select from control.streamers
-            where streamer_id = any(%s) and (
-                look_at > coalesce(listed_at, '-infinity')
-                or streamer_id in (select streamer_id from control.eventsub_inbox where handled_at is null)
-                or streamer_id not in (
-                    select streamer_id from control.vods where window_due_at <= now() and streamer_id is not null
-                )
-            )
-        )
+        select streamer_id from control.streamers
+        where live_stream_id is not null and listed_at > refresh_at + interval '2 minutes' and refresh_error is null
+            and not exists (select from control.vods where vods.streamer_id = streamers.streamer_id and recording)
     """
-    return bool(scalar(control, query, [gather, list(ids)]))
+    return column(control, query)
 
 
 def live_ids(control: Connection) -> list[str]:

@@ -56,12 +56,15 @@ def has_retries_waiting(control: Connection) -> bool:
 def stalled_lanes(control: Connection, seconds: float) -> dict[str, int]:
     """How many chunks are due in each lane that has had work, and finished no attempt, for so long."""
     query = """
-        select lane, count(*) as due from control.wanted_chunks
-        where state in ('pending', 'leased', 'running') and not_before <= now() and lane not in (
+        select lane, count(*) as due from control.wanted_chunks join control.vods using (vod_id)
+        where state in ('pending', 'leased', 'running') and not_before <= now() and not is_open and lane not in (
             select distinct lane from control.attempts join control.chunks using (chunk_key)
             where finished_at > now() - make_interval(secs => %(seconds)s) and runner <> 'import'
         )
-        group by lane having min(not_before) < now() - make_interval(secs => %(seconds)s) order by lane
+        group by lane
+        having min(greatest(not_before, case when lane = 'live' then grown_at end))
+            < now() - make_interval(secs => %(seconds)s)
+        order by lane
     """
     stalled = {row["lane"]: row["due"] for row in control.execute(query, {"seconds": seconds})}
     is_resting = steering.is_paused(control) or steering.seconds_since_steered(control) < seconds

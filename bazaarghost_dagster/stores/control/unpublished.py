@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from bazaarghost_dagster.stores.control import steering
-from bazaarghost_dagster.stores.control.database import execute_each, records, scalar
+from bazaarghost_dagster.stores.control.database import column, execute_each, records, scalar
 from bazaarghost_dagster.stores.postgres.connection import Connection
 
 
@@ -22,6 +22,11 @@ class Change:
     @property
     def has_passed_tests(self) -> bool:
         return self.modeled_revision == self.revision and self.held_by is None
+
+    @property
+    def is_held(self) -> bool:
+        """It has failed a test, and has not changed since."""
+        return self.modeled_revision == self.revision and self.held_by is not None
 
 
 def mark(control: Connection, vod_ids: Collection[str], *, urgent: bool) -> None:
@@ -54,6 +59,10 @@ def note_tested(control: Connection, tested: Collection[Change], held: Mapping[s
     control.execute("update control.unpublished set held_by = null where vod_id = any(%s)", [passed])
 
 
+def holding_tests(control: Connection) -> list[str]:
+    return column(control, "select distinct held_by from control.unpublished where held_by is not null")
+
+
 def note_modeled(control: Connection, modeled: Collection[Change]) -> None:
     query = "update control.unpublished set modeled_revision = revision where revision = any(%s)"
     control.execute(query, [[change.revision for change in modeled]])
@@ -62,7 +71,7 @@ def note_modeled(control: Connection, modeled: Collection[Change]) -> None:
 def tick_off(control: Connection, handled: Collection[Change]) -> None:
     """A held VOD stays, to be tested again with each publication, but no longer calls for one."""
     passed = [change.revision for change in handled if change.has_passed_tests]
-    held = [change for change in handled if change.held_by and change.modeled_revision == change.revision]
+    held = [change for change in handled if change.is_held]
     control.execute("delete from control.unpublished where revision = any(%s) and held_by is null", [passed])
     end_urgency(control, held)
 
@@ -73,16 +82,19 @@ def end_urgency(control: Connection, handled: Collection[Change]) -> None:
 
 
 def is_publishing_due(control: Connection, delay_seconds: float) -> bool:
-    """While the backlog is being scanned, its results gather for `delay_seconds`, to share the cost of one run."""
+    """While the backlog is being scanned, its results gather for `delay_seconds`, to share the cost of one run.
+
+    A VOD that is recording is published by the run that follows it.
+    """
     query = """
         with waiting as (
-            select since from control.unpublished where held_by is null
-            union all select since from control.check_requests where retry_at is null
+            select vod_id, since from control.unpublished where held_by is null
+            union all select vod_id, since from control.check_requests where retry_at is null
         )
         select exists (select from control.unpublished where urgent)
             or exists (select from control.check_requests where retry_at <= now())
             or exists (select from waiting where since < now() - make_interval(secs => %s))
-            or exists (select from waiting)
+            or exists (select from waiting join control.vods using (vod_id) where not recording)
                 and not exists (select from control.leases where lane = 'backlog')
                 and not exists (
                     select from control.wanted_chunks

@@ -190,12 +190,6 @@ def look_up_again(control: Connection, vod_id: str) -> None:
     control.execute("update control.vods set stage = 'listed' where vod_id = %s", [vod_id])
 
 
-def look_again_within(control: Connection, vod_id: str, wait: timedelta) -> None:
-    """For one that is recording."""
-    query = "update control.vods set window_due_at = least(window_due_at, now() + %s) where vod_id = %s and recording"
-    control.execute(query, [wait, vod_id])
-
-
 def due_for_planning(control: Connection, streamer_ids: list[str] | None) -> list[str]:
     return column(control, f"{_OF_VETTED} and stage = 'segmented'", {"ids": streamer_ids})
 
@@ -295,3 +289,16 @@ def scanned_but_unlisted(control: Connection, vod_ids: Collection[str]) -> list[
             and vod_id in (select vod_id from control.chunks where matchups > 0)
     """
     return records(control, VodState, query, [list(vod_ids)])
+
+
+def note_recorded(control: Connection, vod_id: str, seconds: float) -> None:
+    """A scan has reached so far, which closes the chunks that end before."""
+    query = """
+        update control.vods set recorded_seconds = %(seconds)s, grown_at = now()
+        where vod_id = %(vod_id)s and recording and recorded_seconds < %(seconds)s
+    """
+    control.execute(query, {"vod_id": vod_id, "seconds": int(seconds)})
+
+
+def recording_ids(control: Connection) -> list[str]:
+    return column(control, f"{_OF_VETTED} and recording", {"ids": None})

@@ -3,7 +3,7 @@ import dagster as dg
 from bazaarghost_dagster.defs.loading import load_definitions
 from bazaarghost_dagster.orchestration import jobs
 from bazaarghost_dagster.orchestration.partitions import CHUNKS, PLACEHOLDER
-from bazaarghost_dagster.stores.control import backfills, inbox
+from bazaarghost_dagster.stores.control import backfills, streamers
 from bazaarghost_dagster.stores.control.database import column
 from tests.support.pipeline import catalog, vet
 
@@ -25,7 +25,7 @@ def test_previewing_a_sensor_changes_nothing(pipeline, stores, twitch):
     vet(stores, channel := twitch.add_channel("streamer"))
     twitch.add_vod(channel, duration=3600)
     keys = catalog(stores)
-    inbox.store(stores.control, inbox.Message("1", "notification", "stream.online", channel.id, None))
+    streamers.call_for_refresh(stores.control, channel.id)
     backfills.request(stores.control, "https://www.twitch.tv/videos/1", "1")
     before = control_rows(stores.control)
 
@@ -35,7 +35,7 @@ def test_previewing_a_sensor_changes_nothing(pipeline, stores, twitch):
         jobs.ADD_REQUESTED,
         jobs.DISCOVER,
     }
-    assert {request.job_name for request in ticks["live_sentinel"].run_requests} == {jobs.LOOK, jobs.POLL}
+    assert {request.job_name for request in ticks["live_sentinel"].run_requests} == {jobs.FOLLOW}
     (scan,) = ticks["scan_dispatcher"].run_requests
     assert jobs.scan_tags(keys, "backlog").items() <= scan.tags.items()
     assert [request.partition_keys for request in ticks["scan_dispatcher"].dynamic_partitions_requests] == [keys]

@@ -82,7 +82,7 @@ def test_waits_end_only_if_the_clock_was_put_back(stores, waiting):
     assert due_chunks(stores) == []
 
     control.execute("update control.facts set noted_at = noted_at + %s", [AHEAD])
-    times = "vetted_at = now() + %(by)s, listed_at = now() + %(by)s, look_at = now() + %(by)s"
+    times = "vetted_at = now() + %(by)s, listed_at = now() + %(by)s, refresh_at = now() + %(by)s"
     control.execute(f"update control.streamers set {times}", {"by": AHEAD})
     requests = job_requests.recent(control)
     assert live.next_batch(stores) == []

@@ -8,6 +8,7 @@ from starlette.applications import Starlette
 from starlette.testclient import TestClient
 
 from bazaarghost_dagster.apps.site.eventsub import eventsub_route
+from bazaarghost_dagster.base.records import Streamer
 from bazaarghost_dagster.pipeline.catalog import live, subscriptions
 from bazaarghost_dagster.platforms.twitch.eventsub import MAX_BODY_BYTES
 from bazaarghost_dagster.stores.control import streamers
@@ -39,8 +40,12 @@ def deliver(client, *, kind="notification", secret=CURRENT, message_id="m1", use
     )
 
 
-def stored(stores):
-    return column(stores.control, "select message_id from control.eventsub_inbox order by 1")
+@pytest.fixture
+def called_for(stores):
+    """Call it for whether channel 42 was to be refreshed, since the last call."""
+    streamers.register(stores.control, [Streamer("42", "streamer", "Streamer")])
+    query = "update control.streamers set refresh_at = null where refresh_at is not null returning true"
+    return lambda: bool(column(stores.control, query))
 
 
 def test_a_challenge_is_answered_bare(client):
@@ -48,10 +53,10 @@ def test_a_challenge_is_answered_bare(client):
     assert (reply.status_code, reply.text, reply.headers["content-type"][:10]) == (200, "r4nd0m", "text/plain")
 
 
-def test_both_secrets_work_and_a_repeat_is_stored_once(client, stores):
-    replies = [deliver(client), deliver(client), deliver(client, secret=PREVIOUS, message_id="m2")]
-    assert all(reply.is_success for reply in replies)
-    assert stored(stores) == ["m1", "m2"]
+@pytest.mark.parametrize("secret", [CURRENT, PREVIOUS])
+def test_both_secrets_work(client, called_for, secret):
+    assert deliver(client, secret=secret).is_success
+    assert called_for()
 
 
 @pytest.mark.parametrize(
@@ -59,29 +64,29 @@ def test_both_secrets_work_and_a_repeat_is_stored_once(client, stores):
     [{"secret": "a stranger's guess"}, {"age": 660}, {"padding": "x" * MAX_BODY_BYTES}],
     ids=["wrong secret", "too old", "too large"],
 )
-def test_bad_deliveries_are_not_stored(client, stores, fault):
+def test_bad_deliveries_are_not_noted(client, called_for, fault):
     assert deliver(client, **fault).is_client_error
-    assert stored(stores) == []
+    assert not called_for()
 
 
 def test_a_body_of_unstated_length_is_limited_too(client):
     assert client.post("/eventsub", content=(b"x" * 1024 for _ in range(MAX_BODY_BYTES // 1024 + 1))).status_code == 413
 
 
-def test_without_a_secret_nothing_is_accepted(stores):
+def test_without_a_secret_nothing_is_accepted(stores, called_for):
     del stores.home.values["TWITCH_EVENTSUB_SECRET"]
     assert deliver(client_for(stores.home), secret="").is_error
-    assert stored(stores) == []
+    assert not called_for()
 
 
-def test_an_event_calls_for_a_look_at_a_vetted_channel_only(client, stores, twitch):
+def test_an_event_calls_for_a_refresh_of_a_vetted_channel_only(client, stores, twitch):
     channel = twitch.add_channel("streamer")
     vet(stores, channel)
     streamers.begin_listing(stores.control, [channel.id])
     deliver(client, user_id="999")
-    assert live.due_for_look(stores.control) == []
+    assert live.due_for_refresh(stores.control) == []
     deliver(client, user_id=channel.id, message_id="m2")
-    assert live.due_for_look(stores.control) == [channel.id]
+    assert live.due_for_refresh(stores.control) == [channel.id]
 
 
 def test_a_revocation_opens_an_incident_and_asks_for_a_reconciliation(client, stores, webhook):
@@ -89,6 +94,5 @@ def test_a_revocation_opens_an_incident_and_asks_for_a_reconciliation(client, st
     subscriptions.reconcile_subscriptions(stores)
     assert not subscriptions.are_subscriptions_stale(stores)
     assert deliver(client, kind="revocation").is_success
-    live.refresh_streams(stores)
     assert column(stores.control, "select key from control.incidents") == ["subscription_revoked"]
     assert subscriptions.are_subscriptions_stale(stores)

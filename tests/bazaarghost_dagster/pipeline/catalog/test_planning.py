@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from bazaarghost_dagster.base.errors import BadInput
 from bazaarghost_dagster.base.records import ChunkKey, Span
-from bazaarghost_dagster.pipeline.catalog.planning import plan, seconds_until_due
+from bazaarghost_dagster.pipeline.catalog.planning import plan, with_future
 from bazaarghost_dagster.platforms.twitch.chapters import game_spans
 
 chapter_lists = st.lists(st.tuples(st.integers(1, 2500), st.booleans()), max_size=6).map(lambda c: [(0, True), *c])
@@ -41,33 +41,27 @@ def test_segments_are_cut_on_the_grid_of_vod_time():
     assert plan([Span(900, 4000)], [], 1800) == [(900, 1800), (1800, 3600), (3600, 4000)]
 
 
-def test_a_recording_vod_waits_for_whole_windows_and_closed_chapters():
-    assert plan([Span(0, 500), Span(700, 2000)], [], 1800, settled_until=1700) == [(0, 500)]
-
-
 @pytest.mark.parametrize(
     ("segments", "recorded", "expected"),
     [
-        pytest.param([Span(0, 60)], 60, 1860, id="just begun"),
-        pytest.param([Span(0, 1900)], 1900, 20, id="inside the margin"),
-        pytest.param([Span(0, 1920)], 1920, 1800, id="just planned"),
-        pytest.param([Span(0, 600)], 650, 70, id="game just changed"),
-        pytest.param([], 650, 1270, id="another game"),
+        pytest.param([Span(0, 60)], 60, [(0, 1800)], id="just begun"),
+        pytest.param([Span(0, 1700)], 1700, [(0, 1800), (1800, 3600)], id="the next is about to begin"),
+        pytest.param([Span(0, 600)], 650, [(0, 600)], id="game just left"),
+        pytest.param([Span(0, 500), Span(700, 900)], 900, [(0, 500), (700, 1800)], id="game taken up again"),
+        pytest.param([], 650, [], id="another game"),
     ],
 )
-def test_seconds_until_due(segments, recorded, expected):
-    assert seconds_until_due(segments, recorded, 1800, 120) == expected
+def test_a_stream_of_the_game_is_planned_ahead(segments, recorded, expected):
+    assert plan(with_future(segments, recorded, 1800), [], 1800) == expected
 
 
 @given(chapter_lists, st.lists(st.tuples(st.integers(1, 2500), st.sampled_from([300, 420, 1800])), max_size=8))
-def test_looks_during_and_after_a_stream_plan_each_second_once(chapters, looks):
+def test_refreshes_during_and_after_a_stream_plan_each_second_of_the_game_once(chapters, refreshes):
     planned = []
-    for recorded, window in sorted(looks):
+    for recorded, window in sorted(refreshes):
         so_far = [chapter for chapter in chapters if chapter[0] <= recorded]
-        new = plan(game_spans(so_far, recorded), planned, window, settled_until=recorded - 120)
-        assert all(piece.end <= recorded - 120 for piece in new)
-        planned += new
+        planned += plan(with_future(game_spans(so_far, recorded), recorded, window), planned, window)
     segments = game_spans(chapters, 2500)
-    planned += plan(segments, planned, 1800)
-    assert seconds_of(planned) == seconds_of(segments)
-    assert plan(segments, planned, 300) == []
+    seconds = seconds_of(planned + plan(segments, planned, 1800))
+    assert len(seconds) == len(set(seconds))
+    assert set(seconds) >= set(seconds_of(segments))

@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from bazaarghost_dagster.pipeline.scanning.dispatch import first_range, next_batches
-from bazaarghost_dagster.stores.control import leases, streamers
+from bazaarghost_dagster.stores.control import leases, steering, streamers
 from sfot.errors import ErrorKind
 from sfot.records import Failure
 from tests.support.pipeline import attempt, catalog, due_chunks, vet
@@ -40,7 +40,7 @@ def test_an_unvetted_streamers_chunks_wait(stores, twitch):
     assert due_chunks(stores) == keys
 
 
-def test_live_work_starts_beside_a_full_backlog(stores, twitch):
+def test_what_is_left_of_a_stream_goes_first_even_in_a_pause(stores, twitch):
     stores.home.values.update(BAZAARGHOST_MAX_WORKERS="1", BAZAARGHOST_BATCH_CHUNKS="2")
     channel, _ = add_vods(twitch, "streamer", 1, 2, 3)
     vet(stores, channel)
@@ -50,9 +50,11 @@ def test_live_work_starts_beside_a_full_backlog(stores, twitch):
     leases.claim(stores.control, first_two, "backlog", "local", 60, "busy")
     assert batches(stores, busy="backlog") == []
 
-    twitch.go_live(channel, started_ago=700)
-    live_keys = catalog(stores)
-    assert batches(stores, busy="backlog") == [("live", live_keys)]
+    twitch.go_live(channel, started_ago=1900)
+    recorded, _still_open = catalog(stores)
+    assert batches(stores)[0][1][0] == recorded
+    steering.set_paused(stores.control, True)
+    assert batches(stores) == [("backlog", [recorded])]
 
 
 def test_free_places_get_different_chunks_and_none_while_a_run_has_yet_to_claim_its_own(stores, twitch, monkeypatch):

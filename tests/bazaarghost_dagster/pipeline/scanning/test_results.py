@@ -1,24 +1,18 @@
 """Results and audits, from the real worker on drawn runs to search."""
 
-from datetime import UTC, datetime
-
 import pytest
 
-from bazaarghost_dagster.cli.search import search
 from bazaarghost_dagster.cli.streamers import streamers as streamers_command
-from bazaarghost_dagster.demo.runs import Fight, Scene
-from bazaarghost_dagster.demo.video import write_vod
 from bazaarghost_dagster.pipeline.availability.sweep import sweep
-from bazaarghost_dagster.pipeline.catalog import live
 from bazaarghost_dagster.pipeline.catalog.preview import make_preview
 from bazaarghost_dagster.pipeline.scanning.batch import scan_lease
 from bazaarghost_dagster.pipeline.scanning.runners.local import LocalRunner
 from bazaarghost_dagster.stores.control import leases
-from tests.support.pipeline import catalog, due_chunks, finish, published_matchups, row_of, vet
+from tests.support.pipeline import catalog, due_chunks, finish, row_of, vet
 
 
-def scan_what_is_due(index, lane="backlog"):
-    lease = leases.claim(index.control, due_chunks(index.stores, lane), lane, "local", 60)
+def scan_what_is_due(index):
+    lease = leases.claim(index.control, due_chunks(index.stores), "backlog", "local", 60)
     results = [event.result for event in scan_lease(index.stores, lease, lambda: LocalRunner(index.home))]
     sweep(index.stores, "requested")
     index.publish()
@@ -31,33 +25,6 @@ def channel(index, twitch):
     channel = twitch.add_channel("runner")
     vet(index.stores, channel)
     return channel
-
-
-def test_a_live_fight_gets_its_result_soon_after_under_the_same_id(index, twitch, channel, tmp_path):
-    index.home.values["BAZAARGHOST_LIVE_MARGIN_SECONDS"] = "15"
-    write_vod(
-        tmp_path / "vod", 420, [Scene(292, "Marrow", "gold", Fight(5, 4, "ghost", seconds=40))], heights=(360,), fps=2
-    )
-    twitch.clock.freeze()
-    vod = twitch.go_live(channel, tmp_path / "vod", started_ago=325)
-    live.refresh_streams(index.stores)
-    catalog(index.stores)
-    scan_what_is_due(index, "live")
-    [early] = published_matchups(index.home, vod.id)
-    assert (early["day"], early["wins"], early["winner"], early["result_url"]) == (5, 4, None, None)
-    assert (row_of(index.stores, "vods", vod_id=vod.id)["window_due_at"] - datetime.now(UTC)).total_seconds() <= 90
-
-    twitch.clock.advance(90)
-    assert catalog(index.stores) == []
-    scan_what_is_due(index, "live")
-    [later] = published_matchups(index.home, vod.id)
-    assert (later["id"], later["winner"], later["decided"]) == (early["id"], "ghost", pytest.approx(339, abs=2))
-    assert f"{later['id']}  5    won" in index.run(search, "Marrow", "--winner", "ghost", "--day", 5)
-    assert "No matchup" in index.run(search, "Marrow", "--winner", "streamer", "--all")
-
-    twitch.clock.advance(5)
-    catalog(index.stores)
-    assert due_chunks(index.stores, "live") == []
 
 
 def test_an_audit_that_finds_a_miss_turns_skipping_off_rescans_and_alerts(index, twitch, channel, odd_run_folder):

@@ -1,0 +1,46 @@
+"""Calls to outside services, made beside the live run's loop so that a slow one holds up nothing else."""
+
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+
+from bazaarghost_dagster.base.errors import GhostError
+from bazaarghost_dagster.base.home import Home
+from bazaarghost_dagster.pipeline.worker import WorkerLog
+from bazaarghost_dagster.stores import Stores, open_stores
+
+# After a failure, the same errand is not begun again for so long.
+_REST_SECONDS = 20
+
+
+class Errands:
+    """Each has a name, and only one of a name is under way at a time."""
+
+    def __init__(self, home: Home, at_once: int) -> None:
+        self._home, self._pool = home, ThreadPoolExecutor(at_once)
+        self._under_way: dict[str, Future[object]] = {}
+        self._resting_until: dict[str, float] = {}
+
+    def begin(self, name: str, errand: Callable[[Stores], object]) -> None:
+        if name not in self._under_way and time.monotonic() >= self._resting_until.get(name, 0):
+            self._under_way[name] = self._pool.submit(self._run, errand)
+
+    def ended(self) -> Iterator[object]:
+        """What each has returned since the last call, or a warning if a service failed it."""
+        for name in [name for name, future in self._under_way.items() if future.done()]:
+            try:
+                yield self._under_way.pop(name).result()
+            except GhostError as error:
+                self._resting_until[name] = time.monotonic() + _REST_SECONDS
+                yield WorkerLog("warning", f"{name}: {error}")
+
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._under_way)
+
+    def close(self) -> None:
+        self._pool.shutdown(cancel_futures=True)
+
+    def _run(self, errand: Callable[[Stores], object]) -> object:
+        with open_stores(self._home) as stores:
+            return errand(stores)

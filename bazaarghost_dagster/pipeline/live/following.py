@@ -1,0 +1,162 @@
+"""The live run's loop: plan, follow, store, publish and notify, through the same functions as the assets.
+
+It needs no recovery of its own. What it has read is a partial scan under an ordinary lease, so if it dies its chunks
+are scanned again, and the ids and the outbox keep anything from doubling.
+"""
+
+import math
+import time
+from collections import defaultdict
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack, closing
+from functools import partial
+
+from bazaarghost_dagster.base.errors import TransientError
+from bazaarghost_dagster.pipeline.availability.sweep import sweep
+from bazaarghost_dagster.pipeline.catalog import live
+from bazaarghost_dagster.pipeline.catalog.skipping import task_for
+from bazaarghost_dagster.pipeline.live.errands import Errands
+from bazaarghost_dagster.pipeline.live.warm_worker import WarmWorker
+from bazaarghost_dagster.pipeline.notifying import delivery
+from bazaarghost_dagster.pipeline.publishing.publisher import Publication, model_and_publish
+from bazaarghost_dagster.pipeline.scanning.heartbeat import heartbeat
+from bazaarghost_dagster.pipeline.scanning.recording import Outcome, Recorder
+from bazaarghost_dagster.pipeline.settings import SchedulingSettings
+from bazaarghost_dagster.pipeline.worker import WorkerLog
+from bazaarghost_dagster.stores import Stores
+from bazaarghost_dagster.stores.control import check_requests, chunks, leases, streamers, unpublished, vods
+from bazaarghost_dagster.stores.postgres.connection import Connection
+from sfot.records import Detection, Progress, Result
+
+# Fights that are decided within so long of the last publication share the next, whose cost hardly depends on its size.
+PUBLISH_EVERY_SECONDS = 12
+_TURN_SECONDS = 0.5
+_TURNS_BETWEEN_PLANS = 6
+_REFRESHES_AT_ONCE = 4
+# Dagster trims only the events of runs that have ended.
+_LONGEST_RUN_SECONDS = 7 * 86_400
+
+
+def is_needed(control: Connection) -> bool:
+    return bool(streamers.live_ids(control) or vods.recording_ids(control) or live.due_for_refresh(control))
+
+
+def follow_live(stores: Stores, run_id: str) -> Generator[object, None, None]:
+    """Until nobody is live. Yields logs, each closed chunk's `Outcome`, and what each step of the line returned."""
+    control, seconds = stores.control, stores.home.settings(SchedulingSettings).lease_seconds
+    lease, ends_at = leases.begin(control, "live", "local", seconds, run_id), time.monotonic() + _LONGEST_RUN_SECONDS
+    try:
+        with heartbeat(stores.home, lease.id, seconds) as lost, ExitStack() as stack:
+            run = _Run(stores, lease, stack)
+            while time.monotonic() < ends_at and (run.is_busy or is_needed(control)):
+                if lost.is_set():
+                    raise TransientError("The run's hold on its chunks lapsed.")
+                run.plan()
+                for _ in range(_TURNS_BETWEEN_PLANS):
+                    time.sleep(_TURN_SECONDS)
+                    yield from run.turn()
+    finally:
+        if not control.closed:
+            leases.release(control, lease.id)
+
+
+class _Run:
+    def __init__(self, stores: Stores, lease: leases.Lease, stack: ExitStack) -> None:
+        self._stores, self._control, self._lease, self._stack = stores, stores.control, lease, stack
+        self._refreshes = stack.enter_context(closing(Errands(stores.home, _REFRESHES_AT_ONCE)))
+        self._errands = stack.enter_context(closing(Errands(stores.home, 4)))
+        self._worker: WarmWorker | None = None
+        self._followed: dict[str, chunks.Chunk] = {}
+        # By chunk, and then by time: a later line for a matchup replaces the earlier one.
+        self._found: defaultdict[str, dict[float, Detection]] = defaultdict(dict)
+        self._unstored: dict[str, float] = {}  # by chunk, the time of its earliest matchup that is not stored yet
+        self._closed: list[Result] = []
+        self._published_at = -math.inf
+
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._followed or self._refreshes.is_busy or self._errands.is_busy)
+
+    def plan(self) -> None:
+        """Begin what is due, and give the worker the chunks that have opened."""
+        stores, control = self._stores, self._control
+        for streamer_id in live.due_for_refresh(control):
+            self._refreshes.begin(f"channel {streamer_id}", partial(live.refresh_channel, streamer_id=streamer_id))
+        if live.is_poll_due(stores):
+            self._errands.begin("polling", live.poll_streams)
+        if unchecked := check_requests.waiting(control).keys() & set(vods.recording_ids(control)):
+            self._errands.begin("checking", partial(sweep, reach="requested", among=unchecked))
+        if delivery.is_due(stores):
+            self._errands.begin("notifying", delivery.notify)
+        for key in chunks.release_unfollowable(control, self._lease.id):
+            self._forget(key)
+            self._warm_worker().stop(key)
+            chunks.drop_unrecorded(control)
+        if opened := chunks.open_and_due(control):
+            claimed, share = (
+                chunks.assign(control, opened, self._lease.id),
+                stores.home.settings(SchedulingSettings).audit_share,
+            )
+            for chunk in chunks.named(control, [key for key in opened if key in claimed]):
+                self._followed[chunk.chunk_key] = chunk
+                self._warm_worker().follow(task_for(chunk, share))
+
+    def turn(self) -> Iterator[object]:
+        for event in self._worker.events() if self._worker else ():
+            if isinstance(event, WorkerLog):
+                yield event
+            elif event.chunk in self._followed:
+                self._take(str(event.chunk), event)
+        yield from self._refreshes.ended()
+        for outcome in self._errands.ended():
+            if isinstance(outcome, Publication) and delivery.is_due(self._stores):
+                self._errands.begin("notifying", delivery.notify)
+            yield outcome
+        # Without news from the worker there may still be some from the catalog, or a publication to repeat.
+        wait = PUBLISH_EVERY_SECONDS if self._unstored or self._closed else 2 * PUBLISH_EVERY_SECONDS
+        if time.monotonic() - self._published_at >= wait:
+            yield from self._store_and_publish()
+
+    def _take(self, key: str, event: Detection | Progress | Result) -> None:
+        if isinstance(event, Detection):
+            self._unstored.setdefault(key, event.time)
+            self._found[key][event.time] = event
+        elif isinstance(event, Progress):
+            chunks.note_progress(self._control, self._lease.id, event)
+        else:
+            self._closed.append(event)
+
+    def _store_and_publish(self) -> Iterator[Outcome]:
+        control, recorder = self._control, Recorder(self._stores, self._lease)
+        self._published_at = time.monotonic()
+        plates = {key: self._followed[key].vod_started_at.timestamp() + at for key, at in self._unstored.items()}
+        closed = [(result, list(self._found[str(result.chunk)].values())) for result in self._closed]
+        outcomes = recorder.record_all(closed) if closed else []
+        for outcome in outcomes:
+            self._forget(outcome.chunk_key)
+            if outcome.result.video_seconds or outcome.problem:  # the stream may have ended, or begun a new VOD
+                streamers.call_for_refresh(control, outcome.chunk.streamer_id)
+        if self._unstored:
+            recorder.record_so_far({key: list(self._found[key].values()) for key in self._unstored})
+            self._unstored.clear()
+        ours = [*vods.recording_ids(control), *(outcome.chunk.vod_id for outcome in outcomes)]
+        if changed := [change.vod_id for change in unpublished.changes(control, ours) if not change.is_held]:
+            self._errands.begin("publishing", partial(_publish, vod_ids=changed, plates=plates))
+        yield from outcomes
+
+    def _forget(self, key: str) -> None:
+        self._closed = [result for result in self._closed if result.chunk != key]
+        for by_chunk in (self._followed, self._found, self._unstored):
+            by_chunk.pop(key, None)
+
+    def _warm_worker(self) -> WarmWorker:
+        self._worker = self._worker or self._stack.enter_context(closing(WarmWorker(self._stores.home)))
+        return self._worker
+
+
+def _publish(stores: Stores, vod_ids: list[str], plates: dict[str, float]) -> Publication:
+    """`plates` gives, by chunk, when its earliest new matchup was broadcast."""
+    publication = model_and_publish(stores, among=vod_ids)
+    for key, broadcast_at in plates.items():
+        chunks.note_search_delay(stores.control, key, time.time() - broadcast_at)
+    return publication

@@ -1,0 +1,113 @@
+"""The live run's loop with the real worker, in this process, while the double's clock is moved by hand."""
+
+import time
+
+import pytest
+
+from bazaarghost_dagster.cli.search import search
+from bazaarghost_dagster.demo.runs import Fight, Scene
+from bazaarghost_dagster.demo.video import write_vod
+from bazaarghost_dagster.pipeline.live import following
+from bazaarghost_dagster.pipeline.scanning.recording import Outcome
+from bazaarghost_dagster.stores.control import chunks, followers, leases, streamers
+from tests.support.pipeline import due_chunks, published_matchups, row_of, vet
+
+SCENES = [
+    Scene(40, "Marrow", "gold", Fight(4, 3, "streamer", seconds=25)),
+    Scene(292, "OnTheEdge", "gold", Fight(5, 4, "ghost", seconds=40)),
+]
+FOLLOWER = "1"
+
+
+@pytest.fixture(scope="module")
+def media(tmp_path_factory):
+    return write_vod(tmp_path_factory.mktemp("stream"), 420, SCENES, heights=(360,), fps=2).parent
+
+
+class Run:
+    """Drives the loop until a condition holds."""
+
+    def __init__(self, index, monkeypatch):
+        self.index, self.condition, self.events = index, bool, []
+        monkeypatch.setattr(following, "PUBLISH_EVERY_SECONDS", 0.2)
+        monkeypatch.setattr(following, "_TURN_SECONDS", 0.1)
+        turn = following._Run.turn
+        monkeypatch.setattr(following._Run, "turn", lambda run: iter([*turn(run), None]))
+        self.loop = following.follow_live(index.stores, "a run")
+
+    def until(self, condition):
+        deadline = time.monotonic() + 300
+        while not condition():
+            assert time.monotonic() < deadline, self.events
+            self.events += filter(None, [next(self.loop)])
+
+    def to_its_end(self):
+        self.events += filter(None, self.loop)
+
+
+@pytest.fixture
+def channel(index, twitch):
+    index.home.values.update(twitch.messaging_environment(), BAZAARGHOST_WINDOW_MINUTES="5")
+    twitch.clock.freeze()
+    vet(index.stores, channel := twitch.add_channel("streamer"))
+    for scene in SCENES:
+        follower = followers.enrol(index.control, "discord", FOLLOWER)
+        followers.follow(index.control, follower, followers.Follow(scene.name, True, None))
+    return channel
+
+
+@pytest.fixture
+def start(index, monkeypatch):
+    runs = []
+    yield lambda: runs.append(Run(index, monkeypatch)) or runs[-1]
+    for run in runs:
+        run.loop.close()
+
+
+def test_a_fight_is_told_with_its_result_while_its_chunk_is_open(index, twitch, channel, media, start):
+    vod, run = twitch.go_live(channel, media, started_ago=150), start()
+    run.until(lambda: twitch.discord.messages_to(FOLLOWER))
+    [message] = twitch.discord.messages_to(FOLLOWER)
+    assert "Marrow lost to streamer on day 4." in message
+    assert row_of(index.stores, "chunks", chunk_key=f"{vod.id}_000000_000300")["state"] in ("leased", "running")
+
+    twitch.clock.advance(270)
+    twitch.go_offline(channel)
+    run.to_its_end()
+    found = published_matchups(index.home, vod.id)
+    assert [(each["name"], each["winner"]) for each in found] == [("Marrow", "streamer"), ("OnTheEdge", "ghost")]
+    assert f"{found[1]['id']}  5    won" in index.run(search, "OnTheEdge", "--winner", "ghost", "--day", 5)
+    assert "No matchup" in index.run(search, "OnTheEdge", "--winner", "streamer", "--all")
+    assert len(twitch.discord.messages_to(FOLLOWER)) == 2
+    closed = [(each.chunk.span, each.problem) for each in run.events if isinstance(each, Outcome)]
+    assert closed == [((0, 300), None), ((300, 600), None)]
+    assert (due_chunks(index.stores), leases.holders(index.control), index.incidents()) == ([], [], [])
+
+
+def test_a_new_run_takes_over_and_doubles_nothing(index, twitch, channel, media, start):
+    vod, first = twitch.go_live(channel, media, started_ago=150), start()
+    first.until(lambda: twitch.discord.messages_to(FOLLOWER))
+    first.loop.close()
+    before = index.published()
+
+    second = start()
+    second.until(lambda: not chunks.open_and_due(index.control))
+    twitch.clock.advance(270)
+    twitch.go_offline(channel)
+    second.to_its_end()
+    assert before.items() < index.published().items()
+    assert (len(published_matchups(index.home, vod.id)), len(twitch.discord.messages_to(FOLLOWER))) == (2, 2)
+
+
+def test_a_broken_channel_delays_no_other_and_an_unvetted_one_is_let_go(index, twitch, channel, media, start):
+    vet(index.stores, broken := twitch.add_channel("broken"))
+    stuck = twitch.go_live(broken, media, started_ago=150)
+    twitch.faults.add(host="cdn.example", path=f"/{stuck.id}/", status=503, delay=3)
+    vod, run = twitch.go_live(channel, media, started_ago=150), start()
+    run.until(lambda: published_matchups(index.home, vod.id))
+    assert published_matchups(index.home, stuck.id) == []
+
+    for each in (channel, broken):
+        streamers.unvet(index.control, each.id)
+    run.to_its_end()
+    assert {chunk.state for chunk in chunks.select(index.control, chunks.Selection())} == {"pending"}

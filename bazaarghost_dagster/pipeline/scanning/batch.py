@@ -41,10 +41,11 @@ def scan_chunks(
     control, remaining = stores.control, list(keys)
     seconds = stores.home.settings(SchedulingSettings).lease_seconds
     while remaining:
-        known = {chunk.chunk_key: chunk for chunk in chunks.named(control, remaining)}
+        # Dagster gives the keys in the order in which they were added, which is not the queue's.
+        known = {chunk.chunk_key: chunk for chunk in chunks.select(control, chunks.Selection(chunk_keys=remaining))}
         reasons = {key: _reason_to_skip(known.get(key)) for key in remaining}
         yield from (Skipped(key, reason) for key, reason in reasons.items() if reason)
-        remaining = [key for key in remaining if not reasons[key]]
+        remaining = [key for key in known if not reasons[key]]
         if lease := leases.claim(control, remaining, "backlog", pool.runner, seconds, run_id):
             yield from scan_lease(stores, lease, runner)
             remaining = [key for key in remaining if key not in lease.chunk_keys]

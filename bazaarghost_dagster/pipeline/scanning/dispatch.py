@@ -44,13 +44,14 @@ def next_batches(
         for _ in range(pool.size - list(unfinished_runs.values()).count(pool.name)):
             limit, is_paused = settings.batch_chunks + len(taken), steering.is_paused(control)
             due = chunks.next_due(control, limit, settings.max_attempts, live_only=is_paused)
-            keys = [key for key in due if key not in taken][: settings.batch_chunks]
+            line = chunks.named(control, [key for key in due if key not in taken][: settings.batch_chunks])
+            line = [chunk for chunk in line if chunk.urgency == line[0].urgency]
             if pool.name == "overflow":
                 waiting = chunks.count_due(control, settings.max_attempts) - len(taken)
-                keys = keys[: overflow_size(home, control, waiting, [c.task for c in chunks.named(control, keys)])]
-            if not keys or is_resting(control, pool.runner):
+                line = line[: overflow_size(home, control, waiting, [chunk.task for chunk in line])]
+            if not line or is_resting(control, pool.runner):
                 break
-            taken.update(batch := as_range(keys))
+            taken.update(batch := as_range([chunk.chunk_key for chunk in line]))
             yield pool, batch
 
 

@@ -22,7 +22,8 @@ VOD_ORDER = """
     vods.added_by_operator desc, coalesce(backlog.priority, 0) desc, backlog.eligible_vods desc nulls last,
     backlog.latest_eligible_at desc, vods.streamer_id, vods.started_at desc, vods.vod_id
 """
-_BACKLOG_ORDER = f"{VOD_ORDER}, chunks.start_second"
+# What is left of live streams comes first.
+_QUEUE_ORDER = f"lane = 'backlog', {VOD_ORDER}, chunks.start_second"
 _RECORDING = "select vod_id from control.vods where recording"
 # A chunk that ran out of attempts gets one more a day, for a week, so that a long outage needs no operator.
 _DUE = """
@@ -32,6 +33,13 @@ _DUE = """
         state = 'pending' and not_before <= now()
         or state = 'failed' and not_before < now() - interval '1 day' and failures < %(max_attempts)s + 7
     )
+"""
+# Each waiting chunk's place in line. Those that wait out a failure come last.
+PLACES = f"""
+    select chunk_key, row_number() over (order by not_before > now(), {_QUEUE_ORDER}) as place
+    from control.wanted_chunks as chunks join control.vods using (vod_id)
+    left join control.streamer_backlog as backlog on backlog.streamer_id = vods.streamer_id
+    where state in ('pending', 'leased', 'running')
 """
 
 
@@ -80,6 +88,8 @@ class Chunk:
     streamer_profile: dict[str, Any] | None
     streamer_profile_digest: str | None
     is_permitted: bool  # its streamer is vetted or the operator added it, and neither is hidden
+    added_by_operator: bool
+    priority: int | None
     may_skip: bool
     must_audit: bool
     is_too_old: bool  # for its streamer's age limit
@@ -91,6 +101,11 @@ class Chunk:
     def subject(self) -> str:
         """Whom a setting or a problem is about: its streamer, or the video if that has none."""
         return self.streamer_id or self.vod_id
+
+    @property
+    def urgency(self) -> tuple[object, ...]:
+        """A run takes chunks of one urgency only, so that no lesser one is scanned before the rest of them."""
+        return self.lane, self.added_by_operator, self.priority
 
     @property
     def span(self) -> Span:
@@ -112,9 +127,9 @@ class Chunk:
 
 
 def select(control: Connection, selection: Selection) -> list[Chunk]:
-    """In the backlog's order."""
+    """In the order in which they would be scanned."""
     query = f"""
-        select chunks.*, unapplied is not null as is_unapplied,
+        select chunks.*, unapplied is not null as is_unapplied, added_by_operator, streamers.priority,
             source, vods.started_at as vod_started_at, parked_reason, vods.streamer_id, login,
             (vods.started_at < oldest_at and not added_by_operator) is true as is_too_old,
             coalesce(vods.streamer_id, vod_id) not in (select subject from control.no_skipping) as may_skip,
@@ -131,7 +146,7 @@ def select(control: Connection, selection: Selection) -> list[Chunk]:
             and (%(chunk_keys)s::text[] is null or chunk_key = any(%(chunk_keys)s))
             and vods.started_at >= coalesce(%(since)s::timestamptz, '-infinity')
             and vods.started_at < coalesce(%(until)s::timestamptz, 'infinity')
-        order by {_BACKLOG_ORDER}
+        order by {_QUEUE_ORDER}
     """
     return records(control, Chunk, query, vars(selection))
 
@@ -174,8 +189,7 @@ def planned_spans(control: Connection, vod_id: str) -> list[Span]:
 
 
 def next_due(control: Connection, limit: int, max_attempts: int, *, live_only: bool = False) -> list[str]:
-    """What is left of live streams comes first."""
-    query = f"select chunk_key from {_DUE} order by lane = 'backlog', {_BACKLOG_ORDER} limit %(limit)s"
+    query = f"select chunk_key from {_DUE} order by {_QUEUE_ORDER} limit %(limit)s"
     return column(control, query, {"limit": limit, "max_attempts": max_attempts, "live_only": live_only})
 
 

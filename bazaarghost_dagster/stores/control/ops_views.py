@@ -4,6 +4,7 @@ from dataclasses import dataclass, fields
 from datetime import datetime
 from typing import Annotated, Any, Self, get_args
 
+from bazaarghost_dagster.stores.control import chunks
 from bazaarghost_dagster.stores.control.database import column, records, scalar
 from bazaarghost_dagster.stores.postgres.connection import Connection, Row
 
@@ -13,7 +14,7 @@ _RECENT = f"day > (now() at time zone 'UTC')::date - {MATCHUP_DAYS}"
 _CHUNK_LISTS = {
     "failing": ("is_failing", "state, not_before desc"),
     "scanned": ("scanned_at is not null", "scanned_at desc"),
-    "waiting": ("state in ('pending', 'leased', 'running')", "state desc, lane desc, planned_at"),
+    "waiting": ("state in ('pending', 'leased', 'running')", "state = 'pending', state = 'leased', place"),
 }
 _FOUND = """(
     %(text)s in ('', chunk_key) or vod_id = any(%(ids)s) or streamer_id = any(%(ids)s)
@@ -115,7 +116,8 @@ def count_chunks(control: Connection, text: str, ids: list[str]) -> dict[str, in
 def list_chunks(control: Connection, text: str, ids: list[str], name: str, first: int, limit: int) -> list[Row]:
     where, order = _CHUNK_LISTS[name]
     rescans = "(select chunk_key, changes, is_held from control.chunks) as rescans using (chunk_key)"
-    query = f"select * from ops.chunks join {rescans} where {_FOUND} and {where} order by {order}, chunk_key"
+    places = f"left join ({chunks.PLACES}) as places using (chunk_key)" if name == "waiting" else ""
+    query = f"select * from ops.chunks join {rescans} {places} where {_FOUND} and {where} order by {order}, chunk_key"
     return control.execute(f"{query} offset {first:d} limit {limit:d}", {"text": text, "ids": ids}).fetchall()
 
 

@@ -2,8 +2,9 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from bazaarghost_dagster.pipeline.scanning.dispatch import first_range, next_batches
-from bazaarghost_dagster.stores.control import leases, steering, streamers
+from bazaarghost_dagster.pipeline.scanning.batch import scan_chunks
+from bazaarghost_dagster.pipeline.scanning.dispatch import first_range, next_batches, pools
+from bazaarghost_dagster.stores.control import leases, ops_views, steering, streamers
 from sfot.errors import ErrorKind
 from sfot.records import Failure
 from tests.support.pipeline import attempt, catalog, due_chunks, vet
@@ -84,3 +85,23 @@ def test_a_worker_that_cannot_start_pauses_the_queue(stores, twitch):
 )
 def test_first_range(wanted, expected):
     assert first_range(list(wanted), list("abcdef")) == list(expected)
+
+
+def test_a_raised_streamer_is_scanned_and_shown_first(stores, twitch):
+    busy, _ = add_vods(twitch, "busy", 1, 2)
+    raised, [vod_id] = add_vods(twitch, "raised", 3)
+    vet(stores, busy, raised)
+    keys = catalog(stores)
+    steering.steer(stores.control, raised.id, steering.Steering(1000, None, None))
+    assert batches(stores) == [("backlog", [f"{vod_id}_000000_000600"])]
+    shown = [row["chunk_key"] for row in ops_views.list_chunks(stores.control, "", [], "waiting", 0, 50)]
+    assert shown == due_chunks(stores) != keys
+
+    class Noting:
+        def run(self, tasks, cancelled):
+            scanned.extend(task.id for task in tasks)
+            yield from ()
+
+    scanned = []
+    list(scan_chunks(stores, keys, pools(stores.home)["backlog"], "run", Noting, None))
+    assert scanned == shown

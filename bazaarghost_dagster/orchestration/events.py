@@ -55,6 +55,14 @@ def report_chunks(instance: dg.DagsterInstance, changed: Sequence[chunks.Chunk],
             instance.report_runless_asset_event(event)
 
 
+def report_forgotten_chunks(control: Connection, instance: dg.DagsterInstance) -> int:
+    """Deleting a run deletes its materializations, and a done chunk would then look missing. Returns how many did."""
+    shown = instance.get_materialized_partitions(dg.AssetKey("detections"))
+    missing = chunks.named(control, [key for key in instance.get_dynamic_partitions(CHUNKS) if key not in shown])
+    report_chunks(instance, done := [chunk for chunk in missing if chunk.state == "done"], "Scanned earlier.")
+    return len(done)
+
+
 def report_changed_chunks(home: Home, chunk_keys: Sequence[str], description: str) -> None:
     with open_control(home) as control, open_instance(home) as instance:
         report_chunks(instance, chunks.named(control, chunk_keys), description)

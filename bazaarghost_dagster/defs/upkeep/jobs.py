@@ -7,7 +7,7 @@ from bazaarghost_dagster.base.leftovers import clear_leftovers
 from bazaarghost_dagster.defs.conventions import op_job
 from bazaarghost_dagster.defs.resources import StoresParam
 from bazaarghost_dagster.orchestration import jobs
-from bazaarghost_dagster.orchestration.events import report_chunks
+from bazaarghost_dagster.orchestration.events import report_chunks, report_forgotten_chunks
 from bazaarghost_dagster.orchestration.history import trim_runs
 from bazaarghost_dagster.orchestration.partitions import retire_keys
 from bazaarghost_dagster.pipeline.upkeep.daily_backups import back_up_daily
@@ -55,6 +55,7 @@ def trim_history(context: dg.OpExecutionContext, stores: StoresParam) -> None:
     control, settings = stores.control, stores.home.settings(UpkeepSettings)
     runs = trim_runs(context.instance, settings.history_days, settings.history_runs)
     keys = retire_keys(control, context.instance, settings.history_days)
+    report_forgotten_chunks(control, context.instance)
     rows = dagster_checks.delete_orphaned(control) + sum(
         log.trim(control, LOG_AGE) for log in (attempts, incidents, reports)
     )

@@ -8,12 +8,14 @@ from bazaarghost_dagster.cli.running import Jobs
 from bazaarghost_dagster.defs.scanning.assets import detections
 from bazaarghost_dagster.orchestration import jobs
 from bazaarghost_dagster.orchestration.backfills import start_backfill
+from bazaarghost_dagster.orchestration.events import report_forgotten_chunks
 from bazaarghost_dagster.orchestration.history import trim_runs
 from bazaarghost_dagster.orchestration.instance import open_instance
 from bazaarghost_dagster.orchestration.partitions import CHUNKS, register_chunks, retire_keys
 from bazaarghost_dagster.stores.control import dagster_checks
 from bazaarghost_dagster.stores.control.database import column, scalar
 from bazaarghost_dagster.stores.control.incidents import close_incident, open_incident
+from tests.support.pipeline import due_chunks
 
 
 @pytest.fixture
@@ -118,3 +120,16 @@ def test_old_logs_and_reports_go_but_no_open_incident(index, instance):
     index.control.execute("update control.incidents set closed_at = '2020-01-01' where key = 'closed'")
     Jobs(index.stores, instance).run(jobs.TIDY_HISTORY)
     assert [rows(index, f"control.{table}") for table in ("attempts", "incidents", "reports")] == [0, 1, 1]
+
+
+def test_a_done_chunk_stays_materialized_for_as_long_as_it_has_a_partition(index, instance):
+    [done] = finished_vods(index, instance, 1)
+    index.catalog()
+    register_chunks(instance, due_chunks(index.stores))
+    Jobs(index.stores, instance).run(jobs.TIDY_HISTORY)
+    assert instance.get_materialized_partitions(detections.key) == {done}
+    assert report_forgotten_chunks(index.control, instance) == 0
+
+    let_time_pass(index, 15)
+    Jobs(index.stores, instance).run(jobs.TIDY_HISTORY)
+    assert instance.get_materialized_partitions(detections.key) == set()

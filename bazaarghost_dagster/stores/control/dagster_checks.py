@@ -1,7 +1,4 @@
-"""Dagster has no API that removes the results of a deleted run's asset checks.
-
-Every publication adds a row for each check, which is thousands a day while streams are live.
-"""
+"""Delete what Dagster has no API for: the asset checks of deleted runs, and the runless events of retired keys."""
 
 from bazaarghost_dagster.stores.postgres.connection import Connection
 

@@ -2,7 +2,6 @@ import json
 import re
 import uuid
 from concurrent.futures import ThreadPoolExecutor
-from datetime import timedelta
 from pathlib import Path
 
 import psycopg
@@ -63,11 +62,8 @@ def test_costs_leave_out_imports_and_failures(home, control):
     assert [(row["reason"], row["attempts"]) for row in figures.failures_by_reason] == [("network", 2)]
 
 
-def test_the_delay_runs_from_the_end_of_a_live_chunk(home, control):
-    began = ago(hours=2)
-    add_chunks(
-        control, add_streamer(control), started_at=began, lane="live", published_at=began + timedelta(minutes=33)
-    )
+def test_only_followed_chunks_have_a_search_delay(home, control):
+    add_chunks(control, add_streamer(control), lane="live", published_at=ago(hours=1), search_delay=180)
     add_chunks(control, "1", started_at=ago(days=5), published_at=ago(hours=1))
     assert read_figures(home, control).search_delay == {"chunks": 1, "p50_seconds": 180, "p95_seconds": 180}
 

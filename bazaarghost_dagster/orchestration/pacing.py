@@ -5,7 +5,9 @@ from itertools import takewhile
 
 import dagster as dg
 
-_FIRST_WAIT_SECONDS = 2
+from bazaarghost_dagster.base.backoff import backoff
+
+_FIRST_WAIT_SECONDS = 4
 _RUNS_CONSIDERED = 9
 
 
@@ -15,5 +17,5 @@ def may_start(instance: dg.DagsterInstance, job: str, longest_wait_seconds: int 
     if not all(record.dagster_run.is_finished for record in recent):
         return False
     failures = len(list(takewhile(lambda record: record.dagster_run.is_failure, recent)))
-    wait = min(_FIRST_WAIT_SECONDS << failures, longest_wait_seconds) if failures else 0
+    wait = backoff(failures, _FIRST_WAIT_SECONDS, longest_wait_seconds)
     return not recent or time.time() - recent[0].update_timestamp.timestamp() >= wait

@@ -1,5 +1,6 @@
 """Catalog again soon after a failure, and not at the next hour."""
 
+from bazaarghost_dagster.base.backoff import backoff
 from bazaarghost_dagster.platforms.twitch.chapters import NOT_FOUND
 from bazaarghost_dagster.stores.control import key_values, vods
 from bazaarghost_dagster.stores.control.incidents import CATALOG_FAILING, LOOKUPS_FAILING, open_keys
@@ -21,7 +22,7 @@ def is_catalog_due(control: Connection) -> bool:
         return False
     tries = _tries(control, sum(map(bool, waiting)))
     is_outage = any(key.startswith((LOOKUPS_FAILING, CATALOG_FAILING)) for key in open_keys(control))
-    has_rested = key_values.age(control, _TRIES) >= min(_FIRST_WAIT_SECONDS << min(tries, 9), _LONGEST_WAIT_SECONDS)
+    has_rested = key_values.age(control, _TRIES) >= backoff(tries + 1, _FIRST_WAIT_SECONDS, _LONGEST_WAIT_SECONDS)
     return has_rested and (None in waiting or is_outage or tries < _TRIES_WITHOUT_AN_OUTAGE)
 
 

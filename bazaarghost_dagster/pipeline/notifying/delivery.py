@@ -8,6 +8,7 @@ from functools import cache, partial
 from typing import Any
 from urllib.parse import urlencode
 
+from bazaarghost_dagster.base.backoff import backoff
 from bazaarghost_dagster.pipeline.notifying import wording
 from bazaarghost_dagster.pipeline.notifying.wording import Sighting
 from bazaarghost_dagster.pipeline.publishing.push_keys import push_keys
@@ -102,7 +103,7 @@ class _Courier:
             self.outcome.problems[service] = str(failure)
             self._failures_in_a_row[service] += 1
             is_outage = failure.hits_all or self._failures_in_a_row[service] >= _FAILURES_IN_AN_OUTAGE
-            wait = min(_FIRST_WAIT_SECONDS * 2 ** min(message.failures, 10), _LONGEST_WAIT_SECONDS)
+            wait = backoff(message.failures + 1, _FIRST_WAIT_SECONDS, _LONGEST_WAIT_SECONDS)
             self._postpone(message, wait, has_failed=True)
             if is_outage:
                 outbox.pause(control, service, min(wait, _PAUSE_SECONDS))

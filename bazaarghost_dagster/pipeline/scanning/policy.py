@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from bazaarghost_dagster.base.backoff import backoff
 from bazaarghost_dagster.pipeline.settings import SchedulingSettings
 from sfot.errors import ErrorKind
 from sfot.records import Failure
@@ -20,10 +21,6 @@ class Verdict:
     park_vod: bool = False
 
 
-def backoff(failures: int, settings: SchedulingSettings) -> float:
-    return min(settings.retry_seconds * 2.0 ** (failures - 1), settings.retry_cap_seconds)
-
-
 def judge(
     failure: Failure | None, has_gaps: bool, earlier_failures: int, settings: SchedulingSettings, *, was_whole: bool
 ) -> Verdict:
@@ -37,4 +34,4 @@ def judge(
     is_hopeless = failure is not None and not failure.transient and failure.kind in _ABOUT_THE_VIDEO
     if is_hopeless or failures >= settings.max_attempts:
         return Verdict("done" if was_whole else "failed", failures, park_vod=is_hopeless)
-    return Verdict("pending", failures, backoff(failures, settings))
+    return Verdict("pending", failures, backoff(failures, settings.retry_seconds, settings.retry_cap_seconds))

@@ -71,10 +71,9 @@ def settle(control: Connection, asked: Request, problem: str | None, *, is_growi
 
 
 def postpone(control: Connection, asked: Request, problem: str) -> None:
-    """For half as long as it has waited, within 15 seconds and 3 minutes."""
     query = """
         update control.backfills
-        set problem = %s, not_before = now() + least(greatest((now() - requested_at) / 2, '15 seconds'), '3 minutes')
+        set problem = %s, not_before = now() + control.backoff(now() - requested_at, '15 seconds', '3 minutes')
         where source = %s and requested_at = %s
     """
     control.execute(query, [problem, asked.source, asked.requested_at])

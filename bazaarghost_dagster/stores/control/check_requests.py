@@ -26,14 +26,11 @@ def waiting(control: Connection, *, backing_off_too: bool = False) -> dict[str, 
 
 
 def back_off(control: Connection, vod_ids: Collection[str]) -> None:
-    """Ask again after half as long as each request has waited, within five seconds and five minutes.
-
-    One that has waited a day is no outage's doing, and is asked hourly.
-    """
+    """One that has waited a day is no outage's doing, and is asked hourly."""
     query = """
         update control.check_requests
         set retry_at = now() + case when since < now() - interval '1 day' then interval '1 hour'
-            else least(greatest((now() - since) / 2, interval '5 seconds'), interval '5 minutes') end
+            else control.backoff(now() - since, '5 seconds', '5 minutes') end
         where vod_id = any(%s)
     """
     control.execute(query, [list(vod_ids)])

@@ -303,7 +303,8 @@ def revive(control: Connection, vod_ids: Collection[str]) -> None:
     """Their failed chunks are pending again. One that has parked its VOD before waits longer each time."""
     query = """
         update control.chunks
-        set state = 'pending', not_before = now() + interval '1 minute' * (2 ^ least(failures - 1, 10) - 1)
+        set state = 'pending', not_before = now()
+            + case when failures > 1 then control.backoff(now() - failing_since, '1 minute', '1 day') else '0' end
         where vod_id = any(%s) and state = 'failed'
     """
     control.execute(query, [list(vod_ids)])

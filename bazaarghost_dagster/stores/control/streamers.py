@@ -220,7 +220,7 @@ def due_for_refresh(control: Connection, recent: timedelta) -> list[str]:
         greatest(vetted_at, refresh_at, case when window_due_at <= now() then window_due_at end) as called_at
         where vetted_at is not null and streamer_id not like 'yt-%%' and (
             called_at > coalesce(listed_at, '-infinity')
-            or now() >= listed_at + least(greatest(listed_at - called_at, '5 seconds'), '5 minutes') and (
+            or now() >= listed_at + control.backoff(listed_at - called_at, '5 seconds', '5 minutes') and (
                 refresh_error is not null or is_unplanned or recording and live_stream_id is null
                 or live_stream_id is not null and (window_due_at > now()) is not true
             )

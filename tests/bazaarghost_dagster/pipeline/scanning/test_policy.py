@@ -1,6 +1,7 @@
 import pytest
 
-from bazaarghost_dagster.pipeline.scanning.policy import Verdict, backoff, judge
+from bazaarghost_dagster.base.backoff import backoff
+from bazaarghost_dagster.pipeline.scanning.policy import Verdict, judge
 from bazaarghost_dagster.pipeline.settings import SchedulingSettings, backlog_slots
 from sfot.errors import ErrorKind
 from sfot.records import Failure
@@ -37,7 +38,7 @@ def test_giving_up_on_a_rescan_leaves_the_chunk_done(kind, transient):
 
 
 def test_backoff_doubles_up_to_its_cap():
-    assert [backoff(failures, SETTINGS) for failures in (1, 2, 3, 7, 8, 99)] == [30, 60, 120, 1920, 3600, 3600]
+    assert [backoff(failures, 30, 3600) for failures in (0, 1, 2, 3, 7, 8, 9999)] == [0, 30, 60, 120, 1920, 3600, 3600]
 
 
 @pytest.mark.parametrize(("cores", "configured", "expected"), [(1, 4, 1), (2, 4, 1), (8, 4, 4), (4, 9, 3)])

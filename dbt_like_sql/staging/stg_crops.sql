@@ -1,4 +1,4 @@
 -- One row per stored picture of a nameplate.
 select *
-from lake.flat_crops
-semi join lake.flat_scans using (vod_id, chunk_key)
+from lake.crops
+semi join lake.scans using (vod_id, chunk_key)

@@ -12,6 +12,6 @@ select
     coalesce(found.kept, 0) as detections,
     coalesce(found.pruned, 0) as pruned_detections,
     coalesce(missed.seconds, 0) as gap_seconds
-from lake.flat_scans as scans
+from lake.scans as scans
 left join found using (vod_id, chunk_key)
 left join missed using (vod_id, chunk_key)

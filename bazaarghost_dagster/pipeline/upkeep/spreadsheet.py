@@ -8,12 +8,28 @@ from pathlib import Path
 
 from bazaarghost_dagster.pipeline.upkeep.records import ADDED_FIELDS, ArchivedVideo
 
-_HEADER = (
-    *("matchup_id", "name", "state", "rank", "confidence", "corrected_name", "removed", "time", "vod_id", "platform"),
-    *("source", "title", "streamer_id", "streamer_login", "started_at", "archived_at", "reason"),
+_OF_MATCHUP = (
+    "name",
+    "state",
+    "rank",
+    "confidence",
+    "time",
+    *ADDED_FIELDS,
+    "corrected_name",
+    "corrected_winner",
+    "removed",
 )
-# Columns are only ever added at the end.
-_LATER = (*ADDED_FIELDS[:1], "corrected_winner", *ADDED_FIELDS[1:])
+_OF_VIDEO = (
+    "vod_id",
+    "platform",
+    "source",
+    "title",
+    "streamer_id",
+    "streamer_login",
+    "started_at",
+    "archived_at",
+    "reason",
+)
 
 
 def csv_line(cells: Sequence[object]) -> str:
@@ -26,11 +42,9 @@ def lines_of(archived: ArchivedVideo) -> list[str]:
     of_video = [video.vod_id, video.platform, video.source, video.title]
     of_video += [streamer.streamer_id, streamer.login] if streamer else [None, None]
     of_video += [video.started_at.isoformat(), video.archived_at.isoformat(), video.reason]
-    fields = _HEADER[1 : _HEADER.index("vod_id")]
     return [
         csv_line(
-            [f"{video.vod_id}-{matchup.slot}", *(getattr(matchup, field) for field in fields), *of_video]
-            + [_cell(getattr(matchup, field)) for field in _LATER]
+            [f"{video.vod_id}-{matchup.slot}", *(_cell(getattr(matchup, name)) for name in _OF_MATCHUP), *of_video]
         )
         for matchup in archived.matchups
     ]
@@ -39,7 +53,7 @@ def lines_of(archived: ArchivedVideo) -> list[str]:
 def write(path: Path, lines: Iterable[str]) -> None:
     # Without a byte order mark, Excel reads the file in the system's code page.
     with path.open("w", encoding="utf-8-sig", newline="") as stream:
-        stream.write(csv_line([*_HEADER, *_LATER]))
+        stream.write(csv_line(["matchup_id", *_OF_MATCHUP, *_OF_VIDEO]))
         stream.writelines(lines)
 
 

@@ -23,8 +23,6 @@ _KEYS = {
 TABLE_NAMES = tuple(_KEYS)
 # Each was a list in its scan's row.
 _PARTS = (tables.GAPS, tables.DETECTIONS, tables.CROPS)
-# They keep out a process of the earlier release that is still running.
-LOCKS = ("lake-compaction", "lake-files", *(f"lake-{name}" for name in sorted(_KEYS)))
 
 
 def damage(path: Path) -> list[Damage]:

@@ -3,7 +3,6 @@
 import re
 import shutil
 from collections.abc import Callable
-from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
 
@@ -89,14 +88,11 @@ def upgrade(stores: Stores, lake: Lake, *, with_lost_tables: bool = False) -> No
         raise BadInput(f"Delta Lake cannot use a path with a backslash or an escape such as %20: move {lake.path}.")
     aside = lake.path / _ASIDE
     if found < FORMAT:
-        with ExitStack() as locks:
-            for name in format_1.LOCKS:
-                locks.enter_context(lake.home.lock(name))
-            if lost := format_1.lost_tables(lake.path) if is_format_1(lake) and not with_lost_tables else []:
-                raise lake.damaged(str(lost[0]))
-            _build(stores, Lake(lake.home, aside), lake)
-            # From here on the new tables are the lake, and the earlier release refuses it.
-            write_atomically(lake.path / "FORMAT", f"{FORMAT}\n")
+        if lost := format_1.lost_tables(lake.path) if is_format_1(lake) and not with_lost_tables else []:
+            raise lake.damaged(str(lost[0]))
+        _build(stores, Lake(lake.home, aside), lake)
+        # From here on the new tables are the lake, and the earlier release refuses it.
+        write_atomically(lake.path / "FORMAT", f"{FORMAT}\n")
     if aside.exists():
         _switch(aside, lake.path)
     if found == FORMAT:

@@ -12,7 +12,7 @@ import duckdb
 
 from bazaarghost_dagster.base.bundle import bundled
 from bazaarghost_dagster.base.home import Home
-from bazaarghost_dagster.stores.lake.tables import CROPS, SCANS, Table
+from bazaarghost_dagster.stores.lake.tables import CROPS, Table
 
 if TYPE_CHECKING:
     from bazaarghost_dagster.stores.lake.store import Lake
@@ -65,9 +65,7 @@ def _add_tables(session: Session, lake: "Lake", tables: Iterable[Table], vod_ids
         rows += "" if scope is None else " where vod_id in (from scope)"
         # A few VODs' rows are read once and kept. Their pictures are most of the bytes, and seldom wanted.
         kind = "view" if scope is None or table is CROPS else "table"
-        # `lake.scans` and `lake.crops` are nested views of these two.
-        name = f"flat_{table.name}" if table in (SCANS, CROPS) else table.name
-        session.execute(f"create {kind} lake.{name} as {rows}")
+        session.execute(f"create {kind} lake.{table.name} as {rows}")
 
 
 def select_files(files: Sequence[Path], columns: Mapping[str, str]) -> str:

@@ -42,7 +42,7 @@ class SqlFile:
             if node.get("error"):
                 raise PermanentError(f"The model {self.name} is not one SELECT: {node['error_message']}")
             if node.get("type") == "BASE_TABLE":
-                tables.add(".".join(filter(None, (node["schema_name"], node["table_name"].removeprefix("flat_")))))
+                tables.add(".".join(filter(None, (node["schema_name"], node["table_name"]))))
             own.update(cte["key"] for cte in node.get("cte_map", {}).get("map", ()))
             return node
 

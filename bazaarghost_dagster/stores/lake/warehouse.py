@@ -13,23 +13,6 @@ from bazaarghost_dagster.stores.lake.tables import SOURCES
 
 __all__ = ["ModelSettings", "Session", "open_decisions", "open_warehouse", "records"]
 
-# For the operator's own queries: one row per chunk, with its parts in lists. The models read the flat tables.
-_NESTED = """
-    create macro parts(flat, sequence) as table
-    select vod_id, chunk_key, list(struct_pack(*columns(* exclude (vod_id, chunk_key))) order by sequence) as items
-    from query_table(flat) group by vod_id, chunk_key;
-
-    create view lake.scans as
-    select flat_scans.*, coalesce(gaps.items, []) as gaps, coalesce(detections.items, []) as detections
-    from lake.flat_scans
-    left join parts('lake.gaps', start) as gaps using (vod_id, chunk_key)
-    left join parts('lake.detections', time) as detections using (vod_id, chunk_key);
-
-    create view lake.crops as
-    select vod_id, chunk_key, coalesce(items, []) as crops
-    from lake.flat_scans left join parts('lake.flat_crops', slot) using (vod_id, chunk_key);
-"""
-
 
 class ModelSettings(SettingsGroup):
     show_unconfirmed: bool = False
@@ -39,7 +22,6 @@ class ModelSettings(SettingsGroup):
 def open_warehouse(stores: Stores, vod_ids: Collection[str] | None = None) -> Iterator[Session]:
     """With `vod_ids`, the same models see those VODs alone, which is how publishing stays incremental."""
     with open_session(stores.lake, SOURCES, vod_ids) as session:
-        session.execute(_NESTED)
         _copy_decisions(stores, session)
         for model in models():
             session.execute(f"create view {model.name} as {model.sql}")

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from functools import cache, partial
 from typing import TYPE_CHECKING
 
-from sfot.chunk import NOT_RECORDED_YET, ROUNDING_SECONDS, Chunk, merge_gaps, seconds_in
+from sfot.chunk import ROUNDING_SECONDS, Chunk, merge_gaps, seconds_in
 from sfot.errors import ErrorKind, SfotError
 from sfot.logs import current_chunk
 from sfot.media.address import parse_source
@@ -18,7 +18,7 @@ from sfot.media.sources import open_video
 from sfot.output import OutputError
 from sfot.profiles import Profile
 from sfot.progress import cpu_seconds
-from sfot.records import Detection, Gap, Result, Skipping, Task
+from sfot.records import NOT_RECORDED_YET, Detection, Gap, Result, Skipping, Task
 from sfot.settings import Settings
 from sfot.stopping import Stopped, stop_signals
 from sfot.tasks import check_window

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 from bazaarghost_dagster.pipeline.catalog.preview import blank_hidden_players
+from bazaarghost_dagster.pipeline.publishing.unknown_vods import RESTORED_FACT
 from bazaarghost_dagster.stores import Stores, hides
-from bazaarghost_dagster.stores.control import unpublished, vods
+from bazaarghost_dagster.stores.control import key_values, unpublished, vods
 from bazaarghost_dagster.stores.control.incidents import TEST_FAILED, close_incident, open_incident, open_keys
 from bazaarghost_dagster.stores.lake.models import (
     VODS_A_COMMIT,
@@ -29,6 +30,7 @@ def build_models(
     stores: Stores, *, everything: bool = False, write: bool = True, test: bool = True, among: list[str] | None = None
 ) -> Build:
     """By default for the VODs that have changed. A VOD is cleared for publishing only if it is written and tested."""
+    everything = everything or (among is None and bool(key_values.recall(stores.control, RESTORED_FACT)))
     if everything:
         from bazaarghost_dagster.stores.lake import integrity  # which loads Polars
 

@@ -17,6 +17,7 @@ from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import chunks, key_values, news, unpublished, vods
 from bazaarghost_dagster.stores.control.incidents import PUBLISHING_FAILED, close_incident, open_incident
 from bazaarghost_dagster.stores.lake import completeness
+from bazaarghost_dagster.stores.lake.models import use_stored_matchups
 from bazaarghost_dagster.stores.lake.warehouse import open_warehouse
 from bazaarghost_dagster.stores.search.database import SearchDatabase, open_search_database
 from bazaarghost_dagster.stores.search.failures import Refused
@@ -96,6 +97,7 @@ class _Publisher:
             # What the lake has lost would be erased from search too.
             if completeness.shortfall(self._stores, session, vod_ids):
                 completeness.require_complete(self._stores, vod_ids)
+            use_stored_matchups(self._stores, session, vod_ids)
             documents = vod_documents(home, session)
             # A scan may have landed since `changes` was read. Its writer holds this lock until it has marked its VOD.
             with self._stores.lake.locked():

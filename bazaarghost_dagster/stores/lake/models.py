@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import duckdb
 
 from bazaarghost_dagster.stores import Stores
-from bazaarghost_dagster.stores.lake.session import Row, Session, fetch
+from bazaarghost_dagster.stores.lake.session import Row, Session, fetch, select_files
 from bazaarghost_dagster.stores.lake.sql_files import SqlFile, models, tests
 from bazaarghost_dagster.stores.lake.tables import MATCHUPS, SCANS
 from bazaarghost_dagster.stores.lake.warehouse import open_warehouse
@@ -77,6 +77,13 @@ def materialized(stores: Stores, vod_ids: Collection[str]) -> Iterator[tuple[Ses
         folder.add_columns(rows.schema)
         folder.replace(rows, vod_ids)
         yield session, len(rows)
+
+
+def use_stored_matchups(stores: Stores, session: Session, vod_ids: Collection[str]) -> None:
+    """In a session over these VODs, put the written table in the place of its model, for all that is downstream."""
+    columns = {name: kind for name, kind, *_ in session.execute("describe matchups").fetchall()}
+    rows = select_files(stores.lake.folder(MATCHUPS).files(vod_ids), columns)
+    session.execute(f"create or replace view matchups as {rows} where vod_id in (from scope)")
 
 
 def describe(session: Session, model: SqlFile) -> tuple[int, list[tuple[str, str]]]:

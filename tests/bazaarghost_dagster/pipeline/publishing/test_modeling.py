@@ -11,6 +11,7 @@ from bazaarghost_dagster.pipeline.publishing import modeling, moderation, publis
 from bazaarghost_dagster.stores.control.unpublished import is_publishing_due
 from bazaarghost_dagster.stores.lake.models import SqlFile
 from bazaarghost_dagster.stores.lake.models import tests as shipped_tests
+from bazaarghost_dagster.stores.lake.tables import MATCHUPS
 from tests.support.indexing import seen
 
 pytestmark = pytest.mark.parametrize("index", ["direct"], indirect=True)
@@ -88,3 +89,12 @@ def test_a_scan_that_lands_during_a_publication_waits_for_its_tests(index, calls
     calls.fail_after = scan_meanwhile
     assert index.publish().vods_untested == 1
     assert (index.publish().vods_held, index.published()) == (1, {})
+
+
+def test_the_publisher_reads_the_written_table(index):
+    [vod] = index.add(["Marrow"])
+    modeling.build_models(index.stores)
+    folder = index.stores.lake.folder(MATCHUPS)
+    folder.replace([row | {"name": "AsWritten"} for row in folder.read([vod.id]).to_dicts()], [vod.id])
+    publisher.publish(index.stores)
+    assert index.published_names() == ["AsWritten"]

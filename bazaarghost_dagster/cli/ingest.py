@@ -47,6 +47,7 @@ def _publish_at(home: Home, vod_id: str, public_url: str) -> None:
         if not vods.find(stores.control, vod_id):
             raise BadInput(f"There is no video {vod_id}.")
         set_public_address(stores, vod_id, public_url)
+        check_requests.add(stores.control, [vod_id])
         model_and_publish(stores)
         _report(stores, vod_id, f"Gave {vod_id} its public address")
 
@@ -68,6 +69,7 @@ def ingest_video(
         vod_id = pipeline.run(jobs.ADD_VIDEO, jobs.video_config(address.location, start, end))["vods"]["vod_id"]
         if public_url:
             set_public_address(pipeline.stores, vod_id, public_url)
+            check_requests.add(control, [vod_id])
         planned = chunks.select(control, chunks.Selection(vod_ids=[vod_id]))
         keys = [chunk.chunk_key for chunk in planned if chunk.span.overlaps(span) and chunk.state != "done"]
         requeue(control, keys)

@@ -47,7 +47,7 @@ def test_an_address_with_a_query_is_private_until_it_is_given_a_public_one(store
     command(home, *re.search(r"`bazaarghost (ingest .*) URL`", said)[1].split(), url)
     assert [row["url"].partition("#")[0] for row in search_json(home, "Marrow")] == [url]
     before = len(twitch.requests())
-    sweep(stores, "all")
+    sweep(stores, "requested")
     asked = str(twitch.requests()[before:])
     assert "m3u8" in asked
     assert "SECRET" not in asked

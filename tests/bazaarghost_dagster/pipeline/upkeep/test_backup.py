@@ -71,7 +71,8 @@ def test_a_backup_of_the_release_restores_with_its_ids_decisions_and_crops(index
     released = expected_of_release()
     assert "Restored 4 VODs" in index.run(restore, FORMAT_1 / "backup.zip", "--overwrite")
     assert index.published() == released["published"]
-    assert in_notebook(index.home) == {row["matchup_id"]: row["name"] for row in released["tables"]["matchups"]}
+    not_hidden = {row["matchup_id"]: row["name"] for row in released["tables"]["matchups"] if row["name"] != "Shy"}
+    assert in_notebook(index.home) == not_hidden
     crops = index.query("select vod_id, chunk_key, slot, base64(jpeg) as jpeg from stg_crops order by all")
     assert crops == released["tables"]["stg_crops"]
     assert chunk_states(index).count("done") == 5

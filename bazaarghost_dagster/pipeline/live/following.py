@@ -71,11 +71,12 @@ class _Run:
         self._found: defaultdict[str, dict[float, Detection]] = defaultdict(dict)
         self._unstored: dict[str, float] = {}  # by chunk, the time of its earliest matchup that is not stored yet
         self._closed: list[Result] = []
+        self._unpublished: list[str] = []  # VODs, which may have stopped recording since they changed
         self._published_at = -math.inf
 
     @property
     def is_busy(self) -> bool:
-        return bool(self._followed or self._refreshes.is_busy or self._errands.is_busy)
+        return bool(self._followed or self._unpublished or self._refreshes.is_busy or self._errands.is_busy)
 
     def plan(self) -> None:
         """Begin what is due, and give the worker the chunks that have opened."""
@@ -139,9 +140,10 @@ class _Run:
         if self._unstored:
             recorder.record_so_far({key: list(self._found[key].values()) for key in self._unstored})
             self._unstored.clear()
-        ours = [*vods.recording_ids(control), *(outcome.chunk.vod_id for outcome in outcomes)]
-        if changed := [change.vod_id for change in unpublished.changes(control, ours) if not change.is_held]:
-            self._errands.begin("publishing", partial(_publish, vod_ids=changed, plates=plates))
+        ours = [*self._unpublished, *vods.recording_ids(control), *(outcome.chunk.vod_id for outcome in outcomes)]
+        self._unpublished = [change.vod_id for change in unpublished.changes(control, ours) if not change.is_held]
+        if self._unpublished:
+            self._errands.begin("publishing", partial(_publish, vod_ids=self._unpublished, plates=plates))
         yield from outcomes
 
     def _forget(self, key: str) -> None:

@@ -47,7 +47,7 @@ class Run:
 
 @pytest.fixture
 def channel(index, twitch):
-    index.home.values.update(twitch.messaging_environment(), BAZAARGHOST_WINDOW_MINUTES="5")
+    index.home.values.update(twitch.messaging_environment(), SFOT_POLL_SECONDS="0.2", BAZAARGHOST_WINDOW_MINUTES="5")
     twitch.clock.freeze()
     vet(index.stores, channel := twitch.add_channel("streamer"))
     for scene in SCENES:

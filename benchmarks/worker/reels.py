@@ -37,6 +37,7 @@ class Plan:
     fps: int = 1  # at 30, segments are padded to Twitch's bit rates
     condition: Condition = CONDITIONS["unchanged"]
     has_runs: bool = False  # with a running clock, which needs a `spacing` of 120 or more
+    fight_seconds: float | None = None  # otherwise from 8 to 45
 
 
 def write_reel(folder: Path, footage: Path, plan: Plan) -> Path:
@@ -82,7 +83,7 @@ def repeat_reel(source: Path, folder: Path, times: int) -> Path:
 def _frames(footage: Path, plan: Plan, labels: list[dict[str, Any]]) -> Iterator[Pixels]:
     """Half the gameplay shots are rolled by a random amount, which brings their tooltips to the plate's place."""
     rng, artwork = random.Random(plan.seed), Artwork(footage, held_out=True)
-    runs = Runs(footage, plan.matchups, plan.spacing, rng) if plan.has_runs else None
+    runs = Runs(footage, plan.matchups, plan.spacing, rng, plan.fight_seconds) if plan.has_runs else None
     for number in range(plan.matchups):
         screen, label = _matchup_screen(footage, artwork, KINDS[number % len(KINDS)], plan.condition, rng)
         length = rng.uniform(5, 6) if rng.random() < 0.95 else 11

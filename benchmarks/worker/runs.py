@@ -17,7 +17,7 @@ HIDDEN_SHARE, WINS_SHARE = 0.05, 0.6
 
 
 class Runs:
-    def __init__(self, footage: Path, matchups: int, spacing: int, rng: random.Random) -> None:
+    def __init__(self, footage: Path, matchups: int, spacing: int, rng: random.Random, seconds: float | None) -> None:
         self._faces, self._rng = ClockFaces(footage), rng
         self._shown: tuple[Pixels, ClockFace | None, Pixels] | None = None
         self.scenes: list[Scene] = []
@@ -25,7 +25,7 @@ class Runs:
         for number in range(matchups):
             fight = fight.following("streamer" if rng.random() < WINS_SHARE else "ghost")
             start = number * spacing + rng.uniform(15, spacing - 90)
-            self.scenes.append(Scene(start, None, "", fight._replace(seconds=rng.uniform(8, 45))))
+            self.scenes.append(Scene(start, None, "", fight._replace(seconds=seconds or rng.uniform(8, 45))))
 
     def shot(self, board: Pixels, roll: tuple[int, int], second: int) -> Pixels:
         """`board` is a still that was rolled by `roll`. Its own clock is wiped out."""

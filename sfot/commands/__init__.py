@@ -9,6 +9,8 @@ COMMANDS = {
     "uploads": "list the videos of a YouTube channel or playlist",
     "read": "read the plate in a still image",
     "clock": "read the day, the hour and the wins in a still image",
+    "cards": "turn a catalogue of cards into an index",
+    "board": "name the cards of both rows in a still image",
     "calibrate": "find the plate anywhere in a video and propose a profile",
     "eval": "score the worker on a folder of labelled frames",
 }

@@ -1,4 +1,4 @@
-"""The game's rules, as far as its clock shows them: when no fight can begin, what is at stake, and who won."""
+"""The game's rules, as far as its clock shows them: when no fight can begin, how a run stands, and who won."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,6 +13,7 @@ LAST_DAY, MOST_WINS, FULL_PRESTIGE = 20, 10, 20
 SHORTEST_DAY_SECONDS = 31
 SHORTEST_FIGHT_SECONDS = 6  # from the plate's last sighting
 END_OF_RUN_SECONDS = 12  # the clock is away for longer than this between runs, and for half of it between days
+READINGS_NEEDED = 2  # that agree, before a value is believed
 CLEAR_CHANGE = 2.5  # of prestige; the bar is read to about a twentieth
 
 
@@ -26,14 +27,14 @@ class Clock:
     prestige: float | None = None  # twentieths of the bar, and exactly 0 only where it is plainly empty
 
 
-class Seen(NamedTuple):
+class ClockReading(NamedTuple):
     time: float
     clock: Clock
 
 
 @dataclass(frozen=True)
-class Stakes:
-    """How a run stood as a fight began."""
+class ClockBeforeFight:
+    """How the streamer's run stood as a fight began."""
 
     day: int | None = None
     wins: int | None = None
@@ -50,7 +51,7 @@ def is_possible(found: Detection) -> bool:
     return 0 <= (found.wins or 0) < day <= LAST_DAY and is_in_time
 
 
-def rules_out_a_fight(first: Seen, second: Seen, *, has_fought: bool) -> bool:
+def rules_out_a_fight(first: ClockReading, second: ClockReading, *, has_fought: bool) -> bool:
     """Whether no matchup screen can lie between. `has_fought`: that of the first's day is known to be past."""
     one, other = first.clock, second.clock
     if one.hour is None or other.hour is None or second.time - first.time > SHORTEST_DAY_SECONDS:
@@ -58,67 +59,74 @@ def rules_out_a_fight(first: Seen, second: Seen, *, has_fought: bool) -> bool:
     if one.hour == FIGHT_HOUR:
         days = (0,) if other.hour == FIGHT_HOUR else (1,)
         return has_fought and _differs_by(one.day, other.day, days) and _differs_by(one.wins, other.wins, (0, 1))
-    # Anything else that changed is the mark of a cut.
+    # Anything else that changed shows a cut.
     same = _differs_by(one.day, other.day, (0,)) and _differs_by(one.wins, other.wins, (0,))
     return one.hour <= other.hour <= LAST_HOUR and same and not _change(one.prestige, other.prestige)
 
 
-def stakes_of(before: Sequence[Seen], after: Sequence[Seen], plate_gone: float) -> Stakes:
+def clock_before_fight(
+    before: Sequence[ClockReading], after: Sequence[ClockReading], plate_gone: float
+) -> ClockBeforeFight:
     """From readings shortly before the plate and after it. A value needs two that agree, and none that does not."""
-    earlier = [seen.clock for seen in before]
-    during = [seen for seen in after if seen.clock.hour == FIGHT_HOUR]
+    earlier = [reading.clock for reading in before]
+    during = [reading for reading in after if reading.clock.hour == FIGHT_HOUR]
     if not during and not any(clock.hour == LAST_HOUR for clock in earlier):
-        return Stakes()
-    everything = earlier + [seen.clock for seen in during]
+        return ClockBeforeFight()
+    everything = earlier + [reading.clock for reading in during]
     days = [clock.day for clock in everything if clock.day is not None]
-    if len(days) < 2 or len(set(days)) > 1:
-        return Stakes()
-    undecided = earlier + [seen.clock for seen in during if seen.time - plate_gone <= SHORTEST_FIGHT_SECONDS]
+    if len(days) < READINGS_NEEDED or len(set(days)) > 1:
+        return ClockBeforeFight()
+    undecided = earlier + [reading.clock for reading in during if reading.time - plate_gone <= SHORTEST_FIGHT_SECONDS]
     wins = next((clock.wins for clock in undecided if clock.wins is not None), None)
-    if wins is None or wins >= min(days[0], MOST_WINS) or sum(clock.wins == wins for clock in everything) < 2:
-        return Stakes(days[0])
+    agreeing = sum(clock.wins == wins for clock in everything)
+    if wins is None or wins >= min(days[0], MOST_WINS) or agreeing < READINGS_NEEDED:
+        return ClockBeforeFight(days[0])
     if any(clock.wins not in (wins, None) for clock in earlier) or any(
         clock.wins not in (wins, wins + 1, None) for clock in everything
     ):
-        return Stakes(days[0])
-    return Stakes(days[0], wins, next((clock.prestige for clock in undecided if clock.prestige is not None), None))
+        return ClockBeforeFight(days[0])
+    return ClockBeforeFight(
+        days[0], wins, next((clock.prestige for clock in undecided if clock.prestige is not None), None)
+    )
 
 
-def winner_shown(stakes: Stakes, clock: Clock) -> Winner | None:
+def winner_shown(before: ClockBeforeFight, clock: Clock) -> Winner | None:
     """What one reading of the fight's own day, or of the next, says by itself."""
-    if stakes.day is None or stakes.wins is None or clock.hour is None:
+    if before.day is None or before.wins is None or clock.hour is None:
         return None
-    in_fight, change = clock.hour == FIGHT_HOUR, _change(stakes.prestige, clock.prestige)
-    if clock.day != stakes.day + (not in_fight):
+    in_fight, change = clock.hour == FIGHT_HOUR, _change(before.prestige, clock.prestige)
+    if clock.day != before.day + (not in_fight):
         return None
-    if clock.wins == stakes.wins + 1:
+    if clock.wins == before.wins + 1:
         return None if change else "streamer"
-    may_be_revived = (stakes.prestige or 0) < stakes.day + CLEAR_CHANGE
-    may_not_show = stakes.day < 2 * CLEAR_CHANGE + 1 or None in (stakes.prestige, clock.prestige)
+    # A loss costs the day's number. Whoever first runs out is given some back, and an early loss is too small to see.
+    may_be_revived = (before.prestige or 0) < before.day + CLEAR_CHANGE
+    may_not_show = before.day < 2 * CLEAR_CHANGE + 1 or None in (before.prestige, clock.prestige)
     is_lost = change < 0 or (not in_fight and (may_be_revived or (may_not_show and not change)))
-    return "ghost" if clock.wins == stakes.wins and is_lost else None
+    return "ghost" if clock.wins == before.wins and is_lost else None
 
 
-def result_of(stakes: Stakes, readings: Sequence[Seen]) -> tuple[Winner, float] | None:
+def result_of(before: ClockBeforeFight, readings: Sequence[ClockReading]) -> tuple[Winner, float] | None:
     """The winner, and the time of the first reading that shows it. Two must, and none may gainsay them."""
     showing: list[tuple[Winner, float]] = []
     for time, clock in readings:
-        if winner := winner_shown(stakes, clock):
+        if winner := winner_shown(before, clock):
             showing.append((winner, time))
-        elif is_undecided(stakes, clock):
+        elif is_undecided(before, clock):
             showing.clear()
-        elif not _may_follow(stakes, clock):
+        elif not _may_follow(before, clock):
             break  # a new run, or a cut: what comes later is of another fight
-    return showing[0] if len(showing) > 1 and len({winner for winner, _ in showing}) == 1 else None
+    all_agree = len({winner for winner, _ in showing}) == 1
+    return showing[0] if all_agree and len(showing) >= READINGS_NEEDED else None
 
 
-def is_undecided(stakes: Stakes, clock: Clock) -> bool:
+def is_undecided(before: ClockBeforeFight, clock: Clock) -> bool:
     """Whether it shows the fight with nothing changed, as a loss that costs little prestige does too."""
-    unchanged = clock.prestige is not None and not _change(stakes.prestige, clock.prestige)
-    return (clock.day, clock.hour, clock.wins) == (stakes.day, FIGHT_HOUR, stakes.wins) and unchanged
+    unchanged = clock.prestige is not None and not _change(before.prestige, clock.prestige)
+    return (clock.day, clock.hour, clock.wins) == (before.day, FIGHT_HOUR, before.wins) and unchanged
 
 
-def ended_the_run(stakes: Stakes, last: Seen, following: Seen) -> bool:
+def ended_the_run(before: ClockBeforeFight, last: ClockReading, following: ClockReading) -> bool:
     """Whether the streamer lost their last prestige, which is too little for a clear fall.
 
     `last` is the fight's very last picture with a clock, and `following` the next clock.
@@ -126,12 +134,12 @@ def ended_the_run(stakes: Stakes, last: Seen, following: Seen) -> bool:
     is_new_run = (following.clock.day, following.clock.wins) == (1, 0)
     is_emptied = last.clock.prestige == 0  # else the fight may have been cut, or won
     is_over = is_new_run and following.time - last.time > END_OF_RUN_SECONDS
-    return stakes.is_last_life and is_undecided(stakes, last.clock) and is_over and is_emptied
+    return before.is_last_life and is_undecided(before, last.clock) and is_over and is_emptied
 
 
-def _may_follow(stakes: Stakes, clock: Clock) -> bool:
+def _may_follow(before: ClockBeforeFight, clock: Clock) -> bool:
     days = (0, 1) if clock.hour is None else (0,) if clock.hour == FIGHT_HOUR else (1,)
-    return _differs_by(stakes.day, clock.day, days) and _differs_by(stakes.wins, clock.wins, (0, 1))
+    return _differs_by(before.day, clock.day, days) and _differs_by(before.wins, clock.wins, (0, 1))
 
 
 def _differs_by(one: int | None, other: int | None, steps: tuple[int, ...]) -> bool:

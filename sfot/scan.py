@@ -7,16 +7,17 @@ from datetime import datetime
 from functools import cached_property, partial
 from itertools import pairwise
 
-from sfot.clock_log import ClockLog, Marks
-from sfot.fight import KEYFRAME_SECONDS, LONGEST_WAIT
+from sfot.clock_log import ClockFinder, ClockLog
+from sfot.fight import LONGEST_WAIT
 from sfot.game import SHORTEST_DAY_SECONDS
 from sfot.profiles import Profile
 from sfot.records import Detection, Gap, Skipping
+from sfot.segment_starts import SegmentStarts
 from sfot.settings import Settings
-from sfot.sightings import Run, find_runs, frames_with_history, reaching_back, sight
+from sfot.sightings import PlateAppearance, find_appearances, frames_with_history, reaching_back, sight
 from sfot.skipping import Skipper
 from sfot.tracking import FightTracker
-from sfot.video import MAX_LEAD, Frame, Position, Track, Video, Waiting
+from sfot.video import KEYFRAME_SECONDS, MAX_LEAD, SLACK, Frame, Position, Track, Video, Waiting
 from sfot.vision.clock import ClockReader
 from sfot.vision.gate import Gate
 from sfot.vision.picture import Picture
@@ -27,9 +28,9 @@ log = logging.getLogger(__name__)
 
 REPEAT_SECONDS = 6  # the same plate again this soon is the same screen, briefly hidden
 MIN_FRAMES, MAX_FRAMES = 2, 5
-REFUTING_FRAMES = 4
-CLOSE_STEP = 0.45
-SLACK = 0.1  # renditions' time stamps differ a little
+REFUTING_FRAMES = 4  # legible frames without a plate, after which the scout was wrong
+CLOSE_STEP = 0.45  # seconds between the frames that are read where the keyframes do not settle a name
+_NEXT_SEGMENT_SECONDS = 12  # the next segment begins within this
 
 
 @dataclass(frozen=True)
@@ -68,17 +69,20 @@ class Scanner:
         """Yield the matchups that begin in [start, end), each once its fight is over; the seconds not scanned; the
         position reached; and last a summary. In a growing video a matchup may come twice, and the later one holds."""
         profile = profile.at(recorded_at)
-        marks = Marks(video, start - self._reach - SHORTEST_DAY_SECONDS, end + self._reach + LONGEST_WAIT)
-        logs = {track: ClockLog(track, marks, self._clock_reader, profile) for track in (video.scout, video.reader)}
+        starts = SegmentStarts(video, start - self._reach - SHORTEST_DAY_SECONDS, end + self._reach + LONGEST_WAIT)
+        logs = {
+            track: ClockLog(track, starts, ClockFinder(self._clock_reader, profile))
+            for track in (video.scout, video.reader)
+        }
         skipper = Skipper(
             video,
             logs[video.scout],
-            marks,
+            starts,
             skipping,
             probes_ahead=3 * self._settings.prefetch,
             shows_plate=lambda frame: sight(frame, self._gate, profile),
         )
-        fights = FightTracker(video, marks, logs[video.scout], logs[video.reader])
+        fights = FightTracker(video, starts, logs[video.scout], logs[video.reader])
         yield from fights.follow(self.matchups(video, start, end, profile, skipper))
         skipped = skipper.seconds_skipped(start, end)
         yield Summary(skipped, tuple(skipper.would_miss), fights.unfinished_fights, fights.unfetched_results)
@@ -91,27 +95,27 @@ class Scanner:
         keyframes = partial(skipper.keyframes, until=end + MAX_LEAD) if skipper else video.scout.keyframes
         frames = keyframes(start - reach, end + reach + MAX_LEAD, cadence=cadence)
         frames = frames_with_history(frames, video.scout, start, lookback=reach, cadence=cadence)
-        before: Run | None = None
+        before: PlateAppearance | None = None
         lost_before: Gap | None = None  # the last gap before the window
         reached = start
-        for item in find_runs(frames, self._gate, profile, until=end):
+        for item in find_appearances(frames, self._gate, profile, until=end):
             if isinstance(item, Gap):
                 if item.end <= start:
                     lost_before = max(item, lost_before or item, key=lambda gap: gap.end)
                 yield from _clipped(reaching_back(item, end) if reached < end else item, start, end)
-            elif isinstance(item, Run):
-                # The lost frames would have told whether this run is the previous window's, or repeats one of its runs.
+            elif isinstance(item, PlateAppearance):
+                # The lost frames would have told whether this plate is the previous window's, or repeats one of those.
                 if lost_before and item.times[0] - lost_before.end <= REPEAT_SECONDS:
                     yield from _clipped(replace(lost_before, end=item.times[0]), start, end)
                 is_ours = start <= item.begins < end
                 if is_ours and skipper and item.solid_times:
-                    video.reader.expect_glances(_downloads_beside(video.reader, item))
+                    video.reader.prefetch_first_keyframes(_segments_beside(video.reader, item))
                 found = self._read(video.reader, item, profile) if is_ours else None
                 if isinstance(found, Gap):
                     yield from _clipped(found, start, end)
                 elif found and not (before and self._repeats(before, item, found, video.reader, profile)):
                     if skipper:
-                        skipper.note_matchup(item.begins, [item.times[0], item.latest.time])
+                        skipper.note_matchup(item.begins, item.times[0], item.latest.time)
                     yield replace(found, last_seen=item.latest.time)
                 before = item
             elif isinstance(item, Waiting):
@@ -120,19 +124,21 @@ class Scanner:
                 reached = min(max(item.time, start), end)
                 yield Position(reached)
 
-    def _repeats(self, before: Run, run: Run, found: Matchup, track: Track, profile: Profile) -> bool:
-        if run.times[0] - before.latest.time > REPEAT_SECONDS:
+    def _repeats(
+        self, before: PlateAppearance, appearance: PlateAppearance, found: Matchup, track: Track, profile: Profile
+    ) -> bool:
+        if appearance.times[0] - before.latest.time > REPEAT_SECONDS:
             return False
         earlier = self._read(track, before, profile)
         return isinstance(earlier, Matchup) and _alike(earlier.detection, found.detection)
 
-    def _read(self, track: Track, run: Run, profile: Profile) -> Matchup | Gap | None:
+    def _read(self, track: Track, appearance: PlateAppearance, profile: Profile) -> Matchup | Gap | None:
         """None where the legible rendition does not bear the scout out."""
         ballot = Ballot(self._reader, profile.covered_from)
         fading: list[View] = []
         seen: set[float] = set()
         failure = None
-        for frame in _frames_to_read(track, run):
+        for frame in _frames_to_read(track, appearance):
             if isinstance(frame, Gap):
                 failure = frame
             elif frame.time not in seen:
@@ -147,28 +153,30 @@ class Scanner:
         while fading and len(ballot) < MIN_FRAMES:
             ballot.add(fading.pop())
         if len(ballot) >= MIN_FRAMES:
-            matchup = ballot.close(run.begins, evidence=self._settings.evidence)
+            matchup = ballot.close(appearance.begins, evidence=self._settings.evidence)
             if matchup is None:
-                log.warning("dropped a possible plate at %g s: neither it nor its name is convincing", run.begins)
+                log.warning(
+                    "dropped a possible plate at %g s: neither it nor its name is convincing", appearance.begins
+                )
             return matchup
         if failure or not seen:
             reason = failure.reason if failure else f"{track.name} has no frames here"
-            return Gap(start=run.begins, end=run.times[-1] + KEYFRAME_SECONDS, reason=reason)
+            return Gap(start=appearance.begins, end=appearance.times[-1] + KEYFRAME_SECONDS, reason=reason)
         if len(ballot):
-            log.warning("dropped a possible plate at %g s: only one legible frame shows it", run.begins)
+            log.warning("dropped a possible plate at %g s: only one legible frame shows it", appearance.begins)
         return None
 
 
-def _downloads_beside(track: Track, run: Run) -> list[float]:
-    """Where the clock will be looked for, should the run be a matchup."""
-    spans = track.fetch_spans(run.begins - 1, run.latest.time + 12)
-    before = [start for start, end in spans if end <= run.solid_times[-1]][:1]
-    return before + [start for start, _ in spans if start > run.latest.time][:1]
+def _segments_beside(track: Track, appearance: PlateAppearance) -> list[float]:
+    """Where the clock will be looked for, should the plate be borne out."""
+    spans = track.fetch_spans(appearance.begins - 1, appearance.latest.time + _NEXT_SEGMENT_SECONDS)
+    before = [start for start, end in spans if end <= appearance.solid_times[-1]][:1]
+    return before + [start for start, _ in spans if start > appearance.latest.time][:1]
 
 
-def _frames_to_read(track: Track, run: Run) -> Iterator[Frame | Gap]:
-    """Cheapest first: the keyframes of the download with most sightings, the frames between, then other downloads."""
-    times = run.solid_times or run.times
+def _frames_to_read(track: Track, appearance: PlateAppearance) -> Iterator[Frame | Gap]:
+    """Cheapest first: the keyframes of the segment with most sightings, the frames between, then other segments."""
+    times = appearance.solid_times or appearance.times
     spans = track.fetch_spans(times[0] - SLACK, times[-1] + 2 * CLOSE_STEP + SLACK)
     groups = [[time for time in times if begin <= time + SLACK < end] for begin, end in spans[:-1]]
     groups += [[time for time in times if begin <= time + SLACK] for begin, _ in spans[-1:]]  # up to the video's end

@@ -1,6 +1,6 @@
-"""The scouting step: groups the frames of the smallest rendition that show a plate into runs, one a screen.
+"""The scouting step: groups the frames of the smallest rendition that show a plate into its appearances.
 
-Whether a frame begins a run depends only on the frames just before it, never on where scanning began.
+Whether a frame begins one depends only on the frames just before it, never on where scanning began.
 That is what lets adjacent chunks agree on who owns a matchup.
 """
 
@@ -41,7 +41,9 @@ class Sighting:
 
 
 @dataclass
-class Run:
+class PlateAppearance:
+    """One matchup screen, as the scout sees it."""
+
     begins: float
     latest: Sighting
     times: list[float] = field(default_factory=list)
@@ -55,11 +57,11 @@ class Run:
                 self.solid_times.append(sighting.time)
 
 
-def find_runs(
+def find_appearances(
     frames: Iterator[Frame | Gap | Waiting], gate: Gate, profile: Profile, *, until: float
-) -> Iterator[Run | Gap | Position]:
-    """Yield each run once it is over, and the position reached. Stops when no run can begin before `until`."""
-    run: Run | None = None
+) -> Iterator[PlateAppearance | Gap | Position]:
+    """Yield each appearance once it is over, and the position reached. Stops when none can begin before `until`."""
+    appearance: PlateAppearance | None = None
     previous: float | None = None
     lost_until = -math.inf
     for frame in frames:
@@ -71,18 +73,18 @@ def find_runs(
         sighting = sight(frame, gate, profile)
         if previous is not None and frame.time - previous > MAX_FREEZE:
             previous = None
-        if run and (not sighting or previous is None or sighting.differs_from(run.latest)):
-            yield run
-            run = None
+        if appearance and (not sighting or previous is None or sighting.differs_from(appearance.latest)):
+            yield appearance
+            appearance = None
         if sighting:
-            run = run or Run(_beginning(frame.time, previous, lost_until), sighting)
-            run.add(sighting)
+            appearance = appearance or PlateAppearance(_beginning(frame.time, previous, lost_until), sighting)
+            appearance.add(sighting)
         previous = frame.time
         yield Position(frame.time)
-        if frame.time >= until and (run is None or run.begins >= until):
+        if frame.time >= until and (appearance is None or appearance.begins >= until):
             return
-    if run:
-        yield run
+    if appearance:
+        yield appearance
 
 
 def _beginning(time: float, previous: float | None, lost_until: float) -> float:
@@ -93,7 +95,7 @@ def _beginning(time: float, previous: float | None, lost_until: float) -> float:
 
 
 def reaching_back(gap: Gap, end: float) -> Gap:
-    """A gap just after a window's `end` may hide the first frame of a run that begins inside the window."""
+    """A gap just after a window's `end` may hide the first frame of a plate that appears inside the window."""
     return replace(gap, start=gap.start - MAX_LEAD) if gap.start >= end else gap
 
 

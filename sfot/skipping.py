@@ -4,17 +4,21 @@ It only ever saves work: with no clock, no byte ranges or any doubt, every keyfr
 """
 
 import math
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator
 
-from sfot.clock_log import ClockLog, Marks
-from sfot.game import FIGHT_HOUR, SHORTEST_DAY_SECONDS, Seen, rules_out_a_fight
+from sfot.clock_log import ClockLog
+from sfot.game import FIGHT_HOUR, SHORTEST_DAY_SECONDS, ClockReading, rules_out_a_fight
 from sfot.records import Gap, Skipping
+from sfot.segment_starts import SegmentStarts
 from sfot.video import Frame, Video, Waiting, recorded_past
 
-_JUST_AFTER = 0.02  # so that a stretch ends with the keyframe at its last mark
-_LONGEST_STRETCH_SECONDS = 160
-_FADE_SECONDS = 5
-_LONGEST_FIGHT_SECONDS = 150
+# All in seconds.
+_JUST_AFTER = 0.02  # added to a segment's start, so that the stretch that ends there includes its first keyframe
+_USUAL_ABSENCE = 40  # a plate, a day's card or the end of a run hides the clock for less than this
+_RAREST_LOOK = 160  # however long the clock has been away, it is looked for this often
+_LONGEST_SEGMENT = 60  # where segments are longer, nothing is skipped
+_FADE_IN = 5  # before a plate that is already showing, this much is scouted after all
+_LONGEST_FIGHT = 150  # a fight lasts up to 120; the fight's hour seen later than this may be another fight's
 
 
 class Skipper:
@@ -22,103 +26,120 @@ class Skipper:
         self,
         video: Video,
         log: ClockLog,
-        marks: Marks,
+        segment_starts: SegmentStarts,
         mode: Skipping,
         *,
         probes_ahead: int,
         shows_plate: Callable[[Frame], object],
     ) -> None:
         self.would_miss: list[float] = []
-        self._log, self._marks, self._mode, self._probes_ahead = log, marks, mode, probes_ahead
-        self._video, self._shows_plate = video, shows_plate
+        self._video, self._log, self._segment_starts = video, log, segment_starts
+        self._mode, self._probes_ahead, self._shows_plate = mode, probes_ahead, shows_plate
         self._skipped: list[tuple[float, float]] = []
-        self._fought = -math.inf  # the latest time known to be after its day's matchup screen
-        self._plate_gone = -math.inf
-        self._wins_in_fight: set[int | None] = set()
+        self._plate_gone = -math.inf  # of the last matchup found
+        self._in_its_fight = -math.inf  # the latest time known to belong to that matchup's fight
+        self._wins_in_its_fight: set[int | None] = set()
 
     def seconds_skipped(self, start: float, end: float) -> float:
         return round(sum(max(0, min(last, end) - max(first, start)) for first, last in self._skipped), 3)
 
-    def note_matchup(self, begins: float, sightings: Sequence[float]) -> None:
+    def note_matchup(self, begins: float, first_seen: float, last_seen: float) -> None:
         """To be told as soon as one is confirmed, so that the rest of its fight can be skipped."""
-        if any(first < sightings[0] and sightings[-1] < last for first, last in self._skipped):
+        if any(first < first_seen and last_seen < last for first, last in self._skipped):
             self.would_miss.append(begins)
         else:
-            self._fought = self._plate_gone = sightings[-1]
-            self._wins_in_fight.clear()
+            self._in_its_fight = self._plate_gone = last_seen
+            self._wins_in_its_fight.clear()
 
     def keyframes(self, start: float, end: float, *, until: float, cadence: float) -> Iterator[Frame | Gap | Waiting]:
-        """As `Track.keyframes`. Nothing is given after a skipped stretch that reaches `until`."""
+        """As `Track.keyframes`. Nothing is given after a skipped stretch that reaches `until`.
 
-        video = self._video
+        It scouts up to a segment's start, reads the clock there, skips as far as that allows, and so on.
+        """
+        video, log = self._video, self._log
 
         def scouted(first: float, last: float) -> Iterator[Frame | Gap | Waiting]:
             while first < min(last, end):
                 yield from recorded_past(video, first, first)
                 stop = min(last, end, video.duration if video.is_growing else math.inf)
-                yield from self._log.note(self._log.track.keyframes(first, stop, cadence=cadence))
+                yield from log.keeping_first_keyframes(log.track.keyframes(first, stop, cadence=cadence))
                 first = stop
 
-        position = last_clock = start
-        while self._mode != "off" and self._log.track.glances_cheaply and position < end:
+        position = clock_last_seen = start
+        while self._mode != "off" and log.track.has_cheap_first_keyframes and position < end:
             # The longer the clock has been away, the less often it is looked for.
-            next_look = position + min(max(0, position - last_clock - 40) / 2, _LONGEST_STRETCH_SECONDS)
-            while video.is_growing and position < end and not self._marks.between(next_look, math.inf):
+            look_after = position + min(max(0, position - clock_last_seen - _USUAL_ABSENCE) / 2, _RAREST_LOOK)
+            while video.is_growing and position < end and not self._segment_starts.between(look_after, math.inf):
                 recorded = max(position, video.duration)
                 yield from scouted(position, recorded)
-                yield from recorded_past(video, position := recorded, recorded)
-            if not (ahead := self._marks.between(next_look, next_look + 60)):
+                position = recorded
+                yield from recorded_past(video, recorded, position)
+            if (look_at := self._next_look(look_after)) is None:
                 break
-            while ahead[1:] and self._log.is_known(ahead[0]) and self._log.hour_at(ahead[0]) is None:
-                del ahead[0]
-            yield from scouted(position, ahead[0] + _JUST_AFTER)
-            position = ahead[0] + _JUST_AFTER
-            if position >= end or self._log.hour_at(ahead[0]) is None:
+            yield from scouted(position, look_at + _JUST_AFTER)
+            position = look_at + _JUST_AFTER
+            if position >= end or log.hour_at(look_at) is None:
                 continue
-            last_clock = landing = yield from self._skip_from(ahead[0], until)
+            clock_last_seen = resume_at = yield from self._skip_from(look_at, until)
             # The clock still shows under a plate that is fading in, whose time depends on the frame before.
-            frame = self._log.track.glance(landing) if landing > ahead[0] else None
+            frame = log.track.first_keyframe_at(resume_at) if resume_at > look_at else None
             if isinstance(frame, Frame) and self._shows_plate(frame):
-                landing -= _FADE_SECONDS
-            if landing > position:
-                self._skipped.append((ahead[0], landing))
+                resume_at -= _FADE_IN
+            if resume_at > position:
+                self._skipped.append((look_at, resume_at))
                 if self._mode == "audit":
-                    yield from scouted(position, landing)
-                elif landing >= until:
+                    yield from scouted(position, resume_at)
+                elif resume_at >= until:
                     return
-                position = landing
+                position = resume_at
         yield from scouted(position, end)
 
-    def _skip_from(self, mark: float, until: float) -> Generator[Waiting, None, float]:
-        """The farthest mark that a chain of proofs reaches."""
-        while mark < until and (seen := self._log.at(mark)):
-            has_fought = 0 <= seen.time - self._fought <= SHORTEST_DAY_SECONDS
-            if seen.clock.hour == FIGHT_HOUR:
-                self._wins_in_fight.add(seen.clock.wins)
-                is_one_fight = len(self._wins_in_fight - {None}) <= 2
-                if not (has_fought and is_one_fight and seen.time - self._plate_gone <= _LONGEST_FIGHT_SECONDS):
-                    break
-                self._fought = seen.time
-            yield from recorded_past(self._video, mark + SHORTEST_DAY_SECONDS, mark)
-            if (later := self._next_proven(mark, seen, until, has_fought=has_fought)) is None:
-                break
-            mark = later
-        return mark
+    def _next_look(self, after: float) -> float | None:
+        """The next segment's start, passing over those that are already known to show no hour."""
+        times = self._segment_starts.between(after, after + _LONGEST_SEGMENT)
+        while len(times) > 1 and self._log.was_read(times[0]) and self._log.hour_at(times[0]) is None:
+            del times[0]
+        return times[0] if times else None
 
-    def _next_proven(self, mark: float, seen: Seen, until: float, *, has_fought: bool) -> float | None:
-        """The strides are probed, and the marks between them only where that proves nothing."""
-        coming = self._marks.between(
-            mark, min(until, mark + SHORTEST_DAY_SECONDS * self._probes_ahead) + SHORTEST_DAY_SECONDS
-        )
-        self._log.expect([each for each in coming if self._marks.is_stride(each)][: self._probes_ahead])
-        in_reach = self._marks.between(mark, mark + SHORTEST_DAY_SECONDS)
-        failed_at = next((cut for cut in self._video.cuts if cut > mark), math.inf)
-        for later in sorted(in_reach, key=lambda later: (not self._marks.is_stride(later), -later)):
-            if later < failed_at and self._log.track.glances_cheaply and (other := self._log.at(later)):
-                if rules_out_a_fight(seen, other, has_fought=has_fought):
-                    if seen.clock.hour == FIGHT_HOUR:  # whoever follows the fight will want these
-                        self._log.expect(each for each in in_reach if each < later)
+    def _skip_from(self, time: float, until: float) -> Generator[Waiting, None, float]:
+        """Skip ahead while the clock shows that no fight began, and return the time reached."""
+        while time < until and (reading := self._log.at(time)):
+            has_fought = 0 <= reading.time - self._in_its_fight <= SHORTEST_DAY_SECONDS
+            if reading.clock.hour == FIGHT_HOUR:
+                self._wins_in_its_fight.add(reading.clock.wins)
+                is_one_fight = len(self._wins_in_its_fight - {None}) <= 2  # the wins before its result, and after
+                if not (has_fought and is_one_fight and reading.time - self._plate_gone <= _LONGEST_FIGHT):
+                    break
+                self._in_its_fight = reading.time
+            for waiting in recorded_past(self._video, time + SHORTEST_DAY_SECONDS, time):
+                if self._video.overdue_seconds:  # the stream may have broken off just after a plate
+                    break
+                yield waiting
+            if (later := self._next_without_a_fight(time, reading, until, has_fought=has_fought)) is None:
+                break
+            time = later
+        return time
+
+    def _next_without_a_fight(
+        self, time: float, reading: ClockReading, until: float, *, has_fought: bool
+    ) -> float | None:
+        """A later segment's start whose clock, with `reading`, rules out a fight between the two.
+
+        The probe time is tried first, and the other starts, latest first, only where that proves nothing.
+        """
+        starts = self._segment_starts
+        prefetch_until = min(until, time + SHORTEST_DAY_SECONDS * self._probes_ahead) + SHORTEST_DAY_SECONDS
+        probe_times = list(filter(starts.is_probe_time, starts.between(time, prefetch_until)))
+        self._log.prefetch(probe_times[: self._probes_ahead])
+        in_reach = starts.between(time, time + SHORTEST_DAY_SECONDS)
+        barrier = next((cut for cut in self._video.cuts if cut > time), math.inf)  # no skip may reach it
+        for later in sorted(in_reach, key=lambda later: (not starts.is_probe_time(later), -later)):
+            if later < barrier and self._log.track.has_cheap_first_keyframes and (other := self._log.at(later)):
+                if rules_out_a_fight(reading, other, has_fought=has_fought):
+                    if reading.clock.hour == FIGHT_HOUR:  # `Fight` will look for the fight's end among these
+                        self._log.prefetch(each for each in in_reach if each < later)
                     return later
-                failed_at = failed_at if other.clock.hour is None else later
-            self._log.expect(each for each in in_reach if each < failed_at)
+                if other.clock.hour is not None:
+                    barrier = later
+            self._log.prefetch(each for each in in_reach if each < barrier)
         return None

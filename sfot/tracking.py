@@ -3,10 +3,11 @@
 import math
 from collections.abc import Iterable, Iterator
 
-from sfot.clock_log import ClockLog, Marks
+from sfot.clock_log import ClockLog
 from sfot.errors import SfotError
 from sfot.fight import Fight
 from sfot.records import Detection, Gap
+from sfot.segment_starts import SegmentStarts
 from sfot.video import Position, Video, Waiting, recorded_past
 from sfot.vision.verdict import Matchup
 
@@ -17,9 +18,9 @@ class FightTracker:
     """A fight is concluded only once all the video that it may look at is recorded, so that a growing video gives
     what a finished one does. What is known before then is told early, and told again if the conclusion differs."""
 
-    def __init__(self, video: Video, marks: Marks, scout: ClockLog, legible: ClockLog) -> None:
+    def __init__(self, video: Video, starts: SegmentStarts, scout: ClockLog, legible: ClockLog) -> None:
         self.unfinished_fights = self.unfetched_results = 0
-        self._video, self._marks, self._scout, self._legible = video, marks, scout, legible
+        self._video, self._starts, self._scout, self._legible = video, starts, scout, legible
         self._fight: Fight | None = None
         self._told: Detection | None = None  # of that fight
         self._watched_until = self._position = 0.0
@@ -46,7 +47,9 @@ class FightTracker:
             raise
 
     def _begin(self, matchup: Matchup) -> Iterator[Detection | Position]:
-        self._fight = Fight(matchup, self._last_plate, self._marks, self._scout, self._legible)
+        self._fight = Fight(
+            matchup.detection, matchup.last_seen, self._last_plate, self._starts, self._scout, self._legible
+        )
         self._told, self._last_plate, self._watched_until = None, matchup.last_seen, 0
         yield from self._wait_past(self._fight.opening_ends)
         self._fight.read_opening()

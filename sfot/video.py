@@ -9,6 +9,9 @@ from sfot.records import Gap
 if TYPE_CHECKING:
     import av
 
+KEYFRAME_SECONDS = 2  # from one to the next, as Twitch asks of encoders
+SLACK = 0.1  # seconds by which renditions' time stamps may differ
+TIME_ROUNDING = 0.01  # and by which a segment's start may differ from its first frame's time
 MAX_LEAD = 2.5  # seconds by which a plate may appear before its first frame that is searched
 
 
@@ -48,20 +51,20 @@ class Track(Protocol):
         """Decode every frame in [start, end) and yield those at least `step` seconds apart."""
 
     def fetch_spans(self, start: float, end: float) -> list[tuple[float, float]]:
-        """Cut [start, end) where the next download begins. The last few downloads are kept, so rereading is free."""
+        """Cut [start, end) where segments begin, or every 10 s in a file. Rereading the last few is free."""
 
-    def glance(self, mark: float) -> Frame | Gap | None:
-        """The first keyframe of the download that begins at `mark`, fetched by itself where the source allows."""
+    def first_keyframe_at(self, time: float) -> Frame | Gap | None:
+        """That of the segment which begins at `time`, fetched by itself where the source allows."""
 
-    def expect_glances(self, marks: Iterable[float]) -> None:
-        """Begin to fetch these."""
+    def prefetch_first_keyframes(self, times: Iterable[float]) -> None:
+        """Begin to fetch those of the segments which begin at these times."""
 
-    def expect_download(self, mark: float) -> None:
-        """Begin to fetch all that follows it, up to the next."""
+    def prefetch_segment(self, time: float) -> None:
+        """Begin to fetch all of the one which begins at `time`."""
 
     @property
-    def glances_cheaply(self) -> bool:
-        """False where a glance costs its whole download."""
+    def has_cheap_first_keyframes(self) -> bool:
+        """False where one costs its whole segment."""
 
 
 class Video(Protocol):

@@ -48,26 +48,21 @@ def main(arguments: argparse.Namespace, settings: Settings) -> int:
     profile = read_profile(settings.profile) if settings.profile else None
     # From here on, a signal must leave a result for every task.
     with stop_signals.held(), open_output(arguments.output) as output:
-        if arguments.follow:
-            from sfot.following import follow
+        from sfot.following import follow
+        from sfot.media.http import Fetcher
+        from sfot.worker import Worker, shared_scanner
 
+        if arguments.follow:
             follow(sys.stdin.fileno(), settings, output, profile)
             return ExitStatus.OK
-        statuses = _run_in_turn([Chunk(task, output, profile, listed=listed) for task in tasks], settings)
+        scanner = shared_scanner(settings)
+        if not tasks:  # callers use an empty list to check the installation
+            scanner()
+        with closing(Fetcher(settings)) as fetcher, closing(Worker(settings, scanner, fetcher)) as worker:
+            statuses = {_exit_status(worker.run(Chunk(task, output, profile, listed=listed))) for task in tasks}
     if ExitStatus.TERMINATED in statuses and stop_signals.received:
         return Stopped(stop_signals.received).exit_status
     return next((status for status in _PRECEDENCE if status in statuses), ExitStatus.OK)
-
-
-def _run_in_turn(chunks: list[Chunk], settings: Settings) -> set[ExitStatus]:
-    from sfot.media.http import Fetcher
-    from sfot.worker import Worker, shared_scanner
-
-    scanner = shared_scanner(settings)
-    if not chunks:  # callers use an empty list to check the installation
-        scanner()
-    with closing(Fetcher(settings)) as fetcher, closing(Worker(settings, scanner, fetcher)) as worker:
-        return {_exit_status(worker.run(chunk)) for chunk in chunks}
 
 
 def _tasks(arguments: argparse.Namespace) -> list[Task]:

@@ -48,7 +48,7 @@ class Beginnings:
         self._kept: OrderedDict[Segment, _Beginning] = OrderedDict()
         self._coming: OrderedDict[Segment, Future[_Beginning]] = OrderedDict()
 
-    def expect(self, segment: Segment) -> None:
+    def prefetch(self, segment: Segment) -> None:
         """Begin to fetch its first picture."""
         if self.ranges_work and segment not in self._kept and segment not in self._coming:
             if len(self._coming) >= _KEPT:

@@ -24,7 +24,7 @@ CLOCK_PERIOD = 2**33 / 90_000  # MPEG-TS time stamps wrap after 26.5 hours
 _MP4_BOXES = {b"ftyp", b"styp", b"moov", b"moof", b"sidx", b"emsg", b"prft", b"free"}
 _MISSING_TAIL_SECONDS = 2.0
 USUAL_GROUP_SECONDS = 2.0
-_KEPT_DISPLAYS = 8
+_KEPT_DISPLAYS = 256
 _STATED = ("width", "height", "color_range", "codec_tag", "bits_per_coded_sample")  # some codecs do not carry these
 
 Packet: TypeAlias = "av.Packet[Any]"
@@ -117,11 +117,11 @@ def demux_with_ffmpeg(content: bytes) -> Packets:
 def _display(content: bytes, stream: av.VideoStream, packets: list[Packet]) -> Display:
     """Found once for each init segment, since it costs a picture."""
     init = b"".join(content[box.start : box.end] for box in boxes(io.BytesIO(content)) if box.kind == b"moov")
-    if init not in _displays:
+    if not (display := _displays.get(init)):
         if len(_displays) >= _KEPT_DISPLAYS:
             _displays.clear()
-        _displays[init] = Display.of(stream, packets)
-    return _displays[init]
+        display = _displays[init] = Display.of(stream, packets)
+    return display
 
 
 def packets_of(container: InputContainer, *streams: av.VideoStream) -> Iterator[Packet]:

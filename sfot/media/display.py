@@ -3,6 +3,7 @@
 import math
 import re
 import struct
+import threading
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -19,6 +20,8 @@ MAX_WIDTH, MAX_HEIGHT = 4096, 2304
 MAX_PIXELS = MAX_WIDTH * MAX_HEIGHT
 _NEARLY_SQUARE = 0.01  # encoders state 640:639 to make 852x480 exactly 16:9
 _MOST_STRETCH = 8
+
+_log_settings = threading.Lock()  # FFmpeg's are the whole process's
 
 Matrix = tuple[int, int, int, int]  # (a, b, c, d) shows the point (x, y) at (ax + cy, bx + dy)
 
@@ -82,13 +85,14 @@ def matrix_of(picture: av.VideoFrame) -> Matrix | None:
 
 def _crop_of(container: Container) -> tuple[int, ...]:
     """PyAV has no other way to a stream's cropping than FFmpeg's description, which goes through its log."""
-    level, skips = av.logging.get_level(), av.logging.get_skip_repeated()
-    av.logging.set_level(av.logging.INFO)
-    av.logging.set_skip_repeated(False)
-    try:
-        description = container.dumps_format()  # type: ignore[attr-defined]
-    finally:
-        av.logging.set_level(level)
-        av.logging.set_skip_repeated(skips)
+    with _log_settings:
+        level, skips = av.logging.get_level(), av.logging.get_skip_repeated()
+        av.logging.set_level(av.logging.INFO)
+        av.logging.set_skip_repeated(False)
+        try:
+            description = container.dumps_format()  # type: ignore[attr-defined]
+        finally:
+            av.logging.set_level(level)
+            av.logging.set_skip_repeated(skips)
     found = re.search(r"^ +Frame Cropping: (\d+)/(\d+)/(\d+)/(\d+)$", description, re.MULTILINE)
     return tuple(map(int, found.groups())) if found else Display.crop

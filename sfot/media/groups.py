@@ -79,16 +79,16 @@ class SegmentedSource(Protocol):
     """A `GroupSource` that can give a segment's first picture without the rest."""
 
     @property
-    def opens_cheaply(self) -> bool:
+    def has_cheap_first_keyframes(self) -> bool:
         """False once the server has ignored a byte range, or segments have opened on no keyframe."""
 
-    def opening(self, time: float) -> Group | None:
+    def first_group_at(self, time: float) -> Group | None:
         """The first group of the segment at `time`, if it opens on a keyframe. It may hold nothing more."""
 
-    def expect_openings(self, times: Iterable[float]) -> None:
+    def prefetch_first_keyframes(self, times: Iterable[float]) -> None:
         """Begin to fetch these."""
 
-    def expect_segment(self, time: float) -> None:
+    def prefetch_segment(self, time: float) -> None:
         """Begin to fetch all of it."""
 
 

@@ -73,20 +73,20 @@ class SegmentSource:
         self._beginnings.forget_before(time)
 
     @property
-    def opens_cheaply(self) -> bool:
+    def has_cheap_first_keyframes(self) -> bool:
         return self._beginnings.ranges_work is not False and self._keyless_openings < _KEYLESS_OPENINGS
 
-    def expect_openings(self, times: Iterable[float]) -> None:
-        for moment in times if self._prefetch and self.opens_cheaply else ():
+    def prefetch_first_keyframes(self, times: Iterable[float]) -> None:
+        for moment in times if self._prefetch and self.has_cheap_first_keyframes else ():
             for index in self._indices(moment, moment + 0.001)[:1]:
                 if index not in self._kept:
-                    self._beginnings.expect(self._playlist.segments[index])
+                    self._beginnings.prefetch(self._playlist.segments[index])
 
-    def expect_segment(self, time: float) -> None:
-        if self._prefetch and self.opens_cheaply:
+    def prefetch_segment(self, time: float) -> None:
+        if self._prefetch and self.has_cheap_first_keyframes:
             self._fetch_ahead(self._indices(time, time + 0.001), math.inf)
 
-    def opening(self, time: float) -> Group | None:
+    def first_group_at(self, time: float) -> Group | None:
         if not (indices := self._indices(time, time + 0.001)) or self._keyless_openings >= _KEYLESS_OPENINGS:
             return None
         first = self._items(indices[0], ordinary=False, until=self._playlist.segments[indices[0]].start)[0]
@@ -248,7 +248,7 @@ class SegmentSource:
             segment = self._playlist.segments[index]
             key = self._playlist.url, segment.media
             if end < segment.start + 1:
-                self.expect_openings([segment.start])
+                self.prefetch_first_keyframes([segment.start])
             elif index not in self._kept and key not in self._coming:
                 if len(self._coming) > self._prefetch:  # left by an iterator that was given up
                     self._coming.popitem(last=False)

@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 _LATE = 1.3  # keyframes may be this many cadences apart before the frames between are decoded
 _NEAR_SECONDS = 0.25
-_MARK_SLACK = 0.2  # one rendition's segments may begin a little after another's
+_START_SLACK = 0.2  # one rendition's segments may begin a little after another's
 
 StandIns = Sequence[Callable[[], GroupSource]]  # each opens another rendition of the same video
 
@@ -44,7 +44,7 @@ class SampledTrack:
         self._settings = settings
         self._told_of_long_intervals = False
         self._segments = source if isinstance(source, SegmentedSource) else None
-        self._glance_decoder = Decoder(settings.threads)
+        self._first_keyframe_decoder = Decoder(settings.threads)
 
     @property
     def last_error(self) -> SfotError | None:
@@ -52,7 +52,7 @@ class SampledTrack:
 
     def close_decoder(self) -> None:
         """It holds several pictures, which adds up over many videos that are waiting."""
-        self._glance_decoder = Decoder(self._settings.threads)
+        self._first_keyframe_decoder = Decoder(self._settings.threads)
 
     def fetch_spans(self, start: float, end: float) -> list[tuple[float, float]]:
         start, end = max(start, 0), min(end, self._duration())
@@ -86,27 +86,27 @@ class SampledTrack:
         return self._sample(start, end, choose, ahead=True)
 
     @property
-    def glances_cheaply(self) -> bool:
-        return self._segments is None or self._segments.opens_cheaply
+    def has_cheap_first_keyframes(self) -> bool:
+        return self._segments is None or self._segments.has_cheap_first_keyframes
 
-    def expect_glances(self, marks: Iterable[float]) -> None:
+    def prefetch_first_keyframes(self, times: Iterable[float]) -> None:
         if self._segments:
-            self._segments.expect_openings(mark + _MARK_SLACK for mark in marks)
+            self._segments.prefetch_first_keyframes(time + _START_SLACK for time in times)
 
-    def expect_download(self, mark: float) -> None:
+    def prefetch_segment(self, time: float) -> None:
         if self._segments:
-            self._segments.expect_segment(mark + _MARK_SLACK)
+            self._segments.prefetch_segment(time + _START_SLACK)
 
-    def glance(self, mark: float) -> Frame | Gap | None:
+    def first_keyframe_at(self, time: float) -> Frame | Gap | None:
         try:
-            if self._segments and (group := self._segments.opening(mark + _MARK_SLACK)):
-                first, *_ = *self._glance_decoder.decode(group, [0]), *self._glance_decoder.drain()
+            if self._segments and (group := self._segments.first_group_at(time + _START_SLACK)):
+                first, *_ = *self._first_keyframe_decoder.decode(group, [0]), *self._first_keyframe_decoder.drain()
                 if isinstance(first, Frame):
                     return first
         except ValueError as error:  # the fast reader's, and the ordinary way follows
-            log.debug("no opening at %g s: %r", mark, error)
+            log.debug("no first keyframe at %g s: %r", time, error)
         gap = None
-        for item in self.keyframes(mark, mark + self._settings.cadence * _LATE, cadence=self._settings.cadence):
+        for item in self.keyframes(time, time + self._settings.cadence * _LATE, cadence=self._settings.cadence):
             if isinstance(item, Frame):
                 return item
             gap = item

@@ -1,12 +1,20 @@
 import pytest
 
-from sfot.game import Clock, Seen, Stakes, ended_the_run, result_of, rules_out_a_fight, stakes_of
+from sfot.game import (
+    Clock,
+    ClockBeforeFight,
+    ClockReading,
+    clock_before_fight,
+    ended_the_run,
+    result_of,
+    rules_out_a_fight,
+)
 
-DAY_8 = Stakes(8, 5, 15)
+DAY_8 = ClockBeforeFight(8, 5, 15)
 
 
 def seen(*clocks, first=0, step=10):
-    return [Seen(first + step * index, Clock(*clock)) for index, clock in enumerate(clocks)]
+    return [ClockReading(first + step * index, Clock(*clock)) for index, clock in enumerate(clocks)]
 
 
 @pytest.mark.parametrize(
@@ -32,26 +40,26 @@ def test_what_proves_that_no_fight_began(one, other, seconds, has_fought, is_pro
 
 
 @pytest.mark.parametrize(
-    ("before", "after", "stakes"),
+    ("before", "after", "stood"),
     [
         pytest.param([(8, 5, 5, 15)], [(8, 6, 5, 15)], DAY_8, id="both sides"),
         pytest.param([(8, 4, 5, 15), (8, 5, 5, 15)], [], DAY_8, id="only before"),
         pytest.param([], [(8, 6, 5, 15), (8, 6, 5, 15)], DAY_8, id="only after"),
-        pytest.param([(8, 5, 5, 15)], [], Stakes(), id="one reading"),
-        pytest.param([(8, 2, 5, 15), (8, 3, 5, 15)], [], Stakes(), id="a cut to the plate"),
-        pytest.param([(7, 6, 5, 15), (7, 6, 5, 15)], [], Stakes(), id="a cut from the last fight"),
-        pytest.param([(3, 5, 2, 20)], [(8, 6, 5, 15), (8, 6, 5, 15)], Stakes(), id="days that disagree"),
-        pytest.param([(8, 5, 3, 15)], [(8, 6, 5, 15)], Stakes(8), id="wins that disagree"),
-        pytest.param([(3, 5, 5, 15)], [(3, 6, 5, 15)], Stakes(3), id="more wins than days"),
-        pytest.param([(14, 5, 10, 9)], [(14, 6, 10, 9)], Stakes(14), id="a tournament past ten wins"),
+        pytest.param([(8, 5, 5, 15)], [], ClockBeforeFight(), id="one reading"),
+        pytest.param([(8, 2, 5, 15), (8, 3, 5, 15)], [], ClockBeforeFight(), id="a cut to the plate"),
+        pytest.param([(7, 6, 5, 15), (7, 6, 5, 15)], [], ClockBeforeFight(), id="a cut from the last fight"),
+        pytest.param([(3, 5, 2, 20)], [(8, 6, 5, 15), (8, 6, 5, 15)], ClockBeforeFight(), id="days that disagree"),
+        pytest.param([(8, 5, 3, 15)], [(8, 6, 5, 15)], ClockBeforeFight(8), id="wins that disagree"),
+        pytest.param([(3, 5, 5, 15)], [(3, 6, 5, 15)], ClockBeforeFight(3), id="more wins than days"),
+        pytest.param([(14, 5, 10, 9)], [(14, 6, 10, 9)], ClockBeforeFight(14), id="a tournament past ten wins"),
     ],
 )
-def test_the_stakes(before, after, stakes):
-    assert stakes_of(seen(*before), seen(*after, first=32), plate_gone=30) == stakes
+def test_the_clock_before_a_fight(before, after, stood):
+    assert clock_before_fight(seen(*before), seen(*after, first=32), plate_gone=30) == stood
 
 
 def test_wins_first_read_late_in_a_fight_may_hold_its_result():
-    assert stakes_of([], seen((8, 6, 6, 15), (8, 6, 6, 15), first=45), plate_gone=30) == Stakes(8)
+    assert clock_before_fight([], seen((8, 6, 6, 15), (8, 6, 6, 15), first=45), plate_gone=30) == ClockBeforeFight(8)
 
 
 @pytest.mark.parametrize(
@@ -77,16 +85,18 @@ def test_the_result(readings, result):
 
 
 @pytest.mark.parametrize(
-    ("stakes", "last", "following", "away", "has_ended"),
+    ("stood", "last", "following", "away", "has_ended"),
     [
-        pytest.param(Stakes(11, 6, 1), (11, 6, 6, 0), (1, 0, 0, 20), 25, True, id="the last life"),
-        pytest.param(Stakes(11, 6, 1), (11, 6, 6, 1), (1, 0, 0, 20), 25, False, id="a cut to a title card"),
-        pytest.param(Stakes(11, 6, 12), (11, 6, 6, 12), (1, 0, 0, 20), 25, False, id="given up"),
-        pytest.param(Stakes(11, 6, 1), (11, 6, 6, 1), (1, 0, 0, 20), 2, False, id="a cut"),
-        pytest.param(Stakes(11, 6, 1), (11, 6, 6, 1), (4, 0, 2, 20), 25, False, id="another run, under way"),
-        pytest.param(Stakes(13, 9, 1), (13, 6, 9, 1), (1, 0, 0, 20), 25, False, id="perhaps an unseen tenth win"),
-        pytest.param(Stakes(13, 9, 1), (13, 6, 9, 0), (1, 0, 0, 20), 25, True, id="an emptied bar"),
+        pytest.param(ClockBeforeFight(11, 6, 1), (11, 6, 6, 0), (1, 0, 0, 20), 25, True, id="the last life"),
+        pytest.param(ClockBeforeFight(11, 6, 1), (11, 6, 6, 1), (1, 0, 0, 20), 25, False, id="a cut to a title card"),
+        pytest.param(ClockBeforeFight(11, 6, 12), (11, 6, 6, 12), (1, 0, 0, 20), 25, False, id="given up"),
+        pytest.param(ClockBeforeFight(11, 6, 1), (11, 6, 6, 1), (1, 0, 0, 20), 2, False, id="a cut"),
+        pytest.param(ClockBeforeFight(11, 6, 1), (11, 6, 6, 1), (4, 0, 2, 20), 25, False, id="another run, under way"),
+        pytest.param(
+            ClockBeforeFight(13, 9, 1), (13, 6, 9, 1), (1, 0, 0, 20), 25, False, id="perhaps an unseen tenth win"
+        ),
+        pytest.param(ClockBeforeFight(13, 9, 1), (13, 6, 9, 0), (1, 0, 0, 20), 25, True, id="an emptied bar"),
     ],
 )
-def test_a_loss_that_ends_the_run(stakes, last, following, away, has_ended):
-    assert ended_the_run(stakes, *seen(last, following, step=away)) == has_ended
+def test_a_loss_that_ends_the_run(stood, last, following, away, has_ended):
+    assert ended_the_run(stood, *seen(last, following, step=away)) == has_ended

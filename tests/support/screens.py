@@ -71,7 +71,7 @@ class DrawnTrack:
     lost: tuple[tuple[float, float], ...] = ()
     fetched: set[int] = field(default_factory=set)
     name: str = "drawn"
-    glances_cheaply = False
+    has_cheap_first_keyframes = False
 
     def keyframes(self, start, end, *, cadence):
         return self._at(np.arange(0, self.duration, cadence).tolist(), start, end, 0)
@@ -84,13 +84,13 @@ class DrawnTrack:
         segments = range(int(start // SEGMENT), math.ceil(end / SEGMENT))
         return [(max(start, index * SEGMENT), min(end, (index + 1) * SEGMENT)) for index in segments]
 
-    def glance(self, mark):
-        return next((frame for frame in self.keyframes(mark, mark + 2, cadence=2) if isinstance(frame, Frame)), None)
+    def first_keyframe_at(self, time):
+        return next((frame for frame in self.keyframes(time, time + 2, cadence=2) if isinstance(frame, Frame)), None)
 
-    def expect_glances(self, marks):
+    def prefetch_first_keyframes(self, times):
         pass
 
-    expect_download = expect_glances
+    prefetch_segment = prefetch_first_keyframes
 
     def _at(self, times, start, end, step):
         due = start

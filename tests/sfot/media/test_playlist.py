@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sfot.errors import SfotError
-from sfot.media.playlist import MediaPlaylist, parse_playlist
+from sfot.media.playlist import MediaPlaylist, continued, parse_playlist
 from sfot.media.renditions import by_preference
 
 URL = "https://cdn.example/vod/index.m3u8?token=secret"
@@ -68,3 +68,33 @@ def test_any_text_gives_a_sound_playlist_or_a_clear_error(body):
             assert all(earlier.end == later.start for earlier, later in pairwise(parsed.segments))
         else:
             assert by_preference(parsed, "480p")[0].name
+
+
+GROWING = (
+    '#EXTM3U\n#EXT-X-PLAYLIST-TYPE:EVENT\n#EXT-X-MAP:URI="init-0.mp4"\n#EXTINF:10,\n#EXT-X-BYTERANGE:500@0\nall.mp4\n',
+    "#EXTINF:9.5,\n#EXT-X-BYTERANGE:400\nall.mp4\n",
+    '#EXT-X-DISCONTINUITY\n#EXT-X-MAP:URI="init-1.mp4"\n#EXTINF:10,\n2.mp4\n',
+    "",
+    "#EXTINF:4,\n3.mp4\n#EXT-X-ENDLIST\n",
+)
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_a_playlist_read_piece_by_piece_is_the_one_read_whole(newline):
+    first, *pieces = (piece.replace("\n", newline).encode() for piece in GROWING)
+    content, playlist = first, parse_playlist(first, "http://cdn.example/a.m3u8")
+    for piece in pieces:
+        content += piece
+        playlist = continued(playlist, content[playlist.size - len(playlist.last_entry) - 5 :], len(content))
+
+        assert playlist == parse_playlist(content, playlist.url)
+    assert (playlist.duration, playlist.cuts, playlist.finished) == (33.5, (19.5,), True)
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [b"#EXTINF:10,\n0-muted.ts\n", b"#EXTINF:10,\n0.ts\n#EXTINF:10,\n1.t", b"#EXTINF:10,\n0.ts\n" * 2, b"<html>\n"],
+    ids=["renamed", "caught in a line", "ambiguous", "an error page"],
+)
+def test_an_ending_that_does_not_plainly_continue_a_playlist_is_not_used(ending):
+    assert continued(parse_playlist(b"#EXTM3U\n#EXTINF:10,\n0.ts\n", "http://cdn.example/a.m3u8"), ending, 99) is None

@@ -39,7 +39,7 @@ def test_twitchs_shape_of_fmp4(tmp_path, add_vod, watch):
     assert (second[4:8], second.count(b"moof") >= 100) == (b"emsg", True)
     video = watch(vod)
 
-    assert checked_times([video.scout.glance(20)]) == [20]
+    assert checked_times([video.scout.first_keyframe_at(20)]) == [20]
     assert (checked_times(scout(video)), gaps_in(scout(video))) == (EVERY_TWO, [])
     assert checked_times(video.reader.frames(18.5, 21, step=1)) == [18.5, 19.5, 20.5]
 

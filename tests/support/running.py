@@ -12,6 +12,9 @@ from bazaarghost_dagster.base import processes
 from bazaarghost_dagster.base.home import Home
 from tests.support.pipeline import BAZAARGHOST, command, eventually
 
+# Tests poll, and httpx would load every certificate for each request.
+PLAIN_HTTP = {"timeout": 120, "trust_env": False, "verify": False}
+
 
 @dataclass
 class Running:
@@ -23,12 +26,12 @@ class Running:
         return re.search(rf"^{label}: +(\S+)", self.output, re.MULTILINE)[1]
 
     def rpc(self, function, **arguments):
-        reply = httpx.post(f"{self.url('Search')}/rest/v1/rpc/{function}", json=arguments, timeout=60, trust_env=False)
+        reply = httpx.post(f"{self.url('Search')}/rest/v1/rpc/{function}", json=arguments, **PLAIN_HTTP)
         return reply.raise_for_status().json()
 
     def graphql(self, query, **variables):
         body = {"query": query, "variables": variables}
-        reply = httpx.post(f"{self.url('Dagster UI')}/graphql", json=body, timeout=120, trust_env=False)
+        reply = httpx.post(f"{self.url('Dagster UI')}/graphql", json=body, **PLAIN_HTTP)
         return reply.json()["data"]
 
     def processes(self, word):

@@ -11,6 +11,7 @@ import pytest
 from bazaarghost_dagster.base.ports import free_port
 from bazaarghost_dagster.orchestration.partitions import PLACEHOLDER
 from tests.support.pipeline import command, eventually
+from tests.support.running import PLAIN_HTTP
 
 
 def test_dagster_dev_starts_in_a_checkout_on_the_current_home(home, tmp_path):
@@ -22,7 +23,7 @@ def test_dagster_dev_starts_in_a_checkout_on_the_current_home(home, tmp_path):
             "query": '{ assetNodeOrError(assetKey: {path: ["detections"]}) { ... on AssetNode { partitionKeys } } }'
         }
         with suppress(httpx.TransportError):
-            reply = httpx.post(f"http://127.0.0.1:{port}/graphql", json=query, timeout=60, trust_env=False)
+            reply = httpx.post(f"http://127.0.0.1:{port}/graphql", json=query, **PLAIN_HTTP)
             return reply.json()["data"]["assetNodeOrError"].get("partitionKeys")
 
     with log.open("w") as output:

@@ -44,6 +44,8 @@ install_programs() {
   have_font || packages+=(fonts-noto-core)
   if [ "$purpose" = test ]; then
     have chromium || have chromium-browser || have google-chrome || packages+=(chromium)
+    # It halves the cost of the site's tests. Ubuntu has no such package.
+    have chromium-headless-shell || ! grep -qsx ID=debian /etc/os-release || packages+=(chromium-headless-shell)
     have firefox-esr || have firefox || packages+=(firefox-esr)
     have npm || packages+=(npm)
     have ffmpeg || packages+=(ffmpeg)

@@ -49,7 +49,9 @@ def browser(request):
                 channel="moz-firefox", executable_path=path, firefox_user_prefs=_FIREFOX_OFFLINE
             )
         else:
-            path = program("chromium", "chromium-browser", "google-chrome")
+            # The shell is the same engine without the browser's windows, which cost as much as our pages do.
+            shell = [] if getattr(request.module, "IN_FULL_CHROMIUM", False) else ["chromium-headless-shell"]
+            path = program(*shell, "chromium", "chromium-browser", "google-chrome")
             yield playwright.chromium.launch(executable_path=path, args=_CHROMIUM_OFFLINE)
 
 

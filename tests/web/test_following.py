@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 from bazaarghost_dagster.platforms.push import Push, PushSettings, new_keys
 
+IN_FULL_CHROMIUM = True  # The headless shell shows no notifications.
 SUBSCRIBE = """given => { PushManager.prototype.subscribe = async ({ applicationServerKey }) => {
     if (applicationServerKey !== given.key) throw new Error("another key");
     return { endpoint: given.endpoint, toJSON: () => given, unsubscribe: async () => true };

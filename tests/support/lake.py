@@ -81,7 +81,7 @@ def values_on_disk(home):
 
 
 def waiting_chunks(control):
-    return chunks.next_due(control, "backlog", limit=99, max_attempts=5)
+    return chunks.next_due(control, limit=99, max_attempts=5)
 
 
 def reopened(stores):

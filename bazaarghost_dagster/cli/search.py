@@ -1,4 +1,5 @@
 from datetime import datetime
+from itertools import islice
 
 import click
 
@@ -8,6 +9,7 @@ from bazaarghost_dagster.cli.output import clock, plain, print_json, print_table
 from bazaarghost_dagster.stores.postgres.connection import Row
 from bazaarghost_dagster.stores.search.database import open_search_database
 from bazaarghost_dagster.stores.search.failures import Refused
+from bazaarghost_dagster.stores.search.published import all_rows
 from sfot.game import LAST_DAY
 
 _BAD_ARGUMENT = "22023"
@@ -45,19 +47,12 @@ def search(home: Home, /, name: str, limit: int, unpublished: bool, as_json: boo
 
 
 def _published(home: Home, arguments: Row, limit: int) -> list[Row]:
-    rows: list[Row] = []
+    given = {key: value for key, value in arguments.items() if value is not None}
     with open_search_database(home) as database:
-        while len(rows) < limit:
-            size = min(_PAGE, limit - len(rows))
-            page = {"page_size": size, "after": rows[-1]["cursor"] if rows else None}
-            try:
-                found = database.rpc("search_matchups", {k: v for k, v in (arguments | page).items() if v is not None})
-            except Refused as refusal:
-                raise BadInput(refusal.reason) if refusal.code == _BAD_ARGUMENT else refusal from None
-            rows += found
-            if len(found) < size:
-                break
-    return rows
+        try:
+            return list(islice(all_rows(database, "search_matchups", given | {"page_size": min(_PAGE, limit)}), limit))
+        except Refused as refusal:
+            raise BadInput(refusal.reason) if refusal.code == _BAD_ARGUMENT else refusal from None
 
 
 def _cells(row: Row) -> list[object]:

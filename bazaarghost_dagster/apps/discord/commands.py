@@ -63,7 +63,7 @@ def suggestions(asked: Interaction, database: SearchDatabase) -> list[dict[str, 
     typed = asked.option("name").strip()[:64]
     found = database.rpc("suggest_names", {"query": typed, "page_size": 10}) if len(typed) > 1 else []
     names = [row["name"] for row in found if row["match"] != "covered"]
-    if asked.data.name == "notify" and followers.followable(typed) and typed.lower() not in map(str.lower, names):
+    if asked.command == "notify" and followers.followable(typed) and typed.lower() not in map(str.lower, names):
         names.insert(0, typed)
     return [{"name": name[:100], "value": name[:64]} for name in names]
 
@@ -119,10 +119,10 @@ def list_names(asked: Interaction, stores: Stores) -> str:
 def set_channel(asked: Interaction, stores: Stores) -> str:
     if not (asked.guild_id and asked.may_manage_channels):
         return "Only those who may manage a server's channels can do that, in that server."
-    if asked.data.name == "clearchannel":
+    if asked.command == "clearchannel":
         followers.set_server_channel(stores.control, asked.guild_id, None)
         return "This server gets no more notices."
-    channel_id = asked.option("channel") or (asked.channel.id if asked.channel else asked.channel_id or "")
+    channel_id = asked.option("channel") or asked.channel_id or ""
     if not re.fullmatch(r"[0-9]{1,20}", channel_id):
         return "Name a channel."
     followers.set_server_channel(stores.control, asked.guild_id, channel_id)

@@ -40,13 +40,13 @@ def discord_route(home: Home, ask_search: AskSearch) -> Route:
 
     def about_followers(asked: Interaction) -> str:
         with open_stores(home) as stores:
-            return commands.ABOUT_FOLLOWERS[asked.data.name](asked, stores)
+            return commands.ABOUT_FOLLOWERS[asked.command](asked, stores)
 
     async def answer(asked: Interaction) -> str:
         try:
-            if asked.data.name == "search":
+            if asked.command == "search":
                 return str(await ask_search(lambda database: commands.search(asked, database, site)))
-            if asked.data.name in commands.ABOUT_FOLLOWERS:
+            if asked.command in commands.ABOUT_FOLLOWERS:
                 return await run_in_threadpool(about_followers, asked)
         except (GhostError, psycopg.Error) as error:
             if isinstance(error, Refused) and error.code.startswith("22"):

@@ -30,23 +30,21 @@ _log = logging.getLogger(__name__)
 def api_app(throttle: Throttle) -> Starlette:
     async def call(request: Request) -> Response:
         name = request.path_params["name"]
-        try:
-            if isinstance(arguments := await _arguments_or_refusal(name, request), Response):
-                return arguments
-            # A proxy may pass on anything as the address, and it goes into a header.
-            visitor = quote(request.client.host, safe=":") if name in INBOX_FUNCTIONS and request.client else None
-            return JSONResponse(await throttle.run(lambda database: database.rpc(name, arguments, visitor=visitor)))
-        except ClientDisconnect:
-            return Response(status_code=400)
-        except GhostError as error:
-            return failure_response(error)
+        if isinstance(arguments := await _arguments_or_refusal(name, request), Response):
+            return arguments
+        # A proxy may pass on anything as the address, and it goes into a header.
+        visitor = quote(request.client.host, safe=":") if name in INBOX_FUNCTIONS and request.client else None
+        return JSONResponse(await throttle.run(lambda database: database.rpc(name, arguments, visitor=visitor)))
 
     cors = Middleware(CORSMiddleware, allow_origins=["*"], allow_methods=["GET", "POST"], allow_headers=["*"])
-    return Starlette(routes=[Route("/rpc/{name}", call, methods=["GET", "POST"])], middleware=[cors])
+    routes = [Route("/rpc/{name}", call, methods=["GET", "POST"])]
+    return Starlette(routes=routes, middleware=[cors], exception_handlers=FAILURE_HANDLERS)
 
 
-def failure_response(error: GhostError) -> Response:
+async def _failure_response(_: Request, error: Exception) -> Response:
     """Visitors learn what was wrong with their request. What is wrong on our side goes only to the log."""
+    if isinstance(error, ClientDisconnect):
+        return Response(status_code=400)
     if isinstance(error, Refused):
         status = 400 if error.code.startswith("22") else {UNKNOWN_FUNCTION: 404, INBOX_FULL: 429}.get(error.code)
         if status:
@@ -56,6 +54,9 @@ def failure_response(error: GhostError) -> Response:
     response = _error(503, "PGRST000", "The search is not answering just now: try again shortly.")
     response.headers["Retry-After"] = "5"
     return response
+
+
+FAILURE_HANDLERS = {GhostError: _failure_response, ClientDisconnect: _failure_response}
 
 
 async def _arguments_or_refusal(name: str, request: Request) -> dict[str, Any] | Response:

@@ -11,12 +11,11 @@ from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
 
 from bazaarghost_dagster.apps.discord.endpoint import discord_route
 from bazaarghost_dagster.apps.serving import with_default_headers
-from bazaarghost_dagster.apps.site.api import api_app, failure_response
+from bazaarghost_dagster.apps.site.api import FAILURE_HANDLERS, api_app
 from bazaarghost_dagster.apps.site.eventsub import eventsub_route
 from bazaarghost_dagster.apps.site.pages import page_routes
 from bazaarghost_dagster.apps.site.site import WEB
 from bazaarghost_dagster.apps.site.throttle import Throttle
-from bazaarghost_dagster.base.errors import GhostError
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.pipeline.settings import SiteSettings
 from bazaarghost_dagster.stores.search.database import SearchDatabase
@@ -35,10 +34,7 @@ def create_app(home: Home, database: SearchDatabase) -> Starlette:
     throttle = Throttle(database)
 
     async def health(_: Request) -> Response:
-        try:
-            await throttle.run(check_database)
-        except GhostError as error:
-            return failure_response(error)
+        await throttle.run(check_database)
         return JSONResponse({"status": "ok"})
 
     return Starlette(
@@ -56,6 +52,7 @@ def create_app(home: Home, database: SearchDatabase) -> Starlette:
             Middleware(with_default_headers, _HEADERS),
             Middleware(GZipMiddleware, compresslevel=4),
         ],
+        exception_handlers=FAILURE_HANDLERS,
     )
 
 

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 
 from starlette.concurrency import run_in_threadpool
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
@@ -31,8 +31,6 @@ def eventsub_route(home: Home) -> Route:
             await run_in_threadpool(store, delivery)
         except Rejected as rejection:
             return PlainTextResponse(rejection.reason, rejection.status)
-        except ClientDisconnect:
-            return Response(status_code=400)
         except TransientError:
             return PlainTextResponse("The database is unreachable; send it again.", 503)
         return Response(status_code=204)

@@ -18,7 +18,7 @@ def export_site(home: Home, folder: Path) -> Site:
     """Replace an earlier build in `folder`. Anything else there, such as a host's own files, stays."""
     settings = home.settings(SiteSettings)
     has_api = home.settings(SupabaseSettings).url or settings.server_url
-    site = Site.of(home, server=settings.server_url if has_api else ".")
+    site = Site(home, server=settings.server_url if has_api else ".")
     page = site.page(settings.site_url and f"{settings.site_url}/", Preview())
     try:
         _refuse_to_overwrite_other_work(folder)

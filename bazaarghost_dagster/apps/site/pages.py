@@ -11,7 +11,6 @@ from starlette.responses import HTMLResponse, PlainTextResponse, RedirectRespons
 from starlette.routing import Route
 
 from bazaarghost_dagster.apps.site import pictures
-from bazaarghost_dagster.apps.site.api import failure_response
 from bazaarghost_dagster.apps.site.feeds import name_feed
 from bazaarghost_dagster.apps.site.previews import Preview, find_preview, page_named
 from bazaarghost_dagster.apps.site.site import Site, forwarding_page
@@ -26,7 +25,7 @@ from sfot.vision.typeface import find_font
 
 
 def page_routes(home: Home, throttle: Throttle) -> list[Route]:
-    settings, site = home.settings(SiteSettings), Site.of(home, server=".")
+    settings, site = home.settings(SiteSettings), Site(home, server=".")
     headers = {"Content-Security-Policy": f"{site.policy()}; frame-ancestors 'none'"}
     font = cache(partial(find_font, home.values.get("SFOT_FONT")))
     sitemaps: dict[tuple[str, float], bytes] = {}  # the latest, by the site's address and the hour
@@ -71,10 +70,7 @@ def page_routes(home: Home, throttle: Throttle) -> list[Route]:
     async def sitemap_xml(request: Request) -> Response:
         wanted = site_url(request), time.time() // 3600
         if wanted not in sitemaps:
-            try:
-                xml = await throttle.run(lambda database: sitemap(database, wanted[0]))
-            except GhostError as error:
-                return failure_response(error)
+            xml = await throttle.run(lambda database: sitemap(database, wanted[0]))
             sitemaps.clear()
             sitemaps[wanted] = xml
         return Response(sitemaps[wanted], media_type="application/xml")
@@ -83,12 +79,7 @@ def page_routes(home: Home, throttle: Throttle) -> list[Route]:
         if not (name := request.query_params.get("name", "").strip()):
             return PlainTextResponse("Name the player: feed.atom?name=NAME", 400)
         own_url = f"{server_url(request)}feed.atom?{urlencode({'name': name})}"
-        try:
-            atom = await throttle.run(
-                lambda database: name_feed(database, name, site=site_url(request), own_url=own_url)
-            )
-        except GhostError as error:
-            return failure_response(error)
+        atom = await throttle.run(lambda database: name_feed(database, name, site=site_url(request), own_url=own_url))
         return Response(atom, media_type="application/atom+xml", headers={"Cache-Control": "max-age=300"})
 
     routes = {"": index, "index.html": index, "share": share, "feed.atom": feed, "preview.png": picture}

@@ -1,7 +1,6 @@
 """Fit the static site in `web/` to this installation: its API, its security policy and a page's link preview."""
 
 import re
-from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 import jinja2
@@ -29,33 +28,20 @@ _TEMPLATES = jinja2.Environment(
 )
 
 
-@dataclass(frozen=True)
 class Site:
     """Addresses end in a slash. `.` stands for wherever the page itself came from."""
 
-    api: str
-    key: str | None
-    server: str | None
-    twitch_player: str
-    twitch_avatars: str
-    contact: str | None
-    discord: str | None
-
-    @classmethod
-    def of(cls, home: Home, *, server: str | None) -> "Site":
+    def __init__(self, home: Home, *, server: str | None) -> None:
         """The site calls Supabase where it has a publishable key, and `server` otherwise."""
         supabase = home.settings(SupabaseSettings)
         twitch = home.settings(TwitchSettings)
-        key = supabase.public_key() if supabase.url and (supabase.publishable_key or server is None) else None
-        return cls(
-            api=f"{supabase.url if key else server}/",
-            key=key,
-            server=server and f"{server}/",
-            twitch_player=twitch.url(_TWITCH_PLAYER),
-            twitch_avatars=twitch.url(_TWITCH_AVATARS),
-            contact=home.settings(SiteSettings).contact,
-            discord=home.settings(DiscordSettings).invitation,
-        )
+        self.key = supabase.public_key() if supabase.url and (supabase.publishable_key or server is None) else None
+        self.api = f"{supabase.url if self.key else server}/"
+        self.server = server and f"{server}/"
+        self.twitch_player = twitch.url(_TWITCH_PLAYER)
+        self.twitch_avatars = twitch.url(_TWITCH_AVATARS)
+        self.contact = home.settings(SiteSettings).contact
+        self.discord = home.settings(DiscordSettings).invitation
 
     def policy(self) -> str:
         sources = {

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from itertools import chain, islice
-from typing import Any
 from urllib.parse import urlencode
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 from bazaarghost_dagster.stores.search.database import SearchDatabase
+from bazaarghost_dagster.stores.search.published import all_rows
 
 MOST_PAGES = 50_000  # the protocol's limit
 UNLISTED = ("q", "player", "matchup", "at")  # each names a player
@@ -22,11 +22,12 @@ def robots(folder: str, sitemap_url: str | None) -> str:
 
 
 def sitemap(database: SearchDatabase, site: str) -> bytes:
-    pages = chain(
-        [("", None), ("?page=streamers", None), ("?page=about", None)],
-        ((f"?{urlencode({'streamer': row['id']})}", row["latest_at"]) for row in _rows(database, "list_streamers")),
-        ((f"?{urlencode({'vod': row['id']})}", row["latest_at"]) for row in _rows(database, "list_vods")),
-    )
+    def listed(kind: str, function: str) -> Iterator[tuple[str, str | None]]:
+        for row in all_rows(database, function, {"page_size": _PAGE_SIZE, "after": ""}, cursor="id"):
+            yield f"?{urlencode({kind: row['id']})}", row["latest_at"]
+
+    fixed = [("", None), ("?page=streamers", None), ("?page=about", None)]
+    pages = chain(fixed, listed("streamer", "list_streamers"), listed("vod", "list_vods"))
     root = Element("urlset", xmlns="http://www.sitemaps.org/schemas/sitemap/0.9")
     for query, changed_at in islice(pages, MOST_PAGES):
         entry = SubElement(root, "url")
@@ -34,10 +35,3 @@ def sitemap(database: SearchDatabase, site: str) -> bytes:
         if changed_at:
             SubElement(entry, "lastmod").text = changed_at
     return bytes(tostring(root, encoding="utf-8", xml_declaration=True))
-
-
-def _rows(database: SearchDatabase, function: str) -> Iterator[dict[str, Any]]:
-    after = ""
-    while page := database.rpc(function, {"page_size": _PAGE_SIZE, "after": after}):
-        yield from page
-        after = page[-1]["id"]

@@ -3,8 +3,6 @@
 from collections.abc import Collection
 from pathlib import Path
 
-from psycopg import sql
-
 from bazaarghost_dagster.base.errors import PermanentError
 from bazaarghost_dagster.stores.postgres.connection import Connection
 
@@ -18,11 +16,10 @@ def migration_files(folder: Path) -> dict[str, Path]:
 
 def pending_migrations(connection: Connection, folder: Path, ledger_schema: str) -> list[Path]:
     files = migration_files(folder)
-    ledger = sql.Identifier(ledger_schema, "schema_migrations")
-    found = connection.execute("select to_regclass(%s) as ledger", [ledger.as_string()]).fetchone()
-    if not found or found["ledger"] is None:
+    ledger = f"{ledger_schema}.schema_migrations"
+    if not connection.execute("select where to_regclass(%s) is not null", [ledger]).rowcount:
         return list(files.values())
-    applied = {row["version"] for row in connection.execute(sql.SQL("select version from {}").format(ledger))}
+    applied = {row["version"] for row in connection.execute(f"select version from {ledger}")}
     # Supabase's ledger may also list the operator's own migrations.
     if ledger_schema != "supabase_migrations" and applied - files.keys():
         raise PermanentError("This database was written by a newer Bazaar Ghost: upgrade to open it.")
@@ -33,23 +30,19 @@ def migrate(connection: Connection, folder: Path, ledger_schema: str, only: Coll
     """Apply what is pending, or `only` these versions of it, all or nothing. Returns the names of the files."""
     if not pending_migrations(connection, folder, ledger_schema):
         return []
-    ledger = sql.Identifier(ledger_schema, "schema_migrations")
+    ledger = f"{ledger_schema}.schema_migrations"
     with connection.transaction():
         connection.execute("select pg_advisory_xact_lock(%s)", [_LOCK])
-        connection.execute(sql.SQL("create schema if not exists {}").format(sql.Identifier(ledger_schema)))
+        connection.execute(f"create schema if not exists {ledger_schema}")
         connection.execute(
-            sql.SQL("create table if not exists {} (version text primary key, statements text[], name text)").format(
-                ledger
-            )
+            f"create table if not exists {ledger} (version text primary key, statements text[], name text)"
         )
         pending = pending_migrations(connection, folder, ledger_schema)
         pending = [path for path in pending if only is None or _version(path) in only]
         for path in pending:
             connection.execute(path.read_bytes())
-            connection.execute(
-                sql.SQL("insert into {} (version, name) values (%s, %s)").format(ledger),
-                [_version(path), path.stem.partition("_")[2]],
-            )
+            version, _, name = path.stem.partition("_")
+            connection.execute(f"insert into {ledger} (version, name) values (%s, %s)", [version, name])
     return [path.name for path in pending]
 
 

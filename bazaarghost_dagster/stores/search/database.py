@@ -1,7 +1,7 @@
 """The one seam to the search database: Supabase where it is configured, else the pipeline's Postgres."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager, nullcontext
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, closing, nullcontext
 from typing import Any, Protocol
 
 from bazaarghost_dagster.base.home import Home
@@ -23,28 +23,23 @@ class SearchDatabase(Protocol):
     def close(self) -> None: ...
 
 
-@contextmanager
-def open_search_database(home: Home, *, public: bool = False) -> Iterator[SearchDatabase]:
+def open_search_database(home: Home, *, public: bool = False) -> AbstractContextManager[SearchDatabase]:
     """Act as the publisher, or with `public` as a visitor (on Supabase, if there is a publishable key).
 
     Nothing connects until the first call.
     """
-    with closing(_choose(home, public)) as database:
-        yield database
-
-
-def _choose(home: Home, public: bool) -> SearchDatabase:
     settings = home.settings(SupabaseSettings)
     if settings.url is None:
-        return DirectDatabase(lambda: _own_database(home), "anon" if public else "service_role")
+        return closing(DirectDatabase(lambda: _own_database(home), "anon" if public else "service_role"))
 
     from bazaarghost_dagster.stores.search.hosted import HostedDatabase
 
     secret = settings.secret_key() if settings.service_role_key else None
     if public and settings.publishable_key:
-        key, setting = settings.public_key(), "SUPABASE_PUBLISHABLE_KEY"
-        return HostedDatabase(settings.url, key, key_setting=setting, timeout=10, secret_key=secret)
-    return HostedDatabase(settings.url, settings.secret_key(), key_setting="SUPABASE_SERVICE_ROLE_KEY", timeout=60)
+        key, setting, timeout = settings.public_key(), "SUPABASE_PUBLISHABLE_KEY", 10
+    else:
+        key, setting, timeout = settings.secret_key(), "SUPABASE_SERVICE_ROLE_KEY", 60
+    return closing(HostedDatabase(settings.url, key, key_setting=setting, timeout=timeout, secret_key=secret))
 
 
 def _own_database(home: Home) -> str:

@@ -2,31 +2,24 @@
 
 import json
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from typing import Any, Literal
 
 import psycopg
 from psycopg import sql
 
 from bazaarghost_dagster.base.errors import TransientError
-from bazaarghost_dagster.stores.postgres.connection import Connection, connect
+from bazaarghost_dagster.stores.postgres.connection import Connection, Row, connect
 from bazaarghost_dagster.stores.search.failures import UNKNOWN_FUNCTION, failure
 from bazaarghost_dagster.stores.search.schema import migrate_search
 
 Role = Literal["anon", "service_role"]
 _TIMEOUTS: dict[Role, str] = {"anon": "3s", "service_role": "60s"}
 _SIGNATURE = """
-    select proretset as returns_rows, pronargs - pronargdefaults as required,
-        coalesce(proargnames[1:pronargs], '{}') as names, proargtypes::regtype[]::text[] as types
+    select proretset as returns_rows, coalesce(proargnames[1:pronargs - pronargdefaults], '{}') as required,
+        (select coalesce(jsonb_object_agg(proargnames[place], type::regtype::text), '{}')
+            from unnest(proargtypes) with ordinality as arguments (type, place)) as types
     from pg_proc where pronamespace = 'public'::regnamespace and proname = %s
 """
-
-
-@dataclass(frozen=True)
-class _Signature:
-    types: dict[str, str]
-    required: frozenset[str]
-    returns_rows: bool
 
 
 class DirectDatabase:
@@ -37,7 +30,7 @@ class DirectDatabase:
         self._find_url = find_url
         self._role = role
         self._idle: list[Connection] = []
-        self._signatures: dict[str, _Signature] = {}
+        self._signatures: dict[str, Row] = {}  # by function
 
     def rpc(self, name: str, arguments: Mapping[str, Any] | None = None, *, visitor: str | None = None) -> Any:
         try:
@@ -81,9 +74,10 @@ class DirectDatabase:
         return connection
 
     def _call(self, connection: Connection, name: str, arguments: Mapping[str, Any], visitor: str | None) -> Any:
-        signature = self._signature(connection, name)
-        if signature is None or not signature.required <= arguments.keys() <= signature.types.keys():
+        signature = self._signatures.get(name) or connection.execute(_SIGNATURE, [name]).fetchone()
+        if signature is None or not set(signature["required"]) <= arguments.keys() <= signature["types"].keys():
             raise failure(name, UNKNOWN_FUNCTION, f"There is no function {name} with these arguments.")
+        self._signatures[name] = signature
         with connection.transaction():
             connection.execute(
                 "select set_config('role', %s, true), set_config('statement_timeout', %s, true),"
@@ -94,27 +88,16 @@ class DirectDatabase:
             [row] = connection.execute(statement, [json.dumps(arguments)] if arguments else None)
         return row["answer"]
 
-    def _signature(self, connection: Connection, name: str) -> _Signature | None:
-        if name not in self._signatures and (row := connection.execute(_SIGNATURE, [name]).fetchone()):
-            self._signatures[name] = _Signature(
-                types=dict(zip(row["names"], row["types"], strict=True)),
-                required=frozenset(row["names"][: row["required"]]),
-                returns_rows=row["returns_rows"],
-            )
-        return self._signatures.get(name)
 
-
-def _statement(name: str, signature: _Signature, given: list[str]) -> sql.Composed:
+def _statement(name: str, signature: Row, given: list[str]) -> sql.Composed:
     """The arguments travel as one JSON object, from which Postgres casts each to its declared type."""
     call = sql.SQL("{}({})").format(
         sql.Identifier("public", name),
         sql.SQL(", ").join(sql.SQL("{0} => given.{0}").format(sql.Identifier(key)) for key in given),
     )
-    shape = (
-        "select (select coalesce(json_agg(r), '[]') from {} as r)" if signature.returns_rows else "select to_json({})"
-    )
-    statement = sql.SQL(shape + " as answer").format(call)
+    shape = "(select coalesce(json_agg(r), '[]') from {} as r)" if signature["returns_rows"] else "to_json({})"
+    statement = sql.SQL(f"select {shape} as answer").format(call)
     if not given:
         return statement
-    columns = (sql.SQL("{} {}").format(sql.Identifier(key), sql.SQL(signature.types[key])) for key in given)
+    columns = (sql.SQL("{} {}").format(sql.Identifier(key), sql.SQL(signature["types"][key])) for key in given)
     return statement + sql.SQL(" from json_to_record(%s) as given ({})").format(sql.SQL(", ").join(columns))

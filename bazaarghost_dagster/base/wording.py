@@ -1,4 +1,4 @@
-"""Quantities as people say them. A figure that is missing is a dash."""
+"""Quantities as people say them, and text that is safe to show. A figure that is missing is a dash."""
 
 from datetime import UTC, datetime
 
@@ -42,3 +42,8 @@ def percent(share: float | None) -> str:
 
 def counted(amount: int, noun: str) -> str:
     return f"{amount:,} {noun}{'' if amount == 1 else 's'}"
+
+
+def printable(text: str) -> str:
+    """A stranger's text, with a space for each line break or control character."""
+    return "".join(character if character.isprintable() else " " for character in text)

@@ -3,21 +3,22 @@
 import re
 import time
 from contextlib import suppress
-from typing import Annotated, Any, Self
+from typing import Annotated, Any
 
 import httpx
 from pydantic import Field, SecretStr, StringConstraints
 
 from bazaarghost_dagster.base.errors import BadInput
 from bazaarghost_dagster.base.settings import BaseUrl, SettingsGroup
-from bazaarghost_dagster.platforms.messaging import NotDelivered, RateLimited, Unreachable
-from bazaarghost_dagster.platforms.twitch.calls import describe_failure, open_client
+from bazaarghost_dagster.base.wording import printable
+from bazaarghost_dagster.platforms.http import ServiceClient
+from bazaarghost_dagster.platforms.messaging import NotDelivered, RateLimited, Unreachable, request
 from sfot.media.ratelimit import TokenBucket
 from sfot.settings_group import redirected
 
 API = "https://discord.com/api/v10"
 MOST_CHARACTERS = 2000
-SUPPRESS_EMBEDS, PRIVATE = 4, 64
+_SUPPRESS_EMBEDS, PRIVATE = 4, 64
 _USER_AGENT = "DiscordBot (bazaarghost, 1)"
 _REQUESTS_A_SECOND = 20  # with its burst, this stays under Discord's 50 in any second
 _LONGEST_PAUSE_SECONDS = 5
@@ -48,24 +49,22 @@ class DiscordUnreachable(Unreachable):
         self.code = code
 
 
+def quiet_message(content: str, flags: int = 0) -> dict[str, Any]:
+    """It pings nobody, and shows no previews of its links."""
+    return {"content": content, "allowed_mentions": {"parse": []}, "flags": flags | _SUPPRESS_EMBEDS}
+
+
 def as_text(text: str) -> str:
     """No markdown, mention or link survives it."""
-    line = "".join(character if character.isprintable() else " " for character in text)
-    return re.sub(r"([\\*_~`|<>\[\]()#:@.-])", r"\\\1", line).replace("@", "@\u200b")
+    return re.sub(r"([\\*_~`|<>\[\]()#:@.-])", r"\\\1", printable(text)).replace("@", "@\u200b")
 
 
-class Discord:
+class Discord(ServiceClient):
     def __init__(self, settings: DiscordSettings) -> None:
+        super().__init__(settings.base_url)
         self._settings = settings
-        self._client = open_client(settings.base_url)
         self._bucket = TokenBucket(_REQUESTS_A_SECOND)
         self._empty_until: dict[str, float] = {}  # by path
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._client.close()
 
     def application(self) -> Any:
         return self._call("GET", "/applications/@me")
@@ -82,12 +81,13 @@ class Discord:
     def post(self, channel_id: str, content: str, nonce: str, mention: str | None = None) -> None:
         """Discord drops a repeat of `nonce` for a few minutes. Only the user to `mention` can be pinged."""
         allowed = {"parse": [], "users": [mention] if mention else []}
-        body = {"content": content, "nonce": nonce, "enforce_nonce": True, "allowed_mentions": allowed}
-        self._call("POST", f"/channels/{channel_id}/messages", body | {"flags": SUPPRESS_EMBEDS})
+        body = quiet_message(content) | {"nonce": nonce, "enforce_nonce": True, "allowed_mentions": allowed}
+        self._call("POST", f"/channels/{channel_id}/messages", body)
 
     def finish_answer(self, application_id: str, token: str, content: str) -> None:
-        body = {"content": content, "allowed_mentions": {"parse": []}, "flags": SUPPRESS_EMBEDS}
-        self._call("PATCH", f"/webhooks/{application_id}/{token}/messages/@original", body, as_bot=False)
+        self._call(
+            "PATCH", f"/webhooks/{application_id}/{token}/messages/@original", quiet_message(content), as_bot=False
+        )
 
     def _commands_path(self) -> str:
         if not self._settings.application_id:
@@ -103,12 +103,8 @@ class Discord:
         if (wait := self._empty_until.get(path, 0) - time.monotonic()) > _LONGEST_PAUSE_SECONDS:
             raise RateLimited(wait, is_global=False)
         time.sleep(max(wait, self._bucket.take(1)))
-        try:
-            reply = self._client.request(
-                method, redirected(API + path, self._settings.base_url), json=body, headers=headers
-            )
-        except httpx.HTTPError as error:
-            raise NotDelivered(f"Discord gave no answer: {describe_failure(error)}.") from None
+        url = redirected(API + path, self._settings.base_url)
+        reply = request(self.client, "Discord", method, url, json=body, headers=headers)
         if reply.headers.get("X-RateLimit-Remaining") == "0":
             with suppress(ValueError):
                 self._empty_until[path] = time.monotonic() + float(reply.headers.get("X-RateLimit-Reset-After", ""))

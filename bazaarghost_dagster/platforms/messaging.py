@@ -1,6 +1,11 @@
-"""The ways in which Discord and the push services turn a message down."""
+"""Hand a message to Discord, a push service or a webhook, and the ways in which they turn it down."""
+
+from typing import Any
+
+import httpx
 
 from bazaarghost_dagster.base.errors import PermanentError, TransientError
+from bazaarghost_dagster.platforms.http import describe_failure, open_client
 
 
 class Unreachable(PermanentError):
@@ -19,3 +24,16 @@ class NotDelivered(TransientError):
     def __init__(self, message: str, *, hits_all: bool = False) -> None:
         super().__init__(message)
         self.hits_all = hits_all
+
+
+def request(client: httpx.Client, who: str, method: str, url: str, **content: Any) -> httpx.Response:
+    """Returns the reply, of any status. An error names `who`, as the address may be a secret."""
+    try:
+        return client.request(method, url, **content)
+    except httpx.HTTPError as error:
+        raise NotDelivered(f"{who} gave no answer: {describe_failure(error)}.") from None
+
+
+def post_once(who: str, url: str, **content: Any) -> httpx.Response:
+    with open_client(url) as client:
+        return request(client, who, "POST", url, **content)

@@ -11,7 +11,7 @@ from bazaarghost_dagster.base.ports import is_loopback_url
 from bazaarghost_dagster.base.records import Availability
 from bazaarghost_dagster.platforms import base
 from bazaarghost_dagster.platforms.base import PacedService, PlatformError, Verdict
-from bazaarghost_dagster.platforms.twitch.calls import describe_failure, open_client
+from bazaarghost_dagster.platforms.http import describe_failure, open_client
 from sfot.errors import ErrorKind
 
 _OPENING_BYTES = 1024

@@ -4,15 +4,15 @@ import json
 import re
 import time
 from collections.abc import Mapping
-from typing import Annotated, Self
+from typing import Annotated
 
 import httpx
 from pydantic import AfterValidator, Field
 
 from bazaarghost_dagster.base.ports import is_loopback_url
 from bazaarghost_dagster.base.settings import BaseUrl, SettingsGroup
-from bazaarghost_dagster.platforms.messaging import NotDelivered, RateLimited, Unreachable
-from bazaarghost_dagster.platforms.twitch.calls import describe_failure, open_client
+from bazaarghost_dagster.platforms.http import ServiceClient
+from bazaarghost_dagster.platforms.messaging import NotDelivered, RateLimited, Unreachable, request
 from sfot.settings_group import redirected
 
 # Chrome's, Firefox's, Safari's and Edge's. The SQL function `set_push_follows` has the same rule.
@@ -52,17 +52,11 @@ def new_keys() -> dict[str, str]:
     return {"private": pair.private_pem().decode(), "public": public}
 
 
-class Push:
+class Push(ServiceClient):
     def __init__(self, settings: PushSettings, private_key: str, contact: str) -> None:
         """`contact` is a `mailto:` or `https:` address at which a push service could reach the operator."""
         self._base_url, self._private_key, self._contact = settings.base_url, private_key, contact
-        self._client = open_client(settings.base_url)  # which follows no redirect
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._client.close()
+        super().__init__(settings.base_url)  # which follows no redirect
 
     def send(self, address: str, keys: Mapping[str, str], content: Mapping[str, str], topic: str) -> None:
         """A message replaces a waiting one of the same `topic`."""
@@ -78,10 +72,8 @@ class Push:
         claims = {"aud": known[1], "sub": self._contact, "exp": int(time.time()) + _TOKEN_SECONDS}
         signer = Vapid(Vapid.from_pem(self._private_key.encode()).private_key, conf={"no-strict": True})
         headers = {**signer.sign(claims), "TTL": str(_KEPT_SECONDS), "Topic": topic, "Content-Encoding": "aes128gcm"}
-        try:
-            reply = self._client.post(redirected(address, self._base_url), content=body, headers=headers)
-        except httpx.HTTPError as error:
-            raise NotDelivered(f"{known[2]} gave no answer: {describe_failure(error)}.") from None
+        url = redirected(address, self._base_url)
+        reply = request(self.client, known[2], "POST", url, content=body, headers=headers)
         if reply.status_code in (httpx.codes.NOT_FOUND, httpx.codes.GONE):
             raise Unreachable("The browser has unsubscribed.")
         if reply.status_code == httpx.codes.TOO_MANY_REQUESTS:

@@ -9,9 +9,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import dagster as dg
 import pytest
 
+from bazaarghost_dagster.base.errors import MissingDependency
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.orchestration.docker_pipes import launcher
-from bazaarghost_dagster.pipeline.scanning.runners.selection import diagnose, make_runner
+from bazaarghost_dagster.pipeline.scanning.runners.selection import check_worker, make_runner
 from bazaarghost_dagster.stores.control.database import column, open_control
 from sfot.records import Task
 from tests.support.pipeline import command, search_json
@@ -100,7 +101,8 @@ def test_a_run_over_the_largest_range_of_partitions_is_a_clean_pipes_session(rig
 def test_an_image_that_is_not_the_worker_fails_the_check(rig):
     rig.home.values["BAZAARGHOST_WORKER_IMAGE"] = os.environ["TEST_PIPELINE_IMAGE"]
 
-    assert "is not the worker of this release" in dict(diagnose(rig.home))["docker runner"]
+    with pytest.raises(MissingDependency, match="is not the worker of this release"):
+        check_worker(rig.home)
     assert rig.workers() == rig.markers() == []
 
 
@@ -134,7 +136,9 @@ def test_a_missing_image_is_pulled_with_the_credentials(rig, password, pulls):
             BAZAARGHOST_REGISTRY_PASSWORD=password,
         )
 
-        problem = dict(diagnose(rig.home))["docker runner"]
+        with pytest.raises(MissingDependency) as raised:
+            check_worker(rig.home)
+        problem = str(raised.value)
         registry.shutdown()
 
     assert ("/v2/ghost/worker/manifests/1.2.3" in registry.admitted) == pulls, problem

@@ -21,7 +21,7 @@ from bazaarghost_dagster.apps.discord.interactions import AUTOCOMPLETE, COMMAND,
 from bazaarghost_dagster.base.errors import GhostError
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.pipeline.settings import SiteSettings
-from bazaarghost_dagster.platforms.discord import PRIVATE, SUPPRESS_EMBEDS, Discord, DiscordSettings
+from bazaarghost_dagster.platforms.discord import PRIVATE, Discord, DiscordSettings, quiet_message
 from bazaarghost_dagster.stores import open_stores
 from bazaarghost_dagster.stores.search.database import SearchDatabase
 from bazaarghost_dagster.stores.search.failures import Refused
@@ -90,12 +90,7 @@ def discord_route(home: Home, ask_search: AskSearch) -> Route:
         if not working.done():
             later = BackgroundTask(finish, asked, working)
             return JSONResponse({"type": _ANSWER_TO_FOLLOW, "data": {"flags": PRIVATE}}, background=later)
-        text: dict[str, object] = {
-            "content": working.result(),
-            "flags": PRIVATE | SUPPRESS_EMBEDS,
-            "allowed_mentions": {"parse": []},
-        }
-        return JSONResponse({"type": _ANSWER, "data": text})
+        return JSONResponse({"type": _ANSWER, "data": quiet_message(working.result(), PRIVATE)})
 
     return Route("/discord", receive, methods=["POST"], max_body_size=MAX_BODY_BYTES)
 

@@ -9,7 +9,7 @@ from bazaarghost_dagster.apps.discord.commands import DEFINITIONS
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.cli.doctor_checks.findings import Broken, Finding, Skipped, check, needed
 from bazaarghost_dagster.platforms.discord import Discord, DiscordSettings
-from bazaarghost_dagster.platforms.twitch.calls import describe_failure, open_client
+from bazaarghost_dagster.platforms.messaging import post_once
 
 _NO_APPLICATION = "It needs the Discord application."
 
@@ -65,11 +65,6 @@ def _commands(home: Home, application: dict[str, Any]) -> str:
 def _endpoint(application: dict[str, Any]) -> str:
     if not (url := needed(application, _NO_APPLICATION).get("interactions_endpoint_url")):
         raise Broken("The application has none.")
-    try:
-        with open_client(url) as client:
-            status = client.post(url, json={"type": 1}).status_code
-    except httpx.HTTPError as error:
-        raise Broken(f"{url} gave no answer: {describe_failure(error)}.") from None
-    if status != httpx.codes.UNAUTHORIZED:
+    if (status := post_once(url, url, json={"type": 1}).status_code) != httpx.codes.UNAUTHORIZED:
         raise Broken(f"{url} answered HTTP {status}, not 401.")
     return f"{url} answers."

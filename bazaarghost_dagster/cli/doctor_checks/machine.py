@@ -17,7 +17,7 @@ from bazaarghost_dagster.cli.services.addresses import AddressSettings
 from bazaarghost_dagster.cli.services.settings_check import GROUPS, check_settings, stray_keys
 from bazaarghost_dagster.pipeline.health.disk import disk_shortage, disk_usage
 from bazaarghost_dagster.pipeline.health.kinds import DISK_NEARLY_FULL, kind_of
-from bazaarghost_dagster.pipeline.scanning.runners.selection import diagnose
+from bazaarghost_dagster.pipeline.scanning.runners.selection import check_worker, runners_in_use
 from bazaarghost_dagster.pipeline.worker import worker_settings
 from bazaarghost_dagster.stores.postgres.cluster import Cluster
 from sfot.errors import SfotError
@@ -108,16 +108,15 @@ def _tesseract(home: Home) -> str:
 def _runner_findings(home: Home) -> Iterator[Finding]:
     expected = "It can start a worker."
     remedy = "Install or set what is named. docs/reference/runners.md lists what each runner needs."
-    answers: list[tuple[str, str | None]] = []
+    try:
+        names = runners_in_use(home)
+    except BadInput as error:
+        yield Finding("Runner settings", "failed", expected, str(error), remedy)
+        return
+    for name in names:
+        yield check(f"{name.capitalize()} runner", expected, remedy)(_runner)(home, name)
 
-    @check("Runner", expected, remedy)
-    def ask() -> str:
-        answers.extend(diagnose(home))
-        return "It needs nothing more."
 
-    asked = ask()
-    if not answers:
-        yield asked
-    for name, problem in answers:
-        name = name[:1].upper() + name[1:]
-        yield Finding(name, "failed", expected, problem, remedy) if problem else Finding(name, "ok", expected, "Ready.")
+def _runner(home: Home, name: str) -> str:
+    check_worker(home, name)
+    return "Ready."

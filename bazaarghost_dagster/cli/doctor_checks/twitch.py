@@ -7,8 +7,8 @@ from contextlib import ExitStack
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.base.wording import counted, duration
 from bazaarghost_dagster.cli.doctor_checks.findings import Broken, Doubtful, Finding, Skipped, check, needed
+from bazaarghost_dagster.platforms.http import open_client
 from bazaarghost_dagster.platforms.twitch import playback
-from bazaarghost_dagster.platforms.twitch.calls import open_client
 from bazaarghost_dagster.platforms.twitch.errors import TwitchAuthError, TwitchError
 from bazaarghost_dagster.platforms.twitch.gql import Gql
 from bazaarghost_dagster.platforms.twitch.helix import Helix
@@ -139,7 +139,7 @@ class TwitchChecks:
         if not (self._settings.eventsub_callback and self._settings.eventsub_secret):
             raise Skipped("EventSub is not set up.")
         listed = helix.subscriptions()
-        ours = Counter(each.status for each in listed if each.transport.callback == webhook(self._settings)[0])
+        ours = Counter(each.status for each in listed if each.callback == webhook(self._settings)[0])
         told = ", ".join(f"{amount} {status}" for status, amount in sorted(ours.items())) or "None yet"
         if ours.keys() - WORKING:
             raise Broken(f"{told}.")

@@ -13,7 +13,8 @@ from bazaarghost_dagster.cli.doctor_checks.findings import Broken, check, needed
 from bazaarghost_dagster.pipeline.health.alerts.episodes import Message
 from bazaarghost_dagster.pipeline.health.alerts.webhook import post, send
 from bazaarghost_dagster.pipeline.health.settings import OpsSettings
-from bazaarghost_dagster.platforms.twitch.calls import describe_failure, one_line, open_client
+from bazaarghost_dagster.platforms.messaging import post_once
+from bazaarghost_dagster.platforms.twitch.calls import one_line
 from bazaarghost_dagster.platforms.twitch.settings import TwitchSettings
 from bazaarghost_dagster.platforms.twitch.subscriptions import webhook
 
@@ -51,11 +52,7 @@ def _post_challenge(callback: str, secret: str, challenge: str) -> httpx.Respons
         "Twitch-Eventsub-Message-Signature": f"sha256={signature}",
         "Twitch-Eventsub-Message-Type": "webhook_callback_verification",
     }
-    try:
-        with open_client(callback) as client:
-            return client.post(callback, content=body, headers=headers)
-    except httpx.HTTPError as error:
-        raise Broken(f"{callback} gave no answer: {describe_failure(error)}.") from None
+    return post_once(callback, callback, content=body, headers=headers)
 
 
 @check(

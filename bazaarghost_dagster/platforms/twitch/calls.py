@@ -1,7 +1,6 @@
 """One HTTP call to Twitch: bounded retries, waiting out the rate limit, and a validated reply."""
 
 import random
-import ssl
 import time
 from email.utils import parsedate_to_datetime
 from functools import cache
@@ -11,27 +10,17 @@ import httpx
 from pydantic import TypeAdapter, ValidationError
 
 from bazaarghost_dagster.base.json_text import whole_characters
-from bazaarghost_dagster.base.ports import is_loopback_url
+from bazaarghost_dagster.base.wording import printable
+from bazaarghost_dagster.platforms.http import describe_failure
 from bazaarghost_dagster.platforms.twitch.errors import TwitchError
 from sfot.errors import ErrorKind
 from sfot.media.twitch_playback import describe_bad_shape
 
 Parsed = TypeVar("Parsed")
 
-TIMEOUT_SECONDS = 10.0
 RETRY_PAUSE_SECONDS = 0.5
 RATE_LIMIT_WAITS = 3
 LONGEST_WAIT_SECONDS = 61.0  # the bucket refills in a minute
-
-
-def open_client(destination: str | None, timeout: float = TIMEOUT_SECONDS) -> httpx.Client:
-    """Obeys the environment's proxies, unless the calls go to this machine."""
-    return httpx.Client(timeout=timeout, verify=_tls(), trust_env=not (destination and is_loopback_url(destination)))
-
-
-@cache
-def _tls() -> ssl.SSLContext:
-    return httpx.create_ssl_context()
 
 
 def send(client: httpx.Client, call: str, method: str, url: str, **request: Any) -> httpx.Response:
@@ -67,13 +56,6 @@ def _seconds_until_reset(response: httpx.Response) -> float:
     return min(LONGEST_WAIT_SECONDS, max(RETRY_PAUSE_SECONDS, wait))
 
 
-def describe_failure(error: Exception) -> str:
-    if isinstance(error, httpx.TimeoutException):
-        return "it timed out"
-    # Other errors may quote a header or a URL, and so a secret.
-    return f"cannot connect ({error})" if isinstance(error, httpx.ConnectError) else type(error).__name__
-
-
 def explanation(response: httpx.Response) -> str | None:
     """The message in Twitch's JSON error body. None for any other body, such as a proxy's error page."""
     try:
@@ -83,7 +65,7 @@ def explanation(response: httpx.Response) -> str | None:
 
 
 def one_line(text: str) -> str:
-    return " ".join("".join(char if char.isprintable() else " " for char in text).split())[:200]
+    return " ".join(printable(text).split())[:200]
 
 
 def unexpected(call: str, response: httpx.Response, *secrets: str) -> TwitchError:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Literal
 
-from pydantic import BaseModel, ValidationError
+from pydantic import AliasChoices, AliasPath, BaseModel, Field, ValidationError
 
 from bazaarghost_dagster.base.json_text import whole_characters
 
@@ -38,24 +38,21 @@ class Delivery:
     status: str | None  # the subscription's; for a revocation, the reason
 
 
-class _AboutChannel(BaseModel):
-    broadcaster_user_id: str | None = None
-
-
-class _Subscription(BaseModel):
-    type: str
-    status: str | None = None
-    condition: _AboutChannel = _AboutChannel()
+_BROADCASTER = AliasChoices(
+    AliasPath("event", "broadcaster_user_id"), AliasPath("subscription", "condition", "broadcaster_user_id")
+)
 
 
 class _Body(BaseModel):
-    subscription: _Subscription
-    event: _AboutChannel | None = None
+    subscription_type: str = Field(validation_alias=AliasPath("subscription", "type"))
+    status: str | None = Field(None, validation_alias=AliasPath("subscription", "status"))
+    user_id: str | None = Field(None, validation_alias=_BROADCASTER)
+    event: dict[str, object] | None = None
     challenge: str | None = None
 
     @property
     def kind(self) -> Kind:
-        return "challenge" if self.challenge is not None else "notification" if self.event else "revocation"
+        return "challenge" if self.challenge is not None else "revocation" if self.event is None else "notification"
 
 
 def verify(headers: Mapping[str, str], body: bytes, secrets: Sequence[str], now: datetime) -> Delivery:
@@ -78,9 +75,7 @@ def verify(headers: Mapping[str, str], body: bytes, secrets: Sequence[str], now:
     # The signature does not cover this header, so it has to agree with the body.
     if KINDS.get(message_type) != parsed.kind:
         raise Rejected(400, "The message type is unknown or does not fit the body.")
-    subscription = parsed.subscription
-    user_id = (parsed.event or _AboutChannel()).broadcaster_user_id or subscription.condition.broadcaster_user_id
-    return Delivery(message_id, parsed.kind, subscription.type, user_id, parsed.challenge, subscription.status)
+    return Delivery(message_id, parsed.kind, parsed.subscription_type, parsed.user_id, parsed.challenge, parsed.status)
 
 
 def _raw(text: str) -> bytes:

@@ -1,10 +1,9 @@
 """Twitch's unofficial GraphQL API, the only source of a VOD's chapters. It needs no credentials."""
 
-from typing import Self
+from pydantic import AliasPath, AwareDatetime, Field
 
-from pydantic import AwareDatetime, Field
-
-from bazaarghost_dagster.platforms.twitch.calls import one_line, open_client, parse, send
+from bazaarghost_dagster.platforms.http import ServiceClient
+from bazaarghost_dagster.platforms.twitch.calls import Parsed, one_line, parse, send
 from bazaarghost_dagster.platforms.twitch.errors import TwitchError
 from bazaarghost_dagster.platforms.twitch.models import Chapter, Id, User, VideoDetails
 from bazaarghost_dagster.platforms.twitch.settings import TwitchSettings
@@ -22,6 +21,7 @@ QUERY = """query Chapters($id: ID!, $first: Int!, $after: Cursor) { video(id: $i
     pageInfo { hasNextPage }
     edges { cursor node { type positionMilliseconds
       details { ... on GameChangeMomentDetails { game { id displayName } } } } } } } }"""
+_TYPE_QUERY = "query Type($id: ID!) { video(id: $id) { broadcastType } }"
 
 
 class _Game(GqlModel):
@@ -29,33 +29,16 @@ class _Game(GqlModel):
     display_name: str | None = None
 
 
-class _Details(GqlModel):
-    game: _Game | None = None
-
-
 class _Moment(GqlModel):
-    type: str
-    position_milliseconds: int
-    details: _Details | None = None
-
-
-class _Edge(GqlModel):
     cursor: str | None = None
-    node: _Moment
-
-
-class _PageInfo(GqlModel):
-    has_next_page: bool
+    type: str = Field(validation_alias=AliasPath("node", "type"))
+    milliseconds: int = Field(validation_alias=AliasPath("node", "positionMilliseconds"))
+    game: _Game | None = Field(None, validation_alias=AliasPath("node", "details", "game"))
 
 
 class _Moments(GqlModel):
-    page_info: _PageInfo
-    edges: list[_Edge]
-
-
-class _Roles(GqlModel):
-    is_partner: bool | None = None
-    is_affiliate: bool | None = None
+    has_next_page: bool = Field(validation_alias=AliasPath("pageInfo", "hasNextPage"))
+    edges: list[_Moment]
 
 
 class _Owner(GqlModel):
@@ -63,11 +46,11 @@ class _Owner(GqlModel):
     login: str
     display_name: str
     avatar: str | None = Field(None, alias="profileImageURL")
-    roles: _Roles | None = None
+    is_partner: bool | None = Field(None, validation_alias=AliasPath("roles", "isPartner"))
+    is_affiliate: bool | None = Field(None, validation_alias=AliasPath("roles", "isAffiliate"))
 
     def as_user(self) -> User:
-        roles = self.roles or _Roles()
-        kind = "partner" if roles.is_partner else "affiliate" if roles.is_affiliate else ""
+        kind = "partner" if self.is_partner else "affiliate" if self.is_affiliate else ""
         return User(self.id, self.login, self.display_name, kind, self.avatar or "")
 
 
@@ -86,17 +69,10 @@ class _Data(GqlModel):
     video: _Video | None
 
 
-class Gql:
+class Gql(ServiceClient):
     def __init__(self, settings: TwitchSettings) -> None:
+        super().__init__(settings.base_url)
         self.settings = settings
-        self._url = settings.url(GQL_URL)
-        self.client = open_client(settings.base_url)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.client.close()
 
     def video(self, video_id: str) -> VideoDetails | None:
         """None only if Twitch definitely knows no such VOD."""
@@ -116,24 +92,21 @@ class Gql:
 
     def expires(self, video_id: str) -> bool:
         """Highlights and uploads do not. With no answer it is taken for a past broadcast, as most VODs are."""
-        call = _call(video_id)
-        body = {"query": "query Type($id: ID!) { video(id: $id) { broadcastType } }", "variables": {"id": video_id}}
         try:
-            response = send(self.client, call, "POST", self._url, json=body, headers=WEB_PLAYER_HEADERS)
-            data = parse(call, response, GqlReply[dict[str, dict[str, str]]]).data or {}
+            data = self._query(_TYPE_QUERY, {"id": video_id}, GqlReply[dict[str, dict[str, str]]]).data or {}
         except TwitchError:
             return True
         return data.get("video", {}).get("broadcastType") not in ("HIGHLIGHT", "UPLOAD")
 
     def _all_moments(self, video: _Video) -> list[_Moment]:
-        edges: list[_Edge] = []
+        edges: list[_Moment] = []
         page, first = video.moments, PAGE
         for _ in range(MOST_PAGES):
             if page is None:
                 raise TwitchError(f"{_call(video.id)} gave null for its chapters, which means a failure.", status=200)
             edges += page.edges
-            if not page.page_info.has_next_page:
-                return [edge.node for edge in edges]
+            if not page.has_next_page:
+                return edges
             cursor = page.edges[-1].cursor if page.edges else None
             if not cursor:
                 if first == LARGE_PAGE:
@@ -145,19 +118,21 @@ class Gql:
         raise TwitchError(f"{_call(video.id)} has more than {len(edges)} chapters and no way to the rest.", status=200)
 
     def _ask(self, video_id: str, first: int, after: str | None) -> _Video | None:
-        call = _call(video_id)
-        body = {"query": QUERY, "variables": {"id": video_id, "first": first, "after": after}}
-        response = send(self.client, call, "POST", self._url, json=body, headers=WEB_PLAYER_HEADERS)
-        reply = parse(call, response, GqlReply[_Data])
+        reply = self._query(QUERY, {"id": video_id, "first": first, "after": after}, GqlReply[_Data])
         video = reply.data and reply.data.video
         if reply.errors and video and all((error.path or [])[:2] == ["video", "moments"] for error in reply.errors):
             return video.model_copy(update={"moments": None})
         if reply.errors or reply.data is None:
-            raise TwitchError(one_line(reply.describe_failure(call)), status=200)
+            raise TwitchError(one_line(reply.describe_failure(_call(video_id))), status=200)
         return reply.data.video
 
+    def _query(self, query: str, variables: dict[str, object], shape: type[Parsed]) -> Parsed:
+        call, body = _call(variables["id"]), {"query": query, "variables": variables}
+        response = send(self.client, call, "POST", self.settings.url(GQL_URL), json=body, headers=WEB_PLAYER_HEADERS)
+        return parse(call, response, shape)
 
-def _call(video_id: str) -> str:
+
+def _call(video_id: object) -> str:
     return f"Twitch's GQL lookup of video {video_id}"
 
 
@@ -166,8 +141,8 @@ def _chapters(moments: list[_Moment], first_game: _Game | None) -> list[Chapter]
     games = {0.0: first_game}
     for moment in moments:
         if moment.type == "GAME_CHANGE":
-            start, game = max(0.0, moment.position_milliseconds / 1000), moment.details and moment.details.game
-            games[start] = game or (first_game if start == 0 else None)
+            start = max(0.0, moment.milliseconds / 1000)
+            games[start] = moment.game or (first_game if start == 0 else None)
     return [
         Chapter(start, game.id, game.display_name) if (game := games[start]) else Chapter(start, None, None)
         for start in sorted(games)

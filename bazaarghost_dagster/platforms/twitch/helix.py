@@ -4,19 +4,13 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Generic, Self, TypeVar
+from typing import Generic, TypeVar
 
 import httpx
-from pydantic import BaseModel
+from pydantic import AliasPath, BaseModel, Field
 
-from bazaarghost_dagster.platforms.twitch.calls import (
-    TIMEOUT_SECONDS,
-    explanation,
-    open_client,
-    parse,
-    send,
-    unexpected,
-)
+from bazaarghost_dagster.platforms.http import TIMEOUT_SECONDS, ServiceClient
+from bazaarghost_dagster.platforms.twitch.calls import explanation, parse, send, unexpected
 from bazaarghost_dagster.platforms.twitch.errors import TwitchAuthError, TwitchError
 from bazaarghost_dagster.platforms.twitch.models import Id, Stream, Subscription, User, Video
 from bazaarghost_dagster.platforms.twitch.settings import TwitchSettings
@@ -33,17 +27,9 @@ Listed = TypeVar("Listed", Stream, Video, Subscription)
 Parameters = Mapping[str, str | int | list[str]]
 
 
-class _Pagination(BaseModel):
-    cursor: str | None = None
-
-
 class _Page(BaseModel, Generic[Item]):
     data: list[Item]
-    pagination: _Pagination | None = None
-
-    @property
-    def cursor(self) -> str | None:
-        return self.pagination.cursor if self.pagination else None
+    cursor: str | None = Field(None, validation_alias=AliasPath("pagination", "cursor"))
 
 
 @dataclass(frozen=True)
@@ -55,19 +41,13 @@ class _BrokenWalk(TwitchError):
     """Helix refused, or repeated, a cursor that it had given us."""
 
 
-class Helix:
+class Helix(ServiceClient):
     def __init__(
         self, settings: TwitchSettings, token_file: Path | None = None, *, timeout: float = TIMEOUT_SECONDS
     ) -> None:
+        super().__init__(settings.base_url, timeout)
         self._settings = settings
-        self._client = open_client(settings.base_url, timeout)
-        self._token = AppToken(self._client, settings, token_file)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self._client.close()
+        self._token = AppToken(self.client, settings, token_file)
 
     def game_id(self, name: str) -> str:
         games = self._page("/games", {"name": name}, _Page[_Game]).data
@@ -194,7 +174,7 @@ class Helix:
             token = obtain()
             # Never add Accept-Language: with it, a game's videos come back empty.
             headers = {"Authorization": f"Bearer {token}", "Client-Id": self._token.client_id}
-            response = send(self._client, call, method, url, params=parameters, json=body, headers=headers)
+            response = send(self.client, call, method, url, params=parameters, json=body, headers=headers)
             if response.status_code not in (401, 403):
                 return response
         raise TwitchAuthError(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated
 
-from pydantic import AwareDatetime, BeforeValidator, StringConstraints
+from pydantic import AliasPath, AwareDatetime, BaseModel, BeforeValidator, Field, StringConstraints
 
 
 def _duration_seconds(value: object) -> object:
@@ -72,21 +72,11 @@ class VideoDetails:
     has_chapters: bool  # if not, Twitch failed to give them, and `chapters` holds only the game that it began with
 
 
-@dataclass(frozen=True)
-class Transport:
-    method: str
-    callback: str | None = None
-
-
-@dataclass(frozen=True)
-class Subscription:
+class Subscription(BaseModel):
     id: str
     status: str
     type: str
     version: str
-    condition: dict[str, object]
-    transport: Transport
-
-    @property
-    def user_id(self) -> str:
-        return str(self.condition.get("broadcaster_user_id", ""))
+    user_id: str = Field("", validation_alias=AliasPath("condition", "broadcaster_user_id"))
+    method: str = Field(validation_alias=AliasPath("transport", "method"))
+    callback: str | None = Field(None, validation_alias=AliasPath("transport", "callback"))

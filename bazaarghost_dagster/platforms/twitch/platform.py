@@ -9,8 +9,8 @@ from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.base.records import Streamer, Vod
 from bazaarghost_dagster.platforms import base
 from bazaarghost_dagster.platforms.base import PacedService, Platform, PlatformError, Verdict
+from bazaarghost_dagster.platforms.http import open_client
 from bazaarghost_dagster.platforms.twitch import helix, playback
-from bazaarghost_dagster.platforms.twitch.calls import open_client
 from bazaarghost_dagster.platforms.twitch.gql import Gql
 from bazaarghost_dagster.platforms.twitch.links import retention_days
 from bazaarghost_dagster.platforms.twitch.models import User, Video

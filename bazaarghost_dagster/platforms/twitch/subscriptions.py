@@ -42,14 +42,14 @@ def reconcile(
     outages = 0
     # Dropped channels go first, to make room under the cost ceiling.
     for user_id in [*(run.existing.keys() - wanted), *wanted]:
+        if not run.needs_work(user_id, wanted=user_id in wanted):
+            continue
         if outages == OUTAGES_IN_A_ROW:
-            if run.needs_work(user_id, wanted=user_id in wanted):
-                failed[user_id] = "Not tried, because Twitch kept failing."
+            failed[user_id] = "Not tried, because Twitch kept failing."
             continue
         try:
-            if run.needs_work(user_id, wanted=user_id in wanted):
-                run.mend(user_id, wanted=user_id in wanted)
-                outages = 0
+            run.mend(user_id, wanted=user_id in wanted)
+            outages = 0
         except TwitchAuthError:
             raise
         except TwitchError as error:
@@ -107,7 +107,7 @@ class _Run:
             self.secret_is_current
             and subscription.status in WORKING
             and subscription.version == VERSIONS[subscription.type]
-            and subscription.transport.callback == self._callback
+            and subscription.callback == self._callback
         )
 
     def _delete(self, subscription: Subscription) -> None:
@@ -131,4 +131,4 @@ class _Run:
 
 
 def _is_our_kind(subscription: Subscription) -> bool:
-    return subscription.type in VERSIONS and subscription.transport.method == "webhook"
+    return subscription.type in VERSIONS and subscription.method == "webhook"

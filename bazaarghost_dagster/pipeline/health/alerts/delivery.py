@@ -9,9 +9,10 @@ from pydantic import TypeAdapter, ValidationError
 
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.pipeline.health.alerts.episodes import Episode, episodes_of
-from bazaarghost_dagster.pipeline.health.alerts.webhook import WebhookFailed, send
+from bazaarghost_dagster.pipeline.health.alerts.webhook import send
 from bazaarghost_dagster.pipeline.health.kinds import ALERTS_UNDELIVERED, POSTGRES_UNREACHABLE
 from bazaarghost_dagster.pipeline.health.settings import OpsSettings
+from bazaarghost_dagster.platforms.messaging import NotDelivered
 from bazaarghost_dagster.stores.control import incidents, key_values, symptoms
 from bazaarghost_dagster.stores.control.incidents import Incident
 from bazaarghost_dagster.stores.postgres.connection import Connection
@@ -40,7 +41,7 @@ def deliver(control: Connection, settings: OpsSettings) -> None:
                     sent += 1
                 # Marked even if nothing was sent, so that a webhook set later does not get old news.
                 incidents.mark_sent(control, episode.incidents, "closing")
-    except WebhookFailed as error:
+    except NotDelivered as error:
         key_values.note(control, ALERTS_UNDELIVERED, str(error))
         raise
     key_values.forget(control, ALERTS_UNDELIVERED)

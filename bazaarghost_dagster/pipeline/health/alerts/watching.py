@@ -9,10 +9,10 @@ from bazaarghost_dagster.base.errors import GhostError
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.pipeline.health.alerts.conditions import LAST_WATCH, evaluate
 from bazaarghost_dagster.pipeline.health.alerts.delivery import deliver, report_postgres
-from bazaarghost_dagster.pipeline.health.alerts.webhook import WebhookFailed
 from bazaarghost_dagster.pipeline.health.disk import disk_shortage
 from bazaarghost_dagster.pipeline.health.problems import DAEMON_HEARTBEAT
 from bazaarghost_dagster.pipeline.health.settings import OpsSettings
+from bazaarghost_dagster.platforms.messaging import NotDelivered
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import key_values, symptoms
 from bazaarghost_dagster.stores.control.database import open_control
@@ -46,7 +46,7 @@ def _watch(home: Home) -> None:
                 symptoms.limit_statements(control)
                 evaluate(home, control)
             deliver(control, settings)
-    except WebhookFailed as error:
+    except NotDelivered as error:
         log.warning("Alerts are held up. %s", error)
     except (GhostError, OSError, psycopg.Error) as error:
         problem = " ".join(filter(None, [str(error).partition("\n")[0], disk_shortage(home)]))

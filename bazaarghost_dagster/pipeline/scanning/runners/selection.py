@@ -9,7 +9,6 @@ from bazaarghost_dagster.pipeline.scanning.runners.cloud_run import CloudRunRunn
 from bazaarghost_dagster.pipeline.scanning.runners.local import LocalRunner
 from bazaarghost_dagster.pipeline.scanning.runners.markers import orphaned_markers
 from bazaarghost_dagster.pipeline.scanning.runners.settings import RunnerSettings
-from sfot.errors import SfotError
 
 OVERFLOW_RUNNER = "cloudrun"
 
@@ -24,20 +23,15 @@ def make_runner(home: Home, name: str, launch_container: LaunchContainer | None 
     return _runner(home, name, launch_container)
 
 
-def check_worker(home: Home) -> None:
-    """Raise now if the worker could not start, rather than after a video has been cataloged."""
-    _runner(home, default_runner_name(home)).check()
+def check_worker(home: Home, name: str | None = None) -> None:
+    """Try a runner for real, and raise now if its worker could not start, rather than after a video is cataloged."""
+    _runner(home, name or default_runner_name(home)).check()
 
 
-def diagnose(home: Home) -> list[tuple[str, str | None]]:
-    """Try each configured runner for real. Gives the name of each check, and its problem and remedy or None."""
-    try:
-        settings = home.settings(RunnerSettings)
-    except GhostError as error:
-        return [("runner settings", str(error))]
-    # Videos are probed and previewed on this machine, whatever scans them.
-    names = dict.fromkeys(["local", settings.runner, *([OVERFLOW_RUNNER] if settings.overflows else [])])
-    return [(f"{name} runner", _problem(_runner(home, name))) for name in names]
+def runners_in_use(home: Home) -> list[str]:
+    """Videos are probed and previewed on this machine, whatever scans them."""
+    settings = home.settings(RunnerSettings)
+    return list(dict.fromkeys(["local", settings.runner, *([OVERFLOW_RUNNER] if settings.overflows else [])]))
 
 
 def clear_orphans(home: Home) -> None:
@@ -56,11 +50,3 @@ def _runner(home: Home, name: str, launch_container: LaunchContainer | None = No
 
         return DockerRunner(home, launch_container)
     return CloudRunRunner(home) if name == "cloudrun" else LocalRunner(home)
-
-
-def _problem(runner: Runner) -> str | None:
-    try:
-        runner.check()
-    except (GhostError, SfotError) as error:
-        return str(error)
-    return None

@@ -47,13 +47,14 @@ def test_failures_are_explained_and_what_is_not_configured_is_not_contacted(tmp_
 
 
 def test_a_surprise_fails_its_own_check_and_shows_no_secret(tmp_path, monkeypatch):
-    def explode(home):
+    def explode(home, name):
         raise RuntimeError("header 'a-long-secret'\nis bad")
 
     full_disk = {"BAZAARGHOST_MIN_FREE_DISK_MB": "999999999"}
-    monkeypatch.setattr(machine, "diagnose", explode)
+    monkeypatch.setattr(machine, "check_worker", explode)
     findings = by_name(examine(Home(tmp_path, {"TWITCH_EVENTSUB_SECRET": "a-long-secret"} | full_disk)))
-    assert (findings["Runner"].status, findings["Runner"].found) == ("failed", "RuntimeError: header '***' is bad")
+    runner = findings["Local runner"]
+    assert (runner.status, runner.found) == ("failed", "RuntimeError: header '***' is bad")
     assert (findings["Disk"].status, findings["Alert webhook"].status) == ("failed", "skipped")
 
 

@@ -46,7 +46,7 @@ def test_every_kind_is_delivered_once_by_watchers_that_race(home, control, chann
     wait_out_the_calm(control)
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(watch, [home] * 8))
-    for _ in range(3):
+    for _ in range(len(keys) // 4):  # a round sends four, and perhaps only one of the racers had a round
         watch(home)
     assert sorted(channel.headlines) == sorted(f"Problem: {kinds.kind_of(key).title}" for key in keys)
 

@@ -7,7 +7,7 @@ import pytest
 from bazaarghost_dagster.base.errors import MissingDependency
 from bazaarghost_dagster.pipeline.scanning.runners import worker_streams
 from bazaarghost_dagster.pipeline.scanning.runners.cloud_run import CloudRunRunner
-from bazaarghost_dagster.pipeline.scanning.runners.selection import clear_orphans, diagnose
+from bazaarghost_dagster.pipeline.scanning.runners.selection import check_worker, clear_orphans
 from bazaarghost_dagster.pipeline.worker import WorkerLog
 from sfot.records import Task
 from tests.support.cloud_run import JOB, Fault
@@ -152,7 +152,8 @@ def test_a_wrong_setup_is_explained_by_the_check_and_by_a_run(cloud, cloud_run, 
 def test_a_job_without_a_bucket_is_explained(cloud, cloud_run):
     cloud_run.mounts_bucket = False
 
-    assert "mounts no bucket" in dict(diagnose(cloud.home))["cloudrun runner"]
+    with pytest.raises(MissingDependency, match="mounts no bucket"):
+        check_worker(cloud.home)
 
 
 @pytest.mark.parametrize("content", [None, "hush", "[]", '{"private_key": "hush"}'], ids=str)

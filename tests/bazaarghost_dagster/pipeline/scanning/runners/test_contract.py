@@ -7,7 +7,12 @@ from psycopg.types.json import Jsonb
 
 from bazaarghost_dagster.pipeline.scanning.batch import scan_lease
 from bazaarghost_dagster.pipeline.scanning.runners.remote_tasks import default_profile_digest
-from bazaarghost_dagster.pipeline.scanning.runners.selection import default_runner_name, diagnose, make_runner
+from bazaarghost_dagster.pipeline.scanning.runners.selection import (
+    check_worker,
+    default_runner_name,
+    make_runner,
+    runners_in_use,
+)
 from bazaarghost_dagster.pipeline.worker import WorkerLog
 from bazaarghost_dagster.stores.control import leases
 from sfot.records import Progress, Task, profile_digest
@@ -133,7 +138,9 @@ def test_a_missing_emblem_folder_fails_its_chunk_and_spares_the_runner_and_the_v
 
 
 def test_a_sound_runner_passes_its_diagnosis(rig):
-    checks = dict(diagnose(rig.home))
+    names = runners_in_use(rig.home)
+    for name in names:
+        check_worker(rig.home, name)
 
-    assert checks == {"local runner": None, f"{default_runner_name(rig.home)} runner": None}
+    assert set(names) == {"local", default_runner_name(rig.home)}
     assert rig.workers() == rig.markers() == []

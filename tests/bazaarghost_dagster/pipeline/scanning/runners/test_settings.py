@@ -1,8 +1,8 @@
 import pytest
 
 from bazaarghost_dagster.base.errors import BadInput
+from bazaarghost_dagster.cli.doctor_checks.machine import machine_findings
 from bazaarghost_dagster.cli.services.settings_check import check_settings
-from bazaarghost_dagster.pipeline.scanning.runners.selection import diagnose
 from tests.support.cloud_run import JOB
 
 
@@ -26,5 +26,6 @@ def test_a_bad_setting_is_named_at_the_start_and_by_the_diagnosis(bare_home, val
     with pytest.raises(BadInput, match=named) as raised:
         check_settings(bare_home)
 
-    assert diagnose(bare_home) == [("runner settings", str(raised.value))]
+    about_runners = [each for each in machine_findings(bare_home) if "runner" in each.name.lower()]
+    assert [(each.name, each.found) for each in about_runners] == [("Runner settings", str(raised.value))]
     assert "hush" not in str(raised.value)

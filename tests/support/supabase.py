@@ -109,6 +109,7 @@ def search_home(route, database_url, folder):
 
 
 def empty_search_database(connection):
+    connection.execute("truncate search.crops")  # Deleted ones would still count in its size.
     for table in ("matchups", "vods", "names", "streamers", "vetted", "reports", "report_rates", "visitor_rates"):
         connection.execute(f"delete from search.{table}")
     connection.execute("update search.totals set names = 0, vetted_digest = null")

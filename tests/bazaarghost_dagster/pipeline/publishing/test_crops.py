@@ -4,7 +4,7 @@ import pytest
 
 from bazaarghost_dagster.base.errors import TransientError
 from bazaarghost_dagster.pipeline.availability.sweep import sweep
-from bazaarghost_dagster.pipeline.publishing import moderation
+from bazaarghost_dagster.pipeline.publishing import moderation, size_cap
 from bazaarghost_dagster.pipeline.publishing.size_cap import SIZE_KEY, enforce_size_cap
 from bazaarghost_dagster.stores.control import key_values
 from bazaarghost_dagster.stores.search.database import open_search_database
@@ -60,6 +60,19 @@ def size(index):
     return index.in_search("select search_database_size()")[0]
 
 
+@pytest.fixture
+def small_database(index, monkeypatch):
+    """Supabase also counts the 9 MB of Postgres's own catalog, beside which these few crops would be nothing."""
+    measure = size_cap._measure
+
+    def without_the_catalog(home, search):
+        size = measure(home, search)
+        return size | {"database_bytes": size["disk_bytes"]}
+
+    if "SUPABASE_URL" in index.home.values:
+        monkeypatch.setattr(size_cap, "_measure", without_the_catalog)
+
+
 def cap_with_room_for(index, crop_bytes):
     """Returns the cap, in bytes."""
     cap = (size(index)["disk_bytes"] - size(index)["crop_file_bytes"] + 1.4 * crop_bytes) / 0.85
@@ -67,6 +80,7 @@ def cap_with_room_for(index, crop_bytes):
     return cap
 
 
+@pytest.mark.parametrize("index", ["direct"], indirect=True)
 def test_supabase_is_measured_as_it_measures_itself(index):
     index.publish()
     assert key_values.recall(index.control, SIZE_KEY)["database_bytes"] == size(index)["disk_bytes"]
@@ -77,6 +91,7 @@ def test_supabase_is_measured_as_it_measures_itself(index):
     assert key_values.recall(index.control, SIZE_KEY)["database_bytes"] == pytest.approx(whole, rel=0.05)
 
 
+@pytest.mark.usefixtures("small_database")
 @pytest.mark.parametrize("crop_size", [1650, 2100, 5000])
 def test_when_matchups_need_the_room_the_files_shrink_and_the_newest_crops_come_back_once(index, crop_size):
     jpeg = random.Random(1).randbytes(crop_size)
@@ -93,6 +108,7 @@ def test_when_matchups_need_the_room_the_files_shrink_and_the_newest_crops_come_
     assert size(index)["matchups"] == 900
 
 
+@pytest.mark.usefixtures("small_database")
 def test_near_the_cap_the_oldest_crops_go_for_good_and_every_matchup_stays(index):
     index.publish()
     cap_with_room_for(index, 2.7 * BIG)

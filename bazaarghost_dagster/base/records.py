@@ -58,6 +58,8 @@ class Streamer:
     display_name: str
     avatar_url: str | None = None
     retention_days: int | None = None
+    platform: Platform = "twitch"
+    handle: str | None = None  # where the login is only our id
 
 
 @dataclass(frozen=True)

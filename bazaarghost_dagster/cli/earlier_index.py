@@ -62,7 +62,7 @@ def _publish(home: Home, vod_ids: list[str], *, is_changed: bool) -> None:
             click.echo("Checking which VODs still play, and publishing them...", err=True)
             pipeline.publish()
             pipeline.raise_failed_tests()
-        states = Counter(each.availability for each in standings(pipeline.stores.lake, vod_ids))
+        states = Counter(each.availability for each in standings(pipeline.stores, vod_ids))
     click.echo(f"Searchable: {counted(states['available'], 'VOD')}. Archived as gone: {states['unavailable']:,}.")
     if states["unknown"]:
         raise TransientError(

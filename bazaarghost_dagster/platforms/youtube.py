@@ -32,7 +32,9 @@ class YouTube(Platform):
         if not info.channel_id:
             return vod, None
         channel = f"yt-{info.channel_id}"
-        return replace(vod, streamer_id=channel), Streamer(channel, channel, info.channel_name or info.channel_id)
+        return replace(vod, streamer_id=channel), Streamer(
+            channel, channel, info.channel_name or info.channel_id, platform="youtube"
+        )
 
     def check(self, sources: Mapping[str, str]) -> Iterator[Verdict]:
         oembed = redirected("https://www.youtube.com/oembed", self.home.settings(YouTubeSettings).base_url)

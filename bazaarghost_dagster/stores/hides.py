@@ -27,12 +27,11 @@ class Hides(BaseModel):
 
 
 def in_database(control: Connection) -> Hides:
-    channels = streamers.find(control, ids=streamers.hidden_ids(control))
     players = decisions.hidden_players(control)
     return Hides(
         players=list(players),
         exact_players=[name for name, is_exact in players.items() if is_exact],
-        streamers=[Streamer(each.streamer_id, each.login, each.display_name) for each in channels],
+        streamers=list(streamers.read(control, streamers.hidden_ids(control)).values()),
         videos=decisions.hidden_videos(control),
     )
 
@@ -66,7 +65,7 @@ def add(control: Connection, hides: Hides) -> None:
         decisions.set_video_hidden(control, vod_id, True)
     hidden = streamers.hidden_ids(control)
     for streamer in (each for each in hides.streamers if each.streamer_id not in hidden):
-        streamers.register(control, [streamer])
+        streamers.add_missing(control, [streamer])
         streamers.set_hidden(control, streamer.streamer_id, True)
 
 
@@ -74,6 +73,13 @@ def reconcile(home: Home, control: Connection) -> None:
     """Hide again whoever only the copy knows of, as after the database was replaced by an older one."""
     with changing(home, control):
         add(control, in_copy(home))
+
+
+def carry_into_new_database(home: Home, control: Connection) -> bool:
+    """Reconcile unless the lake is marked as this database's. Returns whether it did."""
+    if is_new := id_in_lake(home) != key_values.recall(control, HOME_ID):
+        reconcile(home, control)
+    return is_new
 
 
 @contextmanager

@@ -1,3 +1,3 @@
 -- One row per stretch of a video that is confirmed to be The Bazaar.
 select vod_id, unnest(spans, recursive := true)
-from lake.segments
+from catalog.segments

@@ -6,4 +6,4 @@ select
     avatar_url,
     retention_days,
     streamer_id in (select streamer_id from operator.hidden_streamers) as is_hidden
-from lake.streamers
+from catalog.streamers

@@ -12,5 +12,5 @@ select
     coalesce(segments.recording, false) as is_recording,
     coalesce(segments.presence, 'unknown') as bazaar_presence,
     segments.problem as chapter_problem
-from lake.vods
-left join lake.segments using (vod_id)
+from catalog.vods
+left join catalog.segments using (vod_id)

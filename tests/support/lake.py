@@ -12,11 +12,12 @@ import pytest
 
 from bazaarghost_dagster.base.records import AvailabilityCheck, ChunkKey, Scan, StoredDetection, Vod
 from bazaarghost_dagster.stores import Stores, open_stores
-from bazaarghost_dagster.stores.control import chunks
+from bazaarghost_dagster.stores.control import chunks, dump, vods
 from bazaarghost_dagster.stores.lake.session import fetch
 from bazaarghost_dagster.stores.lake.warehouse import open_warehouse
 
 FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "format_1"
+FORMAT_2 = FORMAT_1.with_name("format_2")
 THEN = datetime(2026, 3, 1, tzinfo=UTC)
 
 # Runs a statement on `stores`, and kills itself with SIGKILL at the given call of a function of `os`.
@@ -58,9 +59,9 @@ def scan(vod_id, *found, start=0, end=1800, gaps=()):
     return Scan(ChunkKey(vod_id, start, end), THEN, 1, None, tuple(gaps), detections, crops)
 
 
-def add_playing_vod(lake, vod_id, source="https://www.twitch.tv/videos/1"):
-    lake.vods.replace([Vod(vod_id, "twitch", None, source, None, THEN, 3600, True)])
-    lake.checks.append([AvailabilityCheck(vod_id, THEN, "available", "It plays.")])
+def add_playing_vod(stores, vod_id, source="https://www.twitch.tv/videos/1"):
+    vods.register(stores.control, [Vod(vod_id, "twitch", None, source, None, THEN, 3600, True)])
+    stores.lake.checks.append([AvailabilityCheck(vod_id, THEN, "available", "It plays.")])
 
 
 def query(stores, sql, vod_ids=None):
@@ -98,14 +99,22 @@ def bare_stores(home):
         yield stores
 
 
+def install_release(stores, fixture):
+    """Make the home what a release left, with Postgres migrated since. The lake is not yet open."""
+    control = stores.control
+    with zipfile.ZipFile(fixture / "backup.zip") as backup:
+        backup.extractall(stores.home.path, [name for name in backup.namelist() if name.startswith("lake/")])
+        manifest = json.loads(backup.read("manifest.json"))
+        with dump.loading(control), dump.schema_as_of(control, manifest["migrations"]):
+            names = [name for name in dump.columns_by_table(control) if name.startswith("control.")]
+            dump.empty(control, names)
+            for name in names:
+                dump.copy_in(control, name, manifest["tables"][name]["columns"], backup.open(f"postgres/{name}.tsv"))
+            dump.advance_sequences(control, manifest["sequences"])
+    (stores.home.path / "lake" / "FORMAT").write_text(f"{manifest['lake_format']}\n")
+
+
 @pytest.fixture
 def released_stores(bare_stores):
-    """The lake's files as the release wrote them, and the decisions that the models read. The lake is not yet open."""
-    with zipfile.ZipFile(FORMAT_1 / "backup.zip") as backup, bare_stores.control.cursor() as cursor:
-        backup.extractall(bare_stores.home.path, [name for name in backup.namelist() if name.startswith("lake/")])
-        tables = json.loads(backup.read("manifest.json"))["tables"]
-        for name in ("control.streamers", "control.vods", "control.corrections", "control.hidden_players"):
-            with cursor.copy(f"copy {name} ({', '.join(tables[name]['columns'])}) from stdin") as copy:
-                copy.write(backup.read(f"postgres/{name}.tsv"))
-    (bare_stores.home.path / "lake" / "FORMAT").write_text("1\n")
+    install_release(bare_stores, FORMAT_1)
     return bare_stores

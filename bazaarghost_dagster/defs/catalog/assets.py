@@ -1,4 +1,5 @@
 from dataclasses import asdict
+from typing import Any
 
 import dagster as dg
 
@@ -13,22 +14,25 @@ from bazaarghost_dagster.pipeline.catalog.streamers import discover
 from bazaarghost_dagster.pipeline.catalog.vods import list_vods
 from bazaarghost_dagster.pipeline.settings import SchedulingSettings
 from bazaarghost_dagster.platforms.twitch.settings import TwitchSettings
+from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control.chunks import next_due
+from bazaarghost_dagster.stores.lake import tables
 
 # So many waiting chunks become partitions before their turn. The `backfill_videos` job adds any other.
 _SHOWN_AHEAD = 2_000
 
 
-@dg.asset(group_name="catalog", kinds={"twitch", "deltalake"}, freshness_policy=HOURLY)
+@dg.asset(group_name="catalog", kinds={"postgres", "deltalake"}, freshness_policy=HOURLY)
 def streamers(stores: StoresParam) -> Materialized:
     """One row per channel that streams or has streamed the game, keyed by id because logins change."""
-    if not stores.home.settings(TwitchSettings).has_credentials:
-        return dg.MaterializeResult(metadata={"skipped": "Discovery needs TWITCH_CLIENT_ID and TWITCH_CLIENT_SECRET."})
-    return dg.MaterializeResult(metadata=asdict(discover(stores)))
+    metadata = {"skipped": "Discovery needs TWITCH_CLIENT_ID and TWITCH_CLIENT_SECRET."}
+    if stores.home.settings(TwitchSettings).has_credentials:
+        metadata = asdict(discover(stores))
+    return _with_snapshot(stores, tables.STREAMERS, metadata)
 
 
 @dg.asset(
-    deps=[streamers, "live_streams"], group_name="catalog", kinds={"twitch", "deltalake"}, freshness_policy=HOURLY
+    deps=[streamers, "live_streams"], group_name="catalog", kinds={"postgres", "deltalake"}, freshness_policy=HOURLY
 )
 def vods(stores: StoresParam, channels: Channels) -> Materialized:
     """One row per video: the VODs of vetted streamers, listed daily and while they are live, and those added."""
@@ -37,16 +41,16 @@ def vods(stores: StoresParam, channels: Channels) -> Materialized:
     listing = list_vods(stores, channels.streamer_ids, channels.since)
     if listing.is_unanswered:
         raise NothingAnswered(listing.problem)
-    return dg.MaterializeResult(metadata=asdict(listing))
+    return _with_snapshot(stores, tables.VODS, asdict(listing))
 
 
-@dg.asset(deps=[vods], group_name="catalog", kinds={"twitch", "deltalake"}, freshness_policy=HOURLY)
+@dg.asset(deps=[vods], group_name="catalog", kinds={"postgres", "deltalake"}, freshness_policy=HOURLY)
 def segments(stores: StoresParam, channels: Channels) -> Materialized:
     """One row per video, with its stretches of The Bazaar. A failed chapter lookup is `unknown` and tried again."""
     lookups = find_segments(stores, channels.streamer_ids, channels.since)
     if lookups.outage:
         raise NothingAnswered(f"The chapters of no VOD could be read: {lookups.outage}")
-    return dg.MaterializeResult(metadata=asdict(lookups))
+    return _with_snapshot(stores, tables.SEGMENTS, asdict(lookups))
 
 
 @dg.asset(deps=[segments], group_name="catalog", kinds={"postgres"}, freshness_policy=HOURLY)
@@ -58,3 +62,10 @@ def chunks(context: dg.AssetExecutionContext, stores: StoresParam, channels: Cha
     register_chunks(context.instance, next_due(stores.control, _SHOWN_AHEAD, attempts))
     hours = sum(key.end - key.start for key in planned) / 3600
     return dg.MaterializeResult(metadata={"new_chunks": len(planned), "new_hours": round(hours, 2)})
+
+
+def _with_snapshot(stores: Stores, table: tables.Table, metadata: dict[str, Any]) -> Materialized:
+    from bazaarghost_dagster.stores.lake.snapshots import write_snapshots  # which loads Polars
+
+    write_snapshots(stores, [table])
+    return dg.MaterializeResult(metadata=metadata)

@@ -11,7 +11,7 @@ from bazaarghost_dagster.stores.lake.warehouse import Session, open_warehouse
 
 _MATERIALIZED = "matchups"
 _WRITERS = {
-    **{f"lake.{table}": table for table in ("streamers", "vods", "segments")},
+    **{f"catalog.{table}": table for table in ("streamers", "vods", "segments")},
     **{f"lake.{table}": "detections" for table in ("scans", "gaps", "detections", "crops")},
     "lake.availability_checks": "availability",
 }

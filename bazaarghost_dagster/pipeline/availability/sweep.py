@@ -59,7 +59,7 @@ def sweep(stores: Stores, reach: Reach, *, force: bool = False, among: Collectio
 
 def _linked(stores: Stores, vod_ids: Collection[str] | None) -> list[Standing]:
     """Those of the videos, or of all, that have a public link."""
-    found = standings(stores.lake, vod_ids) if vod_ids is None or vod_ids else []
+    found = standings(stores, vod_ids) if vod_ids is None or vod_ids else []
     return [vod for vod in found if vod.platform != "file"]
 
 

@@ -19,7 +19,7 @@ from bazaarghost_dagster.pipeline.worker import probe
 from bazaarghost_dagster.platforms import files
 from bazaarghost_dagster.platforms.registry import platform_named
 from bazaarghost_dagster.platforms.twitch.chapters import Lookup
-from bazaarghost_dagster.stores import Stores
+from bazaarghost_dagster.stores import Stores, hides
 from bazaarghost_dagster.stores.control import backfills, decisions, streamers, vods
 from sfot.media.address import Address, parse_source
 from sfot.records import VideoInfo
@@ -73,6 +73,7 @@ def add_video(
     address, control = parse_source(source), stores.control
     info = info or inspect(stores.home, source)
     vod, streamer = platform_named(stores.home, address.platform).describe(_as_probed(stores, address, info), info)
+    hides.carry_into_new_database(stores.home, control)
     if vod.streamer_id in streamers.hidden_ids(control):
         raise PermanentError("This video's streamer is hidden. See `bazaarghost hide streamer --undo`.")
     if vod.vod_id in decisions.hidden_videos(control):
@@ -90,7 +91,7 @@ def store_added(stores: Stores, asked: Mapping[Vod, Span]) -> list[ChunkKey]:
     """Catalog videos whose channels are known, and plan a span of each. Returns the new chunks."""
     control, lookups, partial = stores.control, [], []
     store_vods(stores, list(asked))
-    earlier = stores.lake.segments.read([vod.vod_id for vod in asked])
+    earlier = vods.segments(stores.control, [vod.vod_id for vod in asked])
     for vod, span in asked.items():
         # Only Twitch has chapters to go by.
         is_whole = vod.platform != "twitch" or span == Span(0, vod.duration)
@@ -110,7 +111,7 @@ def store_added(stores: Stores, asked: Mapping[Vod, Span]) -> list[ChunkKey]:
 
 def _as_probed(stores: Stores, address: Address, info: VideoInfo) -> Vod:
     vod_id, seconds = vod_id_of(stores, address), scannable_seconds(info)
-    if known := stores.lake.vods.read([vod_id]).get(vod_id):
+    if known := vods.read(stores.control, [vod_id]).get(vod_id):
         # Twitch's own figure stands, so that this and the daily listing do not take turns changing it.
         is_rounding = address.platform == "twitch" and abs(known.duration - seconds) <= 1
         return replace(known, source=address.location, duration=known.duration if is_rounding else seconds)

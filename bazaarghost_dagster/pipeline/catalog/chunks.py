@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import timedelta
 
-from bazaarghost_dagster.base.records import ChunkKey, Lane, Segments, Span
+from bazaarghost_dagster.base.records import ChunkKey, Lane, Span
 from bazaarghost_dagster.pipeline.catalog.planning import LEAD_SECONDS, plan, with_future
 from bazaarghost_dagster.pipeline.settings import SchedulingSettings
 from bazaarghost_dagster.stores import Stores
@@ -12,8 +12,7 @@ from bazaarghost_dagster.stores.control import check_requests, chunks, unpublish
 
 def plan_chunks(stores: Stores, streamer_ids: list[str] | None = None) -> list[ChunkKey]:
     """Plan the vetted streamers' VODs whose segments have just been read. Returns the new chunks."""
-    due = stores.lake.segments.read(vods.due_for_planning(stores.control, streamer_ids))
-    return [key for found in due.values() for key in _plan_vod(stores, found)]
+    return [key for vod_id in vods.due_for_planning(stores.control, streamer_ids) for key in _plan_vod(stores, vod_id)]
 
 
 def add_chunks(stores: Stores, vod_id: str, spans: Sequence[Span], lane: Lane = "backlog") -> list[ChunkKey]:
@@ -26,15 +25,15 @@ def add_chunks(stores: Stores, vod_id: str, spans: Sequence[Span], lane: Lane = 
     return keys
 
 
-def _plan_vod(stores: Stores, found: Segments) -> list[ChunkKey]:
+def _plan_vod(stores: Stores, vod_id: str) -> list[ChunkKey]:
     control, window = stores.control, stores.home.settings(SchedulingSettings).window_seconds
-    spans = with_future(found.spans, found.recorded_seconds, window) if found.recording else found.spans
-    ahead = spans[-1].end - found.recorded_seconds if spans else 0
     with control.transaction():
-        before = vods.find(control, found.vod_id, lock=True)
+        before, found = vods.find(control, vod_id, lock=True), vods.segments(control, [vod_id])[vod_id]
         was_recording = before is not None and before.recording
-        keys = add_chunks(stores, found.vod_id, spans, "live" if found.recording or was_recording else "backlog")
-        vods.mark_planned(control, found, timedelta(seconds=ahead - LEAD_SECONDS) if ahead > 0 else None)
+        spans = with_future(found.spans, found.recorded_seconds, window) if found.recording else found.spans
+        ahead = spans[-1].end - found.recorded_seconds if spans else 0
+        keys = add_chunks(stores, vod_id, spans, "live" if found.recording or was_recording else "backlog")
+        vods.mark_planned(control, vod_id, timedelta(seconds=ahead - LEAD_SECONDS) if ahead > 0 else None)
         if found.recording != was_recording and found.spans:
             check_requests.add(control, [found.vod_id])  # only a video that is known to play is shown
             unpublished.mark(control, [found.vod_id], urgent=was_recording)

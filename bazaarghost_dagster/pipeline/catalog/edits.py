@@ -7,10 +7,8 @@ from contextlib import suppress
 from dataclasses import replace
 
 from bazaarghost_dagster.base.errors import GhostError
-from bazaarghost_dagster.base.records import Span
 from bazaarghost_dagster.pipeline import worker
 from bazaarghost_dagster.pipeline.catalog.held import report_held
-from bazaarghost_dagster.pipeline.catalog.vods import store_vods
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import chunks, rescans, unpublished, vods
 from sfot.records import Gap
@@ -37,10 +35,6 @@ def note_length(stores: Stores, vod_id: str, seconds: float) -> None:
         ]
         lake.scans.replace(emptied)
         chunks.note_results(control, emptied)
-        store_vods(stores, [replace(vod, duration=length) for vod in lake.vods.read([vod_id]).values()])
-        for old in lake.segments.read([vod_id]).values():
-            spans = tuple(Span(start, min(end, length)) for start, end in old.spans if start < length)
-            lake.segments.replace([replace(old, recorded_seconds=length, spans=spans)])
         vods.note_edited(control, vod_id, length)
         planned = chunks.select(control, chunks.Selection(vod_ids=[vod_id]))
         rescans.clear(control, keys := [chunk.chunk_key for chunk in planned])

@@ -14,7 +14,7 @@ from bazaarghost_dagster.platforms.twitch.errors import TwitchError
 from bazaarghost_dagster.platforms.twitch.gql import Gql
 from bazaarghost_dagster.platforms.twitch.settings import TwitchSettings
 from bazaarghost_dagster.stores import Stores
-from bazaarghost_dagster.stores.control import chunks, steering, streamers, youtube_channels
+from bazaarghost_dagster.stores.control import chunks, steering, streamers, vods, youtube_channels
 from sfot.media.address import parse_source
 
 _EARLIEST, _LATEST = datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC)
@@ -48,7 +48,7 @@ def estimate_streamers(
 def _on_youtube(stores: Stores, streamer_id: str, since: datetime, until: datetime) -> Iterator[Estimate]:
     [channel] = youtube_channels.followed(stores.control, [streamer_id])
     listed = youtube.videos_of(youtube.read_lists(stores, channel, in_full=True), channel.title_filter)
-    known = stores.lake.vods.read([vod.vod_id for vod in listed])
+    known = vods.read(stores.control, [vod.vod_id for vod in listed])
     for vod in (known.get(each.vod_id, each) for each in listed):
         if since <= vod.started_at < until:
             yield Estimate(

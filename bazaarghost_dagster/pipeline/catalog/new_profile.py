@@ -10,7 +10,7 @@ from bazaarghost_dagster.pipeline.catalog.preview import saved_preview
 from bazaarghost_dagster.pipeline.catalog.profiles import Json
 from bazaarghost_dagster.pipeline.worker import probe
 from bazaarghost_dagster.stores import Stores
-from bazaarghost_dagster.stores.control import chunks, streamers
+from bazaarghost_dagster.stores.control import chunks, streamers, vods
 from bazaarghost_dagster.stores.control.chunks import Chunk
 from bazaarghost_dagster.stores.control.streamers import StreamerState
 from sfot.media.address import parse_source
@@ -68,7 +68,7 @@ def _day_seen(stores: Stores, streamer: StreamerState, profile: Json) -> tuple[d
 
 
 def _start_of(stores: Stores, url: str) -> datetime | None:
-    for vod in stores.lake.vods.read([added.vod_id_of(stores, parse_source(url))]).values():
+    for vod in vods.read(stores.control, [added.vod_id_of(stores, parse_source(url))]).values():
         return vod.started_at
     with suppress(PermanentError):  # it is gone, so it will never be scanned
         if started_at := probe(stores.home, url).started_at:

@@ -74,7 +74,6 @@ def store_segments(stores: Stores, lookups: Sequence[Lookup]) -> None:
     for found in (lookup.segments for lookup in lookups if lookup.certainty == "sure"):
         if found.recorded_seconds and not found.recording:
             edits.note_length(stores, found.vod_id, found.recorded_seconds)
-    stores.lake.segments.replace([lookup.segments for lookup in lookups])
     with stores.control.transaction():
         for lookup in sorted(lookups, key=lambda lookup: lookup.segments.vod_id):
             found = lookup.segments
@@ -86,7 +85,7 @@ def _look_up_each(stores: Stores, due: list[vods.VodState]) -> Iterator[Lookup]:
     if not due:
         return
     vod_ids = [vod.vod_id for vod in due]
-    listed, earlier = stores.lake.vods.read(vod_ids), stores.lake.segments.read(vod_ids)
+    listed, earlier = vods.read(stores.control, vod_ids), vods.segments(stores.control, vod_ids)
     game, failures_in_a_row = game_id(stores), 0
     with Gql(stores.home.settings(TwitchSettings)) as gql:
         for vod in due:

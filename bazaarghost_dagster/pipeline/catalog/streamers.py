@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from bazaarghost_dagster.base.records import Streamer
 from bazaarghost_dagster.pipeline.catalog.clients import game_id, open_helix
 from bazaarghost_dagster.platforms.twitch.platform import as_streamer
-from bazaarghost_dagster.stores import Stores
+from bazaarghost_dagster.stores import Stores, hides
 from bazaarghost_dagster.stores.control import key_values, streamers, unpublished, vods
 
 _DISCOVERED = "streamers_discovered"
@@ -38,8 +38,8 @@ def is_discovery_overdue(stores: Stores) -> bool:
 
 def store_streamers(stores: Stores, found: Sequence[Streamer]) -> int:
     """Upsert by id, as logins change. Returns how many were new or changed."""
-    changed = stores.lake.streamers.replace(found)
+    hides.carry_into_new_database(stores.home, stores.control)
     with stores.control.transaction():
-        streamers.register(stores.control, found)
+        changed = streamers.register(stores.control, found)
         unpublished.mark(stores.control, vods.scanned_ids(stores.control, streamer_ids=changed), urgent=False)
     return len(changed)

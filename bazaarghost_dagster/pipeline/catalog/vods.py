@@ -65,7 +65,7 @@ def _list_youtube(stores: Stores, streamer_ids: Sequence[str] | None) -> Listing
         else:
             youtube.store_channel(stores, lists[0])
             found = [v for v in youtube.videos_of(lists, channel.title_filter) if v.streamer_id == channel.streamer_id]
-            known = stores.lake.vods.read([vod.vod_id for vod in found])
+            known = vods.read(stores.control, [vod.vod_id for vod in found])
             listing.new_or_changed += store_vods(
                 stores, [youtube.as_known(vod, known.get(vod.vod_id)) for vod in found]
             )
@@ -110,8 +110,7 @@ def _list_twitch(stores: Stores, streamer_ids: Sequence[str] | None, since: date
 
 def store_vods(stores: Stores, found: Sequence[Vod]) -> int:
     """Returns how many were new or changed."""
-    changed = stores.lake.vods.replace(found)
     with stores.control.transaction():
-        vods.register(stores.control, found)
+        changed = vods.register(stores.control, found)
         unpublished.mark(stores.control, vods.scanned_ids(stores.control, vod_ids=changed), urgent=False)
     return len(changed)

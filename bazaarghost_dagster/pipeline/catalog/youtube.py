@@ -26,16 +26,21 @@ _ROUNDING_SECONDS = 2
 
 def as_streamer(found: Uploads) -> Streamer:
     streamer_id = f"yt-{found.channel_id}"
-    return Streamer(streamer_id, streamer_id, found.channel_name, found.avatar_url)
+    return Streamer(
+        streamer_id,
+        streamer_id,
+        found.channel_name,
+        found.avatar_url,
+        None,
+        "youtube",
+        found.handle and found.handle.lower(),
+    )
 
 
 def store_channel(stores: Stores, found: Uploads) -> str:
     """Returns its id. A playlist does not show the channel's avatar."""
     streamer = as_streamer(found)
-    if known := stores.lake.streamers.read([streamer.streamer_id]).get(streamer.streamer_id):
-        streamer = replace(streamer, avatar_url=streamer.avatar_url or known.avatar_url)
     store_streamers(stores, [streamer])
-    youtube_channels.note_handle(stores.control, streamer.streamer_id, found.handle)
     return streamer.streamer_id
 
 
@@ -92,7 +97,7 @@ def look_up_new(
     exact: list[Vod] = []
     lookups: list[Lookup] = []
     due = vods.youtube_due_for_lookup(control, streamer_ids, since, LOOKUPS_PER_RUN)
-    listed = stores.lake.vods.read(due)
+    listed = vods.read(stores.control, due)
     for vod in map(listed.__getitem__, due):
         if failures_in_a_row == _FAILURES_IN_AN_OUTAGE or is_resting(control):
             break

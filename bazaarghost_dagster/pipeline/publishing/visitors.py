@@ -17,7 +17,7 @@ def drain_reports(stores: Stores) -> int:
     """Move the inbox into our own stores, and return its size."""
     control, drained = stores.control, 0
     # A home with no videos would drop every report, and they must be another home's.
-    if not dump.refers_to_a_lake(control):
+    if not dump.holds_a_catalog(control):
         return 0
     with open_search_database(stores.home) as search:
         while inbox := search.rpc("read_reports", {"page_size": _PAGE}):

@@ -150,7 +150,7 @@ def _chunks_for(stores: Stores, window: Window) -> list[str]:
     if not any(chunk.is_active for chunk in planned):
         added.add_video(stores, source, window.start, window.end)
     elif any(end - start > 1 for start, end in subtract([span], [chunk.span for chunk in planned])):
-        length = stores.lake.vods.read([vod_id])[vod_id].duration
+        length = vods.read(stores.control, [vod_id])[vod_id].duration
         add_chunks(stores, vod_id, [added.requested_span(length, *span)])
     return [
         chunk.chunk_key

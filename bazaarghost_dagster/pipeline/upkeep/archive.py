@@ -29,8 +29,8 @@ def collect(stores: Stores, vod_ids: Sequence[str]) -> Iterable[ArchivedVideo]:
     # With writers out, no scan is caught between two of its tables.
     with lake.locked():
         scans = _by_vod(lake.scans.read(vod_ids, crops=True))
-    listed, segments, checks = lake.vods.read(vod_ids), lake.segments.read(vod_ids), defaultdict(list)
-    channels = lake.streamers.read({vod.streamer_id for vod in listed.values() if vod.streamer_id})
+    listed, segments, checks = vods.read(control, vod_ids), vods.segments(control, vod_ids), defaultdict(list)
+    channels = streamers.read(control, {vod.streamer_id for vod in listed.values() if vod.streamer_id})
     hidden = set(streamers.hidden_ids(control))
     players, withheld = decisions.hidden_players(control), decisions.withheld_videos(control)
     addresses = decisions.public_addresses(control)
@@ -63,7 +63,7 @@ def purge(stores: Stores, exported: Mapping[str, Edition], export_name: str) -> 
     """Purge the videos that are still archived and still as they were exported. Returns the scans as they were."""
     lake = stores.lake
     with lake.locked():
-        gone = [vod.vod_id for vod in standings(lake, exported) if vod.availability == "unavailable"]
+        gone = [vod.vod_id for vod in standings(stores, exported) if vod.availability == "unavailable"]
         purged = [
             scan
             for vod_id, scans in _by_vod(lake.scans.read(gone)).items()

@@ -46,8 +46,8 @@ def import_export(stores: Stores, path: Path) -> Restored:
     with stores.home.lock(ARCHIVE_LOCK):
         clear_up_after_a_kill(stores)
         for batch in _batches(read_videos(path)):
-            _add_to_catalog(stores, [archived.video for archived in batch])
-            _add_decisions(stores, batch)
+            _add_checks(stores, [archived.video for archived in batch])
+            _add_to_catalog(stores, batch)
             _add_scans(stores, batch, restored)
     return restored
 
@@ -68,26 +68,19 @@ def _bytes_in_memory(archived: ArchivedVideo) -> int:
     return sum(2_000 + len(matchup.crop or b"") for matchup in archived.matchups)
 
 
-def _add_to_catalog(stores: Stores, videos: list[VideoLine]) -> None:
-    lake, vod_ids = stores.lake, [video.vod_id for video in videos]
-    channels = {video.streamer.streamer_id: video.streamer.record() for video in videos if video.streamer}
-    with lake.locked():
-        channels |= lake.streamers.read(channels)
-        lake.streamers.replace(channels.values())
-        checked = {check.vod_id for check in lake.checks.read(vod_ids)}
+def _add_checks(stores: Stores, videos: list[VideoLine]) -> None:
+    with stores.lake.locked():
+        checked = {check.vod_id for check in stores.lake.checks.read([video.vod_id for video in videos])}
         checks = [AvailabilityCheck(v.vod_id, **dict(c)) for v in videos if v.vod_id not in checked for c in v.checks]
-        lake.checks.append(dict.fromkeys(checks))
-        segments = {video.vod_id: video.segments.record(video.vod_id) for video in videos if video.segments}
-        lake.segments.replace((segments | lake.segments.read(vod_ids)).values())
-        lake.vods.replace(({video.vod_id: video.record() for video in videos} | lake.vods.read(vod_ids)).values())
-    streamers.register(stores.control, channels.values())
+        stores.lake.checks.append(dict.fromkeys(checks))
 
 
-def _add_decisions(stores: Stores, batch: list[ArchivedVideo]) -> None:
-    """For a video that this home knows, its own decisions are the later ones."""
+def _add_to_catalog(stores: Stores, batch: list[ArchivedVideo]) -> None:
+    """With their decisions. For a video that this home knows, its own are the later ones."""
     control = stores.control
     new = [archived for archived in batch if not vods.find(control, archived.video.vod_id)]
     videos = [archived.video for archived in new]
+    streamers.add_missing(control, [replace(v.streamer.record(), platform=v.platform) for v in videos if v.streamer])
     players = {name: name in video.exact_players for video in videos for name in video.hidden_players}
     for name in players.keys() - decisions.hidden_players(control).keys():
         moderation.set_player_hidden(stores, name, True, is_exact=players[name])
@@ -96,9 +89,11 @@ def _add_decisions(stores: Stores, batch: list[ArchivedVideo]) -> None:
     for streamer_id in {video.streamer.streamer_id for video in videos if video.streamer and video.streamer.is_hidden}:
         moderation.set_streamer_hidden(stores, streamer_id, True)
     with control.transaction():
+        segments = [each.video.segments.record(each.video.vod_id) for each in batch if each.video.segments]
+        vods.add_missing(control, [video.record() for video in videos], segments)
         for v in videos:
-            vods.register_archived(
-                control, v.record(), added_by_operator=v.added_by_operator, since=v.archived_at, reason=v.reason
+            vods.mark_archived(
+                control, v.vod_id, added_by_operator=v.added_by_operator, since=v.archived_at, reason=v.reason
             )
             if v.public_url:
                 decisions.set_public_address(control, v.vod_id, v.public_url)

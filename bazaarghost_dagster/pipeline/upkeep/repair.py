@@ -5,26 +5,27 @@ import shutil
 import tempfile
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import TypeVar
 
 from bazaarghost_dagster.base.files import write_atomically
 from bazaarghost_dagster.base.leftovers import clear_leftovers
-from bazaarghost_dagster.base.records import LOST, ChunkKey, Scan, StoredDetection
+from bazaarghost_dagster.base.records import LOST, AvailabilityCheck, ChunkKey, Scan, StoredDetection
 from bazaarghost_dagster.pipeline.publishing.settings import PUBLISHER_LOCK
-from bazaarghost_dagster.pipeline.upkeep.recataloging import rebuild_catalog, rebuild_checks
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import (
     check_requests,
     chunks,
     decisions,
+    earlier_catalog,
     incidents,
-    streamers,
     unpublished,
     vods,
 )
 from bazaarghost_dagster.stores.lake import completeness, integrity, tables
 from bazaarghost_dagster.stores.lake.checksums import Damage
+from bazaarghost_dagster.stores.lake.earlier_catalog import move_to_postgres
 from bazaarghost_dagster.stores.lake.mending import set_aside_damage
 from bazaarghost_dagster.stores.lake.models import materialize_matchups
 from bazaarghost_dagster.stores.lake.opening import REPAIR_MARKER
@@ -33,7 +34,7 @@ from bazaarghost_dagster.stores.lake.store import Lake
 from bazaarghost_dagster.stores.lake.warehouse import open_warehouse
 from bazaarghost_dagster.stores.partners import new_set_aside_folder, refuse_unfinished_restore
 from bazaarghost_dagster.stores.search.database import SearchDatabase, open_search_database
-from bazaarghost_dagster.stores.search.published import published_ids, published_matchups
+from bazaarghost_dagster.stores.search.published import published_ids, published_matchups, published_vod
 from sfot.records import Gap
 
 _VODS_AT_A_TIME = 200
@@ -85,7 +86,10 @@ def _tables_at(lake: Lake, path: Path) -> tuple[str, ...]:
 
 def _rehearse(stores: Stores, lake: Lake, search: SearchDatabase, shown: set[str], outcome: Repair) -> None:
     """On a copy made of links, which is safe because no file of a lake is ever changed in place."""
-    with tempfile.TemporaryDirectory(dir=stores.home.folder("tmp")) as scratch:
+    with (
+        tempfile.TemporaryDirectory(dir=stores.home.folder("tmp")) as scratch,
+        stores.control.transaction(force_rollback=True),
+    ):
         copy = Lake(stores.home, Path(scratch, "lake"))
         if lake.path.is_dir():
             shutil.copytree(lake.path, copy.path, copy_function=os.symlink)
@@ -93,14 +97,14 @@ def _rehearse(stores: Stores, lake: Lake, search: SearchDatabase, shown: set[str
 
 
 def _mend_lake(stores: Stores, search: SearchDatabase, shown: set[str], outcome: Repair, aside: Path) -> None:
-    """Writes nothing to Postgres."""
     set_aside_damage(stores, stores.lake, aside)
-    outcome.recataloged = rebuild_catalog(stores, search, shown)
-    unchecked = [vod.vod_id for vod in standings(stores.lake, None) if vod.checked_at is None]
+    if earlier_catalog.is_pending(stores.control):
+        outcome.recataloged = _finish_moving_the_catalog(stores, search, shown)
+    unchecked = [vod.vod_id for vod in standings(stores, None) if vod.checked_at is None]
     if any(each.was_checked for each in chunks.results(stores.control, unchecked)):
         outcome.tables.add(tables.AVAILABILITY_CHECKS.name)
     if tables.AVAILABILITY_CHECKS.name in outcome.tables:
-        rebuild_checks(stores, search, shown)
+        _rebuild_checks(stores, search, shown)
     # The ledger has all that a scan's own row holds, so a chunk that lost only that needs no new scan.
     for some in _by_vod(list(completeness.short_chunks(stores, unsettled_too=False))):
         present = {str(scan.key) for scan in stores.lake.scans.read({each.vod_id for each in some})}
@@ -113,6 +117,31 @@ def _mend_lake(stores: Stores, search: SearchDatabase, shown: set[str], outcome:
         bare = session.execute(query).fetchall() if tables.CROPS.name in outcome.tables else []
     outcome.lost = chunks.named(stores.control, [key for (key,) in lost])
     outcome.without_crops = chunks.named(stores.control, sorted(key for (key,) in set(bare) - set(lost)))
+
+
+def _finish_moving_the_catalog(stores: Stores, search: SearchDatabase, shown: set[str]) -> list[str]:
+    """Search has what the lake lost before Postgres took the catalog over. Returns the videos that needed it."""
+    short = move_to_postgres(stores.control, stores.lake)
+    for vod in filter(None, (published_vod(search, vod_id) for vod_id in short if vod_id in shown)):
+        earlier_catalog.fill(stores.control, "streamers", [vod | {"retention_days": None}])
+        earlier_catalog.fill(stores.control, "vods", [vod | {"vod_id": vod["id"], "expires": bool(vod["expires_at"])}])
+    earlier_catalog.finish(stores.control)
+    return short
+
+
+def _rebuild_checks(stores: Stores, search: SearchDatabase, shown: set[str]) -> None:
+    """So that no video leaves search, or comes back to it, only because its latest check was lost."""
+    gone, checks = vods.parked_as_unavailable(stores.control), []
+    for standing in standings(stores, None):
+        check = gone.get(vod_id := standing.vod_id)
+        if not check and vod_id in shown and (vod := published_vod(search, vod_id)) and vod["checked_at"]:
+            check = AvailabilityCheck(
+                vod_id, datetime.fromisoformat(vod["checked_at"]), "available", "It was in search."
+            )
+        if check and check.state != standing.availability:
+            after_the_last = (standing.checked_at or check.checked_at) + timedelta(milliseconds=1)
+            checks.append(replace(check, checked_at=max(check.checked_at, after_the_last)))
+    stores.lake.checks.append(checks)
 
 
 def _head(results: chunks.Results) -> Scan:
@@ -155,8 +184,6 @@ def _queue(stores: Stores, outcome: Repair) -> None:
         unpublished.mark(control, {*chunks.requeue(control, keys), *outcome.recataloged}, urgent=False)
         if tables.AVAILABILITY_CHECKS.name in outcome.tables:
             check_requests.add(control, vods.ids_worth_checking(control))
-        if outcome.recataloged or tables.SEGMENTS.name in outcome.tables:
-            streamers.list_all_again(control)
 
 
 def _by_vod(listed: list[OfVod]) -> list[list[OfVod]]:

@@ -13,7 +13,6 @@ from bazaarghost_dagster.base import processes
 from bazaarghost_dagster.base.errors import AlreadyInUse, BadInput, LakeDamaged, PermanentError
 from bazaarghost_dagster.base.files import sync, write_atomically
 from bazaarghost_dagster.base.home import Home
-from bazaarghost_dagster.base.records import Streamer
 from bazaarghost_dagster.pipeline.publishing.unknown_vods import RESTORED_FACT
 from bazaarghost_dagster.pipeline.upkeep.backup import BACKUP_FORMAT, Manifest, lake_member, open_backup, table_member
 from bazaarghost_dagster.pipeline.upkeep.later_decisions import carrying_over
@@ -26,13 +25,13 @@ from bazaarghost_dagster.stores.control import (
     news,
     outbox,
     sent_crops,
-    streamers,
     unpublished,
     vods,
 )
 from bazaarghost_dagster.stores.control.database import MIGRATIONS
 from bazaarghost_dagster.stores.lake import completeness
 from bazaarghost_dagster.stores.lake.opening import REPAIR_MARKER, open_lake
+from bazaarghost_dagster.stores.lake.snapshots import write_snapshots
 from bazaarghost_dagster.stores.lake.store import READERS_LOCK, Lake
 from bazaarghost_dagster.stores.lake.tables import FORMAT
 from bazaarghost_dagster.stores.partners import (
@@ -137,7 +136,7 @@ def _replace(
             # The earliest backups could be made of a lake that had lost files. One is better than nothing, but no more.
             if lake_has_rows(stores.home):
                 completeness.require_complete(staged)
-            _add_later_streamers(staged)
+            write_snapshots(staged)
         except LakeDamaged as error:
             raise BadInput(f"The backup is damaged, so nothing was changed. {error.cause}") from None
         _set_aside(lake, staging / "old", marker)
@@ -169,14 +168,6 @@ def _start_afresh(control: Connection) -> None:
     outbox.drop_pending(control, timedelta(0))
     key_values.note(control, RESTORED_FACT)
     unpublished.mark(control, vods.ids_worth_checking(control), urgent=False)
-
-
-def _add_later_streamers(stores: Stores) -> None:
-    """Those whom only a later decision names. The next listing brings their avatars."""
-    known = streamers.find(stores.control)
-    in_lake = stores.lake.streamers.read([each.streamer_id for each in known])
-    later = [each for each in known if each.streamer_id not in in_lake and not each.hidden_at]
-    stores.lake.streamers.replace([Streamer(each.streamer_id, each.login, each.display_name) for each in later])
 
 
 def _copy_tables(control: Connection, archive: zipfile.ZipFile, manifest: Manifest) -> None:

@@ -50,7 +50,7 @@ def _of_streamers(label: str, where: str, *columns: str) -> Kind:
         from control.streamers where {where}
     """
     reset = ", ".join(f"{name} = default" for name in (*columns, "refreshed_at", "live_stream_id", "live_game_id"))
-    identity = "streamer_id, login, display_name, handle, retention_days"
+    identity = "streamer_id, platform, login, display_name, handle, avatar_url, retention_days"
     add = f"insert into control.streamers ({identity}) select {identity} from {given} on conflict do nothing"
     update = f"""
         update control.streamers set {", ".join(f"{name} = given.{name}" for name in columns)}

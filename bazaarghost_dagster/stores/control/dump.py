@@ -9,6 +9,7 @@ import psycopg
 from psycopg import sql
 
 from bazaarghost_dagster.base.errors import PermanentError
+from bazaarghost_dagster.stores.control import earlier_catalog
 from bazaarghost_dagster.stores.control.database import MIGRATIONS, column, scalar
 from bazaarghost_dagster.stores.postgres.connection import Connection
 from bazaarghost_dagster.stores.postgres.migrations import migrate
@@ -82,10 +83,16 @@ def holds_anything(control: Connection) -> bool:
     return bool(scalar(control, query))
 
 
-def refers_to_a_lake(control: Connection) -> bool:
-    """Hidden streamers alone do not: they are carried over to a new database."""
+def holds_a_catalog(control: Connection) -> bool:
+    """Hidden streamers alone are none: they are carried over to a new database."""
     query = "select exists (select from control.vods) or exists (select from control.streamers where hidden_at is null)"
     return bool(scalar(control, query))
+
+
+def refers_to_a_lake(control: Connection) -> bool:
+    """Whether there must be one. Cataloging alone needs none."""
+    query = "select exists (select from control.chunks where scanned_at is not null)"
+    return bool(scalar(control, query)) or earlier_catalog.is_pending(control)
 
 
 def columns_by_table(control: Connection) -> dict[str, list[str]]:

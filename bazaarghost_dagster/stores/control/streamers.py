@@ -12,6 +12,8 @@ from bazaarghost_dagster.stores.control.database import column, execute_each, re
 from bazaarghost_dagster.stores.postgres.connection import Connection
 from sfot.records import profile_digest
 
+_DESCRIPTION = "platform, login, display_name, handle, avatar_url, retention_days"
+
 
 @dataclass(frozen=True)
 class StreamerState:
@@ -97,16 +99,32 @@ def ids_in_use(control: Connection) -> list[str]:
     return column(control, query)
 
 
-def register(control: Connection, streamers: Iterable[Streamer]) -> None:
-    query = """
-        insert into control.streamers (streamer_id, login, display_name, retention_days)
-        values (%(streamer_id)s, %(login)s, %(display_name)s, %(retention_days)s)
-        on conflict (streamer_id) do update
-        set (login, display_name, retention_days) = (excluded.login, excluded.display_name, excluded.retention_days)
-        where (streamers.login, streamers.display_name, streamers.retention_days)
-            is distinct from (excluded.login, excluded.display_name, excluded.retention_days)
+def read(control: Connection, ids: Collection[str]) -> dict[str, Streamer]:
+    query = "select * from control.streamers where streamer_id = any(%s) order by streamer_id"
+    return {each.streamer_id: each for each in records(control, Streamer, query, [list(ids)])}
+
+
+def register(control: Connection, found: Iterable[Streamer]) -> list[str]:
+    """Returns those that are new or have changed. What a source does not tell, such as an avatar, stays."""
+    known = ", ".join(f"streamers.{name}" for name in _DESCRIPTION.split(", "))
+    told = """
+        excluded.platform, excluded.login, excluded.display_name, coalesce(excluded.handle, streamers.handle),
+        coalesce(excluded.avatar_url, streamers.avatar_url), coalesce(excluded.retention_days, streamers.retention_days)
     """
-    execute_each(control, query, map(vars, sorted(streamers, key=lambda each: each.streamer_id)))
+    return _insert(control, found, f"update set ({_DESCRIPTION}) = ({told}) where ({known}) is distinct from ({told})")
+
+
+def add_missing(control: Connection, found: Iterable[Streamer]) -> None:
+    _insert(control, found, "nothing")
+
+
+def _insert(control: Connection, found: Iterable[Streamer], on_conflict: str) -> list[str]:
+    query = f"""
+        insert into control.streamers (streamer_id, {_DESCRIPTION})
+        select streamer_id, {_DESCRIPTION} from jsonb_populate_recordset(null::control.streamers, %s) order by 1
+        on conflict (streamer_id) do {on_conflict} returning streamer_id
+    """
+    return column(control, query, [Jsonb(list({each.streamer_id: vars(each) for each in found}.values()))])
 
 
 def note_seen(control: Connection, ids: Collection[str]) -> None:
@@ -166,10 +184,6 @@ def due_for_listing(control: Connection) -> list[str]:
 def listed_without_trouble(control: Connection) -> list[str]:
     query = "select streamer_id from control.streamers where vetted_at is not null and refresh_error is null"
     return column(control, f"{query} and streamer_id not like 'yt-%' order by refreshed_at nulls first")
-
-
-def list_all_again(control: Connection) -> None:
-    control.execute("update control.streamers set refreshed_at = null")
 
 
 def begin_listing(control: Connection, ids: Collection[str]) -> None:

@@ -1,16 +1,23 @@
-"""`control.vods`: how far each video has come (listed, segmented, planned), and whether it is parked."""
+"""`control.vods`: each video, its segments, how far it has come (listed, segmented, planned), and if it is parked."""
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
-from bazaarghost_dagster.base.records import Certainty, Segments, Vod
-from bazaarghost_dagster.stores.control import chunks
+from psycopg.types.json import Jsonb
+
+from bazaarghost_dagster.base.records import AvailabilityCheck, Certainty, Segments, Span, Vod
+from bazaarghost_dagster.stores.control import chunks, inputs
 from bazaarghost_dagster.stores.control.database import column, execute_each, records, scalar
 from bazaarghost_dagster.stores.postgres.connection import Connection
 
 # A VOD parked for a reason that begins so is taken up again as soon as a check finds that it plays.
 UNAVAILABLE = "The video is unavailable: "
+_DESCRIPTION = "streamer_id, platform, source, title, started_at, duration, expires"
+_SET_SEGMENTS = """
+    update control.vods set presence = %(presence)s, spans = %(spans)s, chapter_error = %(problem)s,
+        recorded_seconds = %(recorded_seconds)s, found_recording = %(recording)s
+"""
 _OF_VETTED = """
     select active_vods.* from control.active_vods join control.streamers using (streamer_id)
     where vetted_at is not null and (%(ids)s::text[] is null or streamer_id = any(%(ids)s))
@@ -39,30 +46,22 @@ def find(control: Connection, vod_id: str, *, lock: bool = False) -> VodState | 
     return next(iter(records(control, VodState, query, [vod_id])), None)
 
 
-@dataclass(frozen=True)
-class Entry:
-    """What Postgres knows of a video, from which a repair can catalog it again."""
-
-    vod_id: str
-    streamer_id: str | None
-    source: str
-    started_at: datetime
-    seconds: int
-    recording: bool
-    parked_at: datetime | None
-    parked_reason: str | None
+def read(control: Connection, vod_ids: Collection[str]) -> dict[str, Vod]:
+    query = "select * from control.vods where vod_id = any(%s)"
+    return {vod.vod_id: vod for vod in records(control, Vod, query, [list(vod_ids)])}
 
 
-def entries(control: Connection) -> list[Entry]:
-    query = """
-        select vods.*, coalesce(listed_seconds, recorded_seconds, max(end_second), 0) as seconds
-        from control.vods left join control.chunks using (vod_id) group by vods.vod_id
-    """
-    return records(control, Entry, query)
+def segments(control: Connection, vod_ids: Collection[str]) -> dict[str, Segments]:
+    """Of those that have been looked up."""
+    found = {}
+    for row in inputs.rows(control, "segments", vod_ids):
+        spans = tuple(Span(each["start_second"], each["end_second"]) for each in row.pop("spans"))
+        found[row["vod_id"]] = Segments(**row, spans=spans)
+    return found
 
 
 def local_files(control: Connection) -> list[VodState]:
-    return records(control, VodState, "select * from control.vods where vod_id like 'file-%'")
+    return records(control, VodState, "select * from control.vods where platform = 'file'")
 
 
 def all_ids(control: Connection, streamer_id: str | None = None) -> list[str]:
@@ -91,28 +90,55 @@ def scanned_ids(control: Connection, *, vod_ids: Collection[str] = (), streamer_
     return column(control, query, [list(streamer_ids), list(vod_ids)])
 
 
-def register(control: Connection, vods: Iterable[Vod]) -> None:
-    """Those that are new or have another length are `listed`, so their segments are looked up next."""
-    query = """
-        insert into control.vods (vod_id, streamer_id, source, started_at, listed_seconds)
-        values (%(vod_id)s, %(streamer_id)s, %(source)s, %(started_at)s, %(duration)s)
-        on conflict (vod_id) do update set source = excluded.source, listed_seconds = excluded.listed_seconds,
-            started_at = excluded.started_at,
-            stage = case when vods.listed_seconds = excluded.listed_seconds then vods.stage else 'listed' end
-        where (vods.source, vods.listed_seconds, vods.started_at)
-            is distinct from (excluded.source, excluded.listed_seconds, excluded.started_at)
+def register(control: Connection, found: Iterable[Vod]) -> list[str]:
+    """Returns those that are new or have changed. One with a new length is `listed`, so it is looked up next."""
+    known = "vods.streamer_id, vods.platform, vods.source, vods.title, vods.started_at, vods.duration, vods.expires"
+    told = known.replace("vods.", "excluded.")
+    update = f"""
+        update set ({_DESCRIPTION}) = ({told}),
+            stage = case when vods.duration = excluded.duration then vods.stage else 'listed' end
+        where ({known}) is distinct from ({told})
     """
-    execute_each(control, query, map(vars, sorted(vods, key=lambda vod: vod.vod_id)))
+    return _insert(control, found, update)
 
 
-def register_archived(control: Connection, vod: Vod, *, added_by_operator: bool, since: datetime, reason: str) -> None:
-    query = """
-        insert into control.vods
-            (vod_id, streamer_id, source, started_at, added_by_operator, eligible, parked_at, parked_reason)
-        values (%s, %s, %s, %s, %s, true, %s, %s) on conflict do nothing
+def add_missing(control: Connection, found: Iterable[Vod], segments: Iterable[Segments]) -> None:
+    """For videos that were scanned elsewhere. What this home knows of them stands."""
+    rows = [_segments_row(each) for each in segments]
+    with control.transaction():
+        _insert(control, found, "nothing")
+        execute_each(control, f"{_SET_SEGMENTS}, eligible = true where vod_id = %(vod_id)s and presence is null", rows)
+
+
+def _insert(control: Connection, found: Iterable[Vod], on_conflict: str) -> list[str]:
+    query = f"""
+        insert into control.vods (vod_id, {_DESCRIPTION})
+        select vod_id, {_DESCRIPTION} from jsonb_populate_recordset(null::control.vods, %s) order by vod_id
+        on conflict (vod_id) do {on_conflict} returning vod_id
     """
-    known = [vod.vod_id, vod.streamer_id, vod.source, vod.started_at]
-    control.execute(query, [*known, added_by_operator, since, UNAVAILABLE + reason])
+    rows = {
+        vod.vod_id: vars(vod) | {"started_at": vod.started_at.isoformat(), "title": _without_nul(vod.title)}
+        for vod in found
+    }
+    return column(control, query, [Jsonb(list(rows.values()))])
+
+
+def _without_nul(text: str | None) -> str | None:
+    """Postgres cannot store one."""
+    return text and text.replace("\0", "")
+
+
+def _segments_row(found: Segments) -> dict[str, object]:
+    spans = [{"start_second": start, "end_second": end} for start, end in found.spans]
+    return vars(found) | {"spans": Jsonb(spans), "problem": _without_nul(found.problem)}
+
+
+def mark_archived(control: Connection, vod_id: str, *, added_by_operator: bool, since: datetime, reason: str) -> None:
+    query = """
+        update control.vods set added_by_operator = %s, eligible = true, parked_at = %s, parked_reason = %s
+        where vod_id = %s
+    """
+    control.execute(query, [added_by_operator, since, UNAVAILABLE + reason, vod_id])
 
 
 def mark_added(control: Connection, vod_id: str, fingerprint: str | None, *, whole: bool) -> None:
@@ -174,16 +200,15 @@ def latest_with_chapters(control: Connection) -> str | None:
 
 def note_lookup(control: Connection, found: Segments, certainty: Certainty) -> None:
     """After a failed lookup a VOD stays `listed`, so it is looked up again and nothing is planned for it."""
-    query = """
-        update control.vods
-        set chapter_error = %(problem)s, recorded_seconds = %(recorded_seconds)s,
+    query = f"""
+        {_SET_SEGMENTS},
             grown_at = case when recorded_seconds = %(recorded_seconds)s then grown_at else now() end,
             stage = case when %(certainty)s = 'failed' then 'listed' else 'segmented' end,
             doubtful_lookups = case %(certainty)s
                 when 'sure' then 0 when 'doubtful' then doubtful_lookups + 1 else doubtful_lookups end
         where vod_id = %(vod_id)s
     """
-    control.execute(query, {**vars(found), "certainty": certainty})
+    control.execute(query, _segments_row(found) | {"certainty": certainty})
 
 
 def look_up_again(control: Connection, vod_id: str) -> None:
@@ -194,15 +219,14 @@ def due_for_planning(control: Connection, streamer_ids: list[str] | None) -> lis
     return column(control, f"{_OF_VETTED} and stage = 'segmented'", {"ids": streamer_ids})
 
 
-def mark_planned(control: Connection, found: Segments, next_window_in: timedelta | None) -> None:
-    """A VOD that was listed or looked up again since `found` was read stays due."""
+def mark_planned(control: Connection, vod_id: str, next_window_in: timedelta | None) -> None:
+    """A VOD that was listed again since its lookup stays due."""
     query = """
-        update control.vods
-        set stage = case when stage = 'segmented' and recorded_seconds = %s then 'planned' else stage end,
-            eligible = %s, recording = %s, window_due_at = now() + %s
+        update control.vods set stage = case stage when 'segmented' then 'planned' else stage end,
+            eligible = spans <> '[]', recording = found_recording, window_due_at = now() + %s
         where vod_id = %s
     """
-    control.execute(query, [found.recorded_seconds, bool(found.spans), found.recording, next_window_in, found.vod_id])
+    control.execute(query, [next_window_in, vod_id])
 
 
 def flag(control: Connection, vod_ids: Collection[str]) -> list[str]:
@@ -232,6 +256,16 @@ def unpark(control: Connection, vod_ids: Collection[str], *, reason_prefix: str 
         chunks.revive(control, column(control, query, [list(vod_ids), reason_prefix]))
 
 
+def parked_as_unavailable(control: Connection) -> dict[str, AvailabilityCheck]:
+    """The check that parked each."""
+    query = """
+        select vod_id, parked_at as checked_at, 'unavailable' as state,
+            substr(parked_reason, length(%(gone)s) + 1) as reason
+        from control.vods where starts_with(parked_reason, %(gone)s)
+    """
+    return {check.vod_id: check for check in records(control, AvailabilityCheck, query, {"gone": UNAVAILABLE})}
+
+
 def parked_as_undecodable(control: Connection, before_worker_version: int) -> list[str]:
     query = """
         select distinct vod_id from control.chunks join control.vods using (vod_id)
@@ -255,7 +289,7 @@ def parked_too_long(control: Connection, age: timedelta) -> list[str]:
     """Not those that are unavailable, which the availability checks take up again. Files get no such checks."""
     query = """
         select vod_id from control.vods
-        where parked_at < now() - %s and (not starts_with(parked_reason, %s) or vod_id like 'file-%%')
+        where parked_at < now() - %s and (not starts_with(parked_reason, %s) or platform = 'file')
     """
     return column(control, query, [age, UNAVAILABLE])
 
@@ -277,8 +311,11 @@ def note_scanned_seconds(control: Connection, vod_id: str, seconds: float) -> No
 
 def note_edited(control: Connection, vod_id: str, seconds: int) -> None:
     """Its chapters have moved too, so they are looked up again."""
-    query = "update control.vods set scanned_seconds = %s, recorded_seconds = %s, stage = 'listed' where vod_id = %s"
-    control.execute(query, [seconds, seconds, vod_id])
+    for old in segments(control, [vod_id]).values():
+        spans = tuple(Span(start, min(end, seconds)) for start, end in old.spans if start < seconds)
+        note_lookup(control, replace(old, recorded_seconds=seconds, spans=spans), "failed")
+    query = "update control.vods set scanned_seconds = %(s)s, duration = %(s)s, stage = 'listed' where vod_id = %(id)s"
+    control.execute(query, {"s": seconds, "id": vod_id})
 
 
 def scanned_but_unlisted(control: Connection, vod_ids: Collection[str]) -> list[VodState]:

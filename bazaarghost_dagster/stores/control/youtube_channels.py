@@ -42,11 +42,6 @@ def follow(control: Connection, streamer_id: str, url: str, *, alone: bool = Fal
     control.execute(query, {"id": streamer_id, "url": url, "alone": alone})
 
 
-def note_handle(control: Connection, streamer_id: str, handle: str | None) -> None:
-    query = "update control.streamers set handle = coalesce(lower(%s), handle) where streamer_id = %s"
-    control.execute(query, [handle, streamer_id])
-
-
 def id_at(control: Connection, url: str) -> str | None:
     """Of the channel that a canonical link to a handle, a channel or a followed playlist names."""
     query = """

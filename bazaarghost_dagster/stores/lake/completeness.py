@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 from bazaarghost_dagster.base.wording import counted
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import chunks, vods
+from bazaarghost_dagster.stores.control.earlier_catalog import is_pending
 from bazaarghost_dagster.stores.lake.warehouse import Session, open_warehouse
 
 _VODS_AT_A_TIME = 2_000
@@ -25,15 +26,10 @@ def shortfall(stores: Stores, session: Session, vod_ids: Collection[str]) -> str
     expected = chunks.results(stores.control, vod_ids)
     if lost := _short(session, expected, unsettled_too=False):
         return f"results of {counted(len(lost), 'scanned chunk')}, such as {lost[0].chunk_key}"
-    query = "select vod_id, login is not null, checked_at is not null from vod_status"
-    known = {vod_id: has for vod_id, *has in session.execute(query).fetchall()}
-    for each in expected:
-        has_streamer, has_checks = known.get(each.vod_id, (False, False))
-        if each.vod_id not in known or (each.streamer_id and not has_streamer):
-            return f"the video {each.vod_id} or its streamer"
-        if each.was_checked and not has_checks:
-            return f"the availability checks of {each.vod_id}"
-    return None
+    checked = {vod_id for (vod_id,) in session.execute("select vod_id from stg_availability").fetchall()}
+    if unchecked := [each.vod_id for each in expected if each.was_checked and each.vod_id not in checked]:
+        return f"the availability checks of {unchecked[0]}"
+    return "some of the videos or streamers that the last release kept in it" if is_pending(stores.control) else None
 
 
 def short_chunks(stores: Stores, *, unsettled_too: bool) -> Iterator[chunks.Results]:

@@ -90,6 +90,16 @@ class DeltaFolder:
     def ids(self) -> set[str]:
         return {key for path in self.files() for key in _keys_in(path, self.table.key)}
 
+    def salvage(self) -> Iterator[pl.DataFrame]:
+        """The rows of the whole files, without the log. The newest file that has a row's owner wins."""
+        owner, taken = self.table.owner, None
+        for path in sorted(self.path.glob("part-*.parquet"), reverse=True):
+            if not checksums.damage_among([path]):
+                rows = pl.read_parquet(path.read_bytes())
+                taken = rows.select(owner).clear() if taken is None else taken
+                yield (rows := rows.join(taken, on=owner, how="anti", maintain_order="left"))
+                taken = pl.concat([taken, rows.select(owner).unique()])
+
     def append(self, rows: Rows) -> None:
         delta = self._open()
         self._commit(delta, self._write_new(_frame(rows, _schema(delta))), [])

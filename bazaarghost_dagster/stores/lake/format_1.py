@@ -49,7 +49,7 @@ def is_readable(content: bytes) -> bool:
 def convert(old: Lake, new: Lake) -> None:
     """Polars copies a file at a time, which bounds memory. DuckDB then reads both lakes and compares them."""
     try:
-        for table in (table for table in tables.SOURCES if table.name in _KEYS):
+        for table in (table for table in (*tables.SNAPSHOTS, *tables.SOURCES) if table.name in _KEYS):
             files, parts = sorted(old.path.glob(f"{table.name}/*.parquet")), _PARTS if table is tables.SCANS else ()
             if not files:
                 continue

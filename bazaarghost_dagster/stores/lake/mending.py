@@ -3,11 +3,9 @@
 import shutil
 from pathlib import Path
 
-import polars as pl
-
 from bazaarghost_dagster.base.files import write_atomically
 from bazaarghost_dagster.stores import Stores
-from bazaarghost_dagster.stores.lake import checksums, format_1, opening, tables
+from bazaarghost_dagster.stores.lake import format_1, opening, tables
 from bazaarghost_dagster.stores.lake.store import Lake
 
 
@@ -30,17 +28,13 @@ def set_aside_damage(stores: Stores, lake: Lake, aside: Path) -> None:
 
 
 def _rebuild(stores: Stores, lake: Lake, table: tables.Table, aside: Path) -> None:
-    """Without its log, nothing says which files were replaced. So the newest file that has a row's owner wins."""
+    """For a table that has lost its log."""
     old, scratch = lake.path / table.name, Lake(lake.home, lake.path / ".mending")
     shutil.rmtree(scratch.path, ignore_errors=True)
     scratch.path.mkdir()
-    scratch.folder(table).create(schema := opening.schema_of(stores, lake, table))
-    taken = pl.DataFrame(schema=schema).select(table.owner)
-    for path in sorted(old.glob("part-*.parquet"), reverse=True):
-        if not checksums.damage_among([path]):
-            rows = pl.read_parquet(path.read_bytes()).join(taken, on=table.owner, how="anti", maintain_order="left")
-            scratch.folder(table).append(rows)
-            taken = pl.concat([taken, rows.select(table.owner).unique()])
+    scratch.folder(table).create(opening.schema_of(stores, lake, table))
+    for rows in lake.folder(table).salvage():
+        scratch.folder(table).append(rows)
     _move(old, lake, aside)
     (scratch.path / table.name).rename(old)
     scratch.path.rmdir()

@@ -57,7 +57,11 @@ class TestOutcome:
 
 def materialize_matchups(stores: Stores, vod_ids: Collection[str] | None) -> int:
     """Write the model for those of the VODs where it has changed. Returns how many matchups all of them have."""
+    from bazaarghost_dagster.stores.lake.snapshots import write_snapshots
+
     lake, total = stores.lake, 0
+    if vod_ids is None:
+        write_snapshots(stores)
     with lake.reading():
         ordered = sorted(lake.folder(SCANS).ids() | lake.folder(MATCHUPS).ids() if vod_ids is None else set(vod_ids))
     for first in range(0, len(ordered), VODS_A_COMMIT):
@@ -71,8 +75,11 @@ def materialized(stores: Stores, vod_ids: Collection[str]) -> Iterator[tuple[Ses
     """Write the model for a few VODs. Yields the session that it came from, and its number of rows."""
     import polars as pl
 
+    from bazaarghost_dagster.stores.lake.snapshots import write_snapshots
+
     # Held while reading too, or an older reading could be written over a newer one.
     with stores.lake.locked(), open_warehouse(stores, vod_ids) as session:
+        write_snapshots(stores, vod_ids=vod_ids)  # first, so that an analyst finds the video of every matchup
         rows, folder = pl.DataFrame(session.sql(_WRITTEN)), stores.lake.folder(MATCHUPS)
         folder.add_columns(rows.schema)
         folder.replace(rows, vod_ids)

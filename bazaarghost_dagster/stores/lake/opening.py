@@ -3,24 +3,23 @@
 import re
 import shutil
 from collections.abc import Callable
-from functools import cache
 from pathlib import Path
 
-import duckdb
 import polars as pl
 
 from bazaarghost_dagster.base.errors import BadInput, LakeDamaged
 from bazaarghost_dagster.base.files import sync, write_atomically
 from bazaarghost_dagster.stores import Stores, hides
-from bazaarghost_dagster.stores.control import dump, key_values
+from bazaarghost_dagster.stores.control import dump, earlier_catalog, key_values
 from bazaarghost_dagster.stores.lake import format_1, tables
 from bazaarghost_dagster.stores.lake.checksums import Damage
+from bazaarghost_dagster.stores.lake.earlier_catalog import move_to_postgres
 from bazaarghost_dagster.stores.lake.models import materialize_matchups
-from bazaarghost_dagster.stores.lake.session import select_files
+from bazaarghost_dagster.stores.lake.session import polars_schema
 from bazaarghost_dagster.stores.lake.store import Lake
 from bazaarghost_dagster.stores.lake.tables import FORMAT
 from bazaarghost_dagster.stores.lake.warehouse import open_warehouse
-from bazaarghost_dagster.stores.partners import HOME_ID, id_in_lake, mark_lake, refuse_unfinished_restore
+from bazaarghost_dagster.stores.partners import HOME_ID, mark_lake, refuse_unfinished_restore
 
 # Lies in the home from the moment that a repair takes files out until it has accounted for their rows.
 REPAIR_MARKER = "REPAIRING"
@@ -33,7 +32,7 @@ def open_lake(stores: Stores, alert: Callable[[str], None] | None = None) -> Lak
     refuse_unfinished_restore(home)
     if (home.path / REPAIR_MARKER).exists():
         raise LakeDamaged(f"A repair of {home.path} is under way or was cut short.", "Run `bazaarghost repair`.")
-    lake, home_id = Lake(home, home.path / "lake", alert), key_values.recall(stores.control, HOME_ID)
+    lake = Lake(home, home.path / "lake", alert)
     if lake.path.is_symlink() and not lake.path.exists():
         raise lake.damaged(f"{lake.path} is a link to {lake.path.readlink()}, which is missing. Is its disk mounted?")
     home.folder("lake")
@@ -42,9 +41,11 @@ def open_lake(stores: Stores, alert: Callable[[str], None] | None = None) -> Lak
             for damage in mark_damage(lake, was_there=dump.refers_to_a_lake(stores.control)):
                 raise lake.damaged(str(damage))
             upgrade(stores, lake)
-    if id_in_lake(home) != home_id:
-        hides.reconcile(home, stores.control)
-        mark_lake(home, home_id)
+    if earlier_catalog.is_pending(stores.control):
+        with lake.locked():
+            move_to_postgres(stores.control, lake)
+    if hides.carry_into_new_database(home, stores.control):
+        mark_lake(home, key_values.recall(stores.control, HOME_ID))
     return lake
 
 
@@ -105,7 +106,7 @@ def _build(stores: Stores, new: Lake, old: Lake) -> None:
     shutil.rmtree(new.path, ignore_errors=True)
     try:
         new.path.mkdir()
-        for table in tables.TABLES:
+        for table in (*tables.SNAPSHOTS, *tables.TABLES):
             new.folder(table).create(schema_of(stores, new, table))
         if is_format_1(old):
             format_1.convert(old, new)
@@ -130,10 +131,4 @@ def schema_of(stores: Stores, lake: Lake, table: tables.Table) -> pl.Schema:
     if table is tables.MATCHUPS:
         with open_warehouse(stores.with_lake(lake), []) as session:
             return pl.DataFrame(session.sql("from matchups")).schema
-    return _schema_of_query(select_files([], table.columns))
-
-
-@cache
-def _schema_of_query(query: str) -> pl.Schema:
-    with duckdb.connect(config={"threads": 1}) as session:
-        return pl.DataFrame(session.execute("set TimeZone = 'UTC'").sql(query)).schema
+    return polars_schema(table)

@@ -15,7 +15,7 @@ from bazaarghost_dagster.base.leftovers import without_leftovers
 from bazaarghost_dagster.base.wording import size
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.lake.session import Session, path_list
-from bazaarghost_dagster.stores.lake.tables import CROPS
+from bazaarghost_dagster.stores.lake.tables import CROPS, SNAPSHOTS
 from bazaarghost_dagster.stores.lake.warehouse import open_warehouse
 
 LIST_TABLES = """
@@ -55,6 +55,8 @@ def write_parquet(stores: Stores, query: str, path: Path) -> int:
 @contextmanager
 def _session_for(stores: Stores, query: str) -> Iterator[Session]:
     with open_warehouse(stores) as session:
+        for table in SNAPSHOTS:  # as they are now, and whatever has become of their files
+            session.execute(f"create view lake.{table.name} as from catalog.{table.name}")
         if "crops" in query.lower():
             stores.lake.folder(CROPS).files()  # which verifies them
         try:

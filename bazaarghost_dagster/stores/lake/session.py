@@ -5,6 +5,7 @@ import uuid
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import fields
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -15,6 +16,8 @@ from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.stores.lake.tables import CROPS, Table
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from bazaarghost_dagster.stores.lake.store import Lake
 
 Session = duckdb.DuckDBPyConnection
@@ -59,12 +62,11 @@ def _add_tables(session: Session, lake: "Lake", tables: Iterable[Table], vod_ids
     if vod_ids is not None:
         session.execute("create temporary table scope as select unnest(?::varchar[]) as id", [list(vod_ids)])
     for table in tables:
-        scope = vod_ids if table.key == "vod_id" else None
         # Whoever wants pictures verifies their files first.
-        rows = select_files(lake.folder(table).files(scope, verified=table is not CROPS), table.columns)
-        rows += "" if scope is None else " where vod_id in (from scope)"
+        rows = select_files(lake.folder(table).files(vod_ids, verified=table is not CROPS), table.columns)
+        rows += "" if vod_ids is None else " where vod_id in (from scope)"
         # A few VODs' rows are read once and kept. Their pictures are most of the bytes, and seldom wanted.
-        kind = "view" if scope is None or table is CROPS else "table"
+        kind = "view" if vod_ids is None or table is CROPS else "table"
         session.execute(f"create {kind} lake.{table.name} as {rows}")
 
 
@@ -77,6 +79,18 @@ def select_files(files: Sequence[Path], columns: Mapping[str, str]) -> str:
         f"'{name}': {{name: '{name}', type: '{kind}', default_value: null}}" for name, kind in columns.items()
     )
     return f"from read_parquet({path_list(files)}, hive_partitioning = false, schema = map {{{schema}}})"
+
+
+def polars_schema(table: Table) -> "pl.Schema":
+    return _schema_of_query(select_files([], table.columns))
+
+
+@cache
+def _schema_of_query(query: str) -> "pl.Schema":
+    import polars as pl
+
+    with duckdb.connect(config={"threads": 1}) as session:
+        return pl.DataFrame(session.execute("set TimeZone = 'UTC'").sql(query)).schema
 
 
 def path_list(files: Sequence[Path]) -> str:

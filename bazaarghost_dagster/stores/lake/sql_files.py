@@ -33,7 +33,7 @@ class SqlFile:
 
     @cached_property
     def reads(self) -> frozenset[str]:
-        """Models by their bare name; sources as `lake.<table>` and `operator.<table>`."""
+        """Models by their bare name; sources as `lake.<table>`, `catalog.<table>` and `operator.<table>`."""
         # DuckDB's own parser, as every run loads the definitions and has imported it anyway.
         [(tree,)] = _parser().cursor().execute(f"select json_serialize_sql($sql${self.sql}$sql$)").fetchall()
         tables, own = set[str](), set[str]()

@@ -3,23 +3,21 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
-from typing import TYPE_CHECKING
 
 from bazaarghost_dagster.base.records import Availability
+from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.lake.session import open_session, records
 from bazaarghost_dagster.stores.lake.tables import AVAILABILITY_CHECKS, STREAMERS, VODS
+from bazaarghost_dagster.stores.lake.warehouse import copy_from_postgres
 from sfot.records import Platform
-
-if TYPE_CHECKING:
-    from bazaarghost_dagster.stores.lake.store import Lake
 
 _STANDINGS = """
     select vod_id, platform, source, started_at, checked_at, confirmed_at, unavailable_since,
         expiry(expires, started_at, retention_days, confirmed_at) as expires_at,
         coalesce(availability, 'unknown') as availability,
         coalesce(last_check_failed, false) as last_check_failed
-    from lake.vods
-    left join lake.streamers using (streamer_id)
+    from catalog.vods
+    left join catalog.streamers using (streamer_id)
     left join availability_from('lake.availability_checks') using (vod_id)
     order by vod_id
 """
@@ -39,6 +37,7 @@ class Standing:
     confirmed_at: datetime | None = None
 
 
-def standings(lake: "Lake", vod_ids: Collection[str] | None) -> list[Standing]:
-    with open_session(lake, (STREAMERS, VODS, AVAILABILITY_CHECKS), vod_ids) as session:
+def standings(stores: Stores, vod_ids: Collection[str] | None) -> list[Standing]:
+    with open_session(stores.lake, [AVAILABILITY_CHECKS], vod_ids) as session:
+        copy_from_postgres(stores, session, "catalog", (VODS, STREAMERS), vod_ids)
         return records(session, Standing, _STANDINGS)

@@ -6,9 +6,9 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from bazaarghost_dagster.base.errors import LakeDamaged, TransientError
 from bazaarghost_dagster.base.home import Home
@@ -16,18 +16,12 @@ from bazaarghost_dagster.base.records import (
     AvailabilityCheck,
     ChunkKey,
     Scan,
-    Segments,
-    Span,
     StoredDetection,
-    Streamer,
-    Vod,
 )
 from bazaarghost_dagster.stores.lake import tables
 from bazaarghost_dagster.stores.lake.delta import DeltaFolder
 from bazaarghost_dagster.stores.lake.session import SPILL_PREFIX, Row
 from sfot.records import Gap
-
-Record = TypeVar("Record")
 
 # Readers share this lock, and whoever deletes files takes it alone.
 READERS_LOCK = "lake-readers"
@@ -47,9 +41,6 @@ class Lake:
 
     def __init__(self, home: Home, path: Path, alert: Callable[[str], None] | None = None) -> None:
         self.home, self.path, self._alert = home, path, alert
-        self.streamers = ById[Streamer](self, tables.STREAMERS, lambda row: Streamer(**row), vars)
-        self.vods = ById[Vod](self, tables.VODS, lambda row: Vod(**row), vars)
-        self.segments = ById(self, tables.SEGMENTS, _segments, _segments_row)
         self.checks = Checks(self)
         self.scans = Scans(self)
 
@@ -123,30 +114,6 @@ class Lake:
                 self.folder(table).vacuum(spare_hours)
             return True
         return False
-
-
-@dataclass(frozen=True)
-class ById(Generic[Record]):
-    """A table with one row for each id."""
-
-    lake: Lake
-    table: tables.Table
-    from_row: Callable[[Row], Record]
-    to_row: Callable[[Record], Row]
-
-    def read(self, ids: Collection[str]) -> dict[str, Record]:
-        with self.lake.reading():
-            rows = self.lake.folder(self.table).read(ids).to_dicts() if ids else []
-        return {row[self.table.key]: self.from_row(row) for row in rows}
-
-    def replace(self, records: Iterable[Record]) -> list[str]:
-        """Write those that are new or differ, and return their ids."""
-        rows = {row[self.table.key]: row for row in map(self.to_row, records)}
-        if not rows:
-            return []
-        with self.lake.locked():
-            changed = self.lake.folder(self.table).replace(list(rows.values()), rows.keys())
-        return [key for key in rows if key in changed]
 
 
 @dataclass(frozen=True)
@@ -248,11 +215,3 @@ def _detection(row: Row) -> StoredDetection:
         if value is not None or name in tables.DETECTIONS.first_columns
     }
     return StoredDetection(**values)
-
-
-def _segments(row: Row) -> Segments:
-    return replace(Segments(**row), spans=tuple(Span(*span.values()) for span in row["spans"]))
-
-
-def _segments_row(segments: Segments) -> Row:
-    return vars(segments) | {"spans": [{"start_second": start, "end_second": end} for start, end in segments.spans]}

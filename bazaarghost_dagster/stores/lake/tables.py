@@ -106,8 +106,11 @@ AVAILABILITY_CHECKS = Table(
 MATCHUPS = Table("matchups", {"vod_id": "varchar"})
 
 # What the models read. A scan comes before its parts: readers go down this list, and writers go up it.
-SOURCES = (STREAMERS, VODS, SEGMENTS, SCANS, GAPS, DETECTIONS, CROPS, AVAILABILITY_CHECKS)
+SOURCES = (SCANS, GAPS, DETECTIONS, CROPS, AVAILABILITY_CHECKS)
+# What is verified, repaired and backed up.
 TABLES = (*SOURCES, MATCHUPS)
+# Postgres owns these rows, so a lost table is simply written again.
+SNAPSHOTS = (STREAMERS, VODS, SEGMENTS)
 
 # Add the next number, and never change a released one. Older rows read as null.
 MIGRATIONS = {

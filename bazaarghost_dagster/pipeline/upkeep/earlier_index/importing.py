@@ -7,7 +7,6 @@ from datetime import UTC, datetime
 from bazaarghost_dagster.base.records import ChunkKey, Scan, Segments, Streamer
 from bazaarghost_dagster.pipeline.catalog.planning import plan
 from bazaarghost_dagster.pipeline.catalog.streamers import store_streamers
-from bazaarghost_dagster.pipeline.catalog.vods import store_vods
 from bazaarghost_dagster.pipeline.settings import SchedulingSettings
 from bazaarghost_dagster.pipeline.upkeep.earlier_index import people
 from bazaarghost_dagster.pipeline.upkeep.earlier_index.converting import (
@@ -83,10 +82,8 @@ def _new_scans(stores: Stores, batch: Sequence[EarlierVod], before: Mapping[Chun
 def _store(stores: Stores, batch: Sequence[EarlierVod], scans: Sequence[Scan]) -> None:
     lake, control, vod_ids = stores.lake, stores.control, {scan.key.vod_id for scan in scans}
     taken = [each for each in batch if each.vod.vod_id in vod_ids]
-    listed = {each.vod.vod_id: each.vod for each in taken} | lake.vods.read(vod_ids)
-    store_vods(stores, list(listed.values()))
-    segments = {e.vod.vod_id: Segments(e.vod.vod_id, "confirmed", None, e.vod.duration, False, e.spans) for e in taken}
-    lake.segments.replace((segments | lake.segments.read(vod_ids)).values())
+    segments = [Segments(each.vod.vod_id, "confirmed", None, each.vod.duration, False, each.spans) for each in taken]
+    vods.add_missing(control, [each.vod for each in taken], segments)
     lake.scans.replace(scans)
     with control.transaction():
         chunks.note_imported(control, scans)

@@ -8,7 +8,7 @@ from bazaarghost_dagster.pipeline.catalog.segments import find_segments
 from bazaarghost_dagster.pipeline.catalog.streamers import discover
 from bazaarghost_dagster.pipeline.catalog.vods import list_vods
 from bazaarghost_dagster.platforms.twitch.errors import TwitchAuthError
-from bazaarghost_dagster.stores.control import streamers
+from bazaarghost_dagster.stores.control import streamers, vods
 from bazaarghost_dagster.stores.control.database import column
 from bazaarghost_dagster.stores.lake.standing import standings
 from tests.support.pipeline import catalog, row_of, vet
@@ -42,7 +42,7 @@ def test_a_renamed_streamer_stays_one_vetted_streamer(stores, twitch):
     twitch.rename(channel, "after")
     discover(stores)
     assert [(login, bool(row["vetted_at"])) for login, row in listed(stores).items()] == [("after", True)]
-    assert stores.lake.streamers.read([channel.id])[channel.id].login == "after"
+    assert streamers.read(stores.control, [channel.id])[channel.id].login == "after"
 
 
 def test_vetting_a_login_that_changed_hands_vets_its_new_owner(stores, twitch):
@@ -88,7 +88,7 @@ def test_a_failed_chapter_lookup_is_unknown_visible_and_retried(stores, twitch):
     vod.chapters_fail = True
     vet(stores, channel)
     assert catalog(stores) == []
-    assert stores.lake.segments.read([vod.id])[vod.id].presence == "unknown"
+    assert vods.segments(stores.control, [vod.id])[vod.id].presence == "unknown"
     assert listed(stores)["streamer"]["unknown_vods"] == 1
     assert open_incidents(stores) == ["lookups_failing:chapters"]
     vod.chapters_fail = False
@@ -161,7 +161,7 @@ def test_an_added_broadcast_expires_even_without_credentials(stores, twitch, vod
     vod = twitch.add_vod(twitch.add_channel("streamer"), media=vod_folder)
     vod.type = kind
     add_video(stores, vod.url)
-    (standing,) = standings(stores.lake, [vod.id])
+    (standing,) = standings(stores, [vod.id])
     assert (standing.expires_at is not None) == expires
 
 
@@ -170,7 +170,7 @@ def test_half_an_emoji_in_a_title_stops_neither_a_listing_nor_an_ingest(stores, 
     listed_vod = twitch.add_vod(channel, duration=600, title="Ranked \U0001f525\ud83d")
     vet(stores, channel)
     assert len(catalog(stores)) == 1
-    assert stores.lake.vods.read([listed_vod.id])[listed_vod.id].title == "Ranked \U0001f525\ufffd"
+    assert vods.read(stores.control, [listed_vod.id])[listed_vod.id].title == "Ranked \U0001f525\ufffd"
     added = twitch.add_vod(twitch.add_channel("other"), vod_folder, title="\ude00 runs")
     assert add_video(stores, added.url).vod.title == "\ufffd runs"
 

@@ -4,7 +4,7 @@ import pytest
 
 from bazaarghost_dagster.demo.double import BAZAAR, CHATTING
 from bazaarghost_dagster.platforms.twitch.chapters import TRIES_FOR_CHAPTERS
-from bazaarghost_dagster.stores.control import streamers
+from bazaarghost_dagster.stores.control import streamers, vods
 from bazaarghost_dagster.stores.control.database import column
 from tests.support.pipeline import attempt, catalog, finish, row_of, vet
 
@@ -17,7 +17,7 @@ def channel(stores, twitch):
 
 def standing(stores, vod):
     (streamer,) = streamers.find(stores.control)
-    return stores.lake.segments.read([vod.id])[vod.id].presence, streamer.unknown_vods
+    return vods.segments(stores.control, [vod.id])[vod.id].presence, streamer.unknown_vods
 
 
 @pytest.mark.parametrize(("chapters", "start"), [([], 0), ([(0, CHATTING), (10, BAZAAR)], 10)], ids=["none", "two"])

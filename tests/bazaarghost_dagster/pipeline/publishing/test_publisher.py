@@ -142,7 +142,7 @@ def test_another_homes_search_database_is_not_erased(index):
 
 def test_an_unconfirmed_video_is_shown_only_by_a_setting_and_a_file_never(index):
     unconfirmed, local = index.catalog(2)
-    index.stores.lake.vods.replace([replace(index.stores.lake.vods.read([local.id])[local.id], platform="file")])
+    index.control.execute("update control.vods set platform = 'file' where vod_id = %s", [local.id])
     index.scan(unconfirmed, "Marrow")
     index.scan(local, "Vesper")
     index.publish()

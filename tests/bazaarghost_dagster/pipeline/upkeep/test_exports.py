@@ -11,6 +11,7 @@ from bazaarghost_dagster.pipeline.upkeep.exports import Restored, import_export,
 from bazaarghost_dagster.pipeline.upkeep.ndjson import read_videos
 from bazaarghost_dagster.pipeline.upkeep.pruning import prune
 from bazaarghost_dagster.pipeline.upkeep.selection import Rule
+from bazaarghost_dagster.stores.control import streamers, vods
 from tests.support.indexing import seen
 from tests.support.lake import FORMAT_1, query, waiting_chunks
 
@@ -23,7 +24,8 @@ def lake_rows(index, vod):
     lake, ids = index.stores.lake, [vod.id, index.channel.id]
     return [
         lake.scans.read(ids, crops=True),
-        *(t.read(ids) for t in (lake.streamers, lake.vods, lake.segments, lake.checks)),
+        lake.checks.read(ids),
+        *(read(index.control, ids) for read in (streamers.read, vods.read, vods.segments)),
     ]
 
 

@@ -100,7 +100,7 @@ def test_a_restore_keeps_every_later_decision_and_says_so(index, path):
     )
     assert (decided(index), push_keys(control)) == (before, keys)
     assert index.published_names() == ["Back", "Marrow", "Shy", "Undone"]
-    assert stores.lake.streamers.read(["5"])["5"].login == "newcomer"
+    assert streamers.read(stores.control, ["5"])["5"].login == "newcomer"
 
     restore(index.home, path, lambda: None, overwrite=True)
     assert decided(index) == before

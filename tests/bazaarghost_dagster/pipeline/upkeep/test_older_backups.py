@@ -11,9 +11,7 @@ from bazaarghost_dagster.pipeline.upkeep import restore as restoring
 from bazaarghost_dagster.pipeline.upkeep.exports import import_export
 from bazaarghost_dagster.stores.control import database, dump, followers, steering, streamers
 from bazaarghost_dagster.stores.control.database import column
-from tests.support.lake import FORMAT_1, query, reopened
-
-FORMAT_2 = FORMAT_1.with_name("format_2")
+from tests.support.lake import FORMAT_2, query, reopened
 
 
 def test_its_backup_restores_whole(index):

@@ -59,9 +59,9 @@ HARMS = {
     **{
         f"a file of {t.name}": lambda index, t=t: delete(live_files(index, t.name)[0])
         for t in TABLES
-        if t.name not in ("gaps", "segments")
+        if t.name != "gaps"
     },
-    "a log": lambda index: delete(index.stores.lake.path / "vods/_delta_log"),
+    "a log": lambda index: delete(index.stores.lake.path / "availability_checks/_delta_log"),
     "one bit": lambda index: flip_a_bit(live_files(index, "detections")[0]),
     "one bit of a log": lambda i: flip_a_bit(max((i.stores.lake.path / "scans/_delta_log").glob("*.json")), b"2900"),
     "the last commit": lose_last_commit,
@@ -72,7 +72,7 @@ NEED_A_SCAN = {"a file of detections", "a file of crops", "one bit", "the lake"}
 
 
 @pytest.mark.parametrize(
-    "harm", mostly_thorough(HARMS, "a file of vods", "a file of crops", "the last commit", "the lake")
+    "harm", mostly_thorough(HARMS, "a file of availability_checks", "a file of crops", "the last commit", "the lake")
 )
 def test_search_keeps_its_rows_and_ids_and_decisions_return(index, playing, harm):
     before, shown = index.published(), index.in_search("select array[title, url, streamer_id] from search.vods")

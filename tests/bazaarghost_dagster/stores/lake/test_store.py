@@ -10,7 +10,6 @@ import pytest
 
 from bazaarghost_dagster.base.errors import PermanentError
 from bazaarghost_dagster.base.home import Home
-from bazaarghost_dagster.base.records import Segments, Span, Streamer
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.lake import delta, tables
 from bazaarghost_dagster.stores.lake.session import fetch
@@ -39,19 +38,6 @@ def commits(lake):
 def names(stores):
     rows = query(stores, "select vod_id, name, jpeg from stg_detections join stg_crops using (vod_id, chunk_key, slot)")
     return {row["vod_id"]: row["name"] for row in rows if row["jpeg"] == row["name"].encode()}
-
-
-def test_records_come_back_as_they_went_and_only_what_differs_is_written(lake):
-    channels = [Streamer("1", "old", "Old"), Streamer("it's", "other", "Other", "https://avatar", 14)]
-    assert [lake.streamers.replace(channels), lake.streamers.replace(channels)] == [["1", "it's"], []]
-    channels[1] = replace(channels[1], avatar_url=None)
-    assert lake.streamers.replace(channels) == ["it's"]
-    assert lake.streamers.read(["1", "it's", "unknown"]) == {each.streamer_id: each for each in channels}
-    assert commits(lake)["streamers"] == 3
-
-    segments = [Segments("1", "none"), Segments("2", "confirmed", spans=(Span(0, 5), Span(9, 12)))]
-    assert [lake.segments.replace(segments), lake.segments.replace(segments)] == [["1", "2"], []]
-    assert lake.segments.read(["1", "2"]) == {each.vod_id: each for each in segments}
 
 
 def test_a_scan_replaces_its_own_chunk_and_skips_the_tables_that_it_leaves_as_they_were(stores, lake):

@@ -1,0 +1,43 @@
+"""What the SQL models and the lake's snapshots are given from Postgres. With `vod_ids`, only what concerns those."""
+
+from collections.abc import Collection
+from typing import Any
+
+from bazaarghost_dagster.stores.postgres.connection import Connection
+
+_IN_SCOPE = "(%(ids)s::text[] is null or vod_id = any(%(ids)s))"
+_THEIR_STREAMERS = """control.streamers where (
+    %(ids)s::text[] is null
+    or streamer_id = any(array(select streamer_id from control.vods where vod_id = any(%(ids)s)))
+)"""
+_QUERIES = {
+    "streamers": f"select streamer_id, login, display_name, avatar_url, retention_days from {_THEIR_STREAMERS}",
+    "vods": f"""
+        select vod_id, platform, streamer_id, source, title, started_at, duration, expires
+        from control.vods where {_IN_SCOPE}
+    """,
+    "segments": f"""
+        select vod_id, presence, chapter_error as problem, coalesce(recorded_seconds, 0) as recorded_seconds,
+            found_recording as recording, spans
+        from control.vods where presence is not null and {_IN_SCOPE}
+    """,
+    "corrections": f"select * from control.corrections where {_IN_SCOPE}",
+    "hidden_players": "select * from control.hidden_players",
+    "hidden_streamers": f"select streamer_id from {_THEIR_STREAMERS} and hidden_at is not null",
+    "withheld_videos": f"select * from control.withheld_videos where {_IN_SCOPE}",
+    "public_addresses": f"select * from control.public_addresses where {_IN_SCOPE}",
+}
+
+
+def rows(control: Connection, table: str, vod_ids: Collection[str] | None) -> list[dict[str, Any]]:
+    # A prepared statement's one plan for every scope would read the whole table.
+    return control.execute(_QUERIES[table], _scope(vod_ids), prepare=False).fetchall()
+
+
+def as_json(control: Connection, table: str, vod_ids: Collection[str] | None) -> str:
+    query = f"select coalesce(json_agg(each), '[]')::text as rows from ({_QUERIES[table]}) as each"
+    return str(control.execute(query, _scope(vod_ids), prepare=False).fetchall()[0]["rows"])
+
+
+def _scope(vod_ids: Collection[str] | None) -> dict[str, list[str] | None]:
+    return {"ids": None if vod_ids is None else list(vod_ids)}

@@ -1,0 +1,37 @@
+"""Copies of Postgres's catalog as Delta tables, for analysts. The pipeline never reads them."""
+
+import shutil
+from collections.abc import Collection, Iterable
+
+from bazaarghost_dagster.base.errors import LakeDamaged
+from bazaarghost_dagster.stores import Stores
+from bazaarghost_dagster.stores.control import earlier_catalog, inputs
+from bazaarghost_dagster.stores.lake.delta import DeltaFolder
+from bazaarghost_dagster.stores.lake.session import polars_schema
+from bazaarghost_dagster.stores.lake.tables import SNAPSHOTS, Table
+
+
+def write_snapshots(
+    stores: Stores, tables: Iterable[Table] = SNAPSHOTS, vod_ids: Collection[str] | None = None
+) -> None:
+    """Write the rows that differ: all, or those of these VODs. A table that is lost or damaged is made anew."""
+    with stores.lake.locked():
+        for table in () if earlier_catalog.is_pending(stores.control) else tables:
+            folder = DeltaFolder(stores.lake.path, table, LakeDamaged)  # which raises no alert
+            try:
+                _write(stores, folder, vod_ids)
+            except LakeDamaged:
+                shutil.rmtree(folder.path, ignore_errors=True)
+                folder.create(polars_schema(table))
+                _write(stores, folder, None)
+
+
+def _write(stores: Stores, folder: DeltaFolder, vod_ids: Collection[str] | None) -> None:
+    rows = inputs.rows(stores.control, folder.table.name, vod_ids)
+    ids = {row[folder.table.key] for row in rows}
+    if vod_ids is None:
+        folder.add_columns(polars_schema(folder.table))
+        ids |= folder.ids()
+    has_merged = folder.replace(rows, ids) and folder.optimize(crowded_only=True)
+    if has_merged or vod_ids is None:
+        folder.vacuum(spare_hours=1)  # for a notebook that is reading the replaced files

@@ -60,12 +60,12 @@ def test_batches_hold_whole_vods_and_an_outage_between_them_loses_nothing(index,
     assert index.in_search("select count(*) from search.matchups group by vod_ref") == [3, 3]
     assert index.incidents() == ["publishing_failed"]
 
-    index.scan(vods[0], "Rescanned")
+    index.scan(vods[0], "Rescanned", "name0b")
     index.lose(vods[1])
     del calls.fail_after
     assert index.publish().mismatched == []
     assert index.published_names() == index.names("searchable_matchups")
-    assert len(index.published()) == 1 + 4 * 3
+    assert len(index.published()) == 2 + 4 * 3
     assert max(map(len, sent_vods(calls))) == 2
     assert index.incidents() == []
 

@@ -120,7 +120,7 @@ def test_a_lost_log_brings_back_no_replaced_row(index, playing):
     index.scan(playing, "Newer")
     delete(index.stores.lake.path / "detections/_delta_log")
     index.run(repair)
-    assert ([row["name"] for row in index.query("from lake.detections")], waiting_chunks(index.control)) == (
+    assert ([row["name"] for row in index.query("from stg_detections")], waiting_chunks(index.control)) == (
         ["Newer"],
         [],
     )

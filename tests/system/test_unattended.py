@@ -16,13 +16,13 @@ from tests.support.running import running
 # One begins just before a chunk's edge and one just after.
 SCENES = [
     Scene(40, "Marrow", "gold", Fight(4, 3, "ghost", seconds=25)),
-    Scene(297, "OnTheEdge", "silver"),
-    Scene(430, "pixel_fox7", "legend"),
-    Scene(601, "PastTheEdge", "bronze"),
-    Scene(680, "Straggler", "diamond"),
+    Scene(297, "OnTheEdge", "silver", Fight(5, 3, "streamer")),
+    Scene(430, "pixel_fox7", "legend", Fight(6, 4, "streamer")),
+    Scene(601, "PastTheEdge", "bronze", Fight(7, 5, "streamer")),
+    Scene(690, "Straggler", "diamond", Fight(8, 6, "streamer")),
 ]
 NAMES = [scene.name for scene in SCENES]
-SECONDS = 700
+SECONDS = 710
 
 pytestmark = pytest.mark.timeout(900)
 

@@ -8,6 +8,7 @@ from search_data import RANKS, WORDS, sightings
 from bazaarghost_dagster.base.records import (
     AvailabilityCheck,
     ChunkKey,
+    Lookup,
     Scan,
     Segments,
     Span,
@@ -18,7 +19,6 @@ from bazaarghost_dagster.base.records import (
 from bazaarghost_dagster.pipeline.catalog.segments import store_segments
 from bazaarghost_dagster.pipeline.catalog.streamers import store_streamers
 from bazaarghost_dagster.pipeline.catalog.vods import store_vods
-from bazaarghost_dagster.platforms.twitch.chapters import Lookup
 from bazaarghost_dagster.platforms.twitch.platform import vod_url
 from bazaarghost_dagster.stores.lake.models import materialize_matchups
 

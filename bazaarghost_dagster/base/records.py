@@ -13,6 +13,7 @@ Availability = Literal["available", "unknown", "unavailable"]
 Lane = Literal["live", "backlog"]
 # Of a lookup of chapters. Any but a sure one is repeated.
 Certainty = Literal["sure", "doubtful", "failed"]
+DEFAULT_TITLE_FILTER = "bazaar"
 # The state of what is left of a detection that was pruned or lost: its slot and time, so that a rescan gives it its id.
 PRUNED = "pruned"
 # The flag of what an edit of the video leaves of a detection. Its time no longer holds, so it keeps its reading.
@@ -44,7 +45,7 @@ class ChunkKey(NamedTuple):
     @classmethod
     def parse(cls, key: str) -> "ChunkKey":
         try:
-            # From the right, since YouTube's ids contain underscores.
+            # From the right, since a video's id may contain underscores.
             vod_id, start, end = key.rsplit("_", 2)
             return cls(vod_id, int(start), int(end))
         except ValueError:
@@ -60,6 +61,16 @@ class Streamer:
     retention_days: int | None = None
     platform: Platform = "twitch"
     handle: str | None = None  # where the login is only our id
+
+
+@dataclass(frozen=True)
+class Channel:
+    """What to list of a streamer's."""
+
+    streamer_id: str
+    platform: Platform
+    followed_lists: list[str]  # links; with none, the whole channel
+    title_filter: str | None  # None for the default
 
 
 @dataclass(frozen=True)
@@ -84,6 +95,17 @@ class Segments:
     recorded_seconds: int = 0
     recording: bool = False
     spans: tuple[Span, ...] = ()
+
+
+@dataclass(frozen=True)
+class Lookup:
+    """What a platform says of a video's segments."""
+
+    segments: Segments
+    certainty: Certainty
+    # `missing` calls for a check of the video, and `refused` parks it too. The other two are the platform's failures.
+    fault: Literal["missing", "refused", "garbled", "unanswered"] | None = None
+    exact: Vod | None = None  # where the listing was rough
 
 
 @dataclass(frozen=True)

@@ -14,14 +14,13 @@ from bazaarghost_dagster.base.wording import counted
 from bazaarghost_dagster.cli.ingest import ingest_video
 from bazaarghost_dagster.cli.output import DATE, clock, plain, print_table
 from bazaarghost_dagster.orchestration import jobs
-from bazaarghost_dagster.pipeline import worker
-from bazaarghost_dagster.pipeline.catalog import unfinished, youtube
+from bazaarghost_dagster.pipeline.catalog import unfinished
 from bazaarghost_dagster.pipeline.catalog.added import vod_id_of
 from bazaarghost_dagster.pipeline.catalog.chunks import plan_chunks
 from bazaarghost_dagster.pipeline.catalog.estimate import Estimate, estimate_streamers, estimate_video
 from bazaarghost_dagster.pipeline.catalog.forecast import describe, forecast
-from bazaarghost_dagster.pipeline.catalog.segments import look_up_uploads
-from bazaarghost_dagster.pipeline.catalog.vetting import known_streamer, youtube_link
+from bazaarghost_dagster.pipeline.catalog.segments import look_up_more
+from bazaarghost_dagster.pipeline.catalog.vetting import known_streamer, named_by_link
 from bazaarghost_dagster.pipeline.publishing.publisher import model_and_publish
 from bazaarghost_dagster.pipeline.scanning import backlog, rescans
 from bazaarghost_dagster.pipeline.scanning.undecodable import resume_for_newer_worker
@@ -72,8 +71,9 @@ def backfill(home: Home, /, **options: Any) -> None:
     VIDEO may also be a vetted YouTube handle, channel URL or playlist.
     """
     request = Request(**options)
-    if request.video and (url := youtube_link(request.video)):
-        request = _for_youtube_list(home, request, url)
+    with open_stores(home) as stores:
+        if request.video and (named := named_by_link(stores, request.video)):
+            request = replace(request, video=None, streamers=(*request.streamers, named[0]), vod_ids=named[1])
     if request.video is None:
         _backfill_streamers(home, request)
     elif request.streamers or request.since or request.until:
@@ -144,15 +144,6 @@ def _decide_on_held(home: Home, request: Request, *, accept: bool) -> None:
             model_and_publish(stores)
 
 
-def _for_youtube_list(home: Home, request: Request, url: str) -> Request:
-    if "/@" in url or "/channel/" in url:
-        return replace(request, video=None, streamers=(*request.streamers, str(request.video)))
-    is_playlist = "?list=" in url
-    listed = worker.uploads(home, url, None if is_playlist else 1)
-    vod_ids = [vod.vod_id for vod in youtube.videos_of([listed], "*")] if is_playlist else None
-    return replace(request, video=None, streamers=(youtube.as_streamer(listed).streamer_id,), vod_ids=vod_ids)
-
-
 def _backfill_streamers(home: Home, request: Request) -> None:
     with open_stores(home) as stores:
         selection, vetted = request.selection(stores), streamers.vetted_ids(stores.control)
@@ -167,7 +158,7 @@ def _backfill_streamers(home: Home, request: Request) -> None:
         # What was planned before can be scanned whatever Twitch's API says now. Its failures are on the channels' rows.
         with suppress(NothingAnswered):
             _catalog(home, jobs.CATALOG, jobs.catalog_config(streamer_ids))
-        while look_up_uploads(stores, streamer_ids, selection.since).confirmed:
+        while look_up_more(stores, streamer_ids, selection.since):
             plan_chunks(stores, streamer_ids)
         channels = streamers.find(stores.control, ids=streamer_ids)
 

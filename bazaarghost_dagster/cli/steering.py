@@ -10,10 +10,12 @@ from typing import Any
 import click
 
 from bazaarghost_dagster.base.home import Home
+from bazaarghost_dagster.base.records import DEFAULT_TITLE_FILTER
 from bazaarghost_dagster.base.wording import counted
 from bazaarghost_dagster.cli.output import DATE, plain, print_json
 from bazaarghost_dagster.pipeline.catalog import new_profile, profiles
 from bazaarghost_dagster.pipeline.catalog.vetting import known_streamer
+from bazaarghost_dagster.platforms.registry import platform_of_id
 from bazaarghost_dagster.stores import open_stores
 from bazaarghost_dagster.stores.control import steering, streamers
 from bazaarghost_dagster.stores.control.database import open_control
@@ -74,9 +76,9 @@ def set_steering(
             if changes:
                 steering.steer(control, streamer.streamer_id, wanted)
             limit = f"{_limit(default)} (the default)" if wanted.max_age_days is None else _limit(wanted.max_age_days)
-            filtered = f", titles with {wanted.title_filter or steering.DEFAULT_TITLE_FILTER!r}"
+            filtered = f", titles with {wanted.title_filter or DEFAULT_TITLE_FILTER!r}"
             shown = f"{streamer.display_name}: priority {wanted.priority}, age limit {limit}"
-            click.echo(plain(f"{shown}{filtered * streamers.is_on_youtube(streamer.streamer_id)}."))
+            click.echo(plain(f"{shown}{filtered * (not platform_of_id(streamer.streamer_id).has_chapters)}."))
     if for_all:
         click.echo(f"Default age limit: {_limit(default)}.")
 

@@ -12,12 +12,14 @@ from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.base.wording import counted
 from bazaarghost_dagster.cli import steering
 from bazaarghost_dagster.cli.output import clock, plain, print_json, print_table
-from bazaarghost_dagster.pipeline.catalog import profiles, vetting, youtube
+from bazaarghost_dagster.pipeline.catalog import profiles, vetting
 from bazaarghost_dagster.pipeline.catalog.channel_columns import as_channel
 from bazaarghost_dagster.pipeline.catalog.channel_lists import ChannelList, read_channels
 from bazaarghost_dagster.pipeline.catalog.preview import DEFAULT_MINUTES, make_preview
 from bazaarghost_dagster.pipeline.catalog.profiles import Json
 from bazaarghost_dagster.pipeline.catalog.skipping import allow as allow_skipping
+from bazaarghost_dagster.pipeline.catalog.streamers import store_streamers
+from bazaarghost_dagster.platforms.registry import list_link
 from bazaarghost_dagster.platforms.twitch.links import parse_channel
 from bazaarghost_dagster.stores import Stores, open_stores
 from bazaarghost_dagster.stores.control.streamers import StreamerState, find, hidden_ids
@@ -59,7 +61,7 @@ def list_streamers(home: Home, vetted: bool | None, as_json: bool) -> None:
 @click.pass_obj
 def preview(home: Home, channel: str, minutes: int) -> None:
     """Sample a recent VOD: show the plates found and the profile proposed."""
-    login = vetting.youtube_link(channel) or parse_channel(channel)
+    login = list_link(channel) or parse_channel(channel)
     with open_stores(home) as stores:
         streamer, list_url = vetting.resolve_one(stores, channel)
         seen = make_preview(stores, streamer.streamer_id, minutes, list_url)
@@ -116,9 +118,9 @@ def vet(
         found = vetting.look_up(stores, logins, ids) if dry_run else vetting.resolve(stores, logins, ids).values()
         id_of, login_of = {x.login: x.streamer_id for x in found}, {x.streamer_id: x.login for x in found}
         on_twitch = dict.fromkeys([*(id_of.get(login, "") for login in logins), *ids])
-        others = {text: vetting.youtube_link(text) for text in named if vetting.twitch_login(text) not in id_of}
+        others = {text: list_link(text) for text in named if vetting.twitch_login(text) not in id_of}
         approvals = [partial(_vet, stores, x, login_of[x], None) for x in on_twitch if x in login_of]
-        approvals += [partial(_vet_on_youtube, stores, text, url) for text, url in others.items() if url]
+        approvals += [partial(_vet_by_link, stores, text) for text, url in others.items() if url]
         failures = []
         for approve in approvals:
             try:
@@ -166,11 +168,11 @@ def _vet(stores: Stores, streamer_id: str, name: str, url: str | None, profile: 
         click.echo(plain(told + titles))
 
 
-def _vet_on_youtube(stores: Stores, text: str, url: str, profile: Json | None, *, dry_run: bool) -> None:
-    found = vetting.find_on_youtube(stores, text, url)
-    streamer_id = youtube.as_streamer(found).streamer_id if dry_run else youtube.store_channel(stores, found)
-    name = f"{plain(found.channel_name)} on YouTube"
-    _vet(stores, streamer_id, name, youtube.lasting(url, found), profile, dry_run=dry_run)
+def _vet_by_link(stores: Stores, text: str, profile: Json | None, *, dry_run: bool) -> None:
+    found, link = vetting.find_by_link(stores, text)
+    if not dry_run:
+        store_streamers(stores, [found])
+    _vet(stores, found.streamer_id, plain(vetting.spoken_name(found)), link, profile, dry_run=dry_run)
 
 
 def _listed(text: str, column: str | None) -> ChannelList:

@@ -5,13 +5,15 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 from typing import ClassVar, TypeVar
 
 from bazaarghost_dagster.base.errors import TransientError
 from bazaarghost_dagster.base.home import Home
-from bazaarghost_dagster.base.records import Availability, Streamer, Vod
+from bazaarghost_dagster.base.records import Availability, Channel, Lookup, Streamer, Vod
 from sfot.errors import ErrorKind
 from sfot.media.address import Address
+from sfot.records import Platform as PlatformName
 from sfot.records import VideoInfo
 
 TIMEOUT_SECONDS = 5.0
@@ -50,15 +52,23 @@ class Verdict:
 
 
 class Platform(ABC):
+    name: ClassVar[PlatformName]
+    # Its ids begin with this and a hyphen. Twitch's alone are bare numbers.
+    id_prefix: ClassVar[str]
     # Set where one service answers for every video, so that its silence deserves an alert.
     service_name: ClassVar[str | None] = None
+    # Whether it tells which game is played when. If not, a video counts as the game throughout.
+    has_chapters: ClassVar[bool] = False
+    # Where the site may load its player and its channels' avatars from.
+    player_urls: ClassVar[tuple[str, ...]] = ()
+    avatar_urls: ClassVar[tuple[str, ...]] = ()
 
     def __init__(self, home: Home) -> None:
         self.home = home
 
     @abstractmethod
     def vod_id(self, address: Address) -> str:
-        """The same for every way of writing one video. Any but Twitch's starts with a prefix and a hyphen."""
+        """The same for every way of writing one video."""
 
     @abstractmethod
     def check(self, sources: Mapping[str, str]) -> Iterator[Verdict]:
@@ -69,11 +79,87 @@ class Platform(ABC):
         return vod, None
 
     def watch_url(self, source: str) -> str:
+        """The address that a browser is given for one of the platform's."""
         return source
 
     def moment_url(self, source: str, second: int) -> str | None:
         """A link that plays from that second, or None if there is no public one."""
         return f"{self.watch_url(source)}#t={second}"
+
+
+@dataclass(frozen=True)
+class Pace:
+    """How much a platform may be asked."""
+
+    list_all_every: timedelta
+    list_newest_every: timedelta | None = None
+    # With a limit, none is spent on a video past its streamer's age limit.
+    lookups_per_run: int | None = None
+    # After so many calls fail in a row, the platform itself is down, and the rest can wait for the next run.
+    failures_in_an_outage: int = 10
+    # How long it is left alone once it has turned us away.
+    rest: timedelta = timedelta(0)
+
+
+@dataclass(frozen=True)
+class Listed:
+    vods: list[Vod]
+    is_whole: bool
+    streamer: Streamer | None = None  # where the listing tells of them too
+
+
+class ChannelPlatform(Platform):
+    """One whose channels can be vetted. Close it after listing or looking up."""
+
+    pace: ClassVar[Pace]
+    # What its listings and its lookups are called in the keys of incidents.
+    listing_call: ClassVar[str]
+    lookup_call: ClassVar[str]
+    # What the operator can do when it turns us away, if it ever does.
+    turned_away_advice: ClassVar[str | None] = None
+
+    @abstractmethod
+    def list_videos(self, channel: Channel, *, in_full: bool, since: datetime | None = None) -> Listed:
+        """Those that may show the game. The two limits only save work, so it may give more than they ask for."""
+
+    @abstractmethod
+    def look_up(self, vod: Vod, *, is_all_wanted: bool = False, tries: int = 1) -> Lookup:
+        """Its stretches of the game. Raises a `TransientError` if there is no answer."""
+
+    def with_known(self, listed: Vod, known: Vod) -> Vod:
+        """What to store of a video that is listed again."""
+        return listed
+
+    @property
+    def is_set_up(self) -> bool:
+        """False while it lacks credentials that it needs."""
+        return True
+
+    @classmethod
+    def list_link(cls, text: str) -> str | None:
+        """The usual spelling of a link to one of its channels or lists, or None for any other text."""
+        return None
+
+    @classmethod
+    def is_playlist(cls, link: str) -> bool:
+        """Whether a `list_link` names only some of a channel's videos."""
+        return False
+
+    @classmethod
+    def followed_links(cls, channel: Channel) -> list[str]:
+        return channel.followed_lists
+
+    def find_channel(self, link: str) -> tuple[Streamer, str]:
+        """The owner of a `list_link`, and a link to the same list that cannot change hands."""
+        raise NotImplementedError
+
+    @classmethod
+    def is_turned_away(cls, failure: str) -> bool:
+        """Whether a failure's message says that it serves us nothing for now."""
+        return False
+
+    def close(self) -> None:
+        return None
 
 
 class PacedService:

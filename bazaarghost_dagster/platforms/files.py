@@ -12,6 +12,8 @@ _PLAYLIST_SUFFIXES = (".m3u8", ".m3u")
 
 
 class Files(Platform):
+    name = id_prefix = "file"
+
     def vod_id(self, address: Address) -> str:
         return f"file-{short_digest(f'{address.location}:{fingerprint(Path(address.location))}')}"
 

@@ -2,15 +2,19 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 
 from bazaarghost_dagster.base.errors import BadInput
 from bazaarghost_dagster.base.records import Availability
 from bazaarghost_dagster.platforms.base import Platform, Verdict, short_digest
 from bazaarghost_dagster.platforms.peeking import check_links
+from sfot.errors import SfotError
 from sfot.media.address import Address, parse_source
 
 
 class Hls(Platform):
+    name = id_prefix = "hls"
+
     def vod_id(self, address: Address) -> str:
         return f"hls-{short_digest(address.location)}"
 
@@ -26,8 +30,11 @@ def public_address(text: str) -> str:
 
 
 def without_secrets(source: str) -> str:
-    """For logs and alerts: an address without its password, or its query unless that only names a YouTube video."""
-    if not re.match(r"https?://(?!www\.youtube\.com/watch\?v=[\w-]+$)", source):
+    """For logs and alerts: an address without its password, or its query unless that only names a platform's video."""
+    with suppress(SfotError):
+        if (address := parse_source(source)).platform != "hls" and address.location == source:
+            return source
+    if not re.match(r"https?://", source):
         return source
     return re.sub(r"(?<=://)[^/]*@", "", source.partition("?")[0], count=1)
 

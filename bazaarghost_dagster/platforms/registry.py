@@ -1,25 +1,30 @@
-"""Find a platform by the name that the worker gives it."""
+"""Every platform, by the name that the worker gives it."""
 
 from bazaarghost_dagster.base.home import Home
-from bazaarghost_dagster.platforms.base import Platform
+from bazaarghost_dagster.platforms.base import ChannelPlatform, Platform
 from bazaarghost_dagster.platforms.files import Files
 from bazaarghost_dagster.platforms.hls import Hls
 from bazaarghost_dagster.platforms.twitch.platform import Twitch
 from bazaarghost_dagster.platforms.youtube import YouTube
-from sfot.records import Platform as PlatformName
 
-_PLATFORMS: dict[str, type[Platform]] = {"twitch": Twitch, "youtube": YouTube, "hls": Hls, "file": Files}
+PLATFORMS: dict[str, type[Platform]] = {each.name: each for each in (Twitch, YouTube, Hls, Files)}
+WITH_CHANNELS = {name: each for name, each in PLATFORMS.items() if issubclass(each, ChannelPlatform)}
 
 
 def platform_named(home: Home, name: str) -> Platform:
-    return _PLATFORMS[name](home)
+    return PLATFORMS[name](home)
 
 
-def platform_of_id(vod_id: str) -> PlatformName:
-    """Twitch's ids are bare numbers. The others begin with their platform's mark."""
-    marks: dict[str, PlatformName] = {"": "twitch", "yt": "youtube", "hls": "hls", "file": "file"}
-    return marks.get(id_prefix(vod_id), "twitch")
+def platform_of_id(any_id: str) -> type[Platform]:
+    """Of a video or of a channel."""
+    return next((each for each in PLATFORMS.values() if any_id.startswith(f"{each.id_prefix}-")), Twitch)
 
 
-def id_prefix(vod_id: str) -> str:
-    return "" if vod_id.isdecimal() else vod_id.partition("-")[0]
+def platform_of_link(text: str) -> type[ChannelPlatform] | None:
+    return next((each for each in WITH_CHANNELS.values() if each.list_link(text)), None)
+
+
+def list_link(text: str) -> str | None:
+    """The usual spelling of a link to a channel or a list of videos. Twitch's channels go by their logins instead."""
+    platform = platform_of_link(text)
+    return platform.list_link(text) if platform else None

@@ -79,7 +79,7 @@ def carry_into_new_database(home: Home, control: Connection) -> bool:
     """Reconcile unless the lake is marked as this database's. Returns whether it did."""
     if is_new := id_in_lake(home) != key_values.recall(control, HOME_ID):
         reconcile(home, control)
-    return is_new
+    return bool(is_new)
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from click.testing import CliRunner
 
 from bazaarghost_dagster.base.errors import TransientError
 from bazaarghost_dagster.base.home import Home
-from bazaarghost_dagster.base.records import ChunkKey, Segments, Span, Streamer, Vod
+from bazaarghost_dagster.base.records import ChunkKey, Lookup, Segments, Span, Streamer, Vod
 from bazaarghost_dagster.pipeline.availability.sweep import sweep
 from bazaarghost_dagster.pipeline.catalog.chunks import plan_chunks
 from bazaarghost_dagster.pipeline.catalog.segments import store_segments
@@ -18,7 +18,6 @@ from bazaarghost_dagster.pipeline.catalog.vods import store_vods
 from bazaarghost_dagster.pipeline.publishing import publisher
 from bazaarghost_dagster.pipeline.scanning.backlog import requeue
 from bazaarghost_dagster.pipeline.scanning.recording import Recorder
-from bazaarghost_dagster.platforms.twitch.chapters import Lookup
 from bazaarghost_dagster.platforms.twitch.platform import vod_url
 from bazaarghost_dagster.stores import open_stores
 from bazaarghost_dagster.stores.control import leases

@@ -16,11 +16,11 @@ from bazaarghost_dagster.pipeline.scanning.backlog import outdated, requeue
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import (
     backfills,
+    channels,
     chunks,
     ops_views,
     outbox,
     streamers,
-    youtube_channels,
 )
 from sfot.media.address import parse_source
 
@@ -40,7 +40,7 @@ def action_routes(forms: Forms, previews: Previews) -> list[Route]:
 def find(stores: Stores, fields: Fields) -> Notice:
     found, list_url = vetting.resolve_one(stores, fields["channel"])
     if list_url and not found.vetted_at:
-        youtube_channels.follow(stores.control, found.streamer_id, list_url, alone=True)
+        channels.follow(stores.control, found.streamer_id, list_url, alone=True)
     return Notice(f"Found {found.display_name}.", page=f"/streamers/{found.streamer_id}")
 
 

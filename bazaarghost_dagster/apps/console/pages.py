@@ -22,9 +22,10 @@ from bazaarghost_dagster.apps.console.remedies import remedy_for
 from bazaarghost_dagster.apps.console.rendering import render
 from bazaarghost_dagster.base.errors import BadInput
 from bazaarghost_dagster.base.home import Home
+from bazaarghost_dagster.base.records import DEFAULT_TITLE_FILTER
 from bazaarghost_dagster.pipeline.catalog.added import vod_id_of
 from bazaarghost_dagster.pipeline.catalog.preview import Preview, saved_preview
-from bazaarghost_dagster.pipeline.catalog.vetting import known_streamer
+from bazaarghost_dagster.pipeline.catalog.vetting import followed_links, known_streamer
 from bazaarghost_dagster.pipeline.health.figures import matchups_by_streamer, outlook, read_figures
 from bazaarghost_dagster.pipeline.health.problems import current_problems
 from bazaarghost_dagster.pipeline.health.settings import OpsSettings
@@ -41,7 +42,6 @@ from bazaarghost_dagster.stores.control import (
     steering,
     streamers,
     vods,
-    youtube_channels,
 )
 from bazaarghost_dagster.stores.lake.plates import Plate, latest_plates, plates_by_id
 from sfot.errors import SfotError
@@ -155,8 +155,8 @@ def _streamer(previews: Previews, stores: Stores, request: Request) -> Values:
         "results": next(iter(ops_views.known_results(control, streamer_id)), None),
         "steering": steering.of(control, streamer_id),
         "default_max_age": steering.default_max_age(control),
-        "default_titles": steering.DEFAULT_TITLE_FILTER,
-        "lists": [url for each in youtube_channels.followed(control, [streamer_id]) for url in each.urls],
+        "default_titles": DEFAULT_TITLE_FILTER,
+        "lists": followed_links(control, streamer_id),
         "periods": stored.pop("periods", []),
         "profile": stored,
         "profile_today": profile_today,

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from bazaarghost_dagster.orchestration import jobs
 from bazaarghost_dagster.pipeline.health import kinds, loose_ends
 from bazaarghost_dagster.pipeline.scanning.backlog import requeue
+from bazaarghost_dagster.pipeline.scanning.outages import TURNING_AWAY, end_rest
 from bazaarghost_dagster.stores.control import (
     check_requests,
     incidents,
     job_requests,
     key_values,
     ops_views,
-    outages,
     outbox,
 )
 from bazaarghost_dagster.stores.postgres.connection import Connection
@@ -40,9 +40,8 @@ def _wake_worker(control: Connection, key: str) -> None:
     _scan_again(control, key)
 
 
-def _ask_youtube(control: Connection, key: str) -> None:
-    key_values.forget(control, key)
-    outages.set_rest(control, "yt", 0)
+def _end_rest(control: Connection, key: str) -> None:
+    end_rest(control, key)
     job_requests.ask(control, jobs.CATALOG)
 
 
@@ -73,7 +72,7 @@ _REMEDIES = {
     incidents.BACKUP_OLD: _running("Back up now", jobs.BACK_UP),
     incidents.WORKER_UNUSABLE: Remedy("Try it again", _wake_worker),
     incidents.UNDECODABLE: _RETRY,
-    incidents.YOUTUBE_BLOCKED: Remedy("Ask YouTube now", _ask_youtube),
+    **{key: Remedy(f"Ask {each.service_name} now", _end_rest) for key, each in TURNING_AWAY.items()},
     incidents.SKIPPING_MISSED: Remedy("Noted", incidents.close_incident),
     kinds.RISING_FAILURES: _RETRY,
     kinds.NO_PROGRESS: Remedy("See the runs", page="/open/dagster"),

@@ -7,6 +7,7 @@ from typing import Any
 
 from bazaarghost_dagster.apps.site.pictures import Card, can_draw
 from bazaarghost_dagster.base.wording import counted
+from bazaarghost_dagster.platforms.registry import platform_of_id
 from bazaarghost_dagster.stores.search.database import SearchDatabase
 
 # The argument of `get_<kind>`, by the query parameter that names a page of that kind.
@@ -71,7 +72,7 @@ def find_preview(database: SearchDatabase, kind: str, subject: str) -> Preview:
 
 
 def _drawable(name: str | None, other: str | None) -> str:
-    usable = (each for each in (name, other) if each and can_draw(each) and not each.startswith("yt-"))
+    usable = (each for each in (name, other) if each and can_draw(each) and not platform_of_id(each).id_prefix)
     return " ".join(next(usable, "a streamer").split())[:64]
 
 

@@ -10,15 +10,12 @@ from bazaarghost_dagster.base.bundle import bundled
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.pipeline.settings import SiteSettings
 from bazaarghost_dagster.platforms.discord import DiscordSettings
-from bazaarghost_dagster.platforms.twitch.settings import TwitchSettings
+from bazaarghost_dagster.platforms.registry import PLATFORMS
+from bazaarghost_dagster.platforms.twitch.platform import Twitch
 from bazaarghost_dagster.stores.search.settings import SupabaseSettings
 
 WEB = bundled("web")
 _INDEX = (WEB / "index.html").read_text(encoding="utf-8")
-_TWITCH_PLAYER = "https://player.twitch.tv/"
-_YOUTUBE_PLAYER = "https://www.youtube-nocookie.com"
-_TWITCH_AVATARS = "https://static-cdn.jtvnw.net/"
-_YOUTUBE_AVATARS = ("https://yt3.ggpht.com", "https://yt3.googleusercontent.com")
 _INSTALLATION_BLOCK = re.compile(r"<!-- installation -->.*<!-- /installation -->", re.DOTALL)
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("bazaarghost_dagster.apps.site"),
@@ -34,12 +31,13 @@ class Site:
     def __init__(self, home: Home, *, server: str | None) -> None:
         """The site calls Supabase where it has a publishable key, and `server` otherwise."""
         supabase = home.settings(SupabaseSettings)
-        twitch = home.settings(TwitchSettings)
+        platforms = [platform(home) for platform in PLATFORMS.values()]
         self.key = supabase.public_key() if supabase.url and (supabase.publishable_key or server is None) else None
         self.api = f"{supabase.url if self.key else server}/"
         self.server = server and f"{server}/"
-        self.twitch_player = twitch.url(_TWITCH_PLAYER)
-        self.twitch_avatars = twitch.url(_TWITCH_AVATARS)
+        self.twitch_player = Twitch(home).watch_url(Twitch.player_urls[0])
+        self._players = [_origin(each.watch_url(url)) for each in platforms for url in each.player_urls]
+        self._avatars = [_origin(each.watch_url(url)) for each in platforms for url in each.avatar_urls]
         self.contact = home.settings(SiteSettings).contact
         self.discord = home.settings(DiscordSettings).invitation
 
@@ -48,9 +46,9 @@ class Site:
             "default-src": ["'none'"],
             "script-src": ["'self'"],
             "style-src": ["'self'"],
-            "img-src": ["'self'", "data:", _origin(self.twitch_avatars), *_YOUTUBE_AVATARS],
+            "img-src": ["'self'", "data:", *self._avatars],
             "connect-src": [_origin(self.api)],
-            "frame-src": [_origin(self.twitch_player), _YOUTUBE_PLAYER],
+            "frame-src": self._players,
             # A plain HLS video can be anywhere.
             "media-src": ["https:", "http:"],
             "manifest-src": ["'self'"],

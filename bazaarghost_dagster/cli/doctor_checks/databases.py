@@ -13,7 +13,7 @@ from bazaarghost_dagster.base.wording import counted, size
 from bazaarghost_dagster.cli.doctor_checks.findings import Broken, Doubtful, Finding, Skipped, check, needed
 from bazaarghost_dagster.pipeline.publishing.settings import PublishingSettings
 from bazaarghost_dagster.stores.control.database import MIGRATIONS, check_partner
-from bazaarghost_dagster.stores.control.symptoms import latest_youtube_source
+from bazaarghost_dagster.stores.control.symptoms import latest_source
 from bazaarghost_dagster.stores.partners import DatabaseLost
 from bazaarghost_dagster.stores.postgres import privileges
 from bazaarghost_dagster.stores.postgres.cluster import Cluster
@@ -33,10 +33,10 @@ def database_findings(home: Home) -> Iterator[Finding]:
         yield examine(home)
 
 
-def latest_youtube_video(home: Home) -> str | None:
+def latest_video(home: Home, platform: str) -> str | None:
     """From the catalog, if that can be read."""
     with suppress(Skipped, GhostError, psycopg.Error), _connect_if_running(home) as control:
-        return latest_youtube_source(control)
+        return latest_source(control, platform)
     return None
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from bazaarghost_dagster.base.errors import BadInput
 from bazaarghost_dagster.base.home import Home
-from bazaarghost_dagster.cli.doctor_checks.databases import database_findings, latest_youtube_video
+from bazaarghost_dagster.cli.doctor_checks.databases import database_findings, latest_video
 from bazaarghost_dagster.cli.doctor_checks.discord import discord_findings
 from bazaarghost_dagster.cli.doctor_checks.findings import Finding
 from bazaarghost_dagster.cli.doctor_checks.lake import lake_finding
@@ -46,7 +46,7 @@ def _findings(home: Home, addresses: dict[str, Address], test_alert: bool) -> It
     yield lake_finding(home)
     twitch = TwitchChecks(home, addresses["twitch"].id if "twitch" in addresses else None)
     yield from twitch.findings()
-    youtube_url = addresses["youtube"].location if "youtube" in addresses else latest_youtube_video(home)
+    youtube_url = addresses["youtube"].location if "youtube" in addresses else latest_video(home, "youtube")
     yield from video_findings(home, twitch.vod_id, youtube_url)
     yield eventsub_callback(home)
     yield from discord_findings(home)

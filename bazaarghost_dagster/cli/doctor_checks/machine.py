@@ -12,13 +12,13 @@ from bazaarghost_dagster.base.home import CONFIG_FILE, Home
 from bazaarghost_dagster.base.ports import is_loopback
 from bazaarghost_dagster.base.settings import DatabaseSettings
 from bazaarghost_dagster.base.wording import size
+from bazaarghost_dagster.base.worker import worker_settings
 from bazaarghost_dagster.cli.doctor_checks.findings import Broken, Doubtful, Finding, Skipped, check
 from bazaarghost_dagster.cli.services.addresses import AddressSettings
 from bazaarghost_dagster.cli.services.settings_check import GROUPS, check_settings, stray_keys
 from bazaarghost_dagster.pipeline.health.disk import disk_shortage, disk_usage
 from bazaarghost_dagster.pipeline.health.kinds import DISK_NEARLY_FULL, kind_of
 from bazaarghost_dagster.pipeline.scanning.runners.selection import check_worker, runners_in_use
-from bazaarghost_dagster.pipeline.worker import worker_settings
 from bazaarghost_dagster.stores.postgres.cluster import Cluster
 from sfot.errors import SfotError
 from sfot.settings import load_settings

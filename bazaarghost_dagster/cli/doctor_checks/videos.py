@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.base.wording import duration, size
+from bazaarghost_dagster.base.worker import call, probe
 from bazaarghost_dagster.cli.doctor_checks.findings import Broken, Finding, check, needed
 from bazaarghost_dagster.pipeline.scanning.runners.worker_lines import parse_record
-from bazaarghost_dagster.pipeline.worker import call, probe
 from sfot.records import Result
 
 _SECONDS_SCANNED = 10

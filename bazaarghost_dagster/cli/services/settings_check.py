@@ -7,13 +7,13 @@ from pydantic import BaseModel
 
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.base.settings import DatabaseSettings
+from bazaarghost_dagster.base.worker import worker_settings
 from bazaarghost_dagster.cli.services.addresses import AddressSettings
 from bazaarghost_dagster.pipeline.health.settings import OpsSettings
 from bazaarghost_dagster.pipeline.publishing.settings import PublishingSettings
 from bazaarghost_dagster.pipeline.scanning.runners.settings import RunnerSettings
 from bazaarghost_dagster.pipeline.settings import SchedulingSettings, SiteSettings
 from bazaarghost_dagster.pipeline.upkeep.settings import UpkeepSettings
-from bazaarghost_dagster.pipeline.worker import worker_settings
 from bazaarghost_dagster.platforms.discord import DiscordSettings
 from bazaarghost_dagster.platforms.push import PushSettings
 from bazaarghost_dagster.platforms.twitch.settings import TwitchSettings

@@ -8,11 +8,12 @@ from bazaarghost_dagster.defs.live.jobs import subscribe_job
 from bazaarghost_dagster.defs.resources import StoresParam
 from bazaarghost_dagster.orchestration import jobs
 from bazaarghost_dagster.orchestration.pacing import may_start
+from bazaarghost_dagster.pipeline.catalog.clients import platforms_in_use
 from bazaarghost_dagster.pipeline.catalog.streamers import is_discovery_overdue
 from bazaarghost_dagster.pipeline.catalog.subscriptions import are_subscriptions_stale
 from bazaarghost_dagster.pipeline.catalog.unfinished import is_catalog_due
 from bazaarghost_dagster.platforms.twitch.settings import TwitchSettings
-from bazaarghost_dagster.stores.control import backfills, youtube_channels
+from bazaarghost_dagster.stores.control import backfills
 
 _LONGEST_WAIT_SECONDS = 180
 
@@ -28,7 +29,7 @@ def catalog_changes(context: dg.SensorEvaluationContext, stores: StoresParam) ->
     for job, is_due in (
         (jobs.ADD_REQUESTED, backfills.due(control)),
         (jobs.DISCOVER, has_twitch and is_discovery_overdue(stores)),
-        (jobs.CATALOG, (has_twitch or youtube_channels.followed(control, None)) and is_catalog_due(control)),
+        (jobs.CATALOG, any(each.is_set_up for each in platforms_in_use(stores, None)) and is_catalog_due(control)),
         (jobs.SUBSCRIBE, has_twitch and are_subscriptions_stale(stores)),
     ):
         if is_due and may_start(context.instance, job, _LONGEST_WAIT_SECONDS):

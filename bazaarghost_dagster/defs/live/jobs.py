@@ -3,6 +3,7 @@ from contextlib import closing
 
 import dagster as dg
 
+from bazaarghost_dagster.base.worker import WorkerLog
 from bazaarghost_dagster.defs.conventions import asset_job, op_job
 from bazaarghost_dagster.defs.resources import StoresParam
 from bazaarghost_dagster.orchestration import jobs
@@ -13,7 +14,6 @@ from bazaarghost_dagster.pipeline.live.following import follow_live
 from bazaarghost_dagster.pipeline.notifying.delivery import Delivery
 from bazaarghost_dagster.pipeline.publishing.publisher import Publication
 from bazaarghost_dagster.pipeline.scanning.recording import Outcome
-from bazaarghost_dagster.pipeline.worker import WorkerLog
 
 # The assets that each step of the line writes, by what it returns.
 _WRITTEN: dict[type, list[str]] = {

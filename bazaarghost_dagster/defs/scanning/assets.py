@@ -7,6 +7,7 @@ from typing import Any
 import dagster as dg
 from pydantic import Field
 
+from bazaarghost_dagster.base.worker import WorkerLog
 from bazaarghost_dagster.defs.resources import StoresParam
 from bazaarghost_dagster.orchestration import jobs
 from bazaarghost_dagster.orchestration.backfills import backfill_began_at
@@ -20,7 +21,6 @@ from bazaarghost_dagster.pipeline.scanning.dispatch import Pool, pools
 from bazaarghost_dagster.pipeline.scanning.recording import Outcome
 from bazaarghost_dagster.pipeline.scanning.runners.selection import make_runner
 from bazaarghost_dagster.pipeline.settings import DEFAULT_BATCH
-from bazaarghost_dagster.pipeline.worker import WorkerLog
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import chunks
 

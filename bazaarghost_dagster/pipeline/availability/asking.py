@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 
+from bazaarghost_dagster.pipeline.catalog.clients import auth_key
 from bazaarghost_dagster.platforms.base import Verdict
 from bazaarghost_dagster.platforms.registry import platform_named
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import decisions, key_values
-from bazaarghost_dagster.stores.control.incidents import CHECKS_UNANSWERED, TWITCH_AUTH, close_incident, open_incident
+from bazaarghost_dagster.stores.control.incidents import CHECKS_UNANSWERED, close_incident, open_incident
 from bazaarghost_dagster.stores.lake.standing import Standing
 from bazaarghost_dagster.stores.postgres.connection import Connection
 
@@ -22,7 +23,11 @@ def ask_platforms(stores: Stores, videos: Sequence[Standing]) -> list[Verdict]:
         links = {video.vod_id: public.get(video.vod_id, video.source) for video in videos if video.platform == name}
         answers = list(platform.check(links))
         if any(verdict.auth_failed for verdict in answers):
-            open_incident(stores.control, TWITCH_AUTH, "Twitch refused our credentials during an availability check.")
+            open_incident(
+                stores.control,
+                auth_key(name),
+                f"{platform.service_name} refused our credentials during an availability check.",
+            )
         elif platform.service_name:
             _note_answers(stores.control, f"{CHECKS_UNANSWERED}:{name}", platform.service_name, answers)
         verdicts += answers

@@ -10,15 +10,14 @@ from urllib.parse import unquote, urlsplit
 
 from bazaarghost_dagster.base.errors import BadInput, PermanentError
 from bazaarghost_dagster.base.home import Home
-from bazaarghost_dagster.base.records import ChunkKey, Segments, Span, Vod
+from bazaarghost_dagster.base.records import ChunkKey, Lookup, Segments, Span, Vod
+from bazaarghost_dagster.base.worker import probe
 from bazaarghost_dagster.pipeline.catalog.chunks import add_chunks
 from bazaarghost_dagster.pipeline.catalog.segments import store_segments
 from bazaarghost_dagster.pipeline.catalog.streamers import store_streamers
 from bazaarghost_dagster.pipeline.catalog.vods import store_vods
-from bazaarghost_dagster.pipeline.worker import probe
 from bazaarghost_dagster.platforms import files
-from bazaarghost_dagster.platforms.registry import platform_named
-from bazaarghost_dagster.platforms.twitch.chapters import Lookup
+from bazaarghost_dagster.platforms.registry import PLATFORMS, platform_named
 from bazaarghost_dagster.stores import Stores, hides
 from bazaarghost_dagster.stores.control import backfills, decisions, streamers, vods
 from sfot.media.address import Address, parse_source
@@ -93,8 +92,7 @@ def store_added(stores: Stores, asked: Mapping[Vod, Span]) -> list[ChunkKey]:
     store_vods(stores, list(asked))
     earlier = vods.segments(stores.control, [vod.vod_id for vod in asked])
     for vod, span in asked.items():
-        # Only Twitch has chapters to go by.
-        is_whole = vod.platform != "twitch" or span == Span(0, vod.duration)
+        is_whole = not PLATFORMS[vod.platform].has_chapters or span == Span(0, vod.duration)
         fingerprint = files.fingerprint(Path(vod.source)) if vod.platform == "file" else None
         vods.mark_added(control, vod.vod_id, fingerprint, whole=is_whole)
         # While we follow a VOD live, its segments come from those looks.

@@ -3,7 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from bazaarghost_dagster.pipeline.catalog.vetting import twitch_login, youtube_link
+from bazaarghost_dagster.pipeline.catalog.vetting import twitch_login
+from bazaarghost_dagster.platforms.registry import list_link
 
 _WHO = "(channel|streamer|user|broadcaster|creator|account)"
 _ID = f"(twitch)?{_WHO}?id"
@@ -46,7 +47,7 @@ class Column:
         named = next((place for place, names in enumerate(_NAMES, 2) if _is(names, self.heading)), None)
         links = list(filter(is_link, self.cells))
         # Beside a column of Twitch logins, these are the same people's second channels.
-        if named and links and all(map(youtube_link, links)):
+        if named and links and all(map(list_link, links)):
             return _ON_YOUTUBE
         if _is(_YOUTUBE, self.heading) and not any(self.cells):
             return None
@@ -102,8 +103,8 @@ def is_heading(cell: str, wanted: str | None) -> bool:
 def as_channel(cell: str) -> str | None:
     """A Twitch login or a YouTube link, in its usual spelling. A bare `@name` stays, as it could be either."""
     if login := twitch_login(cell):
-        return f"@{login}" if youtube_link(cell) else login
-    return youtube_link(cell)
+        return f"@{login}" if list_link(cell) else login
+    return list_link(cell)
 
 
 def is_channel(cell: str) -> bool:

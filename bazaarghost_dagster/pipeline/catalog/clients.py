@@ -1,47 +1,63 @@
-"""The Twitch clients as the cataloger uses them."""
+"""The platforms as the cataloger uses them: their refusals and outages become incidents."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Iterator
+from contextlib import closing, contextmanager
 
-from bazaarghost_dagster.base.errors import BadInput
-from bazaarghost_dagster.platforms.twitch.errors import TwitchAuthError
+from bazaarghost_dagster.platforms.base import ChannelPlatform, PlatformError
+from bazaarghost_dagster.platforms.registry import WITH_CHANNELS
 from bazaarghost_dagster.platforms.twitch.helix import Helix
-from bazaarghost_dagster.platforms.twitch.settings import TwitchSettings
+from bazaarghost_dagster.platforms.twitch.platform import Twitch
 from bazaarghost_dagster.stores import Stores
-from bazaarghost_dagster.stores.control import key_values
-from bazaarghost_dagster.stores.control.incidents import LOOKUPS_FAILING, TWITCH_AUTH, set_incident
+from bazaarghost_dagster.stores.control import key_values, streamers
+from bazaarghost_dagster.stores.control.incidents import LOOKUPS_FAILING, close_incident, open_incident, set_incident
+from bazaarghost_dagster.stores.postgres.connection import Connection
 
-# After so many calls fail in a row, Twitch itself is down, and the rest can wait for the next run.
-OUTAGE_FAILURES = 10
-_GAME_SECONDS = 3000
+
+def platforms_in_use(stores: Stores, streamer_ids: Collection[str] | None) -> list[ChannelPlatform]:
+    """Those with vetted channels, or with these. One that lacks its credentials holds up no other."""
+    used = [WITH_CHANNELS[name](stores.home) for name in streamers.vetted_platforms(stores.control, streamer_ids)]
+    return [platform for platform in used if platform.is_set_up] or used
+
+
+@contextmanager
+def using(control: Connection, platform: ChannelPlatform) -> Iterator[None]:
+    """Credentials that it keeps refusing open an incident."""
+    try:
+        with closing(platform):
+            yield
+    except PlatformError as error:
+        if error.refuses_credentials:
+            open_incident(control, auth_key(platform.name), str(error))
+        raise
 
 
 @contextmanager
 def open_helix(stores: Stores) -> Iterator[Helix]:
-    """Credentials that Twitch keeps refusing open an incident, which the next success closes."""
-    settings = stores.home.settings(TwitchSettings)
-    if not settings.has_credentials:
-        raise BadInput("This needs Twitch credentials: set TWITCH_CLIENT_ID and TWITCH_CLIENT_SECRET.")
-    try:
-        with Helix(settings, stores.home.folder("twitch") / "token.json") as helix:
-            yield helix
-    except TwitchAuthError as error:
-        set_incident(stores.control, TWITCH_AUTH, str(error))
-        raise
-    set_incident(stores.control, TWITCH_AUTH, None)
+    with using(stores.control, twitch := Twitch(stores.home)):
+        yield twitch.helix
+    close_incident(stores.control, auth_key(twitch.name))
 
 
-def game_id(stores: Stores) -> str:
-    """The game's id, resolved by name and kept for most of an hour."""
-    name = stores.home.settings(TwitchSettings).game_name
-    key = f"game_id:{name}"
-    if key_values.age(stores.control, key) > _GAME_SECONDS:
-        with open_helix(stores) as helix:
-            key_values.note(stores.control, key, helix.game_id(name))
-    return str(key_values.recall(stores.control, key))
+def auth_key(platform_name: str) -> str:
+    return f"{platform_name}_auth"
 
 
-def note_lookups(stores: Stores, call: str, successes: int, failures: Sequence[str]) -> None:
+def blocked_key(platform_name: str) -> str:
+    """Of the incident, and of the fact that dates it."""
+    return f"{platform_name}_blocked"
+
+
+def is_resting(control: Connection, platform: ChannelPlatform) -> bool:
+    return key_values.age(control, blocked_key(platform.name)) < platform.pace.rest.total_seconds()
+
+
+def note_if_turned_away(control: Connection, platform: type[ChannelPlatform], failure: str) -> bool:
+    if is_turned_away := platform.is_turned_away(failure):
+        key_values.note(control, blocked_key(platform.name))
+        open_incident(control, blocked_key(platform.name), failure)
+    return is_turned_away
+
+
+def note_calls(control: Connection, call: str, successes: int, failures: list[str]) -> None:
     """Keep an incident open for as long as this kind of call only fails."""
-    if successes or failures:
-        set_incident(stores.control, f"{LOOKUPS_FAILING}:{call}", None if successes else failures[0])
+    set_incident(control, f"{LOOKUPS_FAILING}:{call}", failures[0] if failures and not successes else None)

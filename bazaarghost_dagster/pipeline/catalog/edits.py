@@ -6,8 +6,8 @@ from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
 
+from bazaarghost_dagster.base import worker
 from bazaarghost_dagster.base.errors import GhostError
-from bazaarghost_dagster.pipeline import worker
 from bazaarghost_dagster.pipeline.catalog.held import report_held
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import chunks, rescans, unpublished, vods

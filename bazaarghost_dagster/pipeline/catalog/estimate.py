@@ -4,17 +4,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from bazaarghost_dagster.base.records import Span
-from bazaarghost_dagster.pipeline.catalog import added, youtube
-from bazaarghost_dagster.pipeline.catalog.clients import game_id, open_helix
+from bazaarghost_dagster.base.errors import TransientError
+from bazaarghost_dagster.base.records import Segments, Span, Vod
+from bazaarghost_dagster.pipeline.catalog import added, clients
 from bazaarghost_dagster.pipeline.catalog.planning import plan
+from bazaarghost_dagster.pipeline.catalog.vods import videos_of
 from bazaarghost_dagster.pipeline.settings import SchedulingSettings
-from bazaarghost_dagster.platforms.twitch.chapters import look_up
-from bazaarghost_dagster.platforms.twitch.errors import TwitchError
-from bazaarghost_dagster.platforms.twitch.gql import Gql
-from bazaarghost_dagster.platforms.twitch.settings import TwitchSettings
+from bazaarghost_dagster.platforms.base import ChannelPlatform
 from bazaarghost_dagster.stores import Stores
-from bazaarghost_dagster.stores.control import chunks, steering, streamers, vods, youtube_channels
+from bazaarghost_dagster.stores.control import channels, chunks, steering
 from sfot.media.address import parse_source
 
 _EARLIEST, _LATEST = datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC)
@@ -39,34 +37,23 @@ def estimate_streamers(
     stores: Stores, streamer_ids: Sequence[str], since: datetime | None, until: datetime | None
 ) -> Iterator[Estimate]:
     """Without `since`, each streamer's age limit holds."""
-    for streamer_id in streamer_ids:
-        first = since or steering.oldest_wanted(stores.control, streamer_id)
-        estimate = _on_youtube if streamers.is_on_youtube(streamer_id) else _on_twitch
-        yield from estimate(stores, streamer_id, first or _EARLIEST, until or _LATEST)
+    for platform in clients.platforms_in_use(stores, streamer_ids):
+        with clients.using(stores.control, platform):
+            for channel in channels.vetted(stores.control, platform.name, streamer_ids):
+                first = since or steering.oldest_wanted(stores.control, channel.streamer_id)
+                for vod in videos_of(stores, platform, channel, in_full=True, since=first).vods:
+                    if (first or _EARLIEST) <= vod.started_at < (until or _LATEST):
+                        yield _estimate(stores, platform, vod)
 
 
-def _on_youtube(stores: Stores, streamer_id: str, since: datetime, until: datetime) -> Iterator[Estimate]:
-    [channel] = youtube_channels.followed(stores.control, [streamer_id])
-    listed = youtube.videos_of(youtube.read_lists(stores, channel, in_full=True), channel.title_filter)
-    known = vods.read(stores.control, [vod.vod_id for vod in listed])
-    for vod in (known.get(each.vod_id, each) for each in listed):
-        if since <= vod.started_at < until:
-            yield Estimate(
-                vod.vod_id, vod.title or "", _to_scan(stores, vod.vod_id, [Span(0, vod.duration)]), None, streamer_id
-            )
-
-
-def _on_twitch(stores: Stores, streamer_id: str, since: datetime, until: datetime) -> Iterator[Estimate]:
-    game = game_id(stores)
-    with open_helix(stores) as helix, Gql(stores.home.settings(TwitchSettings)) as gql:
-        for video in (each for each in helix.videos_of_user(streamer_id, since=since) if each.created_at < until):
-            try:
-                found = look_up(gql, video.id, video.duration, game).segments
-            except TwitchError as error:
-                yield Estimate(video.id, video.title, [], str(error))
-                continue
-            to_scan = _to_scan(stores, video.id, found.spans)
-            yield Estimate(video.id, video.title, to_scan, found.problem, streamer_id, video.created_at)
+def _estimate(stores: Stores, platform: ChannelPlatform, vod: Vod) -> Estimate:
+    found = Segments(vod.vod_id, "confirmed", spans=(Span(0, vod.duration),))
+    try:
+        found = platform.look_up(vod).segments if platform.has_chapters else found
+    except TransientError as error:
+        found = Segments(vod.vod_id, "unknown", str(error))
+    to_scan = _to_scan(stores, vod.vod_id, found.spans)
+    return Estimate(vod.vod_id, vod.title or "", to_scan, found.problem, vod.streamer_id, vod.started_at)
 
 
 def _to_scan(stores: Stores, vod_id: str, segments: Sequence[Span]) -> list[Span]:

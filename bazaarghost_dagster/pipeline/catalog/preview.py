@@ -15,16 +15,17 @@ from bazaarghost_dagster.base.files import atomically
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.base.records import Span
 from bazaarghost_dagster.base.wording import counted, percent
-from bazaarghost_dagster.pipeline.catalog import skipping, youtube
-from bazaarghost_dagster.pipeline.catalog.clients import game_id, open_helix
-from bazaarghost_dagster.pipeline.worker import call
+from bazaarghost_dagster.base.worker import call
+from bazaarghost_dagster.pipeline.catalog import skipping
+from bazaarghost_dagster.pipeline.catalog.clients import open_helix
+from bazaarghost_dagster.platforms.registry import WITH_CHANNELS, platform_of_id
 from bazaarghost_dagster.platforms.twitch.chapters import look_up
 from bazaarghost_dagster.platforms.twitch.gql import Gql
 from bazaarghost_dagster.platforms.twitch.platform import vod_url
 from bazaarghost_dagster.platforms.twitch.playback import Recording, recording_of
 from bazaarghost_dagster.platforms.twitch.settings import TwitchSettings
 from bazaarghost_dagster.stores import Stores
-from bazaarghost_dagster.stores.control import decisions, key_values, streamers, youtube_channels
+from bazaarghost_dagster.stores.control import channels, decisions, key_values, streamers
 from bazaarghost_dagster.stores.lake.players import are_hidden
 from bazaarghost_dagster.stores.lake.warehouse import Session, open_decisions
 from sfot.records import Result
@@ -54,7 +55,7 @@ def make_preview(
     stores: Stores, streamer_id: str, minutes: int = DEFAULT_MINUTES, list_url: str | None = None
 ) -> Preview:
     """The result is saved, so that vetting can store the profile that the operator saw."""
-    if streamers.is_on_youtube(streamer_id):
+    if not platform_of_id(streamer_id).has_chapters:
         url, segment, warning = *_recent_upload(stores, streamer_id, list_url), None
     else:
         url, segment, warning = _recent_segment(stores, streamer_id, minutes * 60)
@@ -152,8 +153,8 @@ def _folder(home: Home, streamer_id: str) -> Path:
 
 def _recent_segment(stores: Stores, streamer_id: str, seconds: int) -> tuple[str, Span, str | None]:
     """From the latest VOD that we may watch and that has so much of the game, or else the one that has most."""
-    game = game_id(stores)
     with open_helix(stores) as helix:
+        game = helix.game_id(stores.home.settings(TwitchSettings).game_name)
         videos = helix.videos_of_user(streamer_id)[:_VODS_TRIED]
     if not videos:
         raise PermanentError("This channel has no past broadcasts: it may not be saving them.")
@@ -179,11 +180,9 @@ def _recent_segment(stores: Stores, streamer_id: str, seconds: int) -> tuple[str
 
 
 def _recent_upload(stores: Stores, streamer_id: str, list_url: str | None) -> tuple[str, Span]:
-    [channel] = youtube_channels.followed(stores.control, [streamer_id])
-    lists = youtube.read_lists(
-        stores, replace(channel, followed_lists=[list_url]) if list_url else channel, in_full=False
-    )
-    if not (videos := youtube.videos_of(lists, channel.title_filter)):
+    channel = channels.of(stores.control, streamer_id)
+    channel = replace(channel, followed_lists=[list_url]) if list_url else channel
+    if not (videos := WITH_CHANNELS[channel.platform](stores.home).list_videos(channel, in_full=False).vods):
         raise PermanentError("None of this channel's latest videos passes its title filter.")
     latest = max(videos, key=lambda video: video.started_at)
     return latest.source, Span(0, latest.duration)

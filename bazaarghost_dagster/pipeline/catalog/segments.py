@@ -4,24 +4,18 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
-from itertools import islice
 
-from bazaarghost_dagster.base.records import Segments
-from bazaarghost_dagster.pipeline.catalog import edits, youtube
-from bazaarghost_dagster.pipeline.catalog.clients import OUTAGE_FAILURES, game_id, note_lookups
+from bazaarghost_dagster.base.errors import TransientError
+from bazaarghost_dagster.base.records import Lookup, Segments
+from bazaarghost_dagster.pipeline.catalog import clients, edits
 from bazaarghost_dagster.pipeline.catalog.vods import store_vods
-from bazaarghost_dagster.platforms.twitch.chapters import BLANK, NO_CHAPTERS, NOT_FOUND, Lookup, look_up
-from bazaarghost_dagster.platforms.twitch.errors import TwitchError
-from bazaarghost_dagster.platforms.twitch.gql import Gql
-from bazaarghost_dagster.platforms.twitch.settings import TwitchSettings
+from bazaarghost_dagster.platforms.base import ChannelPlatform, PlatformError
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import check_requests, chunks, vods
+from bazaarghost_dagster.stores.control.incidents import close_incident
 
-_VODS_PER_WRITE = 200
-# A VOD that has not grown for so long is finished, whatever Twitch says.
+# A VOD that has not grown for so long is finished, whatever its platform says.
 _STALLED = timedelta(minutes=15)
-# Two days of hourly runs. A VOD with a problem is looked up for as long as it exists.
-_TRIES_FOR_DOUBTS = 48
 
 
 @dataclass(frozen=True)
@@ -29,77 +23,99 @@ class Lookups:
     confirmed: int
     other_games: int
     unknown: int
-    outage: str | None  # the first failure, if no call at all was answered
+    outage: str | None  # the first failure, if no call to any platform was answered
 
 
 def find_segments(stores: Stores, streamer_ids: list[str] | None = None, since: datetime | None = None) -> Lookups:
     """Look up the VODs that are new, changed, recording or still in doubt."""
     found: list[Segments] = []
-    lookups = _look_up_each(stores, vods.due_for_lookup(stores.control, streamer_ids, since, _TRIES_FOR_DOUBTS))
-    while batch := list(islice(lookups, _VODS_PER_WRITE)):
-        store_segments(stores, batch)
-        found += [lookup.segments for lookup in batch]
-    check_requests.add(stores.control, [each.vod_id for each in found if each.problem == NOT_FOUND])
-    uploads = look_up_uploads(stores, streamer_ids, since)
+    outages: list[str | None] = []
+    for platform in clients.platforms_in_use(stores, streamer_ids):
+        with clients.using(stores.control, platform):
+            lookups = _look_up_due(stores, platform, streamer_ids, since)
+            is_silent = lookups and all(each.fault == "unanswered" for each in lookups)
+            outages.append(
+                lookups[0].segments.problem if is_silent and not _answers_for_another(stores, platform) else None
+            )
+        found += [lookup.segments for lookup in lookups]
     presences = [each.presence for each in found if not each.problem]
-    failures = [each.problem for each in found if each.problem and each.problem not in (NOT_FOUND, BLANK)]
-    note_lookups(stores, "chapters", sum(each.problem in (None, BLANK) for each in found), failures)
-    has_only_failed = failures and len(failures) == len(found) and NO_CHAPTERS not in failures
-    outage = failures[0] if has_only_failed and not _answers_for_another(stores) else None
-    unknown = len(found) - len(presences) + uploads.unknown
-    return Lookups(
-        presences.count("confirmed") + uploads.confirmed,
-        presences.count("none"),
-        unknown,
-        None if uploads.confirmed else outage,
-    )
+    outage = outages[0] if outages and all(outages) else None
+    return Lookups(presences.count("confirmed"), presences.count("none"), len(found) - len(presences), outage)
 
 
-def look_up_uploads(stores: Stores, streamer_ids: list[str] | None, since: datetime | None) -> Lookups:
-    """One run's worth of YouTube's videos."""
-    exact, lookups = youtube.look_up_new(stores, streamer_ids, since)
-    store_vods(stores, exact)
-    store_segments(stores, lookups)
-    return Lookups(len(exact), 0, len(lookups) - len(exact), None)
-
-
-def _answers_for_another(stores: Stores) -> bool:
-    """A broken VOD stays due, and is often the only one. One that was read before tells that from an outage."""
-    with suppress(TwitchError), Gql(stores.home.settings(TwitchSettings)) as gql:
-        return (vod_id := vods.latest_with_chapters(stores.control)) is not None and gql.video(vod_id) is not None
-    return False
+def look_up_more(stores: Stores, streamer_ids: list[str] | None, since: datetime | None) -> bool:
+    """Another run's worth, on the platforms that limit a run. Returns whether that confirmed any."""
+    lookups = []
+    for platform in clients.platforms_in_use(stores, streamer_ids):
+        with clients.using(stores.control, platform):
+            lookups += _look_up_due(stores, platform, streamer_ids, since) if platform.pace.lookups_per_run else []
+    return any(lookup.certainty == "sure" for lookup in lookups)
 
 
 def store_segments(stores: Stores, lookups: Sequence[Lookup]) -> None:
-    for found in (lookup.segments for lookup in lookups if lookup.certainty == "sure"):
-        if found.recorded_seconds and not found.recording:
+    control = stores.control
+    for lookup in lookups:
+        found = lookup.segments
+        if lookup.certainty == "sure" and found.recorded_seconds and not found.recording:
             edits.note_length(stores, found.vod_id, found.recorded_seconds)
-    with stores.control.transaction():
-        for lookup in sorted(lookups, key=lambda lookup: lookup.segments.vod_id):
-            found = lookup.segments
-            chunks.requeue_cut_short(stores.control, found.vod_id, found.recorded_seconds)
-            vods.note_lookup(stores.control, found, lookup.certainty)
-
-
-def _look_up_each(stores: Stores, due: list[vods.VodState]) -> Iterator[Lookup]:
-    if not due:
-        return
-    vod_ids = [vod.vod_id for vod in due]
-    listed, earlier = vods.read(stores.control, vod_ids), vods.segments(stores.control, vod_ids)
-    game, failures_in_a_row = game_id(stores), 0
-    with Gql(stores.home.settings(TwitchSettings)) as gql:
-        for vod in due:
-            before = earlier.get(vod.vod_id, Segments(vod.vod_id, "unknown"))
-            wanted, tries = None if vod.added_whole else game, vod.doubtful_lookups + 1
-            try:
-                lookup = look_up(gql, vod.vod_id, listed[vod.vod_id].duration, wanted, tries)
-            except TwitchError as error:
-                yield Lookup(replace(before, problem=str(error)), "failed")
-                if (failures_in_a_row := failures_in_a_row + 1) == OUTAGE_FAILURES:
-                    return
+        with control.transaction():
+            if lookup.exact:
+                store_vods(stores, [lookup.exact])
+            if lookup.fault == "refused":
+                vods.park(control, found.vod_id, str(found.problem))
             else:
-                failures_in_a_row = 0
-                yield replace(lookup, segments=_with_history(lookup, before, vod))
+                chunks.requeue_cut_short(control, found.vod_id, found.recorded_seconds)
+                vods.note_lookup(control, found, lookup.certainty)
+            if lookup.fault in ("missing", "refused"):
+                check_requests.add(control, [found.vod_id])
+
+
+def _look_up_due(
+    stores: Stores, platform: ChannelPlatform, streamer_ids: list[str] | None, since: datetime | None
+) -> list[Lookup]:
+    control, lookups = stores.control, []
+    due = vods.due_for_lookup(control, platform.name, streamer_ids, since, platform.pace.lookups_per_run)
+    for lookup in _look_up_each(stores, platform, due):
+        store_segments(stores, [lookup])
+        lookups.append(lookup)
+    problems = [str(each.segments.problem) for each in lookups if each.fault in ("garbled", "unanswered")]
+    failures = [problem for problem in problems if not platform.is_turned_away(problem)]
+    if (successes := sum(each.fault is None for each in lookups)) and not clients.is_resting(control, platform):
+        close_incident(control, clients.blocked_key(platform.name))
+    if successes or failures or (streamer_ids is None and not due):
+        clients.note_calls(control, platform.lookup_call, successes, failures)
+    return lookups
+
+
+def _look_up_each(stores: Stores, platform: ChannelPlatform, due: list[vods.VodState]) -> Iterator[Lookup]:
+    control, vod_ids, in_a_row = stores.control, [vod.vod_id for vod in due], 0
+    listed, earlier = vods.read(control, vod_ids), vods.segments(control, vod_ids)
+    for vod in due:
+        if in_a_row == platform.pace.failures_in_an_outage or clients.is_resting(control, platform):
+            return
+        before = earlier.get(vod.vod_id, Segments(vod.vod_id, "unknown"))
+        try:
+            lookup = platform.look_up(listed[vod.vod_id], is_all_wanted=vod.added_whole, tries=vod.doubtful_lookups + 1)
+        except TransientError as error:
+            if isinstance(error, PlatformError) and error.refuses_credentials:
+                raise
+            in_a_row += 1
+            clients.note_if_turned_away(control, type(platform), str(error))
+            yield Lookup(replace(before, problem=str(error)), "failed", "unanswered")
+        else:
+            in_a_row = 0
+            yield replace(lookup, segments=_with_history(lookup, before, vod))
+
+
+def _answers_for_another(stores: Stores, platform: ChannelPlatform) -> bool:
+    """A broken VOD stays due, and is often the only one. One that was read before tells that from an outage."""
+    if clients.is_resting(stores.control, platform):
+        return True  # It has answered, to turn us away.
+    with suppress(TransientError):
+        return any(
+            not platform.look_up(vod).fault for vod in vods.latest_without_trouble(stores.control, platform.name)
+        )
+    return False
 
 
 def _with_history(lookup: Lookup, before: Segments, vod: vods.VodState) -> Segments:

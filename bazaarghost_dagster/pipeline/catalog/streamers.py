@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bazaarghost_dagster.base.records import Streamer
-from bazaarghost_dagster.pipeline.catalog.clients import game_id, open_helix
+from bazaarghost_dagster.pipeline.catalog.clients import open_helix
 from bazaarghost_dagster.platforms.twitch.platform import as_streamer
+from bazaarghost_dagster.platforms.twitch.settings import TwitchSettings
 from bazaarghost_dagster.stores import Stores, hides
 from bazaarghost_dagster.stores.control import key_values, streamers, unpublished, vods
 
@@ -20,8 +21,8 @@ class Discovery:
 
 def discover(stores: Stores) -> Discovery:
     """Upsert everyone streaming the game now or with a VOD of it, and refresh the streamers we publish."""
-    game = game_id(stores)
     with open_helix(stores) as helix:
+        game = helix.game_id(stores.home.settings(TwitchSettings).game_name)
         seen = {stream.user_id for stream in helix.streams(game_id=game)}
         seen |= {video.user_id for video in helix.videos_of_game(game)}
         users = helix.users(ids=sorted(seen.union(filter(str.isdecimal, streamers.ids_in_use(stores.control)))))

@@ -1,25 +1,23 @@
 """Find streamers by name, and approve them for scanning."""
 
-import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 from bazaarghost_dagster.base.errors import BadInput, GhostError
-from bazaarghost_dagster.base.records import Streamer
-from bazaarghost_dagster.pipeline import worker
-from bazaarghost_dagster.pipeline.catalog import new_profile, youtube
+from bazaarghost_dagster.base.records import Channel, Streamer
+from bazaarghost_dagster.pipeline.catalog import new_profile
 from bazaarghost_dagster.pipeline.catalog.clients import open_helix
 from bazaarghost_dagster.pipeline.catalog.preview import saved_preview
 from bazaarghost_dagster.pipeline.catalog.streamers import store_streamers
+from bazaarghost_dagster.platforms.registry import WITH_CHANNELS, platform_of_id, platform_of_link
 from bazaarghost_dagster.platforms.twitch.links import parse_channel
 from bazaarghost_dagster.platforms.twitch.platform import as_streamer
 from bazaarghost_dagster.platforms.twitch.settings import TwitchSettings
 from bazaarghost_dagster.stores import Stores
-from bazaarghost_dagster.stores.control import streamers, youtube_channels
+from bazaarghost_dagster.stores.control import channels, streamers
 from bazaarghost_dagster.stores.control.streamers import StreamerState
 from bazaarghost_dagster.stores.postgres.connection import Connection
-from sfot.media.address import parse_youtube_list
-from sfot.records import Uploads
 
 _SEVERAL = 3
 
@@ -59,13 +57,6 @@ def unknown_channels(stores: Stores, logins: Sequence[str]) -> BadInput:
     return BadInput(f"Looking up {', '.join(logins)} needs TWITCH_CLIENT_ID and TWITCH_CLIENT_SECRET.")
 
 
-def youtube_link(text: str) -> str | None:
-    """Of a link to a channel or a playlist, of a bare handle, or of our id for a channel."""
-    if re.fullmatch(r"yt-UC[\w-]{22}", text):
-        return parse_youtube_list(f"youtube.com/channel/{text.removeprefix('yt-')}")
-    return parse_youtube_list(f"youtube.com/{text.strip()}" if text.strip().startswith("@") else text)
-
-
 def twitch_login(text: str) -> str | None:
     try:
         return parse_channel(text)
@@ -73,39 +64,67 @@ def twitch_login(text: str) -> str | None:
         return None
 
 
-def find_on_youtube(stores: Stores, text: str, url: str) -> Uploads:
+def find_by_link(stores: Stores, text: str) -> tuple[Streamer, str]:
+    """The owner of the channel or the list that is named, and a lasting link to it. Stores nothing."""
+    if not (platform := platform_of_link(text)):
+        raise unknown_channels(stores, [parse_channel(text)])
     try:
-        return worker.uploads(stores.home, url, 1)
+        return platform(stores.home).find_channel(str(platform.list_link(text)))
     except GhostError as error:
         if login := twitch_login(text):
-            raise BadInput(f"{unknown_channels(stores, [login])} Nor was it found on YouTube: {error}") from None
+            nor = f"Nor was it found on {platform.service_name}"
+            raise BadInput(f"{unknown_channels(stores, [login])} {nor}: {error}") from None
         raise
 
 
 def resolve_one(stores: Stores, text: str) -> tuple[StreamerState, str | None]:
-    """Catalog the channel that any login, handle or link names. A YouTube one comes with the list that was named.
+    """Catalog the channel that any login, handle or link names. Any but Twitch's comes with the list that was named.
 
-    A bare `@name` is YouTube's only if Twitch has nobody of that name.
+    A bare `@name` is another platform's only if Twitch has nobody of that name.
     """
     if (login := twitch_login(text)) and (streamer := resolve(stores, [login]).get(login)):
         return streamer, None
-    if not (url := youtube_link(text)):
-        raise unknown_channels(stores, [parse_channel(text)])
-    found = find_on_youtube(stores, text, url)
-    [streamer] = streamers.find(stores.control, ids=[youtube.store_channel(stores, found)])
-    return streamer, youtube.lasting(url, found)
+    found, link = find_by_link(stores, text)
+    store_streamers(stores, [found])
+    return streamers.find(stores.control, ids=[found.streamer_id])[0], link
 
 
 def known_streamer(control: Connection, text: str) -> StreamerState:
     """Find a streamer in our own catalog, by login, channel URL or id. This works for banned channels too."""
-    ids = [text] if streamers.find(control, ids=[text]) else []
-    if not ids and not parse_youtube_list(text) and (twitch_login(text) or not youtube_link(text)):
+    ids, platform = [text] if streamers.find(control, ids=[text]) else [], platform_of_link(text)
+    if not ids and (twitch_login(text) or not platform):
         ids = streamers.ids_of_logins(control, [parse_channel(text)])
-    if not ids and (url := youtube_link(text)):
-        ids = list(filter(None, [youtube_channels.id_at(control, url)]))
+    if not ids and platform:
+        ids = channels.ids_at(control, platform.id_prefix, str(platform.list_link(text)))
     for streamer in streamers.find(control, ids=ids):
         return streamer
     raise BadInput(f"No streamer {text!r} is known. See `bazaarghost streamers list`.")
+
+
+def named_by_link(stores: Stores, text: str) -> tuple[str, list[str] | None] | None:
+    """The id of the channel that a link names and, of a playlist, those of its videos. None for any other text."""
+    if not (kind := platform_of_link(text)):
+        return None
+    platform, link = kind(stores.home), str(kind.list_link(text))
+    if not platform.is_playlist(link):
+        with suppress(BadInput):
+            return known_streamer(stores.control, text).streamer_id, None
+    owner, _ = platform.find_channel(link)
+    if not platform.is_playlist(link):
+        return owner.streamer_id, None
+    listed = platform.list_videos(Channel(owner.streamer_id, owner.platform, [link], "*"), in_full=True)
+    return owner.streamer_id, [vod.vod_id for vod in listed.vods]
+
+
+def followed_links(control: Connection, streamer_id: str) -> list[str]:
+    channel = channels.of(control, streamer_id)
+    return WITH_CHANNELS[channel.platform].followed_links(channel)
+
+
+def spoken_name(streamer: Streamer | StreamerState) -> str:
+    """Off Twitch, a login is only our id."""
+    platform = platform_of_id(streamer.streamer_id)
+    return streamer.login if platform.name == "twitch" else f"{streamer.display_name} on {platform.service_name}"
 
 
 def approve(
@@ -124,6 +143,5 @@ def approve(
         if not streamers.vet(control, streamer_id):
             raise BadInput(f"{streamer.login} asked to be hidden. See `bazaarghost hide streamer --undo`.")
         if list_url:
-            youtube_channels.follow(control, streamer_id, list_url)
-    who = f"{streamer.display_name} on YouTube" if streamers.is_on_youtube(streamer_id) else streamer.login
-    return f"Vetted {who}{' with a new profile' if profile else ''}. {dating}".strip()
+            channels.follow(control, streamer_id, list_url)
+    return f"Vetted {spoken_name(streamer)}{' with a new profile' if profile else ''}. {dating}".strip()

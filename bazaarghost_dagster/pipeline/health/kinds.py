@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from bazaarghost_dagster.pipeline.scanning.outages import TURNING_AWAY
 from bazaarghost_dagster.stores.control import incidents
 
 DAEMON_SILENT = "daemon_silent"
@@ -72,11 +73,10 @@ _KINDS = {
         "They are retried for three days. `bazaarghost doctor` tries Discord.",
         300,
     ),
-    incidents.YOUTUBE_BLOCKED: Kind(
-        "YouTube is turning us away",
-        "It is asked again every 15 minutes. SFOT_YOUTUBE_COOKIES gets past its bot check.",
-        1800,
-    ),
+    **{
+        key: Kind(f"{each.service_name} is turning us away", str(each.turned_away_advice), 1800)
+        for key, each in TURNING_AWAY.items()
+    },
     incidents.UNDECODABLE: Kind(
         "Videos cannot be decoded",
         "The platform's format may have changed: upgrade, or report it. The videos are not parked, and are retried.",

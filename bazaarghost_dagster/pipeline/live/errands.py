@@ -6,7 +6,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 from bazaarghost_dagster.base.errors import GhostError
 from bazaarghost_dagster.base.home import Home
-from bazaarghost_dagster.pipeline.worker import WorkerLog
+from bazaarghost_dagster.base.worker import WorkerLog
 from bazaarghost_dagster.stores import Stores, open_stores
 
 # After a failure, the same errand is not begun again for so long.

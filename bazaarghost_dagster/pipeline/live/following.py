@@ -12,6 +12,7 @@ from contextlib import ExitStack, closing
 from functools import partial
 
 from bazaarghost_dagster.base.errors import TransientError
+from bazaarghost_dagster.base.worker import WorkerLog
 from bazaarghost_dagster.pipeline.availability.sweep import sweep
 from bazaarghost_dagster.pipeline.catalog import live
 from bazaarghost_dagster.pipeline.catalog.skipping import task_for
@@ -22,7 +23,6 @@ from bazaarghost_dagster.pipeline.publishing.publisher import Publication, model
 from bazaarghost_dagster.pipeline.scanning.heartbeat import heartbeat
 from bazaarghost_dagster.pipeline.scanning.recording import Outcome, Recorder
 from bazaarghost_dagster.pipeline.settings import SchedulingSettings
-from bazaarghost_dagster.pipeline.worker import WorkerLog
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import check_requests, chunks, leases, streamers, unpublished, vods
 from bazaarghost_dagster.stores.postgres.connection import Connection

@@ -9,10 +9,10 @@ from contextlib import suppress
 
 from bazaarghost_dagster.base.errors import TransientError, error_for_status
 from bazaarghost_dagster.base.home import Home
+from bazaarghost_dagster.base.worker import COMMAND, WorkerLog, local_environment, parse_log
 from bazaarghost_dagster.pipeline.scanning.runners.base import Event
 from bazaarghost_dagster.pipeline.scanning.runners.worker_lines import parse_record
 from bazaarghost_dagster.pipeline.scanning.runners.worker_streams import GRACE_SECONDS
-from bazaarghost_dagster.pipeline.worker import COMMAND, WorkerLog, local_environment, parse_log
 from sfot.records import Task, to_line
 
 

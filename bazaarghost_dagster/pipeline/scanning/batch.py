@@ -7,6 +7,7 @@ from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 
+from bazaarghost_dagster.base.worker import WorkerLog
 from bazaarghost_dagster.pipeline.catalog.skipping import task_for
 from bazaarghost_dagster.pipeline.scanning import backlog
 from bazaarghost_dagster.pipeline.scanning.dispatch import Pool
@@ -14,7 +15,6 @@ from bazaarghost_dagster.pipeline.scanning.heartbeat import heartbeat
 from bazaarghost_dagster.pipeline.scanning.recording import Outcome, Recorder, reclaim, rest_runner
 from bazaarghost_dagster.pipeline.scanning.runners.base import Runner
 from bazaarghost_dagster.pipeline.settings import SchedulingSettings
-from bazaarghost_dagster.pipeline.worker import WorkerLog
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import chunks, leases
 from sfot.records import Detection, Progress, Result

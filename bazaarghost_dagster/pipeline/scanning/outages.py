@@ -2,12 +2,12 @@
 
 from datetime import timedelta
 
-from bazaarghost_dagster.pipeline.catalog.youtube import BLOCKED_SECONDS, note_if_turned_away
+from bazaarghost_dagster.pipeline.catalog.clients import blocked_key, note_if_turned_away
 from bazaarghost_dagster.pipeline.scanning.policy import Verdict
-from bazaarghost_dagster.platforms.registry import id_prefix
+from bazaarghost_dagster.platforms.registry import WITH_CHANNELS, platform_of_id
 from bazaarghost_dagster.stores.control import key_values, outages, vods
 from bazaarghost_dagster.stores.control.chunks import Chunk
-from bazaarghost_dagster.stores.control.incidents import YOUTUBE_BLOCKED, close_incident
+from bazaarghost_dagster.stores.control.incidents import close_incident
 from bazaarghost_dagster.stores.postgres.connection import Connection
 from sfot.errors import ErrorKind
 from sfot.records import Failure
@@ -15,27 +15,36 @@ from sfot.records import Failure
 TRIAL_EVERY_SECONDS = 180
 # Even a refusal that looked final may pass.
 _LONGEST_PARKING = timedelta(weeks=1)
+# The platforms that may turn us away, by the key of that incident.
+TURNING_AWAY = {blocked_key(name): each for name, each in WITH_CHANNELS.items() if each.turned_away_advice}
 
 
 def review(control: Connection, chunk: Chunk, failure: Failure | None, verdict: Verdict) -> Verdict:
-    """YouTube's bot check costs a chunk no attempt. A chunk that recovers brings back the others that failed so."""
-    platform = id_prefix(chunk.vod_id)
-    if failure and note_if_turned_away(control, failure.message):
-        outages.set_rest(control, platform, BLOCKED_SECONDS)
-        return Verdict("pending", chunk.failures, BLOCKED_SECONDS)
-    if not failure and platform == "yt":
-        close_incident(control, YOUTUBE_BLOCKED)
+    """Being turned away costs a chunk no attempt. A chunk that recovers brings back the others that failed so."""
+    name = platform_of_id(chunk.vod_id).name
+    if platform := TURNING_AWAY.get(blocked_key(name)):
+        if not failure:
+            close_incident(control, blocked_key(name))
+        elif note_if_turned_away(control, platform, failure.message):
+            outages.set_rest(control, name, seconds := platform.pace.rest.total_seconds())
+            return Verdict("pending", chunk.failures, seconds)
     if not failure and chunk.error_kind in (ErrorKind.NETWORK, ErrorKind.API_5XX):
-        outages.wake_all(control, platform)
+        outages.wake_all(control, name)
     return verdict
+
+
+def end_rest(control: Connection, key: str) -> None:
+    key_values.forget(control, key)
+    outages.set_rest(control, TURNING_AWAY[key].name, 0)
 
 
 def try_platforms_again(control: Connection) -> None:
     vods.unpark(control, vods.parked_too_long(control, _LONGEST_PARKING))
-    # With work waiting, YouTube would have turned us away again by now.
-    if key_values.age(control, YOUTUBE_BLOCKED) > 5 * BLOCKED_SECONDS:
-        close_incident(control, YOUTUBE_BLOCKED)
-    for platform in outages.platforms_affected(control):
-        if key_values.age(control, key := f"outage_trial:{platform}") > TRIAL_EVERY_SECONDS:
+    for key, platform in TURNING_AWAY.items():
+        # With work waiting, it would have turned us away again by now.
+        if key_values.age(control, key) > 5 * platform.pace.rest.total_seconds():
+            close_incident(control, key)
+    for name in outages.platforms_affected(control):
+        if key_values.age(control, key := f"outage_trial:{name}") > TRIAL_EVERY_SECONDS:
             key_values.note(control, key)
-            outages.wake_one(control, platform, TRIAL_EVERY_SECONDS)
+            outages.wake_one(control, name, TRIAL_EVERY_SECONDS)

@@ -1,6 +1,6 @@
 """Tell one video that cannot be decoded from a fault of ours, or of its platform, that hits them all."""
 
-from bazaarghost_dagster.platforms.registry import id_prefix
+from bazaarghost_dagster.platforms.registry import platform_of_id
 from bazaarghost_dagster.stores.control import attempts, chunks, key_values, vods
 from bazaarghost_dagster.stores.control.incidents import UNDECODABLE, open_incident
 from bazaarghost_dagster.stores.postgres.connection import Connection
@@ -12,7 +12,7 @@ _LAST_WORKER = "last_worker_version"
 
 def is_widespread(control: Connection, vod_id: str, reason: str) -> bool:
     """Call it once the failed attempt is logged. If so, it raises an alert and unparks the videos before this one."""
-    suspects = attempts.undecoded_since_a_success(control, id_prefix(vod_id))
+    suspects = attempts.undecoded_since_a_success(control, platform_of_id(vod_id).name)
     if vod_id not in suspects or len(suspects) < VODS_IN_A_ROW:
         return False
     message = f"{len(suspects)} videos in a row could not be decoded. The latest, {vod_id}: {reason}"
@@ -31,4 +31,4 @@ def resume_for_newer_worker(control: Connection) -> None:
 
 
 def incident_key(vod_id: str) -> str:
-    return f"{UNDECODABLE}:{id_prefix(vod_id) or 'twitch'}"
+    return f"{UNDECODABLE}:{platform_of_id(vod_id).id_prefix or 'twitch'}"

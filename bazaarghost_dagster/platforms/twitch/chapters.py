@@ -2,9 +2,8 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
 
-from bazaarghost_dagster.base.records import Certainty, Segments, Span, subtract
+from bazaarghost_dagster.base.records import Lookup, Segments, Span, subtract
 from bazaarghost_dagster.platforms.twitch.errors import TwitchError
 from bazaarghost_dagster.platforms.twitch.gql import Gql
 from bazaarghost_dagster.platforms.twitch.playback import recording_of
@@ -16,17 +15,11 @@ BLANK = "Twitch names no game for some or all of this VOD."
 TRIES_FOR_CHAPTERS = 3
 
 
-@dataclass(frozen=True)
-class Lookup:
-    segments: Segments
-    certainty: Certainty
-
-
 def look_up(gql: Gql, vod_id: str, listed_duration: int, game: str | None, tries: int = 1) -> Lookup:
     """With no `game`, all of the VOD counts."""
     details = gql.video(vod_id)
     if details is None:
-        return Lookup(Segments(vod_id, "unknown", NOT_FOUND), "failed")
+        return Lookup(Segments(vod_id, "unknown", NOT_FOUND), "failed", "missing")
     chapters = [(chapter.start, game in (None, chapter.game_id)) for chapter in details.chapters]
     problem = BLANK if game and any(chapter.game_id is None for chapter in details.chapters) else None
     if game and not details.has_chapters and tries < TRIES_FOR_CHAPTERS:
@@ -38,7 +31,8 @@ def look_up(gql: Gql, vod_id: str, listed_duration: int, game: str | None, tries
     found = Segments(
         vod_id, "confirmed" if spans else "unknown" if problem else "none", problem, length, recording, spans
     )
-    return Lookup(found, "sure" if is_agreed and not problem and (details.has_chapters or not game) else "doubtful")
+    is_sure = is_agreed and not problem and (details.has_chapters or not game)
+    return Lookup(found, "sure" if is_sure else "doubtful", "garbled" if problem == NO_CHAPTERS else None)
 
 
 def game_spans(chapters: Iterable[tuple[float, bool]], length: int) -> list[Span]:

@@ -2,16 +2,20 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import ExitStack
 from dataclasses import replace
+from datetime import datetime, timedelta
+from functools import cached_property
 
-from bazaarghost_dagster.base.errors import PermanentError
+from bazaarghost_dagster.base.errors import BadInput, PermanentError
 from bazaarghost_dagster.base.home import Home
-from bazaarghost_dagster.base.records import Streamer, Vod
+from bazaarghost_dagster.base.records import Channel, Lookup, Streamer, Vod
 from bazaarghost_dagster.platforms import base
-from bazaarghost_dagster.platforms.base import PacedService, Platform, PlatformError, Verdict
+from bazaarghost_dagster.platforms.base import ChannelPlatform, Listed, Pace, PacedService, PlatformError, Verdict
 from bazaarghost_dagster.platforms.http import open_client
-from bazaarghost_dagster.platforms.twitch import helix, playback
+from bazaarghost_dagster.platforms.twitch import chapters, playback
 from bazaarghost_dagster.platforms.twitch.gql import Gql
+from bazaarghost_dagster.platforms.twitch.helix import BATCH, Helix, batches
 from bazaarghost_dagster.platforms.twitch.links import retention_days
 from bazaarghost_dagster.platforms.twitch.models import User, Video
 from bazaarghost_dagster.platforms.twitch.settings import TwitchSettings
@@ -21,12 +25,49 @@ from sfot.records import VideoInfo
 GONE = "The VOD is gone from Twitch."
 
 
-class Twitch(Platform):
-    service_name = "Twitch"
+# A game's id never changes, so a process asks for it once. By server and name.
+_game_ids: dict[tuple[str | None, str], str] = {}
+
+
+class Twitch(ChannelPlatform):
+    name, id_prefix, service_name = "twitch", "", "Twitch"
+    listing_call, lookup_call = "listing", "chapters"
+    has_chapters = True
+    player_urls, avatar_urls = ("https://player.twitch.tv/",), ("https://static-cdn.jtvnw.net/",)
+    pace = Pace(list_all_every=timedelta(hours=23, minutes=30))  # A live channel is also listed as it changes.
 
     def __init__(self, home: Home) -> None:
         super().__init__(home)
         self.settings = home.settings(TwitchSettings)
+        self._clients = ExitStack()
+
+    @cached_property
+    def helix(self) -> Helix:
+        if not self.is_set_up:
+            raise BadInput("This needs Twitch credentials: set TWITCH_CLIENT_ID and TWITCH_CLIENT_SECRET.")
+        return self._clients.enter_context(Helix(self.settings, self.home.folder("twitch") / "token.json"))
+
+    @cached_property
+    def gql(self) -> Gql:
+        return self._clients.enter_context(Gql(self.settings))
+
+    def close(self) -> None:
+        self._clients.close()
+
+    @property
+    def is_set_up(self) -> bool:
+        return self.settings.has_credentials
+
+    def game_id(self) -> str:
+        if (key := (self.settings.base_url, self.settings.game_name)) not in _game_ids:
+            _game_ids[key] = self.helix.game_id(self.settings.game_name)
+        return _game_ids[key]
+
+    def list_videos(self, channel: Channel, *, in_full: bool, since: datetime | None = None) -> Listed:
+        return Listed(list(map(as_vod, self.helix.videos_of_user(channel.streamer_id, since=since))), since is None)
+
+    def look_up(self, vod: Vod, *, is_all_wanted: bool = False, tries: int = 1) -> Lookup:
+        return chapters.look_up(self.gql, vod.vod_id, vod.duration, None if is_all_wanted else self.game_id(), tries)
 
     def vod_id(self, address: Address) -> str:
         return str(address.id)
@@ -58,8 +99,8 @@ class Twitch(Platform):
     def _not_in_helix(self, ids: list[str]) -> Iterator[Verdict]:
         service = PacedService(pace=0)  # Helix's client keeps to the rate limit itself
         token_file = self.home.folder("twitch") / "token.json"
-        with helix.Helix(self.settings, token_file, timeout=base.TIMEOUT_SECONDS) as client:
-            for batch in helix.batches(ids, helix.BATCH):
+        with Helix(self.settings, token_file, timeout=base.TIMEOUT_SECONDS) as client:
+            for batch in batches(ids, BATCH):
                 found = service.ask(client.videos, batch)
                 if isinstance(found, PlatformError):
                     yield from (Verdict.unanswered(each, found) for each in batch)
@@ -86,7 +127,7 @@ class Twitch(Platform):
                         return Verdict(vod_id, "unavailable", "The VOD is subscriber-only.")
                 return Verdict(vod_id, "available", "Twitch plays it.")
 
-            for batch in helix.batches(ids, playback.BATCH):
+            for batch in batches(ids, playback.BATCH):
                 found = gql.ask(playback.playback_tokens, client, settings, batch)
                 yield from (judge(each, found if isinstance(found, PlatformError) else found[each]) for each in batch)
 

@@ -21,18 +21,18 @@ def log(control: Connection, result: Result, runner: str, error_kind: str | None
     control.execute(query, [result.chunk, runner, outcome, error_kind, problem, *costs])
 
 
-def undecoded_since_a_success(control: Connection, id_prefix: str) -> list[str]:
+def undecoded_since_a_success(control: Connection, platform: str) -> list[str]:
     """The VODs of one platform that first failed to decode after the last scan that worked."""
     query = """
         with tried as (
             select attempt_id, vod_id, outcome, attempts.error_kind
-            from control.attempts join control.chunks using (chunk_key)
-            where substring(vod_id from '^[a-z]*') = %s and runner <> %s
+            from control.attempts join control.chunks using (chunk_key) join control.vods using (vod_id)
+            where platform = %s and runner <> %s
         )
         select vod_id from tried where error_kind = 'decode' group by vod_id
         having min(attempt_id) > (select coalesce(max(attempt_id), 0) from tried where outcome <> 'failed')
     """
-    return column(control, query, [id_prefix, IMPORT_RUNNER])
+    return column(control, query, [platform, IMPORT_RUNNER])
 
 
 def trim(control: Connection, age: timedelta) -> int:

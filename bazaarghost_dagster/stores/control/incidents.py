@@ -23,7 +23,6 @@ BACKUP_OLD = "backup_old"
 NOTIFYING_FAILED = "notifying_failed"
 SKIPPING_MISSED = "skipping_missed"
 RESCAN_HELD = "rescan_held"
-YOUTUBE_BLOCKED = "youtube_blocked"
 _SELECT = "select *, opening_sent_at is not null as is_announced from control.incidents"
 
 

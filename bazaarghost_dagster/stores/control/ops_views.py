@@ -19,7 +19,7 @@ _CHUNK_LISTS = {
 _FOUND = """(
     %(text)s in ('', chunk_key) or vod_id = any(%(ids)s) or streamer_id = any(%(ids)s)
     or strpos(lower(streamer), lower(%(text)s)) > 0
-    or strpos(lower(login), lower(%(text)s)) > 0 and login not like 'yt-%%'
+    or strpos(lower(login), lower(%(text)s)) > 0 and login <> streamer_id
 )"""
 
 

@@ -4,12 +4,11 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from bazaarghost_dagster.base.errors import BadInput
-from bazaarghost_dagster.stores.control import key_values, streamers
+from bazaarghost_dagster.stores.control import channels, key_values
 from bazaarghost_dagster.stores.control.database import records, scalar
 from bazaarghost_dagster.stores.postgres.connection import Connection
 
 MOST_PRIORITY, MOST_DAYS, MOST_FILTER_LENGTH = 1_000, 36_500, 200
-DEFAULT_TITLE_FILTER = "bazaar"
 _PAUSED, _STEERED = "backlog_paused", "backlog_steered"
 _DEFAULT_MAX_AGE = "default_max_age_days"  # the view `control.age_limits` reads it
 
@@ -50,8 +49,8 @@ def of(control: Connection, streamer_id: str) -> Steering:
 
 def steer(control: Connection, streamer_id: str, wanted: Steering) -> None:
     """Another title filter calls for a full listing."""
-    if wanted.title_filter and not streamers.is_on_youtube(streamer_id):
-        raise BadInput("Only a YouTube channel has a title filter: on Twitch, chapters tell the game.")
+    if wanted.title_filter and channels.of(control, streamer_id).platform == "twitch":
+        raise BadInput("A Twitch channel has no title filter: its chapters tell the game.")
     if wanted.title_filter and not (
         wanted.title_filter.isprintable() and len(wanted.title_filter) <= MOST_FILTER_LENGTH
     ):

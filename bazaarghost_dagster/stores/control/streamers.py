@@ -1,4 +1,4 @@
-"""`control.streamers`: who is vetted or hidden, who is live, and when each channel was listed."""
+"""`control.streamers`: each channel, whether it is vetted or hidden, and whether it is live."""
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
@@ -79,11 +79,16 @@ def vetted_digest(control: Connection) -> str | None:
 
 
 def vetted_on_twitch(control: Connection) -> list[str]:
-    return [streamer_id for streamer_id in vetted_ids(control) if not is_on_youtube(streamer_id)]
+    query = "select streamer_id from control.streamers where vetted_at is not null and platform = 'twitch' order by 1"
+    return column(control, query)
 
 
-def is_on_youtube(streamer_id: str) -> bool:
-    return streamer_id.startswith("yt-")
+def vetted_platforms(control: Connection, ids: Collection[str] | None = None) -> list[str]:
+    query = "select distinct platform from control.streamers where vetted_at is not null"
+    among = None if ids is None else list(ids)
+    return column(
+        control, f"{query} and (%(ids)s::text[] is null or streamer_id = any(%(ids)s)) order by 1", {"ids": among}
+    )
 
 
 def hidden_ids(control: Connection) -> list[str]:
@@ -170,40 +175,6 @@ def set_hidden(control: Connection, streamer_id: str, hidden: bool) -> None:
         unvet(control, streamer_id)
 
 
-def due_for_listing(control: Connection) -> list[str]:
-    """Vetted Twitch streamers not listed in full for a day, longest first. Those that failed stay due."""
-    query = """
-        select streamer_id from control.streamers
-        where vetted_at is not null and coalesce(refreshed_at, '-infinity') < now() - interval '23 hours 30 minutes'
-            and streamer_id not like 'yt-%'
-        order by refresh_error is not null, refreshed_at nulls first
-    """
-    return column(control, query)
-
-
-def listed_without_trouble(control: Connection) -> list[str]:
-    query = "select streamer_id from control.streamers where vetted_at is not null and refresh_error is null"
-    return column(control, f"{query} and streamer_id not like 'yt-%' order by refreshed_at nulls first")
-
-
-def begin_listing(control: Connection, ids: Collection[str]) -> None:
-    control.execute("update control.streamers set listed_at = now() where streamer_id = any(%s)", [list(ids)])
-
-
-def end_listing(control: Connection, problems: Mapping[str, str | None], *, in_full: bool) -> None:
-    """A listing of the latest days does not make up for a full listing that failed."""
-    query = """
-        update control.streamers
-        set refreshed_at = case when %(in_full)s and %(problem)s::text is null then now() else refreshed_at end,
-            refresh_error = case when %(in_full)s or refreshed_at > now() - interval '23 hours 30 minutes'
-                or streamer_id like 'yt-%%' then %(problem)s else coalesce(%(problem)s, refresh_error) end
-        where streamer_id = %(id)s
-    """
-    execute_each(
-        control, query, [{"id": key, "problem": problems[key], "in_full": in_full} for key in sorted(problems)]
-    )
-
-
 def note_streams(control: Connection, streams: Mapping[str, tuple[str | None, str | None]]) -> None:
     """Takes each channel's stream id and game id. A change in either calls for a refresh."""
     query = """
@@ -232,7 +203,7 @@ def due_for_refresh(control: Connection, recent: timedelta) -> list[str]:
             from control.active_vods where recording or started_at > now() - %s group by streamer_id
         ) as vods using (streamer_id),
         greatest(vetted_at, refresh_at, case when window_due_at <= now() then window_due_at end) as called_at
-        where vetted_at is not null and streamer_id not like 'yt-%%' and (
+        where vetted_at is not null and platform = 'twitch' and (
             called_at > coalesce(listed_at, '-infinity')
             or now() >= listed_at + control.backoff(listed_at - called_at, '5 seconds', '5 minutes') and (
                 refresh_error is not null or is_unplanned or recording and live_stream_id is null

@@ -77,6 +77,6 @@ def seconds_unpublished(control: Connection) -> float:
     return float(scalar(control, query) or 0)
 
 
-def latest_youtube_source(control: Connection) -> str | None:
-    query = "select source from control.active_vods where vod_id like 'yt-%' order by started_at desc limit 1"
-    return cast(str | None, scalar(control, query))
+def latest_source(control: Connection, platform: str) -> str | None:
+    query = "select source from control.active_vods where platform = %s order by started_at desc limit 1"
+    return cast(str | None, scalar(control, query, [platform]))

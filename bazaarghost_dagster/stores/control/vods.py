@@ -13,6 +13,8 @@ from bazaarghost_dagster.stores.postgres.connection import Connection
 
 # A VOD parked for a reason that begins so is taken up again as soon as a check finds that it plays.
 UNAVAILABLE = "The video is unavailable: "
+# Two days of hourly runs. A VOD with a problem is looked up for as long as it exists.
+_TRIES_FOR_DOUBTS = 48
 _DESCRIPTION = "streamer_id, platform, source, title, started_at, duration, expires"
 _SET_SEGMENTS = """
     update control.vods set presence = %(presence)s, spans = %(spans)s, chapter_error = %(problem)s,
@@ -151,29 +153,23 @@ def mark_added(control: Connection, vod_id: str, fingerprint: str | None, *, who
 
 
 def due_for_lookup(
-    control: Connection, streamer_ids: list[str] | None, since: datetime | None, most_doubts: int
+    control: Connection, platform: str, streamer_ids: list[str] | None, since: datetime | None, limit: int | None
 ) -> list[VodState]:
-    """The vetted streamers' VODs that are recording, new, changed, or whose last lookup was not sure."""
-    query = f"""
-        {_OF_VETTED} and vod_id not like 'yt-%%' and (
-            recording
-            or (stage = 'listed' or chapter_error is not null or doubtful_lookups between 1 and %(doubts)s)
-                and started_at > coalesce(%(since)s::timestamptz, '-infinity')
-        )
-        order by chapter_error is not null, started_at desc
+    """The vetted streamers' VODs that are recording, new, changed, or whose last lookup was not sure.
+
+    With a `limit` on their number, the age limit holds unless `since` takes its place.
     """
-    return records(control, VodState, query, {"ids": streamer_ids, "since": since, "doubts": most_doubts})
-
-
-def youtube_due_for_lookup(
-    control: Connection, streamer_ids: list[str] | None, since: datetime | None, limit: int
-) -> list[str]:
-    """`since` takes the place of the age limit."""
     query = f"""
-        {_OF_VETTED} and vod_id like 'yt-%%' and stage = 'listed' and coalesce(started_at >= %(since)s, {_NOT_TOO_OLD})
+        {_OF_VETTED} and streamers.platform = %(platform)s and (
+            recording
+            or (stage = 'listed' or chapter_error is not null or doubtful_lookups between 1 and {_TRIES_FOR_DOUBTS})
+                and coalesce(started_at >= %(since)s, %(limit)s::integer is null or {_NOT_TOO_OLD})
+        )
         order by chapter_error is not null, started_at desc limit %(limit)s
     """
-    return column(control, query, {"ids": streamer_ids, "since": since, "limit": limit})
+    return records(
+        control, VodState, query, {"platform": platform, "ids": streamer_ids, "since": since, "limit": limit}
+    )
 
 
 def unfinished(control: Connection, gone: str) -> list[str | None]:
@@ -192,10 +188,9 @@ def note_read_elsewhere(control: Connection, vod_ids: Collection[str]) -> None:
     control.execute("update control.vods set eligible = true where vod_id = any(%s)", [list(vod_ids)])
 
 
-def latest_with_chapters(control: Connection) -> str | None:
-    query = f"{_OF_VETTED} and stage = 'planned' and chapter_error is null and vod_id not like 'yt-%%'"
-    query += " order by started_at desc limit 1"
-    return next(iter(column(control, query, {"ids": None})), None)
+def latest_without_trouble(control: Connection, platform: str) -> list[Vod]:
+    query = f"{_OF_VETTED} and stage = 'planned' and chapter_error is null and streamers.platform = %(platform)s"
+    return records(control, Vod, f"{query} order by started_at desc limit 1", {"ids": None, "platform": platform})
 
 
 def note_lookup(control: Connection, found: Segments, certainty: Certainty) -> None:

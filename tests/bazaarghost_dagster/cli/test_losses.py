@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
+from bazaarghost_dagster.base import worker
 from bazaarghost_dagster.base.errors import BadInput, LakeDamaged
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.cli.backlog import retry
@@ -21,7 +22,6 @@ from bazaarghost_dagster.cli.ingest import ingest
 from bazaarghost_dagster.cli.moderation import correct, hide, remove
 from bazaarghost_dagster.cli.prune import prune
 from bazaarghost_dagster.cli.publish import publish
-from bazaarghost_dagster.pipeline import worker
 from bazaarghost_dagster.pipeline.publishing import moderation
 from bazaarghost_dagster.stores import open_stores
 from bazaarghost_dagster.stores.partners import mark_lake

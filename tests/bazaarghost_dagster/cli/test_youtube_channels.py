@@ -6,13 +6,13 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from bazaarghost_dagster.base import worker
 from bazaarghost_dagster.base.errors import BadInput, TransientError
 from bazaarghost_dagster.cli.backlog import backfill, retry
 from bazaarghost_dagster.cli.streamers import streamers
 from bazaarghost_dagster.demo.double.youtube import YouTubeChannel
-from bazaarghost_dagster.pipeline import worker
 from bazaarghost_dagster.pipeline.catalog.vods import list_vods
-from bazaarghost_dagster.pipeline.catalog.youtube import passes
+from bazaarghost_dagster.platforms.youtube import passes
 from bazaarghost_dagster.stores.control import vods
 from bazaarghost_dagster.stores.control.database import column
 from bazaarghost_dagster.stores.search.database import open_search_database

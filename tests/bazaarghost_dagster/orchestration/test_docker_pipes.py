@@ -7,9 +7,9 @@ from pathlib import Path
 
 import dagster as dg
 
+from bazaarghost_dagster.base.worker import parse_log
 from bazaarghost_dagster.orchestration.docker_log_reader import WorkerLogReader
 from bazaarghost_dagster.pipeline.scanning.runners.worker_lines import parse_record, task_list
-from bazaarghost_dagster.pipeline.worker import parse_log
 from sfot.errors import ExitStatus
 from sfot.records import Task
 

@@ -53,7 +53,8 @@ def test_a_file_added_without_a_fingerprint_keeps_its_id(stores, tmp_path):
     (path := tmp_path / "a.mkv").write_bytes(CONTENT)
     vod_id = f"file-{hashlib.sha256(f'{path}:{len(CONTENT)}'.encode()).hexdigest()[:12]}"
     stores.control.execute(
-        "insert into control.vods (vod_id, source, started_at) values (%s, %s, now())", [vod_id, str(path)]
+        "insert into control.vods (vod_id, platform, source, started_at) values (%s, 'file', %s, now())",
+        [vod_id, str(path)],
     )
     assert vod_id_of(stores, parse_source(str(path))) == vod_id
 

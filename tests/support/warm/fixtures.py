@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from bazaarghost_dagster.pipeline import worker
+from bazaarghost_dagster.base import worker
 from bazaarghost_dagster.pipeline.scanning.runners import local
 from tests.support import pipeline
 

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from typing import Any, Protocol
 
-from bazaarghost_dagster.pipeline.worker import WorkerLog
+from bazaarghost_dagster.base.worker import WorkerLog
 from sfot.records import Record, Task
 
 Event = Record | WorkerLog

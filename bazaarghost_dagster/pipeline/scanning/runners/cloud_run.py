@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from bazaarghost_dagster.base.errors import GhostError, MissingDependency, TransientError
 from bazaarghost_dagster.base.home import Home
+from bazaarghost_dagster.base.worker import WorkerLog
 from bazaarghost_dagster.pipeline.scanning.runners import cloud_run_quota, worker_streams
 from bazaarghost_dagster.pipeline.scanning.runners.base import Event
 from bazaarghost_dagster.pipeline.scanning.runners.local import LocalRunner
@@ -20,7 +21,6 @@ from bazaarghost_dagster.pipeline.scanning.runners.remote_tasks import (
 )
 from bazaarghost_dagster.pipeline.scanning.runners.settings import RunnerSettings
 from bazaarghost_dagster.pipeline.scanning.runners.worker_lines import STOPPED, TaskTracker, runner_failure, task_list
-from bazaarghost_dagster.pipeline.worker import WorkerLog
 from sfot.records import Failure, Task
 
 if TYPE_CHECKING:

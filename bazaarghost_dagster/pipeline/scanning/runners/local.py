@@ -7,10 +7,10 @@ import threading
 from collections.abc import Generator, Sequence
 
 from bazaarghost_dagster.base.home import Home
+from bazaarghost_dagster.base.worker import COMMAND, call, local_environment
 from bazaarghost_dagster.pipeline.scanning.runners.base import Event, ReadStreams
 from bazaarghost_dagster.pipeline.scanning.runners.worker_lines import task_list
 from bazaarghost_dagster.pipeline.scanning.runners.worker_streams import GRACE_SECONDS, supervise, whole_lines
-from bazaarghost_dagster.pipeline.worker import COMMAND, call, local_environment
 from sfot.records import Task
 
 

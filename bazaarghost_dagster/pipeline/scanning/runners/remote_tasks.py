@@ -8,7 +8,7 @@ from typing import Any
 
 from bazaarghost_dagster.base.errors import BadInput
 from bazaarghost_dagster.base.home import Home
-from bazaarghost_dagster.pipeline.worker import worker_settings
+from bazaarghost_dagster.base.worker import worker_settings
 from sfot.errors import SfotError
 from sfot.profiles import Profile, read_profile
 from sfot.records import Task, profile_digest

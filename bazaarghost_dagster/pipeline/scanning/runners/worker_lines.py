@@ -6,8 +6,8 @@ from typing import Annotated
 
 from pydantic import Field, TypeAdapter, ValidationError
 
+from bazaarghost_dagster.base.worker import WorkerLog, parse_log
 from bazaarghost_dagster.pipeline.scanning.runners.base import Event
-from bazaarghost_dagster.pipeline.worker import WorkerLog, parse_log
 from sfot import WORKER_VERSION
 from sfot.errors import ErrorKind, ExitStatus
 from sfot.records import Failure, Record, Result, Task, to_line

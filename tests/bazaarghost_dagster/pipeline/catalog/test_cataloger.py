@@ -121,7 +121,7 @@ def test_one_channels_failure_stops_no_other_and_stays_due(stores, twitch):
     twitch.faults.add(host="api.twitch.tv", path=f"user_id={broken.id}", status=500)
     assert catalog(stores) == [f"{vod.id}_000000_000060"]
     assert "500" in row_of(stores, "streamers", login="broken")["refresh_error"]
-    assert streamers.due_for_listing(stores.control) == [broken.id]
+    assert list(list_vods(stores).failures) == [broken.id]
 
 
 def test_repeated_401_opens_an_incident_until_a_call_succeeds(stores, twitch):

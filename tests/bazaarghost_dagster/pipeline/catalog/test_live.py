@@ -10,7 +10,7 @@ from bazaarghost_dagster.pipeline.catalog import live
 from bazaarghost_dagster.pipeline.catalog.subscriptions import are_subscriptions_stale, reconcile_subscriptions
 from bazaarghost_dagster.pipeline.publishing.publisher import model_and_publish
 from bazaarghost_dagster.platforms.twitch.errors import TwitchError
-from bazaarghost_dagster.stores.control import chunks, streamers
+from bazaarghost_dagster.stores.control import channels, chunks, streamers
 from bazaarghost_dagster.stores.control.database import column
 from bazaarghost_dagster.stores.search.database import open_search_database
 from sfot.records import NOT_RECORDED_YET, Gap
@@ -175,7 +175,7 @@ def test_a_vod_deleted_while_recording_is_let_go(stores, twitch, channel):
 
 
 def test_an_event_during_a_refresh_is_not_cancelled_by_it(stores, channel):
-    streamers.begin_listing(stores.control, [channel.id])
+    channels.begin_listing(stores.control, channel.id)
     streamers.call_for_refresh(stores.control, channel.id)
     streamers.end_listing(stores.control, {channel.id: None}, in_full=False)
     assert live.due_for_refresh(stores.control) == [channel.id]

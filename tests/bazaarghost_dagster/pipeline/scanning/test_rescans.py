@@ -3,7 +3,7 @@
 import pytest
 
 from bazaarghost_dagster.base.errors import BadInput, PermanentError
-from bazaarghost_dagster.base.records import ChunkKey, Segments, Span
+from bazaarghost_dagster.base.records import ChunkKey, Lookup, Segments, Span
 from bazaarghost_dagster.cli.backlog import rescan
 from bazaarghost_dagster.cli.output import report_changes
 from bazaarghost_dagster.demo.runs import Scene
@@ -16,7 +16,6 @@ from bazaarghost_dagster.pipeline.publishing import moderation
 from bazaarghost_dagster.pipeline.scanning.backlog import requeue
 from bazaarghost_dagster.pipeline.scanning.outages import try_platforms_again
 from bazaarghost_dagster.pipeline.scanning.rescans import loses_too_much
-from bazaarghost_dagster.platforms.twitch.chapters import Lookup
 from bazaarghost_dagster.stores.control import chunks, leases, vods
 from sfot.errors import ErrorKind
 from sfot.records import Failure

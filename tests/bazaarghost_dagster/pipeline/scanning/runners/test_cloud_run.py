@@ -5,10 +5,10 @@ import sys
 import pytest
 
 from bazaarghost_dagster.base.errors import MissingDependency
+from bazaarghost_dagster.base.worker import WorkerLog
 from bazaarghost_dagster.pipeline.scanning.runners import worker_streams
 from bazaarghost_dagster.pipeline.scanning.runners.cloud_run import CloudRunRunner
 from bazaarghost_dagster.pipeline.scanning.runners.selection import check_worker, clear_orphans
-from bazaarghost_dagster.pipeline.worker import WorkerLog
 from sfot.records import Task
 from tests.support.cloud_run import JOB, Fault
 from tests.support.pipeline import eventually

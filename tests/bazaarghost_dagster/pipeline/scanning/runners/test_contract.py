@@ -5,6 +5,7 @@ import threading
 
 from psycopg.types.json import Jsonb
 
+from bazaarghost_dagster.base.worker import WorkerLog
 from bazaarghost_dagster.pipeline.scanning.batch import scan_lease
 from bazaarghost_dagster.pipeline.scanning.runners.remote_tasks import default_profile_digest
 from bazaarghost_dagster.pipeline.scanning.runners.selection import (
@@ -13,7 +14,6 @@ from bazaarghost_dagster.pipeline.scanning.runners.selection import (
     make_runner,
     runners_in_use,
 )
-from bazaarghost_dagster.pipeline.worker import WorkerLog
 from bazaarghost_dagster.stores.control import leases
 from sfot.records import Progress, Task, profile_digest
 from tests.support.pipeline import catalog, eventually, row_of, vet

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bazaarghost_dagster.base.worker import WorkerLog
 from bazaarghost_dagster.pipeline.scanning.runners import worker_streams
 from bazaarghost_dagster.pipeline.scanning.runners.worker_streams import supervise, whole_lines
-from bazaarghost_dagster.pipeline.worker import WorkerLog
 from sfot.records import Progress, Task, to_line
 from tests.support.runners import outcomes, results
 

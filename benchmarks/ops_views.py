@@ -16,8 +16,8 @@ import httpx
 
 from bazaarghost_dagster.apps.console.app import create_app
 from bazaarghost_dagster.base.home import Home
-from bazaarghost_dagster.pipeline.health.alerts import watch
 from bazaarghost_dagster.pipeline.health.alerts.conditions import YIELD_JUDGED
+from bazaarghost_dagster.pipeline.health.alerts.watching import watch
 from bazaarghost_dagster.pipeline.health.problems import DAEMON_HEARTBEAT
 from bazaarghost_dagster.stores.control import key_values
 from bazaarghost_dagster.stores.control.database import column, open_control

@@ -56,7 +56,6 @@ def _empty(home: Home) -> None:
 
 def _index(home: Home) -> list[str]:
     """Take the path that `up` would, and return the names that were found."""
-    from bazaarghost_dagster.cli.progress import scan_and_publish
     from bazaarghost_dagster.cli.running import open_jobs
     from bazaarghost_dagster.demo.stage import FOLLOWED, FOLLOWER, VETTED
     from bazaarghost_dagster.orchestration import jobs
@@ -73,7 +72,7 @@ def _index(home: Home) -> list[str]:
             streamers.vet(control, vetting.known_streamer(control, login).streamer_id)
         followers.follow(control, followers.enrol(control, "discord", FOLLOWER), followers.Follow(FOLLOWED, True, None))
         pipeline.run(jobs.CATALOG)
-        scan_and_publish(pipeline, [chunk.chunk_key for chunk in chunks.select(control, chunks.Selection())])
+        pipeline.scan_and_publish(chunks.keys_of(chunks.select(control, chunks.Selection())))
         pipeline.run(jobs.NOTIFY)
         with open_warehouse(pipeline.stores) as session:
             return searchable_names(session)

@@ -14,6 +14,7 @@ from bazaarghost_dagster.pipeline.upkeep.earlier_index.importing import import_i
 from bazaarghost_dagster.pipeline.upkeep.earlier_index.tables import Tables, read_tables
 from bazaarghost_dagster.stores import open_stores
 from bazaarghost_dagster.stores.control import check_requests, unpublished
+from bazaarghost_dagster.stores.control.waiting_work import announce
 from bazaarghost_dagster.stores.lake.standing import standings
 
 
@@ -51,12 +52,11 @@ def _left_out(tables: Tables) -> Iterator[str]:
 
 def _publish(home: Home, vod_ids: list[str], *, is_changed: bool) -> None:
     from bazaarghost_dagster.cli.running import open_jobs
-    from bazaarghost_dagster.orchestration.events import report_assets
 
     with open_jobs(home) as pipeline:
         control = pipeline.stores.control
         if is_changed:
-            report_assets(home, ["streamers", "vods", "segments", "chunks"], "Imported from the earlier system.")
+            announce(control, "Imported from the earlier system.", "streamers", "vods", "segments", "chunks")
         check_requests.ask_now(control)
         if check_requests.waiting(control) or unpublished.changes(control, vod_ids):
             click.echo("Checking which VODs still play, and publishing them...", err=True)

@@ -10,6 +10,7 @@ from bazaarghost_dagster.cli.output import plain, progress_bar, report_changes
 from bazaarghost_dagster.pipeline.scanning.importing import import_windows, read_windows
 from bazaarghost_dagster.pipeline.upkeep.exports import import_export, is_export
 from bazaarghost_dagster.stores.control import chunks
+from bazaarghost_dagster.stores.control.waiting_work import announce
 
 
 @click.command("import")
@@ -30,19 +31,18 @@ def _import_files(home: Home, files: tuple[Path, ...]) -> None:
     exports = [path for path in files if is_export(path)]
     windows = read_windows(*(path for path in files if path not in exports))
     from bazaarghost_dagster.cli.running import open_jobs
-    from bazaarghost_dagster.orchestration.events import report_changed_chunks
 
     with open_jobs(home) as pipeline:
         for path in exports:
             restored = import_export(pipeline.stores, path)
-            report_changed_chunks(home, restored.chunk_keys, "Imported from an export.")
+            announce(pipeline.stores.control, "Imported from an export.", chunk_keys=restored.chunk_keys)
             click.echo(f"Restored {counted(restored.matchups, 'matchup')} from {path}.")
         with progress_bar("Importing", len(windows)) as advance:
             imported = import_windows(pipeline.stores, windows, advance)
         keys, failures = imported.chunk_keys, imported.failures
         if failures and not exports and not keys and all(window.result.source in failures for window in windows):
             raise next(iter(failures.values()))
-        report_changed_chunks(home, keys, "Imported.")
+        announce(pipeline.stores.control, "Imported.", chunk_keys=keys)
         pipeline.publish()
         for source, error in failures.items():
             click.echo(plain(f"Skipped {source}: {error}"))

@@ -7,15 +7,14 @@ from bazaarghost_dagster.base.errors import BadInput, PermanentError, TransientE
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.base.wording import counted
 from bazaarghost_dagster.cli.output import clock
-from bazaarghost_dagster.orchestration import jobs
 from bazaarghost_dagster.pipeline.catalog import added
 from bazaarghost_dagster.pipeline.publishing.moderation import set_public_address
 from bazaarghost_dagster.pipeline.publishing.publisher import model_and_publish
-from bazaarghost_dagster.pipeline.scanning.backlog import requeue
+from bazaarghost_dagster.pipeline.scanning.backfilling import backfill_video
 from bazaarghost_dagster.pipeline.scanning.runners.selection import check_worker
 from bazaarghost_dagster.platforms.hls import public_address
 from bazaarghost_dagster.stores import Stores, open_stores
-from bazaarghost_dagster.stores.control import check_requests, chunks, decisions, vods
+from bazaarghost_dagster.stores.control import check_requests, chunks, decisions
 from bazaarghost_dagster.stores.lake.public import VodStatus, vod_statuses
 from bazaarghost_dagster.stores.lake.warehouse import open_warehouse
 from sfot.media.address import parse_source
@@ -37,19 +36,12 @@ def ingest(home: Home, source: str, start: float, end: float | None, public_url:
     if end is not None and end <= start:
         raise BadInput(f"--end ({end:g} s) must come after --start ({start:g} s).")
     if public_url and re.fullmatch(r"hls-[0-9a-f]+", source):
-        _publish_at(home, source, public_url)
+        with open_stores(home) as stores:
+            set_public_address(stores, source, public_url)
+            model_and_publish(stores)
+            _report(stores, source, f"Gave {source} its public address")
     else:
         ingest_video(home, source, int(start), None if end is None else math.ceil(end), public_url)
-
-
-def _publish_at(home: Home, vod_id: str, public_url: str) -> None:
-    with open_stores(home) as stores:
-        if not vods.find(stores.control, vod_id):
-            raise BadInput(f"There is no video {vod_id}.")
-        set_public_address(stores, vod_id, public_url)
-        check_requests.add(stores.control, [vod_id])
-        model_and_publish(stores)
-        _report(stores, vod_id, f"Gave {vod_id} its public address")
 
 
 def ingest_video(
@@ -59,25 +51,21 @@ def ingest_video(
     if public_url and address.platform != "hls":
         raise BadInput("--public-url is only for an HLS URL.")
     # Whatever can be refused is refused before anything is stored, and before the slow import of Dagster.
-    span = added.requested_span(added.scannable_seconds(added.inspect(home, source)), start, end)
+    span = added.requested_span(added.scannable_seconds(info := added.inspect(home, source)), start, end)
     check_worker(home)
-    from bazaarghost_dagster.cli.progress import scan_and_publish
     from bazaarghost_dagster.cli.running import open_jobs
 
     with open_jobs(home) as pipeline:
-        control = pipeline.stores.control
-        vod_id = pipeline.run(jobs.ADD_VIDEO, jobs.video_config(address.location, start, end))["vods"]["vod_id"]
+        planned = backfill_video(stores := pipeline.stores, source, start, end, info)
+        vod_id, keys = planned.covered[0].vod_id, chunks.keys_of(planned.queued)
         if public_url:
-            set_public_address(pipeline.stores, vod_id, public_url)
-            check_requests.add(control, [vod_id])
-        planned = chunks.select(control, chunks.Selection(vod_ids=[vod_id]))
-        keys = [chunk.chunk_key for chunk in planned if chunk.span.overlaps(span) and chunk.state != "done"]
-        requeue(control, keys)
-        if not keys and address.platform != "file" and _status(pipeline.stores, vod_id).availability != "available":
-            check_requests.add(control, [vod_id])
-        scan_and_publish(pipeline, keys, vod_ids=[vod_id])
-        done = f"{'Scanned' if keys else 'Already scanned'} {clock(span.end - span.start)} of {vod_id}"
-        _report(pipeline.stores, vod_id, done)
+            set_public_address(stores, vod_id, public_url)
+        if not keys and address.platform != "file" and _status(stores, vod_id).availability != "available":
+            check_requests.add(stores.control, [vod_id])
+        pipeline.scan_and_publish(keys, vod_ids=[vod_id])
+        _report(
+            stores, vod_id, f"{'Scanned' if keys else 'Already scanned'} {clock(span.end - span.start)} of {vod_id}"
+        )
 
 
 def _status(stores: Stores, vod_id: str) -> VodStatus:

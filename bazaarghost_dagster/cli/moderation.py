@@ -1,7 +1,6 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
 from typing import Any, get_args
 
 import click
@@ -19,6 +18,7 @@ from bazaarghost_dagster.pipeline.publishing.withdrawing import withdraw_without
 from bazaarghost_dagster.stores import Stores, open_stores
 from bazaarghost_dagster.stores.control import decisions, unpublished
 from bazaarghost_dagster.stores.control.decisions import CorrectedWinner
+from bazaarghost_dagster.stores.control.waiting_work import announce
 
 _undo = click.option("--undo", is_flag=True, help="Take the decision back.")
 _REPORT_ID = click.IntRange(1, 2**62)
@@ -46,9 +46,7 @@ def _then_publish(home: Home, *, withdraws: bool = False) -> Iterator[Stores]:
         except GhostError as error:
             error.args = (f"The decision is saved, but not published yet: {error}",)
             raise
-    from bazaarghost_dagster.orchestration.events import report_assets
-
-    report_assets(home, ["operator_decisions", "matchups", "published"], "By a decision of the operator's.")
+        announce(stores.control, "By a decision of the operator's.", "matchups", "published")
 
 
 @click.command()
@@ -160,7 +158,7 @@ def list_reports(home: Home, as_json: bool) -> None:
     """Show the open reports, oldest first."""
     with open_stores(home) as stores:
         drain_reports(stores)
-        rows = [asdict(report) for report in moderation.open_reports(stores)]
+        rows = moderation.open_reports(stores)
     if as_json:
         print_json(rows)
     else:

@@ -5,7 +5,7 @@ from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.base.wording import counted
 from bazaarghost_dagster.pipeline.notifying import delivery
 from bazaarghost_dagster.stores import open_stores
-from bazaarghost_dagster.stores.control import outbox
+from bazaarghost_dagster.stores.control.waiting_work import announce
 
 
 @click.command()
@@ -15,8 +15,9 @@ def notify(home: Home, retry: bool) -> None:
     """Deliver the notifications that are due now."""
     with open_stores(home) as stores:
         if retry:
-            outbox.retry_now(stores.control)
+            delivery.resend(stores.control)
         outcome = delivery.notify(stores)
+        announce(stores.control, f"The operator had {counted(outcome.sent, 'message')} sent.", "notifications")
     click.echo(f"Sent {counted(outcome.sent, 'message')}, dropped {outcome.dropped} and postponed {outcome.postponed}.")
     if outcome.problems:
         raise TransientError(" ".join(outcome.problems.values()))

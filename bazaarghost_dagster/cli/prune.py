@@ -54,9 +54,7 @@ def prune(
         rule = Rule(before, keep, order or settings.prune_by)
         outcome = pruning.prune(stores, rule, kind=kind, folder=folder, dry_run=dry_run)
         if as_json:
-            print_json(
-                {name: value for name, value in vars(outcome).items() if name != "chunk_keys"} | {"dry_run": dry_run}
-            )
+            print_json(asdict(outcome) | {"dry_run": dry_run})
         else:
             click.echo(_summary(outcome, dry_run))
         if outcome.export:
@@ -64,10 +62,6 @@ def prune(
                 stores.lake.compact(patience=_PATIENCE_SECONDS)
             except TransientError:
                 click.echo("The lake is being read, so the space is freed by its nightly compaction.", err=True)
-    if outcome.chunk_keys:
-        from bazaarghost_dagster.orchestration.events import report_changed_chunks
-
-        report_changed_chunks(home, outcome.chunk_keys, f"Pruned to {outcome.export}.")
 
 
 def _summary(outcome: pruning.Pruning, dry_run: bool) -> str:

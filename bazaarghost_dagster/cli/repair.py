@@ -19,10 +19,6 @@ def repair(home: Home, dry_run: bool) -> None:
         outcome = repairing.repair(stores, dry_run=dry_run)
     for line in _report(outcome, dry_run) or ["The lake is whole: nothing to repair."]:
         click.echo(line)
-    if outcome.lost and not dry_run:
-        from bazaarghost_dagster.orchestration.events import report_changed_chunks
-
-        report_changed_chunks(home, [chunk.chunk_key for chunk in outcome.lost], "Lost from the lake.")
 
 
 def _report(outcome: repairing.Repair, dry_run: bool) -> list[str]:

@@ -1,7 +1,6 @@
 """Steer the backlog: `pause`, `resume`, `streamers set` and `streamers profile`."""
 
 import json
-from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -15,6 +14,7 @@ from bazaarghost_dagster.base.wording import counted
 from bazaarghost_dagster.cli.output import DATE, plain, print_json
 from bazaarghost_dagster.pipeline.catalog import new_profile, profiles
 from bazaarghost_dagster.pipeline.catalog.vetting import known_streamer
+from bazaarghost_dagster.pipeline.scanning.steering import limit_age, set_paused, steer
 from bazaarghost_dagster.platforms.registry import platform_of_id
 from bazaarghost_dagster.stores import open_stores
 from bazaarghost_dagster.stores.control import steering, streamers
@@ -27,8 +27,7 @@ from sfot.profiles import read_profile
 def pause(home: Home) -> None:
     """Start no more of the backlog. Live streams go on."""
     with open_control(home) as control:
-        steering.set_paused(control, True)
-    click.echo("The backlog is paused. Batches under way finish, and live streams go on.")
+        click.echo(set_paused(control, True))
 
 
 @click.command()
@@ -36,8 +35,7 @@ def pause(home: Home) -> None:
 def resume(home: Home) -> None:
     """Take up the backlog again."""
     with open_control(home) as control:
-        steering.set_paused(control, False)
-    click.echo("The backlog goes on.")
+        click.echo(set_paused(control, False))
 
 
 def _days(text: str) -> int | str:
@@ -69,12 +67,10 @@ def set_steering(
     changes |= {} if titles is None else {"title_filter": titles.strip() or None}
     with open_control(home) as control, control.transaction():
         if for_all and changes:
-            steering.set_default_max_age(control, changes["max_age_days"] or 0)
+            limit_age(control, changes["max_age_days"])
         default = steering.default_max_age(control)
         for streamer in [known_streamer(control, channel) for channel in channels]:
-            wanted = replace(steering.of(control, streamer.streamer_id), **changes)
-            if changes:
-                steering.steer(control, streamer.streamer_id, wanted)
+            wanted = steer(control, streamer.streamer_id, **changes)
             limit = f"{_limit(default)} (the default)" if wanted.max_age_days is None else _limit(wanted.max_age_days)
             filtered = f", titles with {wanted.title_filter or DEFAULT_TITLE_FILTER!r}"
             shown = f"{streamer.display_name}: priority {wanted.priority}, age limit {limit}"

@@ -19,11 +19,11 @@ from bazaarghost_dagster.pipeline.catalog.preview import DEFAULT_MINUTES, make_p
 from bazaarghost_dagster.pipeline.catalog.profiles import Json
 from bazaarghost_dagster.pipeline.catalog.skipping import allow as allow_skipping
 from bazaarghost_dagster.pipeline.catalog.streamers import store_streamers
+from bazaarghost_dagster.pipeline.scanning.steering import unvet as stop_scanning
 from bazaarghost_dagster.platforms.registry import list_link
 from bazaarghost_dagster.platforms.twitch.links import parse_channel
 from bazaarghost_dagster.stores import Stores, open_stores
 from bazaarghost_dagster.stores.control.streamers import StreamerState, find, hidden_ids
-from bazaarghost_dagster.stores.control.streamers import unvet as store_unvetted
 from sfot.profiles import read_profile
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -140,7 +140,7 @@ def unvet(home: Home, channels: tuple[str, ...]) -> None:
     """Stop scanning streamers. Their matchups stay searchable."""
     with open_stores(home) as stores:
         for streamer in [vetting.known_streamer(stores.control, channel) for channel in channels]:
-            store_unvetted(stores.control, streamer.streamer_id)
+            stop_scanning(stores.control, streamer.streamer_id)
             click.echo(f"Unvetted {streamer.login}.")
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import dagster as dg
 
 from bazaarghost_dagster.orchestration.jobs import JOB_TAG
-from bazaarghost_dagster.orchestration.pacing import may_start
+from bazaarghost_dagster.orchestration.run_health import may_start
 
 RUNNING = dg.DefaultSensorStatus.RUNNING
 HOURLY = dg.FreshnessPolicy.time_window(fail_window=timedelta(hours=6), warn_window=timedelta(hours=3))

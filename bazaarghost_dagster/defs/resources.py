@@ -7,7 +7,7 @@ import dagster as dg
 from pydantic import Field
 
 from bazaarghost_dagster.base.home import Home
-from bazaarghost_dagster.orchestration.liveness import show_alive
+from bazaarghost_dagster.orchestration.reaping import show_alive
 from bazaarghost_dagster.stores import Stores, open_stores
 
 StoresParam = dg.ResourceParam[Stores]

@@ -5,14 +5,11 @@ from typing import Any
 
 import dagster as dg
 
-from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.base.records import Changes
-from bazaarghost_dagster.orchestration.instance import open_instance
 from bazaarghost_dagster.orchestration.partitions import CHUNKS, register_chunks
 from bazaarghost_dagster.pipeline.scanning.recording import Outcome
 from bazaarghost_dagster.platforms.hls import without_secrets
-from bazaarghost_dagster.stores.control import chunks
-from bazaarghost_dagster.stores.control.database import open_control
+from bazaarghost_dagster.stores.control import chunks, waiting_work
 from bazaarghost_dagster.stores.postgres.connection import Connection
 
 # A large prune or import must not flood Dagster with keys.
@@ -46,7 +43,7 @@ def scan_metadata(control: Connection, outcome: Outcome) -> dict[str, Any]:
     }
 
 
-def report_chunks(instance: dg.DagsterInstance, changed: Sequence[chunks.Chunk], description: str) -> None:
+def _report_chunks(instance: dg.DagsterInstance, changed: Sequence[chunks.Chunk], description: str) -> None:
     register_chunks(instance, [chunk.chunk_key for chunk in changed[:_MOST_NEW_KEYS]])
     shown = set(instance.get_dynamic_partitions(CHUNKS))
     for chunk in changed:
@@ -59,16 +56,18 @@ def report_forgotten_chunks(control: Connection, instance: dg.DagsterInstance) -
     """Deleting a run deletes its materializations, and a done chunk would then look missing. Returns how many did."""
     shown = instance.get_materialized_partitions(dg.AssetKey("detections"))
     missing = chunks.named(control, [key for key in instance.get_dynamic_partitions(CHUNKS) if key not in shown])
-    report_chunks(instance, done := [chunk for chunk in missing if chunk.state == "done"], "Scanned earlier.")
+    _report_chunks(instance, done := [chunk for chunk in missing if chunk.state == "done"], "Scanned earlier.")
     return len(done)
 
 
-def report_changed_chunks(home: Home, chunk_keys: Sequence[str], description: str) -> None:
-    with open_control(home) as control, open_instance(home) as instance:
-        report_chunks(instance, chunks.named(control, chunk_keys), description)
-
-
-def report_assets(home: Home, names: Sequence[str], description: str) -> None:
-    with open_instance(home) as instance:
-        for name in names:
-            instance.report_runless_asset_event(dg.AssetMaterialization(name, description))
+def report_actions(control: Connection, instance: dg.DagsterInstance) -> None:
+    """Pass on what has been announced. A crash may repeat one event, and loses none."""
+    while True:
+        with control.transaction():
+            if not (event := waiting_work.take_event(control)):
+                return
+            description, taken = event.details["description"], {"at": f"{event.requested_at:%Y-%m-%d %H:%M:%S %Z}"}
+            for asset in event.details["assets"]:
+                instance.report_runless_asset_event(dg.AssetMaterialization(asset, description, taken))
+            if keys := event.details["chunk_keys"]:
+                _report_chunks(instance, chunks.named(control, keys), description)

@@ -6,7 +6,7 @@ from typing import Any
 DISCOVER = "discover_streamers"
 CATALOG = "refresh_catalog"
 ADD_VIDEO = "add_video"
-ADD_REQUESTED = "add_requested_videos"
+PREVIEW = "preview_streamers"
 BACKFILL = "backfill_videos"
 SUBSCRIBE = "reconcile_subscriptions"
 POLL = "poll_streams"
@@ -14,16 +14,17 @@ FOLLOW = "follow_live"
 SCAN = "scan_chunks"
 PUBLISH = "publish_changes"
 SWEEP = "sweep_availability"
-FORCE_SWEEP = "believe_the_sweep"
 REPUBLISH = "compare_and_republish"
 NOTIFY = "notify_followers"
-WITHDRAW = "withdraw_hidden"
 BACK_UP = "back_up"
 REPAIR = "repair_lake"
 CAP_ARCHIVE = "cap_archive"
 COMPACT_LAKE = "compact_lake"
 TIDY_LAKE = "tidy_lake"
 TIDY_HISTORY = "tidy_history"
+KEEP_HOUSE = "keep_house"
+# The console asks for this as for a job. It is `SWEEP`, of every video and believing the answers.
+FORCE_SWEEP = "believe_the_sweep"
 
 # dagster.yaml limits the runs by these two.
 POOL_TAG = "bazaarghost/pool"
@@ -34,14 +35,6 @@ BACKFILL_TAG = "dagster/backfill"
 URGENT = {"dagster/priority": "10"}
 
 RunConfig = dict[str, Any]
-
-
-def catalog_config(streamer_ids: Sequence[str], days: int | None = None) -> RunConfig:
-    return {"resources": {"channels": {"config": {"streamer_ids": list(streamer_ids), "days": days}}}}
-
-
-def video_config(source: str, start: int = 0, end: int | None = None) -> RunConfig:
-    return {"ops": {"catalog_video": {"config": {"source": source, "start": start, "end": end}}}}
 
 
 def scan_config(*, rescan: bool) -> RunConfig:

@@ -1,51 +1,46 @@
-"""What only Dagster's run history can tell: which jobs keep failing."""
+"""What only Dagster's run history can tell: whether a job may start again, and which keep failing."""
 
 import re
+import time
+from itertools import takewhile
 
 import dagster as dg
 
+from bazaarghost_dagster.base.backoff import backoff
 from bazaarghost_dagster.orchestration import jobs
 from bazaarghost_dagster.orchestration.history import FINISHED
 from bazaarghost_dagster.pipeline.health.kinds import JOB_FAILING
-from bazaarghost_dagster.stores.control.incidents import (
-    CATALOG_FAILING,
-    PUBLISHING_FAILED,
-    TWITCH_AUTH,
-    close_incident,
-    open_incident,
-    open_keys,
-)
+from bazaarghost_dagster.stores.control import incidents
 from bazaarghost_dagster.stores.postgres.connection import Connection
 
 _TWITCH_JOBS = (jobs.DISCOVER, jobs.CATALOG, jobs.SUBSCRIBE, jobs.POLL)
 _PUBLISHING_JOBS = (jobs.SWEEP, jobs.REPUBLISH)
 UPKEEP_JOBS = (jobs.BACK_UP, jobs.REPAIR, jobs.CAP_ARCHIVE, jobs.COMPACT_LAKE, jobs.TIDY_LAKE, jobs.TIDY_HISTORY)
 _FAILURES_IN_A_ROW = 3
+_FIRST_WAIT_SECONDS = 4
+_RUNS_CONSIDERED = 9
+
+
+def may_start(instance: dg.DagsterInstance, job: str, longest_wait_seconds: int = 300) -> bool:
+    """Not while the job's last run is going, and after failures only with exponential backoff."""
+    recent = instance.get_run_records(dg.RunsFilter(job_name=job), limit=_RUNS_CONSIDERED)
+    if not all(record.dagster_run.is_finished for record in recent):
+        return False
+    failures = len(list(takewhile(lambda record: record.dagster_run.is_failure, recent)))
+    wait = backoff(failures, _FIRST_WAIT_SECONDS, longest_wait_seconds)
+    return not recent or time.time() - recent[0].update_timestamp.timestamp() >= wait
 
 
 def review_runs(control: Connection, instance: dg.DagsterInstance) -> None:
-    _judge_twitch_jobs(control, instance)
-    _judge_other_jobs(control, instance)
-
-
-def _judge_twitch_jobs(control: Connection, instance: dg.DagsterInstance) -> None:
-    for job in _TWITCH_JOBS:
-        if failure := _repeated_failure(instance, job):
-            # Refused credentials fail every one of these jobs, and have an incident of their own.
-            if TWITCH_AUTH not in open_keys(control):
-                open_incident(control, CATALOG_FAILING, failure)
-            return
-    close_incident(control, CATALOG_FAILING)
-
-
-def _judge_other_jobs(control: Connection, instance: dg.DagsterInstance) -> None:
+    """Refused credentials and an outage of the search database fail jobs too, but have incidents of their own."""
+    already_open = incidents.open_keys(control)
+    failure = next(filter(None, (_repeated_failure(instance, job) for job in _TWITCH_JOBS)), None)
+    if not (failure and incidents.TWITCH_AUTH in already_open):
+        incidents.set_incident(control, incidents.CATALOG_FAILING, failure)
     for job in (*_PUBLISHING_JOBS, *UPKEEP_JOBS, jobs.FOLLOW):
-        key = f"{JOB_FAILING}:{job}"
-        if not (failure := _repeated_failure(instance, job)):
-            close_incident(control, key)
-        # An outage of the search database has an incident of its own.
-        elif job not in _PUBLISHING_JOBS or PUBLISHING_FAILED not in open_keys(control):
-            open_incident(control, key, failure)
+        failure = _repeated_failure(instance, job)
+        if not (failure and job in _PUBLISHING_JOBS and incidents.PUBLISHING_FAILED in already_open):
+            incidents.set_incident(control, f"{JOB_FAILING}:{job}", failure)
 
 
 def _repeated_failure(instance: dg.DagsterInstance, job: str) -> str | None:

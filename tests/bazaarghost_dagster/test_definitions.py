@@ -51,8 +51,9 @@ def test_sensors_and_schedules_need_no_switching_on():
 @pytest.mark.parametrize(
     ("job", "config"),
     [
-        (jobs.CATALOG, jobs.catalog_config(["42"], days=3)),
-        (jobs.ADD_VIDEO, jobs.video_config("https://cdn.example/master.m3u8")),
+        (jobs.CATALOG, {"resources": {"channels": {"config": {"streamer_ids": ["42"], "days": 3}}}}),
+        (jobs.ADD_VIDEO, {"ops": {"catalog_video": {"config": {"source": "1", "start": 0, "end": 9}}}}),
+        (jobs.ADD_VIDEO, {}),
         (jobs.SWEEP, jobs.publish_config("all", force=True)),
     ],
 )

@@ -10,13 +10,13 @@ from bazaarghost_dagster.base.errors import PermanentError
 from bazaarghost_dagster.pipeline.availability.sweep import sweep
 from bazaarghost_dagster.pipeline.catalog import unfinished
 from bazaarghost_dagster.pipeline.catalog.preview import _recent_segment
-from bazaarghost_dagster.pipeline.catalog.requested import add_requested
 from bazaarghost_dagster.pipeline.catalog.vods import list_vods
-from bazaarghost_dagster.pipeline.health.alerts import note_daemon_alive
 from bazaarghost_dagster.pipeline.health.alerts.conditions import evaluate
+from bazaarghost_dagster.pipeline.health.problems import DAEMON_HEARTBEAT
 from bazaarghost_dagster.pipeline.scanning import outages
+from bazaarghost_dagster.pipeline.scanning.backfilling import ask_for_video, backfill_waiting_videos
 from bazaarghost_dagster.pipeline.scanning.backlog import requeue
-from bazaarghost_dagster.stores.control import backfills, job_requests, streamers
+from bazaarghost_dagster.stores.control import key_values, streamers, waiting_work
 from sfot.errors import ErrorKind
 from sfot.records import Failure
 from tests.support.ops import ago, served
@@ -28,7 +28,7 @@ OUTAGE = Failure(kind=ErrorKind.API_5XX, message="HTTP 503", transient=True)
 @pytest.fixture
 def visit(index, page):
     index.home.values["BAZAARGHOST_MIN_FREE_DISK_MB"] = "0"
-    note_daemon_alive(index.stores)
+    key_values.note(index.control, DAEMON_HEARTBEAT)
     with served(create_app(index.home)) as url:
         yield lambda path="/": (page.goto(url + path), page)[1]
 
@@ -58,7 +58,7 @@ def test_cataloging_that_an_outage_broke_shows_has_a_button_and_resumes(index, c
 
     assert verdict(visit) != "All is well"
     press(visit(), "Catalog now")
-    assert list(job_requests.recent(index.control)) == ["refresh_catalog"]
+    assert [work.subject for work in waiting_work.due(index.control, "job")] == ["refresh_catalog"]
     assert unfinished.is_catalog_due(index.control)
     assert len(catalog(index.stores)) == 1
     assert (verdict(visit), unfinished.is_catalog_due(index.control)) == ("All is well", False)
@@ -66,8 +66,8 @@ def test_cataloging_that_an_outage_broke_shows_has_a_button_and_resumes(index, c
 
 def test_a_backfill_outlasts_an_outage_follows_a_recording_and_is_done_when_searchable(index, visit, vod_folder):
     def work():
-        index.control.execute("update control.backfills set not_before = now()")
-        list(add_requested(index.stores))
+        index.control.execute("update control.waiting_work set not_before = now() where not_before is not null")
+        backfill_waiting_videos(index.stores)
         for key in due_chunks(index.stores):
             attempt(index.stores, key)
         sweep(index.stores, "all")
@@ -91,13 +91,13 @@ def test_a_backfill_outlasts_an_outage_follows_a_recording_and_is_done_when_sear
     twitch.clock.advance(20)
     twitch.go_offline(channel)
     twitch.clock.advance(3600)
-    assert (work(), verdict(visit), backfills.due(index.control)) == ("Done", "All is well", [])
+    assert (work(), verdict(visit), waiting_work.due(index.control, "video")) == ("Done", "All is well", [])
     assert index.query("select max(end_second) as last from lake.scans") == [{"last": 60}]
 
 
 def test_a_bad_address_says_why_and_can_be_taken_off(index, visit):
-    backfills.request(index.control, "https://www.twitch.tv/videos/5", "5")
-    list(add_requested(index.stores))
+    ask_for_video(index.stores, "https://www.twitch.tv/videos/5")
+    backfill_waiting_videos(index.stores)
     expect(visit("/chunks").locator("#backfills .pill")).to_have_text("Failed")
     press(visit("/chunks"), "Take off the list")
     assert verdict(visit) == "All is well"

@@ -1,40 +1,24 @@
-"""What the buttons do. Each only records a decision; the daemon does the work."""
+"""What the buttons about streamers and the backlog do. Each only parses its form and words the outcome."""
 
-from starlette.routing import Route
+import re
+from functools import partial
 
-from bazaarghost_dagster.apps.console import moderation, steering
-from bazaarghost_dagster.apps.console.forms import Fields, Forms, Notice
-from bazaarghost_dagster.apps.console.previews import Previews
-from bazaarghost_dagster.apps.console.remedies import remedy_for
+from bazaarghost_dagster.apps.console.forms import Fields, Notice
+from bazaarghost_dagster.apps.console.remedies import remedy_for, retry_failing
 from bazaarghost_dagster.base.errors import BadInput
 from bazaarghost_dagster.base.wording import counted
-from bazaarghost_dagster.pipeline.catalog import added, skipping, vetting
-from bazaarghost_dagster.pipeline.catalog.preview import saved_preview
-from bazaarghost_dagster.pipeline.health.loose_ends import loose_ends
-from bazaarghost_dagster.pipeline.health.problems import current_problems
-from bazaarghost_dagster.pipeline.scanning.backlog import outdated, requeue
+from bazaarghost_dagster.pipeline.catalog import new_profile, profiles, skipping, vetting
+from bazaarghost_dagster.pipeline.catalog.preview import ask_for_preview, saved_preview
+from bazaarghost_dagster.pipeline.health.problems import current_problems, loose_ends
+from bazaarghost_dagster.pipeline.notifying import delivery
+from bazaarghost_dagster.pipeline.scanning import backfilling, backlog, rescans, steering
+from bazaarghost_dagster.pipeline.scanning.steering import parse_day
 from bazaarghost_dagster.stores import Stores
-from bazaarghost_dagster.stores.control import (
-    backfills,
-    channels,
-    chunks,
-    ops_views,
-    outbox,
-    streamers,
-)
-from sfot.media.address import parse_source
+from bazaarghost_dagster.stores.control import channels, chunks, streamers, waiting_work
+from bazaarghost_dagster.stores.control.rescans import held_vod_ids
+from bazaarghost_dagster.stores.control.steering import MOST_DAYS, MOST_PRIORITY
 
-_MAX_URL_BYTES = 2000  # the URL is a primary key, and Postgres limits the size of an index entry
-
-
-def action_routes(forms: Forms, previews: Previews) -> list[Route]:
-    def preview(stores: Stores, fields: Fields) -> Notice:
-        previews.start(vetting.known_streamer(stores.control, fields["streamer"]).streamer_id)
-        return Notice("The preview has started. It takes about a minute, and appears below.", is_fleeting=True)
-
-    own = (find, preview, vet, unvet, skip, rescan, rerun, retry, resend, backfill, drop, mend)
-    actions = (*own, *moderation.ACTIONS, *steering.ACTIONS)
-    return [forms.route(f"/actions/{action.__name__}", action) for action in actions]
+_MAX_URL_BYTES = 2000  # the URL is in a primary key, and Postgres limits the size of an index entry
 
 
 def find(stores: Stores, fields: Fields) -> Notice:
@@ -44,50 +28,53 @@ def find(stores: Stores, fields: Fields) -> Notice:
     return Notice(f"Found {found.display_name}.", page=f"/streamers/{found.streamer_id}")
 
 
+def preview(stores: Stores, fields: Fields) -> Notice:
+    ask_for_preview(stores.control, _streamer(stores, fields).streamer_id)
+    return Notice("The preview has started. It takes about a minute, and appears below.", is_fleeting=True)
+
+
 def vet(stores: Stores, fields: Fields) -> Notice:
-    streamer = vetting.known_streamer(stores.control, fields["streamer"])
-    preview = saved_preview(stores.home, streamer.streamer_id)
-    chosen = {"built-in": {}, "previewed": preview.profile if preview else None}.get(fields["profile"])
+    seen = saved_preview(stores.home, (streamer := _streamer(stores, fields)).streamer_id)
+    chosen = {"built-in": {}, "previewed": seen.profile if seen else None}.get(fields["profile"])
     return Notice(vetting.approve(stores, streamer, profile=chosen))
 
 
 def unvet(stores: Stores, fields: Fields) -> Notice:
-    streamer = vetting.known_streamer(stores.control, fields["streamer"])
-    streamers.unvet(stores.control, streamer.streamer_id)
+    steering.unvet(stores.control, (streamer := _streamer(stores, fields)).streamer_id)
     return Notice(f"{streamer.display_name} is no longer scanned. Their matchups stay searchable.")
 
 
 def skip(stores: Stores, fields: Fields) -> Notice:
-    streamer, allowed = vetting.known_streamer(stores.control, fields["streamer"]), fields["setting"] == "on"
-    skipping.allow(stores.control, streamer.streamer_id, allowed=allowed)
+    skipping.allow(
+        stores.control, _streamer(stores, fields).streamer_id, allowed=(allowed := fields["setting"] == "on")
+    )
     return Notice("Skipping is on again." if allowed else "Skipping is off, and what was skipped is queued.")
 
 
 def rescan(stores: Stores, fields: Fields) -> Notice:
-    theirs = chunks.Selection([vetting.known_streamer(stores.control, fields["streamer"]).streamer_id])
-    if not (keys := [chunk.chunk_key for chunk in outdated(stores.home, chunks.select(stores.control, theirs))]):
-        return Notice("Every chunk was read with the current profile and worker.")
-    return Notice(f"Queued {counted(requeue(stores.control, keys), 'chunk')} that another profile or worker read.")
+    if queued := backlog.rescan(stores, chunks.Selection([_streamer(stores, fields).streamer_id])):
+        return Notice(f"Queued {counted(len(queued), 'chunk')} that another profile or worker read.")
+    return Notice("Every chunk was read with the current profile and worker.")
+
+
+def decide_rescan(stores: Stores, fields: Fields) -> Notice:
+    if not (vod_ids := held_vod_ids(stores.control, fields["subject"])):
+        raise BadInput("That rescan has been decided.")
+    changes = rescans.decide(stores, vod_ids, accept=bool(fields["accept"]))
+    return Notice(f"Accepted: {changes}." if fields["accept"] else "Discarded. The earlier results stay.")
 
 
 def rerun(stores: Stores, fields: Fields) -> Notice:
-    key = fields["chunk"]
-    if not (found := chunks.named(stores.control, [key])):
-        raise BadInput(f"There is no chunk {key[:80]!r}.")
-    if not found[0].is_permitted:
-        raise BadInput(f"{key} would never run: its streamer is unvetted or hidden.")
-    if not requeue(stores.control, [key]):
-        raise BadInput(f"A run holds {key} already.")
-    return Notice(f"Queued {key}. Its matchups stay until the new scan replaces them.")
+    backlog.rerun(stores.control, fields["chunk"])
+    return Notice(f"Queued {fields['chunk']}. Its matchups stay until the new scan replaces them.")
 
 
-def retry(stores: Stores, fields: Fields) -> Notice:
-    queued = requeue(stores.control, ops_views.failing_chunk_keys(stores.control))
-    return Notice(f"Queued {counted(queued, 'chunk')} with fresh attempts.")
+def retry(stores: Stores, _: Fields) -> Notice:
+    return Notice(f"Queued {counted(retry_failing(stores.control), 'chunk')} with fresh attempts.")
 
 
-def resend(stores: Stores, fields: Fields) -> Notice:
-    return Notice(f"{counted(outbox.retry_now(stores.control), 'notification')} will be tried again now.")
+def resend(stores: Stores, _: Fields) -> Notice:
+    return Notice(f"{counted(delivery.resend(stores.control), 'notification')} will be tried again now.")
 
 
 def backfill(stores: Stores, fields: Fields) -> Notice:
@@ -96,13 +83,11 @@ def backfill(stores: Stores, fields: Fields) -> Notice:
         raise BadInput("Give the http:// or https:// address of a Twitch VOD, a YouTube video or an HLS playlist.")
     if len(fields["url"].encode(errors="replace")) > _MAX_URL_BYTES:
         raise BadInput(f"An address may be {_MAX_URL_BYTES:,} bytes long at most.")
-    address = parse_source(fields["url"])
-    backfills.request(stores.control, address.location, added.vod_id_of(stores, address))
-    return Notice(f"Asked for {address.location}.")
+    return Notice(f"Asked for {backfilling.ask_for_video(stores, fields['url'])}.")
 
 
 def drop(stores: Stores, fields: Fields) -> Notice:
-    backfills.drop(stores.control, fields["url"])
+    waiting_work.drop(stores.control, "video", fields["url"])
     return Notice("It is off the list.")
 
 
@@ -114,3 +99,56 @@ def mend(stores: Stores, fields: Fields) -> Notice:
         raise BadInput("No button can mend that.")
     remedy.act(stores.control, key)
     return Notice("Asked for. The problem leaves the overview once it is mended.", is_fleeting=True)
+
+
+def pause(stores: Stores, _: Fields) -> Notice:
+    return Notice(steering.set_paused(stores.control, True))
+
+
+def resume(stores: Stores, _: Fields) -> Notice:
+    return Notice(steering.set_paused(stores.control, False))
+
+
+def limit_age(stores: Stores, fields: Fields) -> Notice:
+    steering.limit_age(stores.control, _number(fields["days"], 0, MOST_DAYS))
+    return Notice("The default age limit is saved.")
+
+
+def steer(stores: Stores, fields: Fields) -> Notice:
+    priority, days = _number(fields["priority"], -MOST_PRIORITY, MOST_PRIORITY), _number(fields["days"], 0, MOST_DAYS)
+    wanted = {"priority": priority or 0, "max_age_days": days, "title_filter": fields["titles"].strip() or None}
+    steering.steer(stores.control, _streamer(stores, fields).streamer_id, **wanted)
+    return Notice("Saved.")
+
+
+def save_profile(stores: Stores, fields: Fields) -> Notice:
+    """Take a new profile, or change a stored part: the undated one, or the period that `was_from` and `was_to` name."""
+    streamer = _streamer(stores, fields)
+    stored, dating = streamers.profile_of(stores.control, streamer.streamer_id), ""
+    typed = {} if fields["clear"] else profiles.parsed(fields["profile"])
+    if any(old_days := (parse_day(fields["was_from"]), parse_day(fields["was_to"]))):
+        stored = profiles.without_period(stored, *old_days)
+    days = parse_day(fields["from"]), parse_day(fields["to"])
+    save = partial(profiles.store, stores.control, streamer.streamer_id)
+    if fields["clear"]:
+        save(stored if any(old_days) else profiles.with_profile(stored, {}))
+    elif fields["part"] == "period" and not any(days):
+        raise BadInput("A period needs a first day, a last day or both.")
+    elif any(days) and profiles.has_period(stored, *days):
+        raise BadInput("Another period has exactly those days. Change that one, or delete it first.")
+    elif any(days) or fields["part"] == "undated":
+        save(profiles.with_profile(stored, typed, *days))
+    else:
+        dating = new_profile.adopt(stores, streamer, typed)
+    done = dating or ("Cleared." if fields["clear"] else "Saved.")
+    return Notice(f"{done} “Rescan outdated” applies it to what is scanned.")
+
+
+def _number(text: str, least: int, most: int) -> int | None:
+    if text.strip() and not (re.fullmatch(r"-?[0-9]{1,9}", text.strip()) and least <= int(text) <= most):
+        raise BadInput(f"{text[:20]!r} is not a whole number from {least:,} to {most:,}.")
+    return int(text) if text.strip() else None
+
+
+def _streamer(stores: Stores, fields: Fields) -> streamers.StreamerState:
+    return vetting.known_streamer(stores.control, fields["streamer"])

@@ -12,13 +12,11 @@ from starlette.responses import Response
 from starlette.routing import Mount
 from starlette.staticfiles import StaticFiles
 
-from bazaarghost_dagster.apps.console.actions import action_routes
+from bazaarghost_dagster.apps.console import actions, moderation
 from bazaarghost_dagster.apps.console.forms import Forms
 from bazaarghost_dagster.apps.console.guard import MAX_BODY_BYTES, SECURITY_HEADERS, Guard
 from bazaarghost_dagster.apps.console.pages import page_routes
-from bazaarghost_dagster.apps.console.previews import Previews
 from bazaarghost_dagster.apps.console.rendering import render
-from bazaarghost_dagster.apps.console.rescans import decide_rescan
 from bazaarghost_dagster.apps.serving import with_default_headers
 from bazaarghost_dagster.base.bundle import bundled
 from bazaarghost_dagster.base.errors import BadInput, GhostError
@@ -35,12 +33,11 @@ def check_exposure(home: Home, host: str) -> None:
 def create_app(home: Home) -> Starlette:
     """Nothing connects until a page is asked for, so the console starts, and says so, when Postgres is down."""
     password = home.settings(OpsSettings).console_password
-    forms, previews = Forms(home), Previews(home)
+    forms = Forms(home)
     return Starlette(
         routes=[
-            *page_routes(home, forms, previews),
-            *action_routes(forms, previews),
-            forms.route("/actions/decide_rescan", decide_rescan),
+            *page_routes(home, forms),
+            *forms.routes(actions, moderation),
             Mount("/static", StaticFiles(directory=Path(__file__).parent / "static")),
             # The public site's colours, controls and art.
             Mount("/site", StaticFiles(directory=bundled("web"))),

@@ -2,12 +2,14 @@
 
 import asyncio
 import hmac
+import inspect
 import re
 import secrets
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from types import ModuleType
 
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
@@ -58,7 +60,16 @@ class Forms:
     def take_notice(self, request: Request) -> Notice | None:
         return self._notices.pop(request.query_params.get("notice", ""), None)
 
-    def route(self, path: str, action: Action) -> Route:
+    def routes(self, *modules: ModuleType) -> list[Route]:
+        """Each public function that these modules define is an `Action`, posted to under its name."""
+        return [
+            self._route(f"/actions/{name}", action)
+            for module in modules
+            for name, action in inspect.getmembers(module, inspect.isfunction)
+            if action.__module__ == module.__name__ and not name.startswith("_")
+        ]
+
+    def _route(self, path: str, action: Action) -> Route:
         async def submit(request: Request) -> Response:
             async with request.form(max_files=0) as form:
                 fields = defaultdict(str, {name: str(value) for name, value in form.items()})

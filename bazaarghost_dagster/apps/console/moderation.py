@@ -9,7 +9,7 @@ from bazaarghost_dagster.base.wording import counted
 from bazaarghost_dagster.pipeline.publishing import granting, moderation
 from bazaarghost_dagster.pipeline.publishing.hide_plan import HidePlan, plan_hide
 from bazaarghost_dagster.stores import Stores
-from bazaarghost_dagster.stores.control import requests
+from bazaarghost_dagster.stores.control import reports
 
 _SHOWN_SOON = "The site shows it after the next publication, usually within a minute."
 
@@ -55,19 +55,20 @@ def hide(stores: Stores, fields: Fields) -> Notice:
     request = _request(stores, fields) if fields["report"] else None
     outcome = moderation.hide_player(stores, fields["name"]).outcome()
     if request:
-        requests.close(stores.control, request)
+        reports.delete_requests(stores.control, request.kind, request.subject)
     return Notice(outcome)
 
 
 def decline(stores: Stores, fields: Fields) -> Notice:
     if fields["kind"]:
-        return Notice(f"Dismissed {counted(requests.close_all(stores.control, fields['kind']), 'request')}.")
-    requests.close(stores.control, _request(stores, fields))
+        return Notice(f"Dismissed {counted(reports.delete_requests(stores.control, fields['kind']), 'request')}.")
+    request = _request(stores, fields)
+    reports.delete_requests(stores.control, request.kind, request.subject)
     return Notice("Dismissed.")
 
 
-def _request(stores: Stores, fields: Fields) -> requests.Request:
-    if request := requests.find(stores.control, _report_id(fields)):
+def _request(stores: Stores, fields: Fields) -> reports.Report:
+    for request in reports.oldest(stores.control, reports.REQUESTS, 1, _report_id(fields)):
         return request
     raise BadInput("That request has been decided.")
 
@@ -76,6 +77,3 @@ def _report_id(fields: Fields) -> int:
     if not re.fullmatch(r"[0-9]{1,18}", fields["report"]):
         raise BadInput("That is not the number of a report.")
     return int(fields["report"])
-
-
-ACTIONS = (accept, correct, dismiss, grant, preview_hide, hide, decline)

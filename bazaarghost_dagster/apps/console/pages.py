@@ -17,7 +17,6 @@ from starlette.routing import Route
 
 from bazaarghost_dagster.apps.console.charts import day_chart
 from bazaarghost_dagster.apps.console.forms import Forms
-from bazaarghost_dagster.apps.console.previews import Previews
 from bazaarghost_dagster.apps.console.remedies import remedy_for
 from bazaarghost_dagster.apps.console.rendering import render
 from bazaarghost_dagster.base.errors import BadInput
@@ -33,15 +32,14 @@ from bazaarghost_dagster.pipeline.settings import SiteSettings
 from bazaarghost_dagster.platforms.registry import platform_named
 from bazaarghost_dagster.stores import Stores, open_stores
 from bazaarghost_dagster.stores.control import (
-    backfills,
     incidents,
     no_skipping,
     ops_views,
     reports,
-    requests,
     steering,
     streamers,
     vods,
+    waiting_work,
 )
 from bazaarghost_dagster.stores.lake.plates import Plate, latest_plates, plates_by_id
 from sfot.errors import SfotError
@@ -55,15 +53,15 @@ _PERCENTILES = {"p50_seconds": "p50", "p95_seconds": "p95"}
 Values = dict[str, Any]
 
 
-def page_routes(home: Home, forms: Forms, previews: Previews) -> list[Route]:
+def page_routes(home: Home, forms: Forms) -> list[Route]:
     def page(path: str, template: str, read: Callable[[Stores, Request], Values]) -> Route:
         def show(request: Request) -> Response:
             query = urlencode({name: value for name, value in request.query_params.items() if name != "notice"})
             with open_stores(home) as stores:
                 frame = {
                     "problems": current_problems(stores.control),
-                    "reports_open": ops_views.count_open_reports(stores.control),
-                    "requests_open": requests.count(stores.control),
+                    "reports_open": reports.count(stores.control, reports.REPORTS),
+                    "requests_open": reports.count(stores.control, reports.REQUESTS),
                     "token": forms.token,
                     "page_id": secrets.token_hex(8),
                     "services": _services(home, request),
@@ -90,7 +88,7 @@ def page_routes(home: Home, forms: Forms, previews: Previews) -> list[Route]:
         Route("/open/{name}", open_service),
         page("/", "overview.html", _overview),
         page("/streamers", "streamers.html", _streamers),
-        page("/streamers/{streamer_id}", "streamer.html", partial(_streamer, previews)),
+        page("/streamers/{streamer_id}", "streamer.html", _streamer),
         page("/chunks", "chunks.html", _chunks),
         page("/reports", "reports.html", _reports),
         Route("/streamers/{streamer_id}/sheet", contact_sheet),
@@ -141,11 +139,11 @@ def _streamers(stores: Stores, request: Request) -> Values:
     return listing | {"rows": rows, "health": health, "results": results}
 
 
-def _streamer(previews: Previews, stores: Stores, request: Request) -> Values:
+def _streamer(stores: Stores, request: Request) -> Values:
     streamer = _named_streamer(stores, request)
     control, streamer_id = stores.control, streamer.streamer_id
     # Asked before the result is read, so that a preview which ends in between is not missed.
-    is_previewing = streamer_id in previews.under_way
+    asked = waiting_work.find(control, "preview", streamer_id)
     preview = saved_preview(stores.home, streamer_id)
     sheet, stored = _sheet_of(preview), streamers.profile_of(control, streamer_id)
     profile_today = in_force(stored, datetime.now(UTC).date())
@@ -167,8 +165,8 @@ def _streamer(previews: Previews, stores: Stores, request: Request) -> Values:
         "preview": preview,
         "previewed_at": sheet and datetime.fromtimestamp(sheet.stat().st_mtime, UTC),
         "has_new_profile": preview and preview.profile and preview.profile != profile_today,
-        "is_previewing": is_previewing,
-        "preview_failure": previews.failures.get(streamer_id),
+        "is_previewing": asked and asked.not_before,
+        "preview_failure": asked and asked.problem,
     }
 
 
@@ -180,7 +178,7 @@ def _chunks(stores: Stores, request: Request) -> Values:
     return listing | {
         "q": text,
         "rows": rows,
-        "backfills": backfills.recent(stores.control),
+        "backfills": waiting_work.recent_videos(stores.control),
         "is_paused": steering.is_paused(stores.control),
     }
 
@@ -198,9 +196,11 @@ def _ids_named(stores: Stores, text: str) -> list[str]:
 
 
 def _reports(stores: Stores, _: Request) -> Values:
-    found = reports.oldest_open(stores.control, PAGE_SIZE)
-    plates = plates_by_id(stores, {each.vod_id for each in found}, [each.matchup_id for each in found])
-    return {"reports": found, "plates": plates, "requests": requests.oldest(stores.control, PAGE_SIZE)}
+    found, requests = (
+        reports.oldest(stores.control, kinds, PAGE_SIZE) for kinds in (reports.REPORTS, reports.REQUESTS)
+    )
+    plates = plates_by_id(stores, {str(each.vod_id) for each in found}, [each.subject for each in found])
+    return {"reports": found, "plates": plates, "requests": requests}
 
 
 def _listing(request: Request, counts: dict[str, int], if_all_empty: str, **query: str) -> Values:

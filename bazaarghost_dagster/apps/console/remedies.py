@@ -4,16 +4,17 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from bazaarghost_dagster.orchestration import jobs
-from bazaarghost_dagster.pipeline.health import kinds, loose_ends
-from bazaarghost_dagster.pipeline.scanning.backlog import requeue
+from bazaarghost_dagster.pipeline.health import kinds, problems
+from bazaarghost_dagster.pipeline.notifying.delivery import resend
+from bazaarghost_dagster.pipeline.scanning.backlog import retry
 from bazaarghost_dagster.pipeline.scanning.outages import TURNING_AWAY, end_rest
 from bazaarghost_dagster.stores.control import (
     check_requests,
+    chunks,
     incidents,
-    job_requests,
     key_values,
     ops_views,
-    outbox,
+    waiting_work,
 )
 from bazaarghost_dagster.stores.postgres.connection import Connection
 
@@ -28,36 +29,41 @@ class Remedy:
 
 
 def _running(label: str, *names: str) -> Remedy:
-    return Remedy(label, lambda control, _: job_requests.ask(control, *names))
+    def ask(control: Connection, _: str) -> None:
+        for name in names:
+            waiting_work.ask(control, "job", name)
+
+    return Remedy(label, ask)
 
 
-def _scan_again(control: Connection, key: str) -> None:
-    requeue(control, ops_views.failing_chunk_keys(control))
+def retry_failing(control: Connection, _: str = "") -> int:
+    """Those that the console lists as failing, which a video that is gone is not."""
+    return len(retry(control, chunks.Selection(chunk_keys=ops_views.failing_chunk_keys(control))))
 
 
 def _wake_worker(control: Connection, key: str) -> None:
     key_values.forget(control, key)
-    _scan_again(control, key)
+    retry_failing(control)
 
 
 def _end_rest(control: Connection, key: str) -> None:
     end_rest(control, key)
-    job_requests.ask(control, jobs.CATALOG)
+    waiting_work.ask(control, "job", jobs.CATALOG)
 
 
 def _check_again(control: Connection, _: str) -> None:
     check_requests.ask_now(control)
-    job_requests.ask(control, jobs.SWEEP)
+    waiting_work.ask(control, "job", jobs.SWEEP)
 
 
 _CATALOG = _running("Catalog now", jobs.CATALOG)
 _ASK_TWITCH = _running("Ask Twitch again", jobs.DISCOVER, jobs.POLL, jobs.CATALOG, jobs.SUBSCRIBE)
-_RETRY, _CHECK = Remedy("Retry them now", _scan_again), Remedy("Check now", _check_again)
+_RETRY, _CHECK = Remedy("Retry them now", retry_failing), Remedy("Check now", _check_again)
 _REMEDIES = {
-    loose_ends.UNCATALOGED: _CATALOG,
-    loose_ends.CHUNKS_FAILING: _RETRY,
-    loose_ends.UNCONFIRMED: _CHECK,
-    loose_ends.REQUESTS_FAILING: Remedy("See them", page="/chunks"),
+    problems.UNCATALOGED: _CATALOG,
+    problems.CHUNKS_FAILING: _RETRY,
+    problems.UNCONFIRMED: _CHECK,
+    problems.REQUESTS_FAILING: Remedy("See them", page="/chunks"),
     incidents.LOOKUPS_FAILING: _CATALOG,
     incidents.CATALOG_FAILING: _ASK_TWITCH,
     incidents.TWITCH_AUTH: _ASK_TWITCH,
@@ -67,7 +73,7 @@ _REMEDIES = {
     incidents.PUBLISHING_FAILED: _running("Publish now", jobs.REPUBLISH),
     incidents.TEST_FAILED: _running("Test again", jobs.REPUBLISH),
     incidents.DATABASE_NEAR_CAP: _running("Trim and measure again", jobs.PUBLISH),
-    incidents.NOTIFYING_FAILED: Remedy("Send them now", lambda control, _: outbox.retry_now(control)),
+    incidents.NOTIFYING_FAILED: Remedy("Send them now", lambda control, _: resend(control)),
     incidents.LAKE_DAMAGED: _running("Repair", jobs.REPAIR),
     incidents.BACKUP_OLD: _running("Back up now", jobs.BACK_UP),
     incidents.WORKER_UNUSABLE: Remedy("Try it again", _wake_worker),

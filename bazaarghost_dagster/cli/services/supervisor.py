@@ -4,10 +4,9 @@ import os
 import shutil
 import subprocess
 import tempfile
-import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -19,13 +18,12 @@ from bazaarghost_dagster.base.wording import duration
 from bazaarghost_dagster.cli.services.addresses import Address
 from bazaarghost_dagster.cli.services.programs import Program, stages
 from bazaarghost_dagster.orchestration.clock import mend_future_times
-from bazaarghost_dagster.orchestration.instance import dagster_environment
-from bazaarghost_dagster.pipeline.health import alerts
+from bazaarghost_dagster.orchestration.housekeeping import housekeeping
+from bazaarghost_dagster.orchestration.instance import dagster_environment, open_instance
 from bazaarghost_dagster.stores.postgres.connection import database_url
 
 _START_SECONDS = 300
 _RESTART_SECONDS = 5
-_ALERT_SECONDS = 30
 _LOG_BYTES = 20_000_000
 # A smaller step back only pauses the daemon for as long.
 _CLOCK_STEP_SECONDS = 30
@@ -36,7 +34,7 @@ class Supervisor:
         self._home, self._report = home, report
         self._database_url = database_url(home)
         self._running: dict[Program, tuple[subprocess.Popen[bytes], float]] = {}
-        self._stopping = threading.Event()
+        self._housekeeping = ExitStack()
         self._clock_offset = _clock_offset()
 
     def start(self, programs: Sequence[Program]) -> None:
@@ -52,9 +50,14 @@ class Supervisor:
                 raise TransientError(f"The {failed[0].name} did not start {how}. {log} ends: {last_lines(log, 3)}")
             time.sleep(0.2)
 
+    def keep_house(self) -> None:
+        """Done here, and not by the daemon, so that a dead daemon is noticed too."""
+        self._housekeeping.close()
+        instance = self._housekeeping.enter_context(open_instance(self._home))
+        self._housekeeping.enter_context(housekeeping(self._home, instance))
+
     def watch(self) -> None:
         """Restart whatever ends, until interrupted."""
-        threading.Thread(target=self._raise_alerts, daemon=True).start()
         while True:
             time.sleep(1)
             restarts: list[Callable[[], None]] = [partial(self._keep_up, program) for program in self._running]
@@ -66,7 +69,7 @@ class Supervisor:
                     time.sleep(_RESTART_SECONDS)
 
     def stop(self) -> None:
-        self._stopping.set()
+        self._housekeeping.close()
         processes.stop(processes.services(self._home))
         for process, _ in self._running.values():
             process.kill()
@@ -76,8 +79,9 @@ class Supervisor:
         url = database_url(self._home)
         if url != self._database_url:
             # The cluster came back on another port, and the programs were told the old one.
-            self._database_url = url
             processes.stop(processes.services(self._home))
+            self.keep_house()
+            self._database_url = url
 
     def _follow_clock(self) -> None:
         """The daemon also keeps times in memory, so it must start afresh once the clock is put back."""
@@ -100,11 +104,6 @@ class Supervisor:
             if log.stat().st_size > _LOG_BYTES:
                 shutil.copyfile(log, log.with_suffix(".old"))
                 log.write_bytes(b"")
-
-    def _raise_alerts(self) -> None:
-        """Done here, and not only in a sensor, so that a dead daemon is noticed too."""
-        while not self._stopping.wait(_ALERT_SECONDS):
-            alerts.watch(self._home)
 
     def _launch(self, program: Program) -> None:
         # The settings are passed as they were checked at the start, so the config file is not read again.
@@ -136,6 +135,7 @@ def supervised(home: Home, addresses: Mapping[str, Address], report: Callable[[s
     # Not under the home, whose path may be too long for a socket's.
     with tempfile.TemporaryDirectory(prefix="bazaarghost-") as private_folder:
         try:
+            supervisor.keep_house()
             for stage in stages(addresses, Path(private_folder)):
                 supervisor.start(stage)
             yield supervisor

@@ -9,6 +9,7 @@ from bazaarghost_dagster.defs.resources import Channels, StoresParam
 from bazaarghost_dagster.orchestration.partitions import register_chunks
 from bazaarghost_dagster.pipeline.catalog import unfinished
 from bazaarghost_dagster.pipeline.catalog.chunks import plan_chunks
+from bazaarghost_dagster.pipeline.catalog.preview import make_waiting_previews
 from bazaarghost_dagster.pipeline.catalog.segments import find_segments
 from bazaarghost_dagster.pipeline.catalog.streamers import discover
 from bazaarghost_dagster.pipeline.catalog.vods import list_vods
@@ -62,6 +63,12 @@ def chunks(context: dg.AssetExecutionContext, stores: StoresParam, channels: Cha
     register_chunks(context.instance, next_due(stores.control, _SHOWN_AHEAD, attempts))
     hours = sum(key.end - key.start for key in planned) / 3600
     return dg.MaterializeResult(metadata={"new_chunks": len(planned), "new_hours": round(hours, 2)})
+
+
+@dg.asset(deps=[streamers], group_name="catalog", kinds={"python"})
+def previews(stores: StoresParam) -> Materialized:
+    """One folder per streamer who was previewed: the plates in a sample of a recent VOD, and a proposed profile."""
+    return dg.MaterializeResult(metadata={"tried": make_waiting_previews(stores)})
 
 
 def _with_snapshot(stores: Stores, table: tables.Table, metadata: dict[str, Any]) -> Materialized:

@@ -19,7 +19,7 @@ from bazaarghost_dagster.pipeline.scanning import backlog
 from bazaarghost_dagster.pipeline.scanning.batch import ChunksFailed, Skipped, scan_chunks
 from bazaarghost_dagster.pipeline.scanning.dispatch import Pool, pools
 from bazaarghost_dagster.pipeline.scanning.recording import Outcome
-from bazaarghost_dagster.pipeline.scanning.runners.selection import make_runner
+from bazaarghost_dagster.pipeline.scanning.runners.selection import clear_orphans, make_runner
 from bazaarghost_dagster.pipeline.settings import DEFAULT_BATCH
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import chunks
@@ -77,6 +77,7 @@ def _scan(
 ) -> Generator[Outcome | Skipped | WorkerLog, None, None]:
     def wait() -> None:
         reap(stores, context.instance)
+        clear_orphans(stores.home)
         time.sleep(1)
 
     runner = partial(make_runner, stores.home, pool.runner, launcher(context))

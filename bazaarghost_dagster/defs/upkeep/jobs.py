@@ -1,3 +1,4 @@
+import time
 from dataclasses import asdict
 from datetime import timedelta
 
@@ -7,16 +8,19 @@ from bazaarghost_dagster.base.leftovers import clear_leftovers
 from bazaarghost_dagster.defs.conventions import op_job
 from bazaarghost_dagster.defs.resources import StoresParam
 from bazaarghost_dagster.orchestration import jobs
-from bazaarghost_dagster.orchestration.events import report_chunks, report_forgotten_chunks
+from bazaarghost_dagster.orchestration.events import report_forgotten_chunks
 from bazaarghost_dagster.orchestration.history import trim_runs
+from bazaarghost_dagster.orchestration.housekeeping import are_sensors_running, housekeeping, is_house_kept
 from bazaarghost_dagster.orchestration.partitions import retire_keys
 from bazaarghost_dagster.pipeline.upkeep.daily_backups import back_up_daily
 from bazaarghost_dagster.pipeline.upkeep.repair import repair
 from bazaarghost_dagster.pipeline.upkeep.settings import UpkeepSettings
-from bazaarghost_dagster.stores.control import attempts, chunks, dagster_checks, incidents, reports
+from bazaarghost_dagster.stores.control import attempts, dagster_checks, incidents, reports
 
 # Longer than any of the console's charts looks back.
 LOG_AGE = timedelta(days=90)
+# The next run then takes over, with the code as it is by then.
+_HOUSEKEEPING_SECONDS = 3600
 
 
 @dg.op(out=dg.Out(dg.Nothing))
@@ -31,9 +35,7 @@ def prune_archive(context: dg.OpExecutionContext, stores: StoresParam) -> None:
     """Past the archive's soft cap, export some of it and purge that."""
     from bazaarghost_dagster.pipeline.upkeep.pruning import prune_past_cap
 
-    outcome = asdict(prune_past_cap(stores))
-    report_chunks(context.instance, chunks.named(stores.control, outcome.pop("chunk_keys")), "Pruned.")
-    context.add_output_metadata(outcome)
+    context.add_output_metadata(asdict(prune_past_cap(stores)))
 
 
 @dg.op(out=dg.Out(dg.Nothing))
@@ -62,15 +64,24 @@ def trim_history(context: dg.OpExecutionContext, stores: StoresParam) -> None:
     context.add_output_metadata({"runs": runs, "partition_keys": keys, "log_rows": rows})
 
 
-# Apart, so that a full export folder stops neither compaction nor trimming.
 @dg.op(out=dg.Out(dg.Nothing))
 def mend_lake(context: dg.OpExecutionContext, stores: StoresParam) -> None:
     """Set damaged files aside, and queue their chunks again."""
     outcome = repair(stores)
-    report_chunks(context.instance, outcome.lost, "Lost from the lake.")
     context.add_output_metadata({"damaged_files": len(outcome.damage), "lost_chunks": len(outcome.lost)})
 
 
+@dg.op(out=dg.Out(dg.Nothing))
+def do_housekeeping(context: dg.OpExecutionContext, stores: StoresParam) -> None:
+    """Where `bazaarghost up` does not: notice dead runs, collect visitors' reports, and send alerts."""
+    if not is_house_kept(stores.home):
+        ends_at = time.monotonic() + _HOUSEKEEPING_SECONDS
+        with housekeeping(stores.home, context.instance):
+            while time.monotonic() < ends_at and are_sensors_running(context.instance):
+                time.sleep(5)
+
+
+keep_house_job = op_job(jobs.KEEP_HOUSE, do_housekeeping)
 repair_job = op_job(jobs.REPAIR, mend_lake)
 back_up_job = op_job(jobs.BACK_UP, write_backup)
 cap_archive_job = op_job(jobs.CAP_ARCHIVE, prune_archive)

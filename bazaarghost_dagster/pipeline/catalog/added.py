@@ -19,7 +19,7 @@ from bazaarghost_dagster.pipeline.catalog.vods import store_vods
 from bazaarghost_dagster.platforms import files
 from bazaarghost_dagster.platforms.registry import PLATFORMS, platform_named
 from bazaarghost_dagster.stores import Stores, hides
-from bazaarghost_dagster.stores.control import backfills, decisions, streamers, vods
+from bazaarghost_dagster.stores.control import decisions, streamers, vods, waiting_work
 from sfot.media.address import Address, parse_source
 from sfot.records import VideoInfo
 
@@ -82,7 +82,7 @@ def add_video(
         store_streamers(stores, [streamer])
     new_chunks = store_added(stores, {vod: span})
     if not info.finished and end is None and address.platform != "file":
-        backfills.follow(control, address.location, vod.vod_id, start, _ADD_AGAIN_AFTER)
+        waiting_work.follow_video(control, address.location, vod.vod_id, start, _ADD_AGAIN_AFTER)
     return Added(vod, new_chunks)
 
 

@@ -25,12 +25,14 @@ from bazaarghost_dagster.platforms.twitch.platform import vod_url
 from bazaarghost_dagster.platforms.twitch.playback import Recording, recording_of
 from bazaarghost_dagster.platforms.twitch.settings import TwitchSettings
 from bazaarghost_dagster.stores import Stores
-from bazaarghost_dagster.stores.control import channels, decisions, key_values, streamers
+from bazaarghost_dagster.stores.control import channels, decisions, key_values, streamers, waiting_work
 from bazaarghost_dagster.stores.lake.players import are_hidden
 from bazaarghost_dagster.stores.lake.warehouse import Session, open_decisions
+from bazaarghost_dagster.stores.postgres.connection import Connection
 from sfot.records import Result
 
 DEFAULT_MINUTES = 20
+MAX_WAITING = 5
 _VODS_TRIED = 20
 _TALLEST_CHEAP_RENDITION = 360
 _TIMEOUT_SECONDS = 900
@@ -71,7 +73,31 @@ def make_preview(
     with stores.home.lock(_LOCK), open_decisions(stores) as session:
         preview = _without_hidden(session, preview, folder)
         _save(preview, folder / "preview.json")
+    waiting_work.announce(stores.control, f"Streamer {streamer_id} was previewed.", "previews")
     return preview
+
+
+def ask_for_preview(control: Connection, streamer_id: str) -> None:
+    waiting = [work.subject for work in waiting_work.due(control, "preview")]
+    if streamer_id not in waiting:
+        if len(waiting) >= MAX_WAITING:
+            raise TransientError(f"{MAX_WAITING} previews are under way already. Try again when one is done.")
+        waiting_work.ask(control, "preview", streamer_id)
+
+
+def make_waiting_previews(stores: Stores) -> int:
+    """Returns how many it tried. One whose run is killed stays waiting, and the next run makes it."""
+    for work in reversed(due := waiting_work.due(stores.control, "preview")):
+        try:
+            make_preview(stores, work.subject)
+        except GhostError as error:
+            waiting_work.settle(stores.control, work, str(error))
+        except Exception:
+            waiting_work.settle(stores.control, work, "It failed unexpectedly; see its run in the Dagster UI.")
+            raise
+        else:
+            waiting_work.settle(stores.control, work)
+    return len(due)
 
 
 def blank_hidden_players(stores: Stores) -> None:

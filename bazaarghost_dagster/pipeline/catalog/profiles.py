@@ -9,6 +9,7 @@ from typing import Any
 from bazaarghost_dagster.base.errors import BadInput
 from bazaarghost_dagster.stores.control import chunks, streamers
 from bazaarghost_dagster.stores.control.chunks import Chunk
+from bazaarghost_dagster.stores.control.waiting_work import announce
 from bazaarghost_dagster.stores.postgres.connection import Connection
 from sfot.profiles import MAX_FILE_BYTES, Profile, in_force, period_on, utc_day
 from sfot.records import profile_digest
@@ -68,6 +69,7 @@ def store(control: Connection, streamer_id: str, profile: Json) -> None:
         restated = {c.chunk_key: digest for c in theirs if (digest := digest_read_with(c)) != c.profile_digest}
         streamers.restate_chunk_digests(control, restated)
         streamers.set_profile(control, streamer_id, profile)
+        announce(control, f"The profile of streamer {streamer_id} was changed.", "streamers")
 
 
 def digest_in_force(chunk: Chunk) -> str | None:

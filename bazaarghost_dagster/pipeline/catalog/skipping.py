@@ -7,6 +7,7 @@ from bazaarghost_dagster.base.wording import counted
 from bazaarghost_dagster.platforms.hls import without_secrets
 from bazaarghost_dagster.stores.control import chunks, no_skipping
 from bazaarghost_dagster.stores.control.incidents import SKIPPING_MISSED, close_incident, open_incident
+from bazaarghost_dagster.stores.control.waiting_work import announce
 from bazaarghost_dagster.stores.postgres.connection import Connection
 from sfot.records import Result, Task
 
@@ -34,4 +35,5 @@ def allow(control: Connection, subject: str, *, allowed: bool) -> int:
     """The operator's word. Returns how many chunks are queued to be scouted whole."""
     no_skipping.set_skipping(control, subject, allowed=allowed)
     close_incident(control, f"{SKIPPING_MISSED}:{subject}")
+    announce(control, f"Skipping is {'on' if allowed else 'off'} for {subject}.", "streamers")
     return 0 if allowed else len(chunks.requeue(control, chunks.with_skipped_seconds(control, subject)))

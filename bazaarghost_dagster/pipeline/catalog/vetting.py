@@ -17,6 +17,7 @@ from bazaarghost_dagster.platforms.twitch.settings import TwitchSettings
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import channels, streamers
 from bazaarghost_dagster.stores.control.streamers import StreamerState
+from bazaarghost_dagster.stores.control.waiting_work import announce
 from bazaarghost_dagster.stores.postgres.connection import Connection
 
 _SEVERAL = 3
@@ -144,4 +145,5 @@ def approve(
             raise BadInput(f"{streamer.login} asked to be hidden. See `bazaarghost hide streamer --undo`.")
         if list_url:
             channels.follow(control, streamer_id, list_url)
+        announce(control, f"Streamer {streamer_id} was vetted.", "streamers")
     return f"Vetted {spoken_name(streamer)}{' with a new profile' if profile else ''}. {dating}".strip()

@@ -6,10 +6,9 @@ from datetime import datetime
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.pipeline.catalog.forecast import Forecast, describe, forecast
 from bazaarghost_dagster.pipeline.health.disk import disk_usage
-from bazaarghost_dagster.pipeline.health.loose_ends import loose_ends
-from bazaarghost_dagster.pipeline.health.problems import DAEMON_HEARTBEAT, Problem, current_problems
+from bazaarghost_dagster.pipeline.health.problems import DAEMON_HEARTBEAT, Problem, current_problems, loose_ends
 from bazaarghost_dagster.pipeline.publishing.settings import PublishingSettings
-from bazaarghost_dagster.stores.control import costs, requests, steering
+from bazaarghost_dagster.stores.control import costs, reports, steering
 from bazaarghost_dagster.stores.control.ops_views import StreamerHealth, Views, streamer_health
 from bazaarghost_dagster.stores.control.symptoms import noted_at
 from bazaarghost_dagster.stores.postgres.connection import Connection, Row
@@ -34,7 +33,7 @@ def read_figures(home: Home, control: Connection) -> Figures:
         daemon_seen_at=noted_at(control, DAEMON_HEARTBEAT),
         disk=disk_usage(home),
         loose_ends=loose_ends(control),
-        requests_open=requests.count(control),
+        requests_open=reports.count(control, reports.REQUESTS),
         is_paused=steering.is_paused(control),
         forecast=forecast(home, control, costs.backlog(control)),
         dropped_streamers=[each for each in streamer_health(control) if each.yield_dropped or each.confidence_dropped],

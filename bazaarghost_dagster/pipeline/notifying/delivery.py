@@ -21,6 +21,8 @@ from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import followers, news, outbox
 from bazaarghost_dagster.stores.control.incidents import NOTIFYING_FAILED, close_incident, open_incident
 from bazaarghost_dagster.stores.control.outbox import Message
+from bazaarghost_dagster.stores.control.waiting_work import announce
+from bazaarghost_dagster.stores.postgres.connection import Connection
 from bazaarghost_dagster.stores.search.database import SearchDatabase, open_search_database
 
 # A browser's request to follow waits in the inbox, and must still find the news that came meanwhile.
@@ -42,10 +44,19 @@ class Delivery:
 
 
 def is_due(stores: Stores) -> bool:
+    return outbox.has_work(stores.control)
+
+
+def resend(control: Connection) -> int:
+    """Make due now what is waiting out a failure. Returns how many messages that is."""
+    announce(control, "The operator had the failed messages tried again.", "notifications")
+    return outbox.retry_now(control)
+
+
+def forget_old_news(stores: Stores) -> None:
     with stores.control.transaction():
-        if not (has_work := outbox.has_work(stores.control)):
+        if not is_due(stores):
             news.trim(stores.control, NEWS_KEPT)
-    return has_work
 
 
 def notify(stores: Stores) -> Delivery:

@@ -3,12 +3,12 @@
 from urllib.parse import parse_qs, urlsplit
 
 from bazaarghost_dagster.base.errors import BadInput, TransientError
-from bazaarghost_dagster.base.records import Span
-from bazaarghost_dagster.pipeline.catalog import added, vetting
+from bazaarghost_dagster.pipeline.catalog import vetting
 from bazaarghost_dagster.pipeline.publishing import moderation
+from bazaarghost_dagster.pipeline.scanning.backfilling import backfill_video
 from bazaarghost_dagster.pipeline.scanning.backlog import requeue
 from bazaarghost_dagster.stores import Stores
-from bazaarghost_dagster.stores.control import chunks, requests
+from bazaarghost_dagster.stores.control import chunks, reports
 from sfot.media.address import parse_source
 from sfot.times import parse_time
 
@@ -16,11 +16,11 @@ from sfot.times import parse_time
 _BEFORE_SECONDS, _AFTER_SECONDS = 180, 60
 
 
-def grant(stores: Stores, request: requests.Request) -> str:
+def grant(stores: Stores, request: reports.Report) -> str:
     """Returns what was done, in a sentence. A request that fails stays open."""
     act = {"remove_name": _hide_player, "remove_channel": _hide_streamer, "add_channel": _vet, "missing_fight": _scan}
     done = act[request.kind](stores, request.subject)
-    requests.close(stores.control, request)
+    reports.delete_requests(stores.control, request.kind, request.subject)
     return done
 
 
@@ -45,17 +45,16 @@ def _vet(stores: Stores, channel: str) -> str:
 
 
 def _scan(stores: Stores, link: str) -> str:
-    control, address = stores.control, parse_source(link)
+    address = parse_source(link)
     if address.platform not in ("twitch", "youtube") or not (times := parse_qs(urlsplit(link).query).get("t")):
         raise BadInput("That is not a link to a moment on Twitch or YouTube.")
     try:
         second = int(parse_time(times[0]))
     except ValueError:
         raise BadInput(f"{times[0][:20]!r} in that link is not a time.") from None
-    around = Span(max(second - _BEFORE_SECONDS, 0), second + _AFTER_SECONDS)
-    vod_id = added.add_video(stores, address.location, *around).vod.vod_id
-    keys = [c.chunk_key for c in chunks.select(control, chunks.Selection(vod_ids=[vod_id])) if c.span.overlaps(around)]
-    chunks.require_audit(control, keys)
-    if requeue(control, keys) < len(keys):
+    around = max(second - _BEFORE_SECONDS, 0), second + _AFTER_SECONDS
+    planned = backfill_video(stores, address.location, *around).covered
+    chunks.require_audit(stores.control, keys := chunks.keys_of(planned))
+    if requeue(stores.control, keys) < len(keys):
         raise TransientError("That part is being scanned just now. Press again in a few minutes.")
     return "The minutes around that moment are queued, to be scanned with nothing skipped."

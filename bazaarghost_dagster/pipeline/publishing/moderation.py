@@ -1,9 +1,9 @@
 """The operator's decisions about what is shown. They live in Postgres, so rescans and rebuilds keep them."""
 
 import re
+from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import replace
-from typing import Literal
+from typing import Any, Literal
 
 from bazaarghost_dagster.base.errors import BadInput, LakeDamaged
 from bazaarghost_dagster.base.names import checked_name, clean_name
@@ -14,7 +14,16 @@ from bazaarghost_dagster.pipeline.publishing.hide_plan import HidePlan, plan_hid
 from bazaarghost_dagster.pipeline.publishing.settings import PUBLISHER_LOCK
 from bazaarghost_dagster.pipeline.publishing.visitors import drain_reports
 from bazaarghost_dagster.stores import Stores, hides
-from bazaarghost_dagster.stores.control import backfills, chunks, decisions, reports, streamers, unpublished, vods
+from bazaarghost_dagster.stores.control import (
+    check_requests,
+    chunks,
+    decisions,
+    reports,
+    streamers,
+    unpublished,
+    vods,
+    waiting_work,
+)
 from bazaarghost_dagster.stores.lake import completeness
 from bazaarghost_dagster.stores.lake.public import names_and_winners
 from bazaarghost_dagster.stores.lake.warehouse import open_warehouse
@@ -61,7 +70,7 @@ def set_player_hidden(stores: Stores, name: str, hidden: bool, *, is_exact: bool
             if plan.spellings is None:
                 affected.update(vods.ids_worth_checking(control))
             affected.update(vod_id for each in plan.spellings or () for vod_id in each.vod_ids)
-            unpublished.mark(control, affected, urgent=True)
+            _note(stores, f"A player is {_hidden(hidden)}.", affected)
     # A full disk must not keep the hide from going out. The next publication tries again.
     with suppress(OSError):
         blank_hidden_players(stores)
@@ -95,38 +104,54 @@ def set_video_hidden(stores: Stores, vod_id: str, hidden: bool) -> None:
             raise BadInput(f"Video {vod_id} is not hidden.")
         decisions.set_video_hidden(control, vod_id, hidden)
         if hidden and (vod := vods.find(control, vod_id)):
-            backfills.drop(control, vod.source)
-        unpublished.mark(control, [vod_id], urgent=True)
+            waiting_work.drop(control, "video", vod.source)
+        _note(stores, f"Video {vod_id} is {_hidden(hidden)}.", [vod_id])
 
 
 def set_public_address(stores: Stores, vod_id: str, url: str) -> None:
+    if not vods.find(stores.control, vod_id):
+        raise BadInput(f"There is no video {vod_id}.")
     with stores.control.transaction():
         decisions.set_public_address(stores.control, vod_id, url)
-        unpublished.mark(stores.control, [vod_id], urgent=True)
+        check_requests.add(stores.control, [vod_id])
+        _note(stores, f"Video {vod_id} has a public address.", [vod_id])
 
 
 def set_streamer_hidden(stores: Stores, streamer_id: str, hidden: bool) -> None:
     """Hiding also unvets, so that nothing more of theirs is scanned."""
     with hides.changing(stores.home, stores.control, streamer=streamer_id), stores.control.transaction():
         streamers.set_hidden(stores.control, streamer_id, hidden)
-        unpublished.mark(stores.control, vods.all_ids(stores.control, streamer_id), urgent=True)
+        _note(stores, f"Streamer {streamer_id} is {_hidden(hidden)}.", vods.all_ids(stores.control, streamer_id))
 
 
-def open_reports(stores: Stores, limit: int = 200) -> list[reports.Report]:
-    """Visitors' reports, oldest first, each with the name and the winner shown now."""
-    found = reports.oldest_open(stores.control, limit)
-    with open_warehouse(stores, {report.vod_id for report in found}) as session:
+def open_reports(stores: Stores, limit: int = 200) -> list[dict[str, Any]]:
+    """Oldest first, as `reports list --json` prints them, each with the name and the winner shown now."""
+    found = reports.oldest(stores.control, reports.REPORTS, limit)
+    with open_warehouse(stores, {str(report.vod_id) for report in found}) as session:
         shown = names_and_winners(session)
-    return [replace(report, **shown.get(report.matchup_id, {})) for report in found]
+    return [
+        {
+            "report_id": report.report_id,
+            "vod_id": report.vod_id,
+            "matchup_id": report.subject,
+            "suggested_name": report.note if report.kind == "wrong_name" else None,
+            "reported_at": report.reported_at,
+            "name": None,
+            "suggested_winner": report.note if report.kind == "wrong_result" else None,
+            "winner": None,
+        }
+        | shown.get(report.subject, {})
+        for report in found
+    ]
 
 
 def accept_report(stores: Stores, report_id: int) -> None:
     with stores.control.transaction():
         report = close_report(stores, report_id, "accepted")
-        if report.suggested_name:
-            correct_name(stores, report.matchup_id, report.suggested_name)
-        if report.suggested_winner:
-            correct_winner(stores, report.matchup_id, report.suggested_winner)
+        if report.kind == "wrong_name":
+            correct_name(stores, report.subject, str(report.note))
+        else:
+            _decide(stores, report.subject, "winner", report.note)
 
 
 def dismiss_all_reports(stores: Stores) -> int:
@@ -148,7 +173,17 @@ def _decide(stores: Stores, matchup_id: str, field: decisions.Field, value: str 
         raise BadInput(f"There is no matchup {matchup_id!r}. `bazaarghost search` shows ids.")
     with stores.control.transaction():
         decisions.decide(stores.control, vod_id, int(slot), field, value)
-        unpublished.mark(stores.control, [vod_id], urgent=True)
+        _note(stores, f"The `{field}` of matchup {vod_id}-{slot} was decided.", [vod_id])
+
+
+def _note(stores: Stores, description: str, vod_ids: Collection[str]) -> None:
+    """Dagster keeps the description, so it must not name a player."""
+    unpublished.mark(stores.control, vod_ids, urgent=True)
+    waiting_work.announce(stores.control, description, "operator_decisions")
+
+
+def _hidden(hidden: bool) -> str:
+    return "hidden" if hidden else "no longer hidden"
 
 
 def _may_exist(stores: Stores, vod_id: str, slot: int) -> bool:

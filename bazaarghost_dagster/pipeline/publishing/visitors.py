@@ -2,15 +2,14 @@
 
 import json
 from datetime import datetime
-from typing import Any, Literal, get_args
+from typing import Any
 
 from bazaarghost_dagster.platforms.push import is_push_address
 from bazaarghost_dagster.stores import Stores, forgotten
-from bazaarghost_dagster.stores.control import check_requests, dump, followers, reports, requests, vods
+from bazaarghost_dagster.stores.control import check_requests, dump, followers, reports, vods
 from bazaarghost_dagster.stores.search.database import open_search_database
 
 _PAGE = 500
-_REPORTED_FIELDS: dict[str, Literal["name", "winner"]] = {"wrong_name": "name", "wrong_result": "winner"}
 
 
 def drain_reports(stores: Stores) -> int:
@@ -27,12 +26,11 @@ def drain_reports(stores: Stores) -> int:
                 for row in inbox:
                     if row["kind"] == "push":
                         _set_push_follows(stores, json.loads(row["suggested_name"]), row["created_at"])
-                    if row["kind"] in get_args(requests.Kind):
-                        requests.add(control, row["kind"], row["created_at"], **json.loads(row["suggested_name"]))
-                    if field := _REPORTED_FIELDS.get(row["kind"]):
-                        reports.add(
-                            control, row["vod_id"], row["slot"], row["suggested_name"], row["created_at"], field
-                        )
+                    elif row["kind"] in reports.REQUESTS:
+                        reports.add(control, row["kind"], row["created_at"], **json.loads(row["suggested_name"]))
+                    elif row["kind"] in reports.REPORTS:
+                        matchup_id = f"{row['vod_id']}-{row['slot']}"
+                        reports.add(control, row["kind"], row["created_at"], matchup_id, row["suggested_name"])
             search.rpc("acknowledge_reports", {"ids": ",".join(str(row["id"]) for row in inbox)})
             drained += len(inbox)
     return drained

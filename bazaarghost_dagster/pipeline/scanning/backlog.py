@@ -3,11 +3,16 @@
 from collections.abc import Collection
 from datetime import UTC, datetime
 
+from bazaarghost_dagster.base.errors import BadInput
 from bazaarghost_dagster.base.home import Home
+from bazaarghost_dagster.base.wording import counted
 from bazaarghost_dagster.pipeline.catalog.profiles import digest_in_force, digest_read_with
 from bazaarghost_dagster.pipeline.scanning.runners.remote_tasks import default_profile_digest
+from bazaarghost_dagster.pipeline.scanning.undecodable import resume_for_newer_worker
+from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import chunks, vods
 from bazaarghost_dagster.stores.control.chunks import Chunk
+from bazaarghost_dagster.stores.control.waiting_work import announce
 from bazaarghost_dagster.stores.postgres.connection import Connection
 from sfot import WORKER_VERSION
 
@@ -28,28 +33,57 @@ def requeue_scannable(control: Connection, chunk_keys: Collection[str], asked_at
     requeue(control, [c.chunk_key for c in listed if c.chunk_key not in done_since])
 
 
-def rescannable(listed: list[Chunk]) -> list[Chunk]:
-    return [chunk for chunk in listed if chunk.scanned_at and chunk.is_active]
+def retry(control: Connection, selection: chunks.Selection, *, dry_run: bool = False) -> list[Chunk]:
+    """Queue those that were given up, as a scan or as a rescan, or that wait out a failure."""
+    if not dry_run:
+        resume_for_newer_worker(control)
+    failing = [
+        c
+        for c in chunks.select(control, selection)
+        if c.is_permitted and (c.state == "failed" or (c.state in ("pending", "done") and (c.error_kind or c.failures)))
+    ]
+    return failing if dry_run else _queue(control, failing, "to be retried")
+
+
+def rescan(
+    stores: Stores, selection: chunks.Selection, *, everything: bool = False, dry_run: bool = False
+) -> list[Chunk]:
+    """Queue the outdated, or with `everything` all that have been scanned."""
+    scanned = [chunk for chunk in chunks.select(stores.control, selection) if chunk.scanned_at and chunk.is_active]
+    chosen = scanned if everything else outdated(stores.home, scanned)
+    return chosen if dry_run else _queue(stores.control, chosen, "to be rescanned")
 
 
 def outdated(home: Home, listed: list[Chunk]) -> list[Chunk]:
     """Those that an older worker read, or with another profile than a scan would use now."""
     default = default_profile_digest(home)
     return [
-        chunk
-        for chunk in rescannable(listed)
-        if (chunk.worker_version or 0) < WORKER_VERSION
-        or digest_read_with(chunk) != (digest_in_force(chunk) or default)
-    ]
-
-
-def failing(listed: list[Chunk]) -> list[Chunk]:
-    """Those that were given up, as a scan or as a rescan, or that wait out a failure."""
-    return [
         c
         for c in listed
-        if c.is_permitted and (c.state == "failed" or (c.state in ("pending", "done") and c.error_kind))
+        if c.scanned_at
+        and ((c.worker_version or 0) < WORKER_VERSION or digest_read_with(c) != (digest_in_force(c) or default))
     ]
+
+
+def rerun(control: Connection, chunk_key: str) -> None:
+    """Queue one chunk, whatever its state."""
+    if not (found := chunks.named(control, [chunk_key])):
+        raise BadInput(f"There is no chunk {chunk_key[:80]!r}.")
+    if not found[0].is_permitted:
+        raise BadInput(f"{chunk_key} would never run: its streamer is unvetted or hidden.")
+    if found[0].state in ("leased", "running"):
+        raise BadInput(f"A run holds {chunk_key} already.")
+    _queue(control, found, "to be run again")
+
+
+def _queue(control: Connection, chosen: list[Chunk], purpose: str) -> list[Chunk]:
+    if queued := requeue(control, chunks.keys_of(chosen)):
+        announce(control, f"{counted(queued, 'chunk')} queued {purpose}, from {chosen[0].chunk_key}.", "chunks")
+    return chosen
+
+
+def unscanned(listed: list[Chunk]) -> list[Chunk]:
+    return [chunk for chunk in listed if chunk.is_active and chunk.state not in ("done", "failed")]
 
 
 def obstacle(chunk: Chunk) -> str | None:

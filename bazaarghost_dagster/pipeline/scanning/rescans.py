@@ -9,6 +9,7 @@ from bazaarghost_dagster.pipeline.scanning.merging import merge_scan
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import chunks, rescans, unpublished
 from bazaarghost_dagster.stores.control.rescans import Reading
+from bazaarghost_dagster.stores.control.waiting_work import announce
 from bazaarghost_dagster.stores.postgres.connection import Connection
 
 _MOST_LOST_SHARE = 0.2
@@ -81,4 +82,5 @@ def decide(stores: Stores, vod_ids: Collection[str], *, accept: bool) -> Changes
                 rescans.note_changes(control, dict.fromkeys(readings))
     for subject in {chunk.subject for chunk in decided}:
         report_held(control, subject)
+    announce(control, f"A rescan was {'accepted' if accept else 'discarded'}.", chunk_keys=chunks.keys_of(decided))
     return Changes.total(Changes(*chunk.changes or ()) for chunk in decided)

@@ -4,7 +4,7 @@ import hashlib
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
@@ -18,6 +18,7 @@ from bazaarghost_dagster.pipeline.upkeep.selection import Rule, choose
 from bazaarghost_dagster.pipeline.upkeep.settings import UpkeepSettings
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import prunes
+from bazaarghost_dagster.stores.control.waiting_work import announce
 from bazaarghost_dagster.stores.lake.archive import candidates
 from bazaarghost_dagster.stores.lake.warehouse import open_warehouse
 
@@ -40,7 +41,6 @@ class Pruning:
     matchups_left: int
     export: str | None = None
     export_bytes: int = 0
-    chunk_keys: list[str] = field(default_factory=list)  # those whose detections were purged
 
 
 def prune(
@@ -68,7 +68,7 @@ def prune(
             prunes.note_purged(stores.control, prune_id, videos, matchups)
             outcome.videos += videos
             outcome.matchups += matchups
-            outcome.chunk_keys += [str(scan.key) for scan in scans]
+            announce(stores.control, f"Pruned to {path}.", chunk_keys=[str(scan.key) for scan in scans])
         outcome.videos_left -= outcome.videos
         outcome.matchups_left -= outcome.matchups
     return outcome

@@ -23,6 +23,7 @@ from bazaarghost_dagster.stores.control import (
     unpublished,
     vods,
 )
+from bazaarghost_dagster.stores.control.waiting_work import announce
 from bazaarghost_dagster.stores.lake import completeness, integrity, tables
 from bazaarghost_dagster.stores.lake.checksums import Damage
 from bazaarghost_dagster.stores.lake.earlier_catalog import move_to_postgres
@@ -71,6 +72,7 @@ def repair(stores: Stores, *, dry_run: bool = False) -> Repair:
         mending = stores.with_lake(lake)
         _mend_lake(mending, search, shown, outcome, outcome.set_aside)
         _queue(mending, outcome)
+        announce(stores.control, "Lost from the lake.", chunk_keys=[chunk.chunk_key for chunk in outcome.lost])
         materialize_matchups(mending, None)
         marker.unlink()
     if not any(outcome.set_aside.iterdir()):

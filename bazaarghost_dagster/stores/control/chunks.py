@@ -151,6 +151,10 @@ def select(control: Connection, selection: Selection) -> list[Chunk]:
     return records(control, Chunk, query, vars(selection))
 
 
+def keys_of(listed: Iterable[Chunk]) -> list[str]:
+    return [chunk.chunk_key for chunk in listed]
+
+
 def named(control: Connection, chunk_keys: Collection[str]) -> list[Chunk]:
     """Those that exist, in the order given."""
     found = {chunk.chunk_key: chunk for chunk in select(control, Selection(chunk_keys=list(chunk_keys)))}

@@ -21,15 +21,14 @@ _EVENTS = {
 }
 # When something is next due.
 _DEADLINES = {
-    "backfills": ["not_before"],
     "check_requests": ["retry_at"],
     "chunks": ["not_before"],
     "outbox": ["not_before"],
     "streamers": ["refresh_at"],
     "vods": ["window_due_at"],
+    "waiting_work": ["not_before"],
 }
-# A request is known by its time, so with another it would be carried out again.
-_FUTURE_FACTS = "noted_at > clock_timestamp() and not starts_with(key, 'job_requested:')"
+_FUTURE_FACTS = "noted_at > clock_timestamp()"
 
 
 def has_future_facts(control: Connection) -> bool:

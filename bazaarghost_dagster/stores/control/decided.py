@@ -32,7 +32,7 @@ def _rows(
     label: str | None, table: str, key: str, *, where: str = "true", fits: str = "true", only_adds: bool = False
 ) -> Kind:
     """Each row of the table is a decision. One that `fits` no row of the backup is left out."""
-    key, row = f"jsonb_build_array({key})::text", "to_jsonb(each) - '{report_id,request_id}'::text[]"
+    key, row = f"jsonb_build_array({key})::text", "to_jsonb(each) - 'report_id'"
     read = f"select {key} as key, ({row})::text as value, {row} as row from control.{table} as each where {where}"
     erase = f"delete from control.{table} where {key} in (select unnest(%s::text[]))"
     write = f"""
@@ -116,10 +116,11 @@ KINDS = {
     "report": _rows(
         "visitors' reports",
         "reports",
-        "vod_id, slot, suggested_name, suggested_winner, reported_at",
+        "kind, subject, note, reported_at",
+        where="vod_id is not null",
         fits=_OF_A_KNOWN_VIDEO,
     ),
-    "request": _rows("visitors' requests", "requests", "kind, subject, note"),
+    "request": _rows("visitors' requests", "reports", "kind, subject, note", where="vod_id is null"),
     "skipping": _rows("streamers scanned without skipping", "no_skipping", "subject"),
     "backlog": _rows("backlog settings", "facts", "key", where="key in ('backlog_paused', 'default_max_age_days')"),
     # Browsers that subscribed with one key take no message signed with another.

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Annotated, Any, Self, get_args
 
 from bazaarghost_dagster.stores.control import chunks
-from bazaarghost_dagster.stores.control.database import column, records, scalar
+from bazaarghost_dagster.stores.control.database import column, records
 from bazaarghost_dagster.stores.postgres.connection import Connection, Row
 
 MATCHUP_DAYS = 14
@@ -123,7 +123,3 @@ def list_chunks(control: Connection, text: str, ids: list[str], name: str, first
 
 def failing_chunk_keys(control: Connection) -> list[str]:
     return column(control, "select chunk_key from ops.chunks where is_failing")
-
-
-def count_open_reports(control: Connection) -> int:
-    return int(scalar(control, "select count(*) from control.reports where state = 'open'"))

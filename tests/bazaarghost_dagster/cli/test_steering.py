@@ -44,7 +44,7 @@ def test_priority_age_limits_and_the_pause(index, line):
     index.run(pause)
     assert list(next_batches(index.stores, {}, list)) == []
     index.run(resume)
-    assert len(next(next_batches(index.stores, {}, list))[1]) == 4
+    assert next(next_batches(index.stores, {}, list))[1] == due_chunks(index.stores)[:1]  # the raised one alone
 
 
 def test_the_forecast_goes_by_measured_scans(index, line):

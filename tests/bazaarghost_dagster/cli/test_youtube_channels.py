@@ -2,6 +2,7 @@
 
 import json
 from contextlib import closing
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -9,10 +10,11 @@ import pytest
 from bazaarghost_dagster.base import worker
 from bazaarghost_dagster.base.errors import BadInput, TransientError
 from bazaarghost_dagster.cli.backlog import backfill, retry
+from bazaarghost_dagster.cli.running import open_jobs
 from bazaarghost_dagster.cli.streamers import streamers
 from bazaarghost_dagster.demo.double.youtube import YouTubeChannel
 from bazaarghost_dagster.pipeline.catalog.vods import list_vods
-from bazaarghost_dagster.platforms.youtube import passes
+from bazaarghost_dagster.platforms.youtube import YouTube, passes
 from bazaarghost_dagster.stores.control import vods
 from bazaarghost_dagster.stores.control.database import column
 from bazaarghost_dagster.stores.search.database import open_search_database
@@ -143,3 +145,12 @@ def test_a_channel_that_is_gone_holds_up_no_other(index, twitch, upload):
     listing = list_vods(index.stores, [f"yt-{CHANNEL.id}"])
     assert (len(listing.failures), listing.is_unanswered, index.incidents()) == (1, False, [])
     assert len(column(index.control, "select login from control.streamers where vetted_at is not null")) == 2
+
+
+def test_the_job_backfills_past_one_runs_worth_of_uploads_as_the_command_does(index, twitch, upload, monkeypatch):
+    monkeypatch.setattr(YouTube, "pace", replace(YouTube.pace, lookups_per_run=1))
+    twitch.youtube.add("More of The Bazaar", channel=CHANNEL, file=upload.file)
+    index.run(streamers, "vet", "@GhostTV")
+    with open_jobs(index.home) as pipeline:
+        pipeline.run("backfill_videos", {"ops": {"backfill": {"config": {"streamer": "@GhostTV"}}}})
+        assert len(pipeline.instance.get_dynamic_partitions("chunks")) == 2

@@ -84,9 +84,9 @@ def test_cataloging_is_not_green_when_every_call_failed(pipeline, stores, twitch
         pipeline.run(jobs.CATALOG)
 
 
-def test_the_backfill_job_reaches_retired_keys_and_the_far_end_of_the_backlog(pipeline, stores, twitch):
+def test_the_backfill_job_reaches_retired_keys_and_the_far_end_of_the_backlog(pipeline, stores, twitch, vod_folder):
     vet(stores, busy := twitch.add_channel("busy"), quiet := twitch.add_channel("quiet"))
-    done, _ = twitch.add_vod(busy, duration=3600), twitch.add_vod(busy, duration=600)
+    done, _ = twitch.add_vod(busy, media=vod_folder), twitch.add_vod(busy, duration=600)
     twitch.add_vod(quiet, duration=600)
     *retired, ahead, far = catalog(stores)
     for key in retired:

@@ -3,11 +3,9 @@ import dagster as dg
 from bazaarghost_dagster.defs.loading import load_definitions
 from bazaarghost_dagster.orchestration import jobs
 from bazaarghost_dagster.orchestration.partitions import CHUNKS, PLACEHOLDER
-from bazaarghost_dagster.stores.control import backfills, streamers
+from bazaarghost_dagster.stores.control import streamers, waiting_work
 from bazaarghost_dagster.stores.control.database import column
 from tests.support.pipeline import catalog, vet
-
-LAUNCHERS = ("catalog_changes", "live_sentinel", "scan_dispatcher", "publisher")
 
 
 def preview(pipeline, name):
@@ -16,26 +14,32 @@ def preview(pipeline, name):
         return repository.get_sensor_def(name).evaluate_tick(context)
 
 
+def started(tick):
+    return {request.job_name: request for request in tick.run_requests}
+
+
 def control_rows(control):
     tables = column(control, "select tablename from pg_tables where schemaname = 'control' order by 1")
     return [column(control, f"select row::text from control.{table} as row order by 1") for table in tables]
 
 
-def test_previewing_a_sensor_changes_nothing(pipeline, stores, twitch):
+def test_sensors_only_decide(pipeline, stores, twitch):
     vet(stores, channel := twitch.add_channel("streamer"))
     twitch.add_vod(channel, duration=3600)
     keys = catalog(stores)
     streamers.call_for_refresh(stores.control, channel.id)
-    backfills.request(stores.control, "https://www.twitch.tv/videos/1", "1")
+    for kind, subject in (("video", "1"), ("preview", channel.id), ("job", jobs.FORCE_SWEEP), ("job", jobs.FOLLOW)):
+        waiting_work.ask(stores.control, kind, subject)
     before = control_rows(stores.control)
+    outside = twitch.faults.add(host="api.twitch.tv")
 
-    ticks = {name: preview(pipeline, name) for name in LAUNCHERS}
+    ticks = {each.name: preview(pipeline, each.name) for each in load_definitions().get_repository_def().sensor_defs}
     assert (control_rows(stores.control), pipeline.instance.get_dynamic_partitions(CHUNKS)) == (before, [])
-    assert {request.job_name for request in ticks["catalog_changes"].run_requests} == {
-        jobs.ADD_REQUESTED,
-        jobs.DISCOVER,
-    }
-    assert {request.job_name for request in ticks["live_sentinel"].run_requests} == {jobs.FOLLOW}
+    assert outside.hits == 0
+    assert started(ticks["due_work"]).keys() == {jobs.DISCOVER, jobs.FOLLOW, jobs.PUBLISH, jobs.KEEP_HOUSE}
+    asked = started(ticks["console_requests"])
+    assert asked.keys() == {jobs.ADD_VIDEO, jobs.PREVIEW, jobs.SWEEP, jobs.FOLLOW}
+    assert asked[jobs.SWEEP].run_config == jobs.publish_config("all", force=True)
     (scan,) = ticks["scan_dispatcher"].run_requests
     assert jobs.scan_tags(keys, "backlog").items() <= scan.tags.items()
     assert [request.partition_keys for request in ticks["scan_dispatcher"].dynamic_partitions_requests] == [keys]
@@ -44,3 +48,20 @@ def test_previewing_a_sensor_changes_nothing(pipeline, stores, twitch):
 def test_an_empty_home_is_given_a_key_to_launch_with(pipeline):
     (request,) = preview(pipeline, "scan_dispatcher").dynamic_partitions_requests
     assert request.partition_keys == [PLACEHOLDER]
+
+
+def test_a_button_starts_its_job_once_a_press_and_not_days_later(pipeline, stores):
+    def run_keys():
+        return [request.run_key for request in preview(pipeline, "console_requests").run_requests]
+
+    waiting_work.ask(stores.control, "job", jobs.REPAIR)
+    assert (first := run_keys()) == run_keys() != []
+    waiting_work.ask(stores.control, "job", jobs.REPAIR)
+    assert run_keys() not in ([], first)
+    stores.control.execute("update control.waiting_work set requested_at = now() - interval '1 day'")
+    assert run_keys() == []
+
+
+def test_no_run_keeps_house_while_up_does(pipeline, stores):
+    with stores.home.lock("housekeeping", shared=True):
+        assert jobs.KEEP_HOUSE not in started(preview(pipeline, "due_work"))

@@ -12,9 +12,9 @@ from bazaarghost_dagster.cli.services import supervisor
 from bazaarghost_dagster.orchestration import jobs
 from bazaarghost_dagster.orchestration.clock import mend_future_times
 from bazaarghost_dagster.orchestration.instance import open_instance
-from bazaarghost_dagster.orchestration.pacing import may_start
+from bazaarghost_dagster.orchestration.run_health import may_start
 from bazaarghost_dagster.pipeline.catalog import live
-from bazaarghost_dagster.stores.control import job_requests, key_values, leases, outbox
+from bazaarghost_dagster.stores.control import key_values, leases, outbox, waiting_work
 from tests.support.pipeline import catalog, due_chunks, row_of, seconds_from_now, vet
 
 AHEAD = timedelta(hours=3)
@@ -76,7 +76,7 @@ def waiting(stores, twitch):
 def test_waits_end_only_if_the_clock_was_put_back(stores, waiting):
     control, (retried, lease) = stores.control, waiting
     key_values.note(control, "heartbeat")
-    job_requests.ask(control, jobs.FORCE_SWEEP)
+    waiting_work.ask(control, "job", jobs.FORCE_SWEEP)
     outbox.pause(control, "discord", AHEAD.total_seconds())
     mend_future_times(stores.home)
     assert due_chunks(stores) == []
@@ -84,16 +84,20 @@ def test_waits_end_only_if_the_clock_was_put_back(stores, waiting):
     control.execute("update control.facts set noted_at = noted_at + %s", [AHEAD])
     times = "vetted_at = now() + %(by)s, listed_at = now() + %(by)s, refresh_at = now() + %(by)s"
     control.execute(f"update control.streamers set {times}", {"by": AHEAD})
-    requests = job_requests.recent(control)
-    assert live.next_batch(stores) == []
+    control.execute(
+        "update control.waiting_work set (requested_at, not_before) = (now() + %s, now() + %s)", [AHEAD] * 2
+    )
+    asked = waiting_work.find(control, "job", jobs.FORCE_SWEEP)
+    assert live.due_for_refresh(control) == []
     mend_future_times(stores.home)
 
     assert due_chunks(stores) == [retried]
-    assert len(live.next_batch(stores)) == 1
+    assert len(live.due_for_refresh(control)) == 1
     assert 0 <= key_values.age(control, "heartbeat") < 600
     assert 0 < seconds_from_now(row_of(stores, "leases", lease_id=lease.id)["expires_at"]) <= 120
     assert outbox.seconds_paused(control, "discord") == 0
-    assert job_requests.recent(control) == requests
+    # A request is known by its time, so with another it would be carried out again.
+    assert [work.requested_at for work in waiting_work.due(control, "job")] == [asked.requested_at]
 
 
 def test_up_notices_a_step_back_once_and_none_forward(stores, waiting, monkeypatch):

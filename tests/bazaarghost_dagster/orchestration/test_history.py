@@ -12,7 +12,7 @@ from bazaarghost_dagster.orchestration.events import report_forgotten_chunks
 from bazaarghost_dagster.orchestration.history import trim_runs
 from bazaarghost_dagster.orchestration.instance import open_instance
 from bazaarghost_dagster.orchestration.partitions import CHUNKS, register_chunks, retire_keys
-from bazaarghost_dagster.stores.control import dagster_checks
+from bazaarghost_dagster.stores.control import dagster_checks, reports
 from bazaarghost_dagster.stores.control.database import column, scalar
 from bazaarghost_dagster.stores.control.incidents import close_incident, open_incident
 from tests.support.pipeline import due_chunks
@@ -100,26 +100,21 @@ def test_too_many_keys_cost_the_oldest_their_place_but_never_the_end_of_a_stored
     assert instance.get_dynamic_partitions(CHUNKS) == [keys[0], keys[2], *keys[5:]]
 
 
-def test_old_logs_and_reports_go_but_no_open_incident(index, instance):
+def test_old_logs_and_reports_go_but_no_open_incident_or_request(index, instance):
     [vod] = index.add(["Marrow"])
     for key in ("closed", "open"):
         open_incident(index.control, key, "")
     close_incident(index.control, "closed")
-    for state in ("open", "dismissed"):
-        index.control.execute(
-            "insert into control.reports (vod_id, slot, suggested_name, reported_at, state) values (%s, 1, %s, %s, %s)",
-            [vod.id, state, "2020-01-01", state],
-        )
-    index.control.execute(
-        "insert into control.reports (vod_id, slot, suggested_name, reported_at) values (%s, 1, 'Recent', now())",
-        [vod.id],
-    )
+    for name, reported_at in (("Dismissed", "2020-01-01"), ("Open", "2020-01-01"), ("Recent", "now")):
+        reports.add(index.control, "wrong_name", reported_at, f"{vod.id}-1", name)
+    reports.close(index.control, reports.oldest(index.control, reports.REPORTS, 1)[0].report_id, "dismissed")
+    reports.add(index.control, "remove_name", "2020-01-01", "Patient")
     Jobs(index.stores, instance).run(jobs.TIDY_HISTORY)
-    assert [rows(index, f"control.{table}") for table in ("attempts", "incidents", "reports")] == [1, 2, 1]
+    assert [rows(index, f"control.{table}") for table in ("attempts", "incidents", "reports")] == [1, 2, 2]
     index.control.execute("update control.attempts set finished_at = '2020-01-01'")
     index.control.execute("update control.incidents set closed_at = '2020-01-01' where key = 'closed'")
     Jobs(index.stores, instance).run(jobs.TIDY_HISTORY)
-    assert [rows(index, f"control.{table}") for table in ("attempts", "incidents", "reports")] == [0, 1, 1]
+    assert [rows(index, f"control.{table}") for table in ("attempts", "incidents", "reports")] == [0, 1, 2]
 
 
 def test_a_done_chunk_stays_materialized_for_as_long_as_it_has_a_partition(index, instance):

@@ -1,10 +1,10 @@
 import dagster as dg
 import pytest
 
-from bazaarghost_dagster.orchestration import jobs, liveness
+from bazaarghost_dagster.orchestration import jobs, reaping
 from bazaarghost_dagster.orchestration.instance import open_instance
-from bazaarghost_dagster.orchestration.pacing import may_start
 from bazaarghost_dagster.orchestration.reaping import reap
+from bazaarghost_dagster.orchestration.run_health import may_start
 from bazaarghost_dagster.stores.control import leases
 from tests.support.pipeline import catalog, vet
 
@@ -45,7 +45,7 @@ def test_leases_end_with_their_run_or_their_heartbeats_and_not_before(stores, in
 
 def test_a_run_that_was_made_but_never_started_does_not_block_its_job(stores, instance, monkeypatch):
     instance.add_run(dg.DagsterRun(jobs.PUBLISH, "interrupted", status=Status.NOT_STARTED))
-    monkeypatch.setattr(liveness, "_STARTUP_SECONDS", -1)
+    monkeypatch.setattr(reaping, "_STARTUP_SECONDS", -1)
     reap(stores, instance)
     assert instance.get_run_by_id("interrupted").is_finished
 

@@ -2,16 +2,14 @@ import dagster as dg
 import pytest
 
 from bazaarghost_dagster.base.errors import TransientError
-from bazaarghost_dagster.defs.health.sensors import housekeeping
 from bazaarghost_dagster.defs.upkeep import jobs as upkeep_jobs
 from bazaarghost_dagster.orchestration import jobs
-from bazaarghost_dagster.orchestration.run_health import UPKEEP_JOBS
-from bazaarghost_dagster.pipeline.health.problems import current_problems
-from bazaarghost_dagster.stores import Stores
-from bazaarghost_dagster.stores.control import incidents
+from bazaarghost_dagster.orchestration.run_health import UPKEEP_JOBS, review_runs
+from bazaarghost_dagster.pipeline.health.problems import DAEMON_HEARTBEAT, current_problems
+from bazaarghost_dagster.stores.control import key_values
 from tests.support import ops
 
-channel, control = ops.channel, ops.control
+control = ops.control
 
 
 @pytest.fixture
@@ -21,8 +19,9 @@ def instance():
 
 
 @pytest.fixture
-def tick(home, control, instance):
-    return lambda: housekeeping(dg.build_sensor_context(instance=instance), stores=Stores(home, control))
+def tick(control, instance):
+    key_values.note(control, DAEMON_HEARTBEAT)
+    return lambda: review_runs(control, instance)
 
 
 def run(instance, job, problem=None, run_key=None):
@@ -41,14 +40,6 @@ def run(instance, job, problem=None, run_key=None):
 
 def problems(control):
     return {problem.key: problem.message for problem in current_problems(control)}
-
-
-def test_a_tick_shows_that_the_daemon_lives_and_sends_alerts(control, channel, tick):
-    incidents.open_incident(control, incidents.TWITCH_AUTH, "Refused.")
-    assert "daemon_silent" in problems(control)
-    tick()
-    assert "daemon_silent" not in problems(control)
-    assert channel.headlines == ["Problem: Twitch refuses our credentials"]
 
 
 def test_three_failed_polls_are_an_incident_until_one_works(control, instance, tick):
@@ -75,4 +66,7 @@ def test_three_failed_runs_of_another_job_are_its_own_incident(control, instance
 
 
 def test_every_upkeep_job_is_watched():
-    assert {job.name for job in vars(upkeep_jobs).values() if isinstance(job, dg.JobDefinition)} == set(UPKEEP_JOBS)
+    assert {job.name for job in vars(upkeep_jobs).values() if isinstance(job, dg.JobDefinition)} == {
+        *UPKEEP_JOBS,
+        jobs.KEEP_HOUSE,
+    }

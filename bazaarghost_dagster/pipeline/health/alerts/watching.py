@@ -7,25 +7,15 @@ import psycopg
 
 from bazaarghost_dagster.base.errors import GhostError
 from bazaarghost_dagster.base.home import Home
-from bazaarghost_dagster.pipeline.health.alerts.conditions import LAST_WATCH, evaluate
+from bazaarghost_dagster.pipeline.health.alerts.conditions import evaluate
 from bazaarghost_dagster.pipeline.health.alerts.delivery import deliver, report_postgres
 from bazaarghost_dagster.pipeline.health.disk import disk_shortage
-from bazaarghost_dagster.pipeline.health.problems import DAEMON_HEARTBEAT
 from bazaarghost_dagster.pipeline.health.settings import OpsSettings
 from bazaarghost_dagster.platforms.messaging import NotDelivered
-from bazaarghost_dagster.stores import Stores
-from bazaarghost_dagster.stores.control import key_values, symptoms
+from bazaarghost_dagster.stores.control import symptoms
 from bazaarghost_dagster.stores.control.database import open_control
 
 log = logging.getLogger(__name__)
-_UNWATCHED_SECONDS = 40
-
-
-def note_daemon_alive(stores: Stores) -> None:
-    """`bazaarghost up` normally calls `watch`. Where it does not run, the daemon does."""
-    key_values.note(stores.control, DAEMON_HEARTBEAT)
-    if key_values.age(stores.control, LAST_WATCH) > _UNWATCHED_SECONDS:
-        watch(stores.home)
 
 
 def watch(home: Home) -> None:

@@ -1,17 +1,17 @@
 import base64
 import re
-import threading
+from unittest.mock import Mock
 
 import pytest
 
-from bazaarghost_dagster.apps.console import previews
 from bazaarghost_dagster.base.errors import PermanentError
-from bazaarghost_dagster.stores.control import backfills, leases, streamers
+from bazaarghost_dagster.pipeline.catalog import preview
+from bazaarghost_dagster.stores.control import leases, reports, streamers, waiting_work
 from bazaarghost_dagster.stores.control.database import column, scalar
 from bazaarghost_dagster.stores.control.vods import UNAVAILABLE, park
 from sfot.records import profile_digest
-from tests.support.ops import add_chunks, add_scanned, add_streamer, ago, insert
-from tests.support.pipeline import catalog, eventually, finish, row_of, seen, vet
+from tests.support.ops import add_chunks, add_scanned, add_streamer, ago
+from tests.support.pipeline import catalog, finish, row_of, seen, vet
 
 
 def states(control):
@@ -25,7 +25,8 @@ def test_a_streamer_is_found_previewed_and_vetted_with_the_proposed_profile(stor
     assert console.press("find", channel="nobody") == "Twitch has no channel called nobody."
     assert console.press("find", channel="twitch.tv/Lantern").startswith("Found")
     assert "has started" in console.press("preview", streamer=channel.id)
-    eventually(lambda: "Reading the video" not in console.words(page), "the preview")
+    assert preview.make_waiting_previews(stores) == 1
+    assert "Reading the video" not in console.words(page)
     assert re.search(r"\d plates in this VOD .* pixel_fox7 0:00:4\d silver", console.words(page))
     assert console.get(f"{page}/sheet").headers["Content-Type"].startswith("image/")
     assert row_of(stores, "streamers", login="lantern")["vetted_at"] is None
@@ -41,21 +42,23 @@ def test_a_streamer_is_found_previewed_and_vetted_with_the_proposed_profile(stor
     assert (streamer["vetted_at"], streamer["profile"]) == (None, None)
 
 
-def test_slow_previews_block_no_page_and_tell_their_failure(control, console, monkeypatch):
-    finished = threading.Event()
+def test_previews_wait_for_the_daemon_outlive_its_death_and_tell_their_failure(stores, console, monkeypatch):
+    def failing_with(error):
+        monkeypatch.setattr(preview, "make_preview", Mock(side_effect=error))
+        return preview.make_waiting_previews(stores)
 
-    def slow(stores, streamer_id):
-        finished.wait(60)
-        raise PermanentError("No VOD shows the game.")
-
-    monkeypatch.setattr(previews, "make_preview", slow)
-    monkeypatch.setattr(previews, "MAX_UNDER_WAY", 2)
-    notices = [console.press("preview", streamer=add_streamer(control, number)) for number in "123"]
-    assert ["has started" in notice for notice in notices] == [True, True, False]
+    monkeypatch.setattr(preview, "MAX_WAITING", 2)
+    ids = [add_streamer(stores.control, number) for number in "123"]
+    notices = [console.press("preview", streamer=each) for each in (*ids, "1")]
+    assert ["has started" in notice for notice in notices] == [True, True, False, True]
+    with pytest.raises(KeyboardInterrupt):
+        failing_with(KeyboardInterrupt)
     assert "Reading the video" in console.words("/streamers/1")
-    finished.set()
-    for page in ("/streamers/1", "/streamers/2"):
-        eventually(lambda page=page: "The preview failed. No VOD shows the game." in console.words(page), "the failure")
+    with pytest.raises(ZeroDivisionError):
+        failing_with(ZeroDivisionError)
+    assert "The preview failed. It failed unexpectedly" in console.words("/streamers/1")
+    assert failing_with(PermanentError("No VOD shows the game.")) == 1
+    assert "The preview failed. No VOD shows the game." in console.words("/streamers/2")
 
 
 def test_rerun_queues_one_chunk_if_it_can_run(control, console):
@@ -94,7 +97,7 @@ def test_chunks_of_an_unavailable_video_are_neither_failing_nor_retried(control,
     (gone,) = add_chunks(control, add_streamer(control), state="failed", failures=1)
     vod_id = gone.partition("_")[0]
     park(control, vod_id, f"{UNAVAILABLE}Deleted.")
-    insert(control, "backfills", source="https://cdn.example/a.m3u8", vod_id=vod_id, state="cataloged")
+    waiting_work.ask(control, "video", "https://cdn.example/a.m3u8", vod_id=vod_id, has_worked=True)
     assert console.press("retry") == "Queued 0 chunks with fresh attempts."
     assert (states(control), scalar(control, "select chunks_failed from ops.totals")) == (["failed"], 0)
     assert "a.m3u8 VOD parked" in console.words("/chunks")
@@ -113,9 +116,9 @@ def test_backfill_asks_the_daemon_once_and_follows_the_chunks(control, console):
     url = f"https://www.twitch.tv/videos/{vod_id}"
     for typed in (url, f" https://m.twitch.tv/videos/{vod_id}?t=1h "):
         assert console.press("backfill", url=typed) == f"Asked for {url}."
-    assert [(each.source, each.vod_id) for each in backfills.due(control)] == [(url, vod_id)]
+    assert [(each.subject, each.details["vod_id"]) for each in waiting_work.due(control, "video")] == [(url, vod_id)]
     assert f"{url} Waiting" in console.words("/chunks")
-    control.execute("update control.backfills set state = 'cataloged'")
+    waiting_work.settle(control, *waiting_work.due(control, "video"))
     assert "2 of 2 chunks scanned, 6 matchups" in console.words("/chunks")
 
 
@@ -132,7 +135,7 @@ def test_backfill_refuses_all_but_a_video_on_the_web(control, console, tmp_path)
     }
     for url, reason in refused.items():
         assert reason in console.press("backfill", url=url)
-    assert backfills.recent(control) == []
+    assert waiting_work.recent_videos(control) == []
 
 
 @pytest.fixture
@@ -144,7 +147,7 @@ def reported(stores, twitch):
     plates = [seen(time, "Marrovv", evidence=base64.b64encode(b"a picture").decode()) for time in (100, 300, 500)]
     slots = [found.slot for found in finish(stores, *catalog(stores), *plates).scan.detections]
     for slot, name in zip(slots, ("Marrow", "Rude", "Quil"), strict=True):
-        insert(stores.control, "reports", vod_id=vod.id, slot=slot, suggested_name=name, reported_at=ago(hours=1))
+        reports.add(stores.control, "wrong_name", ago(hours=1), f"{vod.id}-{slot}", name)
     return [f"{vod.id}-{slot}" for slot in slots]
 
 

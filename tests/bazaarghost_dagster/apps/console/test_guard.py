@@ -39,7 +39,7 @@ def test_forms_from_elsewhere_change_nothing(console, control):
         console.post("/actions/backfill", content=iter([b"x=" + b"x" * MAX_BODY_BYTES]), headers=FORM),
     ]
     assert [reply.status_code for reply in refused] == [403, 403, 403, 403, 403, 405, 413, 413]
-    assert scalar(control, "select count(*) from control.backfills") == 0
+    assert scalar(control, "select count(*) from control.waiting_work") == 0
     assert all("frame-ancestors 'none'" in reply.headers["Content-Security-Policy"] for reply in refused)
 
 

@@ -10,10 +10,10 @@ from playwright.sync_api import expect, sync_playwright
 
 from bazaarghost_dagster.apps.console.pages import PAGE_SIZE
 from bazaarghost_dagster.pipeline.health.problems import DAEMON_HEARTBEAT
-from bazaarghost_dagster.stores.control import backfills, key_values
+from bazaarghost_dagster.stores.control import key_values, reports, waiting_work
 from bazaarghost_dagster.stores.control.incidents import TEST_FAILED, TWITCH_AUTH, close_incident, open_incident
 from bazaarghost_dagster.stores.postgres.connection import connect
-from tests.support.ops import add_attempts, add_chunks, add_scanned, add_streamer, ago, insert, open_console
+from tests.support.ops import add_attempts, add_chunks, add_scanned, add_streamer, ago, open_console
 from tests.support.pipeline import catalog, command, finish, seen, vet
 
 MARKUP = '"><b id=injected>{{7*7}}</b>'
@@ -79,8 +79,8 @@ def troubled(stores, twitch):
     add_attempts(control, failed, "network", error_message=MARKUP)
     control.execute("update control.streamers set display_name = %s, refresh_error = %s", [MARKUP] * 2)
     slot = scan.detections[0].slot
-    insert(control, "reports", vod_id=vod.id, slot=slot, suggested_name=MARKUP, reported_at=ago(hours=1))
-    backfills.request(control, f"https://cdn.example/{MARKUP}", "hls-1")
+    reports.add(control, "wrong_name", ago(hours=1), f"{vod.id}-{slot}", MARKUP)
+    waiting_work.ask(control, "video", f"https://cdn.example/{MARKUP}", vod_id="hls-1")
     open_incident(control, TWITCH_AUTH, MARKUP)
     return channel.id
 
@@ -116,7 +116,7 @@ def test_a_page_keeps_itself_current_and_says_when_it_cannot(browser, home, cont
     with open_console(home) as console:
         page.goto(f"{console.base_url}/chunks")
         page.fill("[name=url]", "https://half-typed")
-        backfills.request(control, "https://www.twitch.tv/videos/7", "7")
+        waiting_work.ask(control, "video", "https://www.twitch.tv/videos/7", vod_id="7")
         page.clock.fast_forward(60_000)
         expect(page.locator("#backfills")).to_contain_text("videos/7", timeout=60_000)
         expect(page.locator("[name=url]")).to_have_value("https://half-typed")

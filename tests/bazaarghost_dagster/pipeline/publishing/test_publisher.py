@@ -165,6 +165,6 @@ def test_visitors_reports_only_prompt_a_check_or_await_the_operator(index):
     assert check_requests.waiting(index.control) == {}
     assert index.names("searchable_matchups") == ["Marr0w"]
     [report] = moderation.open_reports(index.stores)
-    moderation.accept_report(index.stores, report.report_id)
+    moderation.accept_report(index.stores, report["report_id"])
     index.publish()
     assert index.published_names() == ["Marrow"]

@@ -11,7 +11,7 @@ from bazaarghost_dagster.demo.video import write_vod
 from bazaarghost_dagster.pipeline.availability.sweep import sweep
 from bazaarghost_dagster.pipeline.catalog.added import add_video
 from bazaarghost_dagster.pipeline.catalog.segments import store_segments
-from bazaarghost_dagster.pipeline.health.loose_ends import loose_ends
+from bazaarghost_dagster.pipeline.health.problems import loose_ends
 from bazaarghost_dagster.pipeline.publishing import moderation
 from bazaarghost_dagster.pipeline.scanning.backlog import requeue
 from bazaarghost_dagster.pipeline.scanning.outages import try_platforms_again

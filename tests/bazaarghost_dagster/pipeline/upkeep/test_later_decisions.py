@@ -11,7 +11,7 @@ from bazaarghost_dagster.pipeline.publishing.push_keys import push_keys
 from bazaarghost_dagster.pipeline.publishing.visitors import _set_push_follows
 from bazaarghost_dagster.pipeline.upkeep.backup import back_up
 from bazaarghost_dagster.pipeline.upkeep.restore import restore
-from bazaarghost_dagster.stores.control import decisions, followers, reports, requests, steering, streamers, vods
+from bazaarghost_dagster.stores.control import decisions, followers, reports, steering, streamers, vods
 from bazaarghost_dagster.stores.control.database import column, scalar
 
 LEAVER, RETURNER, STAYER = "700000000000000001", "700000000000000002", "700000000000000003"
@@ -41,11 +41,11 @@ def decided(index):
         "select * from control.corrections",
         "select * from control.hidden_players",
         "select * from control.server_channels",
-        "select slot, suggested_name, state from control.reports",
+        "select subject, note, state from control.reports",
         "select key, value from control.facts where key in ('backlog_paused', 'default_max_age_days')",
     ]
     rows = [sorted(map(repr, index.control.execute(query))) for query in queries]
-    return [*rows, follows(index), [each.subject for each in requests.oldest(index.control, 9)]]
+    return [*rows, follows(index), [each.subject for each in reports.oldest(index.control, reports.REQUESTS, 9)]]
 
 
 @pytest.fixture
@@ -63,8 +63,8 @@ def test_a_restore_keeps_every_later_decision_and_says_so(index, path):
     followers.set_server_channel(control, "8", "80")
     for user, name in [(LEAVER, "Marrow"), (STAYER, "Marrow"), (STAYER, "Quill")]:
         tell_bot(index, user, "notify", name)
-    reports.add(control, vod.id, 100, "Marrow", THEN)
-    requests.add(control, "add_channel", THEN, subject="decided", note=None)
+    reports.add(control, "wrong_name", THEN, f"{vod.id}-100", "Marrow")
+    reports.add(control, "add_channel", THEN, subject="decided", note=None)
     back_up(stores, path)
 
     moderation.accept_report(stores, 1)
@@ -87,8 +87,8 @@ def test_a_restore_keeps_every_later_decision_and_says_so(index, path):
     followers.forget(control, "discord", LEAVER)  # as an earlier release did, with no record in the home
     tell_bot(index, STAYER, "notify", "Quill")
     set_in_browser(index, "Vesper")
-    requests.close_all(control, "add_channel")
-    requests.add(control, "remove_name", THEN, subject="Waiting", note=None)
+    reports.delete_requests(control, "add_channel")
+    reports.add(control, "remove_name", THEN, subject="Waiting", note=None)
     before, keys = decided(index), push_keys(control)
 
     _, kept, lost, _ = index.run(restore_command, path, "--overwrite").splitlines()

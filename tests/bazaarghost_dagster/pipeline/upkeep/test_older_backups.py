@@ -9,7 +9,7 @@ from bazaarghost_dagster.base.errors import PermanentError
 from bazaarghost_dagster.cli.backup import restore
 from bazaarghost_dagster.pipeline.upkeep import restore as restoring
 from bazaarghost_dagster.pipeline.upkeep.exports import import_export
-from bazaarghost_dagster.stores.control import database, dump, followers, steering, streamers
+from bazaarghost_dagster.stores.control import database, dump, followers, reports, steering, streamers, waiting_work
 from bazaarghost_dagster.stores.control.database import column
 from tests.support.lake import FORMAT_2, query, reopened
 
@@ -34,6 +34,26 @@ def test_its_backup_restores_whole(index):
     assert followers.follows_of(control, "discord", "700000000000000001") == [followers.Follow("Marrow", True, "9")]
     live = "select state from control.chunks where vod_id = '2900000004' order by start_second"
     assert column(control, live) == ["done", "done", "pending"]
+
+
+def test_what_waited_for_the_daemon_or_the_operator_still_does(index):
+    index.run(restore, FORMAT_2 / "backup.zip")
+    control = index.control
+    videos = {each["vod_id"]: each for each in waiting_work.recent_videos(control)}
+    assert {
+        vod_id: (each["has_worked"], bool(each["not_before"]), each["problem"]) for vod_id, each in videos.items()
+    } == {
+        "5": (False, False, "It was deleted."),
+        "6": (False, True, None),
+        "7": (True, True, None),
+    }
+    assert videos["7"]["details"]["start_second"] == 60
+    assert {work.subject for work in waiting_work.due(control, "job")} == {"refresh_catalog", "sweep_availability"}
+    rows = "select concat_ws(' ', kind, note, state) from control.reports where vod_id is not null order by report_id"
+    assert column(control, rows) == ["wrong_name Vesper open", "wrong_result ghost dismissed"]
+    assert {each.kind for each in reports.oldest(control, reports.REQUESTS, 9)} == set(reports.REQUESTS)
+    reports.add(control, "add_channel", "now", "newcomer")
+    assert reports.oldest(control, reports.REQUESTS, 9)[-1].subject == "newcomer"
 
 
 def test_its_export_comes_back_with_its_decisions_and_crops(bare_stores):

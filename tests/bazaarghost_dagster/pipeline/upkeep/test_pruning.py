@@ -7,11 +7,13 @@ import pytest
 
 from bazaarghost_dagster.base.errors import PermanentError
 from bazaarghost_dagster.cli.prune import prune as prune_command
+from bazaarghost_dagster.orchestration.events import report_actions
 from bazaarghost_dagster.orchestration.instance import open_instance
 from bazaarghost_dagster.pipeline.publishing import moderation
 from bazaarghost_dagster.pipeline.upkeep import archive, ndjson
 from bazaarghost_dagster.pipeline.upkeep.pruning import Pruning, prune, prune_past_cap
 from bazaarghost_dagster.pipeline.upkeep.selection import Rule
+from bazaarghost_dagster.stores.control import waiting_work
 from tests.support.indexing import seen
 from tests.support.lake import in_notebook, values_on_disk, waiting_chunks
 
@@ -35,6 +37,7 @@ def test_the_command_counts_exports_purges_frees_the_space_and_keeps_its_figures
     assert (index.names(), index.query("from stg_crops")) == (["Marrow", "Playing"], [])
     assert [word in values_on_disk(index.home) for word in ("Blur", "picture", "Marrow")] == [False, False, True]
     with open_instance(index.home) as instance:
+        report_actions(index.control, instance)
         assert instance.get_materialized_partitions(dg.AssetKey("detections")) == {f"{poor.id}_000000_001800"}
     [kept] = json.loads(index.run(prune_command, "--history", "--json"))
     figures = {"videos": 1, "matchups": 2, "videos_left": 1, "matchups_left": 1, "export": outcome["export"]}
@@ -49,7 +52,9 @@ def test_the_soft_cap_acts_only_once_it_is_passed_and_takes_the_oldest(index):
     index.home.values["BAZAARGHOST_ARCHIVE_CAP"] = "2"
     assert prune_past_cap(index.stores) == Pruning(0, 0, 2, 2)
     index.lose(*index.add(["Quill"]))
-    assert prune_past_cap(index.stores).chunk_keys == [f"{vod.id}_000000_001800" for vod in (first, second)]
+    assert prune_past_cap(index.stores).videos == 2
+    purged = waiting_work.take_event(index.control).details["chunk_keys"]
+    assert purged == [f"{vod.id}_000000_001800" for vod in (first, second)]
     assert index.names() == ["Quill"]
 
 

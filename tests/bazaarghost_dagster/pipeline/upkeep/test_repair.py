@@ -5,22 +5,19 @@ import shutil
 import zipfile
 from pathlib import Path
 
-import dagster as dg
 import polars as pl
 import pytest
 
 from bazaarghost_dagster.base.errors import LakeDamaged
 from bazaarghost_dagster.cli.backup import restore
 from bazaarghost_dagster.cli.repair import repair
-from bazaarghost_dagster.cli.running import Jobs
-from bazaarghost_dagster.defs.publishing.sensors import publisher
-from bazaarghost_dagster.orchestration import jobs
-from bazaarghost_dagster.orchestration.instance import open_instance
+from bazaarghost_dagster.orchestration.housekeeping import withdraw_if_stuck
 from bazaarghost_dagster.pipeline.publishing import moderation
 from bazaarghost_dagster.pipeline.upkeep import repair as repairing
 from bazaarghost_dagster.pipeline.upkeep.exports import import_export
 from bazaarghost_dagster.pipeline.upkeep.pruning import prune
 from bazaarghost_dagster.pipeline.upkeep.selection import Rule
+from bazaarghost_dagster.stores.control import unpublished
 from bazaarghost_dagster.stores.lake import integrity
 from bazaarghost_dagster.stores.lake.tables import TABLES
 from tests.support.damage import delete, file_of, flip_a_bit, live_files, truncate
@@ -237,9 +234,6 @@ def test_a_database_that_has_forgotten_a_hide_is_told_again(index, playing):
 def test_the_daemon_withdraws_a_hide_that_could_not_go_out_at_once(index, playing):
     delete(live_files(index, "detections")[0])
     moderation.set_player_hidden(index.stores, "Liftaris", True)
-    with open_instance(index.home) as instance:
-        context = dg.build_sensor_context(instance=instance, resources={"stores": index.stores})
-        assert jobs.WITHDRAW in [request.job_name for request in publisher(context)]
-        Jobs(index.stores, instance).run(jobs.WITHDRAW)
-        assert jobs.WITHDRAW not in [request.job_name for request in publisher(context)]
+    withdraw_if_stuck(index.stores)
+    assert not any(change.urgent for change in unpublished.changes(index.control))
     assert index.published_names() == ["Marrow"]

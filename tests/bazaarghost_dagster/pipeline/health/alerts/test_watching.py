@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from bazaarghost_dagster.pipeline.health import kinds
-from bazaarghost_dagster.pipeline.health.alerts import watch
+from bazaarghost_dagster.pipeline.health.alerts.watching import watch
 from bazaarghost_dagster.pipeline.health.problems import current_problems
 from bazaarghost_dagster.stores.control import incidents
 from bazaarghost_dagster.stores.control.incidents import TWITCH_AUTH, close_incident, open_incident

@@ -1,0 +1,88 @@
+"""What starts the jobs that cannot wait for a schedule. Each tick costs CPU, so the stages share these sensors.
+
+A sensor only decides: it reads our own Postgres, and changes nothing.
+"""
+
+import time
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+
+import dagster as dg
+
+from bazaarghost_dagster.defs.catalog import jobs as catalog
+from bazaarghost_dagster.defs.conventions import RUNNING
+from bazaarghost_dagster.defs.live import jobs as live
+from bazaarghost_dagster.defs.notifying.jobs import notify_job
+from bazaarghost_dagster.defs.publishing import jobs as publishing
+from bazaarghost_dagster.defs.resources import StoresParam
+from bazaarghost_dagster.defs.upkeep import jobs as upkeep
+from bazaarghost_dagster.orchestration import jobs
+from bazaarghost_dagster.orchestration.housekeeping import is_house_kept
+from bazaarghost_dagster.orchestration.run_health import may_start
+from bazaarghost_dagster.pipeline.catalog.clients import platforms_in_use
+from bazaarghost_dagster.pipeline.catalog.live import is_poll_due
+from bazaarghost_dagster.pipeline.catalog.streamers import is_discovery_overdue
+from bazaarghost_dagster.pipeline.catalog.subscriptions import are_subscriptions_stale
+from bazaarghost_dagster.pipeline.catalog.unfinished import is_catalog_due
+from bazaarghost_dagster.pipeline.live import following
+from bazaarghost_dagster.pipeline.notifying import delivery
+from bazaarghost_dagster.pipeline.publishing.settings import PublishingSettings
+from bazaarghost_dagster.pipeline.publishing.site_facts import are_site_facts_stale
+from bazaarghost_dagster.platforms.twitch.settings import TwitchSettings
+from bazaarghost_dagster.stores.control import leases, unpublished, waiting_work
+
+_JOBS = [
+    *(catalog.discover_job, catalog.catalog_job, catalog.add_video_job, catalog.preview_job),
+    *(live.subscribe_job, live.poll_job, live.follow_job),
+    *(publishing.publish_job, publishing.sweep_job, publishing.republish_job, notify_job),
+    *(upkeep.back_up_job, upkeep.repair_job, upkeep.cap_archive_job, upkeep.keep_house_job),
+    *(upkeep.compact_lake_job, upkeep.tidy_lake_job, upkeep.tidy_history_job),
+]
+# A button that was pressed while the daemon was down must not take effect days later.
+_JOB_REQUESTS_LAST = timedelta(hours=1)
+
+
+@dg.sensor(jobs=_JOBS, minimum_interval_seconds=8, default_status=RUNNING)
+def due_work(context: dg.SensorEvaluationContext, stores: StoresParam) -> Iterator[dg.RunRequest]:
+    """Starts the live run, publications and deliveries, and the cataloging that vetting or an outage calls for."""
+    control, has_twitch = stores.control, stores.home.settings(TwitchSettings).has_credentials
+    # The live run polls and delivers by itself.
+    is_following = leases.is_following_live(control)
+    must_follow = has_twitch and not is_following and following.is_needed(control)
+    delay = stores.home.settings(PublishingSettings).publish_delay_seconds
+    for job, is_due, longest_wait, tags in (
+        (jobs.FOLLOW, must_follow, 30, jobs.URGENT),
+        (
+            jobs.PUBLISH,
+            unpublished.is_publishing_due(control, delay) or are_site_facts_stale(control),
+            300,
+            jobs.URGENT,
+        ),
+        (jobs.NOTIFY, not is_following and delivery.is_due(stores), 300, jobs.URGENT),
+        (jobs.POLL, has_twitch and not (is_following or must_follow) and is_poll_due(stores), 300, {}),
+        (jobs.DISCOVER, has_twitch and is_discovery_overdue(stores), 180, {}),
+        (jobs.CATALOG, is_catalog_due(control) and any(p.is_set_up for p in platforms_in_use(stores, None)), 180, {}),
+        (jobs.SUBSCRIBE, has_twitch and are_subscriptions_stale(stores), 180, {}),
+    ):
+        if is_due and may_start(context.instance, job, longest_wait):
+            yield dg.RunRequest(job_name=job, tags=tags)
+    if not is_house_kept(stores.home):
+        # Its last run may be dead with nobody to notice. So it is paced by the minute, and waits behind no other.
+        key = f"{jobs.KEEP_HOUSE}@{time.time() // 60:.0f}"
+        yield dg.RunRequest(key, job_name=jobs.KEEP_HOUSE, tags={**jobs.URGENT, jobs.JOB_TAG: key})
+
+
+@dg.sensor(jobs=_JOBS, minimum_interval_seconds=8, default_status=RUNNING)
+def console_requests(context: dg.SensorEvaluationContext, stores: StoresParam) -> Iterator[dg.RunRequest]:
+    """Starts what the operator has asked for: a job, a preview, or a video, which comes due again while it grows."""
+    for work in waiting_work.due(stores.control, "job"):
+        if datetime.now(UTC) - work.requested_at < _JOB_REQUESTS_LAST:
+            key = f"job_requested:{work.subject}@{work.requested_at.timestamp()}"
+            if work.subject == jobs.FORCE_SWEEP:
+                yield dg.RunRequest(key, jobs.publish_config("all", force=True), job_name=jobs.SWEEP)
+            else:
+                yield dg.RunRequest(key, job_name=work.subject)
+    if waiting_work.due(stores.control, "video") and may_start(context.instance, jobs.ADD_VIDEO, 180):
+        yield dg.RunRequest(job_name=jobs.ADD_VIDEO)
+    if waiting_work.due(stores.control, "preview") and may_start(context.instance, jobs.PREVIEW):
+        yield dg.RunRequest(job_name=jobs.PREVIEW)

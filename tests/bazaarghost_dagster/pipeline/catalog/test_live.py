@@ -177,7 +177,7 @@ def test_a_vod_deleted_while_recording_is_let_go(stores, twitch, channel):
 def test_an_event_during_a_refresh_is_not_cancelled_by_it(stores, channel):
     channels.begin_listing(stores.control, channel.id)
     streamers.call_for_refresh(stores.control, channel.id)
-    streamers.end_listing(stores.control, {channel.id: None}, in_full=False)
+    channels.end_listing(stores.control, channel.id, timedelta(days=1), in_full=False)
     assert live.due_for_refresh(stores.control) == [channel.id]
     refresh(stores)
     assert live.due_for_refresh(stores.control) == []

@@ -31,8 +31,8 @@ def sync(*paths: Path) -> None:
             os.close(descriptor)
 
 
-def write_atomically(path: Path, text: str) -> None:
-    with atomically(path) as temporary:
+def write_atomically(path: Path, text: str, *, mode: int = 0o644) -> None:
+    with atomically(path, mode=mode) as temporary:
         temporary.write_text(text)
 
 

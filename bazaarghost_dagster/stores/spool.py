@@ -1,4 +1,4 @@
-"""Work through more than fits in memory: read a file by lines, keep its records on disk, and take them in batches."""
+"""Work through more than fits in memory: read a file by lines, and keep its records on disk."""
 
 import codecs
 import io
@@ -6,7 +6,7 @@ import pickle
 import sqlite3
 import tempfile
 import weakref
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any, Generic, TypeVar
@@ -53,18 +53,6 @@ class Spool(Generic[Item]):
             return self._file.execute(query, values)
         except sqlite3.OperationalError as error:
             raise PermanentError(f"Cannot write a temporary file ({error}): make room, or set TMPDIR.") from None
-
-
-def in_batches(items: Iterable[Item], most: int, size: Callable[[Item], int], most_size: int) -> Iterator[list[Item]]:
-    """A batch ends at `most` items, or once their sizes add up to `most_size`."""
-    batch, total = [], 0
-    for item in items:
-        batch.append(item)
-        if (total := total + size(item)) >= most_size or len(batch) == most:
-            yield batch
-            batch, total = [], 0
-    if batch:
-        yield batch
 
 
 def text_lines(path: Path, max_bytes: int) -> Iterator[str]:

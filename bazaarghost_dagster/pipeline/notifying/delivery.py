@@ -11,7 +11,7 @@ from urllib.parse import urlencode
 from bazaarghost_dagster.base.backoff import backoff
 from bazaarghost_dagster.pipeline.notifying import wording
 from bazaarghost_dagster.pipeline.notifying.wording import Sighting
-from bazaarghost_dagster.pipeline.publishing.push_keys import push_keys
+from bazaarghost_dagster.pipeline.publishing.site_facts import push_keys
 from bazaarghost_dagster.pipeline.publishing.visitors import drain_reports
 from bazaarghost_dagster.pipeline.settings import SiteSettings
 from bazaarghost_dagster.platforms.discord import UNKNOWN_CHANNEL, Discord, DiscordSettings, DiscordUnreachable

@@ -3,6 +3,7 @@
 from base64 import b64encode
 from collections.abc import Collection
 
+from bazaarghost_dagster.base.batches import in_batches
 from bazaarghost_dagster.base.records import ChunkCrops
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import sent_crops
@@ -37,7 +38,7 @@ def send_crops(control: Connection, search: SearchDatabase, chunks: list[ChunkCr
         for chunk in chunks
         for slot, jpeg in chunk.jpegs.items()
     ]
-    for first in range(0, len(crops), _CROPS_PER_CALL):
-        search.rpc("publish_crops", {"batch": {"crops": crops[first : first + _CROPS_PER_CALL]}})
+    for some in in_batches(crops, _CROPS_PER_CALL):
+        search.rpc("publish_crops", {"batch": {"crops": some}})
     sent_crops.add(control, chunks)
     return len(crops)

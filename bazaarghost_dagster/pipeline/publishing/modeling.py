@@ -75,12 +75,8 @@ def _hold_back(
         named = outcome.vod_ids or (vods.all_ids(control) if vod_ids is None else vod_ids)
         held |= dict.fromkeys(named, outcome.name)
         message = f"The test {outcome.name} fails, and holds back {len(named)} VODs. {outcome.summary}"
-        open_incident(control, _key(outcome), message)
+        open_incident(control, f"{TEST_FAILED}:{outcome.name}", message)
     unpublished.note_tested(control, changes, held)
     # A VOD that was not tested this time may still be held.
     failing = {*(outcome.name for outcome in failed), *unpublished.holding_tests(control)}
     close_incident(control, *(f"{TEST_FAILED}:{name}" for name in failed_tests(stores) if name not in failing))
-
-
-def _key(outcome: TestOutcome) -> str:
-    return f"{TEST_FAILED}:{outcome.name}"

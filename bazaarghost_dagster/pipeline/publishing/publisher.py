@@ -1,9 +1,10 @@
 """Bring the search database up to date, one whole VOD at a time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
+from bazaarghost_dagster.base.batches import in_batches
 from bazaarghost_dagster.base.errors import GhostError, LakeDamaged
 from bazaarghost_dagster.pipeline.publishing.crops import send_crops, unsent_crops
 from bazaarghost_dagster.pipeline.publishing.documents import Document, vod_documents
@@ -78,10 +79,10 @@ class _Publisher:
         if everything:
             self._remove(find_unknown_vods(self._control, self._search))
             vod_ids = list(dict.fromkeys(vod_ids + vods.all_ids(self._control)))
-        for first in range(0, len(vod_ids), VODS_PER_PASS):
+        for some in in_batches(vod_ids, VODS_PER_PASS):
             # Held a pass at a time, so that live results need not wait for the end of a full comparison.
             with self._stores.home.lock(PUBLISHER_LOCK):
-                if self._publish_pass(vod_ids[first : first + VODS_PER_PASS]) and first + VODS_PER_PASS < len(vod_ids):
+                if self._publish_pass(some) and some[-1] != vod_ids[-1]:
                     enforce_size_cap(self._stores, self._search)
         enforce_size_cap(self._stores, self._search)
         publish_site_facts(self._control, self._search)
@@ -113,7 +114,7 @@ class _Publisher:
         writes += [documents[key] for key in wanted if there.get(key) != wanted[key]]
         if (removals := sorted(there.keys() - documents.keys())) or writes:
             self._remove(removals)
-            for batch in _batches(writes):
+            for batch in in_batches(writes, VODS_PER_PASS, lambda vod: 1 + len(vod["matchups"]), ROWS_PER_CALL):
                 self._write(batch)
             there = self._summaries(vod_ids)
         agreed = {vod_id for vod_id in cleared if there.get(vod_id) == wanted.get(vod_id)}
@@ -152,24 +153,10 @@ class _Publisher:
             self.outcome.matchups_written += sum(len(vod["matchups"]) for vod in batch)
 
     def _remove(self, vod_ids: Sequence[str]) -> None:
-        for first in range(0, len(vod_ids), _REMOVALS_PER_CALL):
-            some = vod_ids[first : first + _REMOVALS_PER_CALL]
+        for some in in_batches(vod_ids, _REMOVALS_PER_CALL):
             self._search.rpc("publish_vods", {"batch": {"vods": [], "remove": some}})
         self.outcome.vods_removed += len(vod_ids)
 
 
 def _refusal_key(vod_id: str) -> str:
     return f"{PUBLISHING_FAILED}:{vod_id}"
-
-
-def _batches(documents: Sequence[Document]) -> Iterator[list[Document]]:
-    batch: list[Document] = []
-    rows = 0
-    for vod in documents:
-        if batch and rows + len(vod["matchups"]) > ROWS_PER_CALL:
-            yield batch
-            batch, rows = [], 0
-        batch.append(vod)
-        rows += len(vod["matchups"]) + 1
-    if batch:
-        yield batch

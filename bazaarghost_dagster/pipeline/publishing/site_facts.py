@@ -1,11 +1,19 @@
 """Tell the search database what the site needs besides videos: the key for Web Push, and who is vetted."""
 
-from bazaarghost_dagster.pipeline.publishing.push_keys import push_keys
+from bazaarghost_dagster.platforms.push import new_keys
 from bazaarghost_dagster.stores.control import key_values, streamers
 from bazaarghost_dagster.stores.postgres.connection import Connection
 from bazaarghost_dagster.stores.search.database import SearchDatabase
 
 _PUBLISHED = "vetted_digest_published"
+_PUSH_KEYS = "push_keys"
+
+
+def push_keys(control: Connection) -> dict[str, str]:
+    """Our pair is made on first use and kept in Postgres, so that backups hold it."""
+    if not key_values.recall(control, _PUSH_KEYS):
+        key_values.note_once(control, _PUSH_KEYS, new_keys())
+    return dict(key_values.recall(control, _PUSH_KEYS))
 
 
 def publish_site_facts(control: Connection, search: SearchDatabase) -> None:

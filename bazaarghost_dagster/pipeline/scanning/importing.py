@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from bazaarghost_dagster.base.batches import in_batches
 from bazaarghost_dagster.base.errors import BadInput, GhostError, LakeDamaged, PermanentError, TransientError
 from bazaarghost_dagster.base.records import ChunkKey, Span, subtract
 from bazaarghost_dagster.pipeline.catalog import added
@@ -24,7 +25,7 @@ from bazaarghost_dagster.platforms.twitch.platform import GONE, as_streamer, as_
 from bazaarghost_dagster.platforms.twitch.settings import TwitchSettings
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import attempts, chunks, leases, streamers, vods
-from bazaarghost_dagster.stores.spool import Spool, in_batches, text_lines
+from bazaarghost_dagster.stores.spool import Spool, text_lines
 from sfot.game import is_possible
 from sfot.media.address import parse_source
 from sfot.records import Detection, Gap, Result

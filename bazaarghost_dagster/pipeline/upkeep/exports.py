@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from bazaarghost_dagster.base.batches import in_batches
 from bazaarghost_dagster.base.errors import BadInput
 from bazaarghost_dagster.base.records import PRUNED, AvailabilityCheck, Scan, Span
 from bazaarghost_dagster.pipeline.publishing import moderation
@@ -13,7 +14,6 @@ from bazaarghost_dagster.pipeline.upkeep.pruning import ARCHIVE_LOCK, VIDEOS_PER
 from bazaarghost_dagster.pipeline.upkeep.records import ArchivedVideo, VideoLine
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import check_requests, chunks, decisions, news, streamers, unpublished, vods
-from bazaarghost_dagster.stores.spool import in_batches
 
 _OPENING_LINES = 5
 _BYTES_PER_BATCH = 30_000_000

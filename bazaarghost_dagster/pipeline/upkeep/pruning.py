@@ -2,7 +2,7 @@
 
 import hashlib
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -11,6 +11,7 @@ from typing import Literal
 
 from pydantic import ValidationError
 
+from bazaarghost_dagster.base.batches import in_batches
 from bazaarghost_dagster.base.errors import BadInput, LakeDamaged, PermanentError
 from bazaarghost_dagster.base.leftovers import clear_leftovers, without_leftovers
 from bazaarghost_dagster.pipeline.upkeep import archive, ndjson, spreadsheet
@@ -61,7 +62,7 @@ def prune(
         outcome = Pruning(0, 0, len(everything), in_all, str(path), path.stat().st_size)
         prune_id = prunes.begin(stores.control, str(path), outcome.export_bytes, len(everything), in_all)
         sizes = {video.vod_id: video.matchups for video in chosen}
-        for some in _batches(list(editions), _VIDEOS_PER_PURGE):
+        for some in in_batches(editions, _VIDEOS_PER_PURGE):
             prunes.note_purging(stores.control, prune_id, {vod_id: sizes[vod_id] for vod_id in some})
             scans = archive.purge(stores, {vod_id: editions[vod_id] for vod_id in some}, path.name)
             videos, matchups = len({scan.key.vod_id for scan in scans}), sum(len(scan.matchups) for scan in scans)
@@ -114,7 +115,7 @@ def _export(stores: Stores, vod_ids: list[str], path: Path, kind: Format) -> dic
     written, read = hashlib.sha256(), hashlib.sha256()
 
     def lines() -> Iterator[str]:
-        for some in _batches(vod_ids, VIDEOS_PER_BATCH):
+        for some in in_batches(vod_ids, VIDEOS_PER_BATCH):
             for archived in archive.collect(stores, some):
                 editions[archived.video.vod_id] = {scan.chunk_key: scan.scanned_at for scan in archived.video.scans}
                 for line in codec.lines_of(archived):
@@ -137,7 +138,3 @@ def _export(stores: Stores, vod_ids: list[str], path: Path, kind: Format) -> dic
     except BadInput as error:
         raise PermanentError(f"The export failed verification, so nothing was purged: {error}") from None
     return editions
-
-
-def _batches(vod_ids: Sequence[str], size: int) -> Iterator[Sequence[str]]:
-    return (vod_ids[first : first + size] for first in range(0, len(vod_ids), size))

@@ -9,6 +9,7 @@ from typing import Generic, TypeVar
 import httpx
 from pydantic import AliasPath, BaseModel, Field
 
+from bazaarghost_dagster.base.batches import in_batches
 from bazaarghost_dagster.platforms.http import TIMEOUT_SECONDS, ServiceClient
 from bazaarghost_dagster.platforms.twitch.calls import explanation, parse, send, unexpected
 from bazaarghost_dagster.platforms.twitch.errors import TwitchAuthError, TwitchError
@@ -184,8 +185,7 @@ class Helix(ServiceClient):
 
 def batches(values: Iterable[str], size: int) -> Iterator[list[str]]:
     """The distinct values, in order."""
-    distinct = list(dict.fromkeys(values))
-    return (distinct[start : start + size] for start in range(0, len(distinct), size))
+    return in_batches(dict.fromkeys(values), size)
 
 
 def _look_up(keys: Iterable[str], ask: Callable[[list[str]], _Page[Item]], key: Callable[[Item], str]) -> list[Item]:

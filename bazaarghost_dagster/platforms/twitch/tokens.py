@@ -9,7 +9,7 @@ import httpx
 from pydantic import BaseModel, Field, ValidationError
 
 from bazaarghost_dagster.base.errors import BadInput
-from bazaarghost_dagster.base.files import atomically
+from bazaarghost_dagster.base.files import write_atomically
 from bazaarghost_dagster.platforms.twitch.calls import parse, send, unexpected
 from bazaarghost_dagster.platforms.twitch.errors import TwitchAuthError
 from bazaarghost_dagster.platforms.twitch.settings import TwitchSettings
@@ -57,8 +57,8 @@ class AppToken:
         self._kept = _Kept(**grant.model_dump(), issued_at=time.time(), issued_for=self._owner)
         if self._file:
             # Failing to keep it costs only another request.
-            with contextlib.suppress(OSError), atomically(self._file, mode=0o600) as temporary:
-                temporary.write_text(self._kept.model_dump_json())
+            with contextlib.suppress(OSError):
+                write_atomically(self._file, self._kept.model_dump_json(), mode=0o600)
         return grant.access_token
 
     def _read(self) -> _Kept | None:

@@ -14,7 +14,7 @@ from typing import Any
 import psutil
 
 from bazaarghost_dagster.base.errors import MissingDependency, TransientError
-from bazaarghost_dagster.base.files import atomically, last_lines
+from bazaarghost_dagster.base.files import last_lines, write_atomically
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.base.ports import LOOPBACK, free_port
 from bazaarghost_dagster.base.settings import DatabaseSettings
@@ -107,8 +107,7 @@ class Cluster:
             raise MissingDependency(f"{problem} {self._way_out}") from None
 
     def _save_access(self, access: dict[str, Any]) -> None:
-        with atomically(self._access_file, mode=0o600) as temporary:
-            temporary.write_text(json.dumps(access))
+        write_atomically(self._access_file, json.dumps(access), mode=0o600)
 
     def _create(self, programs: Path) -> None:
         self._home.folder("postgres").chmod(0o700)

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from bazaarghost_dagster.base.errors import BadInput
-from bazaarghost_dagster.stores.spool import in_batches, text_lines
+from bazaarghost_dagster.stores.spool import text_lines
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
@@ -27,7 +27,3 @@ def test_what_cannot_be_read_is_refused(tmp_path, content, cause):
     (tmp_path / "text").write_bytes(content)
     with pytest.raises(BadInput, match=cause):
         list(text_lines(tmp_path / "text", 100))
-
-
-def test_a_batch_ends_at_its_count_or_its_size():
-    assert list(in_batches([1, 1, 1, 9, 2, 20, 1], 3, int, 10)) == [[1, 1, 1], [9, 2], [20], [1]]

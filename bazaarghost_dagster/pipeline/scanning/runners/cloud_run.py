@@ -56,13 +56,8 @@ class CloudRunRunner:
         job.delete_files(name)
 
     def _run_remotely(self, tasks: Sequence[Task], cancelled: threading.Event) -> Iterator[Event]:
-        try:
-            job = open_job(self._home)
-        except GhostError as error:
-            yield from TaskTracker(tasks).close(runner_failure(str(error)))
-            return
         with locked_marker(self._home, "cloudrun") as marker:
-            batch = _Batch(self._home, job, marker.stem, tasks)
+            batch = _Batch(self._home, marker.stem, tasks)
             try:
                 yield from batch.start()
                 yield from batch.follow(cancelled)
@@ -88,8 +83,8 @@ def open_job(home: Home) -> "CloudRunJob":
 class _Batch:
     """One execution. Its task I of N scans every Nth chunk from the Ith on, as `sfot run --shard` does."""
 
-    def __init__(self, home: Home, job: "CloudRunJob", name: str, tasks: Sequence[Task]) -> None:
-        self._home, self._job, self._name, self._tasks = home, job, name, tasks
+    def __init__(self, home: Home, name: str, tasks: Sequence[Task]) -> None:
+        self._home, self._name, self._tasks = home, name, tasks
         self._settings = home.settings(RunnerSettings)
         self._execution, self._task_count = "", 0
         self._shards = {0: TaskTracker(tasks)}  # those that have not ended
@@ -97,6 +92,7 @@ class _Batch:
         self._uploaded = self._may_be_running = False
 
     def start(self) -> Iterator[Event]:
+        self._job = open_job(self._home)
         # Upload first, so that a job or bucket that is wrongly set up uses none of the day's cap.
         self._job.upload(self._name, task_list(self._tasks))
         self._uploaded = True

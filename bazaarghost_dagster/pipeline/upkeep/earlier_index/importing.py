@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime
 
+from bazaarghost_dagster.base.batches import in_batches
 from bazaarghost_dagster.base.records import ChunkKey, Scan, Segments, Streamer
 from bazaarghost_dagster.pipeline.catalog.planning import plan
 from bazaarghost_dagster.pipeline.catalog.streamers import store_streamers
@@ -19,7 +20,6 @@ from bazaarghost_dagster.pipeline.upkeep.earlier_index.converting import (
 from bazaarghost_dagster.pipeline.upkeep.earlier_index.tables import Tables
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import check_requests, chunks, news, streamers, unpublished, vods
-from bazaarghost_dagster.stores.spool import in_batches
 
 _VODS_PER_WRITE, _MATCHUPS_PER_WRITE = 500, 30_000
 

@@ -7,7 +7,7 @@ from bazaarghost_dagster.base.records import Streamer
 from bazaarghost_dagster.cli.backup import restore as restore_command
 from bazaarghost_dagster.pipeline.catalog.streamers import store_streamers
 from bazaarghost_dagster.pipeline.publishing import moderation
-from bazaarghost_dagster.pipeline.publishing.push_keys import push_keys
+from bazaarghost_dagster.pipeline.publishing.site_facts import push_keys
 from bazaarghost_dagster.pipeline.publishing.visitors import _set_push_follows
 from bazaarghost_dagster.pipeline.upkeep.backup import back_up
 from bazaarghost_dagster.pipeline.upkeep.restore import restore

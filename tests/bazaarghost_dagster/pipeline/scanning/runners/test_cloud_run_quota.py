@@ -42,7 +42,7 @@ def fill(stores):
     """Each pool's next run claims its batch. Returns the new leases by runner."""
     running = {holder.run_id: holder.run_id for holder in leases.holders(stores.control)}
     return {
-        pool.runner: leases.claim(stores.control, keys, pool.lane, pool.runner, 60, run_id=pool.name)
+        pool.runner: leases.claim(stores.control, keys, "backlog", pool.runner, 60, run_id=pool.name)
         for pool, keys in list(next_batches(stores, running, lambda keys: keys))
     }
 

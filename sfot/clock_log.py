@@ -1,4 +1,4 @@
-"""The clock's readings in one rendition. One at a segment's start is taken at most once."""
+"""The clock's readings in one rendition. Each is taken at most once."""
 
 import math
 from collections.abc import Callable, Iterable, Iterator
@@ -7,7 +7,7 @@ from sfot.game import Clock, ClockReading
 from sfot.profiles import Profile
 from sfot.records import Gap
 from sfot.segment_starts import SegmentStarts
-from sfot.video import TIME_ROUNDING, Frame, Track, Unfetched
+from sfot.video import EPSILON, KEYFRAME_SECONDS, TIME_ROUNDING, Frame, Track, Unfetched
 from sfot.vision.clock import ClockReader
 from sfot.vision.geometry import Place
 from sfot.vision.picture import Picture
@@ -43,6 +43,8 @@ class ClockLog:
         self.track = track
         self._segment_starts, self._clock_in = segment_starts, clock_in
         self._readings: dict[float, ClockReading | None] = {}
+        self._in_keyframes: dict[float, ClockReading] = {}
+        self._spans_read: list[tuple[float, float]] = []
         self._unfetched: list[Gap] = []
         self._kept_keyframe: dict[float, Frame] = {}  # only the latest, by its segment's start
 
@@ -69,6 +71,25 @@ class ClockLog:
 
     def in_frames(self, frames: Iterable[Frame | Gap]) -> list[ClockReading]:
         return [reading for frame in frames if (reading := self._read(frame))]
+
+    def in_keyframes(self, start: float, end: float) -> list[ClockReading]:
+        """What has been read before is neither fetched nor decoded again."""
+        position = start
+        for first, last in sorted(self._spans_read):
+            if position < last and first < end:
+                self._read_keyframes(position, first)
+                position = last
+        self._read_keyframes(position, end)
+        inside = (time for time in self._in_keyframes if start <= time + EPSILON < end)
+        return [self._in_keyframes[time] for time in sorted(inside)]
+
+    def _read_keyframes(self, start: float, end: float) -> None:
+        if start < end:
+            frames = self.track.keyframes(start, end, cadence=KEYFRAME_SECONDS)
+            failures = len(self._unfetched)
+            self._in_keyframes |= {reading.time: reading for reading in self.in_frames(frames)}
+            if len(self._unfetched) == failures:
+                self._spans_read += self.track.fetch_spans(start, end)  # only as far as the video is recorded
 
     def missed_any(self, start: float, end: float) -> bool:
         """Whether a reading between the two was wanted, and its download failed."""

@@ -27,7 +27,7 @@ from dataclasses import replace
 
 from sfot import game
 from sfot.clock_log import ClockLog
-from sfot.errors import SfotError
+from sfot.errors import ErrorKind, SfotError
 from sfot.game import FIGHT_HOUR, ClockBeforeFight, ClockReading
 from sfot.records import Detection, Winner
 from sfot.segment_starts import SegmentStarts
@@ -94,7 +94,7 @@ class Fight:
         """The detection with its result, if a growing video shows that already. It changes nothing for `conclude`."""
         if self._before.wins is None:
             return None
-        newest = _in_keyframes(self._scout, video_end - KEYFRAME_SECONDS - SLACK, video_end)[-1:]
+        newest = self._scout.in_keyframes(video_end - KEYFRAME_SECONDS - SLACK, video_end)[-1:]
         if _in_fight(newest) and not self._winner_scouted(newest[0]):
             return None
         trial = copy(self)
@@ -111,6 +111,8 @@ class Fight:
         try:
             found = self._with_result(found, video_end, limit)
         except SfotError as error:  # it may lie past the chunk's end, and the chunk is whole without it
+            if error.kind is ErrorKind.STOPPED:
+                raise
             logger.warning("the result of the fight at %g s could not be read: %s", found.time, error)
             self.is_unfetched = True
             return found
@@ -126,13 +128,13 @@ class Fight:
         just_before = begins - _KEYFRAMES_BEFORE_PLATE, begins
         just_after = gone + SLACK, gone + game.SHORTEST_FIGHT_SECONDS + SLACK
         # Most videos without a clock end here, having fetched nothing more.
-        if not any(map(self._scout.at, last_before + after)) and not _in_keyframes(self._scout, *just_before):
+        if not any(map(self._scout.at, last_before + after)) and not self._scout.in_keyframes(*just_before):
             return
         if track.has_cheap_first_keyframes:
             yield self._legible.at_each(last_before + after[:1])
         spans = track.fetch_spans(*just_before) + track.fetch_spans(*just_after)
         for start, end in sorted(spans, key=lambda span: abs(sum(span) - begins - gone)):  # nearest the plate first
-            yield _in_keyframes(self._legible, start, end)
+            yield self._legible.in_keyframes(start, end)
         if track.has_cheap_first_keyframes:
             earlier = self._segment_starts.between(begins - game.SHORTEST_DAY_SECONDS, begins - _FADE_IN)
             yield self._legible.at_each(earlier + after)
@@ -197,13 +199,13 @@ class Fight:
         if log.track.has_cheap_first_keyframes and len(next_day) >= game.READINGS_NEEDED:
             yield log.at_each(next_day[: game.READINGS_NEEDED])
         elif next_day:
-            yield _in_keyframes(log, next_day[0], next_day[0] + game.READINGS_NEEDED * KEYFRAME_SECONDS + SLACK)
+            yield log.in_keyframes(next_day[0], next_day[0] + game.READINGS_NEEDED * KEYFRAME_SECONDS + SLACK)
         if any(reading.clock.day == (self._before.day or 0) + 1 for reading in self._readings.values()):
             yield log.at_each(next_day)
         # The result may be on screen for three seconds, and no next day follows the end of a run.
         if last := self._last_keyframes_of_fight(ends_after, ends_by):
             just_after = last[-1].time + SLACK
-            yield last if log is self._scout else _in_keyframes(log, last[0].time, just_after)
+            yield last if log is self._scout else log.in_keyframes(last[0].time, just_after)
             yield log.in_frames(log.track.frames(just_after, just_after + _AFTER_LAST_KEYFRAME, step=_FINE_STEP))
         yield log.at_each(next_day)
 
@@ -211,7 +213,7 @@ class Fight:
         """As the scout sees them."""
         in_fight: list[ClockReading] = []
         for span in self._scout.track.fetch_spans(start, end):
-            if not (more := _in_fight(_in_keyframes(self._scout, *span))):
+            if not (more := _in_fight(self._scout.in_keyframes(*span))):
                 break
             in_fight += more
         return in_fight[-game.READINGS_NEEDED :]
@@ -223,7 +225,7 @@ class Fight:
             time = earlier.pop()
         last_in_fight = max([self._plate_gone, *earlier])
         for start, end in self._scout.track.fetch_spans(last_in_fight + SLACK, min(time, ends_by)):
-            if not (in_fight := _in_fight(_in_keyframes(self._scout, start, end))):
+            if not (in_fight := _in_fight(self._scout.in_keyframes(start, end))):
                 break
             if showing := [reading.time for reading in in_fight if self._winner_scouted(reading) == winner]:
                 return showing[0]
@@ -251,10 +253,6 @@ class Fight:
     def _known(self, after: float, before: float = math.inf) -> list[ClockReading]:
         inside = (reading for reading in self._readings.values() if after < reading.time < before)
         return sorted(inside, key=lambda reading: reading.time)
-
-
-def _in_keyframes(log: ClockLog, start: float, end: float) -> list[ClockReading]:
-    return log.in_frames(log.track.keyframes(start, end, cadence=KEYFRAME_SECONDS))
 
 
 def _in_fight(readings: list[ClockReading]) -> list[ClockReading]:

@@ -1,7 +1,9 @@
 """`sfot run --follow`: takes tasks as they arrive, and scans each source on a thread of its own as it grows."""
 
+import ctypes
 import logging
 import os
+import platform
 import select
 import threading
 import time
@@ -31,16 +33,26 @@ MAX_SOURCES = 500
 _MORE_RETRIES = 4  # each doubles the wait, so that by default a download is tried for a minute
 _TICK_SECONDS = 0.25
 _EXIT_SECONDS = 2
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 def follow(descriptor: int, settings: Settings, output: Output, profile: dict[str, Any] | None) -> None:
     """Obey the lines of a file descriptor until it closes."""
+    _give_back_large_blocks()
     with closing(_Follower(settings, output, profile)) as follower:
         for line in _arriving_lines(descriptor):
             stop_signals.check()
             if line.strip():
                 follower.obey(line)
             follower.tend()
+
+
+def _give_back_large_blocks() -> None:
+    """glibc would put segments and pictures in its heap, where those of many videos leave 100 MB of holes."""
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_MMAP_THRESHOLD, 256 << 10)
+        mallopt(_M_TRIM_THRESHOLD, 8 << 20)
 
 
 def _arriving_lines(descriptor: int) -> Iterator[bytes]:

@@ -107,22 +107,34 @@ class Scanner:
                 # The lost frames would have told whether this plate is the previous window's, or repeats one of those.
                 if lost_before and item.times[0] - lost_before.end <= REPEAT_SECONDS:
                     yield from _clipped(replace(lost_before, end=item.times[0]), start, end)
-                is_ours = start <= item.begins < end
-                if is_ours and skipper and item.solid_times:
-                    video.reader.prefetch_first_keyframes(_segments_beside(video.reader, item))
-                found = self._read(video.reader, item, profile) if is_ours else None
-                if isinstance(found, Gap):
-                    yield from _clipped(found, start, end)
-                elif found and not (before and self._repeats(before, item, found, video.reader, profile)):
-                    if skipper:
-                        skipper.note_matchup(item.begins, item.times[0], item.latest.time)
-                    yield replace(found, last_seen=item.latest.time)
+                if start <= item.begins < end:
+                    yield from self._confirmed(item, before, video.reader, profile, skipper, (start, end))
                 before = item
             elif isinstance(item, Waiting):
                 yield Waiting(min(max(item.time, start), end))
             else:
                 reached = min(max(item.time, start), end)
                 yield Position(reached)
+
+    def _confirmed(
+        self,
+        appearance: PlateAppearance,
+        before: PlateAppearance | None,
+        track: Track,
+        profile: Profile,
+        skipper: Skipper | None,
+        window: tuple[float, float],
+    ) -> Iterator[Matchup | Gap]:
+        """Its matchup, unless the legible rendition shows none, or shows that it is the one `before` again."""
+        if skipper and appearance.solid_times:
+            track.prefetch_first_keyframes(_segments_beside(track, appearance))
+        found = self._read(track, appearance, profile)
+        if isinstance(found, Gap):
+            yield from _clipped(found, *window)
+        elif found and not (before and self._repeats(before, appearance, found, track, profile)):
+            if skipper:
+                skipper.note_matchup(appearance.begins, appearance.times[0], appearance.latest.time)
+            yield replace(found, last_seen=appearance.latest.time)
 
     def _repeats(
         self, before: PlateAppearance, appearance: PlateAppearance, found: Matchup, track: Track, profile: Profile

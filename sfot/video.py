@@ -9,6 +9,7 @@ from sfot.records import Gap
 if TYPE_CHECKING:
     import av
 
+EPSILON = 0.002  # time stamps are rounded, to a millisecond at worst
 KEYFRAME_SECONDS = 2  # from one to the next, as Twitch asks of encoders
 SLACK = 0.1  # seconds by which renditions' time stamps may differ
 TIME_ROUNDING = 0.01  # and by which a segment's start may differ from its first frame's time

@@ -28,6 +28,7 @@ from sfot.video import MAX_LEAD, Position, recorded_past
 if TYPE_CHECKING:
     from sfot.scan import Scanner
 
+_LOOK_BACK_SECONDS = 30  # behind its position, a scan or the next one will hardly read anything again
 _POLLS_BETWEEN_OPENINGS = 4  # each opening asks Twitch for a token
 
 
@@ -118,6 +119,8 @@ class Worker:
                 chunk.gaps.append(event)
             elif isinstance(event, Position):
                 chunk.progress.advance(event.time, end)
+                if self._follows:
+                    video.forget_before(event.time - _LOOK_BACK_SECONDS)
             else:
                 chunk.note(**vars(event))
             if self._follows:

@@ -79,7 +79,7 @@ def _measure(media: Path, labels: list[Line], channels: int) -> dict[str, float]
         time.sleep(WARM_UP_SECONDS)
         warm_up = sum(process.cpu_times()[:4])
         time.sleep(RUN_SECONDS - WARM_UP_SECONDS)
-        cpu = sum(process.cpu_times()[:4]) - warm_up
+        cpu, tesseract = sum(process.cpu_times()[:4]) - warm_up, sum(process.cpu_times()[2:4])
         worker.stdin.close()
         worker.wait()
         reading.join()
@@ -95,6 +95,7 @@ def _measure(media: Path, labels: list[Line], channels: int) -> dict[str, float]
         "95th percentile": round(statistics.quantiles(delays, n=20)[-1], 1),
         "CPU seconds of the warm-up": round(warm_up, 1),
         "share of a core after it": round(cpu / (RUN_SECONDS - WARM_UP_SECONDS), 3),
+        "CPU seconds of Tesseract": round(tesseract, 1),
         "peak MB": max(result["peak_rss_mb"] for result in results),
         "MB fetched": round(sum(result["fetched_bytes"] for result in results) / 1e6),
     }

@@ -15,7 +15,7 @@ from sfot.media.background import in_background
 from sfot.media.demuxing import container_format, leading_groups
 from sfot.media.groups import Group
 from sfot.media.http import Reply
-from sfot.media.playlist import Segment
+from sfot.media.segment_list import Segment
 
 log = logging.getLogger(__name__)
 

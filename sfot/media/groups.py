@@ -91,6 +91,9 @@ class SegmentedSource(Protocol):
     def prefetch_segment(self, time: float) -> None:
         """Begin to fetch all of it."""
 
+    def forget_before(self, time: float) -> None:
+        """Drop what is kept of the segments that end earlier."""
+
 
 def cut_into_groups(
     codec: Codec, times: Sequence[float], keys: Iterable[int], end: float, payload: Callable[[int], bytes]

@@ -48,9 +48,7 @@ def open_hls(platform: Platform, resolve: Resolve, loader: Loader, settings: Set
 
     @cache
     def source(rendition: Rendition) -> SegmentSource:
-        opened = SegmentSource(ladder.listing(rendition), recording, loader, settings.prefetch, rendition.bandwidth)
-        recording.forgetters.append(opened.forget_before)
-        return opened
+        return SegmentSource(ladder.listing(rendition), recording, loader, settings.prefetch, rendition.bandwidth)
 
     usable = [each for each in ladder.renditions if each not in ladder.failures]
     tracks = open_tracks(scout, reader, usable, source, lambda: recording.duration, settings)

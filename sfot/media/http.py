@@ -182,7 +182,9 @@ class Fetcher:
             with self._lock:
                 self.fetched_bytes += len(block)
             deadline += self._pause(self._bytes.take(len(block)))
-            if time.monotonic() > deadline or self.given_up.is_set():
+            if self.given_up.is_set():
+                raise SfotError(ErrorKind.STOPPED, "stopped during a download", transient=True)
+            if time.monotonic() > deadline:
                 raise SfotError(ErrorKind.NETWORK, f"{shown(url)} arrives too slowly", transient=True)
         raise SfotError(ErrorKind.DECODE, f"{shown(url)} is larger than the limit of {limit / 1e6:g} MB")
 

@@ -46,9 +46,11 @@ class SourceVideo:
         if self.recording:
             self.recording.follow()
 
+    def forget_before(self, time: float) -> None:
+        self.scout.forget_before(time)
+        self.reader.forget_before(time)
+
     def wait_for_more(self) -> None:
-        self.scout.close_decoder()
-        self.reader.close_decoder()
         if self.recording:
             self.recording.poll()
 

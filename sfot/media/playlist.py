@@ -1,5 +1,6 @@
 """HLS playlists: the `m3u8` library reads the syntax, and this module checks and keeps what the worker needs."""
 
+import threading
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urljoin
@@ -9,6 +10,7 @@ import m3u8
 from sfot.errors import ErrorKind, SfotError
 from sfot.media.http import shown
 from sfot.media.renditions import Rendition
+from sfot.media.segment_list import Resource, Segment, SegmentList
 from sfot.times import LONGEST_VIDEO_SECONDS
 
 MAX_PLAYLIST_BYTES = 8_000_000  # a 48-hour Twitch VOD has 0.5 MB
@@ -19,26 +21,13 @@ MAX_RENDITIONS = 100
 _BAD_SYNTAX = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError)  # what `m3u8` raises
 _AUDIO_CODECS = ("mp4a", "ac-3", "ec-3", "opus", "flac", "alac")
 
-
-@dataclass(frozen=True, slots=True)
-class Resource:
-    uri: str  # as the playlist has it
-    byte_range: tuple[int, int] | None = None  # offset and length
-
-
-@dataclass(frozen=True, slots=True)
-class Segment:
-    start: float  # the sum of the durations before it, which is what VOD time means
-    end: float
-    media: Resource
-    init: Resource | None  # fMP4 decodes only with this in front
-    discontinuity: bool
+_parsing = threading.Lock()  # a long playlist takes megabytes to parse, and many channels may be opened at once
 
 
 @dataclass(frozen=True)
 class MediaPlaylist:
     url: str
-    segments: list[Segment]
+    segments: SegmentList
     finished: bool
     cuts: tuple[float, ...] = ()  # where it says that the stream broke off
     size: int = 0  # in bytes
@@ -46,7 +35,7 @@ class MediaPlaylist:
 
     @property
     def duration(self) -> float:
-        return self.segments[-1].end if self.segments else 0
+        return self.segments.duration
 
 
 def parse_playlist(content: bytes, url: str) -> list[Rendition] | MediaPlaylist:
@@ -59,12 +48,11 @@ def parse_playlist(content: bytes, url: str) -> list[Rendition] | MediaPlaylist:
         raise _refusal(url, f"has more than {MAX_PLAYLIST_LINES} lines, or one of over {MAX_LINE_LENGTH} characters")
     del lines
     try:
-        parsed = m3u8.parse(text)
-        return (
-            _renditions(parsed, url)
-            if parsed["is_variant"]
-            else _extended(MediaPlaylist(url, [], False), parsed, content, len(content))
-        )
+        with _parsing:
+            parsed = m3u8.parse(text)
+            if parsed["is_variant"]:
+                return _renditions(parsed, url)
+            return _extended(MediaPlaylist(url, SegmentList(), False), parsed, content, len(content))
     except _BAD_SYNTAX:
         raise _refusal(url, "is malformed") from None
 
@@ -140,7 +128,7 @@ def _extended(old: MediaPlaylist, parsed: dict[str, Any], ending: bytes, size: i
         bool(segments) and ending.endswith(b"\n") and ending.rstrip().endswith(segments[-1].media.uri.encode())
     )
     last_entry = ending[ending.rfind(b"#EXTINF") :] if ends_with_segment else b""
-    return MediaPlaylist(url, old.segments + segments, finished, cuts, size, last_entry)
+    return MediaPlaylist(url, old.segments.followed_by(segments), finished, cuts, size, last_entry)
 
 
 def _byte_range(text: str | None, default_offset: int) -> tuple[int, int] | None:

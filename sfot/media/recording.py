@@ -2,7 +2,6 @@
 
 import logging
 import time
-from collections.abc import Callable
 
 from sfot.errors import ErrorKind, SfotError
 from sfot.media.http import Fetcher
@@ -14,7 +13,7 @@ STALLED_SECONDS = 15 * 60  # without growing; then the video counts as it is
 PATIENCE_SECONDS = 120  # a failure that goes on for longer is a lasting one
 _USUAL_WAIT_SECONDS = 15  # between two segments, with room for jitter
 _CATCH_UP_SECONDS = 45  # that one rendition may trail another
-_LOOK_BACK_SECONDS = 90  # a scan that waits for more video will read nothing older than this again
+_MOST_POLLS_LEFT_OUT = 3
 _UNEVEN_SECONDS = 1  # renditions do not cut their segments at quite the same times
 
 
@@ -25,8 +24,7 @@ class Recording:
         # While recording, renditions grow one after the other; once finished, a short one has lost its end.
         self.duration = (max if self.finished else min)(scout.playlist.duration, reader.playlist.duration)
         self.is_growing = False  # true only while it is followed
-        self.forgetters: list[Callable[[float], None]] = []  # each drops the downloads from before a time
-        self._grew_at = self._polled_at = self._answered_at = time.monotonic()
+        self._grew_at = self._next_poll = self._answered_at = time.monotonic()
         self._left_behind: set[Listing] = set()
 
     @property
@@ -47,8 +45,8 @@ class Recording:
 
     def poll(self) -> None:
         """Wait until it is time, and read the scout's playlist. The others are read only when they are needed."""
-        self._pause(self._polled_at + self._poll_seconds - time.monotonic())
-        self._polled_at = time.monotonic()
+        self._pause(self._next_poll - time.monotonic())
+        self._next_poll = time.monotonic() + self._poll_seconds
         if not (error := _failure_to_refresh(self._scout)):
             self._answered_at = time.monotonic()
         elif time.monotonic() - self._answered_at > PATIENCE_SECONDS:
@@ -58,8 +56,7 @@ class Recording:
         longest = max(self._scout.playlist.duration, self._reader.playlist.duration)
         if longest > self.duration:
             self.duration, self._grew_at = longest, time.monotonic()
-            for forget_before in self.forgetters:
-                forget_before(longest - _LOOK_BACK_SECONDS)
+            self._next_poll = max(self._next_poll, self._grew_at + self._seconds_to_next_segment())
         has_stalled = not error and time.monotonic() - self._grew_at > STALLED_SECONDS
         self.is_growing = not (self.finished or has_stalled)
 
@@ -82,6 +79,12 @@ class Recording:
         if is_new := self.is_growing and end > self.duration - _CATCH_UP_SECONDS:
             self._pause(self._poll_seconds)
         return is_new
+
+    def _seconds_to_next_segment(self) -> float:
+        """Half a poll less than the last one lasted, so that the polls settle around the moments when they appear."""
+        segments = self._scout.playlist.segments
+        length = segments[-1].end - segments[-1].start if segments else 0
+        return min(length - self._poll_seconds / 2, _MOST_POLLS_LEFT_OUT * self._poll_seconds)
 
     def _pause(self, seconds: float) -> None:
         if self._fetcher.given_up.wait(max(0, seconds)):

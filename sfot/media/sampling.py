@@ -12,12 +12,11 @@ from sfot.errors import SfotError
 from sfot.media.decoding import Decoder, Lost
 from sfot.media.groups import LONGEST_HOLD_SECONDS, Group, GroupSource, breaks_decoding
 from sfot.records import Gap
-from sfot.video import Frame
+from sfot.video import EPSILON, Frame
 
 log = logging.getLogger(__name__)
 
 UNDECODABLE = "the video cannot be decoded"
-EPSILON = 0.002  # time stamps are rounded, to a millisecond at worst
 _RUN_UPS = (0.01, 5, 30)  # seconds; with intra refresh, a picture is whole only a while after decoding begins
 _TORN_END_SECONDS = 1
 

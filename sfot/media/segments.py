@@ -2,7 +2,6 @@
 
 import math
 import re
-from bisect import bisect_left, bisect_right
 from collections import OrderedDict
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future
@@ -18,8 +17,9 @@ from sfot.media.groups import Codec, Group, Pause, breaks_decoding
 from sfot.media.http import HttpStatusError, Reply, gap_from
 from sfot.media.listing import Listing
 from sfot.media.loader import Loader
-from sfot.media.playlist import MediaPlaylist, Resource, Segment, absolute
+from sfot.media.playlist import MediaPlaylist, absolute
 from sfot.media.recording import Recording
+from sfot.media.segment_list import Resource, Segment
 from sfot.records import Gap
 from sfot.video import Unfetched
 
@@ -115,9 +115,7 @@ class SegmentSource:
 
     def _indices(self, start: float, end: float) -> range:
         self._recording.catch_up(self._listing, end)
-        segments = self._playlist.segments
-        first = bisect_right(segments, start + 1e-6, key=lambda segment: segment.end)
-        return range(first, bisect_left(segments, end - 1e-6, key=lambda segment: segment.start))
+        return self._playlist.segments.indices(start, end)
 
     def _from_keyframe(self, last: int, start: float, end: float, ordinary: bool) -> Iterator[Group | Gap]:
         """Begin at the last keyframe before `start`, which is in an earlier segment if this one opens on none."""
@@ -181,13 +179,13 @@ class SegmentSource:
             self._kept.popitem(last=False)
 
     def _gap(self, index: int, error: SfotError) -> Gap:
+        if error.kind in (ErrorKind.UNAVAILABLE, ErrorKind.STOPPED):
+            raise error
         self._failures_in_a_row += 1
         if _is_outage(error):
             self._lost_to_outage.add(index)
             if len(self._lost_to_outage) >= MAX_OUTAGE_SEGMENTS:
                 raise error
-        if error.kind is ErrorKind.UNAVAILABLE:
-            raise error
         self.last_error = error
         segment = self._playlist.segments[index]
         return gap_from(error, segment.start, segment.end)

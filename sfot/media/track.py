@@ -9,10 +9,10 @@ from itertools import pairwise
 from sfot.errors import ErrorKind, SfotError
 from sfot.media.decoding import Decoder
 from sfot.media.groups import Group, GroupSource, SegmentedSource
-from sfot.media.sampling import EPSILON, Choose, Sampling
+from sfot.media.sampling import Choose, Sampling
 from sfot.records import Gap
 from sfot.settings import Settings
-from sfot.video import Frame, Unfetched
+from sfot.video import EPSILON, Frame, Unfetched
 
 log = logging.getLogger(__name__)
 
@@ -44,14 +44,17 @@ class SampledTrack:
         self._settings = settings
         self._told_of_long_intervals = False
         self._segments = source if isinstance(source, SegmentedSource) else None
+        self._segments_used = {self._segments} if self._segments else set()  # the stand-ins' too
         self._first_keyframe_decoder = Decoder(settings.threads)
 
     @property
     def last_error(self) -> SfotError | None:
         return self._source.last_error
 
-    def close_decoder(self) -> None:
-        """It holds several pictures, which adds up over many videos that are waiting."""
+    def forget_before(self, time: float) -> None:
+        """Drop earlier downloads, and the decoder's pictures. They add up where many videos are open."""
+        for source in self._segments_used:
+            source.forget_before(time)
         self._first_keyframe_decoder = Decoder(self._settings.threads)
 
     def fetch_spans(self, start: float, end: float) -> list[tuple[float, float]]:
@@ -130,7 +133,9 @@ class SampledTrack:
             return
         reached = item.start
         try:
-            for found in self._sample_from(stand_ins[0](), item.start, item.end, choose, ahead=False):
+            if isinstance(source := stand_ins[0](), SegmentedSource):
+                self._segments_used.add(source)
+            for found in self._sample_from(source, item.start, item.end, choose, ahead=False):
                 if isinstance(found, Frame):
                     reached = found.time
                     yield found

@@ -2,6 +2,7 @@
 
 import math
 import re
+import threading
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import takewhile
@@ -47,6 +48,7 @@ class NameReader:
         self._font, self._characters = find_font(settings.font), settings.charset + MASK
         if settings.gpu:
             require_cuda()
+        self._one_at_a_time = threading.Lock()  # a reading needs tens of megabytes while it lasts
         self._engine: Engine
         self._second_engine: Engine | None = None
         if settings.ocr_engine == "tesseract":
@@ -74,6 +76,12 @@ class NameReader:
         second_opinion: bool = False,
     ) -> Reading:
         """Where the typeface alone spells the `expected` name, OCR is spared."""
+        with self._one_at_a_time:
+            return self._read(picture, place, covered_from, expected, second_opinion)
+
+    def _read(
+        self, picture: Picture, place: Place, covered_from: float | None, expected: str | None, second_opinion: bool
+    ) -> Reading:
         bounds = self._bounds.find(picture, place, covered_from)
         if bounds.end - bounds.start < MIN_WIDTH:
             return UNREADABLE

@@ -20,6 +20,8 @@ PRUNED = "pruned"
 MOVED = "moved"
 # The reason of the gap that a repair leaves. The SQL test `no_public_chunk_is_lost` looks for it.
 LOST = "lost from the lake"
+# The reason of the gap that an edit of the video leaves.
+EDITED = "the video was edited"
 # The reason of the gap that covers a live chunk until it closes.
 FOLLOWING = "still being followed"
 
@@ -153,7 +155,10 @@ class Scan:
 
     @property
     def is_lost(self) -> bool:
-        return any(gap.reason == LOST for gap in self.gaps)
+        return self.has_gap(LOST)
+
+    def has_gap(self, reason: str) -> bool:
+        return any(gap.reason == reason for gap in self.gaps)
 
     @property
     def gap_seconds(self) -> float:

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from bazaarghost_dagster.base import worker
 from bazaarghost_dagster.base.errors import GhostError
+from bazaarghost_dagster.base.records import EDITED
 from bazaarghost_dagster.pipeline.catalog.held import report_held
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import chunks, rescans, unpublished, vods
@@ -27,7 +28,7 @@ def note_length(stores: Stores, vod_id: str, seconds: float) -> None:
         emptied = [
             replace(
                 scan,
-                gaps=(Gap(start=scan.key.start, end=scan.key.end, reason="the video was edited"),),
+                gaps=(Gap(start=scan.key.start, end=scan.key.end, reason=EDITED),),
                 detections=tuple(old.as_moved() for old in scan.detections),
                 crops={},
             )

@@ -4,15 +4,11 @@ import base64
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from datetime import datetime
-from itertools import count
 
-from bazaarghost_dagster.base.records import LOST, MOVED, PRUNED, ChunkKey, Scan, StoredDetection, subtract
+from bazaarghost_dagster.base.records import LOST, PRUNED, ChunkKey, Scan, StoredDetection, subtract
+from bazaarghost_dagster.pipeline.scanning.slots import SAME_MATCHUP_SECONDS, slots_for
 from sfot.records import Detection, Gap, Result
 
-# Two readings of one screen differ by a keyframe interval at most; two screens are at least five seconds apart.
-SAME_MATCHUP_SECONDS = 4.5
-# The earlier system's times can lie anywhere in the screen.
-_LONGEST_SCREEN_SECONDS = 12
 # Twitch's stated length and the sum of a playlist's segments differ by less than this.
 LENGTH_TOLERANCE_SECONDS = 10
 
@@ -26,16 +22,24 @@ def unscanned(chunk: ChunkKey, result: Result) -> list[Gap]:
 
 
 def merge_scan(
-    chunk: ChunkKey, result: Result, found: Sequence[Detection], vod_scans: Sequence[Scan], now: datetime
+    chunk: ChunkKey,
+    result: Result,
+    found: Sequence[Detection],
+    vod_scans: Sequence[Scan],
+    now: datetime,
+    decided: Collection[int] = (),
 ) -> Scan:
-    """New results replace the old, except in the new gaps. A matchup keeps its slot, and so its id, for good."""
+    """New results replace the old, except in the new gaps. A matchup keeps its slot, and so its id, for good.
+
+    `decided` holds the slots that have a correction. After a restore the lake may lack some.
+    """
     gaps = unscanned(chunk, result)
     elsewhere = {old.slot for scan in vod_scans if scan.key != chunk for old in scan.matchups}
     known = [old for scan in vod_scans for old in scan.detections if old.state != PRUNED or old.slot not in elsewhere]
     by_slot: dict[int, StoredDetection] = {}
     crops: dict[int, bytes] = {}
-    for detection in sorted(found, key=lambda detection: detection.time):
-        slot = _slot(detection, known, by_slot.keys())
+    known += [StoredDetection.place(slot, slot) for slot in set(decided) - {old.slot for old in known}]
+    for slot, detection in zip(slots_for(found, known, {old.slot for old in known} - elsewhere), found, strict=True):
         by_slot[slot] = StoredDetection(**vars(replace(detection, chunk=None, evidence=None)), slot=slot)
         if detection.evidence:
             crops[slot] = base64.b64decode(detection.evidence)
@@ -61,23 +65,6 @@ def _keeping_result(new: StoredDetection, old: StoredDetection) -> StoredDetecti
     if new.winner or not old.winner:
         return new
     return replace(new, day=old.day, wins=old.wins, winner=old.winner, decided=old.decided)
-
-
-def _slot(found: Detection, known: Sequence[StoredDetection], taken: Collection[int]) -> int:
-    if same := [old for old in known if old.slot not in taken and _is_same_matchup(found, old)]:
-        return min(same, key=lambda old: abs(old.time - found.time)).slot
-    # Another matchup's slot would bring that one's corrections with it.
-    used = {*taken, *(old.slot for old in known)}
-    return next(slot for slot in count(int(found.time)) if slot not in used)
-
-
-def _is_same_matchup(found: Detection, old: StoredDetection) -> bool:
-    if MOVED in old.flags:
-        # An edit only takes video out. Without a name, the rank and the day must tell.
-        is_alike = found.name == old.name and (bool(old.name) or (found.rank, found.day) == (old.rank, old.day))
-        return is_alike and found.time <= old.time + SAME_MATCHUP_SECONDS
-    is_namesake = bool(old.name) and found.name == old.name
-    return abs(old.time - found.time) <= (_LONGEST_SCREEN_SECONDS if is_namesake else SAME_MATCHUP_SECONDS)
 
 
 def _is_hidden_by(detection: Detection, gaps: Sequence[Gap]) -> bool:

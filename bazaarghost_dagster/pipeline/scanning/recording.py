@@ -99,7 +99,7 @@ class Recorder:
             for chunk in held:
                 reading = Reading(_unfinished(chunk.task), list(found[chunk.chunk_key]))
                 before = [scan for scan in earlier if scan.key.vod_id == chunk.vod_id]
-                scans.append(rescans.merged(before, {chunk.chunk_key: reading})[chunk.chunk_key])
+                scans.append(rescans.merged(control, chunk.vod_id, before, {chunk.chunk_key: reading})[chunk.chunk_key])
             self._store(scans, held)
 
     def _record(self, held: Sequence[tuple[chunks.Chunk, Reading]]) -> list[Outcome]:
@@ -109,7 +109,7 @@ class Recorder:
             before = [scan for scan in earlier if scan.key.vod_id == vod_id]
             of_vod = [(chunk, reading) for chunk, reading in held if chunk.vod_id == vod_id]
             fresh = {chunk.chunk_key: reading for chunk, reading in of_vod if not reading.result.error}
-            after = rescans.merged(before, fresh)
+            after = rescans.merged(self._stores.control, vod_id, before, fresh)
             for chunk, reading in of_vod:
                 scan = after[chunk.chunk_key] if chunk.chunk_key in fresh else None
                 outcomes.append(Outcome(chunk, reading.result, scan))

@@ -72,5 +72,7 @@ def held_vod_ids(control: Connection, subject: str) -> list[str]:
     return column(control, query, [subject])
 
 
-def removed_slots(control: Connection, vod_id: str) -> set[int]:
-    return set(column(control, "select slot from control.corrections where vod_id = %s and removed", [vod_id]))
+def decided_slots(control: Connection, vod_id: str) -> dict[int, bool]:
+    """Those with a correction, and whether each is removed."""
+    rows = control.execute("select slot, removed from control.corrections where vod_id = %s", [vod_id])
+    return {row["slot"]: row["removed"] for row in rows}

@@ -16,7 +16,7 @@ from bazaarghost_dagster.pipeline.publishing import moderation
 from bazaarghost_dagster.pipeline.scanning.backlog import requeue
 from bazaarghost_dagster.pipeline.scanning.outages import try_platforms_again
 from bazaarghost_dagster.pipeline.scanning.rescans import loses_too_much
-from bazaarghost_dagster.stores.control import chunks, leases, vods
+from bazaarghost_dagster.stores.control import chunks, decisions, leases, vods
 from sfot.errors import ErrorKind
 from sfot.records import Failure
 from tests.support.ops import open_console
@@ -209,3 +209,29 @@ def test_the_console_offers_to_accept_or_discard(index, keys, accept, shown):
         console.press("decide_rescan", subject=index.channel.id, accept=accept)
     index.publish()
     assert (len(index.published()), index.incidents()) == (shown, [])
+
+
+def test_names_that_lose_their_ends_count_as_lost(index, keys):
+    finish(index.stores, keys[0], *(seen(100 * place, "ap", state="partial") for place in range(1, 6)))
+    assert index.incidents() == [f"rescan_held:{index.channel.id}"]
+
+
+def test_a_discarded_rescan_leaves_none_of_its_finds(index, keys):
+    before = index.published()
+    rescan_to(index, keys, [[*NAMES[0], "Junk"], [], []])
+    index.run(rescan, "--discard")
+    index.publish(everything=True)
+    assert index.published() == before
+
+
+def test_the_rescan_after_an_edit_tells_what_the_cut_took_and_is_not_held(index, keys):
+    finish(index.stores, keys[0], seen(70, "aplayer3"), seen(170, "aplayer4"), video_seconds=5070)
+    [chunk] = chunks.named(index.control, keys[:1])
+    assert (chunk.changes, chunk.matchups, index.incidents()) == ([2, 0, 3, 0], 2, [])
+
+
+def test_a_correction_that_a_restore_carried_over_finds_its_matchup(index):
+    [vod] = index.catalog()
+    decisions.decide(index.control, vod.id, 100, "name", "Corrected")
+    index.scan(vod, seen(101.1, "Misread"))
+    assert index.names() == ["Corrected"]

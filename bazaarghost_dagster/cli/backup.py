@@ -10,6 +10,7 @@ from bazaarghost_dagster.cli.output import plain
 from bazaarghost_dagster.pipeline.publishing.publisher import model_and_publish
 from bazaarghost_dagster.pipeline.upkeep.backup import back_up, open_backup
 from bazaarghost_dagster.stores import open_stores
+from bazaarghost_dagster.stores.control.waiting_work import announce
 
 
 @click.command()
@@ -68,6 +69,7 @@ def restore(home: Home, file: Path, overwrite: bool, as_backed_up: bool, check: 
         click.echo("Of what was decided since the backup, only hides and unfollowing outlive a lost database.")
         click.echo(f"The lake that had lost its database is now in {done.orphan}. Delete it once all is well.")
     with open_stores(home) as stores:
+        announce(stores.control, f"Restored from {file.name}.", "streamers", "vods", "segments", "chunks")
         try:
             held = model_and_publish(stores).vods_held
         except GhostError as error:

@@ -1,4 +1,6 @@
-"""`bazaarghost serve`: the public server."""
+"""What answers HTTP: `serve`, `console`, and the same site as plain files."""
+
+from pathlib import Path
 
 import click
 
@@ -30,3 +32,43 @@ def serve(home: Home, port: int | None, host: str | None) -> None:
                 click.echo(f"Searches will fail for now. {error}", err=True)
             click.echo(f"Serving the site at {Address(host, listener.getsockname()[1]).url}")
             run(app, listener)
+
+
+@click.command()
+@click.option(
+    "--port", type=click.IntRange(0, 65535), help="Default: BAZAARGHOST_CONSOLE_PORT, or 8001. 0 takes any free one."
+)
+@click.option("--host", help="Default: BAZAARGHOST_CONSOLE_HOST, or loopback. Any other needs a password.")
+@click.pass_obj
+def console(home: Home, port: int | None, host: str | None) -> None:
+    """Serve the ops console: figures, incidents, and buttons to vet, retry and backfill."""
+    from bazaarghost_dagster.apps.console.app import check_exposure, create_app
+    from bazaarghost_dagster.apps.serving import run
+
+    settings = home.settings(AddressSettings)
+    host, port = host or settings.console_host, (settings.console_port or 8001) if port is None else port
+    check_exposure(home, host)
+    with ports.listen(port, host) as listener:
+        app = create_app(home)
+        click.echo(f"Serving the console at {Address(host, listener.getsockname()[1]).url}")
+        run(app, listener)
+
+
+@click.group()
+def site() -> None:
+    """Work with the public site."""
+
+
+@site.command()
+@click.argument("folder", type=click.Path(file_okay=False, path_type=Path), default="dist/site")
+@click.pass_obj
+def build(home: Home, folder: Path) -> None:
+    """Write the site to FOLDER (default: dist/site), ready for any static host."""
+    from bazaarghost_dagster.apps.site.export import export_site
+
+    built = export_site(home, folder)
+    click.echo(f"Wrote the site to {folder}.")
+    if built.server == "./":
+        click.echo("Neither SUPABASE_URL nor BAZAARGHOST_SERVER_URL is set, so its host must answer rest/v1/ itself.")
+    elif built.server is None:
+        click.echo("BAZAARGHOST_SERVER_URL is not set, so it offers no feeds and its links have no previews.")

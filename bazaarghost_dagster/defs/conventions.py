@@ -1,5 +1,6 @@
 """What the stages' jobs, schedules and assets have in common."""
 
+from collections.abc import Callable
 from datetime import timedelta
 from typing import Any
 
@@ -18,9 +19,14 @@ def asset_job(name: str, selection: Any, description: str, **options: Any) -> An
     return dg.define_asset_job(name, selection, description=description, tags={JOB_TAG: name}, **options)
 
 
-def op_job(name: str, op: dg.OpDefinition) -> dg.JobDefinition:
-    """A job of one op, for work that is not the making of an asset."""
-    return dg.GraphDefinition(name, node_defs=[op]).to_job(description=op.description, tags={JOB_TAG: name})
+def op_job(name: str) -> Callable[[Callable[..., None]], dg.JobDefinition]:
+    """Make a function the one op of a job, for work that is not the making of an asset."""
+
+    def as_job(function: Callable[..., None]) -> dg.JobDefinition:
+        op = dg.op(out=dg.Out(dg.Nothing))(function)
+        return dg.GraphDefinition(name, node_defs=[op]).to_job(description=op.description, tags={JOB_TAG: name})
+
+    return as_job
 
 
 def schedule(job: Any, cron: str) -> dg.ScheduleDefinition:

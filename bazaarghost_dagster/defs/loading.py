@@ -8,7 +8,7 @@ from functools import cache
 import dagster as dg
 
 from bazaarghost_dagster import defs
-from bazaarghost_dagster.defs.resources import Channels, Extent, stores_resource
+from bazaarghost_dagster.defs.resources import Extent, stores_resource
 
 
 @cache
@@ -19,7 +19,7 @@ def load_definitions() -> dg.Definitions:
     modules = pkgutil.walk_packages(defs.__path__, f"{defs.__name__}.")
     return dg.load_definitions_from_modules(
         [importlib.import_module(module.name) for module in modules],
-        resources={"stores": stores_resource(), "channels": Channels(), "extent": Extent()},
+        resources={"stores": stores_resource(), "extent": Extent()},
         # A process for each step would cost more than most steps do.
         executor=dg.in_process_executor,
     )

@@ -1,7 +1,6 @@
 """The resources that assets and sensors take."""
 
 from collections.abc import Iterator
-from datetime import UTC, datetime, timedelta
 
 import dagster as dg
 from pydantic import Field
@@ -11,17 +10,6 @@ from bazaarghost_dagster.orchestration.reaping import show_alive
 from bazaarghost_dagster.stores import Stores, open_stores
 
 StoresParam = dg.ResourceParam[Stores]
-
-
-class Channels(dg.ConfigurableResource["Channels"]):
-    """Which channels and VODs a run catalogs. By default, whatever is due among the vetted streamers."""
-
-    streamer_ids: list[str] | None = Field(default=None, description="Only these vetted streamers, due or not.")
-    days: int | None = Field(default=None, description="Only the VODs begun within so many days.")
-
-    @property
-    def since(self) -> datetime | None:
-        return None if self.days is None else datetime.now(UTC) - timedelta(days=self.days)
 
 
 class Extent(dg.ConfigurableResource["Extent"]):

@@ -32,11 +32,10 @@ from bazaarghost_dagster.platforms.twitch.settings import TwitchSettings
 from bazaarghost_dagster.stores.control import leases, unpublished, waiting_work
 
 _JOBS = [
-    *(catalog.discover_job, catalog.catalog_job, catalog.add_video_job, catalog.preview_job),
-    *(live.subscribe_job, live.poll_job, live.follow_job),
+    *(catalog.discover_job, catalog.catalog_job, catalog.catalog_video, catalog.preview_job),
+    *(live.subscribe_job, live.poll_job, live.follow),
     *(publishing.publish_job, publishing.sweep_job, publishing.republish_job, notify_job),
-    *(upkeep.back_up_job, upkeep.repair_job, upkeep.cap_archive_job, upkeep.keep_house_job),
-    *(upkeep.compact_lake_job, upkeep.tidy_lake_job, upkeep.tidy_history_job),
+    *(job for job in vars(upkeep).values() if isinstance(job, dg.JobDefinition)),
 ]
 # A button that was pressed while the daemon was down must not take effect days later.
 _JOB_REQUESTS_LAST = timedelta(hours=1)

@@ -51,7 +51,6 @@ def test_sensors_and_schedules_need_no_switching_on():
 @pytest.mark.parametrize(
     ("job", "config"),
     [
-        (jobs.CATALOG, {"resources": {"channels": {"config": {"streamer_ids": ["42"], "days": 3}}}}),
         (jobs.ADD_VIDEO, {"ops": {"catalog_video": {"config": {"source": "1", "start": 0, "end": 9}}}}),
         (jobs.ADD_VIDEO, {}),
         (jobs.SWEEP, jobs.publish_config("all", force=True)),

@@ -25,6 +25,7 @@ def find(stores: Stores, fields: Fields) -> Notice:
     found, list_url = vetting.resolve_one(stores, fields["channel"])
     if list_url and not found.vetted_at:
         channels.follow(stores.control, found.streamer_id, list_url, alone=True)
+    waiting_work.announce(stores.control, f"Streamer {found.streamer_id} was looked up.", "streamers")
     return Notice(f"Found {found.display_name}.", page=f"/streamers/{found.streamer_id}")
 
 

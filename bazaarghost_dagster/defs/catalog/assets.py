@@ -5,7 +5,7 @@ import dagster as dg
 
 from bazaarghost_dagster.base.errors import NothingAnswered
 from bazaarghost_dagster.defs.conventions import HOURLY, Materialized
-from bazaarghost_dagster.defs.resources import Channels, StoresParam
+from bazaarghost_dagster.defs.resources import StoresParam
 from bazaarghost_dagster.orchestration.partitions import register_chunks
 from bazaarghost_dagster.pipeline.catalog import unfinished
 from bazaarghost_dagster.pipeline.catalog.chunks import plan_chunks
@@ -35,29 +35,28 @@ def streamers(stores: StoresParam) -> Materialized:
 @dg.asset(
     deps=[streamers, "live_streams"], group_name="catalog", kinds={"postgres", "deltalake"}, freshness_policy=HOURLY
 )
-def vods(stores: StoresParam, channels: Channels) -> Materialized:
+def vods(stores: StoresParam) -> Materialized:
     """One row per video: the VODs of vetted streamers, listed daily and while they are live, and those added."""
-    if channels.streamer_ids is None:
-        unfinished.note_try(stores.control)
-    listing = list_vods(stores, channels.streamer_ids, channels.since)
+    unfinished.note_try(stores.control)
+    listing = list_vods(stores)
     if listing.is_unanswered:
         raise NothingAnswered(listing.problem)
     return _with_snapshot(stores, tables.VODS, asdict(listing))
 
 
 @dg.asset(deps=[vods], group_name="catalog", kinds={"postgres", "deltalake"}, freshness_policy=HOURLY)
-def segments(stores: StoresParam, channels: Channels) -> Materialized:
+def segments(stores: StoresParam) -> Materialized:
     """One row per video, with its stretches of The Bazaar. A failed chapter lookup is `unknown` and tried again."""
-    lookups = find_segments(stores, channels.streamer_ids, channels.since)
+    lookups = find_segments(stores)
     if lookups.outage:
         raise NothingAnswered(f"The chapters of no VOD could be read: {lookups.outage}")
     return _with_snapshot(stores, tables.SEGMENTS, asdict(lookups))
 
 
 @dg.asset(deps=[segments], group_name="catalog", kinds={"postgres"}, freshness_policy=HOURLY)
-def chunks(context: dg.AssetExecutionContext, stores: StoresParam, channels: Channels) -> Materialized:
+def chunks(context: dg.AssetExecutionContext, stores: StoresParam) -> Materialized:
     """One row per window of video to scan: the confirmed segments, less what is planned, cut on a grid."""
-    planned = plan_chunks(stores, channels.streamer_ids)
+    planned = plan_chunks(stores)
     unfinished.note_planned(stores.control)
     attempts = stores.home.settings(SchedulingSettings).max_attempts
     register_chunks(context.instance, next_due(stores.control, _SHOWN_AHEAD, attempts))

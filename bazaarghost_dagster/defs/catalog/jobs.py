@@ -15,7 +15,7 @@ class Video(dg.Config):
     end: int | None = Field(default=None, description="The second at which to stop. Default: the end.")
 
 
-@dg.op(out=dg.Out(dg.Nothing))
+@op_job(jobs.ADD_VIDEO)
 def catalog_video(context: dg.OpExecutionContext, config: Video, stores: StoresParam) -> None:
     """Add a video to the front of the backlog. With no source, those asked for in the console or still growing."""
     if config.source:
@@ -29,4 +29,3 @@ def catalog_video(context: dg.OpExecutionContext, config: Video, stores: StoresP
 discover_job = asset_job(jobs.DISCOVER, ["streamers"], "Find who streams the game.")
 catalog_job = asset_job(jobs.CATALOG, ["vods", "segments", "chunks"], "Plan the vetted streamers' new VODs.")
 preview_job = asset_job(jobs.PREVIEW, ["previews"], "Make the previews that were asked for in the console.")
-add_video_job = op_job(jobs.ADD_VIDEO, catalog_video)

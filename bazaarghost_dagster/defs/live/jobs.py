@@ -27,7 +27,7 @@ _WRITTEN: dict[type, list[str]] = {
 _REPORT_EVERY_SECONDS = 300
 
 
-@dg.op(out=dg.Out(dg.Nothing))
+@op_job(jobs.FOLLOW)
 def follow(context: dg.OpExecutionContext, stores: StoresParam) -> None:
     """Follow every live channel, and publish and tell of each fight as soon as it is decided."""
     next_report: dict[type, float] = {}
@@ -54,4 +54,3 @@ def _report_chunk(context: dg.OpExecutionContext, stores: StoresParam, outcome: 
 
 subscribe_job = asset_job(jobs.SUBSCRIBE, ["subscriptions"], "Match the EventSub subscriptions to the vetted list.")
 poll_job = asset_job(jobs.POLL, ["live_streams"], "Ask Twitch who is live.")
-follow_job = op_job(jobs.FOLLOW, follow)

@@ -28,7 +28,7 @@ class Backfill(dg.Config):
     rescan: bool = Field(default=True, description="Scan the chunks that are done too, replacing their results.")
 
 
-@dg.op(out=dg.Out(dg.Nothing))
+@op_job(jobs.BACKFILL)
 def backfill(context: dg.OpExecutionContext, config: Backfill, stores: StoresParam) -> None:
     """Plan a video, or a streamer's VODs between two dates, and start a backfill of their chunks."""
     if bool(config.video) == bool(config.streamer) or (config.video and (config.since or config.until)):
@@ -54,4 +54,3 @@ def backfill(context: dg.OpExecutionContext, config: Backfill, stores: StoresPar
 
 
 scan_job = dg.define_asset_job(jobs.SCAN, ["detections"], description="Scan a range of chunks with one worker.")
-backfill_job = op_job(jobs.BACKFILL, backfill)

@@ -23,14 +23,14 @@ LOG_AGE = timedelta(days=90)
 _HOUSEKEEPING_SECONDS = 3600
 
 
-@dg.op(out=dg.Out(dg.Nothing))
+@op_job(jobs.BACK_UP)
 def write_backup(context: dg.OpExecutionContext, stores: StoresParam) -> None:
     """Write a verified backup to BAZAARGHOST_BACKUP_FOLDER, and delete the oldest."""
     path = back_up_daily(stores)
     context.add_output_metadata({"path": str(path)} if path else {"skipped": "BAZAARGHOST_BACKUP_FOLDER is not set."})
 
 
-@dg.op(out=dg.Out(dg.Nothing))
+@op_job(jobs.CAP_ARCHIVE)
 def prune_archive(context: dg.OpExecutionContext, stores: StoresParam) -> None:
     """Past the archive's soft cap, export some of it and purge that."""
     from bazaarghost_dagster.pipeline.upkeep.pruning import prune_past_cap
@@ -38,20 +38,20 @@ def prune_archive(context: dg.OpExecutionContext, stores: StoresParam) -> None:
     context.add_output_metadata(asdict(prune_past_cap(stores)))
 
 
-@dg.op(out=dg.Out(dg.Nothing))
+@op_job(jobs.COMPACT_LAKE)
 def merge_small_files(context: dg.OpExecutionContext, stores: StoresParam) -> None:
     """Merge the files of the lake's tables that have many."""
     context.add_output_metadata({"files_removed": stores.lake.compact(crowded_only=True)})
 
 
-@dg.op(out=dg.Out(dg.Nothing))
+@op_job(jobs.TIDY_LAKE)
 def merge_and_vacuum(context: dg.OpExecutionContext, stores: StoresParam) -> None:
     """Merge all the lake's files, and free the space of replaced rows."""
     clear_leftovers(stores.home)
     context.add_output_metadata({"files_removed": stores.lake.compact()})
 
 
-@dg.op(out=dg.Out(dg.Nothing))
+@op_job(jobs.TIDY_HISTORY)
 def trim_history(context: dg.OpExecutionContext, stores: StoresParam) -> None:
     """Delete old runs and logs, and retire the partition keys of settled VODs."""
     control, settings = stores.control, stores.home.settings(UpkeepSettings)
@@ -64,14 +64,14 @@ def trim_history(context: dg.OpExecutionContext, stores: StoresParam) -> None:
     context.add_output_metadata({"runs": runs, "partition_keys": keys, "log_rows": rows})
 
 
-@dg.op(out=dg.Out(dg.Nothing))
+@op_job(jobs.REPAIR)
 def mend_lake(context: dg.OpExecutionContext, stores: StoresParam) -> None:
     """Set damaged files aside, and queue their chunks again."""
     outcome = repair(stores)
     context.add_output_metadata({"damaged_files": len(outcome.damage), "lost_chunks": len(outcome.lost)})
 
 
-@dg.op(out=dg.Out(dg.Nothing))
+@op_job(jobs.KEEP_HOUSE)
 def do_housekeeping(context: dg.OpExecutionContext, stores: StoresParam) -> None:
     """Where `bazaarghost up` does not: notice dead runs, collect visitors' reports, and send alerts."""
     if not is_house_kept(stores.home):
@@ -79,12 +79,3 @@ def do_housekeeping(context: dg.OpExecutionContext, stores: StoresParam) -> None
         with housekeeping(stores.home, context.instance):
             while time.monotonic() < ends_at and are_sensors_running(context.instance):
                 time.sleep(5)
-
-
-keep_house_job = op_job(jobs.KEEP_HOUSE, do_housekeeping)
-repair_job = op_job(jobs.REPAIR, mend_lake)
-back_up_job = op_job(jobs.BACK_UP, write_backup)
-cap_archive_job = op_job(jobs.CAP_ARCHIVE, prune_archive)
-compact_lake_job = op_job(jobs.COMPACT_LAKE, merge_small_files)
-tidy_lake_job = op_job(jobs.TIDY_LAKE, merge_and_vacuum)
-tidy_history_job = op_job(jobs.TIDY_HISTORY, trim_history)

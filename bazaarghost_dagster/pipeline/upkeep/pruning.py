@@ -62,6 +62,7 @@ def prune(
         outcome = Pruning(0, 0, len(everything), in_all, str(path), path.stat().st_size)
         prune_id = prunes.begin(stores.control, str(path), outcome.export_bytes, len(everything), in_all)
         sizes = {video.vod_id: video.matchups for video in chosen}
+        purged: list[str] = []
         for some in in_batches(editions, _VIDEOS_PER_PURGE):
             prunes.note_purging(stores.control, prune_id, {vod_id: sizes[vod_id] for vod_id in some})
             scans = archive.purge(stores, {vod_id: editions[vod_id] for vod_id in some}, path.name)
@@ -69,7 +70,8 @@ def prune(
             prunes.note_purged(stores.control, prune_id, videos, matchups)
             outcome.videos += videos
             outcome.matchups += matchups
-            announce(stores.control, f"Pruned to {path}.", chunk_keys=[str(scan.key) for scan in scans])
+            purged += [str(scan.key) for scan in scans]
+        announce(stores.control, f"Pruned to {path}.", chunk_keys=purged)
         outcome.videos_left -= outcome.videos
         outcome.matchups_left -= outcome.matchups
     return outcome

@@ -6,8 +6,7 @@ import pytest
 from bazaarghost_dagster.base.errors import AlreadyInUse
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.base.ports import listen
-from bazaarghost_dagster.cli.console import console
-from bazaarghost_dagster.cli.serve import serve
+from bazaarghost_dagster.cli.serve import console, serve
 from bazaarghost_dagster.stores.postgres.cluster import Cluster
 from bazaarghost_dagster.stores.search.database import open_search_database
 from tests.support.pipeline import command

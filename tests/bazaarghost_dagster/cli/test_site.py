@@ -5,7 +5,7 @@ from click.testing import CliRunner
 
 from bazaarghost_dagster.base.errors import BadInput
 from bazaarghost_dagster.base.home import Home
-from bazaarghost_dagster.cli.site import site
+from bazaarghost_dagster.cli.serve import site
 
 PROJECT = {"SUPABASE_URL": "https://ghost.supabase.example", "SUPABASE_SERVICE_ROLE_KEY": "the-secret"}
 SERVICE_JWT = "e30.{}.x".format(base64.urlsafe_b64encode(b'{"role":"service_role"}').decode().rstrip("="))

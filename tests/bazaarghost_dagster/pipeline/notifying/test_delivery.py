@@ -8,7 +8,7 @@ from datetime import UTC, timedelta
 import pytest
 
 from bazaarghost_dagster.base.errors import TransientError
-from bazaarghost_dagster.cli.notify import notify as notify_command
+from bazaarghost_dagster.cli.publish import notify as notify_command
 from bazaarghost_dagster.pipeline.notifying.delivery import is_due, notify
 from bazaarghost_dagster.pipeline.publishing import moderation
 from bazaarghost_dagster.pipeline.upkeep.backup import back_up

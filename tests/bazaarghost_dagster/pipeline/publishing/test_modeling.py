@@ -5,8 +5,7 @@ import pytest
 
 from bazaarghost_dagster.base.errors import PermanentError
 from bazaarghost_dagster.cli import moderation as commands
-from bazaarghost_dagster.cli.check import check
-from bazaarghost_dagster.cli.publish import publish
+from bazaarghost_dagster.cli.publish import check, publish
 from bazaarghost_dagster.pipeline.publishing import modeling, moderation, publisher
 from bazaarghost_dagster.stores.control.unpublished import is_publishing_due
 from bazaarghost_dagster.stores.lake.models import SqlFile

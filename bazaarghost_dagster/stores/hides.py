@@ -65,7 +65,7 @@ def add(control: Connection, hides: Hides) -> None:
         decisions.set_video_hidden(control, vod_id, True)
     hidden = streamers.hidden_ids(control)
     for streamer in (each for each in hides.streamers if each.streamer_id not in hidden):
-        streamers.add_missing(control, [streamer])
+        streamers.register(control, [streamer], only_new=True)
         streamers.set_hidden(control, streamer.streamer_id, True)
 
 
@@ -75,11 +75,10 @@ def reconcile(home: Home, control: Connection) -> None:
         add(control, in_copy(home))
 
 
-def carry_into_new_database(home: Home, control: Connection) -> bool:
-    """Reconcile unless the lake is marked as this database's. Returns whether it did."""
-    if is_new := id_in_lake(home) != key_values.recall(control, HOME_ID):
+def carry_into_new_database(home: Home, control: Connection) -> None:
+    """For those who catalog, and so may come before the first to open the lake."""
+    if has_copy(home) and id_in_lake(home) != key_values.recall(control, HOME_ID):
         reconcile(home, control)
-    return bool(is_new)
 
 
 @contextmanager

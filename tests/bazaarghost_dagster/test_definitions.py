@@ -6,7 +6,7 @@ import pytest
 
 from bazaarghost_dagster.definitions import defs
 from bazaarghost_dagster.orchestration import jobs
-from bazaarghost_dagster.stores.lake import models
+from bazaarghost_dagster.stores.lake import sql_files
 
 
 @pytest.fixture(scope="module")
@@ -35,8 +35,8 @@ def test_the_scheduled_tables_have_freshness_policies(graph):
 
 
 def test_every_model_is_an_asset_and_every_sql_test_a_check(graph):
-    assert {dg.AssetKey(model.name) for model in models.models()} <= graph.materializable_asset_keys
-    assert {test.name for test in models.tests()} <= {key.name for key in graph.asset_check_keys}
+    assert {dg.AssetKey(model.name) for model in sql_files.models()} <= graph.materializable_asset_keys
+    assert {test.name for test in sql_files.tests()} <= {key.name for key in graph.asset_check_keys}
 
 
 def test_every_asset_is_described(graph):

@@ -22,8 +22,7 @@ from bazaarghost_dagster.platforms.twitch.platform import vod_url
 from bazaarghost_dagster.stores import open_stores
 from bazaarghost_dagster.stores.control import leases
 from bazaarghost_dagster.stores.control.database import column
-from bazaarghost_dagster.stores.lake.session import fetch
-from bazaarghost_dagster.stores.lake.warehouse import open_warehouse
+from bazaarghost_dagster.stores.lake.warehouse import fetch, open_warehouse
 from bazaarghost_dagster.stores.postgres.connection import connect
 from bazaarghost_dagster.stores.search.database import open_search_database
 from sfot.records import Detection, Gap, Result

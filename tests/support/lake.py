@@ -13,8 +13,7 @@ import pytest
 from bazaarghost_dagster.base.records import AvailabilityCheck, ChunkKey, Scan, StoredDetection, Vod
 from bazaarghost_dagster.stores import Stores, open_stores
 from bazaarghost_dagster.stores.control import chunks, dump, vods
-from bazaarghost_dagster.stores.lake.session import fetch
-from bazaarghost_dagster.stores.lake.warehouse import open_warehouse
+from bazaarghost_dagster.stores.lake.warehouse import fetch, open_warehouse
 
 FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "format_1"
 FORMAT_2 = FORMAT_1.with_name("format_2")

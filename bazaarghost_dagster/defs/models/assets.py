@@ -6,7 +6,8 @@ import dagster as dg
 from bazaarghost_dagster.defs.conventions import HOURLY, Materialized
 from bazaarghost_dagster.defs.resources import Extent, StoresParam
 from bazaarghost_dagster.pipeline.publishing.modeling import build_models
-from bazaarghost_dagster.stores.lake.models import SqlFile, TestOutcome, describe, models, tests
+from bazaarghost_dagster.stores.lake.models import TestOutcome, describe
+from bazaarghost_dagster.stores.lake.sql_files import SqlFile, models, tests
 from bazaarghost_dagster.stores.lake.warehouse import Session, open_warehouse
 
 _MATERIALIZED = "matchups"

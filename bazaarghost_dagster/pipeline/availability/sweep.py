@@ -1,24 +1,27 @@
 """Check whether videos can still be watched, and record the answers."""
 
-from collections.abc import Collection, Set
+from collections.abc import Collection, Sequence, Set
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from typing import Literal
 
 from bazaarghost_dagster.base.records import PRUNED, AvailabilityCheck
-from bazaarghost_dagster.pipeline.availability.asking import ask_platforms
 from bazaarghost_dagster.pipeline.availability.policy import due, is_expiring, is_implausible
 from bazaarghost_dagster.pipeline.catalog import edits
+from bazaarghost_dagster.pipeline.catalog.clients import auth_key
 from bazaarghost_dagster.pipeline.scanning.backlog import requeue
 from bazaarghost_dagster.platforms.base import Verdict
+from bazaarghost_dagster.platforms.registry import platform_named
 from bazaarghost_dagster.stores import Stores
-from bazaarghost_dagster.stores.control import check_requests, key_values, unpublished, vods
-from bazaarghost_dagster.stores.control.incidents import SWEEP_STOPPED, close_incident, open_incident
+from bazaarghost_dagster.stores.control import check_requests, decisions, key_values, unpublished, vods
+from bazaarghost_dagster.stores.control.incidents import CHECKS_UNANSWERED, SWEEP_STOPPED, close_incident, open_incident
 from bazaarghost_dagster.stores.lake.standing import Standing, standings
+from bazaarghost_dagster.stores.postgres.connection import Connection
 
 # `requested`: after a chunk or a visitor's flag. `due`: those too, and whatever the calendar calls for.
 Reach = Literal["requested", "due", "all"]
 
+_PATIENCE_HOURS = 3
 _DUE_PER_RUN = 2_000
 _LOSSES_ACCEPTED = "sweep_losses_accepted"
 _WITHHELD = "reported gone in a sweep that was stopped"
@@ -148,3 +151,34 @@ def _doubt(stores: Stores, lost: int, now: datetime) -> str | None:
         f"A sweep was stopped: it would have hidden {lost} of {available} available videos, after {earlier} in the "
         "last day. If they really are gone, run `bazaarghost sweep --force`."
     )
+
+
+def ask_platforms(stores: Stores, videos: Sequence[Standing]) -> list[Verdict]:
+    verdicts: list[Verdict] = []
+    # What must play is the link that visitors are given.
+    public = decisions.public_addresses(stores.control)
+    for name in sorted({video.platform for video in videos}):
+        platform = platform_named(stores.home, name)
+        links = {video.vod_id: public.get(video.vod_id, video.source) for video in videos if video.platform == name}
+        answers = list(platform.check(links))
+        if any(verdict.auth_failed for verdict in answers):
+            open_incident(
+                stores.control,
+                auth_key(name),
+                f"{platform.service_name} refused our credentials during an availability check.",
+            )
+        elif platform.service_name:
+            _note_answers(stores.control, f"{CHECKS_UNANSWERED}:{name}", platform.service_name, answers)
+        verdicts += answers
+    return verdicts
+
+
+def _note_answers(control: Connection, key: str, service: str, answers: list[Verdict]) -> None:
+    """Unanswered checks leave a run green, and dead links in search."""
+    if any(verdict.state != "unknown" for verdict in answers):
+        key_values.forget(control, key)
+        close_incident(control, key)
+    elif not key_values.recall(control, key):
+        key_values.note(control, key)
+    elif (hours := key_values.age(control, key) / 3600) >= _PATIENCE_HOURS:
+        open_incident(control, key, f"{service} has answered no check for {hours:.0f} hours: {answers[0].reason}")

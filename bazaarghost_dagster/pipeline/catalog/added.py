@@ -2,7 +2,6 @@
 
 import math
 import re
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path, PurePosixPath
@@ -80,31 +79,26 @@ def add_video(
     span = requested_span(vod.duration, start, end)
     if streamer and (address.platform == "twitch" or not streamers.find(control, ids=[streamer.streamer_id])):
         store_streamers(stores, [streamer])
-    new_chunks = store_added(stores, {vod: span})
+    new_chunks = store_added(stores, vod, span)
     if not info.finished and end is None and address.platform != "file":
         waiting_work.follow_video(control, address.location, vod.vod_id, start, _ADD_AGAIN_AFTER)
     return Added(vod, new_chunks)
 
 
-def store_added(stores: Stores, asked: Mapping[Vod, Span]) -> list[ChunkKey]:
-    """Catalog videos whose channels are known, and plan a span of each. Returns the new chunks."""
-    control, lookups, partial = stores.control, [], []
-    store_vods(stores, list(asked))
-    earlier = vods.segments(stores.control, [vod.vod_id for vod in asked])
-    for vod, span in asked.items():
-        is_whole = not PLATFORMS[vod.platform].has_chapters or span == Span(0, vod.duration)
-        fingerprint = files.fingerprint(Path(vod.source)) if vod.platform == "file" else None
-        vods.mark_added(control, vod.vod_id, fingerprint, whole=is_whole)
-        # While we follow a VOD live, its segments come from those looks.
-        if (state := vods.find(control, vod.vod_id)) and not state.recording:
-            known = earlier[vod.vod_id].spans if vod.vod_id in earlier else ()
-            spans = (Span(0, vod.duration),) if state.added_whole else known or (span,)
-            lookups.append(Lookup(Segments(vod.vod_id, "confirmed", None, vod.duration, False, spans), "sure"))
-            partial += [] if state.added_whole else [vod.vod_id]
-    store_segments(stores, lookups)
-    for vod_id in partial:
-        vods.look_up_again(control, vod_id)
-    return [key for vod, span in asked.items() for key in add_chunks(stores, vod.vod_id, [span])]
+def store_added(stores: Stores, vod: Vod, span: Span) -> list[ChunkKey]:
+    """Catalog a video whose channel is known, and plan a span of it. Returns the new chunks."""
+    control, whole = stores.control, Span(0, vod.duration)
+    store_vods(stores, [vod])
+    fingerprint = files.fingerprint(Path(vod.source)) if vod.platform == "file" else None
+    vods.mark_added(control, vod.vod_id, fingerprint, whole=span == whole or not PLATFORMS[vod.platform].has_chapters)
+    # While we follow a VOD live, its segments come from those lookups.
+    if (state := vods.find(control, vod.vod_id)) and not state.recording:
+        earlier = vods.segments(control, [vod.vod_id]).get(vod.vod_id)
+        spans = (whole,) if state.added_whole else (earlier and earlier.spans) or (span,)
+        store_segments(stores, [Lookup(Segments(vod.vod_id, "confirmed", None, vod.duration, False, spans), "sure")])
+        if not state.added_whole:
+            vods.look_up_again(control, vod.vod_id)
+    return add_chunks(stores, vod.vod_id, [span])
 
 
 def _as_probed(stores: Stores, address: Address, info: VideoInfo) -> Vod:

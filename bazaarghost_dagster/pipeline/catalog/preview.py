@@ -26,7 +26,7 @@ from bazaarghost_dagster.platforms.twitch.playback import Recording, recording_o
 from bazaarghost_dagster.platforms.twitch.settings import TwitchSettings
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import channels, decisions, key_values, streamers, waiting_work
-from bazaarghost_dagster.stores.lake.players import are_hidden
+from bazaarghost_dagster.stores.lake.public import are_hidden
 from bazaarghost_dagster.stores.lake.warehouse import Session, open_decisions
 from bazaarghost_dagster.stores.postgres.connection import Connection
 from sfot.records import Result

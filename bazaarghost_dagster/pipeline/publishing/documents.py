@@ -27,7 +27,7 @@ def _document(home: Home, vod: PublicVod) -> Document:
         "id": vod.vod_id,
         "platform": vod.platform,
         "url": platform_named(home, vod.platform).watch_url(vod.source),
-        "title": vod.title and vod.title.replace("\0", ""),  # which Postgres cannot store
+        "title": vod.title,
         "duration": vod.duration,
         "confirmed": vod.availability == "available",
         "live": vod.is_recording,

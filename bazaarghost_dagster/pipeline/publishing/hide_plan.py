@@ -9,7 +9,7 @@ from bazaarghost_dagster.base.wording import counted
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import decisions
 from bazaarghost_dagster.stores.lake import completeness
-from bazaarghost_dagster.stores.lake.players import Spelling, near_names, spellings
+from bazaarghost_dagster.stores.lake.public import Spelling, near_names, spellings
 from bazaarghost_dagster.stores.lake.warehouse import open_warehouse
 
 

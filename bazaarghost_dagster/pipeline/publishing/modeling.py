@@ -13,8 +13,8 @@ from bazaarghost_dagster.stores.lake.models import (
     materialize_matchups,
     materialized,
     run_test,
-    tests,
 )
+from bazaarghost_dagster.stores.lake.sql_files import tests
 from bazaarghost_dagster.stores.lake.warehouse import open_warehouse
 
 _MODELING_LOCK = "modeling"

@@ -132,12 +132,9 @@ def _catalog_from_helix(stores: Stores, windows: Sequence[Window], failures: dic
             users = helix.users(ids=sorted({video.user_id for video in videos}))
         store_streamers(stores, list(map(as_streamer, users)))
         allowed = {user.id for user in users} - set(streamers.hidden_ids(stores.control))
-        asked = {
-            as_vod(video): added.requested_span(video.duration, new[video.id].start, new[video.id].end)
-            for video in videos
-            if video.user_id in allowed and new[video.id].start < video.duration
-        }
-        added.store_added(stores, asked)
+        for video in videos:
+            if video.user_id in allowed and (window := new[video.id]).start < video.duration:
+                added.store_added(stores, as_vod(video), added.requested_span(video.duration, window.start, window.end))
         for vod_id in new.keys() - {video.id for video in videos}:
             failures[new[vod_id].result.source] = PermanentError(GONE)
 

@@ -80,7 +80,8 @@ def _add_to_catalog(stores: Stores, batch: list[ArchivedVideo]) -> None:
     control = stores.control
     new = [archived for archived in batch if not vods.find(control, archived.video.vod_id)]
     videos = [archived.video for archived in new]
-    streamers.add_missing(control, [replace(v.streamer.record(), platform=v.platform) for v in videos if v.streamer])
+    channels = [replace(video.streamer.record(), platform=video.platform) for video in videos if video.streamer]
+    streamers.register(control, channels, only_new=True)
     players = {name: name in video.exact_players for video in videos for name in video.hidden_players}
     for name in players.keys() - decisions.hidden_players(control).keys():
         moderation.set_player_hidden(stores, name, True, is_exact=players[name])
@@ -90,7 +91,7 @@ def _add_to_catalog(stores: Stores, batch: list[ArchivedVideo]) -> None:
         moderation.set_streamer_hidden(stores, streamer_id, True)
     with control.transaction():
         segments = [each.video.segments.record(each.video.vod_id) for each in batch if each.video.segments]
-        vods.add_missing(control, [video.record() for video in videos], segments)
+        vods.add_scanned(control, [video.record() for video in videos], segments)
         for v in videos:
             vods.mark_archived(
                 control, v.vod_id, added_by_operator=v.added_by_operator, since=v.archived_at, reason=v.reason

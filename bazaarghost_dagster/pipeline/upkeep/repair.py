@@ -26,8 +26,7 @@ from bazaarghost_dagster.stores.control import (
 from bazaarghost_dagster.stores.control.waiting_work import announce
 from bazaarghost_dagster.stores.lake import completeness, integrity, tables
 from bazaarghost_dagster.stores.lake.checksums import Damage
-from bazaarghost_dagster.stores.lake.earlier_catalog import move_to_postgres
-from bazaarghost_dagster.stores.lake.mending import set_aside_damage
+from bazaarghost_dagster.stores.lake.integrity import set_aside_damage
 from bazaarghost_dagster.stores.lake.models import materialize_matchups
 from bazaarghost_dagster.stores.lake.opening import REPAIR_MARKER
 from bazaarghost_dagster.stores.lake.standing import standings
@@ -123,7 +122,7 @@ def _mend_lake(stores: Stores, search: SearchDatabase, shown: set[str], outcome:
 
 def _finish_moving_the_catalog(stores: Stores, search: SearchDatabase, shown: set[str]) -> list[str]:
     """Search has what the lake lost before Postgres took the catalog over. Returns the videos that needed it."""
-    short = move_to_postgres(stores.control, stores.lake)
+    short = earlier_catalog.move_to_postgres(stores.control, stores.lake.earlier_rows)
     for vod in filter(None, (published_vod(search, vod_id) for vod_id in short if vod_id in shown)):
         earlier_catalog.fill(stores.control, "streamers", [vod | {"retention_days": None}])
         earlier_catalog.fill(stores.control, "vods", [vod | {"vod_id": vod["id"], "expires": bool(vod["expires_at"])}])

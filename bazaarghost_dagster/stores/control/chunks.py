@@ -167,7 +167,6 @@ class Results:
 
     chunk_key: str
     vod_id: str
-    streamer_id: str | None
     state: State
     scanned_at: datetime
     matchups: int
@@ -179,10 +178,8 @@ class Results:
 
 def results(control: Connection, vod_ids: Collection[str]) -> list[Results]:
     query = """
-        select chunks.*, streamer_id,
-            published_at is not null and vod_id not in (select vod_id from control.check_requests) as was_checked
-        from control.chunks join control.vods using (vod_id)
-        where vod_id = any(%s) and scanned_at is not null order by chunk_key
+        select *, published_at is not null and vod_id not in (select vod_id from control.check_requests) as was_checked
+        from control.chunks where vod_id = any(%s) and scanned_at is not null order by chunk_key
     """
     return records(control, Results, query, [list(vod_ids)])
 

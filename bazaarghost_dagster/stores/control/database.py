@@ -1,12 +1,15 @@
 """Open the pipeline's Postgres with its schema up to date, and read typed rows from it."""
 
+import json
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import fields
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 import psycopg
+from psycopg.types.json import Jsonb
 
 from bazaarghost_dagster.base.errors import TransientError
 from bazaarghost_dagster.base.home import Home
@@ -78,3 +81,20 @@ def scalar(control: Connection, query: str, parameters: Any = None) -> Any:
 def execute_each(control: Connection, query: str, rows: Iterable[Any]) -> None:
     with control.transaction(), control.cursor() as cursor:
         cursor.executemany(query, rows)
+
+
+def upsert(control: Connection, table: str, rows: Iterable[Any], *, only_new: bool = False) -> list[str]:
+    """Takes dataclasses whose first field is the key. Returns the new and the changed. A None overwrites nothing."""
+    by_key = {next(iter(vars(row).values())): vars(row) for row in rows}
+    if not by_key:
+        return []
+    key, *names = next(iter(by_key.values()))
+    columns, known = ", ".join(names), ", ".join(f"known.{name}" for name in names)
+    told = ", ".join(f"coalesce(excluded.{name}, known.{name})" for name in names)
+    update = f"update set ({columns}) = ({told}) where ({known}) is distinct from ({told})"
+    query = f"""
+        insert into control.{table} as known ({key}, {columns})
+        select {key}, {columns} from jsonb_populate_recordset(null::control.{table}, %s) order by 1
+        on conflict ({key}) do {"nothing" if only_new else update} returning {key}
+    """
+    return column(control, query, [Jsonb(list(by_key.values()), partial(json.dumps, default=str))])

@@ -1,12 +1,12 @@
 """Fill in the columns of streamers and VODs that earlier releases kept only in the lake. Anything newer stands."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from psycopg.types.json import Jsonb
 
 from bazaarghost_dagster.stores.control import key_values
-from bazaarghost_dagster.stores.control.database import execute_each
+from bazaarghost_dagster.stores.control.database import column, execute_each
 from bazaarghost_dagster.stores.postgres.connection import Connection
 
 _PENDING = "catalog_still_in_lake"
@@ -36,14 +36,24 @@ def is_pending(control: Connection) -> bool:
     return bool(key_values.recall(control, _PENDING))
 
 
+def move_to_postgres(control: Connection, read: Callable[[str], Iterable[Mapping[str, Any]]]) -> list[str]:
+    """`read` gives a table's rows. Returns the published VODs that they leave short, which a repair must finish."""
+    fill(control, "streamers", channels := list(read("streamers")))
+    fill(control, "vods", listed := list(read("vods")))
+    fill(control, "segments", read("segments"))
+    query = """
+        select distinct vod_id from control.vods join control.chunks using (vod_id) where published_at is not null
+            and (vod_id not in (select unnest(%s::text[]))
+                or streamer_id is not null and streamer_id not in (select unnest(%s::text[])))
+    """
+    short = column(control, query, [[row["vod_id"] for row in listed], [row["streamer_id"] for row in channels]])
+    if not short:
+        finish(control)
+    return short
+
+
 def fill(control: Connection, table: str, rows: Iterable[Mapping[str, Any]]) -> None:
     execute_each(control, _FILLS[table], ({name: _storable(value) for name, value in row.items()} for row in rows))
-
-
-def published(control: Connection) -> list[tuple[str, str | None]]:
-    """Each VOD that has been in search, and its streamer."""
-    query = "select distinct vod_id, streamer_id from control.vods join control.chunks using (vod_id)"
-    return [(row["vod_id"], row["streamer_id"]) for row in control.execute(f"{query} where published_at is not null")]
 
 
 def finish(control: Connection) -> None:

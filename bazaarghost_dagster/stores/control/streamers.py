@@ -8,11 +8,9 @@ from typing import Any
 from psycopg.types.json import Jsonb
 
 from bazaarghost_dagster.base.records import Streamer
-from bazaarghost_dagster.stores.control.database import column, execute_each, records, scalar
+from bazaarghost_dagster.stores.control.database import column, execute_each, records, scalar, upsert
 from bazaarghost_dagster.stores.postgres.connection import Connection
 from sfot.records import profile_digest
-
-_DESCRIPTION = "platform, login, display_name, handle, avatar_url, retention_days"
 
 
 @dataclass(frozen=True)
@@ -109,27 +107,9 @@ def read(control: Connection, ids: Collection[str]) -> dict[str, Streamer]:
     return {each.streamer_id: each for each in records(control, Streamer, query, [list(ids)])}
 
 
-def register(control: Connection, found: Iterable[Streamer]) -> list[str]:
+def register(control: Connection, found: Iterable[Streamer], *, only_new: bool = False) -> list[str]:
     """Returns those that are new or have changed. What a source does not tell, such as an avatar, stays."""
-    known = ", ".join(f"streamers.{name}" for name in _DESCRIPTION.split(", "))
-    told = """
-        excluded.platform, excluded.login, excluded.display_name, coalesce(excluded.handle, streamers.handle),
-        coalesce(excluded.avatar_url, streamers.avatar_url), coalesce(excluded.retention_days, streamers.retention_days)
-    """
-    return _insert(control, found, f"update set ({_DESCRIPTION}) = ({told}) where ({known}) is distinct from ({told})")
-
-
-def add_missing(control: Connection, found: Iterable[Streamer]) -> None:
-    _insert(control, found, "nothing")
-
-
-def _insert(control: Connection, found: Iterable[Streamer], on_conflict: str) -> list[str]:
-    query = f"""
-        insert into control.streamers (streamer_id, {_DESCRIPTION})
-        select streamer_id, {_DESCRIPTION} from jsonb_populate_recordset(null::control.streamers, %s) order by 1
-        on conflict (streamer_id) do {on_conflict} returning streamer_id
-    """
-    return column(control, query, [Jsonb(list({each.streamer_id: vars(each) for each in found}.values()))])
+    return upsert(control, "streamers", found, only_new=only_new)
 
 
 def note_seen(control: Connection, ids: Collection[str]) -> None:

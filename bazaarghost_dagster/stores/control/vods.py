@@ -3,19 +3,19 @@
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from operator import itemgetter
 
 from psycopg.types.json import Jsonb
 
 from bazaarghost_dagster.base.records import AvailabilityCheck, Certainty, Segments, Span, Vod
 from bazaarghost_dagster.stores.control import chunks, inputs
-from bazaarghost_dagster.stores.control.database import column, execute_each, records, scalar
+from bazaarghost_dagster.stores.control.database import column, execute_each, records, scalar, upsert
 from bazaarghost_dagster.stores.postgres.connection import Connection
 
 # A VOD parked for a reason that begins so is taken up again as soon as a check finds that it plays.
 UNAVAILABLE = "The video is unavailable: "
 # Two days of hourly runs. A VOD with a problem is looked up for as long as it exists.
 _TRIES_FOR_DOUBTS = 48
-_DESCRIPTION = "streamer_id, platform, source, title, started_at, duration, expires"
 _SET_SEGMENTS = """
     update control.vods set presence = %(presence)s, spans = %(spans)s, chapter_error = %(problem)s,
         recorded_seconds = %(recorded_seconds)s, found_recording = %(recording)s
@@ -92,37 +92,21 @@ def scanned_ids(control: Connection, *, vod_ids: Collection[str] = (), streamer_
     return column(control, query, [list(streamer_ids), list(vod_ids)])
 
 
-def register(control: Connection, found: Iterable[Vod]) -> list[str]:
+def register(control: Connection, found: Iterable[Vod], *, only_new: bool = False) -> list[str]:
     """Returns those that are new or have changed. One with a new length is `listed`, so it is looked up next."""
-    known = "vods.streamer_id, vods.platform, vods.source, vods.title, vods.started_at, vods.duration, vods.expires"
-    told = known.replace("vods.", "excluded.")
-    update = f"""
-        update set ({_DESCRIPTION}) = ({told}),
-            stage = case when vods.duration = excluded.duration then vods.stage else 'listed' end
-        where ({known}) is distinct from ({told})
-    """
-    return _insert(control, found, update)
+    storable = [replace(vod, title=_without_nul(vod.title)) for vod in found]
+    query = "update control.vods set stage = 'listed' where vod_id = %(vod_id)s and duration <> %(duration)s"
+    execute_each(control, query, [] if only_new else sorted(map(vars, storable), key=itemgetter("vod_id")))
+    return upsert(control, "vods", storable, only_new=only_new)
 
 
-def add_missing(control: Connection, found: Iterable[Vod], segments: Iterable[Segments]) -> None:
+def add_scanned(control: Connection, found: Collection[Vod], segments: Iterable[Segments]) -> None:
     """For videos that were scanned elsewhere. What this home knows of them stands."""
-    rows = [_segments_row(each) for each in segments]
-    with control.transaction():
-        _insert(control, found, "nothing")
-        execute_each(control, f"{_SET_SEGMENTS}, eligible = true where vod_id = %(vod_id)s and presence is null", rows)
-
-
-def _insert(control: Connection, found: Iterable[Vod], on_conflict: str) -> list[str]:
-    query = f"""
-        insert into control.vods (vod_id, {_DESCRIPTION})
-        select vod_id, {_DESCRIPTION} from jsonb_populate_recordset(null::control.vods, %s) order by vod_id
-        on conflict (vod_id) do {on_conflict} returning vod_id
-    """
-    rows = {
-        vod.vod_id: vars(vod) | {"started_at": vod.started_at.isoformat(), "title": _without_nul(vod.title)}
-        for vod in found
-    }
-    return column(control, query, [Jsonb(list(rows.values()))])
+    register(control, found, only_new=True)
+    execute_each(
+        control, f"{_SET_SEGMENTS} where vod_id = %(vod_id)s and presence is null", map(_segments_row, segments)
+    )
+    control.execute("update control.vods set eligible = true where vod_id = any(%s)", [[vod.vod_id for vod in found]])
 
 
 def _without_nul(text: str | None) -> str | None:
@@ -136,10 +120,7 @@ def _segments_row(found: Segments) -> dict[str, object]:
 
 
 def mark_archived(control: Connection, vod_id: str, *, added_by_operator: bool, since: datetime, reason: str) -> None:
-    query = """
-        update control.vods set added_by_operator = %s, eligible = true, parked_at = %s, parked_reason = %s
-        where vod_id = %s
-    """
+    query = "update control.vods set added_by_operator = %s, parked_at = %s, parked_reason = %s where vod_id = %s"
     control.execute(query, [added_by_operator, since, UNAVAILABLE + reason, vod_id])
 
 
@@ -182,10 +163,6 @@ def unfinished(control: Connection, gone: str) -> list[str | None]:
         where stage <> 'planned' and not recording and chapter_error is distinct from %(gone)s
     """
     return column(control, query, {"ids": None, "gone": gone})
-
-
-def note_read_elsewhere(control: Connection, vod_ids: Collection[str]) -> None:
-    control.execute("update control.vods set eligible = true where vod_id = any(%s)", [list(vod_ids)])
 
 
 def latest_without_trouble(control: Connection, platform: str) -> list[Vod]:

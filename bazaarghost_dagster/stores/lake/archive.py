@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from bazaarghost_dagster.stores.lake.session import Session, records
+from bazaarghost_dagster.stores.lake.warehouse import Session, records
 
 
 @dataclass(frozen=True)

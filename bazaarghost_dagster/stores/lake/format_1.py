@@ -10,8 +10,8 @@ from deltalake.exceptions import DeltaError
 from bazaarghost_dagster.base.errors import is_disk_full
 from bazaarghost_dagster.stores.lake import tables
 from bazaarghost_dagster.stores.lake.checksums import Damage
-from bazaarghost_dagster.stores.lake.session import Session, connect, path_list, select_files
 from bazaarghost_dagster.stores.lake.store import Lake
+from bazaarghost_dagster.stores.lake.warehouse import Session, connect, path_list, select_files
 
 _KEYS = {
     tables.STREAMERS.name: ["streamer_id"],

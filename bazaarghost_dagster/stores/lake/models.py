@@ -7,22 +7,9 @@ from dataclasses import dataclass
 import duckdb
 
 from bazaarghost_dagster.stores import Stores
-from bazaarghost_dagster.stores.lake.session import Row, Session, fetch, select_files
-from bazaarghost_dagster.stores.lake.sql_files import SqlFile, models, tests
+from bazaarghost_dagster.stores.lake.sql_files import SqlFile
 from bazaarghost_dagster.stores.lake.tables import MATCHUPS, SCANS
-from bazaarghost_dagster.stores.lake.warehouse import open_warehouse
-
-__all__ = [
-    "VODS_A_COMMIT",
-    "SqlFile",
-    "TestOutcome",
-    "describe",
-    "materialize_matchups",
-    "materialized",
-    "models",
-    "run_test",
-    "tests",
-]
+from bazaarghost_dagster.stores.lake.warehouse import Row, Session, fetch, open_warehouse, select_files
 
 VODS_A_COMMIT = 2_000
 _EXAMPLES = 5

@@ -13,13 +13,11 @@ from bazaarghost_dagster.stores import Stores, hides
 from bazaarghost_dagster.stores.control import dump, earlier_catalog, key_values
 from bazaarghost_dagster.stores.lake import format_1, tables
 from bazaarghost_dagster.stores.lake.checksums import Damage
-from bazaarghost_dagster.stores.lake.earlier_catalog import move_to_postgres
 from bazaarghost_dagster.stores.lake.models import materialize_matchups
-from bazaarghost_dagster.stores.lake.session import polars_schema
 from bazaarghost_dagster.stores.lake.store import Lake
 from bazaarghost_dagster.stores.lake.tables import FORMAT
-from bazaarghost_dagster.stores.lake.warehouse import open_warehouse
-from bazaarghost_dagster.stores.partners import HOME_ID, mark_lake, refuse_unfinished_restore
+from bazaarghost_dagster.stores.lake.warehouse import open_warehouse, polars_schema
+from bazaarghost_dagster.stores.partners import HOME_ID, id_in_lake, mark_lake, refuse_unfinished_restore
 
 # Lies in the home from the moment that a repair takes files out until it has accounted for their rows.
 REPAIR_MARKER = "REPAIRING"
@@ -43,9 +41,10 @@ def open_lake(stores: Stores, alert: Callable[[str], None] | None = None) -> Lak
             upgrade(stores, lake)
     if earlier_catalog.is_pending(stores.control):
         with lake.locked():
-            move_to_postgres(stores.control, lake)
-    if hides.carry_into_new_database(home, stores.control):
-        mark_lake(home, key_values.recall(stores.control, HOME_ID))
+            earlier_catalog.move_to_postgres(stores.control, lake.earlier_rows)
+    if id_in_lake(home) != (home_id := key_values.recall(stores.control, HOME_ID)):
+        hides.reconcile(home, stores.control)
+        mark_lake(home, home_id)
     return lake
 
 

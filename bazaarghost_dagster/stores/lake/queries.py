@@ -14,9 +14,8 @@ from bazaarghost_dagster.base.errors import BadInput
 from bazaarghost_dagster.base.leftovers import without_leftovers
 from bazaarghost_dagster.base.wording import size
 from bazaarghost_dagster.stores import Stores
-from bazaarghost_dagster.stores.lake.session import Session, path_list
 from bazaarghost_dagster.stores.lake.tables import CROPS, SNAPSHOTS
-from bazaarghost_dagster.stores.lake.warehouse import open_warehouse
+from bazaarghost_dagster.stores.lake.warehouse import Session, open_warehouse, path_list
 
 LIST_TABLES = """
     select if(table_schema = 'main', '', table_schema || '.') || table_name as "table",

@@ -7,8 +7,8 @@ from bazaarghost_dagster.base.errors import LakeDamaged
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import earlier_catalog, inputs
 from bazaarghost_dagster.stores.lake.delta import DeltaFolder
-from bazaarghost_dagster.stores.lake.session import polars_schema
 from bazaarghost_dagster.stores.lake.tables import SNAPSHOTS, Table
+from bazaarghost_dagster.stores.lake.warehouse import polars_schema
 
 
 def write_snapshots(

@@ -6,9 +6,8 @@ from datetime import datetime
 
 from bazaarghost_dagster.base.records import Availability
 from bazaarghost_dagster.stores import Stores
-from bazaarghost_dagster.stores.lake.session import open_session, records
 from bazaarghost_dagster.stores.lake.tables import AVAILABILITY_CHECKS, STREAMERS, VODS
-from bazaarghost_dagster.stores.lake.warehouse import copy_from_postgres
+from bazaarghost_dagster.stores.lake.warehouse import open_sources, records
 from sfot.records import Platform
 
 _STANDINGS = """
@@ -38,6 +37,5 @@ class Standing:
 
 
 def standings(stores: Stores, vod_ids: Collection[str] | None) -> list[Standing]:
-    with open_session(stores.lake, [AVAILABILITY_CHECKS], vod_ids) as session:
-        copy_from_postgres(stores, session, "catalog", (VODS, STREAMERS), vod_ids)
+    with open_sources(stores, (AVAILABILITY_CHECKS, VODS, STREAMERS), vod_ids) as session:
         return records(session, Standing, _STANDINGS)

@@ -20,7 +20,7 @@ from bazaarghost_dagster.base.records import (
 )
 from bazaarghost_dagster.stores.lake import tables
 from bazaarghost_dagster.stores.lake.delta import DeltaFolder
-from bazaarghost_dagster.stores.lake.session import SPILL_PREFIX, Row
+from bazaarghost_dagster.stores.lake.warehouse import SPILL_PREFIX, Row
 from sfot.records import Gap
 
 # Readers share this lock, and whoever deletes files takes it alone.
@@ -70,6 +70,11 @@ class Lake:
     def reading(self) -> AbstractContextManager[None]:
         """No file is deleted meanwhile."""
         return self.home.lock(READERS_LOCK, shared=True)
+
+    def earlier_rows(self, name: str) -> Iterator[Row]:
+        """What can be read of a table of the catalog, as a release that still kept it here left it."""
+        [table] = (each for each in tables.SNAPSHOTS if each.name == name)
+        return (row for rows in self.folder(table).salvage() for row in rows.iter_rows(named=True))
 
     def current_files(self) -> list[Path]:
         """All that a copy of the lake needs. Call it with writers locked out, and copy while `reading`."""

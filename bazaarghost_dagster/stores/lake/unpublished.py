@@ -3,8 +3,7 @@
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.base.names import clean_name
 from bazaarghost_dagster.stores import open_stores
-from bazaarghost_dagster.stores.lake.session import Row, fetch
-from bazaarghost_dagster.stores.lake.warehouse import open_warehouse
+from bazaarghost_dagster.stores.lake.warehouse import Row, fetch, open_warehouse
 
 _BEST_FIRST = ["exact", "case", "lookalike", "covered", "prefix", "near"]
 _QUERY = """

@@ -1,18 +1,33 @@
-"""Query the SQL models: views over the lake, and over the catalog and the operator's decisions from Postgres."""
+"""An in-memory DuckDB with the SQL models: views over the lake, and over the catalog and decisions from Postgres."""
 
+import glob
 import json
-from collections.abc import Collection, Iterable, Iterator
+import uuid
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import fields
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
 
+import duckdb
+
+from bazaarghost_dagster.base.bundle import bundled
+from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.base.settings import SettingsGroup
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import inputs
-from bazaarghost_dagster.stores.lake.session import Session, add_macros, connect, open_session, records
 from bazaarghost_dagster.stores.lake.sql_files import models
-from bazaarghost_dagster.stores.lake.tables import SNAPSHOTS, SOURCES, Table
+from bazaarghost_dagster.stores.lake.tables import CROPS, SNAPSHOTS, SOURCES, Table
 
-__all__ = ["ModelSettings", "Session", "copy_from_postgres", "open_decisions", "open_warehouse", "records"]
+if TYPE_CHECKING:
+    import polars as pl
 
+Session = duckdb.DuckDBPyConnection
+Row = dict[str, Any]
+Record = TypeVar("Record")
+
+SPILL_PREFIX = "duckdb-"
 _DECISIONS = (
     Table(
         "corrections",
@@ -29,12 +44,64 @@ class ModelSettings(SettingsGroup):
     show_unconfirmed: bool = False
 
 
+def connect(home: Home) -> Session:
+    session = duckdb.connect(
+        config={
+            "autoinstall_known_extensions": False,
+            "memory_limit": "600MB",
+            # DuckDB gives its spill files the same names in every process. It makes the folder only if it spills.
+            "temp_directory": str(home.folder("tmp") / f"{SPILL_PREFIX}{uuid.uuid4().hex}"),
+        }
+    )
+    session.execute("set TimeZone = 'UTC'; set enable_progress_bar = false; set parquet_metadata_cache = true")
+    return session
+
+
+def select_files(files: Sequence[Path], columns: Mapping[str, str]) -> str:
+    """SQL for these columns of the files, null where a file has no such column."""
+    if not files:
+        nulls = ", ".join(f'null::{kind} as "{name}"' for name, kind in columns.items())
+        return f"from (select {nulls} limit 0)"
+    schema = ", ".join(
+        f"'{name}': {{name: '{name}', type: '{kind}', default_value: null}}" for name, kind in columns.items()
+    )
+    return f"from read_parquet({path_list(files)}, hive_partitioning = false, schema = map {{{schema}}})"
+
+
+def polars_schema(table: Table) -> "pl.Schema":
+    return _schema_of_query(select_files([], table.columns))
+
+
+@cache
+def _schema_of_query(query: str) -> "pl.Schema":
+    import polars as pl
+
+    with duckdb.connect(config={"threads": 1}) as session:
+        return pl.DataFrame(session.execute("set TimeZone = 'UTC'").sql(query)).schema
+
+
+def path_list(files: Sequence[Path]) -> str:
+    """DuckDB reads a path as a glob, inside an SQL string."""
+    return "[" + ", ".join("'" + glob.escape(str(path)).replace("'", "''") + "'" for path in files) + "]"
+
+
+def fetch(session: Session, query: str, parameters: Sequence[Any] = ()) -> list[Row]:
+    """For rows whose columns are not known beforehand."""
+    cursor = session.execute(query, parameters)
+    names = [column[0] for column in cursor.description]
+    return [dict(zip(names, values, strict=True)) for values in cursor.fetchall()]
+
+
+def records(session: Session, kind: type[Record], query: str, parameters: Sequence[Any] = ()) -> list[Record]:
+    """Each row as the dataclass `kind`. Columns that it has no field for are left out."""
+    names = [field.name for field in fields(kind)]  # type: ignore[arg-type]
+    return [kind(**{name: row[name] for name in names}) for row in fetch(session, query, parameters)]
+
+
 @contextmanager
 def open_warehouse(stores: Stores, vod_ids: Collection[str] | None = None) -> Iterator[Session]:
     """With `vod_ids`, the same models see those VODs alone, which is how publishing stays incremental."""
-    with open_session(stores.lake, SOURCES, vod_ids) as session:
-        copy_from_postgres(stores, session, "catalog", SNAPSHOTS, vod_ids)
-        copy_from_postgres(stores, session, "operator", _DECISIONS, vod_ids)
+    with open_sources(stores, (*SOURCES, *SNAPSHOTS, *_DECISIONS), vod_ids) as session:
         show_unconfirmed = stores.home.settings(ModelSettings).show_unconfirmed
         session.execute("create table operator.settings as select ? as show_unconfirmed", [show_unconfirmed])
         for model in models():
@@ -46,18 +113,36 @@ def open_warehouse(stores: Stores, vod_ids: Collection[str] | None = None) -> It
 def open_decisions(stores: Stores) -> Iterator[Session]:
     """The operator's decisions and the macros alone, which need no lake."""
     with connect(stores.home) as session:
-        add_macros(session)
-        copy_from_postgres(stores, session, "operator", _DECISIONS, None)
+        _add_tables(stores, session, _DECISIONS, None)
         yield session
 
 
-def copy_from_postgres(
-    stores: Stores, session: Session, schema: str, tables: Iterable[Table], vod_ids: Collection[str] | None
-) -> None:
-    session.execute(f"create schema {schema}")
+@contextmanager
+def open_sources(stores: Stores, tables: Iterable[Table], vod_ids: Collection[str] | None) -> Iterator[Session]:
+    """These tables and the macros, with no model."""
+    with stores.lake.reading(), connect(stores.home) as session:
+        try:
+            _add_tables(stores, session, tables, vod_ids)
+            yield session
+        except duckdb.Error:
+            stores.lake.folder(CROPS).files()  # The only ones not verified yet. If one is the cause, this names it.
+            raise
+
+
+def _add_tables(stores: Stores, session: Session, tables: Iterable[Table], vod_ids: Collection[str] | None) -> None:
+    session.execute(bundled("dbt_like_sql/macros.sql").read_text())
+    session.execute("create schema lake; create schema catalog; create schema operator")
+    if vod_ids is not None:
+        session.execute("create temporary table scope as select unnest(?::varchar[]) as id", [list(vod_ids)])
     for table in tables:
-        rows = f"unnest(from_json_strict(?, '{json.dumps([table.columns])}'), max_depth := 2)"
-        session.execute(
-            f"create table {schema}.{table.name} as select {rows}",
-            [inputs.as_json(stores.control, table.name, vod_ids)],
-        )
+        if table in SOURCES:
+            # Whoever wants pictures verifies their files first.
+            rows = select_files(stores.lake.folder(table).files(vod_ids, verified=table is not CROPS), table.columns)
+            rows += "" if vod_ids is None else " where vod_id in (from scope)"
+            # A few VODs' rows are read once and kept. Their pictures are most of the bytes, and seldom wanted.
+            kind = "view" if vod_ids is None or table is CROPS else "table"
+            session.execute(f"create {kind} lake.{table.name} as {rows}")
+        else:
+            name = f"{'catalog' if table in SNAPSHOTS else 'operator'}.{table.name}"
+            rows = f"select unnest(from_json_strict(?, '{json.dumps([table.columns])}'), max_depth := 2)"
+            session.execute(f"create table {name} as {rows}", [inputs.as_json(stores.control, table.name, vod_ids)])

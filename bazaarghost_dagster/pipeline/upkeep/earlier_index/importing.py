@@ -83,11 +83,10 @@ def _store(stores: Stores, batch: Sequence[EarlierVod], scans: Sequence[Scan]) -
     lake, control, vod_ids = stores.lake, stores.control, {scan.key.vod_id for scan in scans}
     taken = [each for each in batch if each.vod.vod_id in vod_ids]
     segments = [Segments(each.vod.vod_id, "confirmed", None, each.vod.duration, False, each.spans) for each in taken]
-    vods.add_missing(control, [each.vod for each in taken], segments)
+    vods.add_scanned(control, [each.vod for each in taken], segments)
     lake.scans.replace(scans)
     with control.transaction():
         chunks.note_imported(control, scans)
-        vods.note_read_elsewhere(control, vod_ids)
         news.note_told_elsewhere(control, {each.vod.vod_id: each.told_until for each in taken})
         unpublished.mark(control, vod_ids, urgent=False)
         check_requests.add(control, vod_ids)

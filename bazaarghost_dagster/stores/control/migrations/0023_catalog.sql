@@ -31,7 +31,7 @@ where vods.parked_at is null
     and (vods.added_by_operator or streamers.vetted_at is not null)
     and not exists (select from control.hidden_videos where hidden_videos.vod_id = vods.vod_id);
 
--- Whoever next opens the lake brings the other columns over: see `stores/lake/earlier_catalog.py`.
+-- Whoever next opens the lake brings the other columns over: see `stores/control/earlier_catalog.py`.
 insert into control.facts (key, value)
 select 'catalog_still_in_lake', 'true'
 where exists (select from control.vods) or exists (select from control.streamers where hidden_at is null);

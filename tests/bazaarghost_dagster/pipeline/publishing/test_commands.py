@@ -10,7 +10,7 @@ from bazaarghost_dagster.base.errors import GhostError
 from bazaarghost_dagster.cli.publish import publish, sweep
 from bazaarghost_dagster.orchestration.instance import open_instance
 from bazaarghost_dagster.stores.control.database import column
-from bazaarghost_dagster.stores.lake.models import tests as data_tests
+from bazaarghost_dagster.stores.lake.sql_files import tests as data_tests
 from tests.support.indexing import seen
 from tests.support.supabase import SECRET_KEY
 

@@ -9,7 +9,7 @@ from bazaarghost_dagster.cli.publish import check, publish
 from bazaarghost_dagster.pipeline.publishing import modeling, moderation, publisher
 from bazaarghost_dagster.stores.control.unpublished import is_publishing_due
 from bazaarghost_dagster.stores.lake.models import SqlFile
-from bazaarghost_dagster.stores.lake.models import tests as shipped_tests
+from bazaarghost_dagster.stores.lake.sql_files import tests as shipped_tests
 from bazaarghost_dagster.stores.lake.tables import MATCHUPS
 from tests.support.indexing import seen
 

@@ -6,7 +6,7 @@ import pytest
 
 from bazaarghost_dagster.base.records import LOST, PRUNED, AvailabilityCheck, Segments, Span, Streamer, Vod
 from bazaarghost_dagster.stores.control import decisions, streamers, vods
-from bazaarghost_dagster.stores.lake import models, warehouse
+from bazaarghost_dagster.stores.lake import sql_files, warehouse
 from bazaarghost_dagster.stores.lake.models import SqlFile, describe, materialize_matchups, run_test
 from bazaarghost_dagster.stores.lake.standing import standings
 from bazaarghost_dagster.stores.lake.tables import MATCHUPS
@@ -41,11 +41,11 @@ BREAKAGES = {
 
 def failures(stores):
     with open_warehouse(stores) as session:
-        outcomes = [run_test(session, test) for test in models.tests()]
+        outcomes = [run_test(session, test) for test in sql_files.tests()]
     return {outcome.name: outcome.vod_ids for outcome in outcomes if outcome.offending_rows}
 
 
-@pytest.mark.parametrize("name", [test.name for test in models.tests()])
+@pytest.mark.parametrize("name", [test.name for test in sql_files.tests()])
 def test_every_sql_test_can_fail_and_names_the_video_at_fault(bare_stores, name):
     for vod_id in ("1", BAD):
         add_playing_vod(bare_stores, vod_id)
@@ -100,7 +100,7 @@ def test_a_column_added_to_the_model_reaches_the_table(bare_stores, monkeypatch)
     bare_stores.lake.scans.replace([scan("1", "Marrow"), scan("2", "Vesper")])
     materialize_matchups(bare_stores, None)
     wider = [
-        replace(m, sql=f"select *, 7 as hero from ({m.sql})") if m.name == "matchups" else m for m in models.models()
+        replace(m, sql=f"select *, 7 as hero from ({m.sql})") if m.name == "matchups" else m for m in sql_files.models()
     ]
     monkeypatch.setattr(warehouse, "models", lambda: wider)
     materialize_matchups(bare_stores, ["2"])

@@ -12,9 +12,8 @@ from bazaarghost_dagster.base.errors import PermanentError
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.lake import delta, tables
-from bazaarghost_dagster.stores.lake.session import fetch
 from bazaarghost_dagster.stores.lake.store import LakeBusy
-from bazaarghost_dagster.stores.lake.warehouse import open_warehouse
+from bazaarghost_dagster.stores.lake.warehouse import fetch, open_warehouse
 from sfot.records import Gap
 from tests.support.lake import detection, query, scan, start, values_on_disk
 

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import re
 import statistics
 import time
 from collections import Counter
@@ -13,13 +14,15 @@ from bazaarghost_dagster.stores.control import followers
 from benchmarks.rig import Rig, open_rig, proportional_mb, wait_for
 
 LAG_SECONDS = 20
-FIGHT_SECONDS = 25
-# About 15 fights an hour, as on real streams. The result of every fifth cannot be read.
+# Every fifth fight lasts so long that it is told without its result, as one is whose result cannot be read.
+FIGHT_SECONDS, ENDLESS_SECONDS = 25, 160
+# About 15 an hour, as on real streams.
 _SCENES = [
-    Scene(time, "Marrow", "gold", Fight(day, day // 2, winner, seconds=FIGHT_SECONDS))
+    Scene(time, "Marrow", "gold", Fight(day, day // 2, "streamer" if day % 2 else "ghost", seconds=seconds))
     for day, time in enumerate(range(70, 2700, 237), start=1)
-    for winner in [None if day % 5 == 2 else "streamer" if day % 2 else "ghost"]
+    for seconds in [ENDLESS_SECONDS if day % 5 == 2 else FIGHT_SECONDS]
 ]
+_ENDLESS_DAY = re.compile(r"day (2|7|12)\b")
 _VOD_SECONDS = 2800
 _BACKLOG_VODS = 400
 _SENT = """
@@ -94,16 +97,19 @@ def main() -> None:
 
         wait_for(have_all_been_told, "the messages", options.minutes * 60 + 600, every=5)
         seconds, cpu, delays = time.time() - start, _cpu(rig), _delays(rig, plates)
-        decided = [delay for (_, scene), delay in delays.items() if scene.fight.winner]
+        decided = [delay for (_, scene), delay in delays.items() if scene.fight.seconds == FIGHT_SECONDS]
+        endless = [delay for (_, scene), delay in delays.items() if scene.fight.seconds == ENDLESS_SECONDS]
         lines = [line for message in twitch.discord.messages_to("1") for line in message.splitlines()[1:]]
         figures = {
             "minutes": round(seconds / 60, 1),
             "plates_with_a_result": len(decided),
             "median_s": round(statistics.median(decided)),
             "p95_s": round(statistics.quantiles(decided, n=20)[-1]),
-            "plates_without": len(delays) - len(decided),
-            "their_worst_s": round(max(delay for (_, scene), delay in delays.items() if not scene.fight.winner)),
-            "share_of_lines_with_a_result": round(sum(" met " not in line for line in lines) / len(lines), 2),
+            "plates_without": len(endless),
+            "their_worst_s": round(max(endless)),
+            "short_fights_told_without_a_result": sum(
+                " met " in line and not _ENDLESS_DAY.search(line) for line in lines
+            ),
             "cores": {name: round((cpu[name] - cpu_before[name]) / seconds, 3) for name in cpu},
             "peak_mb": round(max(memory)),
             "runs": Counter(rig.ask(_RUNS)) - runs_before,

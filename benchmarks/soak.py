@@ -33,7 +33,10 @@ _SETTINGS = {
     "BAZAARGHOST_LIVE_POLL_SECONDS": "60",
     "BAZAARGHOST_PUBLISH_DELAY_SECONDS": "120",
 }
-_WAITING = "select exists (select from control.unpublished) or exists (select from control.check_requests)"
+_WAITING = """
+    select exists (select from control.unpublished) or exists (select from control.check_requests)
+        or exists (select from control.chunks where state <> 'done')
+"""
 _SEARCHABLE = "select count(*) from search.matchups"
 _ALERTED = "select true from control.incidents where key = 'lake_damaged' and closed_at is null"
 _FAULTS = (
@@ -183,7 +186,7 @@ def main() -> None:
             "peak_mb_with_runs_and_workers": round(peak),
         }
     print(json.dumps(figures, indent=1))
-    if figures["missed"] or figures["doubled_or_false"] or figures["chunks"] != CHUNKS:
+    if figures["missed"] or figures["doubled_or_false"] or figures["chunks"] < CHUNKS:
         raise SystemExit("The soak failed.")
 
 

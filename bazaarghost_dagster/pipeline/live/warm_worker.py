@@ -9,7 +9,8 @@ from contextlib import suppress
 
 from bazaarghost_dagster.base.errors import TransientError, error_for_status
 from bazaarghost_dagster.base.home import Home
-from bazaarghost_dagster.base.worker import COMMAND, WorkerLog, local_environment, parse_log
+from bazaarghost_dagster.base.worker import WorkerLog, local_environment, parse_log
+from bazaarghost_dagster.pipeline import worker
 from bazaarghost_dagster.pipeline.scanning.runners.base import Event
 from bazaarghost_dagster.pipeline.scanning.runners.worker_lines import parse_record
 from bazaarghost_dagster.pipeline.scanning.runners.worker_streams import GRACE_SECONDS
@@ -23,7 +24,7 @@ class WarmWorker:
         self._lines: queue.SimpleQueue[tuple[Callable[[str], Event], str]] = queue.SimpleQueue()
         self._last_error = "no message"
         self._process = subprocess.Popen(
-            [*COMMAND, "run", "--chunks", "-", "--follow"],
+            [*worker.COMMAND, "run", "--chunks", "-", "--follow"],
             env=local_environment(home),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,

@@ -8,6 +8,7 @@ from bazaarghost_dagster.apps.site.site import WEB
 from tests.support.site import take_reports
 
 PAGES = ["", "q=Marrow", "q=Frequent&rank=gold", "player=Veteran", "vod=500", "matchup=200-5000", "page=add-channel"]
+PAGES += [f"player=Veteran,{'W' * 32}"]
 FLAWS = (Path(__file__).parent / "layout_flaws.js").read_text()
 
 
@@ -144,3 +145,39 @@ def test_nothing_spills_or_splits(served, phone):
         for size in ("100%", "150%"):
             phone.evaluate("size => document.documentElement.style.fontSize = size", size)
             assert phone.evaluate(FLAWS) == [], (query, size)
+
+
+@pytest.mark.parametrize(("query", "count"), [("player=Veteran", "1 of 4 fights"), ("q=Veteran", "filters: 1 fight")])
+def test_applying_or_clearing_a_filter_shows_the_fights(served, phone, query, count):
+    phone.goto(f"{served.url}?{query}")
+    phone.get_by_text("Filters").click()
+    phone.get_by_label("Result").select_option("Ghost lost")
+    phone.get_by_role("button", name="Apply").click()
+    expect(phone.locator("main").get_by_text(count)).to_be_in_viewport()
+    expect(phone.locator(".matchup .plate")).to_be_in_viewport(ratio=1)
+    phone.get_by_role("link", name="Clear").click()
+    expect(phone.locator(".matchup")).to_have_count(4)
+    expect(phone.locator(".matchup .plate").first).to_be_in_viewport(ratio=1)
+
+
+@pytest.mark.parametrize(
+    ("query", "control", "width"),
+    [
+        ("player=Frequent", ".filters summary", 390),
+        ("q=Frequent&rank=gold", ".filters summary", 390),
+        ("q=Frequant", ".as-typed summary", 390),
+        ("q=Frequent", ".watch", 900),
+    ],
+)
+def test_back_finds_its_place_whatever_was_opened_or_closed(served, page, query, control, width):
+    page.set_viewport_size({"width": width, "height": 800})
+    page.goto(f"{served.url}?{query}")
+    page.locator(control).first.click()
+    link = page.locator(".matchup .details").nth(15)
+    link.evaluate("link => link.scrollIntoView({ block: 'center' })")
+    place = link.bounding_box()["y"]
+    link.click()
+    expect(page.locator(".theatre")).to_be_visible()
+    page.go_back()
+    expect(link).to_be_in_viewport()
+    assert link.bounding_box()["y"] == pytest.approx(place, abs=20 if control == ".watch" else 1)

@@ -111,3 +111,18 @@ def test_what_makes_no_sense_is_refused(site, kind, subject):
         site.database.rpc("send_request", {"kind": kind, "subject": subject})
     site.database.rpc("send_request", {"kind": "missing_fight", "subject": "youtu.be/aBcDeFgHiJk?si=x&t=65"})
     assert [report[0] for report in take_reports(site)] == ["missing_fight"]
+
+
+@pytest.mark.parametrize("form", ["add-channel", "remove-channel"])
+def test_a_page_of_twitch_that_is_no_channel_is_refused(served, page, form):
+    page.goto(f"{served.url}?page={form}")
+    field = page.locator("[name=subject]")
+    for path in ("directory", "Directory/category/the-bazaar", "search?term=a", "videos", "popout/", "a-b", "team/x"):
+        field.fill(f"https://www.twitch.tv/{path}")
+        page.locator("#report-problem").evaluate("problem => problem.replaceChildren()")
+        field.press("Enter")
+        expect(page.locator("#report-problem")).to_contain_text("not to a channel")
+    field.fill("twitch.tv/popout/directory_fan/chat?popout=")
+    field.press("Enter")
+    expect(page.get_by_role("heading", name="Thank you")).to_be_visible()
+    assert [report[0] for report in take_reports(served)] == [form.replace("-", "_")]

@@ -7,10 +7,10 @@ from tests.support.site import first_second_played, take_reports
 def test_a_card_tells_the_result_and_jumps_to_it(served, page):
     page.goto(f"{served.url}?q=Marrow")
     card = page.locator(".matchup").first
-    expect(card.locator(".facts")).to_contain_text("Your ghost wonDay 8")
+    expect(card.locator(".facts")).to_contain_text("Ghost wonDay 8")
     card.get_by_role("link", name="Jump to the result").click()
     assert first_second_played(page.frame_locator("iframe").locator("video")) == pytest.approx(37, abs=0.5)
-    expect(page.locator(".matchup").last.locator(".result, .jump")).to_have_count(0)
+    expect(page.locator(".matchup").last.locator(".result, .jump")).to_have_text(["Result unknown"])
 
 
 def test_filters_by_result_and_day(site, page):
@@ -26,7 +26,7 @@ def test_filters_by_result_and_day(site, page):
 
 def test_a_players_record_and_a_videos_runs(served, page):
     page.goto(f"{served.url}?player=Veteran")
-    expect(page.locator(".ghost-record .facts")).to_have_text("2 won1 lost67% of 3 known results")
+    expect(page.locator(".ghost-record .facts")).to_have_text("2 won1 lost1 unknown67% of 3 known results")
     expect(page.locator(".by-day li").nth(9)).to_contain_text("Day 10: won 0, lost 1")
     page.goto(f"{served.url}?player=Regular")
     expect(page.locator(".matchup").first).to_be_visible()

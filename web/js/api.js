@@ -10,16 +10,22 @@ export class ApiError extends Error {
   }
 }
 
+// The arguments of `fetch`, as plain data that can be kept for later.
+export const requestFor = (name, parameters) => ({
+  url: new URL(`${config.api}rest/v1/rpc/${name}`, location).href,
+  options: {
+    method: "POST",
+    headers: { "Content-Type": "application/json", ...(config.key && { apikey: config.key }) },
+    body: JSON.stringify(parameters),
+    credentials: "omit",
+  },
+});
+
 export async function rpc(name, parameters = {}) {
+  const { url, options } = requestFor(name, parameters);
   let response, body;
   try {
-    response = await fetch(`${config.api}rest/v1/rpc/${name}`, {
-      method: "POST",
-      headers: { "Content-Type": "application/json", ...(config.key && { apikey: config.key }) },
-      body: JSON.stringify(parameters),
-      credentials: "omit",
-      signal: AbortSignal.timeout(TIMEOUT_MS),
-    });
+    response = await fetch(url, { ...options, signal: AbortSignal.timeout(TIMEOUT_MS) });
     body = await response.json();
   } catch {
     throw new ApiError("We couldn't reach the search. Check your connection, then try again.");

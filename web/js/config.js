@@ -3,6 +3,9 @@ export const config = document.querySelector('meta[name="bazaarghost"]').dataset
 
 export const pageLink = (parameters) => `?${new URLSearchParams(parameters)}`;
 
+// A name whose end was covered is nobody's, so it leads to a search for the names that start so.
+export const nameLink = (name, isCovered) => pageLink(isCovered ? { q: name } : { player: name });
+
 export function feedLink(name) {
   return config.server ? new URL(`${config.server}feed.atom${pageLink({ name })}`, location).href : null;
 }

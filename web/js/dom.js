@@ -43,11 +43,18 @@ export function announce(text) {
   document.getElementById("announcer").textContent = text;
 }
 
+const toastElement = document.getElementById("toast");
 let toastTimer;
 
+// All that is outside an open dialog lies behind it, and is hidden from screen readers.
+export function keepToastInFront() {
+  const front = document.querySelector("dialog[open]") ?? document.body;
+  if (toastElement.parentNode !== front) front.append(toastElement);
+}
+
 export function toast(text) {
-  const element = document.getElementById("toast");
-  element.textContent = text;
+  keepToastInFront();
+  toastElement.textContent = text;
   clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => element.replaceChildren(), 5000);
+  toastTimer = setTimeout(() => toastElement.replaceChildren(), 5000);
 }

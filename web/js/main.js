@@ -10,7 +10,7 @@ import { streamersPage } from "./pages/streamers.js";
 import { vodPage } from "./pages/vod.js";
 import { searchBox } from "./parts/search-box.js";
 import { failurePage, loading, missingPage } from "./parts/states.js";
-import { renew } from "./push.js";
+import { renew, retryStop } from "./push.js";
 import { restorePlace, startRouter } from "./router.js";
 
 const PATIENCE_MS = 150;
@@ -47,7 +47,7 @@ async function render({ first = false } = {}) {
   const { focus } = history.state;
 
   document.querySelector("dialog")?.close();
-  fill(document.getElementById("masthead-search"), page !== homePage && searchBox(parameters.get("q") ?? parameters.get("player") ?? ""));
+  fill(document.getElementById("masthead-search"), page !== homePage && searchBox(parameters.get("q") ?? parameters.get("player")?.split(",")[0] ?? ""));
   const slow = setTimeout(() => visit === latestVisit && fill(main, loading()), PATIENCE_MS);
   const { title, content, announcement } = await page(parameters).catch((error) => failurePage(error, render));
   clearTimeout(slow);
@@ -63,3 +63,5 @@ async function render({ first = false } = {}) {
 startRouter(render);
 // It is tried again at the next visit.
 renew().catch(() => {});
+retryStop();
+addEventListener("online", retryStop);

@@ -1,9 +1,13 @@
 // The names that this browser follows by Web Push. It keeps the list, and sends all of it with each change.
 
-import { ApiError, rpc } from "./api.js";
+import { ApiError, requestFor, rpc } from "./api.js";
 
 const STORED = `following:${location.pathname.replace(/[^/]*$/, "")}`;
 const RENEW_AFTER_MS = 7 * 86_400_000;
+const UNSUBSCRIBE_WITHIN_MS = 3000;
+// The service worker knows these too: the name of a cache and of a lock, and where a stop waits in that cache.
+const SHARED = "following";
+const UNSENT = "unsent-stop";
 const WORKER = "notifications.js";
 const policy = window.trustedTypes?.createPolicy("service-worker", { createScriptURL: () => WORKER });
 
@@ -17,32 +21,58 @@ function stored() {
   }
 }
 
-export const followedNames = () => (canPush() && Notification.permission === "granted" && stored().names) || [];
-export const isFollowed = (name) => followedNames().some((each) => each.toLowerCase() === name.toLowerCase());
+const store = (changes) => localStorage.setItem(STORED, JSON.stringify({ ...stored(), ...changes }));
+const without = (names, others) => names.filter((name) => !others.some((other) => other.toLowerCase() === name.toLowerCase()));
+// A list that is sent late must not undo a newer one, from this tab or another.
+const inTurn = (work) => navigator.locks.request(SHARED, work);
 
-export async function follow(name) {
+export const followedNames = () => (canPush() && Notification.permission === "granted" && stored().names) || [];
+export const isFollowed = (name) => !without([name], followedNames()).length;
+
+export async function follow(names) {
   // First, while the tap still counts as the visitor's own doing.
   if ((await Notification.requestPermission()) !== "granted") {
     throw new ApiError("Notifications are blocked. Allow them for this site in your browser's settings, then try again.");
   }
-  await send([...followedNames(), name], await subscribe());
+  const subscription = await subscribe();
+  await inTurn(() => send(subscription, names));
 }
 
-export async function unfollow(name) {
-  const names = followedNames().filter((each) => each.toLowerCase() !== name.toLowerCase());
-  const subscription = await subscribe();
-  await send(names, subscription);
-  if (!names.length) await subscription.unsubscribe();
+// It asks nothing of the push service, and cannot be refused. Resolves to whether the messages have stopped already:
+// if not, the service worker goes on trying to tell the site.
+export function unfollow(names) {
+  store({ names: without(followedNames(), names) });
+  return inTurn(async () => {
+    const subscription = await (await ownRegistration())?.pushManager.getSubscription();
+    if (!subscription) return true;
+    const request = JSON.stringify(requestFor("set_push_follows", listFor(subscription, followedNames())));
+    await caches.open(SHARED).then((cache) => cache.put(UNSENT, new Response(request))).catch(() => {});
+    const told = send(subscription).then(() => true, () => false);
+    const ended = !followedNames().length && unsubscribe(subscription);
+    return (await Promise.all([told, ended])).includes(true);
+  });
+}
+
+export async function retryStop() {
+  if (canPush()) (await ownRegistration().catch(() => null))?.active?.postMessage("retry");
 }
 
 // Browsers replace a push address now and then, and the other side may have been restored from a backup.
 export async function renew() {
-  const names = followedNames();
-  if (!names.length) return;
+  if (!followedNames().length) return;
   const subscription = await subscribe();
   const { address, sentAt } = stored();
-  if (subscription.endpoint !== address || Date.now() - sentAt > RENEW_AFTER_MS) await send(names, subscription);
+  if (subscription.endpoint !== address || Date.now() - sentAt > RENEW_AFTER_MS) await inTurn(() => send(subscription));
 }
+
+// On a shared host, a folder above ours may have a service worker of its own.
+async function ownRegistration() {
+  const registration = await navigator.serviceWorker.getRegistration();
+  return registration?.scope === new URL(".", location).href ? registration : null;
+}
+
+const unsubscribe = (subscription) =>
+  Promise.race([subscription.unsubscribe().catch(() => false), new Promise((giveUp) => setTimeout(giveUp, UNSUBSCRIBE_WITHIN_MS, false))]);
 
 async function subscribe() {
   const { key } = await rpc("push_key");
@@ -62,8 +92,15 @@ async function subscribe() {
   }
 }
 
-async function send(names, subscription) {
+function listFor(subscription, names) {
   const { endpoint: address, keys } = subscription.toJSON();
-  await rpc("set_push_follows", { address, p256dh: keys.p256dh, auth: keys.auth, names: names.join() });
-  localStorage.setItem(STORED, JSON.stringify({ names, address, sentAt: Date.now() }));
+  return { address, p256dh: keys.p256dh, auth: keys.auth, names: names.join() };
+}
+
+async function send(subscription, added = []) {
+  // Read anew after the wait, in which a name may have been stopped.
+  const names = () => [...without(followedNames(), added), ...added];
+  await rpc("set_push_follows", listFor(subscription, names()));
+  store({ names: names(), address: subscription.endpoint, sentAt: Date.now() });
+  await caches.open(SHARED).then((cache) => cache.delete(UNSENT)).catch(() => {});
 }

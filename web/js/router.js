@@ -1,6 +1,6 @@
 // Every page is index.html with a query string, so links work on any static host and in any folder.
 
-import { isPlainClick } from "./dom.js";
+import { h, isPlainClick } from "./dom.js";
 
 let render;
 let shownQuery;
@@ -13,6 +13,14 @@ export function remember(state, url) {
   shownQuery = location.search;
 }
 
+// A <details> that Back and reload find as it was left, or the page beneath it would have moved.
+export function disclosure(name, isOpenAtFirst, ...content) {
+  const ontoggle = () => element.isConnected && followed && remember({ [name]: element.open });
+  const element = h(`details.${name}`, { open: history.state[name] ?? isOpenAtFirst, ontoggle }, content);
+  return element;
+}
+
+// `state.focus` is the id of what takes the focus, and `state.scrollTo` a selector for what is shown first.
 export function go(url, state = {}) {
   notePlace();
   const sameAddress = new URL(url, location).href === location.href;
@@ -23,9 +31,12 @@ export function go(url, state = {}) {
 // Places are noted as the page scrolls: a history entry cannot be written to as it is left, nor that often.
 function notePlace() {
   if (!followed) return;
-  places.set(followed, scrollY);
+  // A card's video is closed on coming back, so what has been scrolled of it does not count.
+  const video = document.querySelector(".unfolded")?.getBoundingClientRect();
+  const place = scrollY - (video ? Math.min(video.height, Math.max(0, -video.top)) : 0);
+  places.set(followed, place);
   try {
-    sessionStorage[followed] = scrollY;
+    sessionStorage[followed] = place;
   } catch {}
 }
 
@@ -38,8 +49,9 @@ export function savedPlace() {
 
 export function restorePlace() {
   const place = savedPlace();
-  const anchor = place === undefined && document.getElementById(location.hash.slice(1));
-  if (anchor) anchor.scrollIntoView();
+  const { scrollTo: selector } = history.state;
+  const anchor = selector ? document.querySelector(selector) : document.getElementById(location.hash.slice(1));
+  if (anchor && place === undefined) anchor.scrollIntoView();
   else scrollTo(0, place ?? 0);
   followed = history.state.entry;
 }

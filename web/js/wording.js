@@ -13,10 +13,13 @@ export const MATCH_KINDS = {
   near: { label: "Near spelling", heading: "Near spellings" },
 };
 
+export const isSameName = ({ match }) => ["exact", "case"].includes(match);
+
 export const capitalised = (word) => word[0].toUpperCase() + word.slice(1);
 export const number = (value) => value.toLocaleString("en");
 export const noun = (count, word) => (count === 1 ? word : `${word}s`);
 export const counted = (count, word) => `${number(count)} ${noun(count, word)}`;
+export const listed = (words) => new Intl.ListFormat("en-GB").format(words);
 export const titleOf = (video) => video.title || "Untitled video";
 
 export function nameOf({ name, state }) {

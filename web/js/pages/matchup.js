@@ -1,5 +1,5 @@
 import { allMatchupsOf, rpc } from "../api.js";
-import { pageLink } from "../config.js";
+import { nameLink, pageLink } from "../config.js";
 import { fill, h } from "../dom.js";
 import { certaintyBadge, rankName, streamerLink, videoBadges } from "../parts/badges.js";
 import { crop } from "../parts/crops.js";
@@ -35,13 +35,13 @@ export async function matchupPage(parameters) {
 
 function particulars(matchup, jump) {
   const row = (label, ...value) => value.some(Boolean) && h("div", h("dt", label), h("dd", value));
-  const player = matchup.name && h("a", { href: pageLink({ player: matchup.name }) }, nameOf(matchup));
+  const player = matchup.name && h("a", { href: nameLink(matchup.name, matchup.state === "partial") }, nameOf(matchup));
   const video = h("a", { href: pageLink({ vod: matchup.vod_id, at: matchup.id }) }, titleOf(matchup));
   return [
     h(
       "dl.card.record",
       row("Ghost", player || nameOf(matchup), certaintyBadge(matchup), matchup.state === "partial" && h("span.fact", "End covered on screen")),
-      row("Result", resultBadge(matchup, { yours: true })),
+      row("Result", resultBadge(matchup)),
       row("Day", matchup.day, Number.isInteger(matchup.wins) && h("span.fact", `The streamer had ${counted(matchup.wins, "win")}`)),
       row("On screen", crop(matchup)),
       row("Rank", rankName(matchup.rank)),

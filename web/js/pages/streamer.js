@@ -2,7 +2,7 @@ import { rpc } from "../api.js";
 import { pageLink } from "../config.js";
 import { h } from "../dom.js";
 import { avatar, liveBadge, stats, videoBadges, when } from "../parts/badges.js";
-import { appendAll, paged } from "../parts/paging.js";
+import { appendAll, paged, reader } from "../parts/paging.js";
 import { copyButton } from "../parts/sharing.js";
 import { missingPage } from "../parts/states.js";
 import { miniTimeline } from "../parts/timeline.js";
@@ -14,7 +14,7 @@ export async function streamerPage(parameters) {
   const list = h("ul.list");
   const [[streamer], { moreButton }] = await Promise.all([
     rpc("get_streamer", wanted),
-    paged("streamer_vods", wanted, (rows) => appendAll(list, rows.map(vodCard))),
+    paged(reader("streamer_vods", wanted), (rows) => appendAll(list, rows.map(vodCard))),
   ]);
   if (!streamer) {
     const others = h("a.button.primary", { href: "?page=streamers" }, "See all streamers");

@@ -1,5 +1,5 @@
 // The small pieces that say who, what rank, when and how sure.
-import { pageLink } from "../config.js";
+import { nameLink, pageLink } from "../config.js";
 import { h, icon } from "../dom.js";
 import { ago, capitalised, certainty, daysUntil, expiry, moment, nameOf } from "../wording.js";
 
@@ -10,7 +10,7 @@ export function plate(matchup, { linked = true } = {}) {
   const name = nameOf(matchup);
   const label =
     matchup.name && linked
-      ? h("a.name", { href: pageLink({ player: matchup.name }) }, name)
+      ? h("a.name", { href: nameLink(matchup.name, matchup.state === "partial") }, name)
       : h(matchup.name ? "span.name" : "span.name.nameless", name);
   return h("span.plate", gem(matchup.rank), label);
 }

@@ -1,6 +1,6 @@
-// A notice over the page, or a small form whose answer goes to the operator's inbox.
+// A notice over the page, or a small form.
 
-import { h, toast } from "../dom.js";
+import { h, keepToastInFront, toast } from "../dom.js";
 import { explain } from "./states.js";
 
 // `send` is given the form's values by name, and `thanks` is shown once it has succeeded.
@@ -37,10 +37,15 @@ export function ask({ title, lead, fields, submit = "Send report", send, thanks 
 }
 
 export function show(title, ...content) {
-  const attributes = { "aria-labelledby": "dialog-title", onclose: () => dialog.remove() };
+  function onclose() {
+    keepToastInFront();
+    dialog.remove();
+  }
+  const attributes = { "aria-labelledby": "dialog-title", onclose };
   const dialog = h("dialog.card", attributes, h("div", h("h2", { id: "dialog-title" }, title), content));
   document.body.append(dialog);
   dialog.showModal();
+  keepToastInFront();
   return dialog;
 }
 

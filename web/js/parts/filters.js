@@ -1,8 +1,8 @@
 // Narrow a search by streamer, rank, result, day and date. The filters live in the address.
 import { allStreamers } from "../api.js";
 import { pageLink } from "../config.js";
-import { fill, h, icon, toast } from "../dom.js";
-import { go } from "../router.js";
+import { fill, h, icon, isPlainClick, toast } from "../dom.js";
+import { disclosure, go } from "../router.js";
 import { capitalised, RANKS } from "../wording.js";
 import { emptyState, explain } from "./states.js";
 
@@ -38,8 +38,20 @@ export function filterArguments(parameters) {
   return Object.fromEntries(Object.entries(all).filter(([, value]) => value));
 }
 
+// On a phone, the top of the page would leave the fights out of sight.
+const showFights = (url, state) => go(url, { ...state, scrollTo: ".toolbar" });
+
+function clearLink(selector, page, label) {
+  function onclick(event) {
+    if (!isPlainClick(event)) return;
+    event.preventDefault();
+    showFights(pageLink(page));
+  }
+  return h(selector, { href: pageLink(page), onclick }, label);
+}
+
 export const nothingPasses = (page) =>
-  emptyState(h("h2", "No fights fit these filters"), h("a.button.primary", { href: pageLink(page) }, "Clear the filters"));
+  emptyState(h("h2", "No fights fit these filters"), clearLink("a.button.primary", page, "Clear the filters"));
 
 // `page` is the address without filters.
 export function filterPanel(parameters, page) {
@@ -76,7 +88,7 @@ export function filterPanel(parameters, page) {
   function apply(event) {
     event.preventDefault();
     const filled = [...new FormData(event.target)].filter(([, value]) => value);
-    go(pageLink([...Object.entries(page), ...filled]), { focus: "apply-filters" });
+    showFights(pageLink([...Object.entries(page), ...filled]), { focus: "apply-filters" });
   }
 
   listStreamers(knownStreamers ?? []);
@@ -84,9 +96,9 @@ export function filterPanel(parameters, page) {
   const ranks = RANKS.map((rank) => option("rank", rank, capitalised(rank)));
   const results = [option("winner", "ghost", "Ghost won"), option("winner", "streamer", "Ghost lost")];
   const days = DAYS.map((day) => option("day", day, `Day ${day}`));
-  return h(
-    "details.filters",
-    { open: active > 0, ontoggle: (event) => event.target.open && !knownStreamers && loadStreamers() },
+  const panel = disclosure(
+    "filters",
+    active > 0,
     h("summary.button", icon("filter"), active ? `Filters (${active})` : "Filters"),
     h(
       "form.card",
@@ -101,8 +113,10 @@ export function filterPanel(parameters, page) {
       h(
         "div.buttons",
         h("button.button.primary", { type: "submit", id: "apply-filters" }, "Apply"),
-        active > 0 && h("a.button.quiet", { href: pageLink(page) }, "Clear"),
+        active > 0 && clearLink("a.button.quiet", page, "Clear"),
       ),
     ),
   );
+  panel.addEventListener("toggle", () => panel.open && !knownStreamers && loadStreamers());
+  return panel;
 }

@@ -10,7 +10,7 @@ import { copyButton } from "./sharing.js";
 
 let foldOpenCard = () => {};
 
-export function matchupCard(matchup, { showMatch = false, yours = false } = {}) {
+export function matchupCard(matchup, { showMatch = false } = {}) {
   const outward = { href: matchup.url, target: "_blank", rel: "noopener" };
   const plainLabel = `Open on ${PLATFORMS[matchup.platform]} at ${clock(matchup.time)}`;
   const watch = h(
@@ -36,7 +36,7 @@ export function matchupCard(matchup, { showMatch = false, yours = false } = {}) 
     ),
     h(
       "p.facts",
-      resultBadge(matchup, { yours }),
+      resultBadge(matchup),
       dayBadge(matchup),
       jumpLink("a.jump", matchup, (event) => play(event, atResult(matchup))),
       showMatch && h("span.kind", { "data-kind": matchup.match }, MATCH_KINDS[matchup.match].label),

@@ -1,4 +1,4 @@
-import { pageLink } from "../config.js";
+import { nameLink } from "../config.js";
 import { h, unseen } from "../dom.js";
 import { noun, number } from "../wording.js";
 
@@ -11,7 +11,7 @@ export const nameChips = (label, names) =>
     names.map(({ name, match, matchups }) =>
       h(
         "a.chip",
-        { href: pageLink({ player: name }) },
+        { href: nameLink(name, match === "covered") },
         h("span.name", match === "covered" ? `${name}…` : name),
         " ",
         h("span.muted", number(matchups), unseen(` ${noun(matchups, "fight")}`)),

@@ -1,25 +1,61 @@
 import { rpc } from "../api.js";
 import { announce, h, toast } from "../dom.js";
 import { remember } from "../router.js";
+import { number } from "../wording.js";
 import { explain } from "./states.js";
 
 const PAGE_SIZE = 20;
 const DOUBLE_TAP = { ms: 500, pixels: 40 };
 
-// Fetches a function's rows page by page and hands each page to `add`, which returns the elements it made.
+// The rows of a function that `keep` accepts, fetched as they are needed. `peek` can be tried again after a failure.
+export function reader(name, parameters, keep = () => true) {
+  // One row more than a page shows tells whether another page exists.
+  const size = PAGE_SIZE + 1;
+  let waiting = [];
+  let after = "";
+  return {
+    async peek() {
+      while (!waiting.length && after !== null) {
+        const page = await rpc(name, { ...parameters, page_size: size, after });
+        after = page.length === size ? page.at(-1).cursor : null;
+        waiting = page.filter(keep);
+      }
+      return waiting[0];
+    },
+    take: () => waiting.shift(),
+  };
+}
+
+// One reader of several, each of which gives its fights newest first.
+export function newestFirst(readers) {
+  let newest;
+  return {
+    async peek() {
+      const heads = await Promise.all(readers.map(async (source) => ({ source, row: await source.peek() })));
+      const time = ({ row }) => Date.parse(row.played_at) || 0;
+      [newest] = heads.filter(({ row }) => row).sort((a, b) => time(b) - time(a));
+      return newest?.row;
+    },
+    take: () => newest.source.take(),
+  };
+}
+
+// Hands a reader's rows page by page to `add`, which returns the elements it made. `tally` says how many there are.
 // Back and reload bring back as many pages as were showing.
-export async function paged(name, parameters, add) {
+export async function paged(source, add) {
   const wantedPages = history.state?.pages ?? 1;
   const rows = [];
+  const page = []; // what was taken before a failure waits here for the next try
+  const tally = h("span");
   const button = h("button.button.more", { type: "button", onclick: showMore }, "Show more");
   let busy = false;
 
   async function fetchPage() {
-    // One row more than is shown tells whether another page exists.
-    const page = await rpc(name, { ...parameters, page_size: PAGE_SIZE + 1, after: rows.at(-1)?.cursor ?? "" });
-    button.hidden = page.splice(PAGE_SIZE).length === 0;
+    while ((await source.peek()) && page.length < PAGE_SIZE) page.push(source.take());
+    button.hidden = !(await source.peek());
     rows.push(...page);
-    return add(page);
+    tally.textContent = `${button.hidden ? "" : "Over "}${number(rows.length)}`;
+    return add(page.splice(0));
   }
 
   async function showMore(tap) {
@@ -44,7 +80,7 @@ export async function paged(name, parameters, add) {
   }
 
   for (let page = 0; page < wantedPages && !button.hidden; page++) await fetchPage();
-  return { rows, moreButton: button };
+  return { rows, tally, moreButton: button };
 }
 
 // A card now lies where the button was.

@@ -5,10 +5,10 @@ import { counted } from "../wording.js";
 
 const LAST_BLOWS_SECONDS = 3; // with the player's own lead-in, as early as `result_url`
 
-// `yours` is for pages that a player reaches by their own name.
-export function resultBadge({ winner }, { yours = false } = {}) {
-  const outcome = winner === "ghost" ? "won" : "lost";
-  return winner && h("span.result", { "data-outcome": outcome }, `${yours ? "Your ghost" : "Ghost"} ${outcome}`);
+// Any page can be reached by a shared link, so none says "your ghost".
+export function resultBadge({ winner }) {
+  const outcome = { ghost: "won", streamer: "lost" }[winner];
+  return h("span.result", { "data-outcome": outcome ?? "unknown" }, outcome ? `Ghost ${outcome}` : "Result unknown");
 }
 
 export const dayBadge = ({ day }) => (day ? h("span.fact", `Day ${day}`) : null);
@@ -24,7 +24,7 @@ export const jumpLink = (selector, matchup, onclick) =>
   matchup.result_url &&
   h(selector, { href: matchup.result_url, target: "_blank", rel: "noopener", onclick }, icon("skip"), "Jump to the result");
 
-export function recordChart({ won, lost, by_day }) {
+export function recordChart({ matchups, won, lost, by_day }) {
   if (won + lost === 0) return null;
   const most = Math.max(...by_day.map((each) => each.won + each.lost));
   const bar = (outcome, count) => count > 0 && h("i", { "data-outcome": outcome, "--share": count / most }, count);
@@ -48,6 +48,7 @@ export function recordChart({ won, lost, by_day }) {
         "p.facts",
         h("span.result", { "data-outcome": "won" }, `${won} won`),
         h("span.result", { "data-outcome": "lost" }, `${lost} lost`),
+        matchups > won + lost && h("span.result", { "data-outcome": "unknown" }, `${matchups - won - lost} unknown`),
         `${Math.round((100 * won) / (won + lost))}% of ${counted(won + lost, "known result")}`,
       ),
     ),

@@ -19,12 +19,12 @@ export function copyButton(parameters, { compact = false } = {}) {
 }
 
 // A browser shows a feed as raw XML, so a click copies its address instead.
-export function feedButton(name) {
+export function feedButton(name, { named = false } = {}) {
   const href = feedLink(name);
   function onclick(event) {
     if (!isPlainClick(event)) return;
     event.preventDefault();
     copy(href, `The address of ${name}'s feed is copied. Paste it into a feed reader to hear of new fights.`);
   }
-  return href && h("a.button", { href, type: "application/atom+xml", onclick }, icon("feed"), "Follow by feed");
+  return href && h("a.button", { href, type: "application/atom+xml", onclick }, icon("feed"), named ? `Feed of ${name}` : "Follow by feed");
 }

@@ -16,14 +16,10 @@ from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.base.records import Span
 from bazaarghost_dagster.base.wording import counted, percent
 from bazaarghost_dagster.base.worker import call
-from bazaarghost_dagster.pipeline.catalog import skipping
-from bazaarghost_dagster.pipeline.catalog.clients import open_helix
-from bazaarghost_dagster.platforms.registry import WITH_CHANNELS, platform_of_id
-from bazaarghost_dagster.platforms.twitch.chapters import look_up
-from bazaarghost_dagster.platforms.twitch.gql import Gql
-from bazaarghost_dagster.platforms.twitch.platform import vod_url
+from bazaarghost_dagster.pipeline.catalog import clients, skipping
+from bazaarghost_dagster.platforms.registry import WITH_CHANNELS
+from bazaarghost_dagster.platforms.twitch.platform import Twitch
 from bazaarghost_dagster.platforms.twitch.playback import Recording, recording_of
-from bazaarghost_dagster.platforms.twitch.settings import TwitchSettings
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import channels, decisions, key_values, streamers, waiting_work
 from bazaarghost_dagster.stores.lake.public import are_hidden
@@ -57,13 +53,10 @@ def make_preview(
     stores: Stores, streamer_id: str, minutes: int = DEFAULT_MINUTES, list_url: str | None = None
 ) -> Preview:
     """The result is saved, so that vetting can store the profile that the operator saw."""
-    if not platform_of_id(streamer_id).has_chapters:
-        url, segment, warning = *_recent_upload(stores, streamer_id, list_url), None
-    else:
-        url, segment, warning = _recent_segment(stores, streamer_id, minutes * 60)
+    url, segment, warning = _recent_segment(stores, streamer_id, minutes * 60, list_url)
     # From the middle: streams open with a waiting screen.
     start = max(segment.start, (segment.start + segment.end - minutes * 60) // 2)
-    end, folder = min(segment.end, start + minutes * 60), _folder(stores.home, streamer_id)
+    end, folder = min(segment.end, start + minutes * 60), stores.home.folder(f"previews/{streamer_id}")
     arguments = ["calibrate", url, "--start", str(start), "--end", str(end), "--out", str(folder)]
     found = json.loads(call(stores.home, arguments, _TIMEOUT_SECONDS).splitlines()[-1])
     seen = (found["plates"], found["profile"], found["contact_sheet"])
@@ -173,26 +166,29 @@ def _cost_warning(held: Recording) -> str | None:
     )
 
 
-def _folder(home: Home, streamer_id: str) -> Path:
-    return home.folder(f"previews/{streamer_id}")
-
-
-def _recent_segment(stores: Stores, streamer_id: str, seconds: int) -> tuple[str, Span, str | None]:
+def _recent_segment(
+    stores: Stores, streamer_id: str, seconds: int, list_url: str | None = None
+) -> tuple[str, Span, str | None]:
     """From the latest VOD that we may watch and that has so much of the game, or else the one that has most."""
-    with open_helix(stores) as helix:
-        game = helix.game_id(stores.home.settings(TwitchSettings).game_name)
-        videos = helix.videos_of_user(streamer_id)[:_VODS_TRIED]
-    if not videos:
-        raise PermanentError("This channel has no past broadcasts: it may not be saving them.")
-    samples, withheld = [], 0
-    with Gql(stores.home.settings(TwitchSettings)) as gql:
+    channel, samples, withheld = channels.of(stores.control, streamer_id), [], 0
+    with clients.using(stores.control, platform := WITH_CHANNELS[channel.platform](stores.home)):
+        listed = platform.list_videos(
+            replace(channel, followed_lists=[list_url]) if list_url else channel, in_full=False
+        )
+        videos = sorted(listed.vods, key=lambda video: video.started_at, reverse=True)[:_VODS_TRIED]
+        if not isinstance(platform, Twitch):
+            if not videos:
+                raise PermanentError("None of this channel's latest videos passes its title filter.")
+            return videos[0].source, Span(0, videos[0].duration), None
+        if not videos:
+            raise PermanentError("This channel has no past broadcasts: it may not be saving them.")
         for video in videos:
-            found = look_up(gql, video.id, video.duration, game).segments
+            found = platform.look_up(video).segments
             longest = max(found.spans, key=_length, default=Span(0, 0))
             if _length(longest) < (seconds if found.recording else 1):
                 continue
-            if held := recording_of(gql.client, gql.settings, video.id):
-                samples.append((vod_url(video.id), longest, _cost_warning(held)))
+            if held := recording_of(platform.gql.client, platform.settings, video.vod_id):
+                samples.append((video.source, longest, _cost_warning(held)))
                 if _length(longest) >= seconds:
                     break
             withheld += not held
@@ -203,15 +199,6 @@ def _recent_segment(stores: Stores, streamer_id: str, seconds: int) -> tuple[str
     if found.recording and found.spans:
         raise TransientError(f"This channel's only VOD has just begun. Try again when it has {seconds // 60} minutes.")
     raise PermanentError(f"The game is not in this channel's latest {counted(len(videos), 'VOD')}.")
-
-
-def _recent_upload(stores: Stores, streamer_id: str, list_url: str | None) -> tuple[str, Span]:
-    channel = channels.of(stores.control, streamer_id)
-    channel = replace(channel, followed_lists=[list_url]) if list_url else channel
-    if not (videos := WITH_CHANNELS[channel.platform](stores.home).list_videos(channel, in_full=False).vods):
-        raise PermanentError("None of this channel's latest videos passes its title filter.")
-    latest = max(videos, key=lambda video: video.started_at)
-    return latest.source, Span(0, latest.duration)
 
 
 def _length(span: Span) -> int:

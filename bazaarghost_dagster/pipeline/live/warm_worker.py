@@ -7,10 +7,10 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 
+from bazaarghost_dagster.base import worker
 from bazaarghost_dagster.base.errors import TransientError, error_for_status
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.base.worker import WorkerLog, local_environment, parse_log
-from bazaarghost_dagster.pipeline import worker
 from bazaarghost_dagster.pipeline.scanning.runners.base import Event
 from bazaarghost_dagster.pipeline.scanning.runners.worker_lines import parse_record
 from bazaarghost_dagster.pipeline.scanning.runners.worker_streams import GRACE_SECONDS

@@ -159,3 +159,9 @@ def test_a_user_without_createrole_can_migrate(new_database, migrations_with_a_n
         connection.execute(f"set role plain_{role}")
         assert "0004_ops.sql" in migrate(connection, folder, "control_migrations")
         assert scalar(connection, "select to_regrole(%s)", [role]) is None
+
+
+def test_hours_past_the_end_of_a_stream_are_not_counted(home, control):
+    add_scanned(control, add_streamer(control), days_ago=1, matchups=1, amount=3)
+    control.execute("update control.vods set recorded_seconds = 2700")
+    assert read_figures(home, control).totals["video_hours"] == 0.75

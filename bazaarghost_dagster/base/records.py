@@ -98,6 +98,10 @@ class Segments:
     recording: bool = False
     spans: tuple[Span, ...] = ()
 
+    def cut_to(self, seconds: int) -> "Segments":
+        spans = tuple(Span(start, min(end, seconds)) for start, end in self.spans if start < seconds)
+        return replace(self, recorded_seconds=seconds, spans=spans)
+
 
 @dataclass(frozen=True)
 class Lookup:
@@ -108,6 +112,7 @@ class Lookup:
     # `missing` calls for a check of the video, and `refused` parks it too. The other two are the platform's failures.
     fault: Literal["missing", "refused", "garbled", "unanswered"] | None = None
     exact: Vod | None = None  # where the listing was rough
+    is_measured: bool = True  # its length is the video's own, and not only what an API states
 
 
 @dataclass(frozen=True)

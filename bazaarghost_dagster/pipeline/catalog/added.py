@@ -16,6 +16,7 @@ from bazaarghost_dagster.pipeline.catalog.segments import store_segments
 from bazaarghost_dagster.pipeline.catalog.streamers import store_streamers
 from bazaarghost_dagster.pipeline.catalog.vods import store_vods
 from bazaarghost_dagster.platforms import files
+from bazaarghost_dagster.platforms.hls import without_secrets
 from bazaarghost_dagster.platforms.registry import PLATFORMS, platform_named
 from bazaarghost_dagster.stores import Stores, hides
 from bazaarghost_dagster.stores.control import decisions, streamers, vods, waiting_work
@@ -114,7 +115,9 @@ def _as_probed(stores: Stores, address: Address, info: VideoInfo) -> Vod:
     return Vod(vod_id, address.platform, None, address.location, title, started_at, seconds, expires=False)
 
 
-def _title_from_path(address: Address) -> str:
+def _title_from_path(address: Address) -> str | None:
+    if without_secrets(address.location) != address.location:
+        return None  # The folders of a private address may be secrets too.
     path = address.location if address.platform == "file" else unquote(urlsplit(address.location).path)
     name = PurePosixPath(path.encode(errors="replace").decode())
     return re.sub(r"[\x00-\x1f]", "", f"{name.parent.name}/{name.name}".lstrip("/"))

@@ -55,17 +55,22 @@ def look_up_more(stores: Stores, streamer_ids: list[str] | None, since: datetime
 def store_segments(stores: Stores, lookups: Sequence[Lookup]) -> None:
     control = stores.control
     for lookup in lookups:
-        found = lookup.segments
-        if lookup.certainty == "sure" and found.recorded_seconds and not found.recording:
+        found, is_measured = lookup.segments, lookup.is_measured
+        if is_measured and found.recorded_seconds and not found.recording:
             edits.note_length(stores, found.vod_id, found.recorded_seconds)
+            found = found.cut_to(found.recorded_seconds)
+        # A stated length would pass for growth, and then the true one for an edit.
+        elif not is_measured and not found.recording and (seconds := vods.measured_length(control, found.vod_id)):
+            found, is_measured = found.cut_to(seconds), True
         with control.transaction():
             if lookup.exact:
                 store_vods(stores, [lookup.exact])
             if lookup.fault == "refused":
                 vods.park(control, found.vod_id, str(found.problem))
             else:
-                chunks.requeue_cut_short(control, found.vod_id, found.recorded_seconds)
-                vods.note_lookup(control, found, lookup.certainty)
+                if lookup.is_measured or found.recording:
+                    chunks.requeue_cut_short(control, found.vod_id, found.recorded_seconds)
+                vods.note_lookup(control, found, lookup.certainty, is_measured=is_measured)
             if lookup.fault in ("missing", "refused"):
                 check_requests.add(control, [found.vod_id])
 
@@ -101,7 +106,7 @@ def _look_up_each(stores: Stores, platform: ChannelPlatform, due: list[vods.VodS
                 raise
             in_a_row += 1
             clients.note_if_turned_away(control, type(platform), str(error))
-            yield Lookup(replace(before, problem=str(error)), "failed", "unanswered")
+            yield Lookup(replace(before, problem=str(error)), "failed", "unanswered", is_measured=False)
         else:
             in_a_row = 0
             yield replace(lookup, segments=_with_history(lookup, before, vod))

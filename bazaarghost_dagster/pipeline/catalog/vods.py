@@ -87,6 +87,8 @@ def _list_each(
             if listed.streamer:
                 store_streamers(stores, [listed.streamer])
             listing.new_or_changed += store_vods(stores, listed.vods)
+            if listed.is_whole:
+                vods.note_full_listing(control, channel.streamer_id, [vod.vod_id for vod in listed.vods])
             listing.channels, in_a_row = listing.channels + 1, 0
             channels.end_listing(control, channel.streamer_id, platform.pace.list_all_every, in_full=listed.is_whole)
     return outages

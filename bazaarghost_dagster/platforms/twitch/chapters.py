@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 from bazaarghost_dagster.base.records import Lookup, Segments, Span, subtract
 from bazaarghost_dagster.platforms.twitch.errors import TwitchError
@@ -15,24 +16,42 @@ BLANK = "Twitch names no game for some or all of this VOD."
 TRIES_FOR_CHAPTERS = 3
 
 
+@dataclass(frozen=True)
+class _Length:
+    seconds: int
+    recording: bool
+    is_settled: bool = True
+    is_measured: bool = False
+
+
 def look_up(gql: Gql, vod_id: str, listed_duration: int, game: str | None, tries: int = 1) -> Lookup:
     """With no `game`, all of the VOD counts."""
     details = gql.video(vod_id)
     if details is None:
-        return Lookup(Segments(vod_id, "unknown", NOT_FOUND), "failed", "missing")
+        return Lookup(Segments(vod_id, "unknown", NOT_FOUND), "failed", "missing", is_measured=False)
     chapters = [(chapter.start, game in (None, chapter.game_id)) for chapter in details.chapters]
     problem = BLANK if game and any(chapter.game_id is None for chapter in details.chapters) else None
     if game and not details.has_chapters and tries < TRIES_FOR_CHAPTERS:
         chapters, problem = [(0, False)], NO_CHAPTERS
-    length, recording, is_agreed = details.length or listed_duration, details.recording, True
-    if any(wanted for _, wanted in chapters):
-        length, recording, is_agreed = _by_playlist(gql, vod_id, length, recording)
-    spans = tuple(game_spans(chapters, length))
+    length = _Length(details.length or listed_duration, details.recording)
+    if problem or any(wanted for _, wanted in chapters):
+        length = _by_playlist(gql, vod_id, length)
+    spans = tuple(game_spans(chapters, length.seconds))
     found = Segments(
-        vod_id, "confirmed" if spans else "unknown" if problem else "none", problem, length, recording, spans
+        vod_id,
+        "confirmed" if spans else "unknown" if problem else "none",
+        problem,
+        length.seconds,
+        length.recording,
+        spans,
     )
-    is_sure = is_agreed and not problem and (details.has_chapters or not game)
-    return Lookup(found, "sure" if is_sure else "doubtful", "garbled" if problem == NO_CHAPTERS else None)
+    is_sure = length.is_settled and not problem and (details.has_chapters or not game)
+    return Lookup(
+        found,
+        "sure" if is_sure else "doubtful",
+        "garbled" if problem == NO_CHAPTERS else None,
+        is_measured=length.is_measured,
+    )
 
 
 def game_spans(chapters: Iterable[tuple[float, bool]], length: int) -> list[Span]:
@@ -44,21 +63,24 @@ def game_spans(chapters: Iterable[tuple[float, bool]], length: int) -> list[Span
     return [Span(*span) for span in subtract([(edges[0], length)], holes)]
 
 
-def _by_playlist(gql: Gql, vod_id: str, stated: int, recording: bool) -> tuple[int, bool, bool]:
-    """The length to scan, whether it is recording, and whether that is settled. The playlist overrules the API."""
+def _by_playlist(gql: Gql, vod_id: str, by_api: _Length) -> _Length:
+    """The playlist overrules the API."""
+    stated, recording = by_api.seconds, by_api.recording
     try:
         held = recording_of(gql.client, gql.settings, vod_id)
     except TwitchError:
         if not stated and not recording:
             raise
-        return stated, recording, False
+        return replace(by_api, is_settled=False)
     if held is None:
         if not stated and not recording:
             raise TwitchError(f"Twitch gives neither a length nor a playlist for VOD {vod_id}.")
-        return stated, recording, True
+        return by_api
     if recording or (not stated and not held.finished):
-        return int(held.seconds), True, True
+        return _Length(int(held.seconds), recording=True, is_measured=True)
     # The API rounds, and its figure is kept so that a chunk's key does not depend on which of the two was asked.
-    length = stated if abs(held.seconds - stated) < 2 else math.ceil(held.seconds)
+    seconds = stated if abs(held.seconds - stated) < 2 else math.ceil(held.seconds)
+    if held.finished:
+        return _Length(seconds, recording=False, is_settled=seconds >= stated, is_measured=True)
     # A playlist can lag for minutes after the stream has ended.
-    return (length, False, length >= stated) if held.finished else (max(length, stated), False, False)
+    return _Length(max(seconds, stated), recording=False, is_settled=False, is_measured=seconds >= stated)

@@ -1,6 +1,6 @@
 """What the SQL models and the lake's snapshots are given from Postgres. With `vod_ids`, only what concerns those."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import Any
 
 from bazaarghost_dagster.stores.postgres.connection import Connection
@@ -29,14 +29,18 @@ _QUERIES = {
 }
 
 
-def rows(control: Connection, table: str, vod_ids: Collection[str] | None) -> list[dict[str, Any]]:
+def rows(control: Connection, table: str, vod_ids: Collection[str] | None) -> Iterator[dict[str, Any]]:
     # A prepared statement's one plan for every scope would read the whole table.
-    return control.execute(_QUERIES[table], _scope(vod_ids), prepare=False).fetchall()
+    return iter(control.execute(_QUERIES[table], _scope(vod_ids), prepare=False))
 
 
-def as_json(control: Connection, table: str, vod_ids: Collection[str] | None) -> str:
-    query = f"select coalesce(json_agg(each), '[]')::text as rows from ({_QUERIES[table]}) as each"
-    return str(control.execute(query, _scope(vod_ids), prepare=False).fetchall()[0]["rows"])
+def as_json(control: Connection, table: str, vod_ids: Collection[str] | None) -> list[str]:
+    """Arrays of a few thousand rows, as parsing one takes many times its size. There is at least one."""
+    query = f"""
+        select json_agg(each)::text as rows
+        from (select each, row_number() over () / 5000 as page from ({_QUERIES[table]}) as each) as paged group by page
+    """
+    return [row["rows"] for row in control.execute(query, _scope(vod_ids), prepare=False)] or ["[]"]
 
 
 def _scope(vod_ids: Collection[str] | None) -> dict[str, list[str] | None]:

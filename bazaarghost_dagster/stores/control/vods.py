@@ -119,6 +119,14 @@ def _segments_row(found: Segments) -> dict[str, object]:
     return vars(found) | {"spans": Jsonb(spans), "problem": _without_nul(found.problem)}
 
 
+def note_full_listing(control: Connection, streamer_id: str, vod_ids: Collection[str]) -> None:
+    query = """
+        update control.vods set is_unlisted = not is_unlisted
+        where streamer_id = %s and is_unlisted = (vod_id in (select unnest(%s::text[])))
+    """
+    control.execute(query, [streamer_id, list(vod_ids)])
+
+
 def mark_archived(control: Connection, vod_id: str, *, added_by_operator: bool, since: datetime, reason: str) -> None:
     query = "update control.vods set added_by_operator = %s, parked_at = %s, parked_reason = %s where vod_id = %s"
     control.execute(query, [added_by_operator, since, UNAVAILABLE + reason, vod_id])
@@ -170,17 +178,17 @@ def latest_without_trouble(control: Connection, platform: str) -> list[Vod]:
     return records(control, Vod, f"{query} order by started_at desc limit 1", {"ids": None, "platform": platform})
 
 
-def note_lookup(control: Connection, found: Segments, certainty: Certainty) -> None:
+def note_lookup(control: Connection, found: Segments, certainty: Certainty, *, is_measured: bool = True) -> None:
     """After a failed lookup a VOD stays `listed`, so it is looked up again and nothing is planned for it."""
     query = f"""
-        {_SET_SEGMENTS},
+        {_SET_SEGMENTS}, length_is_stated = not %(is_measured)s,
             grown_at = case when recorded_seconds = %(recorded_seconds)s then grown_at else now() end,
             stage = case when %(certainty)s = 'failed' then 'listed' else 'segmented' end,
             doubtful_lookups = case %(certainty)s
                 when 'sure' then 0 when 'doubtful' then doubtful_lookups + 1 else doubtful_lookups end
         where vod_id = %(vod_id)s
     """
-    control.execute(query, _segments_row(found) | {"certainty": certainty})
+    control.execute(query, _segments_row(found) | {"certainty": certainty, "is_measured": is_measured})
 
 
 def look_up_again(control: Connection, vod_id: str) -> None:
@@ -267,13 +275,22 @@ def parked_too_long(control: Connection, age: timedelta) -> list[str]:
 
 
 def scanned_seconds(control: Connection, vod_id: str) -> float:
-    """Its length when it was scanned, or 0. Where no scan has said, the catalog's figure stands, less its error."""
+    """Its length when it was scanned, or 0. Where no scan has said, a measured length stands, less its error."""
     query = """
-        select coalesce(scanned_seconds, coalesce(recorded_seconds, max(end_second)) - 5)
+        select coalesce(
+            scanned_seconds, case when not length_is_stated then coalesce(recorded_seconds, max(end_second)) - 5 end
+        )
         from control.vods join control.chunks using (vod_id)
         where vod_id = %s and scanned_at is not null group by vods.vod_id
     """
     return float(scalar(control, query, [vod_id]) or 0)
+
+
+def measured_length(control: Connection, vod_id: str) -> int | None:
+    """Once it has finished."""
+    query = "select recorded_seconds from control.vods where vod_id = %s and not (length_is_stated or found_recording)"
+    seconds: int | None = scalar(control, query, [vod_id])
+    return seconds
 
 
 def note_scanned_seconds(control: Connection, vod_id: str, seconds: float) -> None:
@@ -284,17 +301,17 @@ def note_scanned_seconds(control: Connection, vod_id: str, seconds: float) -> No
 def note_edited(control: Connection, vod_id: str, seconds: int) -> None:
     """Its chapters have moved too, so they are looked up again."""
     for old in segments(control, [vod_id]).values():
-        spans = tuple(Span(start, min(end, seconds)) for start, end in old.spans if start < seconds)
-        note_lookup(control, replace(old, recorded_seconds=seconds, spans=spans), "failed")
+        note_lookup(control, old.cut_to(seconds), "failed")
     query = "update control.vods set scanned_seconds = %(s)s, duration = %(s)s, stage = 'listed' where vod_id = %(id)s"
     control.execute(query, {"s": seconds, "id": vod_id})
 
 
 def scanned_but_unlisted(control: Connection, vod_ids: Collection[str]) -> list[VodState]:
-    """Those of the videos that have matchups, and that no vetted channel's listing is sure to hold."""
+    """Those of the videos that have matchups, and whose lengths no listing and lookup are sure to follow."""
     query = """
         select vods.* from control.vods left join control.streamers using (streamer_id)
-        where vod_id = any(%s) and (added_by_operator or vetted_at is null)
+        where vod_id = any(%s)
+            and (added_by_operator or vetted_at is null or is_unlisted or not eligible or stage = 'listed')
             and vod_id in (select vod_id from control.chunks where matchups > 0)
     """
     return records(control, VodState, query, [list(vod_ids)])

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 
+from bazaarghost_dagster.base.batches import in_batches
 from bazaarghost_dagster.base.wording import counted
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import chunks, vods
@@ -39,9 +40,8 @@ def short_chunks(stores: Stores, *, unsettled_too: bool) -> Iterator[chunks.Resu
             yield from _short(session, chunks.results(stores.control, some), unsettled_too=unsettled_too)
 
 
-def _batches(stores: Stores, vod_ids: Collection[str] | None) -> list[list[str]]:
-    ordered = sorted(vods.all_ids(stores.control) if vod_ids is None else vod_ids)
-    return [ordered[first : first + _VODS_AT_A_TIME] for first in range(0, len(ordered), _VODS_AT_A_TIME)]
+def _batches(stores: Stores, vod_ids: Collection[str] | None) -> Iterator[list[str]]:
+    return in_batches(sorted(vods.all_ids(stores.control) if vod_ids is None else vod_ids), _VODS_AT_A_TIME)
 
 
 def _short(session: Session, expected: list[chunks.Results], *, unsettled_too: bool) -> list[chunks.Results]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import duckdb
 
+from bazaarghost_dagster.base.batches import in_batches
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.lake.sql_files import SqlFile
 from bazaarghost_dagster.stores.lake.tables import MATCHUPS, SCANS
@@ -51,8 +52,8 @@ def materialize_matchups(stores: Stores, vod_ids: Collection[str] | None) -> int
         write_snapshots(stores)
     with lake.reading():
         ordered = sorted(lake.folder(SCANS).ids() | lake.folder(MATCHUPS).ids() if vod_ids is None else set(vod_ids))
-    for first in range(0, len(ordered), VODS_A_COMMIT):
-        with materialized(stores, ordered[first : first + VODS_A_COMMIT]) as (_, rows):
+    for some in in_batches(ordered, VODS_A_COMMIT):
+        with materialized(stores, some) as (_, rows):
             total += rows
     return total
 

@@ -54,7 +54,11 @@ def vod_statuses(session: Session) -> list[VodStatus]:
 def public_vods(session: Session) -> list[PublicVod]:
     """A VOD is listed once part of it is scanned, or while it is being indexed live."""
     query = f"""
-        select vod_status.* replace (coalesce(url, source) as source), coalesce(found.matchups, []) as matchups
+        select vod_status.* replace (
+                coalesce(url, source) as source,
+                if(url is null, title, null) as title  -- A playlist is titled from the path that `url` keeps private.
+            ),
+            coalesce(found.matchups, []) as matchups
         from vod_status
         left join operator.public_addresses using (vod_id)
         left join (

@@ -3,12 +3,17 @@
 import shutil
 from collections.abc import Collection, Iterable
 
+import polars as pl
+
+from bazaarghost_dagster.base.batches import in_batches
 from bazaarghost_dagster.base.errors import LakeDamaged
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import earlier_catalog, inputs
 from bazaarghost_dagster.stores.lake.delta import DeltaFolder
 from bazaarghost_dagster.stores.lake.tables import SNAPSHOTS, Table
 from bazaarghost_dagster.stores.lake.warehouse import polars_schema
+
+_ROWS_AT_A_TIME = 5_000
 
 
 def write_snapshots(
@@ -27,10 +32,12 @@ def write_snapshots(
 
 
 def _write(stores: Stores, folder: DeltaFolder, vod_ids: Collection[str] | None) -> None:
-    rows = inputs.rows(stores.control, folder.table.name, vod_ids)
-    ids = {row[folder.table.key] for row in rows}
+    schema = polars_schema(folder.table)
+    pages = in_batches(inputs.rows(stores.control, folder.table.name, vod_ids), _ROWS_AT_A_TIME)
+    rows = pl.concat([pl.DataFrame(schema=schema), *(pl.DataFrame(page, schema) for page in pages)])
+    ids = set(rows[folder.table.key])
     if vod_ids is None:
-        folder.add_columns(polars_schema(folder.table))
+        folder.add_columns(schema)
         ids |= folder.ids()
     has_merged = folder.replace(rows, ids) and folder.optimize(crowded_only=True)
     if has_merged or vod_ids is None:

@@ -145,4 +145,5 @@ def _add_tables(stores: Stores, session: Session, tables: Iterable[Table], vod_i
         else:
             name = f"{'catalog' if table in SNAPSHOTS else 'operator'}.{table.name}"
             rows = f"select unnest(from_json_strict(?, '{json.dumps([table.columns])}'), max_depth := 2)"
-            session.execute(f"create table {name} as {rows}", [inputs.as_json(stores.control, table.name, vod_ids)])
+            for page, text in enumerate(inputs.as_json(stores.control, table.name, vod_ids)):
+                session.execute(f"insert into {name} {rows}" if page else f"create table {name} as {rows}", [text])

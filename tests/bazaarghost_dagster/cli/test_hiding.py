@@ -43,7 +43,7 @@ def mark_as_the_upgrade_does(index):
 
 def add_playlist(index, source, vod_id="hls-0a"):
     now = datetime.now(UTC)
-    store_added(index.stores, {Vod(vod_id, "hls", None, source, "Ranked", now, WINDOW, False): Span(0, WINDOW)})
+    store_added(index.stores, Vod(vod_id, "hls", None, source, "Ranked", now, WINDOW, False), Span(0, WINDOW))
     index.scan_all({ChunkKey(vod_id, 0, WINDOW): ["Marrow"]})
     index.stores.lake.checks.append([AvailabilityCheck(vod_id, now, "available", "It plays.")])
     index.control.execute("delete from control.check_requests")

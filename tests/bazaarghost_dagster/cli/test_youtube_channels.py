@@ -13,6 +13,7 @@ from bazaarghost_dagster.cli.backlog import backfill, retry
 from bazaarghost_dagster.cli.running import open_jobs
 from bazaarghost_dagster.cli.streamers import streamers
 from bazaarghost_dagster.demo.double.youtube import YouTubeChannel
+from bazaarghost_dagster.pipeline.availability.sweep import sweep
 from bazaarghost_dagster.pipeline.catalog.vods import list_vods
 from bazaarghost_dagster.platforms.youtube import YouTube, passes
 from bazaarghost_dagster.stores.control import vods
@@ -94,6 +95,18 @@ def test_a_listing_notices_that_a_video_was_trimmed(index, twitch, upload, tmp_p
     attempt(index.stores, key, seen(50, "Marrow"), video_seconds=60)
     upload.file, upload.seconds = ffmpeg(tmp_path, f"-i {upload.file} -t 30 -c copy -movflags faststart cut.mp4"), 30
     catalog(index.stores)
+    assert (index.names(), due_chunks(index.stores)) == ([], [key])
+
+
+@pytest.mark.parametrize("limit", [("--max-age", 7), ("--titles", "cooking")], ids=["too old", "filtered out"])
+def test_the_sweep_measures_a_video_that_is_no_longer_looked_up(index, twitch, upload, tmp_path, limit):
+    index.run(streamers, "vet", f"youtube.com/channel/{CHANNEL.id}")
+    [key] = catalog(index.stores)
+    attempt(index.stores, key, seen(50, "Marrow"), video_seconds=60)
+    index.run(streamers, "set", f"yt-{CHANNEL.id}", *limit)
+    upload.file, upload.seconds = ffmpeg(tmp_path, f"-i {upload.file} -t 30 -c copy -movflags faststart cut.mp4"), 30
+    catalog(index.stores)
+    sweep(index.stores, "all")
     assert (index.names(), due_chunks(index.stores)) == ([], [key])
 
 

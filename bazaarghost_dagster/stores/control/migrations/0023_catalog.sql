@@ -14,9 +14,12 @@ alter table control.vods
     -- With `chapter_error` and `recorded_seconds`, what the latest lookup found. `presence` is null before the first.
     add column presence text check (presence in ('confirmed', 'none', 'unknown')),
     add column spans jsonb not null default '[]',
+    add column length_is_stated boolean not null default false,  -- `recorded_seconds` was told to us, not measured
+    add column is_unlisted boolean not null default false,  -- its channel's latest full listing left it out
     add column found_recording boolean not null default false;  -- `recording` follows once that is planned
 
-update control.vods set found_recording = recording, expires = vod_id !~ '^(yt|hls|file)-',
+update control.vods set found_recording = recording, length_is_stated = doubtful_lookups > 0,
+    expires = vod_id !~ '^(yt|hls|file)-',
     platform = case split_part(vod_id, '-', 1)
         when 'yt' then 'youtube' when 'hls' then 'hls' when 'file' then 'file' else 'twitch' end,
     -- Planning needs the spans, which are not here yet.

@@ -2,6 +2,7 @@ import re
 import subprocess
 import sys
 
+import polars as pl
 import pytest
 
 from bazaarghost_dagster.pipeline.availability.sweep import sweep
@@ -29,6 +30,7 @@ def test_an_hls_url_is_searchable_once_and_for_as_long_as_it_plays(stores, twitc
     assert (row["name"], row["rank"], link) == ("Marrow", "gold", url)
     assert float(second) == pytest.approx(12, abs=3)
     assert row["time"] == pytest.approx(12, abs=3)
+    assert pl.read_delta(stores.lake.path / "vods")["source"].to_list() == [url]
 
     before = snapshot(stores)
     assert "Already scanned" in command(home, "ingest", url).stdout

@@ -1,6 +1,7 @@
 """What the Dagster UI shows is true."""
 
 import dagster as dg
+import polars as pl
 import pytest
 
 from bazaarghost_dagster.base.errors import BadInput, NothingAnswered
@@ -82,6 +83,15 @@ def test_cataloging_is_not_green_when_every_call_failed(pipeline, stores, twitch
     twitch.faults.add(host=host, path="/videos" if host.startswith("api") else "/gql", status=500)
     with pytest.raises(NothingAnswered, match="500"):
         pipeline.run(jobs.CATALOG)
+
+
+def test_the_catalogs_assets_write_the_snapshots_of_their_names(pipeline, stores, twitch):
+    vet(stores, channel := twitch.add_channel("streamer"))
+    vod = twitch.add_vod(channel, duration=600)
+    for job in (jobs.DISCOVER, jobs.CATALOG):
+        pipeline.run(job)
+    keys = [pl.read_delta(stores.lake.path / name)[:, 0].to_list() for name in ("streamers", "vods", "segments")]
+    assert keys == [[channel.id], [vod.id], [vod.id]]
 
 
 def test_the_backfill_job_reaches_retired_keys_and_the_far_end_of_the_backlog(pipeline, stores, twitch, vod_folder):

@@ -31,6 +31,7 @@ IDLE_SECONDS = 60.0  # a video with no task left stays open so long
 MAX_LINE_BYTES = 1_000_000
 MAX_SOURCES = 500
 _MORE_RETRIES = 4  # each doubles the wait, so that by default a download is tried for a minute
+_OPENINGS_PER_POLL = 6  # by default, a new video every half second
 _TICK_SECONDS = 0.25
 _EXIT_SECONDS = 2
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
@@ -83,7 +84,7 @@ class _Follower:
         self._queues: dict[str, SimpleQueue[Chunk | None]] = {}  # by source; None ends its thread
         self._threads: list[threading.Thread] = []
         self._output_error: Exception | None = None
-        self._reported_at = time.monotonic()
+        self._reported_at = self._next_opening = time.monotonic()
 
     def obey(self, line: bytes) -> None:
         try:
@@ -142,14 +143,17 @@ class _Follower:
         if len(self._queues) >= MAX_SOURCES:
             raise SfotError(ErrorKind.USAGE, f"at most {MAX_SOURCES} videos are followed at once", transient=True)
         self._queues[source] = SimpleQueue()
-        self._threads.append(threading.Thread(target=self._serve, args=[source], name="source", daemon=True))
+        # Many that caught up at the same moment would only queue for the CPU, each holding its pictures.
+        begins = max(time.monotonic(), self._next_opening)
+        self._next_opening = begins + self._settings.poll_seconds / _OPENINGS_PER_POLL
+        self._threads.append(threading.Thread(target=self._serve, args=[source, begins], name="source", daemon=True))
         self._threads[-1].start()
 
-    def _serve(self, source: str) -> None:
+    def _serve(self, source: str, begins: float) -> None:
         try:
             with closing(Worker(self._settings, self._scanner, self._fetcher.branch(), follows=True)) as worker:
                 while chunk := self._next_chunk(source):
-                    if not chunk.ended.is_set():
+                    if not chunk.ended.wait(max(0, begins - time.monotonic())):
                         worker.run(chunk)
         except (BrokenPipeError, OutputError) as error:
             self._output_error = error

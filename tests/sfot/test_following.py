@@ -14,12 +14,14 @@ import pytest
 
 from sfot.following import follow
 from sfot.output import Output
-from sfot.records import Task
+from sfot.records import Task, to_line
 from sfot.settings import Settings
 from tests.support.twitch import RUNS, SCENES
 from tests.support.worker import json_lines, sfot  # noqa: F401
 
 # ruff: noqa: F811
+
+COMMAND = [sys.executable, "-m", "sfot", "run", "--chunks", "-", "--follow"]
 
 
 def wait_for(condition):
@@ -124,6 +126,21 @@ def test_a_growing_video_gives_what_the_finished_one_does_and_each_fight_as_it_i
     assert max(pieces.values()) == 1
     assert sum(each["skipped_seconds"] for each in results) > 400
     assert sum(each["fetched_bytes"] for each in results) == sum(each.size for each in requests)
+
+
+@pytest.mark.parametrize("skipping", ["on", "audit", "off"])
+def test_a_channel_without_transcodes(twitch, follower, go_live, runs_folder, skipping):
+    vod = go_live(runs_folder, 150)
+    source = twitch.hls_url(vod).replace("master", "360p5/index-dvr")
+    follower.send({"id": "a", "source": source, "start": 100, "end": 200, "skipping": skipping})
+    follower.grow(vod, 80)
+    assert [(line["name"], line["winner"]) for line in follower.lines("detection")] == [("Loser", "ghost")]
+    twitch.clock.advance(60)
+
+    assert (follower.result("a")["status"], len(follower.lines("detection"))) == ("complete", 1)
+    assert (follower.result("a")["skipped_seconds"] > 50) == (skipping != "off")
+    pieces = Counter((each.path, each.headers.get("range")) for each in twitch.requests(path=".ts"))
+    assert max(pieces.values()) == 1
 
 
 def test_a_long_fight_is_told_without_its_result_and_again_with_it(monkeypatch, follower, go_live, runs_folder):
@@ -252,8 +269,7 @@ def test_the_command_skips_bad_lines_and_stops_every_task_when_its_input_closes(
     vod = twitch.go_live(twitch.add_channel("live"), vod_folder, started_ago=10)
     tasks = [json.dumps({"id": name, "source": vod.url, "start": 500, "end": 900}).encode() for name in "aab"]
     lines = [b"{", b"\xff", b"[]", b"[" * 2_000_000, b'{"stop": "unknown"}', *tasks]
-    command = [sys.executable, "-m", "sfot", "run", "--chunks", "-", "--follow"]
-    done = subprocess.run(command, input=b"\n".join(lines), env=os.environ | twitch.environment(), capture_output=True)
+    done = subprocess.run(COMMAND, input=b"\n".join(lines), env=os.environ | twitch.environment(), capture_output=True)
 
     results = [(line["chunk"], line["error"]["kind"]) for line in json_lines(done.stdout) if line["type"] == "result"]
     assert (done.returncode, results) == (0, [("a", "stopped"), ("b", "stopped")])
@@ -264,3 +280,15 @@ def test_the_command_skips_bad_lines_and_stops_every_task_when_its_input_closes(
         "longer than 1 MB",
         "the id 'a' is in use",
     ]
+
+
+def test_a_signal_leaves_a_result_for_every_task(twitch, vod_folder):
+    vod = twitch.go_live(twitch.add_channel("live"), vod_folder, started_ago=10)
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen(COMMAND, env=os.environ | twitch.environment(), text=True, **pipes) as worker:
+        print(to_line(Task(id="a", source=vod.url, end=1800)), file=worker.stdin, flush=True)
+        assert json.loads(worker.stdout.readline())["type"] == "progress"
+        worker.terminate()
+        (result,) = (line for line in json_lines(worker.stdout.read()) if line["type"] == "result")
+
+    assert (worker.returncode, result["error"]["kind"]) == (143, "stopped")

@@ -110,7 +110,7 @@ def rescan(home: Home, /, everything: bool, accept: bool | None, **options: Any)
         selection = request.selection(stores)
         if accept is None:
             _scan(home, request, backlog.rescan(stores, selection, everything=everything, dry_run=request.dry_run))
-        elif not (held := [chunk for chunk in chunks.select(stores.control, selection) if chunk.is_unapplied]):
+        elif not (held := _undecided(stores, selection)):
             raise BadInput("No rescan of those videos is held.")
         elif request.dry_run:
             print_table(["chunk", *Changes._fields], ([chunk.chunk_key, *(chunk.changes or ())] for chunk in held))
@@ -120,6 +120,12 @@ def rescan(home: Home, /, everything: bool, accept: bool | None, **options: Any)
             click.echo(f"Accepted {done}: {changes}." if accept else f"Discarded {done}. The earlier results stay.")
             if accept and not request.queue:
                 model_and_publish(stores)
+
+
+def _undecided(stores: Stores, selection: chunks.Selection) -> list[chunks.Chunk]:
+    """A rescan that is half done has not been judged, so it counts only if its video is named."""
+    found = chunks.select(stores.control, selection)
+    return [chunk for chunk in found if chunk.is_unapplied and (chunk.is_held or selection.vod_ids)]
 
 
 def _backfill_streamers(home: Home, request: Request) -> None:

@@ -61,7 +61,8 @@ def report_changes(rescanned: Sequence[Chunk]) -> None:
     if held := {chunk.vod_id for chunk in rescanned if chunk.is_held}:
         raise PermanentError(
             f"The rescan of {counted(len(held), 'VOD')} would lose over a fifth of the matchups, so search keeps the "
-            "earlier ones. `bazaarghost rescan --accept` takes the new results, and `--discard` drops them."
+            "earlier ones. `bazaarghost rescan --accept` takes the new results, and `--discard` drops them. "
+            "Either decides all that are held, unless you add a VIDEO or --streamer."
         )
     if any(chunk.is_unapplied for chunk in rescanned):
         click.echo("Some of these changes wait until the rest of their VOD, which is queued, has been scanned.")

@@ -1,5 +1,6 @@
 """Bring `matchups` up to date and run the SQL tests, which is what lets a changed VOD be published."""
 
+import hashlib
 from dataclasses import dataclass
 
 from bazaarghost_dagster.pipeline.catalog.preview import blank_hidden_players
@@ -15,9 +16,11 @@ from bazaarghost_dagster.stores.lake.models import (
     run_test,
 )
 from bazaarghost_dagster.stores.lake.sql_files import tests
+from bazaarghost_dagster.stores.lake.tables import MATCHUPS
 from bazaarghost_dagster.stores.lake.warehouse import open_warehouse
 
 _MODELING_LOCK = "modeling"
+_VACUUMED_FOR = "matchups_vacuumed_for"
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,7 @@ def build_models(
         hides.reconcile(stores.home, stores.control)
     blank_hidden_players(stores)
     with stores.home.lock(_MODELING_LOCK):
+        hidden = hides.in_database(stores.control)  # first, so that the changes include all that these caused
         changes = unpublished.changes(stores.control, among)
         vod_ids = None if everything else [change.vod_id for change in changes]
         if write and test and vod_ids and len(vod_ids) <= VODS_A_COMMIT:
@@ -53,7 +57,17 @@ def build_models(
                 _hold_back(stores, changes, vod_ids, [outcome for outcome in outcomes if outcome.offending_rows])
             if write and test:
                 unpublished.note_modeled(stores.control, changes)
+    if write and among is None:
+        _vacuum_after_hides(stores, hidden)
     return Build(vod_ids, outcomes)
+
+
+def _vacuum_after_hides(stores: Stores, hidden: hides.Hides) -> None:
+    """The replaced files of `matchups` still show whoever was hidden. A busy lake waits for the next build."""
+    digest = hashlib.sha256(hidden.model_dump_json().encode()).hexdigest()
+    is_new = key_values.recall(stores.control, _VACUUMED_FOR) != digest
+    if is_new and (hidden == hides.Hides() or stores.lake.vacuum([MATCHUPS])):
+        key_values.note(stores.control, _VACUUMED_FOR, digest)
 
 
 def run_tests(stores: Stores, vod_ids: list[str] | None = None) -> list[TestOutcome]:

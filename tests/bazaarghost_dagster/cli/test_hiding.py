@@ -18,6 +18,7 @@ from bazaarghost_dagster.cli.moderation import correct, hide
 from bazaarghost_dagster.pipeline.catalog.added import add_video, store_added
 from bazaarghost_dagster.pipeline.catalog.preview import Preview, saved_preview
 from bazaarghost_dagster.pipeline.notifying.delivery import notify
+from bazaarghost_dagster.pipeline.publishing.moderation import hide_player
 from bazaarghost_dagster.pipeline.upkeep.backup import back_up
 from bazaarghost_dagster.pipeline.upkeep.restore import restore
 from bazaarghost_dagster.platforms.hls import without_secrets
@@ -218,3 +219,18 @@ def test_a_published_secret_leaves_on_upgrade_and_is_sent_to_nobody(index, disco
 )
 def test_an_address_is_logged_without_its_secrets(source, shown):
     assert without_secrets(source) == (shown or source)
+
+
+def test_no_file_of_matchups_keeps_a_hidden_name_once_the_lake_is_free(index):
+    def names_on_disk():
+        files = (index.home.path / "lake/matchups").glob("*.parquet")
+        return {name for path in files for name in pl.read_parquet(path)["name"]}
+
+    index.add(["Shyguy", "Marrow"])
+    index.publish()
+    hide_player(index.stores, "Shyguy")
+    with index.stores.lake.reading():
+        index.publish()
+    assert "Shyguy" in names_on_disk()
+    index.publish()
+    assert names_on_disk() - {None} == {"Marrow"}

@@ -235,3 +235,11 @@ def test_a_correction_that_a_restore_carried_over_finds_its_matchup(index):
     decisions.decide(index.control, vod.id, 100, "name", "Corrected")
     index.scan(vod, seen(101.1, "Misread"))
     assert index.names() == ["Corrected"]
+
+
+def test_a_half_done_rescan_is_decided_only_if_its_video_is_named(index, keys):
+    requeue(index.control, keys)
+    attempt(index.stores, keys[0])
+    with pytest.raises(BadInput, match="No rescan"):
+        index.run(rescan, "--accept")
+    assert index.run(rescan, "--accept", ChunkKey.parse(keys[0]).vod_id).startswith("Accepted")

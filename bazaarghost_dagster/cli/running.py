@@ -120,6 +120,7 @@ def _scanning_bar(home: Home, chunk_keys: Sequence[str]) -> Iterator[None]:
         finally:
             finished.set()
             follower.join()
+            bar.console.quiet = bar.live.transient and not bar.console.is_interactive  # or it leaves an empty line
 
 
 def _raise_if_unfinished(scanned: list[chunks.Chunk]) -> None:

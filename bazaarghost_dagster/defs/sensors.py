@@ -20,7 +20,6 @@ from bazaarghost_dagster.orchestration import jobs
 from bazaarghost_dagster.orchestration.housekeeping import is_house_kept
 from bazaarghost_dagster.orchestration.run_health import may_start
 from bazaarghost_dagster.pipeline.catalog.clients import platforms_in_use
-from bazaarghost_dagster.pipeline.catalog.live import is_poll_due
 from bazaarghost_dagster.pipeline.catalog.streamers import is_discovery_overdue
 from bazaarghost_dagster.pipeline.catalog.subscriptions import are_subscriptions_stale
 from bazaarghost_dagster.pipeline.catalog.unfinished import is_catalog_due
@@ -45,12 +44,12 @@ _JOB_REQUESTS_LAST = timedelta(hours=1)
 def due_work(context: dg.SensorEvaluationContext, stores: StoresParam) -> Iterator[dg.RunRequest]:
     """Starts the live run, publications and deliveries, and the cataloging that vetting or an outage calls for."""
     control, has_twitch = stores.control, stores.home.settings(TwitchSettings).has_credentials
-    # The live run polls and delivers by itself.
+    # The live run delivers by itself.
     is_following = leases.is_following_live(control)
     must_follow = has_twitch and not is_following and following.is_needed(control)
     delay = stores.home.settings(PublishingSettings).publish_delay_seconds
     for job, is_due, longest_wait, tags in (
-        (jobs.FOLLOW, must_follow, 30, jobs.URGENT),
+        (jobs.FOLLOW, must_follow, 120, jobs.URGENT),
         (
             jobs.PUBLISH,
             unpublished.is_publishing_due(control, delay) or are_site_facts_stale(control),
@@ -58,7 +57,6 @@ def due_work(context: dg.SensorEvaluationContext, stores: StoresParam) -> Iterat
             jobs.URGENT,
         ),
         (jobs.NOTIFY, not is_following and delivery.is_due(stores), 300, jobs.URGENT),
-        (jobs.POLL, has_twitch and not (is_following or must_follow) and is_poll_due(stores), 300, {}),
         (jobs.DISCOVER, has_twitch and is_discovery_overdue(stores), 180, {}),
         (jobs.CATALOG, is_catalog_due(control) and any(p.is_set_up for p in platforms_in_use(stores, None)), 180, {}),
         (jobs.SUBSCRIBE, has_twitch and are_subscriptions_stale(stores), 180, {}),

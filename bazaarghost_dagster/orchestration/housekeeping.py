@@ -16,6 +16,7 @@ from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.orchestration.events import report_actions
 from bazaarghost_dagster.orchestration.reaping import reap
 from bazaarghost_dagster.orchestration.run_health import review_runs
+from bazaarghost_dagster.pipeline.catalog.live import poll_if_due
 from bazaarghost_dagster.pipeline.health.alerts.watching import watch
 from bazaarghost_dagster.pipeline.health.problems import DAEMON_HEARTBEAT
 from bazaarghost_dagster.pipeline.notifying.delivery import forget_old_news
@@ -45,6 +46,7 @@ def housekeeping(home: Home, instance: dg.DagsterInstance) -> Iterator[None]:
         # Followers wait while a dead live run goes unnoticed.
         (5, partial(with_stores, partial(reap, instance=instance))),
         (10, partial(with_stores, lambda stores: report_actions(stores.control, instance))),
+        (10, partial(with_stores, poll_if_due)),
         (15, partial(with_stores, withdraw_if_stuck)),
         (20, partial(with_stores, partial(review, instance=instance))),
         (30, partial(watch, home)),

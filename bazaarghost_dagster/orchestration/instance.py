@@ -17,7 +17,8 @@ from bazaarghost_dagster.pipeline.settings import SchedulingSettings
 
 def dagster_environment(home: Home) -> dict[str, str]:
     """The environment in which Dagster's own programs use this home."""
-    return home.child_environment() | {"DAGSTER_HOME": str(_write_config(home))}
+    # glibc would give each thread a heap of its own, and every one keeps what it has freed.
+    return {"MALLOC_ARENA_MAX": "2"} | home.child_environment() | {"DAGSTER_HOME": str(_write_config(home))}
 
 
 @contextmanager

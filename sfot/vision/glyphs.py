@@ -84,7 +84,7 @@ class Alphabet:
         try:
             face = ImageFont.truetype(font, FONT_SIZE * DRAWN_ZOOM, layout_engine=ImageFont.Layout.BASIC)
         except OSError:
-            raise SfotError(ErrorKind.USAGE, f"{font} is not a font") from None
+            raise SfotError(ErrorKind.DEPENDENCY, f"{font} is not a font") from None
         advances = (face.getlength(each) / DRAWN_ZOOM + TRACKING for each in self.characters)
         self._advances = np.array([max(1, round(advance * ZOOM)) for advance in advances])
         sheet = Image.new("L", (CELL * DRAWN_ZOOM // ZOOM, ROWS * DRAWN_ZOOM * len(self.characters)))

@@ -17,8 +17,7 @@ from bazaarghost_dagster.pipeline.scanning.recording import Outcome
 
 # The assets that each step of the line writes, by what it returns.
 _WRITTEN: dict[type, list[str]] = {
-    int: ["live_streams"],
-    list: ["vods", "segments", "chunks"],
+    list: ["live_streams", "vods", "segments", "chunks"],
     Sweep: ["availability"],
     Publication: ["matchups", "published"],
     Delivery: ["notifications"],

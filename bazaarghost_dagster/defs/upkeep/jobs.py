@@ -13,7 +13,6 @@ from bazaarghost_dagster.orchestration.history import trim_runs
 from bazaarghost_dagster.orchestration.housekeeping import are_sensors_running, housekeeping, is_house_kept
 from bazaarghost_dagster.orchestration.partitions import retire_keys
 from bazaarghost_dagster.pipeline.upkeep.daily_backups import back_up_daily
-from bazaarghost_dagster.pipeline.upkeep.repair import repair
 from bazaarghost_dagster.pipeline.upkeep.settings import UpkeepSettings
 from bazaarghost_dagster.stores.control import attempts, dagster_checks, incidents, reports
 
@@ -67,6 +66,8 @@ def trim_history(context: dg.OpExecutionContext, stores: StoresParam) -> None:
 @op_job(jobs.REPAIR)
 def mend_lake(context: dg.OpExecutionContext, stores: StoresParam) -> None:
     """Set damaged files aside, and queue their chunks again."""
+    from bazaarghost_dagster.pipeline.upkeep.repair import repair  # which loads Polars
+
     outcome = repair(stores)
     context.add_output_metadata({"damaged_files": len(outcome.damage), "lost_chunks": len(outcome.lost)})
 

@@ -34,8 +34,9 @@ def _plan_vod(stores: Stores, vod_id: str) -> list[ChunkKey]:
         ahead = spans[-1].end - found.recorded_seconds if spans else 0
         keys = add_chunks(stores, vod_id, spans, "live" if found.recording or was_recording else "backlog")
         vods.mark_planned(control, vod_id, timedelta(seconds=ahead - LEAD_SECONDS) if ahead > 0 else None)
-        if found.recording != was_recording and found.spans:
-            check_requests.add(control, [found.vod_id])  # only a video that is known to play is shown
+        # Only a video that is known to play is shown, so a stream is checked with each of its chunks.
+        if found.spans and (found.recording != was_recording or (found.recording and keys)):
+            check_requests.add(control, [found.vod_id])
             unpublished.mark(control, [found.vod_id], urgent=was_recording)
         if was_recording:
             chunks.drop_unrecorded(control)

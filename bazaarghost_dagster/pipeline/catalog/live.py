@@ -1,13 +1,16 @@
 """Keep track of who is live, and catalog their latest VODs when something changes."""
 
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
+from bazaarghost_dagster.base.errors import TransientError
 from bazaarghost_dagster.base.records import ChunkKey
 from bazaarghost_dagster.pipeline.catalog.chunks import plan_chunks
-from bazaarghost_dagster.pipeline.catalog.clients import open_helix
+from bazaarghost_dagster.pipeline.catalog.clients import note_calls, open_helix
 from bazaarghost_dagster.pipeline.catalog.segments import find_segments
 from bazaarghost_dagster.pipeline.catalog.vods import list_vods
 from bazaarghost_dagster.pipeline.settings import SchedulingSettings
+from bazaarghost_dagster.platforms.twitch.settings import TwitchSettings
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import key_values, streamers
 from bazaarghost_dagster.stores.postgres.connection import Connection
@@ -24,15 +27,25 @@ def due_for_refresh(control: Connection) -> list[str]:
 def refresh_channel(stores: Stores, streamer_id: str) -> list[ChunkKey]:
     """Ask whether it is live, list its latest VODs, and plan them. Returns the new chunks."""
     ids, since = [streamer_id], datetime.now(UTC) - _RECENT
-    poll_streams(stores, ids)
+    # A stream's next chunk does not depend on this answer, and the next poll asks again.
+    with suppress(TransientError):
+        poll_streams(stores, ids)
     list_vods(stores, ids, since)
     find_segments(stores, ids, since)
     return plan_chunks(stores, ids)
 
 
-def is_poll_due(stores: Stores) -> bool:
-    interval = stores.home.settings(SchedulingSettings).live_poll_seconds
-    return key_values.age(stores.control, _POLLED) >= interval and bool(streamers.vetted_on_twitch(stores.control))
+def poll_if_due(stores: Stores) -> None:
+    control, interval = stores.control, stores.home.settings(SchedulingSettings).live_poll_seconds
+    if not stores.home.settings(TwitchSettings).has_credentials or key_values.age(control, _POLLED) < interval:
+        return
+    key_values.note(control, _POLLED)
+    try:
+        poll_streams(stores)
+    except TransientError as error:
+        note_calls(control, "streams", 0, [str(error)])
+    else:
+        note_calls(control, "streams", 1, [])
 
 
 def poll_streams(stores: Stores, streamer_ids: list[str] | None = None) -> int:
@@ -43,6 +56,4 @@ def poll_streams(stores: Stores, streamer_ids: list[str] | None = None) -> int:
     with open_helix(stores) as helix:
         live = {stream.user_id: (stream.id, stream.game_id) for stream in helix.streams(user_ids=asked)}
     streamers.note_streams(stores.control, {each: live.get(each, (None, None)) for each in asked})
-    if streamer_ids is None:
-        key_values.note(stores.control, _POLLED)
     return len(live)

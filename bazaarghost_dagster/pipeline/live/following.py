@@ -20,6 +20,7 @@ from bazaarghost_dagster.pipeline.live.errands import Errands
 from bazaarghost_dagster.pipeline.live.warm_worker import WarmWorker
 from bazaarghost_dagster.pipeline.notifying import delivery
 from bazaarghost_dagster.pipeline.publishing.publisher import Publication, model_and_publish
+from bazaarghost_dagster.pipeline.scanning.dispatch import is_resting
 from bazaarghost_dagster.pipeline.scanning.heartbeat import heartbeat
 from bazaarghost_dagster.pipeline.scanning.recording import Outcome, Recorder
 from bazaarghost_dagster.pipeline.settings import SchedulingSettings
@@ -33,6 +34,7 @@ PUBLISH_EVERY_SECONDS = 12
 _TURN_SECONDS = 0.5
 _TURNS_BETWEEN_PLANS = 6
 _REFRESHES_AT_ONCE = 4
+_SILENCE_SECONDS = 120  # the worker reports on each chunk every ten
 # Dagster trims only the events of runs that have ended.
 _LONGEST_RUN_SECONDS = 7 * 86_400
 
@@ -64,15 +66,15 @@ class _Run:
     def __init__(self, stores: Stores, lease: leases.Lease, stack: ExitStack) -> None:
         self._stores, self._control, self._lease, self._stack = stores, stores.control, lease, stack
         self._refreshes = stack.enter_context(closing(Errands(stores.home, _REFRESHES_AT_ONCE)))
-        self._errands = stack.enter_context(closing(Errands(stores.home, 4)))
+        self._errands = stack.enter_context(closing(Errands(stores.home, 3)))
         self._worker: WarmWorker | None = None
         self._followed: dict[str, chunks.Chunk] = {}
         # By chunk, and then by time: a later line for a matchup replaces the earlier one.
         self._found: defaultdict[str, dict[float, Detection]] = defaultdict(dict)
-        self._unstored: dict[str, float] = {}  # by chunk, the time of its earliest matchup that is not stored yet
+        self._unstored: set[str] = set()  # chunks
         self._closed: list[Result] = []
         self._unpublished: list[str] = []  # VODs, which may have stopped recording since they changed
-        self._published_at = -math.inf
+        self._published_at, self._heard_at = -math.inf, time.monotonic()
 
     @property
     def is_busy(self) -> bool:
@@ -83,8 +85,6 @@ class _Run:
         stores, control = self._stores, self._control
         for streamer_id in live.due_for_refresh(control):
             self._refreshes.begin(f"channel {streamer_id}", partial(live.refresh_channel, streamer_id=streamer_id))
-        if live.is_poll_due(stores):
-            self._errands.begin("polling", live.poll_streams)
         if unchecked := check_requests.waiting(control).keys() & set(vods.recording_ids(control)):
             self._errands.begin("checking", partial(sweep, reach="requested", among=unchecked))
         if delivery.is_due(stores):
@@ -93,7 +93,7 @@ class _Run:
             self._forget(key)
             self._warm_worker().stop(key)
             chunks.drop_unrecorded(control)
-        if opened := chunks.open_and_due(control):
+        if not is_resting(control, self._lease.runner) and (opened := chunks.open_and_due(control)):
             claimed, share = (
                 chunks.assign(control, opened, self._lease.id),
                 stores.home.settings(SchedulingSettings).audit_share,
@@ -104,10 +104,15 @@ class _Run:
 
     def turn(self) -> Iterator[object]:
         for event in self._worker.events() if self._worker else ():
+            self._heard_at = time.monotonic()
             if isinstance(event, WorkerLog):
                 yield event
             elif event.chunk in self._followed:
                 self._take(str(event.chunk), event)
+        if not self._followed:
+            self._heard_at = time.monotonic()
+        elif time.monotonic() - self._heard_at > _SILENCE_SECONDS:
+            raise TransientError(f"The live worker has printed nothing for {_SILENCE_SECONDS} s.")
         yield from self._refreshes.ended()
         for outcome in self._errands.ended():
             if isinstance(outcome, Publication) and delivery.is_due(self._stores):
@@ -120,7 +125,7 @@ class _Run:
 
     def _take(self, key: str, event: Detection | Progress | Result) -> None:
         if isinstance(event, Detection):
-            self._unstored.setdefault(key, event.time)
+            self._unstored.add(key)
             self._found[key][event.time] = event
         elif isinstance(event, Progress):
             chunks.note_progress(self._control, self._lease.id, event)
@@ -130,7 +135,6 @@ class _Run:
     def _store_and_publish(self) -> Iterator[Outcome]:
         control, recorder = self._control, Recorder(self._stores, self._lease)
         self._published_at = time.monotonic()
-        plates = {key: self._followed[key].vod_started_at.timestamp() + at for key, at in self._unstored.items()}
         closed = [(result, list(self._found[str(result.chunk)].values())) for result in self._closed]
         outcomes = recorder.record_all(closed) if closed else []
         for outcome in outcomes:
@@ -143,22 +147,15 @@ class _Run:
         ours = [*self._unpublished, *vods.recording_ids(control), *(outcome.chunk.vod_id for outcome in outcomes)]
         self._unpublished = [change.vod_id for change in unpublished.changes(control, ours) if not change.is_held]
         if self._unpublished:
-            self._errands.begin("publishing", partial(_publish, vod_ids=self._unpublished, plates=plates))
+            self._errands.begin("publishing", partial(model_and_publish, among=self._unpublished))
         yield from outcomes
 
     def _forget(self, key: str) -> None:
         self._closed = [result for result in self._closed if result.chunk != key]
-        for by_chunk in (self._followed, self._found, self._unstored):
-            by_chunk.pop(key, None)
+        self._unstored.discard(key)
+        self._found.pop(key, None)
+        self._followed.pop(key, None)
 
     def _warm_worker(self) -> WarmWorker:
         self._worker = self._worker or self._stack.enter_context(closing(WarmWorker(self._stores.home)))
         return self._worker
-
-
-def _publish(stores: Stores, vod_ids: list[str], plates: dict[str, float]) -> Publication:
-    """`plates` gives, by chunk, when its earliest new matchup was broadcast."""
-    publication = model_and_publish(stores, among=vod_ids)
-    for key, broadcast_at in plates.items():
-        chunks.note_search_delay(stores.control, key, time.time() - broadcast_at)
-    return publication

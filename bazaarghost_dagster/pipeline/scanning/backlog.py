@@ -77,6 +77,8 @@ def rerun(control: Connection, chunk_key: str) -> None:
 
 
 def _queue(control: Connection, chosen: list[Chunk], purpose: str) -> list[Chunk]:
+    """Not a chunk that is being followed live, which nothing else can take before it closes."""
+    chosen = [chunk for chunk in chosen if chunk.lane != "live" or chunk.state not in ("leased", "running")]
     if queued := requeue(control, chunks.keys_of(chosen)):
         announce(control, f"{counted(queued, 'chunk')} queued {purpose}, from {chosen[0].chunk_key}.", "chunks")
     return chosen

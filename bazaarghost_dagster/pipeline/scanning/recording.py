@@ -27,7 +27,7 @@ from bazaarghost_dagster.stores.control.rescans import Reading
 from bazaarghost_dagster.stores.postgres.connection import Connection
 from sfot import WORKER_VERSION
 from sfot.errors import ErrorKind
-from sfot.records import NOT_RECORDED_YET, Detection, Failure, Gap, Result, Task
+from sfot.records import NOT_RECORDED_YET, Detection, Failure, Gap, Result, Task, profile_digest
 
 _LAPSED = Failure(kind=ErrorKind.STOPPED, message="The run's hold on the chunk lapsed.", transient=True)
 
@@ -157,7 +157,9 @@ class Recorder:
 def _unfinished(task: Task) -> Result:
     window = {"chunk": task.id, "source": task.source, "start": task.start, "end": task.end}
     gap = Gap(start=task.start, end=task.end or 0, reason=FOLLOWING)
-    return Result(status="gaps", gaps=(gap,), worker_version=WORKER_VERSION, **window)  # type: ignore[arg-type]
+    return Result(
+        status="gaps", gaps=(gap,), worker_version=WORKER_VERSION, profile_digest=profile_digest(task.profile), **window
+    )  # type: ignore[arg-type]
 
 
 def reclaim(stores: Stores, lease_id: str, runner: str, cause: str = "The run holding this chunk died.") -> None:

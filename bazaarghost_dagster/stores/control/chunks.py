@@ -226,11 +226,6 @@ def drop_unrecorded(control: Connection) -> None:
     """)
 
 
-def note_search_delay(control: Connection, chunk_key: str, seconds: float) -> None:
-    query = "update control.chunks set search_delay = greatest(search_delay, %s) where chunk_key = %s"
-    control.execute(query, [seconds, chunk_key])
-
-
 def of_settled_vods(control: Connection, chunk_keys: Collection[str], scanned_before: datetime) -> set[str]:
     """Those whose VOD has nothing recording, waiting or running, and no recent results."""
     query = """

@@ -23,6 +23,19 @@ _NOTE = """
         on conflict (vod_id) do update
         set readings = array(select distinct unnest(old.readings || excluded.readings)), quiet_before = null
         where old.quiet_before is not null or not old.readings @> excluded.readings
+    ), timed as (
+        update control.chunks set search_delay = greatest(search_delay, seconds)
+        from (
+            select chunk_key, extract(epoch from now() - vods.started_at) - min(time) as seconds
+            from shown
+            join control.vods using (vod_id)
+            join control.chunks using (vod_id)
+            left join control.seen_matchups as before using (vod_id)
+            where lane = 'live' and time >= start_second and time < end_second
+                and not exists (select from unnest(before.readings) as old where starts_with(old, slot || ':'))
+            group by chunk_key, vods.started_at
+        ) as first_shown
+        where chunks.chunk_key = first_shown.chunk_key
     )
     insert into control.news (vod_id, slot, name, is_partial)
     select vod_id, slot, shown.name, state = 'partial'
@@ -41,7 +54,10 @@ _NOTE = """
 
 
 def note_published(control: Connection, matchups_by_vod: Mapping[str, Sequence[Mapping[str, Any]]]) -> None:
-    """Takes all that is now searchable of these VODs. A matchup is news once under each name that it is given."""
+    """Takes all that is now searchable of these VODs. A matchup is news once under each name that it is given.
+
+    A live chunk's delay is noted here too, when each of its matchups is first shown.
+    """
     rows = [
         {"vod_id": vod_id, **{key: matchup[key] for key in ("slot", "name", "state", "time")}}
         for vod_id, matchups in matchups_by_vod.items()

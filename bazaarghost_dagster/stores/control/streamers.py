@@ -179,14 +179,14 @@ def due_for_refresh(control: Connection, recent: timedelta) -> list[str]:
         select streamer_id from control.streamers
         left join (
             select streamer_id, bool_or(recording) as recording, min(window_due_at) as window_due_at,
-                bool_or(stage <> 'planned') as is_unplanned
+                bool_or(stage <> 'planned') as is_unplanned, bool_or(recording and scanned_seconds > 0) as seems_ended
             from control.active_vods where recording or started_at > now() - %s group by streamer_id
         ) as vods using (streamer_id),
         greatest(vetted_at, refresh_at, case when window_due_at <= now() then window_due_at end) as called_at
         where vetted_at is not null and platform = 'twitch' and (
             called_at > coalesce(listed_at, '-infinity')
             or now() >= listed_at + control.backoff(listed_at - called_at, '5 seconds', '5 minutes') and (
-                refresh_error is not null or is_unplanned or recording and live_stream_id is null
+                refresh_error is not null or is_unplanned or recording and live_stream_id is null or seems_ended
                 or live_stream_id is not null and (window_due_at > now()) is not true
             )
         )

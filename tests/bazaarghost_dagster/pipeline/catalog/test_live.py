@@ -132,9 +132,26 @@ def test_a_restart_finishes_the_old_vod_and_follows_the_new(stores, twitch, chan
     )
 
 
-@pytest.mark.parametrize(
-    ("host", "path"), [("api.twitch.tv", "/streams"), ("api.twitch.tv", "/videos"), ("gql.twitch.tv", "/gql")]
-)
+def test_a_failing_poll_is_a_problem_but_stops_no_stream(stores, twitch, channel):
+    vod = twitch.go_live(channel, started_ago=100)
+    poll_and_refresh(stores)
+    sweep(stores, "requested")
+    twitch.faults.add(host="api.twitch.tv", path="/streams", status=500)
+    live.poll_if_due(stores)
+    assert column(stores.control, "select key from control.incidents") == ["lookups_failing:streams"]
+    assert wait_and_refresh(stores, twitch, 1540) == [(1800, 3600)]
+    assert column(stores.control, "select vod_id from control.check_requests") == [vod.id]
+
+
+def test_a_channel_is_refreshed_again_while_twitch_calls_its_ended_vod_recording(stores, twitch, channel):
+    twitch.go_live(channel, started_ago=200)
+    poll_and_refresh(stores)
+    assert not is_due_after(stores, 300)
+    attempt(stores, chunks.open_and_due(stores.control)[0], end=200, video_seconds=200)
+    assert is_due_after(stores, 300)
+
+
+@pytest.mark.parametrize(("host", "path"), [("api.twitch.tv", "/videos"), ("gql.twitch.tv", "/gql")])
 def test_a_failed_refresh_is_repeated_soon(stores, twitch, channel, host, path):
     twitch.go_live(channel, started_ago=420)
     live.poll_streams(stores)

@@ -4,12 +4,15 @@ import time
 
 import pytest
 
+from bazaarghost_dagster.base.errors import TransientError
 from bazaarghost_dagster.cli.search import search
+from bazaarghost_dagster.demo.double import BAZAAR, CHATTING
 from bazaarghost_dagster.demo.runs import Fight, Scene
 from bazaarghost_dagster.demo.video import write_vod
 from bazaarghost_dagster.pipeline.live import following
 from bazaarghost_dagster.pipeline.scanning.recording import Outcome
-from bazaarghost_dagster.stores.control import chunks, followers, leases, streamers
+from bazaarghost_dagster.stores.control import chunks, followers, leases, streamers, vods
+from bazaarghost_dagster.stores.control.database import column
 from tests.support.pipeline import due_chunks, published_matchups, row_of, vet
 
 SCENES = [
@@ -36,13 +39,13 @@ class Run:
         self.loop = following.follow_live(index.stores, "a run")
 
     def until(self, condition):
-        deadline = time.monotonic() + 300
+        deadline = time.monotonic() + 150
         while not condition():
             assert time.monotonic() < deadline, self.events
-            self.events += filter(None, [next(self.loop)])
+            self.events += [event for event in [next(self.loop)] if event is not None]
 
     def to_its_end(self):
-        self.events += filter(None, self.loop)
+        self.events += [event for event in self.loop if event is not None]
 
 
 @pytest.fixture
@@ -98,6 +101,39 @@ def test_a_new_run_takes_over_and_doubles_nothing(index, twitch, channel, media,
     second.to_its_end()
     assert before.items() < index.published().items()
     assert (len(published_matchups(index.home, vod.id)), len(twitch.discord.messages_to(FOLLOWER))) == (2, 2)
+
+
+def test_a_stream_that_opens_with_another_game_is_told_too(index, twitch, channel, media, start):
+    twitch.go_live(channel, media, game=CHATTING, started_ago=20)
+    run = start()
+    run.until(lambda: [] in run.events)
+    twitch.change_game(channel, BAZAAR)
+    twitch.clock.advance(130)
+    streamers.call_for_refresh(index.control, channel.id)
+    run.until(lambda: twitch.discord.messages_to(FOLLOWER))
+    assert index.published_names() == ["Marrow"]
+
+
+def test_a_worker_that_hangs_ends_the_run(index, twitch, channel, media, start, monkeypatch):
+    twitch.go_live(channel, media, started_ago=20)
+    run = start()
+    run.until(lambda: any(chunk.state != "pending" for chunk in chunks.select(index.control, chunks.Selection())))
+    monkeypatch.setattr(following.WarmWorker, "events", lambda _: iter(()))
+    monkeypatch.setattr(following, "_SILENCE_SECONDS", 0.5)
+    with pytest.raises(TransientError, match="printed nothing"):
+        run.to_its_end()
+    assert chunks.open_and_due(index.control)
+
+
+def test_a_worker_that_cannot_start_rests_and_parks_nothing(index, twitch, channel, media, start, tmp_path):
+    (tmp_path / "font.ttf").write_text("not a font")
+    index.home.values["SFOT_FONT"] = str(tmp_path / "font.ttf")
+    vod, run = twitch.go_live(channel, media, started_ago=100), start()
+    run.until(index.incidents)
+    turns = iter(range(20, -1, -1))
+    run.until(lambda: not next(turns))
+    assert (index.incidents(), vods.find(index.control, vod.id).parked_reason) == (["worker_unusable:local"], None)
+    assert column(index.control, "select count(*) from control.attempts") == [1]
 
 
 def test_a_broken_channel_delays_no_other_and_an_unvetted_one_is_let_go(index, twitch, channel, media, start):

@@ -19,10 +19,6 @@ from sfot.output import OutputError
 from sfot.stopping import Stopped, stop_signals
 
 _M_ARENA_MAX = -8
-_CARD_COMMANDS = {
-    "cards": "turn a catalogue of cards into an index",
-    "board": "name the cards of both rows in a still image",
-}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -58,7 +54,7 @@ def _run(words: Sequence[str]) -> int:
     parser = _Parser(prog="sfot", description="Find The Bazaar's matchup screens in a video and read the names.")
     parser.add_argument("--version", action="version", version=f"sfot {WORKER_VERSION}")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
-    for name, summary in (COMMANDS | _CARD_COMMANDS).items():
+    for name, summary in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         if words and words[0] == name:  # the other commands are not even imported
             module = import_module(f"sfot.commands.{name}")

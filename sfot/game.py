@@ -64,6 +64,20 @@ def rules_out_a_fight(first: ClockReading, second: ClockReading, *, has_fought: 
     return one.hour <= other.hour <= LAST_HOUR and same and not _change(one.prestige, other.prestige)
 
 
+def shows_a_matchup(readings: Sequence[ClockReading], first_seen: float, last_seen: float) -> bool | None:
+    """What the readings around something like a plate say of it. None where they cannot tell."""
+    timed = [reading for reading in readings if reading.clock.hour is not None]
+    before = [reading for reading in timed if reading.time < first_seen]
+    after = [reading for reading in timed if reading.time > last_seen]
+    if len(timed) - len(before) - len(after) >= READINGS_NEEDED:
+        return False  # a matchup screen hides the clock
+    if not before or not after:
+        return None
+    if rules_out_a_fight(before[-1], after[0], has_fought=False):
+        return False
+    return True if (before[-1].clock.hour, after[0].clock.hour) == (LAST_HOUR, FIGHT_HOUR) else None
+
+
 def clock_before_fight(
     before: Sequence[ClockReading], after: Sequence[ClockReading], plate_gone: float
 ) -> ClockBeforeFight:

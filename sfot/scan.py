@@ -9,7 +9,7 @@ from itertools import pairwise
 
 from sfot.clock_log import ClockFinder, ClockLog
 from sfot.fight import LONGEST_WAIT
-from sfot.game import SHORTEST_DAY_SECONDS
+from sfot.game import SHORTEST_DAY_SECONDS, shows_a_matchup
 from sfot.profiles import Profile
 from sfot.records import Detection, Gap, Skipping
 from sfot.segment_starts import SegmentStarts
@@ -17,9 +17,10 @@ from sfot.settings import Settings
 from sfot.sightings import PlateAppearance, find_appearances, frames_with_history, reaching_back, sight
 from sfot.skipping import Skipper
 from sfot.tracking import FightTracker
-from sfot.video import KEYFRAME_SECONDS, MAX_LEAD, SLACK, Frame, Position, Track, Video, Waiting
+from sfot.video import KEYFRAME_SECONDS, MAX_LEAD, SLACK, Frame, Position, Track, Video, Waiting, recorded_past
 from sfot.vision.clock import ClockReader
 from sfot.vision.gate import Gate
+from sfot.vision.geometry import FRAME_HEIGHT
 from sfot.vision.picture import Picture
 from sfot.vision.reader import NameReader
 from sfot.vision.verdict import SOLID, Ballot, Matchup, View
@@ -31,6 +32,8 @@ MIN_FRAMES, MAX_FRAMES = 2, 5
 REFUTING_FRAMES = 4  # legible frames without a plate, after which the scout was wrong
 CLOSE_STEP = 0.45  # seconds between the frames that are read where the keyframes do not settle a name
 _NEXT_SEGMENT_SECONDS = 12  # the next segment begins within this
+_AROUND_PLATE_SECONDS = 6  # the clock is asked about a plate without a name for so long on each side
+_USUAL_SIZES = (0.65, 1.25)  # of a plate, as a share of what the game's scale predicts
 
 
 @dataclass(frozen=True)
@@ -83,12 +86,18 @@ class Scanner:
             shows_plate=lambda frame: sight(frame, self._gate, profile),
         )
         fights = FightTracker(video, starts, logs[video.scout], logs[video.reader])
-        yield from fights.follow(self.matchups(video, start, end, profile, skipper))
+        yield from fights.follow(self.matchups(video, start, end, profile, skipper, logs[video.scout]))
         skipped = skipper.seconds_skipped(start, end)
         yield Summary(skipped, tuple(skipper.would_miss), fights.unfinished_fights, fights.unfetched_results)
 
     def matchups(
-        self, video: Video, start: float, end: float, profile: Profile, skipper: Skipper | None = None
+        self,
+        video: Video,
+        start: float,
+        end: float,
+        profile: Profile,
+        skipper: Skipper | None = None,
+        clock: ClockLog | None = None,
     ) -> Iterator[Matchup | Gap | Position]:
         """The plates alone, with the picture behind each."""
         cadence, reach = self._settings.cadence, self._reach
@@ -108,7 +117,7 @@ class Scanner:
                 if lost_before and item.times[0] - lost_before.end <= REPEAT_SECONDS:
                     yield from _clipped(replace(lost_before, end=item.times[0]), start, end)
                 if start <= item.begins < end:
-                    yield from self._confirmed(item, before, video.reader, profile, skipper, (start, end))
+                    yield from self._confirmed(item, before, video, profile, skipper, clock, (start, end))
                 before = item
             elif isinstance(item, Waiting):
                 yield Waiting(min(max(item.time, start), end))
@@ -120,29 +129,44 @@ class Scanner:
         self,
         appearance: PlateAppearance,
         before: PlateAppearance | None,
-        track: Track,
+        video: Video,
         profile: Profile,
         skipper: Skipper | None,
+        clock: ClockLog | None,
         window: tuple[float, float],
-    ) -> Iterator[Matchup | Gap]:
+    ) -> Iterator[Matchup | Gap | Waiting]:
         """Its matchup, unless the legible rendition shows none, or shows that it is the one `before` again."""
+        track = video.reader
         if skipper and appearance.solid_times:
             track.prefetch_first_keyframes(_segments_beside(track, appearance))
         found = self._read(track, appearance, profile)
+        if isinstance(found, Matchup) and found.detection.state == "unreadable":
+            yield from recorded_past(video, appearance.latest.time + _AROUND_PLATE_SECONDS, appearance.begins)
+            if not _stands(found, appearance, profile, clock):
+                log.warning("dropped a possible plate at %g s: it has no name, and no other sign", appearance.begins)
+                return
         if isinstance(found, Gap):
             yield from _clipped(found, *window)
-        elif found and not (before and self._repeats(before, appearance, found, track, profile)):
+        elif found and not (before and self._repeats(before, appearance, found, track, profile, clock)):
             if skipper:
                 skipper.note_matchup(appearance.begins, appearance.times[0], appearance.latest.time)
             yield replace(found, last_seen=appearance.latest.time)
 
     def _repeats(
-        self, before: PlateAppearance, appearance: PlateAppearance, found: Matchup, track: Track, profile: Profile
+        self,
+        before: PlateAppearance,
+        appearance: PlateAppearance,
+        found: Matchup,
+        track: Track,
+        profile: Profile,
+        clock: ClockLog | None,
     ) -> bool:
         if appearance.times[0] - before.latest.time > REPEAT_SECONDS:
             return False
         earlier = self._read(track, before, profile)
-        return isinstance(earlier, Matchup) and _alike(earlier.detection, found.detection)
+        if not isinstance(earlier, Matchup):
+            return False
+        return _alike(earlier.detection, found.detection) and _stands(earlier, before, profile, clock)
 
     def _read(self, track: Track, appearance: PlateAppearance, profile: Profile) -> Matchup | Gap | None:
         """None where the legible rendition does not bear the scout out."""
@@ -177,6 +201,17 @@ class Scanner:
         if len(ballot):
             log.warning("dropped a possible plate at %g s: only one legible frame shows it", appearance.begins)
         return None
+
+
+def _stands(found: Matchup, appearance: PlateAppearance, profile: Profile, clock: ClockLog | None) -> bool:
+    """A tooltip beside a small card can pass the gate. So without a name the clock decides, or else the size."""
+    if found.detection.state != "unreadable":
+        return True
+    times = appearance.solid_times or appearance.times
+    around = appearance.begins - _AROUND_PLATE_SECONDS, appearance.latest.time + _AROUND_PLATE_SECONDS
+    verdict = shows_a_matchup(clock.in_keyframes(*around), times[0], times[-1]) if clock else None
+    size = found.view.plate.place.unit / (found.view.picture.height / FRAME_HEIGHT * profile.scale)
+    return _USUAL_SIZES[0] <= size <= _USUAL_SIZES[1] if verdict is None else verdict
 
 
 def _segments_beside(track: Track, appearance: PlateAppearance) -> list[float]:

@@ -8,6 +8,7 @@ from sfot.game import (
     ended_the_run,
     result_of,
     rules_out_a_fight,
+    shows_a_matchup,
 )
 
 DAY_8 = ClockBeforeFight(8, 5, 15)
@@ -100,3 +101,20 @@ def test_the_result(readings, result):
 )
 def test_a_loss_that_ends_the_run(stood, last, following, away, has_ended):
     assert ended_the_run(stood, *seen(last, following, step=away)) == has_ended
+
+
+@pytest.mark.parametrize(
+    ("hours", "verdict"),
+    [
+        pytest.param([5, 5, None, None, None, 6, 6], True, id="into the fight"),
+        pytest.param([5, 5, None, None, 6, 6, 6], True, id="the clock shows through the fade"),
+        pytest.param([2, 2, None, None, None, 2, 3], False, id="the day goes on"),
+        pytest.param([6, 6, 6, 6, 6, 6, 6], False, id="a tooltip in a fight"),
+        pytest.param([None, None, 5, 5, None, None, 6], False, id="a tooltip just before a fight"),
+        pytest.param([6, 6, None, None, None, 6, 6], None, id="the fight's hour may come first"),
+        pytest.param([None, None, None, None, None, 0, 0], None, id="one side only"),
+        pytest.param([None] * 7, None, id="no clock"),
+    ],
+)
+def test_what_the_clock_says_of_something_like_a_plate(hours, verdict):
+    assert shows_a_matchup(seen(*((None, hour) for hour in hours), step=2), 4, 8) is verdict

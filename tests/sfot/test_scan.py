@@ -9,12 +9,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
+from bazaarghost_dagster.demo.clock import ClockFace, with_clock
+from bazaarghost_dagster.demo.drawing import draw_gameplay
 from sfot.profiles import Profile
 from sfot.records import Detection, Gap
 from sfot.scan import Scanner
 from sfot.settings import Settings
 from sfot.video import Position
-from tests.support.screens import DrawnVideo, Showing
+from tests.sfot.stills_video import StillsVideo
+from tests.support.screens import SIZE, DrawnVideo, Showing, board, covered, screen
 
 scanner = cache(lambda **changes: Scanner(Settings(**changes)))
 
@@ -200,3 +203,24 @@ def test_evidence_is_a_small_jpeg():
     image = Image.open(io.BytesIO(content))
     assert (image.format, image.size) == ("JPEG", (288, 68))
     assert len(content) < 8000
+
+
+def at_hour(hour, rgb=None):
+    return with_clock(board() if rgb is None else rgb, ClockFace(4, hour, 3, 1))
+
+
+def test_a_tooltip_beside_a_small_card_is_no_matchup(caplog):
+    tooltips = (draw_gameplay(seed, SIZE) for seed in range(24, 28))
+    assert scan(StillsVideo(40, dict(zip(range(0, 40, 10), tooltips, strict=True)))) == []
+    assert "it has no name, and no other sign" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("hours", "states"),
+    [(None, ["unreadable"]), ((5, 6), ["unreadable"]), ((2, 2), [])],
+    ids=["no clock", "a fight follows", "the day goes on"],
+)
+def test_a_plate_whose_name_is_covered_stands_unless_the_clock_contradicts_it(hours, states):
+    before, after = map(at_hour, hours) if hours else (board(), board())
+    video = StillsVideo(30, {0: before, 11: covered(screen("Grandmother"), 586), 17: after})
+    assert [each.state for each in scan(video)] == states

@@ -82,7 +82,7 @@ def test_without_a_secret_nothing_is_accepted(stores, called_for):
 def test_an_event_calls_for_a_refresh_of_a_vetted_channel_only(client, stores, twitch):
     channel = twitch.add_channel("streamer")
     vet(stores, channel)
-    streamers.begin_listing(stores.control, [channel.id])
+    live.refresh_channel(stores, channel.id)
     deliver(client, user_id="999")
     assert live.due_for_refresh(stores.control) == []
     deliver(client, user_id=channel.id, message_id="m2")

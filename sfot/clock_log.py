@@ -62,6 +62,10 @@ class ClockLog:
     def was_read(self, time: float) -> bool:
         return time in self._readings
 
+    def is_at_hand(self, time: float) -> bool:
+        """Whether `at` would neither fetch nor decode."""
+        return time in self._readings or time in self._kept_keyframe
+
     def prefetch(self, times: Iterable[float]) -> None:
         self.track.prefetch_first_keyframes(time for time in times if time not in self._readings)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 from sfot.records import Detection, Winner
@@ -13,6 +14,8 @@ LAST_DAY, MOST_WINS, FULL_PRESTIGE = 20, 10, 20
 SHORTEST_DAY_SECONDS = 31
 SHORTEST_FIGHT_SECONDS = 6  # from the plate's last sighting
 END_OF_RUN_SECONDS = 12  # the clock is away for longer than this between runs, and for half of it between days
+SHORTEST_SCREEN_SECONDS = 3.5  # for which a matchup screen hides the clock, its fades aside
+SHORTEST_NIGHT_SECONDS = 15  # from one day to the next: a matchup screen, a fight and a day's card
 READINGS_NEEDED = 2  # that agree, before a value is believed
 CLEAR_CHANGE = 2.5  # of prestige; the bar is read to about a twentieth
 
@@ -62,6 +65,36 @@ def rules_out_a_fight(first: ClockReading, second: ClockReading, *, has_fought: 
     # Anything else that changed shows a cut.
     same = _differs_by(one.day, other.day, (0,)) and _differs_by(one.wins, other.wins, (0,))
     return one.hour <= other.hour <= LAST_HOUR and same and not _change(one.prestige, other.prestige)
+
+
+def suggests_a_fight(first: ClockReading, second: ClockReading) -> bool:
+    """Whether one seems to have begun between two readings that show an hour. It needs no day, which 160p lacks."""
+    one, other = first.clock.hour, second.clock.hour
+    return one is not None and other is not None and one != FIGHT_HOUR and (other == FIGHT_HOUR or other < one)
+
+
+def screen_stretch(readings: Sequence[ClockReading]) -> tuple[float, float] | None:
+    """From the last keyframe before a fight to the first after its matchup screen, which may follow the hour's turn."""
+    timed = [reading for reading in readings if reading.clock.hour is not None]
+    for index, (before, after) in enumerate(pairwise(timed), start=1):
+        if suggests_a_fight(before, after):
+            pairs = pairwise(timed[index:])
+            steady = (one.time for one, following in pairs if following.time - one.time < SHORTEST_SCREEN_SECONDS)
+            return before.time, next(steady, timed[-1].time)
+    return None
+
+
+def day_of_fight(readings: Sequence[ClockReading], start: float, end: float) -> int | None:
+    """That of the fight which began in the stretch, if the nearest readings on its two sides prove one."""
+    whole = [reading for reading in readings if None not in (reading.clock.day, reading.clock.hour)]
+    before = next((reading.clock for reading in reversed(whole) if reading.time <= start), None)
+    after = next((reading.clock for reading in whole if reading.time >= end), None)
+    if not before or not after or before.hour == FIGHT_HOUR:
+        return None
+    if after.hour == FIGHT_HOUR:
+        return before.day if after.day == before.day else None
+    is_next_day = _differs_by(before.day, after.day, (1,)) and _differs_by(before.wins, after.wins, (0, 1))
+    return before.day if is_next_day and end - start >= SHORTEST_NIGHT_SECONDS else None
 
 
 def shows_a_matchup(readings: Sequence[ClockReading], first_seen: float, last_seen: float) -> bool | None:

@@ -70,6 +70,15 @@ class Gap:
 
 
 @dataclass(frozen=True, kw_only=True)
+class UnseenFight:
+    """A stretch in which the clock shows a fight beginning, and no plate was found. It may reach past the window."""
+
+    start: float
+    end: float
+    day: int
+
+
+@dataclass(frozen=True, kw_only=True)
 class Failure:
     kind: ErrorKind
     message: str
@@ -97,6 +106,8 @@ class Result:
     skipping_would_miss: tuple[float, ...] = ()  # in an audit: the times of matchups in those seconds
     unfinished_fights: int = 0  # those whose result lies past the end of what is recorded
     unfetched_results: int = 0  # fights left without a result because a download failed, so worth another scan
+    fights_on_clock: int = 0  # the detections with a day, and the unseen fights
+    unseen_fights: tuple[UnseenFight, ...] = ()
     video_seconds: float | None = None  # the whole video's length, once it is finished
     fetched_bytes: int = 0
     cpu_seconds: float = 0

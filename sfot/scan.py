@@ -11,12 +11,13 @@ from sfot.clock_log import ClockFinder, ClockLog
 from sfot.fight import LONGEST_WAIT
 from sfot.game import SHORTEST_DAY_SECONDS, shows_a_matchup
 from sfot.profiles import Profile
-from sfot.records import Detection, Gap, Skipping
+from sfot.records import Detection, Gap, Skipping, UnseenFight
 from sfot.segment_starts import SegmentStarts
 from sfot.settings import Settings
 from sfot.sightings import PlateAppearance, find_appearances, frames_with_history, reaching_back, sight
 from sfot.skipping import Skipper
 from sfot.tracking import FightTracker
+from sfot.unseen import LONGEST_STRETCH, UnseenFights
 from sfot.video import KEYFRAME_SECONDS, MAX_LEAD, SLACK, Frame, Position, Track, Video, Waiting, recorded_past
 from sfot.vision.clock import ClockReader
 from sfot.vision.gate import Gate
@@ -44,6 +45,8 @@ class Summary:
     skipping_would_miss: tuple[float, ...] = ()
     unfinished_fights: int = 0
     unfetched_results: int = 0
+    fights_on_clock: int = 0
+    unseen_fights: tuple[UnseenFight, ...] = ()
 
 
 class Scanner:
@@ -72,7 +75,8 @@ class Scanner:
         """Yield the matchups that begin in [start, end), each once its fight is over; the seconds not scanned; the
         position reached; and last a summary. In a growing video a matchup may come twice, and the later one holds."""
         profile = profile.at(recorded_at)
-        starts = SegmentStarts(video, start - self._reach - SHORTEST_DAY_SECONDS, end + self._reach + LONGEST_WAIT)
+        earliest = start - self._reach - SHORTEST_DAY_SECONDS - LONGEST_STRETCH
+        starts = SegmentStarts(video, earliest, end + self._reach + LONGEST_WAIT)
         logs = {
             track: ClockLog(track, starts, ClockFinder(self._clock_reader, profile))
             for track in (video.scout, video.reader)
@@ -86,9 +90,24 @@ class Scanner:
             shows_plate=lambda frame: sight(frame, self._gate, profile),
         )
         fights = FightTracker(video, starts, logs[video.scout], logs[video.reader])
-        yield from fights.follow(self.matchups(video, start, end, profile, skipper, logs[video.scout]))
-        skipped = skipper.seconds_skipped(start, end)
-        yield Summary(skipped, tuple(skipper.would_miss), fights.unfinished_fights, fights.unfetched_results)
+        unseen = UnseenFights(
+            video,
+            (start, end),
+            starts,
+            (logs[video.scout], logs[video.reader]),
+            scout=partial(self.matchups, video, profile=profile, clock=logs[video.scout]),
+            reread=partial(self._legible_matchups, video.reader, profile=profile),
+        )
+        yield from fights.follow(unseen.watch(self.matchups(video, start, end, profile, skipper, logs[video.scout])))
+        unseen_fights = unseen.besides(fights.days)
+        yield Summary(
+            skipped_seconds=skipper.seconds_skipped(start, end),
+            skipping_would_miss=tuple(skipper.would_miss),
+            unfinished_fights=fights.unfinished_fights,
+            unfetched_results=fights.unfetched_results,
+            fights_on_clock=len(fights.days) + len(unseen_fights),
+            unseen_fights=unseen_fights,
+        )
 
     def matchups(
         self,
@@ -124,6 +143,18 @@ class Scanner:
             else:
                 reached = min(max(item.time, start), end)
                 yield Position(reached)
+
+    def _legible_matchups(self, track: Track, start: float, end: float, profile: Profile) -> Iterator[Matchup]:
+        """Between two keyframes that show the clock, where it has proved that a fight began."""
+        glimpses = (frame for frame in _every_other_keyframe(track, start, end) if isinstance(frame, Frame))
+        if not any(sight(frame, self._gate, profile) for frame in glimpses):
+            return
+        frames = track.keyframes(start + SLACK, end - SLACK, cadence=KEYFRAME_SECONDS)
+        for item in find_appearances(frames, self._gate, profile, until=end):
+            if isinstance(item, PlateAppearance):
+                item.begins = max(start, item.times[0] - KEYFRAME_SECONDS / 2)
+                if isinstance(found := self._read(track, item, profile), Matchup):
+                    yield replace(found, last_seen=item.latest.time)
 
     def _confirmed(
         self,
@@ -212,6 +243,13 @@ def _stands(found: Matchup, appearance: PlateAppearance, profile: Profile, clock
     verdict = shows_a_matchup(clock.in_keyframes(*around), times[0], times[-1]) if clock else None
     size = found.view.plate.place.unit / (found.view.picture.height / FRAME_HEIGHT * profile.scale)
     return _USUAL_SIZES[0] <= size <= _USUAL_SIZES[1] if verdict is None else verdict
+
+
+def _every_other_keyframe(track: Track, start: float, end: float) -> Iterator[Frame | Gap]:
+    """Between the two, last first. A plate lasts long enough to show in one, and the rest may cost a segment more."""
+    while (end := end - 2 * KEYFRAME_SECONDS) > start + SLACK:
+        for span in track.fetch_spans(max(start, end - KEYFRAME_SECONDS) + SLACK, end + SLACK)[-1:]:
+            yield from track.keyframes(*span, cadence=KEYFRAME_SECONDS)
 
 
 def _segments_beside(track: Track, appearance: PlateAppearance) -> list[float]:

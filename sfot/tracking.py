@@ -20,6 +20,7 @@ class FightTracker:
 
     def __init__(self, video: Video, starts: SegmentStarts, scout: ClockLog, legible: ClockLog) -> None:
         self.unfinished_fights = self.unfetched_results = 0
+        self.days: dict[float, int] = {}  # of the detections that have one, by their times
         self._video, self._starts, self._scout, self._legible = video, starts, scout, legible
         self._fight: Fight | None = None
         self._told: Detection | None = None  # of that fight
@@ -59,7 +60,10 @@ class FightTracker:
             return
         while self._video.is_growing and self._video.duration <= fight.last_look(next_plate):
             yield from self._wait_past(self._video.duration)
-        yield from self._tell(fight.conclude(self._video.duration, next_plate))
+        found = fight.conclude(self._video.duration, next_plate)
+        yield from self._tell(found)
+        if found.day is not None:
+            self.days[found.time] = found.day
         self.unfinished_fights += fight.is_cut_off
         self.unfetched_results += fight.is_unfetched
         self._fight = None

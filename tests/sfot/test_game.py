@@ -5,9 +5,11 @@ from sfot.game import (
     ClockBeforeFight,
     ClockReading,
     clock_before_fight,
+    day_of_fight,
     ended_the_run,
     result_of,
     rules_out_a_fight,
+    screen_stretch,
     shows_a_matchup,
 )
 
@@ -118,3 +120,36 @@ def test_a_loss_that_ends_the_run(stood, last, following, away, has_ended):
 )
 def test_what_the_clock_says_of_something_like_a_plate(hours, verdict):
     assert shows_a_matchup(seen(*((None, hour) for hour in hours), step=2), 4, 8) is verdict
+
+
+@pytest.mark.parametrize(
+    ("hours", "stretch"),
+    [
+        pytest.param([4, 5, None, None, None, 6, 6], (2, 10), id="the screen, and then the fight"),
+        pytest.param([5, 6, None, None, 6, 6], (0, 8), id="the hour turns before the screen"),
+        pytest.param([5, None, None, 6, None], (0, 6), id="one reading of the fight"),
+        pytest.param([5, None, None, None, 0, 0], (0, 8), id="the whole fight is hidden"),
+        pytest.param([2, None, None, 3, 5], None, id="the day goes on"),
+        pytest.param([6, None, None, 6, None, 0], None, id="the fight had begun"),
+    ],
+)
+def test_where_a_matchup_screen_must_lie(hours, stretch):
+    assert screen_stretch(seen(*((None, hour) for hour in hours), step=2)) == stretch
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "seconds", "day"),
+    [
+        pytest.param((8, 5, 5), (8, 6, 5), 6, 8, id="into the fight"),
+        pytest.param((8, 5, 5), (9, 0, 6), 30, 8, id="over a hidden fight"),
+        pytest.param((8, 5, 5), (9, 0, 6), 2, None, id="a cut to the next day"),
+        pytest.param((8, 5, 5), (9, 0, 2), 30, None, id="the next day of another run"),
+        pytest.param((8, 3, 5), (1, 0, 0), 30, None, id="a run given up"),
+        pytest.param((8, 5, 5), (3, 6, 1), 6, None, id="a cut to another run's fight"),
+        pytest.param((8, 4, 5), (8, 4, 5), 30, None, id="the scout misread the day's hour"),
+        pytest.param((8, 6, 5), (8, 6, 5), 6, None, id="the scout misread the fight's hour"),
+        pytest.param((None, 5, 5), (None, 6, 5), 6, None, id="no legible day"),
+    ],
+)
+def test_a_fight_is_proved_by_both_sides_of_its_stretch(before, after, seconds, day):
+    assert day_of_fight(seen(before, after, step=seconds), 0, seconds) == day

@@ -39,6 +39,8 @@ def test_skipping_finds_the_same_for_fewer_bytes(sfot, url_of, runs_folder):
         "off",
         0,
     )
+    for result in (skipped.result, scouted.result):
+        assert (result["fights_on_clock"], result["unseen_fights"]) == (len(RUNS), [])
     assert skipped.result["skipped_seconds"] > 550
     assert skipped.result["fetched_bytes"] < 0.7 * scouted.result["fetched_bytes"]
 

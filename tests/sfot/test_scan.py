@@ -12,8 +12,8 @@ from PIL import Image
 from bazaarghost_dagster.demo.clock import ClockFace, with_clock
 from bazaarghost_dagster.demo.drawing import draw_gameplay
 from sfot.profiles import Profile
-from sfot.records import Detection, Gap
-from sfot.scan import Scanner
+from sfot.records import Detection, Gap, UnseenFight
+from sfot.scan import Scanner, Summary
 from sfot.settings import Settings
 from sfot.video import Position
 from tests.sfot.stills_video import StillsVideo
@@ -224,3 +224,30 @@ def test_a_plate_whose_name_is_covered_stands_unless_the_clock_contradicts_it(ho
     before, after = map(at_hour, hours) if hours else (board(), board())
     video = StillsVideo(30, {0: before, 11: covered(screen("Grandmother"), 586), 17: after})
     assert [each.state for each in scan(video)] == states
+
+
+def summary(video, start=0, end=None):
+    (found,) = scan(video, start, end, kind=Summary)
+    return found.fights_on_clock, found.unseen_fights
+
+
+def one_fight(shown, scouted=None):
+    return StillsVideo(70, {0: at_hour(5), 27: shown, 33: at_hour(6)}, None if scouted is None else {27: scouted})
+
+
+def test_a_fight_without_a_plate_is_reported_as_unseen():
+    assert summary(one_fight(board())) == (1, (UnseenFight(start=25, end=34, day=4),))
+
+
+@pytest.mark.parametrize("cut", [20, 27, 27.5, 30, 35])
+@pytest.mark.parametrize("scout_sees_it", [True, False])
+def test_a_plate_that_either_rendition_shows_is_found_once_and_is_not_unseen(cut, scout_sees_it):
+    video = one_fight(screen("Kai"), None if scout_sees_it else board())
+    items = scan(video, 0, cut, kind=Detection | Summary) + scan(video, cut, kind=Detection | Summary)
+    assert [(each.time, each.name, each.day) for each in items if isinstance(each, Detection)] == [(27, "Kai", 4)]
+    summaries = [(each.fights_on_clock, each.unseen_fights) for each in items if isinstance(each, Summary)]
+    assert sorted(summaries) == [(0, ()), (1, ())]
+
+
+def test_a_plate_long_after_the_hours_turn_is_that_fights():
+    assert summary(StillsVideo(90, {0: at_hour(5), 15: at_hour(6), 55: screen("Kai"), 61: at_hour(6)})) == (1, ())

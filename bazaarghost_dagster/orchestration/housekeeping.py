@@ -26,7 +26,7 @@ from bazaarghost_dagster.pipeline.scanning.outages import try_platforms_again
 from bazaarghost_dagster.pipeline.scanning.runners.selection import clear_orphans
 from bazaarghost_dagster.pipeline.scanning.undecodable import resume_for_newer_worker
 from bazaarghost_dagster.pipeline.upkeep.daily_backups import watch_backups
-from bazaarghost_dagster.stores import Stores, open_stores
+from bazaarghost_dagster.stores import Stores, hides, open_stores
 from bazaarghost_dagster.stores.control import incidents, key_values, unpublished
 
 log = logging.getLogger(__name__)
@@ -53,6 +53,7 @@ def housekeeping(home: Home, instance: dg.DagsterInstance) -> Iterator[None]:
         (30, partial(clear_orphans, home)),
         (100, partial(with_stores, drain_reports)),
         (300, partial(with_stores, watch_backups)),
+        (300, partial(with_stores, lambda stores: hides.reconcile(home, stores.control))),
     ]
     ended = threading.Event()
     with home.lock(_LOCK, shared=True):

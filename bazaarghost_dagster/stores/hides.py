@@ -10,7 +10,7 @@ from bazaarghost_dagster.base.errors import BadInput
 from bazaarghost_dagster.base.files import atomically
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.base.records import Streamer
-from bazaarghost_dagster.stores.control import decisions, dump, key_values, streamers
+from bazaarghost_dagster.stores.control import decisions, dump, key_values, streamers, unpublished, vods
 from bazaarghost_dagster.stores.partners import HOME_ID, id_in_lake
 from bazaarghost_dagster.stores.postgres.connection import Connection, connect, database_url
 
@@ -71,8 +71,11 @@ def add(control: Connection, hides: Hides) -> None:
 
 def reconcile(home: Home, control: Connection) -> None:
     """Hide again whoever only the copy knows of, as after the database was replaced by an older one."""
-    with changing(home, control):
+    with changing(home, control), control.transaction():
+        before = in_database(control)
         add(control, in_copy(home))
+        if in_database(control) != before:
+            unpublished.mark(control, vods.ids_worth_checking(control), urgent=True)
 
 
 def carry_into_new_database(home: Home, control: Connection) -> None:

@@ -6,8 +6,11 @@ from dataclasses import dataclass
 from bazaarghost_dagster.apps.console.forms import Fields, Notice
 from bazaarghost_dagster.base.errors import BadInput
 from bazaarghost_dagster.base.wording import counted
+from bazaarghost_dagster.pipeline.health.kinds import DAEMON_SILENT
+from bazaarghost_dagster.pipeline.health.problems import current_problems
 from bazaarghost_dagster.pipeline.publishing import granting, moderation
 from bazaarghost_dagster.pipeline.publishing.hide_plan import HidePlan, plan_hide
+from bazaarghost_dagster.pipeline.publishing.withdrawing import withdraw_without_lake
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import reports
 
@@ -42,7 +45,9 @@ def grant(stores: Stores, fields: Fields) -> Notice:
     request = _request(stores, fields)
     if request.kind == "remove_name":
         return preview_hide(stores, {"name": request.subject, "report": fields["report"]})
-    return Notice(granting.grant(stores, request))
+    outcome = granting.grant(stores, request)
+    _withdraw_unless_the_daemon_will(stores)
+    return Notice(outcome)
 
 
 def preview_hide(stores: Stores, fields: Fields) -> Notice:
@@ -56,6 +61,7 @@ def hide(stores: Stores, fields: Fields) -> Notice:
     outcome = moderation.hide_player(stores, fields["name"]).outcome()
     if request:
         reports.delete_requests(stores.control, request.kind, request.subject)
+    _withdraw_unless_the_daemon_will(stores)
     return Notice(outcome)
 
 
@@ -65,6 +71,11 @@ def decline(stores: Stores, fields: Fields) -> Notice:
     request = _request(stores, fields)
     reports.delete_requests(stores.control, request.kind, request.subject)
     return Notice("Dismissed.")
+
+
+def _withdraw_unless_the_daemon_will(stores: Stores) -> None:
+    if any(problem.key == DAEMON_SILENT for problem in current_problems(stores.control)):
+        withdraw_without_lake(stores)
 
 
 def _request(stores: Stores, fields: Fields) -> reports.Report:

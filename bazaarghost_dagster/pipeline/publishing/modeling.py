@@ -38,6 +38,7 @@ def build_models(
         from bazaarghost_dagster.stores.lake import integrity  # which loads Polars
 
         integrity.verify(stores)
+    if everything or among is None:
         hides.reconcile(stores.home, stores.control)
     blank_hidden_players(stores)
     with stores.home.lock(_MODELING_LOCK):

@@ -69,6 +69,9 @@ def backfill_waiting_videos(stores: Stores) -> None:
             except (GhostError, SfotError) as error:
                 is_passing = isinstance(error, TransientError) and may_go_on
                 (waiting_work.postpone if is_passing else waiting_work.settle)(control, work, str(error))
+            except Exception:
+                waiting_work.settle(control, work, "It failed unexpectedly: the Dagster UI has the run's log.")
+                raise
             else:
                 waiting_work.settle(control, work, recurs=may_go_on and not info.finished)
 

@@ -155,11 +155,16 @@ class Recorder:
 
 
 def _unfinished(task: Task) -> Result:
-    window = {"chunk": task.id, "source": task.source, "start": task.start, "end": task.end}
-    gap = Gap(start=task.start, end=task.end or 0, reason=FOLLOWING)
     return Result(
-        status="gaps", gaps=(gap,), worker_version=WORKER_VERSION, profile_digest=profile_digest(task.profile), **window
-    )  # type: ignore[arg-type]
+        chunk=task.id,
+        status="gaps",
+        source=task.source,
+        start=task.start,
+        end=task.end,
+        gaps=(Gap(start=task.start, end=task.end or 0, reason=FOLLOWING),),
+        worker_version=WORKER_VERSION,
+        profile_digest=profile_digest(task.profile),
+    )
 
 
 def reclaim(stores: Stores, lease_id: str, runner: str, cause: str = "The run holding this chunk died.") -> None:

@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from bazaarghost_dagster.base.files import write_atomically
 from bazaarghost_dagster.base.leftovers import clear_leftovers
-from bazaarghost_dagster.base.records import LOST, AvailabilityCheck, ChunkKey, Scan, StoredDetection
+from bazaarghost_dagster.base.records import LOST, AvailabilityCheck, ChunkKey, Scan, StoredDetection, Streamer, Vod
 from bazaarghost_dagster.pipeline.publishing.settings import PUBLISHER_LOCK
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import (
@@ -20,6 +20,7 @@ from bazaarghost_dagster.stores.control import (
     decisions,
     earlier_catalog,
     incidents,
+    streamers,
     unpublished,
     vods,
 )
@@ -101,6 +102,7 @@ def _mend_lake(stores: Stores, search: SearchDatabase, shown: set[str], outcome:
     set_aside_damage(stores, stores.lake, aside)
     if earlier_catalog.is_pending(stores.control):
         outcome.recataloged = _finish_moving_the_catalog(stores, search, shown)
+    outcome.recataloged += _catalog_unknown_videos(stores)
     unchecked = [vod.vod_id for vod in standings(stores, None) if vod.checked_at is None]
     if any(each.was_checked for each in chunks.results(stores.control, unchecked)):
         outcome.tables.add(tables.AVAILABILITY_CHECKS.name)
@@ -128,6 +130,23 @@ def _finish_moving_the_catalog(stores: Stores, search: SearchDatabase, shown: se
         earlier_catalog.fill(stores.control, "vods", [vod | {"vod_id": vod["id"], "expires": bool(vod["expires_at"])}])
     earlier_catalog.finish(stores.control)
     return short
+
+
+def _catalog_unknown_videos(stores: Stores) -> list[str]:
+    """Those that only the lake knows of, as after an older database was put back."""
+    control, read = stores.control, stores.lake.earlier_rows
+    unknown = stores.lake.folder(tables.SCANS).ids() - set(vods.all_ids(control))
+    if not (found := [Vod(**row) for row in read("vods") if row["vod_id"] in unknown]):
+        return []
+    platforms = {vod.streamer_id: vod.platform for vod in found}
+    theirs = [row for row in read("streamers") if row["streamer_id"] in platforms]
+    with control.transaction():
+        channels = [Streamer(**row, platform=platforms[row["streamer_id"]]) for row in theirs]
+        streamers.register(control, channels, only_new=True)
+        vods.add_scanned(control, found, [])
+        earlier_catalog.fill(control, "segments", (row for row in read("segments") if row["vod_id"] in unknown))
+        unpublished.mark(control, vod_ids := [vod.vod_id for vod in found], urgent=False)
+    return vod_ids
 
 
 def _rebuild_checks(stores: Stores, search: SearchDatabase, shown: set[str]) -> None:

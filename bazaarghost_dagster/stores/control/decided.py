@@ -145,5 +145,9 @@ def replace(control: Connection, kind: Kind, keys: Collection[str], decisions: C
 
 
 def added_sources(control: Connection) -> set[str]:
-    """Of the videos that the operator added. These are not carried over, as their scans go with the lake."""
-    return set(column(control, "select source from control.vods where added_by_operator"))
+    """Of the videos that the operator added or asked for. These are not carried over, as scans go with the lake."""
+    query = """
+        select source from control.vods where added_by_operator
+        union select subject from control.waiting_work where kind = 'video' and not_before is not null
+    """
+    return set(column(control, query))

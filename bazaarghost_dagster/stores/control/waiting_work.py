@@ -110,7 +110,7 @@ def count_troubled_videos(control: Connection) -> int:
 def recent_videos(control: Connection) -> list[Row]:
     """The latest ten, and all that have a problem, each with the progress of its chunks."""
     query = """
-        select *,
+        select *, (select reason from control.withheld_videos as each where each.vod_id = videos.vod_id) as withheld,
             vod_id in (select vod_id from control.check_requests where retry_at is not null) as is_check_unanswered
         from (
             select *, row_number() over (order by requested_at desc) as place

@@ -78,7 +78,10 @@ def use_stored_matchups(stores: Stores, session: Session, vod_ids: Collection[st
     """In a session over these VODs, put the written table in the place of its model, for all that is downstream."""
     columns = {name: kind for name, kind, *_ in session.execute("describe matchups").fetchall()}
     rows = select_files(stores.lake.folder(MATCHUPS).files(vod_ids), columns)
-    session.execute(f"create or replace view matchups as {rows} where vod_id in (from scope)")
+    # An older copy of the table may have been put back, and what was removed must stay out.
+    removed = "select vod_id || '-' || slot from operator.corrections where removed"
+    kept = f"vod_id in (from scope) and matchup_id not in ({removed})"
+    session.execute(f"create or replace view matchups as {rows} where {kept}")
 
 
 def describe(session: Session, model: SqlFile) -> tuple[int, list[tuple[str, str]]]:

@@ -1,4 +1,4 @@
-"""Copies of Postgres's catalog as Delta tables, for analysts. The pipeline never reads them."""
+"""Copies of Postgres's catalog as Delta tables, for analysts. Only a repair reads them."""
 
 import shutil
 from collections.abc import Collection, Iterable
@@ -35,10 +35,9 @@ def _write(stores: Stores, folder: DeltaFolder, vod_ids: Collection[str] | None)
     schema = polars_schema(folder.table)
     pages = in_batches(inputs.rows(stores.control, folder.table.name, vod_ids), _ROWS_AT_A_TIME)
     rows = pl.concat([pl.DataFrame(schema=schema), *(pl.DataFrame(page, schema) for page in pages)])
-    ids = set(rows[folder.table.key])
+    ids = set(rows[folder.table.key])  # Any other row stays: `repair` needs it if an older database was put back.
     if vod_ids is None:
         folder.add_columns(schema)
-        ids |= folder.ids()
     has_merged = folder.replace(rows, ids) and folder.optimize(crowded_only=True)
     if has_merged or vod_ids is None:
         folder.vacuum(spare_hours=1)  # for a notebook that is reading the replaced files

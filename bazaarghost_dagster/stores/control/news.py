@@ -26,7 +26,10 @@ _NOTE = """
     ), timed as (
         update control.chunks set search_delay = greatest(search_delay, seconds)
         from (
-            select chunk_key, extract(epoch from now() - vods.started_at) - min(time) as seconds
+            -- A stream may have begun long before its channel was vetted.
+            select chunk_key, extract(
+                epoch from now() - greatest(vods.started_at + make_interval(secs => min(time)), planned_at)
+            ) as seconds
             from shown
             join control.vods using (vod_id)
             join control.chunks using (vod_id)

@@ -28,7 +28,7 @@ class Views:
     """Each field holds the view of the same name: its one row, or a list read with the clause given."""
 
     totals: Row
-    chunks_in_progress: Annotated[list[Row], "order by lane desc, started_at"]
+    chunks_in_progress: Annotated[list[Row], "order by lane, started_at"]
     backlog: Annotated[list[Row], "order by lane desc"]
     completions_per_day: Annotated[list[Row], "order by day"]
     run_time: Row

@@ -82,7 +82,7 @@ def test_a_fight_is_told_with_its_result_while_its_chunk_is_open(index, twitch, 
     assert f"{found[1]['id']}  5    won" in index.run(search, "OnTheEdge", "--winner", "ghost", "--day", 5)
     assert "No matchup" in index.run(search, "OnTheEdge", "--winner", "streamer", "--all")
     assert len(twitch.discord.messages_to(FOLLOWER)) == 2
-    assert row_of(index.stores, "chunks", chunk_key=f"{vod.id}_000000_000300")["search_delay"] > 100
+    assert row_of(index.stores, "chunks", chunk_key=f"{vod.id}_000000_000300")["search_delay"] > 0
     closed = [(each.chunk.span, each.problem) for each in run.events if isinstance(each, Outcome)]
     assert closed == [((0, 300), None), ((300, 600), None)]
     assert (due_chunks(index.stores), leases.holders(index.control), index.incidents()) == ([], [], [])

@@ -4,7 +4,8 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 
 from sfot.game import Clock, ClockReading
-from sfot.profiles import Profile
+from sfot.layout import Layout
+from sfot.profiles import Profile, Region
 from sfot.records import Gap
 from sfot.segment_starts import SegmentStarts
 from sfot.video import EPSILON, KEYFRAME_SECONDS, TIME_ROUNDING, Frame, Track, Unfetched
@@ -19,20 +20,24 @@ _STAYS_PUT_SECONDS = 40  # a clock that was in its place this recently is far li
 class ClockFinder:
     """Reads the clock in one rendition's frames, and searches for it only when it may have moved."""
 
-    def __init__(self, reader: ClockReader, profile: Profile) -> None:
-        self._reader, self._profile = reader, profile
-        self._places: dict[int, tuple[Place, float]] = {}  # by the frame's height, with when it was last there
+    def __init__(self, reader: ClockReader, layout: Layout) -> None:
+        self._reader, self._layout = reader, layout
+        # By the frame's height and the profile's region, with when it was last there.
+        self._places: dict[tuple[int, Region], tuple[Place, float]] = {}
 
     def __call__(self, frame: Frame) -> Clock | None:
         picture = Picture.from_frame(frame.picture)
-        place, last_there = self._places.get(picture.height, (None, -math.inf))
+        return next(filter(None, (self._read(picture, frame.time, each) for each in self._layout.profiles)), None)
+
+    def _read(self, picture: Picture, time: float, profile: Profile) -> Clock | None:
+        place, last_there = self._places.get((picture.height, profile.region), (None, -math.inf))
         found = self._reader.read_at(picture, place) if place else None
-        if not found and abs(frame.time - last_there) > _STAYS_PUT_SECONDS:
-            found = self._reader.find(picture, self._profile)
+        if not found and abs(time - last_there) > _STAYS_PUT_SECONDS:
+            found = self._reader.find(picture, profile)
         if not found:
             return None
         clock, place = found
-        self._places[picture.height] = place, frame.time
+        self._places[picture.height, profile.region] = place, time
         return clock
 
 

@@ -85,16 +85,21 @@ def screen_stretch(readings: Sequence[ClockReading]) -> tuple[float, float] | No
 
 
 def day_of_fight(readings: Sequence[ClockReading], start: float, end: float) -> int | None:
-    """That of the fight which began in the stretch, if the nearest readings on its two sides prove one."""
-    whole = [reading for reading in readings if None not in (reading.clock.day, reading.clock.hour)]
-    before = next((reading.clock for reading in reversed(whole) if reading.time <= start), None)
-    after = next((reading.clock for reading in whole if reading.time >= end), None)
-    if not before or not after or before.hour == FIGHT_HOUR:
+    """That of the fight which began in the stretch, if the readings just beside it prove one and agree on it."""
+    timed = [reading for reading in readings if reading.clock.hour is not None]
+    before = [clock for time, clock in timed if time <= start]
+    after = [clock for time, clock in timed if time >= end]
+    if not before or not after or before[-1].hour == FIGHT_HOUR:
         return None
-    if after.hour == FIGHT_HOUR:
-        return before.day if after.day == before.day else None
-    is_next_day = _differs_by(before.day, after.day, (1,)) and _differs_by(before.wins, after.wins, (0, 1))
-    return before.day if is_next_day and end - start >= SHORTEST_NIGHT_SECONDS else None
+    is_cut = after[0].hour != FIGHT_HOUR and end - start < SHORTEST_NIGHT_SECONDS
+    if is_cut or not _differs_by(before[-1].wins, after[0].wins, (0, 1)):
+        return None
+    earlier = [clock.day for clock in before if clock.day]
+    later = [clock.day - (clock.hour != FIGHT_HOUR) for clock in after if clock.day]
+    # Where the fight's hour itself is not seen, only a new day proves it.
+    is_proved = after[0].hour == FIGHT_HOUR or (earlier and later)
+    days = earlier + later
+    return days[0] if is_proved and len(days) >= READINGS_NEEDED and len(set(days)) == 1 else None
 
 
 def shows_a_matchup(readings: Sequence[ClockReading], first_seen: float, last_seen: float) -> bool | None:

@@ -10,6 +10,7 @@ from itertools import pairwise
 from sfot.clock_log import ClockFinder, ClockLog
 from sfot.fight import LONGEST_WAIT
 from sfot.game import SHORTEST_DAY_SECONDS, shows_a_matchup
+from sfot.layout import Layout
 from sfot.profiles import Profile
 from sfot.records import Detection, Gap, Skipping, UnseenFight
 from sfot.segment_starts import SegmentStarts
@@ -74,11 +75,11 @@ class Scanner:
     ) -> Iterator[Detection | Gap | Position | Summary]:
         """Yield the matchups that begin in [start, end), each once its fight is over; the seconds not scanned; the
         position reached; and last a summary. In a growing video a matchup may come twice, and the later one holds."""
-        profile = profile.at(recorded_at)
+        layout = Layout(self._gate, profile.at(recorded_at), self._clock_reader)
         earliest = start - self._reach - SHORTEST_DAY_SECONDS - LONGEST_STRETCH
         starts = SegmentStarts(video, earliest, end + self._reach + LONGEST_WAIT)
         logs = {
-            track: ClockLog(track, starts, ClockFinder(self._clock_reader, profile))
+            track: ClockLog(track, starts, ClockFinder(self._clock_reader, layout))
             for track in (video.scout, video.reader)
         }
         skipper = Skipper(
@@ -87,7 +88,7 @@ class Scanner:
             starts,
             skipping,
             probes_ahead=3 * self._settings.prefetch,
-            shows_plate=lambda frame: sight(frame, self._gate, profile),
+            shows_plate=lambda frame: sight(frame, layout),
         )
         fights = FightTracker(video, starts, logs[video.scout], logs[video.reader])
         unseen = UnseenFights(
@@ -95,10 +96,10 @@ class Scanner:
             (start, end),
             starts,
             (logs[video.scout], logs[video.reader]),
-            scout=partial(self.matchups, video, profile=profile, clock=logs[video.scout]),
-            reread=partial(self._legible_matchups, video.reader, profile=profile),
+            scout=partial(self._matchups, video, layout=layout, clock=logs[video.scout]),
+            reread=partial(self._legible_matchups, video.reader, layout=layout),
         )
-        yield from fights.follow(unseen.watch(self.matchups(video, start, end, profile, skipper, logs[video.scout])))
+        yield from fights.follow(unseen.watch(self._matchups(video, start, end, layout, skipper, logs[video.scout])))
         unseen_fights = unseen.besides(fights.days)
         yield Summary(
             skipped_seconds=skipper.seconds_skipped(start, end),
@@ -109,16 +110,19 @@ class Scanner:
             unseen_fights=unseen_fights,
         )
 
-    def matchups(
+    def matchups(self, video: Video, start: float, end: float, profile: Profile) -> Iterator[Matchup | Gap | Position]:
+        """The plates alone, with the picture behind each. The clock is not asked."""
+        return self._matchups(video, start, end, Layout(self._gate, profile))
+
+    def _matchups(
         self,
         video: Video,
         start: float,
         end: float,
-        profile: Profile,
+        layout: Layout,
         skipper: Skipper | None = None,
         clock: ClockLog | None = None,
     ) -> Iterator[Matchup | Gap | Position]:
-        """The plates alone, with the picture behind each."""
         cadence, reach = self._settings.cadence, self._reach
         keyframes = partial(skipper.keyframes, until=end + MAX_LEAD) if skipper else video.scout.keyframes
         frames = keyframes(start - reach, end + reach + MAX_LEAD, cadence=cadence)
@@ -126,7 +130,7 @@ class Scanner:
         before: PlateAppearance | None = None
         lost_before: Gap | None = None  # the last gap before the window
         reached = start
-        for item in find_appearances(frames, self._gate, profile, until=end):
+        for item in find_appearances(layout.following(frames), layout, until=end):
             if isinstance(item, Gap):
                 if item.end <= start:
                     lost_before = max(item, lost_before or item, key=lambda gap: gap.end)
@@ -136,7 +140,7 @@ class Scanner:
                 if lost_before and item.times[0] - lost_before.end <= REPEAT_SECONDS:
                     yield from _clipped(replace(lost_before, end=item.times[0]), start, end)
                 if start <= item.begins < end:
-                    yield from self._confirmed(item, before, video, profile, skipper, clock, (start, end))
+                    yield from self._confirmed(item, before, video, layout, skipper, clock, (start, end))
                 before = item
             elif isinstance(item, Waiting):
                 yield Waiting(min(max(item.time, start), end))
@@ -144,16 +148,16 @@ class Scanner:
                 reached = min(max(item.time, start), end)
                 yield Position(reached)
 
-    def _legible_matchups(self, track: Track, start: float, end: float, profile: Profile) -> Iterator[Matchup]:
+    def _legible_matchups(self, track: Track, start: float, end: float, layout: Layout) -> Iterator[Matchup]:
         """Between two keyframes that show the clock, where it has proved that a fight began."""
         glimpses = (frame for frame in _every_other_keyframe(track, start, end) if isinstance(frame, Frame))
-        if not any(sight(frame, self._gate, profile) for frame in glimpses):
+        if not any(sight(frame, layout) for frame in glimpses):
             return
         frames = track.keyframes(start + SLACK, end - SLACK, cadence=KEYFRAME_SECONDS)
-        for item in find_appearances(frames, self._gate, profile, until=end):
+        for item in find_appearances(frames, layout, until=end):
             if isinstance(item, PlateAppearance):
                 item.begins = max(start, item.times[0] - KEYFRAME_SECONDS / 2)
-                if isinstance(found := self._read(track, item, profile), Matchup):
+                if isinstance(found := self._read(track, item, layout), Matchup):
                     yield replace(found, last_seen=item.latest.time)
 
     def _confirmed(
@@ -161,7 +165,7 @@ class Scanner:
         appearance: PlateAppearance,
         before: PlateAppearance | None,
         video: Video,
-        profile: Profile,
+        layout: Layout,
         skipper: Skipper | None,
         clock: ClockLog | None,
         window: tuple[float, float],
@@ -170,15 +174,15 @@ class Scanner:
         track = video.reader
         if skipper and appearance.solid_times:
             track.prefetch_first_keyframes(_segments_beside(track, appearance))
-        found = self._read(track, appearance, profile)
+        found = self._read(track, appearance, layout)
         if isinstance(found, Matchup) and found.detection.state == "unreadable":
             yield from recorded_past(video, appearance.latest.time + _AROUND_PLATE_SECONDS, appearance.begins)
-            if not _stands(found, appearance, profile, clock):
+            if not _stands(found, appearance, layout, clock):
                 log.warning("dropped a possible plate at %g s: it has no name, and no other sign", appearance.begins)
                 return
         if isinstance(found, Gap):
             yield from _clipped(found, *window)
-        elif found and not (before and self._repeats(before, appearance, found, track, profile, clock)):
+        elif found and not (before and self._repeats(before, appearance, found, track, layout, clock)):
             if skipper:
                 skipper.note_matchup(appearance.begins, appearance.times[0], appearance.latest.time)
             yield replace(found, last_seen=appearance.latest.time)
@@ -189,19 +193,19 @@ class Scanner:
         appearance: PlateAppearance,
         found: Matchup,
         track: Track,
-        profile: Profile,
+        layout: Layout,
         clock: ClockLog | None,
     ) -> bool:
         if appearance.times[0] - before.latest.time > REPEAT_SECONDS:
             return False
-        earlier = self._read(track, before, profile)
+        earlier = self._read(track, before, layout)
         if not isinstance(earlier, Matchup):
             return False
-        return _alike(earlier.detection, found.detection) and _stands(earlier, before, profile, clock)
+        return _alike(earlier.detection, found.detection) and _stands(earlier, before, layout, clock)
 
-    def _read(self, track: Track, appearance: PlateAppearance, profile: Profile) -> Matchup | Gap | None:
+    def _read(self, track: Track, appearance: PlateAppearance, layout: Layout) -> Matchup | Gap | None:
         """None where the legible rendition does not bear the scout out."""
-        ballot = Ballot(self._reader, profile.covered_from)
+        ballot = Ballot(self._reader, layout.profile.covered_from)
         fading: list[View] = []
         seen: set[float] = set()
         failure = None
@@ -211,7 +215,7 @@ class Scanner:
             elif frame.time not in seen:
                 seen.add(frame.time)
                 picture = Picture.from_frame(frame.picture)
-                if plate := self._gate.find(picture, profile, profile.plate_threshold):
+                if plate := layout.find_plate(picture, layout.profile.plate_threshold):
                     (fading.append if plate.opacity < SOLID else ballot.add)(View(picture, plate))
                 refuted = len(seen) >= REFUTING_FRAMES and not (len(ballot) or fading)
                 if refuted or ballot.settled or max(len(ballot), len(fading)) >= MAX_FRAMES:
@@ -234,15 +238,16 @@ class Scanner:
         return None
 
 
-def _stands(found: Matchup, appearance: PlateAppearance, profile: Profile, clock: ClockLog | None) -> bool:
+def _stands(found: Matchup, appearance: PlateAppearance, layout: Layout, clock: ClockLog | None) -> bool:
     """A tooltip beside a small card can pass the gate. So without a name the clock decides, or else the size."""
     if found.detection.state != "unreadable":
         return True
     times = appearance.solid_times or appearance.times
     around = appearance.begins - _AROUND_PLATE_SECONDS, appearance.latest.time + _AROUND_PLATE_SECONDS
     verdict = shows_a_matchup(clock.in_keyframes(*around), times[0], times[-1]) if clock else None
-    size = found.view.plate.place.unit / (found.view.picture.height / FRAME_HEIGHT * profile.scale)
-    return _USUAL_SIZES[0] <= size <= _USUAL_SIZES[1] if verdict is None else verdict
+    scale = found.view.plate.place.unit * FRAME_HEIGHT / found.view.picture.height
+    is_usual = any(_USUAL_SIZES[0] <= scale / each.scale <= _USUAL_SIZES[1] for each in layout.profiles)
+    return is_usual if verdict is None else verdict
 
 
 def _every_other_keyframe(track: Track, start: float, end: float) -> Iterator[Frame | Gap]:

@@ -10,10 +10,10 @@ from dataclasses import dataclass, field, replace
 
 import cv2
 
-from sfot.profiles import Profile
+from sfot.layout import Layout
 from sfot.records import Gap
 from sfot.video import MAX_LEAD, Frame, Position, Track, Waiting
-from sfot.vision.gate import Gate, Plate
+from sfot.vision.gate import Plate
 from sfot.vision.picture import Picture, Pixels
 from sfot.vision.verdict import SOLID
 
@@ -58,7 +58,7 @@ class PlateAppearance:
 
 
 def find_appearances(
-    frames: Iterator[Frame | Gap | Waiting], gate: Gate, profile: Profile, *, until: float
+    frames: Iterator[Frame | Gap | Waiting], layout: Layout, *, until: float
 ) -> Iterator[PlateAppearance | Gap | Position]:
     """Yield each appearance once it is over, and the position reached. Stops when none can begin before `until`."""
     appearance: PlateAppearance | None = None
@@ -70,7 +70,7 @@ def find_appearances(
         if not isinstance(frame, Frame):
             yield frame
             continue
-        sighting = sight(frame, gate, profile)
+        sighting = sight(frame, layout)
         if previous is not None and frame.time - previous > MAX_FREEZE:
             previous = None
         if appearance and (not sighting or previous is None or sighting.differs_from(appearance.latest)):
@@ -112,9 +112,9 @@ def frames_with_history(
     yield from frames
 
 
-def sight(frame: Frame, gate: Gate, profile: Profile) -> Sighting | None:
+def sight(frame: Frame, layout: Layout) -> Sighting | None:
     picture = Picture.from_frame(frame.picture)
-    plate = gate.find(picture, profile, profile.scout_threshold)
+    plate = layout.find_plate(picture, layout.profile.scout_threshold)
     if plate is None:
         return None
     return Sighting(frame.time, plate, picture.grey(plate.place.window(30, -12, 90, 27, zoom=1 / 3)), picture.height)

@@ -173,10 +173,10 @@ class UnseenFights:
         return any(isinstance(item, Matchup | Gap) for item in items)
 
     def _day(self, start: float, end: float) -> int | None:
-        readings: list[ClockReading] = []
+        readings: dict[float, ClockReading] = {}  # by time, so that a picture read twice counts once
         for more in self._looks_beside(start, end):
-            readings = sorted(readings + more, key=lambda reading: reading.time)
-            if day := game.day_of_fight(readings, start + SLACK, end - SLACK):
+            readings |= {round(reading.time, 1): reading for reading in more}
+            if day := game.day_of_fight([readings[time] for time in sorted(readings)], start + SLACK, end - SLACK):
                 return day
         return None
 

@@ -28,6 +28,7 @@ EXTENTS = {
 }
 # The hub lies left of the plate's emblem and above it. These move a profile's region, in shares of the game's picture.
 FROM_PLATE = (-0.65, -0.38, -0.35, -0.15)
+INSET_SCALE = 0.67  # a search at this scale finds clocks from half the usual size to the whole
 SMALLEST_UNIT, SMALLEST_SHARE, SCALE_STEP = 0.22, 0.3, 1.5  # for a still, in which the clock may have any size
 
 
@@ -55,6 +56,11 @@ class ClockReader:
         left, top, right, bottom = (min(1, max(0, share)) * size for share, size in zip(shares, sizes, strict=True))
         dial = self._search(picture, (left, top, right, bottom), picture.height / FRAME_HEIGHT * profile.scale)
         return (self._read(picture, dial), dial.place) if dial else None
+
+    def locate(self, picture: Picture) -> Place | None:
+        """Anywhere in a frame of video, of which the game may fill as little as half. Its hour must be legible."""
+        dial = self._search(picture, (0, 0, picture.width, picture.height), picture.height / FRAME_HEIGHT * INSET_SCALE)
+        return dial.place if dial and dial.hour is not None else None
 
     def read_still(self, picture: Picture) -> Clock | None:
         """Anywhere and at any size, from a small window on a desktop to a crop of the clock alone."""

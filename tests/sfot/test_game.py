@@ -153,3 +153,8 @@ def test_where_a_matchup_screen_must_lie(hours, stretch):
 )
 def test_a_fight_is_proved_by_both_sides_of_its_stretch(before, after, seconds, day):
     assert day_of_fight(seen(before, after, step=seconds), 0, seconds) == day
+
+
+def test_a_day_that_the_hand_hides_in_the_fight_needs_two_readings_before_it():
+    readings = seen((8, 4, 5), (8, 5, 5), (None, 6, 5))
+    assert (day_of_fight(readings, 10, 20), day_of_fight(readings[1:], 10, 20)) == (8, None)

@@ -4,6 +4,8 @@ from datetime import UTC, datetime
 from functools import cache
 from itertools import pairwise
 
+import cv2
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -16,6 +18,7 @@ from sfot.records import Detection, Gap, UnseenFight
 from sfot.scan import Scanner, Summary
 from sfot.settings import Settings
 from sfot.video import Position
+from sfot.vision.verdict import Matchup
 from tests.sfot.stills_video import StillsVideo
 from tests.support.screens import SIZE, DrawnVideo, Showing, board, covered, screen
 
@@ -251,3 +254,45 @@ def test_a_plate_that_either_rendition_shows_is_found_once_and_is_not_unseen(cut
 
 def test_a_plate_long_after_the_hours_turn_is_that_fights():
     assert summary(StillsVideo(90, {0: at_hour(5), 15: at_hour(6), 55: screen("Kai"), 61: at_hour(6)})) == (1, ())
+
+
+def inset(rgb, scale, left, top):
+    """`left` and `top` are shares of the room that is left."""
+    shift = (left * (1 - scale) * SIZE[0], top * (1 - scale) * SIZE[1])
+    return cv2.warpAffine(
+        rgb, np.array([[scale, 0, shift[0]], [0, scale, shift[1]]], float), SIZE, borderValue=(40, 44, 60)
+    )
+
+
+def inset_fight(shown, *where, since=0):
+    stills = {since: at_hour(5), since + 27: shown, since + 33: at_hour(6)}
+    return {time: inset(rgb, *where) for time, rgb in stills.items()}
+
+
+@pytest.mark.parametrize("where", [(0.62, 0, 0), (0.62, 1, 0), (0.62, 0.5, 0.5), (0.62, 1, 1), (0.8, 0, 0)], ids=str)
+def test_an_inset_game_needs_no_profile(where):
+    found = scan(StillsVideo(70, inset_fight(screen("Marlowe"), *where)), 26)
+    assert [(each.name, each.rank, each.day) for each in found] == [("Marlowe", "gold", 4)]
+
+
+def test_the_streamers_own_plate_is_not_read_where_an_inset_brings_it_into_the_usual_place():
+    own_plate_alone = covered(screen("Marlowe"), 430)
+    stills = {time: np.roll(rgb, 130, axis=1) for time, rgb in inset_fight(own_plate_alone, 0.75, 1, 1).items()}
+    video = StillsVideo(70, stills)
+    plates = scanner().matchups(video, 0, 70, Profile())
+    assert [each.detection.name for each in plates if isinstance(each, Matchup)] == ["You"]  # without the clock
+    assert scan(video) == []
+
+
+def test_a_game_is_followed_from_one_scene_to_another():
+    stills = inset_fight(screen("Ada"), 1, 0, 0) | inset_fight(screen("Kai"), 0.62, 1, 1, since=60)
+    assert names(scan(StillsVideo(130, stills | {110: at_hour(5), 111: screen("Bo"), 117: at_hour(6)}))) == [
+        "Ada",
+        "Kai",
+        "Bo",
+    ]
+
+
+def test_a_profile_that_names_a_place_is_kept_to():
+    video = StillsVideo(70, inset_fight(screen("Marlowe"), 0.62, 0, 0))
+    assert scan(video, profile=Profile(region=(0.6, 0.6, 0.9, 0.9))) == []

@@ -296,3 +296,9 @@ def test_a_game_is_followed_from_one_scene_to_another():
 def test_a_profile_that_names_a_place_is_kept_to():
     video = StillsVideo(70, inset_fight(screen("Marlowe"), 0.62, 0, 0))
     assert scan(video, profile=Profile(region=(0.6, 0.6, 0.9, 0.9))) == []
+
+
+@pytest.mark.parametrize("appears", [20.5, 21.8, 22.5, 23.8, 25, 25.8, 27, 29])
+def test_the_second_search_finds_a_plate_wherever_it_lies_in_its_segment(appears):
+    video = StillsVideo(70, {0: at_hour(5), appears: screen("Kai"), appears + 5: at_hour(6)}, {appears: board()})
+    assert [(each.name, each.time) for each in scan(video)] == [("Kai", pytest.approx(appears, abs=1))]

@@ -37,7 +37,7 @@ def _plan_vod(stores: Stores, vod_id: str) -> list[ChunkKey]:
         # Only a video that is known to play is shown, so a stream is checked with each of its chunks.
         if found.spans and (found.recording != was_recording or (found.recording and keys)):
             check_requests.add(control, [found.vod_id])
-            unpublished.mark(control, [found.vod_id], urgent=was_recording)
+            unpublished.mark(control, [found.vod_id], urgent=not found.recording)
         if was_recording:
             chunks.drop_unrecorded(control)
     return keys

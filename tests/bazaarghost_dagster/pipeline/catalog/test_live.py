@@ -10,7 +10,7 @@ from bazaarghost_dagster.pipeline.catalog import live
 from bazaarghost_dagster.pipeline.catalog.subscriptions import are_subscriptions_stale, reconcile_subscriptions
 from bazaarghost_dagster.pipeline.publishing.publisher import model_and_publish
 from bazaarghost_dagster.platforms.twitch.errors import TwitchError
-from bazaarghost_dagster.stores.control import channels, chunks, streamers
+from bazaarghost_dagster.stores.control import channels, chunks, streamers, unpublished
 from bazaarghost_dagster.stores.control.database import column
 from bazaarghost_dagster.stores.search.database import open_search_database
 from sfot.records import NOT_RECORDED_YET, Gap
@@ -79,6 +79,7 @@ def test_each_chunk_is_planned_ahead_and_followed_until_it_is_recorded(stores, t
     assert wait_and_refresh(stores, twitch, 1540) == [(1800, 3600)]
     assert wait_and_refresh(stores, twitch, 1800) == [(3600, 5400)]
     assert spans(due_chunks(stores)) == [(0, 1800)]
+    assert not unpublished.is_publishing_due(stores.control, 600)  # which would cost a run for each chunk
 
     twitch.go_offline(channel)
     assert poll_and_refresh(stores) == []

@@ -46,7 +46,8 @@ def grant(stores: Stores, fields: Fields) -> Notice:
     if request.kind == "remove_name":
         return preview_hide(stores, {"name": request.subject, "report": fields["report"]})
     outcome = granting.grant(stores, request)
-    _withdraw_unless_the_daemon_will(stores)
+    if request.kind == "remove_channel":
+        _withdraw_unless_the_daemon_will(stores)
     return Notice(outcome)
 
 

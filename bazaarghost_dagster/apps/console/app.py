@@ -1,6 +1,9 @@
 """Assemble the console."""
 
+import importlib
+import pkgutil
 from pathlib import Path
+from types import ModuleType
 
 import psycopg
 from starlette.applications import Starlette
@@ -12,10 +15,9 @@ from starlette.responses import Response
 from starlette.routing import Mount
 from starlette.staticfiles import StaticFiles
 
-from bazaarghost_dagster.apps.console import actions, moderation
 from bazaarghost_dagster.apps.console.forms import Forms
+from bazaarghost_dagster.apps.console.framing import Pages
 from bazaarghost_dagster.apps.console.guard import MAX_BODY_BYTES, SECURITY_HEADERS, Guard
-from bazaarghost_dagster.apps.console.pages import page_routes
 from bazaarghost_dagster.apps.console.rendering import render
 from bazaarghost_dagster.apps.serving import with_default_headers
 from bazaarghost_dagster.base.bundle import bundled
@@ -36,8 +38,8 @@ def create_app(home: Home) -> Starlette:
     forms = Forms(home)
     return Starlette(
         routes=[
-            *page_routes(home, forms),
-            *forms.routes(actions, moderation),
+            *(route for module in _modules("pages") for route in module.routes(Pages(home, forms))),
+            *forms.routes(*_modules("actions", "moderation")),
             Mount("/static", StaticFiles(directory=Path(__file__).parent / "static")),
             # The public site's colours, controls and art.
             Mount("/site", StaticFiles(directory=bundled("web"))),
@@ -49,6 +51,12 @@ def create_app(home: Home) -> Starlette:
         ],
         exception_handlers=dict.fromkeys((HTTPException, GhostError, psycopg.DataError), _failure_page),
     )
+
+
+def _modules(*endings: str) -> list[ModuleType]:
+    """Each topic has its own `<topic>_pages.py` and `<topic>_actions.py` in this folder."""
+    names = (module.name for module in pkgutil.iter_modules([str(Path(__file__).parent)]))
+    return [importlib.import_module(f"{__package__}.{name}") for name in names if name.endswith(endings)]
 
 
 def _failure_page(_: Request, error: Exception) -> Response:

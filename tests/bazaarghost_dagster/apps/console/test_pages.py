@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
-from bazaarghost_dagster.apps.console.pages import PAGE_SIZE
+from bazaarghost_dagster.apps.console.framing import PAGE_SIZE
 from bazaarghost_dagster.pipeline.health.problems import DAEMON_HEARTBEAT
 from bazaarghost_dagster.stores.control import key_values, reports, waiting_work
 from bazaarghost_dagster.stores.control.incidents import TEST_FAILED, TWITCH_AUTH, close_incident, open_incident

@@ -1,0 +1,97 @@
+"""What the buttons about streamers do. Each only parses its form and words the outcome."""
+
+import re
+from functools import partial
+
+from bazaarghost_dagster.apps.console.forms import Fields, Notice
+from bazaarghost_dagster.base.errors import BadInput
+from bazaarghost_dagster.base.wording import counted
+from bazaarghost_dagster.pipeline.catalog import new_profile, profiles, skipping, vetting
+from bazaarghost_dagster.pipeline.catalog.preview import ask_for_preview, saved_preview
+from bazaarghost_dagster.pipeline.scanning import backlog, steering
+from bazaarghost_dagster.pipeline.scanning.steering import parse_day
+from bazaarghost_dagster.stores import Stores
+from bazaarghost_dagster.stores.control import channels, chunks, streamers, waiting_work
+from bazaarghost_dagster.stores.control.steering import MOST_DAYS, MOST_PRIORITY
+
+
+def find(stores: Stores, fields: Fields) -> Notice:
+    found, list_url = vetting.resolve_one(stores, fields["channel"])
+    if list_url and not found.vetted_at:
+        channels.follow(stores.control, found.streamer_id, list_url, alone=True)
+    waiting_work.announce(stores.control, f"Streamer {found.streamer_id} was looked up.", "streamers")
+    return Notice(f"Found {found.display_name}.", page=f"/streamers/{found.streamer_id}")
+
+
+def preview(stores: Stores, fields: Fields) -> Notice:
+    ask_for_preview(stores.control, _streamer(stores, fields).streamer_id)
+    return Notice("The preview has started. It takes about a minute, and appears below.", is_fleeting=True)
+
+
+def vet(stores: Stores, fields: Fields) -> Notice:
+    seen = saved_preview(stores.home, (streamer := _streamer(stores, fields)).streamer_id)
+    chosen = {"built-in": {}, "previewed": seen.profile if seen else None}.get(fields["profile"])
+    return Notice(vetting.approve(stores, streamer, profile=chosen))
+
+
+def unvet(stores: Stores, fields: Fields) -> Notice:
+    steering.unvet(stores.control, (streamer := _streamer(stores, fields)).streamer_id)
+    return Notice(f"{streamer.display_name} is no longer scanned. Their matchups stay searchable.")
+
+
+def skip(stores: Stores, fields: Fields) -> Notice:
+    skipping.allow(
+        stores.control, _streamer(stores, fields).streamer_id, allowed=(allowed := fields["setting"] == "on")
+    )
+    return Notice("Skipping is on again." if allowed else "Skipping is off, and what was skipped is queued.")
+
+
+def rescan(stores: Stores, fields: Fields) -> Notice:
+    if queued := backlog.rescan(stores, chunks.Selection([_streamer(stores, fields).streamer_id])):
+        return Notice(f"Queued {counted(len(queued), 'chunk')} that another profile or worker read.")
+    return Notice("Every chunk was read with the current profile and worker.")
+
+
+def limit_age(stores: Stores, fields: Fields) -> Notice:
+    steering.limit_age(stores.control, _number(fields["days"], 0, MOST_DAYS))
+    return Notice("The default age limit is saved.")
+
+
+def steer(stores: Stores, fields: Fields) -> Notice:
+    priority, days = _number(fields["priority"], -MOST_PRIORITY, MOST_PRIORITY), _number(fields["days"], 0, MOST_DAYS)
+    wanted = {"priority": priority or 0, "max_age_days": days, "title_filter": fields["titles"].strip() or None}
+    steering.steer(stores.control, _streamer(stores, fields).streamer_id, **wanted)
+    return Notice("Saved.")
+
+
+def save_profile(stores: Stores, fields: Fields) -> Notice:
+    """Take a new profile, or change a stored part: the undated one, or the period that `was_from` and `was_to` name."""
+    streamer = _streamer(stores, fields)
+    stored, dating = streamers.profile_of(stores.control, streamer.streamer_id), ""
+    typed = {} if fields["clear"] else profiles.parsed(fields["profile"])
+    if any(old_days := (parse_day(fields["was_from"]), parse_day(fields["was_to"]))):
+        stored = profiles.without_period(stored, *old_days)
+    days = parse_day(fields["from"]), parse_day(fields["to"])
+    save = partial(profiles.store, stores.control, streamer.streamer_id)
+    if fields["clear"]:
+        save(stored if any(old_days) else profiles.with_profile(stored, {}))
+    elif fields["part"] == "period" and not any(days):
+        raise BadInput("A period needs a first day, a last day or both.")
+    elif any(days) and profiles.has_period(stored, *days):
+        raise BadInput("Another period has exactly those days. Change that one, or delete it first.")
+    elif any(days) or fields["part"] == "undated":
+        save(profiles.with_profile(stored, typed, *days))
+    else:
+        dating = new_profile.adopt(stores, streamer, typed)
+    done = dating or ("Cleared." if fields["clear"] else "Saved.")
+    return Notice(f"{done} “Rescan outdated” applies it to what is scanned.")
+
+
+def _number(text: str, least: int, most: int) -> int | None:
+    if text.strip() and not (re.fullmatch(r"-?[0-9]{1,9}", text.strip()) and least <= int(text) <= most):
+        raise BadInput(f"{text[:20]!r} is not a whole number from {least:,} to {most:,}.")
+    return int(text) if text.strip() else None
+
+
+def _streamer(stores: Stores, fields: Fields) -> streamers.StreamerState:
+    return vetting.known_streamer(stores.control, fields["streamer"])

@@ -8,6 +8,7 @@ import json
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
+from sfot.cards.records import BoardCard
 from sfot.errors import ErrorKind
 
 Rank = Literal["bronze", "silver", "gold", "diamond", "legend"]
@@ -45,6 +46,10 @@ class Detection:
     wins: int | None = None  # the streamer's, before the fight
     winner: Winner | None = None
     decided: float | None = None  # when the result was first seen
+    board: tuple[BoardCard, ...] | None = None  # the ghost's cards, left to right; null where they were not read
+    streamer_board: tuple[BoardCard, ...] | None = None
+    hero: str | None = None  # the ghost's
+    streamer_hero: str | None = None
     frames: int = 1
     flags: tuple[str, ...] = ()
     evidence: str | None = None  # a small JPEG of the plate, in base64
@@ -79,6 +84,14 @@ class UnseenFight:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Still:
+    """A whole frame, for a person to look at."""
+
+    time: float
+    jpeg: str  # in base64
+
+
+@dataclass(frozen=True, kw_only=True)
 class Failure:
     kind: ErrorKind
     message: str
@@ -100,6 +113,8 @@ class Result:
     error: Failure | None = None
     worker_version: int
     profile_digest: str | None = None  # `profile_digest` of the profile in force; null for the built-in one
+    cards_digest: str | None = None  # `sfot.cards.index.index_digest` of the card index; null without one
+    weights_digest: str | None = None  # identifies the files of SFOT_WEIGHTS; null for the built-in weights
     renditions: dict[str, str] = field(default_factory=dict)  # by step: scout, read
     skipping: Skipping = "off"
     skipped_seconds: float = 0  # in an audit, those that would have been
@@ -108,6 +123,7 @@ class Result:
     unfetched_results: int = 0  # fights left without a result because a download failed, so worth another scan
     fights_on_clock: int = 0  # the detections with a day, and the unseen fights
     unseen_fights: tuple[UnseenFight, ...] = ()
+    unseen_frames: tuple[Still, ...] = ()  # a few from inside each unseen fight's stretch, with SFOT_EVIDENCE
     video_seconds: float | None = None  # the whole video's length, once it is finished
     fetched_bytes: int = 0
     cpu_seconds: float = 0

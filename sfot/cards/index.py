@@ -1,5 +1,6 @@
 """The index of a catalogue: a NumPy archive of plain arrays, whose checksums show any damage."""
 
+import hashlib
 import json
 import os
 import uuid
@@ -54,6 +55,12 @@ def write_index(cards: Sequence[tuple[Card, Art]], path: Path) -> None:
             partial.unlink(missing_ok=True)
     except OSError as error:
         raise SfotError(ErrorKind.USAGE, f"cannot write to {path}: {error.strerror}") from None
+
+
+def index_digest(path: Path) -> str:
+    """The same for the same cards and pictures, whenever the index was written."""
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()[:12]
 
 
 def read_index(path: Path) -> Index:

@@ -17,6 +17,7 @@ from sfot.records import Uploads, VideoInfo
 
 # -P keeps the working folder off the import path.
 COMMAND = (sys.executable, "-P", "-m", "sfot")
+CARD_INDEX = "cards/index.npz"  # in the home
 _PROBE_SECONDS, _LISTING_SECONDS = 180, 900
 
 
@@ -42,6 +43,8 @@ def worker_settings(home: Home) -> dict[str, str]:
     """The settings that a worker gets, wherever it runs. None is a secret."""
     # The ops console shows recent crops, whether or not they are published.
     implied = {"SFOT_EVIDENCE": "true"}
+    if (home.path / CARD_INDEX).is_file():
+        implied["SFOT_CARDS"] = str(home.path / CARD_INDEX)
     redirects = ("TWITCH_BASE_URL", "YOUTUBE_BASE_URL")
     return implied | {key: value for key, value in home.values.items() if key.startswith("SFOT_") or key in redirects}
 

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Literal, NamedTuple, TypeVar
 
 from bazaarghost_dagster.base.errors import BadInput
-from sfot.records import Detection, Gap, Platform
+from sfot.records import Detection, Gap, Platform, UnseenFight
 
 Seconds = TypeVar("Seconds", int, float)
 Availability = Literal["available", "unknown", "unavailable"]
@@ -153,6 +153,10 @@ class Scan:
     gaps: tuple[Gap, ...] = ()
     detections: tuple[StoredDetection, ...] = ()
     crops: dict[int, bytes] = field(default_factory=dict)  # a JPEG of each plate, by slot
+    fights_on_clock: int | None = None  # None if its worker did not count them
+    unseen_fights: tuple[UnseenFight, ...] = ()
+    cards_digest: str | None = None
+    weights_digest: str | None = None
 
     @property
     def matchups(self) -> list[StoredDetection]:

@@ -7,10 +7,14 @@ from datetime import datetime
 
 from bazaarghost_dagster.base.records import LOST, PRUNED, ChunkKey, Scan, StoredDetection, subtract
 from bazaarghost_dagster.pipeline.scanning.slots import SAME_MATCHUP_SECONDS, slots_for
-from sfot.records import Detection, Gap, Result
+from sfot.records import Detection, Gap, Result, UnseenFight
 
 # Twitch's stated length and the sum of a playlist's segments differ by less than this.
 LENGTH_TOLERANCE_SECONDS = 10
+# The first worker version that counts the clock's fights.
+_COUNTS_FIGHTS = 4
+# Two sightings of the same day this close together are one fight.
+_SAME_FIGHT_SECONDS = 150
 
 
 def unscanned(chunk: ChunkKey, result: Result) -> list[Gap]:
@@ -33,7 +37,7 @@ def merge_scan(
 
     `decided` holds the slots that have a correction. After a restore the lake may lack some.
     """
-    gaps = unscanned(chunk, result)
+    gaps, unseen_fights = unscanned(chunk, result), list(result.unseen_fights)
     elsewhere = {old.slot for scan in vod_scans if scan.key != chunk for old in scan.matchups}
     known = [old for scan in vod_scans for old in scan.detections if old.state != PRUNED or old.slot not in elsewhere]
     by_slot: dict[int, StoredDetection] = {}
@@ -48,16 +52,31 @@ def merge_scan(
             by_slot |= {
                 old.slot: _keeping_result(by_slot[old.slot], old) for old in before.matchups if old.slot in by_slot
             }
-        unseen = {old.slot: old for old in before.detections if old.slot not in by_slot and _is_hidden_by(old, gaps)}
-        by_slot |= unseen
+        by_slot |= {old.slot: _keeping_boards(by_slot[old.slot], old) for old in before.matchups if old.slot in by_slot}
+        hidden = {old.slot: old for old in before.detections if old.slot not in by_slot and _is_hidden(old.time, gaps)}
+        by_slot |= hidden
+        unseen_fights += [old for old in before.unseen_fights if _is_hidden(old.start, gaps)]
         crops = {slot: jpeg for slot, jpeg in before.crops.items() if slot in by_slot} | crops
         by_slot = {old.slot: old.as_place() for old in before.detections if old.slot not in elsewhere} | by_slot
         seen_before = list(subtract([(float(chunk.start), float(chunk.end))], [(g.start, g.end) for g in before.gaps]))
         gaps = [replace(gap, start=a, end=b) for gap in gaps for a, b in subtract([(gap.start, gap.end)], seen_before)]
-        if before.is_lost and any(each.state == PRUNED for each in unseen.values()):
+        if before.is_lost and any(each.state == PRUNED for each in hidden.values()):
             gaps = [replace(gap, reason=LOST) for gap in gaps]
     detections = tuple(sorted(by_slot.values(), key=lambda detection: detection.time))
-    return Scan(chunk, now, result.worker_version, result.profile_digest, tuple(gaps), detections, crops)
+    scan = Scan(chunk, now, result.worker_version, result.profile_digest, tuple(gaps), detections, crops)
+    scan = replace(scan, cards_digest=result.cards_digest, weights_digest=result.weights_digest)
+    return _counting_fights(scan, unseen_fights) if result.worker_version >= _COUNTS_FIGHTS else scan
+
+
+def _counting_fights(scan: Scan, candidates: Sequence[UnseenFight]) -> Scan:
+    """Each fight once: one attempt may have found the plate that another missed, or both may have missed it."""
+    counted = [(each.time, each.day) for each in scan.matchups if each.day]
+    unseen = []
+    for fight in candidates:
+        if not any(day == fight.day and abs(time - fight.start) <= _SAME_FIGHT_SECONDS for time, day in counted):
+            counted.append((fight.start, fight.day))
+            unseen.append(fight)
+    return replace(scan, fights_on_clock=len(counted), unseen_fights=tuple(sorted(unseen, key=lambda each: each.start)))
 
 
 def _keeping_result(new: StoredDetection, old: StoredDetection) -> StoredDetection:
@@ -67,6 +86,15 @@ def _keeping_result(new: StoredDetection, old: StoredDetection) -> StoredDetecti
     return replace(new, day=old.day, wins=old.wins, winner=old.winner, decided=old.decided)
 
 
-def _is_hidden_by(detection: Detection, gaps: Sequence[Gap]) -> bool:
+def _keeping_boards(new: StoredDetection, old: StoredDetection) -> StoredDetection:
+    """A scan without a catalogue, or one that could not fetch the fight, takes no board away."""
+    if new.board is None:
+        new = replace(new, board=old.board, hero=old.hero)
+    if new.streamer_board is None:
+        new = replace(new, streamer_board=old.streamer_board, streamer_hero=old.streamer_hero)
+    return new
+
+
+def _is_hidden(time: float, gaps: Sequence[Gap]) -> bool:
     """The screen goes on for some seconds after its start, so a gap just after that hides it too."""
-    return any(gap.start - SAME_MATCHUP_SECONDS <= detection.time < gap.end for gap in gaps)
+    return any(gap.start - SAME_MATCHUP_SECONDS <= time < gap.end for gap in gaps)

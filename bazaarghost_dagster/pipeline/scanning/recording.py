@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from bazaarghost_dagster.base.records import FOLLOWING, Scan
 from bazaarghost_dagster.base.wording import counted
@@ -23,7 +24,7 @@ from bazaarghost_dagster.stores.control import (
     vods,
 )
 from bazaarghost_dagster.stores.control.incidents import WORKER_UNUSABLE, close_incident, open_incident
-from bazaarghost_dagster.stores.control.rescans import Reading
+from bazaarghost_dagster.stores.control.rescans import Reading, decided_slots
 from bazaarghost_dagster.stores.postgres.connection import Connection
 from sfot import WORKER_VERSION
 from sfot.errors import ErrorKind
@@ -99,24 +100,28 @@ class Recorder:
             for chunk in held:
                 reading = Reading(_unfinished(chunk.task), list(found[chunk.chunk_key]))
                 before = [scan for scan in earlier if scan.key.vod_id == chunk.vod_id]
-                scans.append(rescans.merged(control, chunk.vod_id, before, {chunk.chunk_key: reading})[chunk.chunk_key])
+                decided = decided_slots(control, chunk.vod_id)
+                scans.append(rescans.merged(before, {chunk.chunk_key: reading}, decided)[chunk.chunk_key])
             self._store(scans, held)
 
     def _record(self, held: Sequence[tuple[chunks.Chunk, Reading]]) -> list[Outcome]:
-        vod_ids, outcomes, scans = {chunk.vod_id for chunk, _ in held}, [], []
+        vod_ids, outcomes, scans = {chunk.vod_id for chunk, _ in held}, list[Outcome](), []
         earlier = self._stores.lake.scans.read(vod_ids, crops=any(chunk.scanned_at for chunk, _ in held))
         for vod_id in sorted(vod_ids):
             before = [scan for scan in earlier if scan.key.vod_id == vod_id]
             of_vod = [(chunk, reading) for chunk, reading in held if chunk.vod_id == vod_id]
             fresh = {chunk.chunk_key: reading for chunk, reading in of_vod if not reading.result.error}
-            after = rescans.merged(self._stores.control, vod_id, before, fresh)
-            for chunk, reading in of_vod:
-                scan = after[chunk.chunk_key] if chunk.chunk_key in fresh else None
-                outcomes.append(Outcome(chunk, reading.result, scan))
-                _settle(self._stores, self._lease.runner, outcomes[-1])
-            scans += rescans.to_store(self._stores.control, vod_id, before, fresh)
+            settle = partial(self._settle_all, of_vod, outcomes)
+            scans += rescans.to_store(self._stores.control, vod_id, before, fresh, settle)
         self._store(scans, [chunk for chunk, _ in held])
         return outcomes
+
+    def _settle_all(
+        self, attempted: Sequence[tuple[chunks.Chunk, Reading]], outcomes: list[Outcome], scans: Mapping[str, Scan]
+    ) -> None:
+        for chunk, reading in attempted:
+            outcomes.append(Outcome(chunk, reading.result, None if reading.result.error else scans[chunk.chunk_key]))
+            _settle(self._stores, self._lease.runner, outcomes[-1])
 
     def _store(self, scans: list[Scan], attempted: Sequence[chunks.Chunk]) -> None:
         control, vod_ids = self._stores.control, {scan.key.vod_id for scan in scans}

@@ -88,7 +88,8 @@ def _tombstone(scan: Scan, export_name: str) -> Scan:
 
 def _scan_fields(scan: Scan) -> dict[str, object]:
     place = _seconds(scan.key.start, scan.key.end)
-    return vars(scan) | place | {"chunk_key": str(scan.key), "gaps": [asdict(gap) for gap in scan.gaps]}
+    parts = {"gaps": list(map(asdict, scan.gaps)), "unseen_fights": list(map(asdict, scan.unseen_fights))}
+    return vars(scan) | place | parts | {"chunk_key": str(scan.key)}
 
 
 def _seconds(start: int, end: int) -> dict[str, int]:

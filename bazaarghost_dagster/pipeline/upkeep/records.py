@@ -65,12 +65,22 @@ class Gap(_Record):
     reason: str
 
 
+class UnseenFight(_Record):
+    start: Annotated[float, Field(gt=-2e6, lt=2e6)]
+    end: Time
+    day: Count
+
+
 class Scan(Span):
     chunk_key: Text
     scanned_at: AwareDatetime
     worker_version: Count
     profile_digest: Text | None
     gaps: list[Gap]
+    fights_on_clock: Count | None = None
+    unseen_fights: list[UnseenFight] = []
+    cards_digest: Text | None = None
+    weights_digest: Text | None = None
 
 
 class Check(_Record):
@@ -174,4 +184,8 @@ class ArchivedVideo:
                 tuple(sfot.records.Gap(**gap.model_dump()) for gap in scan.gaps),
                 tuple(matchup.record() for matchup in matchups),
                 {matchup.slot: matchup.crop for matchup in matchups if matchup.crop},
+                scan.fights_on_clock,
+                tuple(sfot.records.UnseenFight(**fight.model_dump()) for fight in scan.unseen_fights),
+                scan.cards_digest,
+                scan.weights_digest,
             )

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from bazaarghost_dagster.pipeline.upkeep.records import ADDED_FIELDS, ArchivedVideo
+from sfot.cards.records import BoardCard
 
 _OF_MATCHUP = (
     "name",
@@ -65,7 +66,11 @@ def read_back(path: Path) -> Iterator[str]:
 
 
 def _cell(value: object) -> object:
-    return " ".join(map(str, value)) if isinstance(value, tuple) else value
+    if not isinstance(value, tuple):
+        return value
+    if value and isinstance(value[0], BoardCard):
+        return "; ".join(card.name or "?" for card in value)
+    return " ".join(map(str, value))
 
 
 def _is_formula(text: str) -> bool:

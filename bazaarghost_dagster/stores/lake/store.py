@@ -21,13 +21,15 @@ from bazaarghost_dagster.base.records import (
 from bazaarghost_dagster.stores.lake import tables
 from bazaarghost_dagster.stores.lake.delta import DeltaFolder
 from bazaarghost_dagster.stores.lake.warehouse import SPILL_PREFIX, Row
-from sfot.records import Gap
+from sfot.cards.records import BoardCard
+from sfot.records import Gap, UnseenFight
 
 # Readers share this lock, and whoever deletes files takes it alone.
 READERS_LOCK = "lake-readers"
 _WRITER_LOCK = "lake-writer"
 _ABANDONED_SECONDS = 86_400
 _POLL_SECONDS = 0.05
+_BOARDS = ("board", "streamer_board")
 # Each home and thread that holds the writer's lock in this process.
 _writing: set[tuple[Path, int]] = set()
 
@@ -157,6 +159,7 @@ class Scans:
                 key=ChunkKey(row.pop("vod_id"), row.pop("start_second"), row.pop("end_second")),
                 gaps=tuple(Gap(**gap) for gap in gaps[key]),
                 detections=tuple(map(_detection, detections[key])),
+                unseen_fights=tuple(UnseenFight(**fight) for fight in row.pop("unseen_fights") or ()),
                 crops={crop["slot"]: crop["jpeg"] for crop in jpegs[key]},
                 **row,
             )
@@ -171,7 +174,7 @@ class Scans:
         """
         rows = {
             tables.CROPS: [_of(s) | {"slot": slot, "jpeg": jpeg} for s in scans for slot, jpeg in s.crops.items()],
-            tables.DETECTIONS: [vars(detection) | _of(s) for s in scans for detection in s.detections],
+            tables.DETECTIONS: [_row(detection) | _of(s) for s in scans for detection in s.detections],
             tables.GAPS: [vars(gap) | _of(s) for s in scans for gap in s.gaps],
             tables.SCANS: list(map(_head, scans)),
         }
@@ -209,7 +212,13 @@ def _of(scan: Scan) -> Row:
 
 
 def _head(scan: Scan) -> Row:
-    return vars(scan) | _of(scan) | {"start_second": scan.key.start, "end_second": scan.key.end}
+    place = {"start_second": scan.key.start, "end_second": scan.key.end}
+    return vars(scan) | _of(scan) | place | {"unseen_fights": list(map(vars, scan.unseen_fights))}
+
+
+def _row(detection: StoredDetection) -> Row:
+    row = vars(detection)
+    return row | {name: list(map(vars, row[name])) for name in _BOARDS if row[name] is not None}
 
 
 def _detection(row: Row) -> StoredDetection:
@@ -219,4 +228,5 @@ def _detection(row: Row) -> StoredDetection:
         for name, value in row.items()
         if value is not None or name in tables.DETECTIONS.first_columns
     }
-    return StoredDetection(**values)
+    boards = {name: tuple(BoardCard(**card) for card in values[name]) for name in _BOARDS if name in values}
+    return StoredDetection(**values | boards)

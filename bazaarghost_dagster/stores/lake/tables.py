@@ -39,6 +39,7 @@ class NewColumn:
 
 
 _CHUNK = {"vod_id": "varchar", "chunk_key": "varchar"}
+_BOARD = "struct(slot integer, size integer, id varchar, name varchar)[]"
 
 STREAMERS = Table(
     "streamers",
@@ -119,4 +120,12 @@ MIGRATIONS = {
     3: NewColumn(DETECTIONS, "wins", "integer"),
     4: NewColumn(DETECTIONS, "winner", "varchar"),
     5: NewColumn(DETECTIONS, "decided", "double"),
+    6: NewColumn(DETECTIONS, "board", _BOARD),
+    7: NewColumn(DETECTIONS, "streamer_board", _BOARD),
+    8: NewColumn(DETECTIONS, "hero", "varchar"),
+    9: NewColumn(DETECTIONS, "streamer_hero", "varchar"),
+    10: NewColumn(SCANS, "fights_on_clock", "integer"),
+    11: NewColumn(SCANS, "unseen_fights", 'struct(start double, "end" double, day integer)[]'),
+    12: NewColumn(SCANS, "cards_digest", "varchar"),
+    13: NewColumn(SCANS, "weights_digest", "varchar"),
 }

@@ -1,9 +1,11 @@
 import base64
+from dataclasses import replace
 from datetime import UTC, datetime
 
 from bazaarghost_dagster.base.records import ChunkKey
 from bazaarghost_dagster.pipeline.scanning.merging import merge_scan
-from sfot.records import Gap
+from sfot.cards.records import BoardCard
+from sfot.records import Gap, UnseenFight
 from tests.support.pipeline import result_for, seen
 
 FIRST, SECOND = ChunkKey("1", 0, 300), ChunkKey("1", 300, 600)
@@ -50,3 +52,24 @@ def test_only_seconds_that_no_attempt_saw_remain_gaps():
 def test_a_playlist_well_short_of_the_chunk_leaves_a_gap():
     assert scan(FIRST, [], end=298).gaps == ()
     assert [(gap.start, gap.end) for gap in scan(FIRST, [], end=200).gaps] == [(200, 300)]
+
+
+def test_a_scan_without_a_catalogue_takes_no_board_away():
+    board = (BoardCard(3, 2, "a", "Anchor"),)
+    before = scan(FIRST, [replace(seen(50, "Kept"), board=board, hero="Vanessa", streamer_board=board)])
+    [after] = scan(FIRST, [replace(seen(51, "Kept"), streamer_board=())], [before]).matchups
+    assert (after.board, after.hero, after.streamer_board) == (board, "Vanessa", ())
+
+
+def test_each_fight_on_the_clock_counts_once_over_several_attempts():
+    third, fourth = UnseenFight(start=40, end=50, day=3), UnseenFight(start=240, end=250, day=4)
+    first = scan(FIRST, [], unseen_fights=(third, fourth))
+    assert (first.fights_on_clock, first.unseen_fights) == (2, (third, fourth))
+    mended = scan(FIRST, [replace(seen(44, "Found"), day=3)], [first], gaps=(gap(60, 300),))
+    assert (mended.fights_on_clock, mended.unseen_fights) == (2, (fourth,))
+    blind_there = scan(FIRST, [], [mended], gaps=(gap(45, 48),), unseen_fights=(third, fourth))
+    assert (blind_there.fights_on_clock, blind_there.unseen_fights) == (2, (fourth,))
+
+
+def test_a_worker_that_did_not_count_fights_claims_none():
+    assert scan(FIRST, [replace(seen(44, "Old"), day=3)], worker_version=3).fights_on_clock is None

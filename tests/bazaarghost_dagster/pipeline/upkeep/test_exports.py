@@ -12,6 +12,8 @@ from bazaarghost_dagster.pipeline.upkeep.ndjson import read_videos
 from bazaarghost_dagster.pipeline.upkeep.pruning import prune
 from bazaarghost_dagster.pipeline.upkeep.selection import Rule
 from bazaarghost_dagster.stores.control import streamers, vods
+from sfot.cards.records import BoardCard
+from sfot.records import UnseenFight
 from tests.support.indexing import seen
 from tests.support.lake import FORMAT_1, query, waiting_chunks
 
@@ -150,3 +152,19 @@ def test_other_files_are_not_exports(tmp_path, content):
     if content is not None:
         (tmp_path / "file").write_bytes(content)
     assert not is_export(tmp_path / "file")
+
+
+def test_boards_and_unseen_fights_leave_with_a_prune_and_come_back_with_its_export(index, other):
+    board = (BoardCard(2, 1, "a1", "=Anchor"), BoardCard(3, 3))
+    [vod] = index.add([replace(seen(100, "Marrow"), board=board, streamer_board=(), hero="Vanessa", day=2)])
+    lake = index.stores.lake
+    [scan] = lake.scans.read([vod.id], crops=True)
+    scan = replace(scan, fights_on_clock=2, unseen_fights=(UnseenFight(start=-3, end=9, day=1),), cards_digest="c0")
+    lake.scans.replace([scan])
+    index.lose(vod)
+    path = export(index)
+    assert [each.board for each in lake.scans.read([vod.id])[0].detections] == [None]
+    import_export(other.stores, path)
+    assert other.stores.lake.scans.read([vod.id], crops=True) == [scan]
+    assert scan.detections[0].board == board
+    assert "'=Anchor; ?" in export(other, "csv").read_text()

@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -35,14 +35,14 @@ class _Item(BaseModel):
 
 def read_catalogues(folders: Sequence[Path]) -> tuple[list[tuple[Card, Art]], int]:
     """The usable cards, and how many entries were skipped. Of two with one id, the later is kept."""
-    entries = [entry for folder in folders for entry in _entries(folder)]
+    entries = [(folder, number, entry) for folder in folders for number, entry in enumerate(read_entries(folder), 1)]
     if len({str(entry.get("id")) for *_, entry in entries if isinstance(entry, dict)}) > MAX_CARDS:
         raise SfotError(ErrorKind.USAGE, f"an index holds at most {MAX_CARDS:,} cards")
     cards, skipped = {}, 0
     for folder, number, entry in entries:
         try:
-            card = _card(entry)
-            cards[card.id] = card, _art(folder, card)
+            card = parse_card(entry)
+            cards[card.id] = card, read_art(picture_path(folder, card), card)
         except SfotError as error:
             log.warning("skipped entry %d of %s: %s", number, folder / LIST_NAME, error)
             skipped += 1
@@ -51,7 +51,7 @@ def read_catalogues(folders: Sequence[Path]) -> tuple[list[tuple[Card, Art]], in
     return list(cards.values()), skipped
 
 
-def _entries(folder: Path) -> Iterator[tuple[Path, int, Any]]:
+def read_entries(folder: Path) -> list[Any]:
     path = folder / LIST_NAME
     try:
         content = json.loads(read_text(path, MAX_LIST_BYTES))
@@ -61,10 +61,10 @@ def _entries(folder: Path) -> Iterator[tuple[Path, int, Any]]:
         raise SfotError(ErrorKind.USAGE, f'{path} has no list of cards under "data"')
     if len(content["data"]) > MAX_CARDS:
         raise SfotError(ErrorKind.USAGE, f"{path} lists more than the limit of {MAX_CARDS:,} cards")
-    return ((folder, number, entry) for number, entry in enumerate(content["data"], 1))
+    return content["data"]
 
 
-def _card(entry: Any) -> Card:
+def parse_card(entry: Any) -> Card:
     if not isinstance(entry, dict):
         raise SfotError(ErrorKind.USAGE, "it is not an object")
     try:
@@ -75,11 +75,15 @@ def _card(entry: Any) -> Card:
     return Card(item.id, item.name, SIZES[item.size], tuple(sorted(set(item.heroes) - {NO_HERO})))
 
 
-def _art(folder: Path, card: Card) -> Art:
+def picture_path(folder: Path, card: Card) -> Path:
     paths = [folder / "images" / "items" / f"{card.id}{suffix}" for suffix in SUFFIXES]
     path = next(filter(Path.is_file, paths), None)
     if path is None:
         raise SfotError(ErrorKind.USAGE, f"{card.name} has no picture at {paths[0]}")
+    return path
+
+
+def read_art(path: Path, card: Card) -> Art:
     picture = load_picture(path)
     if picture.height < MIN_SIDE or picture.width < MIN_SIDE // 2:
         raise SfotError(ErrorKind.USAGE, f"{path} is smaller than {MIN_SIDE // 2}x{MIN_SIDE} pixels")

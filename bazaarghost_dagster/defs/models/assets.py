@@ -7,7 +7,7 @@ from bazaarghost_dagster.defs.conventions import HOURLY, Materialized
 from bazaarghost_dagster.defs.resources import Extent, StoresParam
 from bazaarghost_dagster.pipeline.publishing.modeling import build_models
 from bazaarghost_dagster.stores.lake.models import TestOutcome, describe
-from bazaarghost_dagster.stores.lake.sql_files import SqlFile, models, tests
+from bazaarghost_dagster.stores.lake.sql_files import WHOLE_LAKE, SqlFile, models, tests
 from bazaarghost_dagster.stores.lake.warehouse import Session, open_warehouse
 
 _MATERIALIZED = "matchups"
@@ -51,6 +51,7 @@ def sql_models(
 ) -> Iterator[Materialized | dg.AssetCheckResult]:
     """`matchups` is written to the lake. The other models are views, which are run to report what they hold."""
     selected = [model for model in models() if dg.AssetKey(model.name) in context.selected_asset_keys]
+    selected = [model for model in selected if not (extent.changed_only and model.folder in WHOLE_LAKE)]
     checks = {key.name: key for key in context.selected_asset_check_keys}
     writes = any(model.name == _MATERIALIZED for model in selected)
     build = build_models(stores, everything=not extent.changed_only, write=writes, test=bool(checks))

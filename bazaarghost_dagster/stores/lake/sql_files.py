@@ -1,6 +1,7 @@
 """The SQL models and tests of `dbt_like_sql/`, with the lineage read from their text."""
 
 import json
+import os
 from dataclasses import dataclass
 from functools import cache, cached_property
 from graphlib import TopologicalSorter
@@ -12,6 +13,10 @@ import duckdb
 
 from bazaarghost_dagster.base.bundle import bundled
 from bazaarghost_dagster.base.errors import PermanentError
+
+ANALYSIS, ACCURACY = "analysis", "accuracy"
+# The models in these folders are about the whole lake, so publishing never runs them.
+WHOLE_LAKE = (ANALYSIS, ACCURACY)
 
 
 @dataclass(frozen=True)
@@ -55,11 +60,15 @@ def _parser() -> duckdb.DuckDBPyConnection:
     return duckdb.connect(config={"threads": 1})
 
 
+# A fork would lose the connection's threads.
+os.register_at_fork(before=_parser.cache_clear)
+
+
 @cache
 def models() -> tuple[SqlFile, ...]:
     """Each after the models it reads."""
     folder = bundled("dbt_like_sql")
-    paths = [path for layer in ("staging", "marts") for path in sorted((folder / layer).glob("*.sql"))]
+    paths = [path for layer in ("staging", "marts", *WHOLE_LAKE) for path in sorted((folder / layer).glob("*.sql"))]
     by_name = {path.stem: SqlFile.read(path) for path in paths}
     graph = {name: sorted(model.reads & by_name.keys()) for name, model in by_name.items()}
     return tuple(by_name[name] for name in TopologicalSorter(graph).static_order())

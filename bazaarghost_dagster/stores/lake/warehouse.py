@@ -17,7 +17,7 @@ from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.base.settings import SettingsGroup
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import inputs
-from bazaarghost_dagster.stores.lake.sql_files import models
+from bazaarghost_dagster.stores.lake.sql_files import WHOLE_LAKE, models
 from bazaarghost_dagster.stores.lake.tables import CROPS, SNAPSHOTS, SOURCES, Table
 
 if TYPE_CHECKING:
@@ -105,7 +105,8 @@ def open_warehouse(stores: Stores, vod_ids: Collection[str] | None = None) -> It
         show_unconfirmed = stores.home.settings(ModelSettings).show_unconfirmed
         session.execute("create table operator.settings as select ? as show_unconfirmed", [show_unconfirmed])
         for model in models():
-            session.execute(f"create view {model.name} as {model.sql}")
+            if vod_ids is None or model.folder not in WHOLE_LAKE:
+                session.execute(f"create view {model.name} as {model.sql}")
         yield session
 
 

@@ -11,6 +11,7 @@ import random
 import re
 import string
 import time
+import uuid
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -23,6 +24,8 @@ STREAMERS = 400
 MATCHUPS_A_VOD = 45
 VODS_A_CALL = 44
 COVERED_SHARE = 0.03
+HEROES = ["Tinkerer", "Sailor", "Merchant", "Alchemist", "Cook", "Aeronaut", "Hunter"]
+CARDS = 1080
 WORDS = (
     "ash bad bear big blue bone cat cold crow dark dead dog doom duck dusk elf fire fish fox frog frost ghost gold "
     "grim hawk ice iron jade king lazy lord luck mad mage max mint moon mr night nova old owl pig pro rain rat red "
@@ -78,7 +81,37 @@ def sightings(rng, detections, names, words):
     return pairs
 
 
-def made_up_vod(rng, number, started_at, pairs):
+def made_up_cards():
+    """With the sizes of the game's, and ids as long. Each hero has an eighth of them, and the last eighth is common."""
+    rng = random.Random(4)
+    names = rng.sample([f"{one} {other}".title() for one in WORDS for other in WORDS], CARDS)
+    sizes = rng.choices([1, 2, 3], [44, 41, 15], k=CARDS)
+    ids = [str(uuid.UUID(int=rng.getrandbits(128))) for _ in names]
+    return [{"id": id, "name": name, "size": size} for id, name, size in zip(ids, names, sizes, strict=True)]
+
+
+def made_up_boards(rng, day, count=4000):
+    """(hero, board) pairs. The row is full from the fourth day, some cards are favourites, and 2% are not known."""
+    cards, slots = made_up_cards(), min(2 + 2 * day, 10)
+    pools = {hero: cards[number::8] + cards[7::8] for number, hero in enumerate(HEROES)}
+    weights = list(itertools.accumulate(1 / (place + 5) for place in range(len(pools[HEROES[0]]))))
+    for hero in rng.choices(HEROES, k=count):
+        board, slot = [], (10 - slots) // 2
+        for card in rng.choices(pools[hero], cum_weights=weights, k=16):
+            if slot + card["size"] <= (10 + slots) // 2:
+                board.append(card | {"slot": slot} | ({"id": None, "name": None} if rng.random() < 0.02 else {}))
+                slot += card["size"]
+        yield hero, board
+
+
+def made_up_fight(rng, slot, boards):
+    day = slot % len(boards) + 1
+    (hero, board), (streamer_hero, streamer_board) = rng.choices(boards[day - 1], k=2)
+    result = {"day": day, "wins": day // 2, "winner": rng.choice(["ghost", "streamer"]), "decided": slot * 240 + 130}
+    return result | {"hero": hero, "board": board, "streamer_hero": streamer_hero, "streamer_board": streamer_board}
+
+
+def made_up_vod(rng, number, started_at, pairs, boards):
     streamer = int(STREAMERS * rng.random() ** 2)
     return {
         "id": str(2_600_000_000 + number),
@@ -101,6 +134,7 @@ def made_up_vod(rng, number, started_at, pairs):
                 "state": state,
                 "rank": rng.choice(RANKS),
                 "confidence": round(rng.uniform(0.7, 1), 3),
+                **made_up_fight(rng, slot, boards),
             }
             for slot, (name, state) in enumerate(pairs)
         ],
@@ -118,9 +152,10 @@ def main():
 
     rng = random.Random(1)
     pairs = sightings(rng, options.detections, options.names, words)
+    boards = [list(made_up_boards(rng, day)) for day in range(1, 14)]
     first_day = datetime.now(UTC) - timedelta(days=60)
     vods = (
-        made_up_vod(rng, at, first_day + timedelta(days=59 * at / len(pairs)), pairs[at : at + MATCHUPS_A_VOD])
+        made_up_vod(rng, at, first_day + timedelta(days=59 * at / len(pairs)), pairs[at : at + MATCHUPS_A_VOD], boards)
         for at in range(0, len(pairs), MATCHUPS_A_VOD)
     )
     home = Home(options.home.resolve())

@@ -45,7 +45,7 @@ def test_a_malformed_matchup_id_finds_nothing(publisher, visitor, id):
 
 def test_a_player_s_latest_rank_is_the_last_one_known(publisher, visitor):
     publish(
-        publisher, vod("1", "Marrow", matchup("Marrow", 5, rank="legend"), matchup("Marrow", 9, rank=None), "marrow")
+        publisher, vod("1", "Marrow", matchup("Marrow", 5, rank="legend"), matchup("Marrow", 9, rank=None), "Marr0w")
     )
     [player] = visitor.rpc("get_player", {"name": "Marrow"})
     assert (player["matchups"], player["streamers"], player["latest_rank"]) == (3, 1, "legend")

@@ -1,3 +1,5 @@
+import hashlib
+import json
 from contextlib import suppress
 
 import httpx
@@ -129,3 +131,37 @@ def test_through_supabase_a_visitor_is_who_its_edge_says(publisher, search_url, 
         ]
         assert [report(number, **headers) for number, headers in enumerate(made_up)] == [200] * 20 + [429]
         assert report(21, cf_connecting_ip="203.0.113.8", x_forwarded_for="203.0.113.7") == 200
+
+
+def set_follows(visitor, browser, names):
+    keys = {"p256dh": "B" * 87, "auth": "a" * 22}
+    return visitor.rpc("set_push_follows", {"address": f"https://fcm.googleapis.com/{browser}", "names": names, **keys})
+
+
+def test_a_browser_that_follows_can_stop_however_full_the_inbox_is(publisher, visitor, sql):
+    set_follows(visitor, "new", "Marrow,Xi")
+    sql.execute("delete from search.reports")
+    earlier = hashlib.md5(b"https://fcm.googleapis.com/earlier").hexdigest()
+    assert publisher.rpc("publish_site", {"batch": {}})["wants_browsers"]
+    assert not publisher.rpc("publish_site", {"batch": {"browsers": [earlier]}})["wants_browsers"]
+
+    sql.execute("update search.report_rates set taken = 200")
+    sql.execute("update search.visitor_rates set taken = 50")
+    for browser, names in [("new", "Xi"), ("new", ""), ("earlier", "")]:
+        assert set_follows(visitor, browser, names) == {"received": True}
+    assert [json.loads(row["suggested_name"])["names"] for row in publisher.rpc("read_reports")] == [[], []]
+    for _ in range(2):
+        with pytest.raises(Refused, match="inbox is full"):
+            set_follows(visitor, "stranger", "")
+
+
+def test_only_a_link_to_a_channel_asks_for_one(visitor):
+    def is_taken(subject):
+        with suppress(Refused):
+            return visitor.rpc("send_request", {"kind": "add_channel", "subject": subject})
+
+    channels = ["@kettle", "twitch.tv/Kettle.", "https://m.twitch.tv/kettle/videos?x=1", "twitch.tv/popout/kettle/chat"]
+    channels += ["twitch.tv/directory_fan", "youtube.com/@kettle"]
+    others = ["twitch.tv/directory", "https://www.twitch.tv/Directory/category/the-bazaar", "twitch.tv/videos/1"]
+    others += ["twitch.tv/search?term=a", "twitch.tv/popout/", "twitch.tv/", "twitch.tv/a-b", "example.org/kettle"]
+    assert list(filter(is_taken, channels + others)) == channels

@@ -110,9 +110,10 @@ def search_home(route, database_url, folder):
 
 def empty_search_database(connection):
     connection.execute("truncate search.crops")  # Deleted ones would still count in its size.
-    for table in ("matchups", "vods", "names", "streamers", "vetted", "reports", "report_rates", "visitor_rates"):
+    published = ("matchups", "vods", "names", "streamers", "vetted", "records", "symbols", "browsers")
+    for table in (*published, "reports", "report_rates", "visitor_rates"):
         connection.execute(f"delete from search.{table}")
-    connection.execute("update search.totals set names = 0, vetted_digest = null")
+    connection.execute("update search.totals set names = 0, vetted_digest = null, browsers_listed_at = null")
 
 
 def matchup(name, slot=0, **fields):
@@ -121,6 +122,14 @@ def matchup(name, slot=0, **fields):
 
 def fight(name, slot, day, wins, winner, **fields):
     return matchup(name, slot, day=day, wins=wins, winner=winner, decided=winner and slot + 30) | fields
+
+
+def board(*cards):
+    """Each card is (slot, size, name). Its id is its name in small letters, with hyphens; None is an unknown card."""
+    return [
+        {"slot": slot, "size": size, "id": name and name.lower().replace(" ", "-"), "name": name}
+        for slot, size, name in cards
+    ]
 
 
 def streamer(id="70", login="lantern", **fields):

@@ -19,7 +19,8 @@ from bazaarghost_dagster.stores.search.failures import INBOX_FULL, UNKNOWN_FUNCT
 READ_FUNCTIONS = {
     *("get_matchup", "get_player", "get_streamer", "get_vod", "latest_matchups", "list_streamers", "matchup_crops"),
     *("search_matchups", "site_totals", "streamer_vods", "suggest_names", "vod_matchups", "push_key"),
-    *("get_vetted_streamer", "list_vods"),
+    *("get_vetted_streamer", "list_vods", "list_matchups", "list_cards", "get_card", "get_hero", "matchups_csv"),
+    "player_news",
 }
 INBOX_FUNCTIONS = {"report_stale_video", "report_wrong_name", "report_wrong_result", "set_push_follows", "send_request"}
 MAX_BODY_BYTES = 8192

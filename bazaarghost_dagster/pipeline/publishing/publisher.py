@@ -12,7 +12,7 @@ from bazaarghost_dagster.pipeline.publishing.modeling import build_models
 from bazaarghost_dagster.pipeline.publishing.settings import PUBLISHER_LOCK, PublishingSettings
 from bazaarghost_dagster.pipeline.publishing.site_facts import publish_site_facts
 from bazaarghost_dagster.pipeline.publishing.size_cap import enforce_size_cap, room_for_crops
-from bazaarghost_dagster.pipeline.publishing.unknown_vods import RESTORED_FACT, find_unknown_vods
+from bazaarghost_dagster.pipeline.publishing.unknown_vods import RESTORED_FACT, covers_everything, find_unknown_vods
 from bazaarghost_dagster.pipeline.publishing.withdrawing import with_withdrawals_only
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import chunks, key_values, news, unpublished, vods
@@ -55,7 +55,7 @@ def publish(stores: Stores, *, everything: bool = False, among: list[str] | None
 
     With `everything`, compare the unchanged ones too, and so restore an empty database.
     """
-    everything = everything or (among is None and bool(key_values.recall(stores.control, RESTORED_FACT)))
+    everything = covers_everything(stores.control, everything, among)
     try:
         with open_search_database(stores.home) as search:
             publisher = _Publisher(stores, search)

@@ -1,7 +1,7 @@
-"""Tell the search database what the site needs besides videos: the key for Web Push, and who is vetted."""
+"""Tell the search database what the site needs besides videos: the key for Web Push, who is vetted, who follows."""
 
 from bazaarghost_dagster.platforms.push import new_keys
-from bazaarghost_dagster.stores.control import key_values, streamers
+from bazaarghost_dagster.stores.control import browsers, key_values, streamers
 from bazaarghost_dagster.stores.postgres.connection import Connection
 from bazaarghost_dagster.stores.search.database import SearchDatabase
 
@@ -18,10 +18,14 @@ def push_keys(control: Connection) -> dict[str, str]:
 
 def publish_site_facts(control: Connection, search: SearchDatabase) -> None:
     facts, digest = {"push_key": push_keys(control)["public"]}, streamers.vetted_digest(control)
-    if search.rpc("publish_site", {"batch": facts})["vetted_digest"] != digest:
-        search.rpc(
-            "publish_site", {"batch": {**facts, "vetted": streamers.vetted_names(control), "vetted_digest": digest}}
-        )
+    there = search.rpc("publish_site", {"batch": facts})
+    lists: dict[str, object] = {}
+    if there["vetted_digest"] != digest:
+        lists |= {"vetted": streamers.vetted_names(control), "vetted_digest": digest}
+    if there.get("wants_browsers"):  # A project that awaits `db migrate` does not say.
+        lists["browsers"] = browsers.address_hashes(control)
+    if lists:
+        search.rpc("publish_site", {"batch": {**facts, **lists}})
     key_values.note(control, _PUBLISHED, digest)
 
 

@@ -11,6 +11,11 @@ RESTORED_FACT = "restored_and_not_republished"
 _FEW = 10
 
 
+def covers_everything(control: Connection, everything: bool, among: list[str] | None) -> bool:
+    """After a restore, the first run that is not narrowed to some VODs goes over all of them."""
+    return everything or (among is None and bool(key_values.recall(control, RESTORED_FACT)))
+
+
 def find_unknown_vods(control: Connection, search: SearchDatabase) -> list[str]:
     """Refuses if most of what is published is unknown, which means that it is another home's."""
     published, known = published_ids(search), set(vods.all_ids(control))

@@ -13,7 +13,10 @@ from bazaarghost_dagster.stores.lake.warehouse import Session, records
 # A plate without a name is never shown: it was masked on purpose, or may be a hidden player's.
 _NAMED = "(select * from searchable_matchups where name is not null) as shown"
 # Every other column of the model goes to the search database, which keeps those that it has a place for.
-_NOT_PUBLISHED = "matchup_id, chunk_key, is_corrected, flags"
+_NOT_PUBLISHED = [
+    *("vod_id", "matchup_id", "chunk_key", "is_corrected", "flags"),
+    *("streamer", "played_at", "url", "is_public"),  # the video's, which is sent once
+]
 _NEAR_NAMES = 5
 
 
@@ -62,7 +65,8 @@ def public_vods(session: Session) -> list[PublicVod]:
         from vod_status
         left join operator.public_addresses using (vod_id)
         left join (
-            select vod_id, list(struct_pack(*columns(* exclude (vod_id, {_NOT_PUBLISHED}))) order by slot) as matchups
+            select vod_id,
+                list(struct_pack(*columns(lambda field: field not in {_NOT_PUBLISHED})) order by slot) as matchups
             from searchable_matchups group by vod_id
         ) as found using (vod_id)
         where is_public and (vod_id in (select vod_id from stg_scans) or is_recording and bazaar_presence = 'confirmed')
@@ -87,7 +91,7 @@ def chunks_with_crops(session: Session) -> list[ChunkCrops]:
         from {_NAMED}
         inner join stg_scans using (chunk_key)
         inner join stg_vods on stg_vods.vod_id = shown.vod_id
-        group by chunk_key, shown.vod_id, scanned_at, played_at
+        group by chunk_key, shown.vod_id, scanned_at, started_at, start_second
     """
     return [ChunkCrops(*row) for row in session.execute(query).fetchall()]
 

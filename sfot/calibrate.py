@@ -9,7 +9,7 @@ from statistics import median
 
 from sfot.errors import ErrorKind, SfotError
 from sfot.media.opened import SourceVideo
-from sfot.profiles import Profile, Region
+from sfot.profiles import Profile, Region, shifted
 from sfot.records import Gap, Rank
 from sfot.scan import Scanner
 from sfot.settings import Settings
@@ -44,8 +44,10 @@ class EmblemMark:
 class WholeFrameGate(Gate):
     def find(self, picture: Picture, profile: Profile, threshold: float) -> Plate | None:
         """The rightmost plate at any scale, since the streamer's own is on the left."""
-        everywhere = (replace(profile, region=(0, 0, 1, 1), scale=profile.scale * scale) for scale in SCALES)
-        plates = [plate for each in everywhere for plate in self.find_all(picture, each, threshold)]
+        everywhere = (replace(profile, region=(0, 0, 1, 1), moved=None, scale=profile.scale * by) for by in SCALES)
+        # Templates give only their best match, which in the whole frame may be the streamer's own emblem.
+        usual = [profile] if profile.emblems or profile.templates else []
+        plates = [plate for each in (*everywhere, *usual) for plate in self.find_all(picture, each, threshold)]
         sure = [plate for plate in plates if plate.score >= profile.plate_threshold] or plates
         edge = max((plate.place.x - 20 * plate.place.unit for plate in sure), default=0)
         return max((plate for plate in sure if plate.place.x >= edge), key=lambda plate: plate.score, default=None)
@@ -90,14 +92,22 @@ def _clearly_differ(one: str, other: str) -> bool:
 
 
 def propose(found: Sequence[Matchup], base: Profile) -> Profile:
-    units = [matchup.view.plate.place.unit / matchup.view.picture.height for matchup in found]
-    scale = min(3, max(0.3, round(median(units) * FRAME_HEIGHT, 2)))
-    region = _region([_position(matchup) for matchup in found], scale)
-    return replace(base, region=region, scale=scale, covered_from=_covered_from(found))
+    scale = round(median(scale_of(matchup.view.plate.place.unit, matchup.view.picture) for matchup in found), 2)
+    sized = replace(base, scale=scale, covered_from=_covered_from(found))
+    return placed_at([_position(matchup) for matchup in found], sized)
 
 
-def around(marks: Sequence[EmblemMark], base: Profile) -> Profile:
-    return replace(base, region=_region([(mark.x, mark.y) for mark in marks], base.scale))
+def scale_of(unit: float, picture: Picture) -> float:
+    return min(3, max(0.3, round(unit / picture.height * FRAME_HEIGHT, 2)))
+
+
+def placed_at(centres: Sequence[tuple[float, float]], base: Profile) -> Profile:
+    """The region is where these emblems would have lain before `moved`, so it serves older videos too."""
+    region, (across, down) = _region(centres, base.scale), base.moved or (0, 0)
+    placed = replace(base, region=shifted(region, -across * base.scale, -down * base.scale))
+    left, top, right, bottom = placed.regions()[0]
+    is_whole = all(left < x < right and top < y < bottom for x, y in centres)
+    return placed if is_whole else replace(base, region=region)
 
 
 def cut_marked(video: Video, mark: EmblemMark, scale: float) -> Pixels:

@@ -1,18 +1,21 @@
 """Where to look and how sure to be, for one streamer's layout. This module imports nothing heavy."""
 
 import json
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from datetime import UTC, date, datetime
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, get_args
 
 from sfot.errors import ErrorKind, SfotError
+from sfot.records import Rank
 from sfot.text import read_text
 
 OLD_HUD, CURRENT_HUD = "before-2025-08", "current"
 HUD_CHANGED = date(2025, 8, 12)
 MAX_FILE_BYTES = 65_536
+MAX_TEMPLATES = 20
 
 Region = tuple[float, float, float, float]
 
@@ -23,10 +26,12 @@ class Profile:
 
     region: Region = (0.5, 0.57, 0.86, 0.92)  # left, top, right and bottom of where the emblem's centre may be
     scale: float = 1.0
+    moved: tuple[float, float] | None = None  # how far right and down a patch took the plate, in shares of the game
     scout_threshold: float = 0.4
     plate_threshold: float = 0.9
     covered_from: float | None = None
     emblems: str | None = None
+    templates: Mapping[str, str] = field(default_factory=dict)  # as the files of `emblems`, but in base64
     emblem_threshold: float = 0.75
     hud: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     periods: tuple[Mapping[str, Any], ...] = ()
@@ -59,11 +64,28 @@ class Profile:
         old = recorded_at is not None and recorded_at.date() < HUD_CHANGED
         return replace(self, **self.hud.get(OLD_HUD if old else CURRENT_HUD, {}), hud={}, periods=())
 
+    def regions(self) -> list[Region]:
+        """Where to search, in order. The old place stays, as a video may have begun before the patch came."""
+        if not self.moved:
+            return [self.region]
+        moved = shifted(self.region, self.moved[0] * self.scale, self.moved[1] * self.scale)
+        return [moved, self.region] if _is_region(moved) else [self.region]
+
+    def parts(self) -> list[Self]:
+        """Itself, and what it becomes with each HUD and in each period."""
+        dated = [part for period in self.periods for part in self.from_json(period["profile"]).parts()]
+        return [self, *(replace(self, **changes) for changes in self.hud.values()), *dated]
+
     def emblem_folders(self) -> list[str]:
-        """Those of every HUD and period."""
-        own = [self.emblems, *(changes.get("emblems") for changes in self.hud.values())]
-        dated = [folder for period in self.periods for folder in self.from_json(period["profile"]).emblem_folders()]
-        return list(dict.fromkeys(filter(None, own + dated)))
+        return list(dict.fromkeys(part.emblems for part in self.parts() if part.emblems))
+
+
+def shifted(region: Region, across: float, down: float) -> Region:
+    """Cut to the frame."""
+    left, top, right, bottom = (
+        round(min(1, max(0, side + by)), 3) for side, by in zip(region, (across, down) * 2, strict=True)
+    )
+    return left, top, right, bottom
 
 
 def utc_day(moment: datetime) -> date:
@@ -148,15 +170,30 @@ def _is_region(value: Any) -> bool:
     return sides and value[0] < value[2] and value[1] < value[3]
 
 
+def _is_shift(value: Any) -> bool:
+    return isinstance(value, list | tuple) and len(value) == 2 and all(_within(by, -1, 1) for by in value)
+
+
+def _are_templates(value: Any) -> bool:
+    if not isinstance(value, Mapping) or len(value) > MAX_TEMPLATES:
+        return False
+    return all(
+        name.startswith(get_args(Rank)) and isinstance(image, str) and re.fullmatch(r"[\w+/]+={0,2}", image, re.ASCII)
+        for name, image in value.items()
+    )
+
+
 _THRESHOLD = (lambda value: _within(value, 0.01, 1), "a number from 0.01 to 1")
 _RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
     "region": (_is_region, "[left, top, right, bottom] from 0 to 1, with left < right and top < bottom"),
     "scale": (lambda value: _within(value, 0.3, 3), "a number from 0.3 to 3"),
+    "moved": (lambda value: value is None or _is_shift(value), "null or [right, down], each from -1 to 1"),
     "scout_threshold": _THRESHOLD,
     "plate_threshold": _THRESHOLD,
     "emblem_threshold": _THRESHOLD,
     "covered_from": (lambda value: value is None or _within(value, 0, 1), "null or a number from 0 to 1"),
     "emblems": (lambda value: value is None or (isinstance(value, str) and value != ""), "null or a folder's path"),
+    "templates": (_are_templates, f"up to {MAX_TEMPLATES} images in base64, under names such as gold or gold-2"),
 }
 
 
@@ -167,4 +204,4 @@ def _checked(values: Mapping[str, Any]) -> dict[str, Any]:
         allowed, expected = _RULES[key]
         if not allowed(value):
             raise _bad(f"a profile's {key} must be {expected}, not {value!r:.60}")
-    return {key: tuple(value) if key == "region" else value for key, value in values.items()}
+    return {key: tuple(value) if isinstance(value, list) else value for key, value in values.items()}

@@ -62,7 +62,9 @@ def _calibrate(arguments: argparse.Namespace, settings: Settings, staging: Path,
             raise SfotError(ErrorKind.USAGE, message)
         if marks:
             _save_emblems({mark.rank: calibrate.cut_marked(video, mark, base.scale) for mark in marks}, staging)
-            base = replace(calibrate.around(marks, base), emblems=str(staging / EMBLEMS))
+            base = replace(
+                calibrate.placed_at([(mark.x, mark.y) for mark in marks], base), emblems=str(staging / EMBLEMS)
+            )
         end = min(arguments.end or video.duration, video.duration)
         found = calibrate.survey(video, arguments.start, end, settings, base, anywhere=not marks)
 

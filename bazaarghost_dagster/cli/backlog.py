@@ -1,6 +1,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 import click
@@ -98,18 +99,24 @@ def retry(home: Home, /, **options: Any) -> None:
 
 @click.command()
 @click.option("--all", "everything", is_flag=True, help="Up-to-date chunks too.")
+@click.option("--unseen", is_flag=True, help="Only the stretches in which the clock showed a fight without a plate.")
+@click.option("--cards", is_flag=True, help="Only chunks whose boards today's catalogue could improve.")
 @click.option("--accept/--discard", default=None, help="Scan nothing, and decide on the rescans that are held.")
 @_request_options
-def rescan(home: Home, /, everything: bool, accept: bool | None, **options: Any) -> None:
-    """Scan again the chunks that an older worker or another profile read.
+def rescan(home: Home, /, everything: bool, unseen: bool, cards: bool, accept: bool | None, **options: Any) -> None:
+    """Scan again the chunks that an older worker, other weights, another profile or fewer cards read.
 
     A rescan that would lose over a fifth of a VOD's matchups is held, and search keeps the earlier ones.
     """
+    if (unseen or cards) and everything + unseen + cards + (accept is not None) > 1:
+        raise click.UsageError("Give one of --all, --unseen, --cards, --accept and --discard.")
     request = Request(**options)
     with open_stores(home) as stores:
         selection = request.selection(stores)
         if accept is None:
-            _scan(home, request, backlog.rescan(stores, selection, everything=everything, dry_run=request.dry_run))
+            usual = partial(backlog.rescan, everything=everything)
+            choose = backlog.rescan_unseen if unseen else backlog.rescan_for_cards if cards else usual
+            _scan(home, request, choose(stores, selection, dry_run=request.dry_run))
         elif not (held := _undecided(stores, selection)):
             raise BadInput("No rescan of those videos is held.")
         elif request.dry_run:
@@ -148,7 +155,7 @@ def _backfill_streamers(home: Home, request: Request) -> None:
 
 
 def _scan(home: Home, request: Request, chosen: list[chunks.Chunk]) -> None:
-    size = f"{counted(len(chosen), 'chunk')} ({clock(sum(c.end_second - c.start_second for c in chosen))} of video)"
+    size = f"{counted(len(chosen), 'chunk')} ({clock(sum(chunk.seconds_to_scan for chunk in chosen))} of video)"
     if not chosen:
         click.echo("Nothing to scan.")
     elif request.dry_run:

@@ -1,8 +1,7 @@
 """Steer the backlog: `pause`, `resume`, `streamers set` and `streamers profile`."""
 
 import json
-from datetime import datetime
-from functools import partial
+from datetime import date, datetime
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +11,7 @@ from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.base.records import DEFAULT_TITLE_FILTER
 from bazaarghost_dagster.base.wording import counted
 from bazaarghost_dagster.cli.output import DATE, plain, print_json
-from bazaarghost_dagster.pipeline.catalog import new_profile, profiles
+from bazaarghost_dagster.pipeline.catalog import new_profile, profiles, shared_profile
 from bazaarghost_dagster.pipeline.catalog.vetting import known_streamer
 from bazaarghost_dagster.pipeline.scanning.steering import limit_age, set_paused, steer
 from bazaarghost_dagster.platforms.registry import platform_of_id
@@ -80,7 +79,8 @@ def set_steering(
 
 
 @click.command()
-@click.argument("channel")
+@click.argument("channel", required=False)
+@click.option("--everyone", is_flag=True, help="The profile that holds for all streamers, as after a patch.")
 @click.option("--set", "file", type=click.Path(dir_okay=False, path_type=Path), help="Store this new profile.")
 @click.option("--edit", is_flag=True, help="Open all of it in your editor.")
 @click.option("--clear", is_flag=True, help="Remove all of it, or the period of --from and --to.")
@@ -90,7 +90,8 @@ def set_steering(
 @click.pass_obj
 def profile(
     home: Home,
-    channel: str,
+    channel: str | None,
+    everyone: bool,
     file: Path | None,
     edit: bool,
     clear: bool,
@@ -98,33 +99,44 @@ def profile(
     last: datetime | None,
     yes: bool,
 ) -> None:
-    """Show a streamer's stored profile as JSON, or change it.
+    """Show a streamer's stored profile as JSON, or everyone's, or change it.
 
     For a streamer who has been scanned, --set without days starts a dated period, and older videos keep their profile.
     """
     days = first and first.date(), last and last.date()
+    if bool(channel) == everyone:
+        raise click.UsageError("Name a channel, or give --everyone.")
     if bool(file) + edit + clear > 1 or (any(days) and not (file or clear)):
         raise click.UsageError("Give one of --set, --edit and --clear. --from and --to go with --set or --clear.")
+    given = read_profile(file) if file else None
+    if not channel:
+        if edit or last or bool(file or clear) != bool(first):
+            raise click.UsageError("With --everyone, --set and --clear need --from, and there is no --to or --edit.")
+        _profile_of_everyone(home, given, days[0])
+        return
     with open_stores(home) as stores:
         streamer = known_streamer(stores.control, channel)
-        save = partial(profiles.store, stores.control, streamer.streamer_id)
         stored = streamers.profile_of(stores.control, streamer.streamer_id)
-        if file and any(days):
-            save(profiles.with_profile(stored, profiles.usable(read_profile(file)), *days))
-        elif file and (dating := new_profile.adopt(stores, streamer, read_profile(file))):
+        if clear and not (any(days) or yes) and (periods := stored.get("periods")):
+            click.confirm(f"Remove {counted(len(periods), 'period')} too?", abort=True, err=True)
+        if (file or clear) and (dating := new_profile.change(stores, streamer, given, days if any(days) else None)):
             click.echo(dating, err=True)
-        elif clear and any(days):
-            save(profiles.without_period(stored, *days))
-        elif clear:
-            if (periods := stored.get("periods")) and not yes:
-                click.confirm(f"Remove {counted(len(periods), 'period')} too?", abort=True, err=True)
-            save({})
         elif edit and (text := click.edit(json.dumps(stored, indent=2), extension=".json")) is not None:
-            save(_edited(text))
+            profiles.store(stores.control, streamer.streamer_id, _edited(text))
         now_stored = streamers.profile_of(stores.control, streamer.streamer_id)
     if now_stored != stored:
         click.echo(f"Stored. `bazaarghost rescan --streamer {streamer.login}` applies it to what is scanned.", err=True)
     print_json(now_stored)
+
+
+def _profile_of_everyone(home: Home, given: dict[str, Any] | None, first: date | None) -> None:
+    with open_control(home) as control:
+        if first and given is not None:
+            shared_profile.hold_from(control, first, given)
+            click.echo("Stored. `bazaarghost rescan --unseen` looks again for the fights that were missed.", err=True)
+        elif first:
+            shared_profile.remove(control, first)
+        print_json(shared_profile.stored(control))
 
 
 def _edited(text: str) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Give a streamer a new profile from the day that their layout changed, so that older videos keep the old one."""
+"""Change a streamer's profile. A new one holds from the day that their layout changed, and older videos keep theirs."""
 
 from collections import Counter
 from contextlib import suppress
@@ -17,6 +17,33 @@ from sfot.media.address import parse_source
 from sfot.profiles import days_of, in_force, period_on, utc_day
 
 _POOR_SHARE = 0.5  # of the usual matchups an hour, as in the alert that a yield has dropped
+
+Days = tuple[date | None, date | None]  # a period's first and last
+UNDATED: Days = (None, None)
+
+
+def change(
+    stores: Stores, streamer: StreamerState, profile: Json | None, days: Days | None = None, *, was: Days | None = None
+) -> str:
+    """Store a profile for `days`, or with None remove theirs. Returns what to tell the operator, if anything.
+
+    Without `days`, the day is chosen for them, and None removes everything. A profile replaces that of the same days,
+    unless `was` is given: then it replaces only the period of those, or none if they are `UNDATED`.
+    """
+    stored = streamers.profile_of(stores.control, streamer.streamer_id)
+    if days is None and profile is not None:
+        return adopt(stores, streamer, profile)
+    if days is None:
+        stored = {}
+    elif profile is None:
+        stored = profiles.without_period(stored, *days) if any(days) else profiles.with_profile(stored, {})
+    else:
+        stored = profiles.without_period(stored, *was) if was and any(was) else stored
+        if was and any(days) and profiles.has_period(stored, *days):
+            raise BadInput("Another period has exactly those days. Change that one, or delete it first.")
+        stored = profiles.with_profile(stored, profiles.usable(profile), *days)
+    profiles.store(stores.control, streamer.streamer_id, stored)
+    return ""
 
 
 def adopt(stores: Stores, streamer: StreamerState, profile: Json) -> str:

@@ -7,12 +7,16 @@ from pathlib import Path
 from typing import Any
 
 from bazaarghost_dagster.base.errors import BadInput
+from bazaarghost_dagster.base.home import Home
+from bazaarghost_dagster.base.worker import worker_settings
 from bazaarghost_dagster.stores.control import chunks, streamers
 from bazaarghost_dagster.stores.control.chunks import Chunk
 from bazaarghost_dagster.stores.control.waiting_work import announce
 from bazaarghost_dagster.stores.postgres.connection import Connection
-from sfot.profiles import MAX_FILE_BYTES, Profile, in_force, period_on, utc_day
+from sfot.errors import SfotError
+from sfot.profiles import MAX_FILE_BYTES, Profile, in_force, period_on, read_profile, utc_day
 from sfot.records import profile_digest
+from sfot.settings import load_settings
 
 Json = dict[str, Any]
 
@@ -53,13 +57,30 @@ def parsed(text: str) -> Json:
 
 def usable(profile: Any) -> Json:
     """Refuse a profile that the worker could not scan with."""
-    for folder in Profile.from_json(_checked(profile)).emblem_folders():
-        from sfot.vision.emblems import EmblemTemplates  # slow to import
+    for part in Profile.from_json(_checked(profile)).parts():
+        if part.emblems and not (Path(part.emblems).is_absolute() or part.emblems.startswith("~/")):
+            raise BadInput(
+                f"Give the emblems folder's full path, not {part.emblems[:200]!r}: the worker runs elsewhere."
+            )
+        if part.emblems or part.templates:
+            from sfot.vision.emblems import templates_of  # slow to import
 
-        if not (Path(folder).is_absolute() or folder.startswith("~/")):
-            raise BadInput(f"Give the emblems folder's full path, not {folder[:200]!r}: the worker runs elsewhere.")
-        EmblemTemplates(folder)
+            templates_of(part.emblems, *part.templates.items())
     return dict(profile)
+
+
+def without_defaults(profile: Json) -> Json:
+    built_in = Profile().to_json()
+    return {key: value for key, value in profile.items() if value not in (built_in.get(key), None, {}, [])}
+
+
+def default_profile(home: Home) -> Json | None:
+    """That of SFOT_PROFILE, for videos whose streamer has none."""
+    try:
+        path = load_settings({}, worker_settings(home)).profile
+        return read_profile(path) if path else None
+    except SfotError as error:
+        raise BadInput(f"The worker cannot start: {error}") from None
 
 
 def store(control: Connection, streamer_id: str, profile: Json) -> None:
@@ -70,10 +91,6 @@ def store(control: Connection, streamer_id: str, profile: Json) -> None:
         streamers.restate_chunk_digests(control, restated)
         streamers.set_profile(control, streamer_id, profile)
         announce(control, f"The profile of streamer {streamer_id} was changed.", "streamers")
-
-
-def digest_in_force(chunk: Chunk) -> str | None:
-    return profile_digest(in_force(chunk.streamer_profile, utc_day(chunk.vod_started_at)))
 
 
 def digest_read_with(chunk: Chunk) -> str | None:

@@ -12,13 +12,15 @@ IMPORT_RUNNER = "import"
 def log(control: Connection, result: Result, runner: str, error_kind: str | None, problem: str | None) -> None:
     query = """
         insert into control.attempts (
-            chunk_key, runner, outcome, error_kind, error_message, wall_seconds, cpu_seconds, fetched_bytes, peak_rss_mb
+            chunk_key, runner, outcome, error_kind, error_message, wall_seconds, cpu_seconds, fetched_bytes,
+            peak_rss_mb, is_of_stretches
         )
-        values (%s, %s, %s, %s, %s, %s, %s, %s, %s)
+        select chunk_key, %s, %s, %s, %s, %s, %s, %s, %s, stretches is not null
+        from control.chunks where chunk_key = %s
     """
     outcome = "failed" if result.error else "gaps" if problem else "complete"
     costs = [result.wall_seconds, result.cpu_seconds, result.fetched_bytes, result.peak_rss_mb]
-    control.execute(query, [result.chunk, runner, outcome, error_kind, problem, *costs])
+    control.execute(query, [runner, outcome, error_kind, problem, *costs, result.chunk])
 
 
 def undecoded_since_a_success(control: Connection, platform: str) -> list[str]:

@@ -1,10 +1,12 @@
 """`control.chunks`, the ledger of what is done: each chunk is pending, leased, running, done or failed."""
 
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import asdict, dataclass
 from datetime import UTC, date, datetime, time
 from statistics import fmean
 from typing import Any, Literal
+
+from psycopg.types.json import Jsonb
 
 from bazaarghost_dagster.base.errors import BadInput
 from bazaarghost_dagster.base.records import ChunkKey, Lane, Scan, Span
@@ -29,7 +31,9 @@ _RECORDING = "select vod_id from control.vods where recording"
 _DUE = """
     control.wanted_chunks as chunks join control.vods using (vod_id)
     left join control.streamer_backlog as backlog on backlog.streamer_id = vods.streamer_id
-    where not is_open and (lane = 'live' or not %(live_only)s) and (
+    where not is_open and (lane = 'live' or not %(live_only)s)
+    -- Google's machines cannot read our files, and YouTube refuses their addresses.
+    and (vods.platform in ('twitch', 'hls') or not %(for_overflow)s) and (
         state = 'pending' and not_before <= now()
         or state = 'failed' and not_before < now() - interval '1 day' and failures < %(max_attempts)s + 7
     )
@@ -52,6 +56,7 @@ class Selection:
     chunk_keys: list[str] | None = None
     since: datetime | None = None
     until: datetime | None = None
+    only_with_unseen_fights: bool = False
 
     @classmethod
     def between(cls, first_day: date | None, last_day: date | None, **others: Any) -> "Selection":
@@ -80,6 +85,11 @@ class Chunk:
     gap_seconds: float | None
     worker_version: int | None
     profile_digest: str | None
+    cards_digest: str | None
+    weights_digest: str | None
+    whole_boards: int | None  # its matchups of which every card is known
+    unseen_fights: list[dict[str, float]] | None  # each as an `UnseenFight`
+    stretches: list[list[float]] | None  # the starts and ends that its next attempt is limited to
     source: str
     vod_started_at: datetime
     parked_reason: str | None
@@ -110,6 +120,10 @@ class Chunk:
     @property
     def span(self) -> Span:
         return Span(self.start_second, self.end_second)
+
+    @property
+    def seconds_to_scan(self) -> int:
+        return round(sum(end - start for start, end in self.stretches or [self.span]))
 
     @property
     def is_active(self) -> bool:
@@ -146,6 +160,7 @@ def select(control: Connection, selection: Selection) -> list[Chunk]:
             and (%(chunk_keys)s::text[] is null or chunk_key = any(%(chunk_keys)s))
             and vods.started_at >= coalesce(%(since)s::timestamptz, '-infinity')
             and vods.started_at < coalesce(%(until)s::timestamptz, 'infinity')
+            and (not %(only_with_unseen_fights)s or unseen_fights is not null)
         order by {_QUEUE_ORDER}
     """
     return records(control, Chunk, query, vars(selection))
@@ -189,13 +204,17 @@ def planned_spans(control: Connection, vod_id: str) -> list[Span]:
     return [Span(*row.values()) for row in rows]
 
 
-def next_due(control: Connection, limit: int, max_attempts: int, *, live_only: bool = False) -> list[str]:
+def next_due(
+    control: Connection, limit: int, max_attempts: int, *, live_only: bool = False, for_overflow: bool = False
+) -> list[str]:
     query = f"select chunk_key from {_DUE} order by {_QUEUE_ORDER} limit %(limit)s"
-    return column(control, query, {"limit": limit, "max_attempts": max_attempts, "live_only": live_only})
+    which = {"live_only": live_only, "for_overflow": for_overflow}
+    return column(control, query, {"limit": limit, "max_attempts": max_attempts, **which})
 
 
-def count_due(control: Connection, max_attempts: int) -> int:
-    return int(scalar(control, f"select count(*) from {_DUE}", {"live_only": False, "max_attempts": max_attempts}))
+def count_due(control: Connection, max_attempts: int, *, for_overflow: bool = False) -> int:
+    which = {"live_only": False, "for_overflow": for_overflow}
+    return int(scalar(control, f"select count(*) from {_DUE}", {"max_attempts": max_attempts, **which}))
 
 
 def open_and_due(control: Connection) -> list[str]:
@@ -252,16 +271,26 @@ def add(control: Connection, keys: Iterable[ChunkKey], lane: Lane) -> None:
 def requeue(control: Connection, chunk_keys: Collection[str]) -> list[str]:
     """Make those that no run holds due now, with fresh attempts. Returns the VOD of each.
 
-    One that has failed keeps a failure, so that it counts as failing until an attempt succeeds.
+    One that has failed keeps a failure, so that it counts as failing until an attempt succeeds. Each is scanned whole.
     """
     query = f"""
         update control.chunks
-        set state = 'pending', failures = least(failures, 1), not_before = now(), percent = 0,
+        set state = 'pending', failures = least(failures, 1), not_before = now(), percent = 0, stretches = null,
             lane = case when state = 'pending' or vod_id in ({_RECORDING}) then lane else 'backlog' end,
             queued_at = case when state = 'pending' then coalesce(queued_at, planned_at) else now() end
         where chunk_key = any(%s) and lease_id is null returning vod_id
     """
     return column(control, query, [list(chunk_keys)])
+
+
+def requeue_stretches(control: Connection, stretches: Mapping[str, list[list[float]]]) -> list[str]:
+    """Of those that are done, so that no whole scan that waits is cut down. Returns their keys."""
+    with control.transaction():
+        query = "select chunk_key from control.chunks where chunk_key = any(%s) and state = 'done' for update"
+        requeue(control, keys := column(control, query, [list(stretches)]))
+        query = "update control.chunks set stretches = %s where chunk_key = %s"
+        execute_each(control, query, [(Jsonb(stretches[key]), key) for key in keys])
+    return keys
 
 
 def requeue_cut_short(control: Connection, vod_id: str, length: int) -> None:
@@ -356,8 +385,10 @@ def note_results(control: Connection, scans: Iterable[Scan]) -> None:
     """Describe what the lake now holds for their chunks."""
     query = """
         update control.chunks
-        set (scanned_at, matchups, mean_confidence, gap_seconds, results, worker_version, profile_digest)
-            = (%s, %s, %s, %s, %s, %s, %s)
+        set (
+            scanned_at, matchups, mean_confidence, gap_seconds, results, whole_boards, unseen_fights,
+            worker_version, profile_digest, cards_digest, weights_digest
+        ) = (%s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s)
         where chunk_key = %s
     """
     execute_each(control, query, map(_results_of, scans))
@@ -367,11 +398,17 @@ def _results_of(scan: Scan) -> list[Any]:
     confidences = [found.confidence for found in scan.matchups if found.name]
     results = sum(bool(found.winner) for found in scan.matchups) if scan.worker_version >= _READS_CLOCK else None
     figures = [len(scan.matchups), fmean(confidences) if confidences else None, scan.gap_seconds, results]
-    return [scan.scanned_at, *figures, scan.worker_version, scan.profile_digest, str(scan.key)]
+    rows = [(found.board, found.streamer_board) for found in scan.matchups]
+    whole_boards = sum(all(row is not None and all(card.id for card in row) for row in both) for both in rows)
+    unseen = Jsonb([asdict(fight) for fight in scan.unseen_fights]) if scan.unseen_fights else None
+    read_with = [scan.worker_version, scan.profile_digest, scan.cards_digest, scan.weights_digest]
+    return [scan.scanned_at, *figures, whole_boards, unseen, *read_with, str(scan.key)]
 
 
 def note_reach(control: Connection, chunk: Chunk, result: Result) -> None:
-    """What the scan left unseen by design."""
+    """What the scan left unseen by design. A rescan of stretches changes none of that."""
+    if chunk.stretches:
+        return
     query = "update control.chunks set skipped_seconds = %s where chunk_key = %s"
     skipped = result.skipped_seconds if result.skipping == "on" else 0
     control.execute(query, [skipped, chunk.chunk_key])
@@ -381,10 +418,12 @@ def settle(control: Connection, chunk_key: str, state: State, failures: int, del
     query = """
         update control.chunks
         set state = %s, failures = %s, not_before = now() + make_interval(secs => %s), lease_id = null, percent = %s,
-            failing_since = case when %s > 0 then coalesce(failing_since, now()) end
+            failing_since = case when %s > 0 then coalesce(failing_since, now()) end,
+            stretches = case when %s then stretches end
         where chunk_key = %s
     """
-    control.execute(query, [state, failures, delay_seconds, 100 * (state == "done"), failures, chunk_key])
+    percent, is_retried = 100 * (state == "done"), state == "pending"
+    control.execute(query, [state, failures, delay_seconds, percent, failures, is_retried, chunk_key])
 
 
 def note_error(control: Connection, chunk_key: str, kind: str | None, message: str | None) -> None:

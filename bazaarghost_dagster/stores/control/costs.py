@@ -49,7 +49,7 @@ def rates(control: Connection) -> dict[str | None, Rate]:
             select coalesce(streamer_id, '') as streamer_id, lane, wall_seconds, fetched_bytes,
                 end_second - start_second as seconds
             from control.attempts join control.chunks using (chunk_key) join control.vods using (vod_id)
-            where outcome = 'complete' and runner <> 'import' and wall_seconds > 0
+            where outcome = 'complete' and runner <> 'import' and wall_seconds > 0 and not is_of_stretches
             order by attempt_id desc limit 5000
         )
         select streamer_id, count(*) as chunks, sum(wall_seconds::float) / sum(seconds) as wall_seconds,

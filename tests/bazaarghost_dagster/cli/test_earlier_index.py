@@ -81,7 +81,11 @@ def test_the_index_comes_over_once_and_tells_nobody(index, discord, folder):
     assert len(catalog(index.stores)) == 1, "only the half of the partial VOD that had no matchup is new"
     planned = chunks.select(index.control, chunks.Selection([vetted.streamer_id]))
     done = [chunk for chunk in planned if chunk.state == "done"]
-    assert (len(planned), len(done), set(map(id, done)) <= set(map(id, outdated(index.home, planned)))) == (4, 2, True)
+    assert (len(planned), len(done), set(map(id, done)) <= set(map(id, outdated(index.stores, planned)))) == (
+        4,
+        2,
+        True,
+    )
 
     index.scan_all({chunks.ChunkKey(done[0].vod_id, 0, 1800): [seen(93, "Marrow")]})
     index.publish()

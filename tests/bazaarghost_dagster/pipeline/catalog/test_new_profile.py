@@ -47,7 +47,7 @@ class Channel:
         (self.index.home.folder(f"previews/{self.twitch.id}") / "preview.json").write_text(json.dumps(saved))
 
     def outdated(self):
-        return [age for age in self.vods if outdated(self.index.home, [self.chunk(age)])]
+        return [age for age in self.vods if outdated(self.index.stores, [self.chunk(age)])]
 
     def stored(self):
         return streamers.profile_of(self.index.control, self.twitch.id)

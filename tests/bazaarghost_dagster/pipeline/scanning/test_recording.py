@@ -9,12 +9,11 @@ from bazaarghost_dagster.pipeline.scanning import batch, recording
 from bazaarghost_dagster.pipeline.scanning.backlog import outdated, requeue
 from bazaarghost_dagster.pipeline.scanning.dispatch import next_batches, pools
 from bazaarghost_dagster.pipeline.scanning.heartbeat import heartbeat
-from bazaarghost_dagster.pipeline.scanning.runners.remote_tasks import default_profile_digest
 from bazaarghost_dagster.stores.control import check_requests, chunks, leases
 from bazaarghost_dagster.stores.control.database import column
 from bazaarghost_dagster.stores.lake.tables import SCANS
 from sfot.errors import ErrorKind
-from sfot.records import Failure, Gap, Progress
+from sfot.records import Failure, Gap, Progress, profile_digest
 from tests.support.pipeline import attempt, catalog, due_chunks, eventually, finish, result_for, row_of, seen, vet
 
 NETWORK = Failure(kind=ErrorKind.NETWORK, message="timed out", transient=True)
@@ -149,15 +148,15 @@ def test_chunks_read_by_an_older_worker_or_another_profile_are_outdated(stores, 
     attempt(stores, keys[0])
     attempt(stores, keys[1], worker_version=0)
     attempt(stores, keys[2], profile_digest="other")
-    assert [chunk.chunk_key for chunk in outdated(stores.home, chunks.named(stores.control, keys))] == keys[1:]
+    assert [chunk.chunk_key for chunk in outdated(stores, chunks.named(stores.control, keys))] == keys[1:]
 
 
 def test_a_chunk_read_with_the_default_profile_is_current(stores, keys, tmp_path):
     (tmp_path / "profile.json").write_text(json.dumps({"scale": 0.9}))
     stores.home.values["SFOT_PROFILE"] = str(tmp_path / "profile.json")
-    attempt(stores, keys[0], profile_digest=default_profile_digest(stores.home))
+    attempt(stores, keys[0], profile_digest=profile_digest({"scale": 0.9}))
     attempt(stores, keys[1])
-    assert [chunk.chunk_key for chunk in outdated(stores.home, chunks.named(stores.control, keys))] == keys[1:2]
+    assert [chunk.chunk_key for chunk in outdated(stores, chunks.named(stores.control, keys))] == keys[1:2]
 
 
 def test_the_backlogs_results_share_writes_and_a_dying_run_blames_none_that_had_finished(index):

@@ -1,17 +1,19 @@
 """Finds a plate in a picture. The scout network proposes places; the judge looks closely at each."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 
-from sfot.profiles import Profile
+from sfot.profiles import Profile, Region
 from sfot.records import Rank
-from sfot.vision.emblems import EmblemTemplates
+from sfot.vision.emblems import templates_of
 from sfot.vision.geometry import FRAME_HEIGHT, RANKS, SCOUT_CELL, SCOUT_STEP, Place
 from sfot.vision.inference import Network, proposals, softmax
 from sfot.vision.picture import Picture, Window
 
 MIN_RANK_CERTAINTY = 0.6
 HOPELESS = 0.05
+SAME_EMBLEM = 20  # units
 CONTEXT = (18, 15, 48, 15)  # units that the scout sees beyond the region: left, above, right and below
 
 
@@ -26,16 +28,21 @@ class Plate:
 class Gate:
     def __init__(self) -> None:
         self._scout, self._judge = Network("scout"), Network("judge")
-        self._templates: dict[str, EmblemTemplates] = {}
+        self._templates_of = cache(templates_of)
 
     def find(self, picture: Picture, profile: Profile, threshold: float) -> Plate | None:
         """The likeliest plate in the profile's region, if its score reaches `threshold`."""
         return max(self.find_all(picture, profile, threshold), key=lambda plate: plate.score, default=None)
 
     def find_all(self, picture: Picture, profile: Profile, threshold: float) -> list[Plate]:
+        """Those of the first of the profile's regions that holds any."""
+        found = (self._find_in(picture, region, profile, threshold) for region in profile.regions())
+        return next(filter(None, found), [])
+
+    def _find_in(self, picture: Picture, region: Region, profile: Profile, threshold: float) -> list[Plate]:
         unit = picture.height / FRAME_HEIGHT * profile.scale
         sizes = (picture.width, picture.height) * 2
-        left, top, right, bottom = (share * size for share, size in zip(profile.region, sizes, strict=True))
+        left, top, right, bottom = (share * size for share, size in zip(region, sizes, strict=True))
         window = _search_window((left, top, right, bottom), unit)
 
         def inside(place: Place) -> bool:
@@ -44,13 +51,14 @@ class Gate:
         proposed = proposals(self._scout(picture.planes(window)), window)
         judged = (self._examine(picture, Place(x, y, unit)) for x, y in proposed)
         plates = [plate for plate in judged if plate.score >= threshold and inside(plate.place)]
-        if profile.emblems and profile.emblems not in self._templates:
-            self._templates[profile.emblems] = EmblemTemplates(profile.emblems)
-        if profile.emblems and not plates:
-            score, rank, place = self._templates[profile.emblems].match(picture, window)
-            if score >= profile.emblem_threshold and inside(place):
-                return [Plate(place, score, rank, opacity=1)]
-        return plates
+        if not (templates := self._templates_of(profile.emblems, *profile.templates.items())):
+            return plates
+        score, rank, place = templates.match(picture, window)
+        if score < profile.emblem_threshold or not inside(place):
+            return plates
+        # The judge may still know a recoloured plate, but not its rank.
+        ranked = [replace(each, rank=rank) if rank and _is_at(each, place) else each for each in plates]
+        return ranked or [Plate(place, score, rank, opacity=1)]
 
     def _examine(self, picture: Picture, place: Place) -> Plate:
         """The first look centres and scales the second."""
@@ -68,6 +76,10 @@ class Gate:
             rank=RANKS[int(ranks.argmax())] if ranks.max() >= MIN_RANK_CERTAINTY else None,
             opacity=opacity,
         )
+
+
+def _is_at(plate: Plate, place: Place) -> bool:
+    return math.dist((plate.place.x, plate.place.y), (place.x, place.y)) < SAME_EMBLEM * place.unit
 
 
 def _search_window(box: tuple[float, float, float, float], unit: float) -> Window:

@@ -49,7 +49,9 @@ class StillReader:
         return self._gate.find(picture, profile, profile.plate_threshold)
 
     def _find_in_crop(self, picture: Picture) -> Plate | None:
-        profiles = (replace(self._profile, region=(0, 0, 1, 1), scale=FRAME_HEIGHT / tall) for tall in CROP_HEIGHTS)
+        profiles = (
+            replace(self._profile, region=(0, 0, 1, 1), moved=None, scale=FRAME_HEIGHT / tall) for tall in CROP_HEIGHTS
+        )
         found = (self._find(picture, profile) for profile in profiles)
         plates = [plate for plate in found if plate and picture.height / plate.place.unit <= TALLEST_CROP]
         return max(plates, key=lambda plate: plate.score, default=None)

@@ -18,18 +18,21 @@ _LOOKS = {
     "failed": ("FAILED", "red"),
 }
 
+_TOPICS = ("machine", "databases", "lake", "twitch", "video", "callback", "discord", "alerts", "backups")
+
 
 @click.command()
 @click.option("--json", "as_json", is_flag=True)
 @click.option("--video", "videos", multiple=True, metavar="URL", help="The Twitch VOD, or the YouTube video, to try.")
 @click.option("--test-alert", is_flag=True, help="Post a message to the alert webhook.")
+@click.option("--only", "topics", type=click.Choice(_TOPICS), multiple=True, help="Check just this, and the settings.")
 @click.pass_obj
-def doctor(home: Home, as_json: bool, videos: tuple[str, ...], test_alert: bool) -> None:
+def doctor(home: Home, as_json: bool, videos: tuple[str, ...], test_alert: bool, topics: tuple[str, ...]) -> None:
     """Check settings, programs, databases and each outside service, changing nothing."""
     from bazaarghost_dagster.cli.doctor_checks.examination import examine
 
     findings = []
-    for finding in examine(home, videos, test_alert=test_alert):
+    for finding in examine(home, videos, test_alert=test_alert, topics=topics):
         findings.append(finding)
         if not as_json:
             _print(finding)

@@ -1,11 +1,12 @@
 """All the checks, in order."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from bazaarghost_dagster.base.errors import BadInput
 from bazaarghost_dagster.base.home import Home
+from bazaarghost_dagster.cli.doctor_checks.backups import backup_findings
 from bazaarghost_dagster.cli.doctor_checks.databases import database_findings, latest_video
 from bazaarghost_dagster.cli.doctor_checks.discord import discord_findings
 from bazaarghost_dagster.cli.doctor_checks.findings import Finding
@@ -22,14 +23,16 @@ _SECRET_KEY = re.compile(
 _SHORTEST_SECRET = 8  # hiding a shorter one would garble ordinary words
 
 
-def examine(home: Home, videos: Sequence[str] = (), *, test_alert: bool = False) -> Iterator[Finding]:
+def examine(
+    home: Home, videos: Sequence[str] = (), *, test_alert: bool = False, topics: Sequence[str] = ()
+) -> Iterator[Finding]:
     """`videos` may name the Twitch VOD and the YouTube video to try."""
     addresses: dict[str, Address] = {address.platform: address for address in map(parse_source, videos)}
     if len(addresses) < len(videos) or addresses.keys() - {"twitch", "youtube"}:
         raise BadInput("--video takes a Twitch VOD or a YouTube video, and one of each at most.")
     secrets = [value.strip() for key, value in home.values.items() if _SECRET_KEY.fullmatch(key)]
     yield (settings := settings_finding(home))
-    for finding in _findings(home, addresses, test_alert):
+    for finding in _findings(home, addresses, test_alert, topics):
         if finding.status == "failed" and finding.found in settings.found:
             yield replace(finding, status="skipped", found="It needs a setting that is bad.", remedy=None)
             continue
@@ -40,14 +43,24 @@ def examine(home: Home, videos: Sequence[str] = (), *, test_alert: bool = False)
         yield replace(finding, found=found)
 
 
-def _findings(home: Home, addresses: dict[str, Address], test_alert: bool) -> Iterator[Finding]:
-    yield from machine_findings(home)
-    yield from database_findings(home)
-    yield lake_finding(home)
+def _findings(home: Home, addresses: dict[str, Address], test_alert: bool, topics: Sequence[str]) -> Iterator[Finding]:
     twitch = TwitchChecks(home, addresses["twitch"].id if "twitch" in addresses else None)
-    yield from twitch.findings()
-    youtube_url = addresses["youtube"].location if "youtube" in addresses else latest_video(home, "youtube")
-    yield from video_findings(home, twitch.vod_id, youtube_url)
-    yield eventsub_callback(home)
-    yield from discord_findings(home)
-    yield alert_webhook(home, send_test=test_alert)
+
+    def video() -> Iterator[Finding]:
+        youtube_url = addresses["youtube"].location if "youtube" in addresses else latest_video(home, "youtube")
+        return video_findings(home, twitch.vod_id, youtube_url)
+
+    checks: dict[str, Callable[[], Iterable[Finding]]] = {
+        "machine": lambda: machine_findings(home),
+        "databases": lambda: database_findings(home),
+        "lake": lambda: [lake_finding(home)],
+        "twitch": twitch.findings,
+        "video": video,
+        "callback": lambda: [eventsub_callback(home)],
+        "discord": lambda: discord_findings(home),
+        "alerts": lambda: [alert_webhook(home, send_test=test_alert)],
+        "backups": lambda: backup_findings(home),
+    }
+    for topic, run in checks.items():
+        if topic in topics or not topics:
+            yield from run()

@@ -63,6 +63,8 @@ def _spelling(home: Home) -> str:
 )
 def _dagster_ui(home: Home) -> str:
     host = home.settings(AddressSettings).ui_host
+    if home.values.get("BAZAARGHOST_POSTGRES_PASSWORD"):  # which only Compose has
+        raise Skipped("Compose decides who reaches it, and deploy/compose.yaml publishes it on 127.0.0.1 alone.")
     if not is_loopback(host):
         raise Doubtful(f"It listens on {host} and has no password: whoever reaches it can run any job.")
     return f"It listens on {host}."

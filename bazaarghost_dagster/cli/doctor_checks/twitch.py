@@ -3,22 +3,31 @@
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack
+from datetime import UTC, datetime, timedelta
+from urllib.parse import urljoin
+
+import httpx
 
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.base.wording import counted, duration
 from bazaarghost_dagster.cli.doctor_checks.findings import Broken, Doubtful, Finding, Skipped, check, needed
 from bazaarghost_dagster.platforms.http import open_client
 from bazaarghost_dagster.platforms.twitch import playback
+from bazaarghost_dagster.platforms.twitch.calls import send, unexpected
 from bazaarghost_dagster.platforms.twitch.errors import TwitchAuthError, TwitchError
 from bazaarghost_dagster.platforms.twitch.gql import Gql
 from bazaarghost_dagster.platforms.twitch.helix import Helix
-from bazaarghost_dagster.platforms.twitch.models import Video
+from bazaarghost_dagster.platforms.twitch.models import Stream, Video
 from bazaarghost_dagster.platforms.twitch.settings import TwitchSettings
 from bazaarghost_dagster.platforms.twitch.subscriptions import WORKING, webhook
 from bazaarghost_dagster.platforms.twitch.tokens import AppToken
+from sfot.media.playlist import MediaPlaylist, parse_playlist
 
 _VODS_TRIED = 5
 _SHORTEST_VOD_SECONDS = 30
+_STREAMS_TRIED = 3
+_USUAL_LAG_SECONDS = 120
+_CDN_CALL = "Twitch's CDN"
 _UNKNOWN_VOD = "99999999999"
 _NO_GAME, _NO_LISTING = "It needs the game's id.", "It needs a VOD of the game."
 _NO_VOD = "It needs a VOD: --video names one."
@@ -40,14 +49,16 @@ class TwitchChecks:
         self._why_no_helix = "It needs a token."
         self._game_id: str | None = None
         self._listed: list[Video] = []
+        self._live: list[Stream] = []
+        self._is_playable = False
         self._token: playback.Token | None = None
         self.vod_id = vod_id
 
     def findings(self) -> Iterator[Finding]:
         with self._stack:
             yield from (each() for each in (self._oauth, self._game, self._streams, self._videos_of_game))
-            yield from (each() for each in (self._channel, self._videos_by_id, self._subscriptions))
-        yield from (each() for each in (self._playback_token, self._usher, self._chapters))
+            yield from (each() for each in (self._channel, self._videos_by_id, self._subscriptions, self._live_lag))
+        yield from (each() for each in (self._playback_token, self._usher, self._byte_range, self._chapters))
 
     @property
     def _settings(self) -> TwitchSettings:
@@ -88,7 +99,8 @@ class TwitchChecks:
 
     @check("Helix streams", "GET /streams?game_id= lists streams with their user and game.", _api_changed("helix"))
     def _streams(self) -> str:
-        return f"{counted(len(self._client().streams(game_id=needed(self._game_id, _NO_GAME))), 'stream')} live now."
+        self._live = self._client().streams(game_id=needed(self._game_id, _NO_GAME))
+        return f"{counted(len(self._live), 'stream')} live now."
 
     @check("Helix videos of the game", "GET /videos?game_id= lists recent archives.", _api_changed("helix"))
     def _videos_of_game(self) -> str:
@@ -148,6 +160,30 @@ class TwitchChecks:
             raise Doubtful(f"{told}, and {others} for another callback.", remedy)
         return f"{told}."
 
+    @check(
+        "Live VOD lag",
+        f"A stream's VOD can be read to within {_USUAL_LAG_SECONDS} s of the present.",
+        "Followers hear of a fight that much later. Check this machine's clock, by which the lag is measured.",
+    )
+    def _live_lag(self) -> str:
+        streams = needed(self._live, "It needs a live stream of the game.")[:_STREAMS_TRIED]
+        lags = [lag for lag in map(self._lag_of, streams) if lag is not None]
+        # A stream that dropped out for a while has a VOD that is shorter by as much, so the least lag is the true one.
+        lag = min(needed(lags, "No stream that was tried has a VOD that anyone can watch."))
+        found = f"{duration(lag)} behind, at the least of {counted(len(lags), 'stream')}."
+        if not 0 <= round(lag) <= _USUAL_LAG_SECONDS:
+            raise Doubtful(found)
+        return found
+
+    def _lag_of(self, stream: Stream) -> float | None:
+        helix = self._client()
+        videos = helix.videos_of_user(stream.user_id, since=stream.started_at - timedelta(hours=1))
+        if video := next((each for each in videos if each.stream_id == stream.id), None):
+            recording = playback.recording_of(helix.client, self._settings, video.id)
+            if recording and not recording.finished:
+                return (datetime.now(UTC) - video.created_at).total_seconds() - recording.seconds
+        return None
+
     @check("Playback token", "GQL gives a signed token for a VOD, without a login.", _api_changed("playback"))
     def _playback_token(self) -> str:
         listed = [] if self._chosen_id else [video.id for video in self._listed]
@@ -167,7 +203,37 @@ class TwitchChecks:
         with open_client(self._settings.base_url) as client:
             if playback.is_subscriber_only(client, self._settings, vod_id, token):
                 raise Doubtful(f"VOD {vod_id} is for subscribers only.", "Name a public VOD with --video.")
+        self._is_playable = True
         return "It serves the master playlist."
+
+    @check(
+        "CDN byte ranges",
+        "Asked for part of a segment, Twitch's CDN answers HTTP 206 with just that part.",
+        "Check that this machine may reach Twitch's CDN, and any proxy on the way.",
+    )
+    def _byte_range(self) -> str:
+        settings, vod_id = self._settings, needed(self.vod_id, _NO_VOD)
+        needed(self._is_playable, "It needs a playlist.")
+        with open_client(settings.base_url) as client:
+            url = needed(playback.recording_of(client, settings, vod_id), "It needs a playlist.").smallest.url
+            playlist = parse_playlist(send(client, _CDN_CALL, "GET", settings.url(url)).content, url)
+            if not isinstance(playlist, MediaPlaylist):
+                raise Skipped("It needs a playlist of segments.")
+            urls = (
+                urljoin(playlist.url, playlist.segments[number].media.uri) for number in range(len(playlist.segments))
+            )
+            # A muted segment may be listed under a name that is refused.
+            url = needed(next((each for each in urls if "muted." not in each), None), "It needs a segment.")
+            part = send(client, _CDN_CALL, "GET", settings.url(url), headers={"Range": "bytes=100-199"})
+            whole = send(client, _CDN_CALL, "GET", settings.url(url))
+        if not part.is_success:
+            raise unexpected(_CDN_CALL, part)
+        if part.status_code != httpx.codes.PARTIAL_CONTENT:
+            remedy = "Scans still work, with several times the traffic. A proxy may be dropping the header `Range`."
+            raise Doubtful(f"Asked for 100 bytes, it sent {len(part.content):,}, with HTTP {part.status_code}.", remedy)
+        if part.content != whole.content[100:200]:
+            raise Broken("It sent other bytes than those asked for.")
+        return "It honours them."
 
     @check("GQL chapters", "GQL gives a VOD's length and chapters, with Helix's game ids.", _api_changed("gql"))
     def _chapters(self) -> str:

@@ -42,7 +42,8 @@ def _twitch_segment(home: Home, vod_id: str | None) -> str:
 @check(
     "YouTube",
     f"yt-dlp finds a video's formats, and the worker decodes its first {_SECONDS_SCANNED} s.",
-    "Upgrade yt-dlp and install Deno. YouTube turns many data centres' addresses away.",
+    "Update yt-dlp: `make update-yt-dlp`, or on a VM `sudo deploy/install.sh yt-dlp`. "
+    "YouTube turns many data centres' addresses away.",
 )
 def _youtube(home: Home, url: str | None) -> str:
     url = needed(url, "No YouTube video is cataloged: --video names one.")

@@ -9,7 +9,7 @@ import httpx
 
 from bazaarghost_dagster.base.errors import BadInput
 from bazaarghost_dagster.base.home import Home
-from bazaarghost_dagster.cli.doctor_checks.findings import Broken, check, needed
+from bazaarghost_dagster.cli.doctor_checks.findings import Broken, Doubtful, check, needed
 from bazaarghost_dagster.pipeline.health.alerts.episodes import Message
 from bazaarghost_dagster.pipeline.health.alerts.webhook import post, send
 from bazaarghost_dagster.pipeline.health.settings import OpsSettings
@@ -61,8 +61,9 @@ def _post_challenge(callback: str, secret: str, challenge: str) -> httpx.Respons
     "Make a new webhook in Discord or Slack, and put its address in BAZAARGHOST_ALERT_WEBHOOK_URL.",
 )
 def alert_webhook(home: Home, *, send_test: bool) -> str:
-    url = home.settings(OpsSettings).alert_webhook_url
-    url = needed(url, "BAZAARGHOST_ALERT_WEBHOOK_URL is not set, so incidents show only in the console.")
+    if (url := home.settings(OpsSettings).alert_webhook_url) is None:
+        remedy = "On a VM, run `sudo deploy/install.sh alerts`. Elsewhere, set it to a Discord or Slack webhook."
+        raise Doubtful("No alert can reach you: BAZAARGHOST_ALERT_WEBHOOK_URL is not set.", remedy)
     if send_test:
         send(url, Message("Test", "The doctor sent this. Alerts will arrive here."))
         return "It took a test message: look for it in the channel."

@@ -41,6 +41,7 @@ def test_failures_are_explained_and_what_is_not_configured_is_not_contacted(tmp_
     for expected in ("WINDOW_MINUTES", "STALL_MINUTES", "TWITCH_CLIENTID looks like TWITCH_CLIENT_ID", "To mend:"):
         assert expected in finished.stdout
     assert "skipped  Alert webhook" in finished.stdout
+    assert "No backup leaves this machine" in finished.stdout
     assert finished.stderr == "bazaarghost: 3 checks failed: Settings, Font, Local runner.\n"
     assert twitch.requests() == []
     assert not home.path.exists()
@@ -55,13 +56,19 @@ def test_a_surprise_fails_its_own_check_and_shows_no_secret(tmp_path, monkeypatc
     findings = by_name(examine(Home(tmp_path, {"TWITCH_EVENTSUB_SECRET": "a-long-secret"} | full_disk)))
     runner = findings["Local runner"]
     assert (runner.status, runner.found) == ("failed", "RuntimeError: header '***' is bad")
-    assert (findings["Disk"].status, findings["Alert webhook"].status) == ("failed", "skipped")
+    assert (findings["Disk"].status, findings["Alert webhook"].status) == ("failed", "warning")
 
 
 @pytest.mark.parametrize(("host", "status"), [("127.0.0.1", "ok"), ("0.0.0.0", "warning")])
 def test_a_dagster_ui_off_loopback_is_warned_of(tmp_path, host, status):
     findings = machine.machine_findings(Home(tmp_path, {"BAZAARGHOST_UI_HOST": host}))
     assert next(each.status for each in findings if each.name == "Dagster UI") == status
+
+
+def test_one_topic_can_be_checked_alone(tmp_path, twitch):
+    findings = examine(Home(tmp_path, twitch.environment()), topics=["backups"])
+    assert [each.name for each in findings] == ["Settings", "Daily backups", "Off-site backups"]
+    assert twitch.requests() == []
 
 
 def test_only_twitch_and_youtube_videos_can_be_named(tmp_path):

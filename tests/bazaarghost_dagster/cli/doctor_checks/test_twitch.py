@@ -30,6 +30,12 @@ def complaints(findings):
         pytest.param({"body_contains": "Chapters", "status": 400}, "GQL chapters", "HTTP 400", id="gql refuses"),
         pytest.param({"body_contains": "Playback", "status": 503}, "Playback token", "HTTP 503", id="no token"),
         pytest.param({"host": "usher.ttvnw.net", "status": 200}, "Usher", "not a playlist", id="usher sends a page"),
+        pytest.param(
+            {"path": ".ts", "status": None, "ignore_range": True},
+            "CDN byte ranges",
+            "HTTP 200",
+            id="ranges are ignored",
+        ),
     ],
 )
 def test_one_broken_assumption_fails_one_check(twitch, visit, fault, name, found):
@@ -60,9 +66,20 @@ def test_a_named_vod_is_tried_without_credentials(twitch, visit, vod_folder):
     assert [name for name, each in findings.items() if each.status == "ok"] == [
         "Playback token",
         "Usher",
+        "CDN byte ranges",
         "GQL chapters",
     ]
     assert twitch.requests(host="api.twitch.tv") == []
+
+
+def test_a_live_vods_lag_is_measured(twitch, visit, vod_folder):
+    assert visit()["Live VOD lag"].status == "skipped"
+    twitch.go_live(twitch.add_channel("stalled"), vod_folder, started_ago=7260)
+    assert complaints(visit()) == {"Live VOD lag": "2 h behind, at the least of 1 stream."}
+    twitch.go_live(twitch.add_channel("no_vod"), store_vod=False)
+    twitch.go_live(twitch.add_channel("prompt"), vod_folder, started_ago=45)
+    lag = visit()["Live VOD lag"]
+    assert (lag.status, lag.found.partition(", ")[2]) == ("ok", "at the least of 2 streams.")
 
 
 def test_a_revoked_subscription_is_counted(twitch, visit, helix, webhook):

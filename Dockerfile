@@ -23,6 +23,10 @@ RUN --mount=type=secret,id=pip_conf --mount=type=secret,id=ca_bundle \
 FROM worker-packages AS pipeline-packages
 RUN --mount=type=secret,id=pip_conf --mount=type=secret,id=ca_bundle \
     pip-install -r requirements/pipeline.in -r requirements/cloudrun.in
+# Any new value, such as today's date, replaces the locked yt-dlp with the newest.
+ARG YT_DLP_AS_OF=
+RUN --mount=type=secret,id=pip_conf --mount=type=secret,id=ca_bundle \
+    [ -z "$YT_DLP_AS_OF" ] || { sed -i -E '/^(yt-dlp|deno)/d' requirements/lock.txt && pip-install --upgrade -r requirements/youtube.in; }
 
 FROM worker-packages AS project
 COPY . .
@@ -34,16 +38,16 @@ RUN rm -r /opt/project/bin/bazaarghost /opt/project/lib/python3*/site-packages/b
 
 FROM system AS pipeline
 ARG DEBIAN_FRONTEND=noninteractive
-# Postgres is for the private cluster when no database is given.
+# Postgres is for the private cluster when no database is given, and rclone for off-site backups.
 RUN mkdir -p /etc/postgresql-common/createcluster.d \
     && echo 'create_main_cluster = false' >/etc/postgresql-common/createcluster.d/none.conf \
     && apt-get update \
-    && apt-get install -y --no-install-recommends postgresql tini \
+    && apt-get install -y --no-install-recommends postgresql rclone tini \
     && rm -rf /var/lib/apt/lists/* /var/cache/apt/archives/*.deb /etc/ssl/private/* \
     && install -d -o ghost -g ghost -m 700 /data /backups
 COPY --from=pipeline-packages /opt/venv /opt/venv
 COPY --from=project /opt/project /opt/venv
-ENV BAZAARGHOST_HOME=/data
+ENV BAZAARGHOST_HOME=/data RCLONE_CONFIG=/data/rclone.conf
 USER 10001:10001
 WORKDIR /data
 VOLUME /data

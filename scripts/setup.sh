@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Install what is missing: `run` for the product, `test` for the tests too.
+# Install what is missing: `run` for the product, `test` for the tests too. `yt-dlp` also updates that.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -49,6 +49,7 @@ install_programs() {
     have firefox-esr || have firefox || packages+=(firefox-esr)
     have npm || packages+=(npm)
     have ffmpeg || packages+=(ffmpeg)
+    have rclone || packages+=(rclone)
     have git || packages+=(git)
   fi
   [ ${#packages[@]} -gt 0 ] || return 0
@@ -83,6 +84,15 @@ python_packages() {
   [ -x .venv/bin/uv ] || .venv/bin/python -m pip install -q --disable-pip-version-check "$(grep '^uv==' requirements/lock.txt)"
   .venv/bin/uv pip install -q --python .venv/bin/python --compile-bytecode -r requirements/lock.txt
   .venv/bin/uv pip install -q --python .venv/bin/python --no-deps --reinstall -e .
+  [ ! -e .venv/newest-yt-dlp ] || newest_yt_dlp
+}
+
+# YouTube changes faster than the lock file. The mark keeps a later set-up from putting the locked version back.
+newest_yt_dlp() {
+  grep -Ev '^(yt-dlp|deno)' requirements/lock.txt >.venv/newest-yt-dlp
+  .venv/bin/uv pip install -q --python .venv/bin/python --compile-bytecode --upgrade \
+    --constraint .venv/newest-yt-dlp -r requirements/youtube.in
+  echo "yt-dlp is now $(.venv/bin/yt-dlp --version)."
 }
 
 node_packages() {
@@ -92,6 +102,7 @@ node_packages() {
 
 install_programs
 when_changed python_packages requirements/*.in requirements/lock.txt pyproject.toml
+[ "$purpose" != yt-dlp ] || newest_yt_dlp
 # Every Dagster run imports the package anew, so bytecode matters even where Python is told not to write it.
 .venv/bin/python -m compileall -q sfot bazaarghost_dagster
 if [ "$purpose" = test ]; then

@@ -1,3 +1,4 @@
+from contextlib import nullcontext
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -5,23 +6,36 @@ import click
 
 from bazaarghost_dagster.base.errors import BadInput, GhostError, PermanentError
 from bazaarghost_dagster.base.home import Home
-from bazaarghost_dagster.base.wording import counted
-from bazaarghost_dagster.cli.output import plain
+from bazaarghost_dagster.base.wording import counted, size
+from bazaarghost_dagster.cli.output import plain, print_table
 from bazaarghost_dagster.pipeline.publishing.publisher import model_and_publish
 from bazaarghost_dagster.pipeline.upkeep.backup import back_up, open_backup
+from bazaarghost_dagster.pipeline.upkeep.backup_names import newest_first
+from bazaarghost_dagster.pipeline.upkeep.daily_backups import back_up_daily, daily_sizes
+from bazaarghost_dagster.pipeline.upkeep.off_site import BACKUP_COPIED, Fetched, fetched
+from bazaarghost_dagster.pipeline.upkeep.remote import Remote
+from bazaarghost_dagster.pipeline.upkeep.settings import UpkeepSettings
 from bazaarghost_dagster.stores import open_stores
+from bazaarghost_dagster.stores.control import key_values
 from bazaarghost_dagster.stores.control.waiting_work import announce
 
 
 @click.command()
-@click.argument("target", type=click.Path(path_type=Path), default=".")
+@click.argument("target", type=click.Path(path_type=Path), required=False)
 @click.option("--overwrite", is_flag=True, help="Replace the file if it exists.")
+@click.option("--daily", is_flag=True, help="Make the daily backup now, and copy it to BAZAARGHOST_BACKUP_REMOTE.")
 @click.pass_obj
-def backup(home: Home, target: Path, overwrite: bool) -> None:
+def backup(home: Home, target: Path | None, overwrite: bool, daily: bool) -> None:
     """Write the lake and the pipeline's database to one zip file, while the pipeline runs or not.
 
-    TARGET is a file, or a folder to put a dated one in.
+    TARGET is a file, or a folder to put a dated one in. The default is this folder.
     """
+    if daily and target:
+        raise BadInput("--daily takes no TARGET: it writes to BAZAARGHOST_BACKUP_FOLDER.")
+    if daily:
+        _back_up_daily(home)
+        return
+    target = target or Path()
     if target.is_dir():
         target /= f"bazaarghost-{datetime.now(UTC):%Y%m%d-%H%M%S}.zip"
     if target.exists() and not target.is_file():
@@ -37,21 +51,58 @@ def backup(home: Home, target: Path, overwrite: bool) -> None:
     )
 
 
+def _back_up_daily(home: Home) -> None:
+    with open_stores(home) as stores:
+        if (path := back_up_daily(stores)) is None:
+            raise BadInput("Daily backups are off, since BAZAARGHOST_BACKUP_KEEP is 0.")
+        click.echo(f"Backed up to {path} ({size(path.stat().st_size)}, verified).")
+        if remote := Remote.of(home):
+            is_copied = key_values.recall(stores.control, BACKUP_COPIED) == [remote.label, path.name]
+            click.echo(f"Copied to {remote.label}." if is_copied else "It is not copied, as the home has no VOD yet.")
+
+
 @click.command()
-@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path), required=False)
+@click.option("--remote", is_flag=True, help="Take FILE, or else the newest, from BAZAARGHOST_BACKUP_REMOTE.")
+@click.option("--list", "only_list", is_flag=True, help="Only list the daily backups, here and in the remote.")
 @click.option("--overwrite", is_flag=True, help="Replace what this home holds, but for later decisions.")
 @click.option("--as-backed-up", is_flag=True, help="Undo later decisions too. Whoever is hidden or forgotten stays so.")
 @click.option("--check", is_flag=True, help="Only verify the file.")
 @click.pass_obj
-def restore(home: Home, file: Path, overwrite: bool, as_backed_up: bool, check: bool) -> None:
+def restore(
+    home: Home, file: Path | None, remote: bool, only_list: bool, overwrite: bool, as_backed_up: bool, check: bool
+) -> None:
     """Restore a backup into this home, and publish it.
 
     What was decided since is kept: vetting, profiles, steering, corrections, hides, followers and visitors' requests.
     """
-    if check:
-        with open_backup(file) as (_, manifest):
-            click.echo(f"{file} is whole: {counted(manifest.vods, 'VOD')}, as of {plain(manifest.made_at)} UTC.")
+    if only_list:
+        _list_backups(home)
         return
+    if not (file or remote):
+        raise BadInput("Name a backup's file, or pass --remote. `bazaarghost restore --list` shows the daily ones.")
+    source = nullcontext(Fetched(file, None)) if file and not remote else fetched(home, str(file) if file else None)
+    with source as chosen:
+        if check:
+            with open_backup(chosen.path) as (_, manifest):
+                holds = f"{counted(manifest.vods, 'VOD')}, as of {plain(manifest.made_at)} UTC"
+            click.echo(f"{file or chosen.path.name} is whole: {holds}.")
+        else:
+            _restore(home, chosen, overwrite, as_backed_up)
+
+
+def _list_backups(home: Home) -> None:
+    folder = home.settings(UpkeepSettings).backups(home)
+    here = daily_sizes(folder)
+    rows = [(folder / name, size(here[name])) for name in newest_first(here)]
+    print_table(["On this machine", "Size"], rows or [("none", "")])
+    if remote := Remote.of(home):
+        there = remote.sizes()
+        listed = [(name, size(there[name])) for name in newest_first(there)]
+        print_table([f"In {remote.label}, for --remote", "Size"], listed or [("none", "")])
+
+
+def _restore(home: Home, chosen: Fetched, overwrite: bool, as_backed_up: bool) -> None:
     from bazaarghost_dagster.orchestration.instance import open_instance
     from bazaarghost_dagster.pipeline.upkeep.restore import restore as restore_home
 
@@ -59,7 +110,14 @@ def restore(home: Home, file: Path, overwrite: bool, as_backed_up: bool, check: 
         with open_instance(home):
             pass
 
-    done = restore_home(home, file, make_dagster_tables, overwrite=overwrite, as_backed_up=as_backed_up)
+    done = restore_home(
+        home,
+        chosen.path,
+        make_dagster_tables,
+        overwrite=overwrite,
+        as_backed_up=as_backed_up,
+        withdrawals=chosen.withdrawals,
+    )
     click.echo(f"Restored {counted(done.manifest.vods, 'VOD')}, as of {plain(done.manifest.made_at)} UTC.")
     if kept := [f"{label} ({count:,})" for label, count in done.later_decisions.items() if count]:
         click.echo(f"Kept the later changes to: {', '.join(kept)}.")
@@ -69,7 +127,7 @@ def restore(home: Home, file: Path, overwrite: bool, as_backed_up: bool, check: 
         click.echo("Of what was decided since the backup, only hides and unfollowing outlive a lost database.")
         click.echo(f"The lake that had lost its database is now in {done.orphan}. Delete it once all is well.")
     with open_stores(home) as stores:
-        announce(stores.control, f"Restored from {file.name}.", "streamers", "vods", "segments", "chunks")
+        announce(stores.control, f"Restored from {chosen.path.name}.", "streamers", "vods", "segments", "chunks")
         try:
             held = model_and_publish(stores).vods_held
         except GhostError as error:

@@ -10,6 +10,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from hashlib import sha256
 
+from bazaarghost_dagster.base.files import write_atomically
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.stores.control import decided
 from bazaarghost_dagster.stores.postgres.connection import Connection
@@ -34,10 +35,21 @@ def note(home: Home, service: str, address: str, names: Iterable[str], at: datet
             _log.warning("Cannot write %s: %s.", home.path / _FILE, error.strerror)
 
 
+def record(home: Home) -> str:
+    path = home.path / _FILE
+    return path.read_text(errors="replace") if path.exists() else ""
+
+
+def adopt(home: Home, other_record: str) -> None:
+    """Add what another machine knew. Sorted, a digest's latest time comes last, and that is the one that counts."""
+    if lines := sorted({*record(home).splitlines(), *other_record.splitlines()} - {""}):
+        write_atomically(home.path / _FILE, "".join(f"\n{line}" for line in lines), mode=0o600)
+
+
 class Forgotten:
     def __init__(self, home: Home) -> None:
-        path, self._times = home.path / _FILE, dict[str, datetime]()
-        for line in path.read_text(errors="replace").splitlines() if path.exists() else ():
+        self._times = dict[str, datetime]()
+        for line in record(home).splitlines():
             with suppress(ValueError):
                 digest, time = line.split()
                 self._times[digest] = datetime.strptime(time, "%Y-%m-%dT%H:%M:%S.%f%z")

@@ -1,5 +1,6 @@
-"""Write the lake and the pipeline's Postgres, as they were at one moment, to one zip file."""
+"""Write to one zip file the lake and the pipeline's Postgres, as they were at one moment, and the cards."""
 
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -11,9 +12,10 @@ from typing import Annotated
 from pydantic import AwareDatetime, BaseModel, Field, ValidationError
 
 from bazaarghost_dagster.base.errors import BadInput, PermanentError
+from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.base.leftovers import without_leftovers
 from bazaarghost_dagster.base.wording import counted
-from bazaarghost_dagster.stores import Stores
+from bazaarghost_dagster.stores import Stores, cards
 from bazaarghost_dagster.stores.control import dump, key_values, vods
 from bazaarghost_dagster.stores.lake import checksums, format_1, integrity
 from bazaarghost_dagster.stores.lake.tables import FORMAT
@@ -23,6 +25,7 @@ BACKUP_FORMAT = 1
 _MANIFEST = "manifest.json"
 # Nothing that could lead out of the lake's folder.
 _LAKE_FILE = r"^(MIGRATION|[a-z_]+/(_delta_log/|_checksums/)?[a-z0-9][a-z0-9.-]*\.(parquet|json)(\.[0-9a-f]+)?)$"
+_CARD_FILE = r"^([^./][^/]*/)*[^./][^/]*$"
 _UNREADABLE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValidationError, RuntimeError)
 
 
@@ -40,6 +43,7 @@ class Manifest(BaseModel):
     tables: dict[str, StoredTable]
     sequences: dict[str, int]
     home_id: str | None = None  # the earliest backups have none
+    card_files: list[Annotated[str, Field(pattern=_CARD_FILE)]] = []
 
     @property
     def vods(self) -> int:
@@ -53,7 +57,9 @@ def back_up(stores: Stores, path: Path) -> Manifest:
     integrity.verify(stores)
     try:
         with without_leftovers(stores.home, path, mode=0o600) as temporary:
-            with zipfile.ZipFile(temporary, "w", zipfile.ZIP_DEFLATED, compresslevel=3) as archive:
+            with zipfile.ZipFile(
+                temporary, "w", zipfile.ZIP_DEFLATED, compresslevel=3, strict_timestamps=False
+            ) as archive:
                 manifest = _write(stores, archive)
             with open_backup(temporary):
                 pass
@@ -70,6 +76,7 @@ def open_backup(path: Path) -> Iterator[tuple[zipfile.ZipFile, Manifest]]:
             archive = stack.enter_context(zipfile.ZipFile(path))
             manifest = Manifest.model_validate_json(archive.read(_MANIFEST))
             parts = {*map(lake_member, manifest.lake_files), *map(table_member, manifest.tables)}
+            parts.update(map(card_member, manifest.card_files))
             if damaged := min(parts.difference(archive.namelist()), default=None) or archive.testzip():
                 raise BadInput(f"The backup {path} is damaged: {damaged} is missing or does not match its checksum.")
             if damaged := next(_damaged_lake_files(archive, manifest), None):
@@ -83,6 +90,10 @@ def open_backup(path: Path) -> Iterator[tuple[zipfile.ZipFile, Manifest]]:
 
 def lake_member(name: str) -> str:
     return f"lake/{name}"
+
+
+def card_member(name: str) -> str:
+    return f"cards/{name}"
 
 
 def table_member(name: str) -> str:
@@ -146,5 +157,16 @@ def _write(stores: Stores, archive: zipfile.ZipFile) -> Manifest:
                 archive.writestr(lake_member(name), b"")  # It is empty, and may be gone by now.
             else:
                 archive.write(lake.path / name, lake_member(name), zipfile.ZIP_STORED)
+    manifest.card_files = _write_cards(stores.home, archive)
     archive.writestr(_MANIFEST, manifest.model_dump_json(indent=1))
     return manifest
+
+
+def _write_cards(home: Home, archive: zipfile.ZipFile) -> list[str]:
+    folder = home.path / cards.FOLDER
+    with home.lock(cards.LOCK, shared=True):
+        found = (path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
+        names = sorted(name for name in found if re.match(_CARD_FILE, name))
+        for name in names:
+            archive.write(folder / name, card_member(name), zipfile.ZIP_STORED)
+    return names

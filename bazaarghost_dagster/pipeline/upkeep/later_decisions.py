@@ -15,6 +15,7 @@ from uuid import UUID, uuid4
 from pydantic import AwareDatetime, BaseModel, Field
 
 from bazaarghost_dagster.pipeline.upkeep.backup import Manifest
+from bazaarghost_dagster.pipeline.upkeep.off_site import Withdrawals
 from bazaarghost_dagster.stores import Stores, forgotten, hides
 from bazaarghost_dagster.stores.control import decided, key_values, streamers, vods
 from bazaarghost_dagster.stores.control.decided import KINDS, Decision
@@ -34,14 +35,19 @@ class _Beginning(BaseModel):
 
 
 @contextmanager
-def carrying_over(stores: Stores, manifest: Manifest, *, as_backed_up: bool) -> Iterator[Counter[str]]:
+def carrying_over(
+    stores: Stores, manifest: Manifest, withdrawals: Withdrawals | None, *, as_backed_up: bool
+) -> Iterator[Counter[str]]:
     """Around the loading of a backup. What it yields then counts, by kind, the decisions that are not the backup's.
 
-    Whoever was hidden or forgotten stays so even `as_backed_up`, and even if only the home's files know of it.
+    Whoever was hidden or forgotten stays so even `as_backed_up`, and even if only a file or the remote knows of it.
     """
     control, counts = stores.control, Counter[str]()
     ours, our_beginning, our_videos = _read(control), _beginning(control), set(vods.all_ids(control))
     home_id, hidden = key_values.recall(control, HOME_ID), [hides.in_database(control), hides.in_copy(stores.home)]
+    if withdrawals:
+        hidden.append(withdrawals.hidden)
+        forgotten.adopt(stores.home, withdrawals.forgotten)
     yield counts
     theirs, unknown_videos = _read(control), set(vods.all_ids(control)) - our_videos
     # The earliest backups have no id, so most of their videos must be ours.

@@ -14,9 +14,17 @@ from bazaarghost_dagster.base.errors import AlreadyInUse, BadInput, LakeDamaged,
 from bazaarghost_dagster.base.files import sync, write_atomically
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.pipeline.publishing.unknown_vods import RESTORED_FACT
-from bazaarghost_dagster.pipeline.upkeep.backup import BACKUP_FORMAT, Manifest, lake_member, open_backup, table_member
+from bazaarghost_dagster.pipeline.upkeep.backup import (
+    BACKUP_FORMAT,
+    Manifest,
+    card_member,
+    lake_member,
+    open_backup,
+    table_member,
+)
 from bazaarghost_dagster.pipeline.upkeep.later_decisions import carrying_over
-from bazaarghost_dagster.stores import Stores, hides, open_stores
+from bazaarghost_dagster.pipeline.upkeep.off_site import Withdrawals
+from bazaarghost_dagster.stores import Stores, cards, hides, open_stores
 from bazaarghost_dagster.stores.control import (
     decided,
     dump,
@@ -60,6 +68,7 @@ def restore(
     *,
     overwrite: bool = False,
     as_backed_up: bool = False,
+    withdrawals: Withdrawals | None = None,
 ) -> Restoration:
     """The next publication compares everything, so the search database follows."""
     with open_backup(path) as (archive, manifest), processes.exclusively(home):
@@ -76,7 +85,10 @@ def restore(
             added = decided.added_sources(stores.control)
             with _staging_folder(home) as staging, Lake(home, home.folder("lake")).locked(), home.lock(READERS_LOCK):
                 _unpack_lake(archive, manifest, staging / "lake")
-                kept = _replace(stores, archive, manifest, staging, as_backed_up)
+                # A catalogue that the home has is a later decision.
+                if manifest.card_files and (as_backed_up or not cards.index_file(home)):
+                    _unpack(archive, manifest.card_files, card_member, staging / cards.FOLDER)
+                kept = _replace(stores, archive, manifest, staging, withdrawals, as_backed_up)
             return Restoration(manifest, kept, sorted(added - decided.added_sources(stores.control)), orphan)
 
 
@@ -112,21 +124,30 @@ def _staging_folder(home: Home) -> Iterator[Path]:
 
 
 def _unpack_lake(archive: zipfile.ZipFile, manifest: Manifest, folder: Path) -> None:
-    for name in manifest.lake_files:
+    _unpack(archive, manifest.lake_files, lake_member, folder)
+    write_atomically(folder / "FORMAT", f"{manifest.lake_format}\n")
+
+
+def _unpack(archive: zipfile.ZipFile, names: list[str], member: Callable[[str], str], folder: Path) -> None:
+    for name in names:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        with archive.open(lake_member(name)) as source, (folder / name).open("wb") as target:
+        with archive.open(member(name)) as source, (folder / name).open("wb") as target:
             shutil.copyfileobj(source, target)
-    (folder / "FORMAT").write_text(f"{manifest.lake_format}\n")
     sync(*folder.rglob("*"), folder)
 
 
 def _replace(
-    stores: Stores, archive: zipfile.ZipFile, manifest: Manifest, staging: Path, as_backed_up: bool
+    stores: Stores,
+    archive: zipfile.ZipFile,
+    manifest: Manifest,
+    staging: Path,
+    withdrawals: Withdrawals | None,
+    as_backed_up: bool,
 ) -> Counter[str]:
-    """Only two renames and a commit are left unguarded, and the marker covers those."""
+    """Only renames and a commit are left unguarded, and the marker covers those."""
     lake, marker = stores.home.folder("lake"), stores.home.path / RESTORE_MARKER
     with dump.loading(stores.control):
-        with carrying_over(stores, manifest, as_backed_up=as_backed_up) as kept:
+        with carrying_over(stores, manifest, withdrawals, as_backed_up=as_backed_up) as kept:
             _copy_tables(stores.control, archive, manifest)
         _start_afresh(stores.control)
         # An older backup's lake is upgraded where it lies, with the corrections that now hold.
@@ -142,6 +163,11 @@ def _replace(
         _set_aside(lake, staging / "old", marker)
         (staging / "lake").rename(lake)
         sync(stores.home.path)
+    if (staging / cards.FOLDER).is_dir():
+        with stores.home.lock(cards.LOCK):
+            stores.home.folder(cards.FOLDER).rename(staging / "old-cards")
+            (staging / cards.FOLDER).rename(stores.home.path / cards.FOLDER)
+            sync(stores.home.path)
     hides.reconcile(stores.home, stores.control)
     (stores.home.path / REPAIR_MARKER).unlink(missing_ok=True)
     marker.unlink()

@@ -89,6 +89,12 @@ def holds_a_catalog(control: Connection) -> bool:
     return bool(scalar(control, query))
 
 
+def holds_work(control: Connection) -> bool:
+    """Discovered streamers are none: a new home finds those by itself."""
+    query = "select exists (select from control.vods) or exists (select from control.hidden_players)"
+    return bool(scalar(control, query))
+
+
 def refers_to_a_lake(control: Connection) -> bool:
     """Whether there must be one. Cataloging alone needs none."""
     query = "select exists (select from control.chunks where scanned_at is not null)"

@@ -1,0 +1,101 @@
+"""Keep in the remote all that a new machine needs, and fetch it from there."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from hashlib import sha256
+from pathlib import Path
+
+from pydantic import BaseModel, ValidationError
+
+from bazaarghost_dagster.base.errors import BadInput
+from bazaarghost_dagster.base.home import Home
+from bazaarghost_dagster.pipeline.upkeep.backup_names import maker, newest_first, surplus
+from bazaarghost_dagster.pipeline.upkeep.remote import Remote
+from bazaarghost_dagster.pipeline.upkeep.settings import UpkeepSettings
+from bazaarghost_dagster.stores import Stores, forgotten, hides
+from bazaarghost_dagster.stores.control import key_values
+
+BACKUP_COPIED = "backup_copied"
+_WITHDRAWALS_COPIED = "withdrawals_copied"
+
+
+class Withdrawals(BaseModel):
+    """Who is hidden, and who stopped following. It is copied as it changes, so it is newer than any backup."""
+
+    hidden: hides.Hides
+    forgotten: str
+
+
+@dataclass(frozen=True)
+class Fetched:
+    path: Path
+    withdrawals: Withdrawals | None
+
+
+def copy_off_site(stores: Stores, remote: Remote, backup: Path) -> None:
+    """Send what has changed. Older backups go only once this one has arrived whole."""
+    from bazaarghost_dagster.pipeline.upkeep.backup import open_backup  # which loads the lake's libraries
+
+    control, settings = stores.control, stores.home.settings(UpkeepSettings)
+    _copy_withdrawals(stores, remote, _withdrawals_name(backup.name))
+    if key_values.recall(control, BACKUP_COPIED) == (copy := [remote.label, backup.name]):
+        return
+    sizes = remote.sizes()
+    with open_backup(backup):
+        remote.put(backup, backup.name)
+    key_values.note(control, BACKUP_COPIED, copy)
+    # An export is the only copy of what was pruned, so none is ever deleted.
+    for export in settings.exports(stores.home).glob(f"archive-{'[0-9]' * 8}-*"):
+        if sizes.get(export.name) != export.stat().st_size:
+            remote.put(export, export.name)
+    sizes[backup.name] = backup.stat().st_size
+    for name in surplus(sizes, backup.name, settings.backup_keep, settings.backup_cap_mb * 1e6):
+        remote.delete(name)
+
+
+@contextmanager
+def fetched(home: Home, name: str | None) -> Iterator[Fetched]:
+    """A backup from the remote, for as long as the block lasts. With no name, the newest."""
+    if (remote := Remote.of(home)) is None:
+        raise BadInput("BAZAARGHOST_BACKUP_REMOTE is not set.")
+    sizes = remote.sizes()
+    name = name or _newest(remote, newest_first(sizes))
+    if name not in sizes:
+        raise BadInput(f"There is no {name} in {remote.label}. `bazaarghost restore --list` shows what there is.")
+    with tempfile.TemporaryDirectory(dir=home.folder("tmp")) as scratch:
+        folder, withdrawals = Path(scratch), None
+        remote.get(name, folder / name)
+        if (record := _withdrawals_name(name)) in sizes:
+            remote.get(record, folder / record)
+            try:
+                withdrawals = Withdrawals.model_validate_json((folder / record).read_bytes())
+            except ValidationError:
+                raise BadInput(f"{record} in {remote.label} is damaged. Delete it, and check who is hidden.") from None
+        yield Fetched(folder / name, withdrawals)
+
+
+def _newest(remote: Remote, names: list[str]) -> str:
+    """The newest of all may be that of a new, nearly empty home, so between homes the operator chooses."""
+    newest_by_home = {maker(name): name for name in reversed(names)}
+    if not names:
+        raise BadInput(f"There is no daily backup in {remote.label}.")
+    if len(newest_by_home) > 1:
+        choices = ", ".join(newest_by_home.values())
+        raise BadInput(f"{remote.label} has the backups of several homes, so name one. The newest of each: {choices}.")
+    return names[0]
+
+
+def _copy_withdrawals(stores: Stores, remote: Remote, name: str) -> None:
+    home = stores.home
+    record = Withdrawals(hidden=hides.in_copy(home), forgotten=forgotten.record(home)).model_dump_json().encode()
+    if key_values.recall(stores.control, _WITHDRAWALS_COPIED) != (copy := [remote.label, sha256(record).hexdigest()]):
+        with tempfile.NamedTemporaryFile(dir=home.folder("tmp")) as file:
+            Path(file.name).write_bytes(record)
+            remote.put(Path(file.name), name)
+        key_values.note(stores.control, _WITHDRAWALS_COPIED, copy)
+
+
+def _withdrawals_name(backup_name: str) -> str:
+    return f"bazaarghost-withdrawals-{maker(backup_name)}.json"

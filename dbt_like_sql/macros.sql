@@ -42,3 +42,7 @@ select
         as unavailable_since
 from history
 group by vod_id;
+
+-- The end of a link that plays from this second. base/links.py has each platform's format.
+create macro format_second(time_format, second) as
+    format(coalesce(time_format, '#t={0}'), second, second // 3600, second // 60 % 60, second % 60);

@@ -10,6 +10,7 @@ from typing import ClassVar, TypeVar
 
 from bazaarghost_dagster.base.errors import TransientError
 from bazaarghost_dagster.base.home import Home
+from bazaarghost_dagster.base.links import at_second
 from bazaarghost_dagster.base.records import Availability, Channel, Lookup, Streamer, Vod
 from sfot.errors import ErrorKind
 from sfot.media.address import Address
@@ -84,7 +85,7 @@ class Platform(ABC):
 
     def moment_url(self, source: str, second: int) -> str | None:
         """A link that plays from that second, or None if there is no public one."""
-        return f"{self.watch_url(source)}#t={second}"
+        return at_second(self.name, self.watch_url(source), second)
 
 
 @dataclass(frozen=True)

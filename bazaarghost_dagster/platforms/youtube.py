@@ -53,9 +53,6 @@ class YouTube(ChannelPlatform):
     def vod_id(self, address: Address) -> str:
         return f"yt-{address.id}"
 
-    def moment_url(self, source: str, second: int) -> str:
-        return f"{source}&t={second}s"
-
     def describe(self, vod: Vod, info: VideoInfo) -> tuple[Vod, Streamer | None]:
         if not info.channel_id:
             return vod, None

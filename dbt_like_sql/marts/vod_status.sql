@@ -11,9 +11,12 @@ select
     coalesce(checks.last_check_failed, false) as last_check_failed,
     checks.confirmed_at,
     checks.unavailable_since,
+    -- A withheld video's address may hold a secret, and a local path is nobody else's business.
+    if(withheld.vod_id is null, nullif(regexp_extract(coalesce(addresses.url, vods.source), '(?i)^https?://[^#]+'), ''), null)
+        as public_url,
     vods.platform <> 'file'
         and not coalesce(streamers.is_hidden, false)
-        and vods.vod_id not in (select vod_id from operator.withheld_videos)
+        and withheld.vod_id is null
         and case coalesce(checks.availability, 'unknown')
             when 'available' then true
             when 'unknown' then (select show_unconfirmed from operator.settings)
@@ -22,3 +25,5 @@ select
 from stg_vods as vods
 left join stg_streamers as streamers using (streamer_id)
 left join stg_availability as checks using (vod_id)
+left join operator.withheld_videos as withheld using (vod_id)
+left join operator.public_addresses as addresses using (vod_id)

@@ -14,6 +14,7 @@ _MATERIALIZED = "matchups"
 _WRITERS = {
     **{f"catalog.{table}": table for table in ("streamers", "vods", "segments")},
     **{f"lake.{table}": "detections" for table in ("scans", "gaps", "detections", "crops")},
+    "catalog.platforms": "vods",
     "lake.availability_checks": "availability",
 }
 

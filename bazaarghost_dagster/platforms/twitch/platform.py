@@ -75,9 +75,6 @@ class Twitch(ChannelPlatform):
     def watch_url(self, source: str) -> str:
         return self.settings.url(source)
 
-    def moment_url(self, source: str, second: int) -> str:
-        return f"{self.watch_url(source)}?t={second // 3600}h{second // 60 % 60}m{second % 60}s"
-
     def describe(self, vod: Vod, info: VideoInfo) -> tuple[Vod, Streamer | None]:
         with Gql(self.settings) as gql:
             if (details := gql.video(vod.vod_id)) is None:

@@ -12,8 +12,7 @@ from bazaarghost_dagster.stores.lake.tables import CROPS
 from bazaarghost_dagster.stores.lake.warehouse import open_warehouse, records
 
 _PLATES = """
-    select matchups as matchup, streamer_id, platform, source, started_at + to_seconds(time) as played_at,
-        to_base64(jpeg) as jpeg
+    select matchups as matchup, streamer_id, platform, source, played_at, to_base64(jpeg) as jpeg
     from matchups join stg_vods using (vod_id) left join stg_crops using (vod_id, chunk_key, slot)
 """
 

@@ -7,10 +7,10 @@ from bazaarghost_dagster.stores.lake.warehouse import Row, fetch, open_warehouse
 
 _BEST_FIRST = ["exact", "case", "lookalike", "covered", "prefix", "near"]
 _QUERY = """
-    select matchup_id as id, matchups.* exclude (matchup_id, slot, chunk_key, is_corrected),
-        null as url, platform, title, source,
-        strftime(started_at + to_seconds(time), '%Y-%m-%dT%H:%M:%S+00:00') as played_at,
-        streamer_id, login as streamer_login, display_name as streamer,
+    select matchup_id as id, matchups.* exclude (matchup_id, slot, chunk_key, is_corrected, is_public) replace (
+            null as url, strftime(played_at, '%Y-%m-%dT%H:%M:%S+00:00') as played_at
+        ),
+        platform, title, source, streamer_id, login as streamer_login,
         case
             when name = $1 then 'exact'
             when lower(name) = lower($1) then 'case'

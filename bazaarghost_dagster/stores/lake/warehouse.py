@@ -14,6 +14,7 @@ import duckdb
 
 from bazaarghost_dagster.base.bundle import bundled
 from bazaarghost_dagster.base.home import Home
+from bazaarghost_dagster.base.links import TIME_FORMATS
 from bazaarghost_dagster.base.settings import SettingsGroup
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import inputs
@@ -104,6 +105,8 @@ def open_warehouse(stores: Stores, vod_ids: Collection[str] | None = None) -> It
     with open_sources(stores, (*SOURCES, *SNAPSHOTS, *_DECISIONS), vod_ids) as session:
         show_unconfirmed = stores.home.settings(ModelSettings).show_unconfirmed
         session.execute("create table operator.settings as select ? as show_unconfirmed", [show_unconfirmed])
+        platforms = "create table catalog.platforms as select unnest(?) as platform, unnest(?) as time_format"
+        session.execute(platforms, [list(TIME_FORMATS), list(TIME_FORMATS.values())])
         for model in models():
             if vod_ids is None or model.folder not in WHOLE_LAKE:
                 session.execute(f"create view {model.name} as {model.sql}")

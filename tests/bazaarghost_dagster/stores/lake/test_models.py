@@ -100,14 +100,15 @@ def test_a_column_added_to_the_model_reaches_the_table(bare_stores, monkeypatch)
     bare_stores.lake.scans.replace([scan("1", "Marrow"), scan("2", "Vesper")])
     materialize_matchups(bare_stores, None)
     wider = [
-        replace(m, sql=f"select *, 7 as hero from ({m.sql})") if m.name == "matchups" else m for m in sql_files.models()
+        replace(m, sql=f"select *, 7 as level from ({m.sql})") if m.name == "matchups" else m
+        for m in sql_files.models()
     ]
     monkeypatch.setattr(warehouse, "models", lambda: wider)
     materialize_matchups(bare_stores, ["2"])
-    assert pl.read_delta(bare_stores.lake.path / "matchups").sort("vod_id")["hero"].to_list() == [None, 7]
+    assert pl.read_delta(bare_stores.lake.path / "matchups").sort("vod_id")["level"].to_list() == [None, 7]
     with open_warehouse(bare_stores) as session:
         rows, columns = describe(session, next(model for model in wider if model.name == "matchups"))
-    assert (rows, columns[-1]) == (2, ("hero", "INTEGER"))
+    assert (rows, columns[-1]) == (2, ("level", "INTEGER"))
 
 
 def test_a_video_is_archived_from_its_first_definite_loss_and_its_standing_agrees_with_the_model(bare_stores):

@@ -10,7 +10,7 @@ A fight on day 8, with segments of 10 s. Each `|` is a segment's start, where re
                  detection.time     plate_gone            decided                    fight_end
     looked at      [ the day and the wins ]           [ last frames ]                [ next day ]
 
-1. `read_opening` takes the day and the wins from both sides of the plate.
+1. `read_opening` takes the day and the wins from both sides of the plate, and the boards from just after it.
 2. `fight_end` is the first segment's start at which the scout sees another hour.
 3. `conclude` takes the winner from the next day's clock, or else from the fight's last frames, and then goes back to
    the first frame that shows the result.
@@ -28,8 +28,9 @@ from dataclasses import replace
 from sfot import game
 from sfot.clock_log import ClockLog
 from sfot.errors import ErrorKind, SfotError
+from sfot.fight_boards import BoardsSeen, FightBoards
 from sfot.game import FIGHT_HOUR, ClockBeforeFight, ClockReading
-from sfot.records import Detection, Winner
+from sfot.records import BOARD_FIELDS, Detection, Winner
 from sfot.segment_starts import SegmentStarts
 from sfot.video import KEYFRAME_SECONDS, SLACK, TIME_ROUNDING
 
@@ -57,6 +58,7 @@ class Fight:
         segment_starts: SegmentStarts,
         scout: ClockLog,
         legible: ClockLog,
+        boards: FightBoards | None = None,
     ) -> None:
         self.detection = detection
         self.opening_ends = plate_gone + _OPENING
@@ -66,20 +68,24 @@ class Fight:
         self._previous_plate, self._next_plate = previous_plate, math.inf  # what lies beyond them is of other fights
         self._readings: dict[float, ClockReading] = {}  # in the legible rendition
         self._before = ClockBeforeFight()
+        self._boards, self._boards_seen = boards, BoardsSeen()
 
     def read_opening(self) -> None:
-        """Read the day and the wins. It looks no further than `opening_ends`."""
+        """Read the day, the wins and the boards. It looks no further than `opening_ends`."""
         for readings in self._looks_around_plate():
             self._add(readings)
             self._before = self._clock_before_fight()
             if self._before.wins is not None:
                 break
         self.detection = replace(self.detection, day=self._before.day, wins=self._before.wins)
+        self._read_boards(self.opening_ends)
 
     def is_over_by(self, time: float) -> bool:
         """Call it as the scout passes, and the readings that `conclude` needs cost no download of their own."""
         if self._before.wins is None or time > self._plate_gone + LONGEST_WAIT:
-            return time >= max(self._readings, default=0)  # until then, another plate may claim them
+            return time >= max(
+                [self._boards_seen.last_picture, *self._readings]
+            )  # until then, another plate may claim them
         passed = self._segment_starts.between(max(self._plate_gone, time - KEYFRAME_SECONDS), time + TIME_ROUNDING)
         return any(map(self._shows_another_hour, passed))
 
@@ -106,6 +112,8 @@ class Fight:
         self._next_plate = next_plate
         if any(reading.time >= next_plate for reading in self._readings.values()):
             self._before = self._clock_before_fight()
+        if self._boards_seen.last_picture >= next_plate:
+            self._read_boards(next_plate)
         found = replace(self.detection, day=self._before.day, wins=self._before.wins)
         limit = min(next_plate, self._plate_gone + LONGEST_WAIT)
         try:
@@ -118,8 +126,16 @@ class Fight:
             return found
         since = found.time - game.SHORTEST_DAY_SECONDS
         missed_a_reading = self._scout.missed_any(since, limit) or self._legible.missed_any(since, limit)
-        self.is_unfetched = missed_a_reading and not found.winner
+        self.is_unfetched = (missed_a_reading and not found.winner) or self._boards_seen.is_unfetched
         return found
+
+    def _read_boards(self, until: float) -> None:
+        """Early in the fight, before cards are destroyed or changed, and so that a live result need not wait."""
+        if not self._boards or not self._readings:  # without a clock, nothing tells that a picture is of the fight
+            return
+        self._boards_seen = self._boards.read(self._before.day, self._plate_gone, until)
+        seen = self._boards_seen.boards
+        self.detection = replace(self.detection, **{name: seen and getattr(seen, name) for name in BOARD_FIELDS})
 
     def _looks_around_plate(self) -> Iterator[list[ClockReading]]:
         begins, gone, track = self.detection.time, self._plate_gone, self._legible.track

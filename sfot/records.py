@@ -17,6 +17,7 @@ Winner = Literal["ghost", "streamer"]
 Skipping = Literal["on", "audit", "off"]  # an audit scouts everything, and tells what skipping would have missed
 Platform = Literal["twitch", "youtube", "hls", "file"]
 
+BOARD_FIELDS = ("board", "streamer_board", "hero", "streamer_hero")  # of a detection
 NOT_RECORDED_YET = "not recorded yet"  # the reason of the gap at a growing video's end
 
 
@@ -120,7 +121,7 @@ class Result:
     skipped_seconds: float = 0  # in an audit, those that would have been
     skipping_would_miss: tuple[float, ...] = ()  # in an audit: the times of matchups in those seconds
     unfinished_fights: int = 0  # those whose result lies past the end of what is recorded
-    unfetched_results: int = 0  # fights left without a result because a download failed, so worth another scan
+    unfetched_results: int = 0  # fights left without a result or boards by a failed download; worth another scan
     fights_on_clock: int = 0  # the detections with a day, and the unseen fights
     unseen_fights: tuple[UnseenFight, ...] = ()
     unseen_frames: tuple[Still, ...] = ()  # a few from inside each unseen fight's stretch, with SFOT_EVIDENCE

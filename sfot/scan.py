@@ -7,12 +7,14 @@ from datetime import datetime
 from functools import cached_property, partial
 from itertools import pairwise
 
+from sfot.cards.index import IndexFile
 from sfot.clock_log import ClockFinder, ClockLog
 from sfot.fight import LONGEST_WAIT
-from sfot.game import SHORTEST_DAY_SECONDS, shows_a_matchup
+from sfot.fight_boards import FightBoards
+from sfot.game import SHORTEST_DAY_SECONDS, Clock, shows_a_matchup
 from sfot.layout import Layout
 from sfot.profiles import Profile
-from sfot.records import Detection, Gap, Skipping, UnseenFight
+from sfot.records import Detection, Gap, Skipping, Still, UnseenFight
 from sfot.segment_starts import SegmentStarts
 from sfot.settings import Settings
 from sfot.sightings import PlateAppearance, find_appearances, frames_with_history, reaching_back, sight
@@ -22,7 +24,8 @@ from sfot.unseen import LONGEST_STRETCH, UnseenFights
 from sfot.video import KEYFRAME_SECONDS, MAX_LEAD, SLACK, Frame, Position, Track, Video, Waiting, recorded_past
 from sfot.vision.clock import ClockReader
 from sfot.vision.gate import Gate
-from sfot.vision.geometry import FRAME_HEIGHT
+from sfot.vision.geometry import FRAME_HEIGHT, Place
+from sfot.vision.inference import Weights
 from sfot.vision.picture import Picture
 from sfot.vision.reader import NameReader
 from sfot.vision.verdict import SOLID, Ballot, Matchup, View
@@ -48,20 +51,27 @@ class Summary:
     unfetched_results: int = 0
     fights_on_clock: int = 0
     unseen_fights: tuple[UnseenFight, ...] = ()
+    unseen_frames: tuple[Still, ...] = ()
+    cards_digest: str | None = None
+    weights_digest: str | None = None
 
 
 class Scanner:
-    """Make one a process. Raises `SfotError` at once if the font, the OCR engine or a wanted GPU is missing."""
+    """Make one a process. Raises `SfotError` at once if anything that the settings name is missing or damaged."""
 
-    def __init__(self, settings: Settings, gate: Callable[[], Gate] = Gate) -> None:
+    def __init__(self, settings: Settings, gate: Callable[[Weights], Gate] = Gate) -> None:
         self._settings, self._make_gate = settings, gate
-        self._reader, self._clock_reader = NameReader(settings), ClockReader()
+        self._weights = Weights(settings.weights)
+        self._reader, self._clock_reader = NameReader(settings, self._weights), ClockReader(self._weights)
+        self._cards = IndexFile(settings.cards) if settings.cards else None
+        if self._cards:
+            self._cards.current()
         # With less than this beyond its edges, a chunk could not tell which matchups are its neighbour's.
         self._reach = max(settings.overlap, REPEAT_SECONDS + 2 * settings.cadence)
 
     @cached_property
     def _gate(self) -> Gate:
-        return self._make_gate()
+        return self._make_gate(self._weights)
 
     def scan(
         self,
@@ -90,7 +100,10 @@ class Scanner:
             probes_ahead=3 * self._settings.prefetch,
             shows_plate=lambda frame: sight(frame, layout),
         )
-        fights = FightTracker(video, starts, logs[video.scout], logs[video.reader])
+        index, cards_digest = self._cards.current() if self._cards else (None, None)
+        find_clock = partial(self._find_clock, layout=layout)
+        boards = FightBoards(index, video.reader, starts, find_clock) if index else None
+        fights = FightTracker(video, starts, logs[video.scout], logs[video.reader], boards)
         unseen = UnseenFights(
             video,
             (start, end),
@@ -98,6 +111,7 @@ class Scanner:
             (logs[video.scout], logs[video.reader]),
             scout=partial(self._matchups, video, layout=layout, clock=logs[video.scout]),
             reread=partial(self._legible_matchups, video.reader, layout=layout),
+            keeps_stills=self._settings.evidence,
         )
         yield from fights.follow(unseen.watch(self._matchups(video, start, end, layout, skipper, logs[video.scout])))
         unseen_fights = unseen.besides(fights.days)
@@ -108,11 +122,24 @@ class Scanner:
             unfetched_results=fights.unfetched_results,
             fights_on_clock=len(fights.days) + len(unseen_fights),
             unseen_fights=unseen_fights,
+            unseen_frames=unseen.stills_of(unseen_fights),
+            cards_digest=cards_digest,
+            weights_digest=self._weights.digest,
+        )
+
+    def empty_summary(self) -> Summary:
+        """Of a window with no video in it, which must not look as if other cards or weights had scanned it."""
+        return Summary(
+            cards_digest=self._cards.current()[1] if self._cards else None, weights_digest=self._weights.digest
         )
 
     def matchups(self, video: Video, start: float, end: float, profile: Profile) -> Iterator[Matchup | Gap | Position]:
         """The plates alone, with the picture behind each. The clock is not asked."""
         return self._matchups(video, start, end, Layout(self._gate, profile))
+
+    def _find_clock(self, frame: Frame, layout: Layout) -> tuple[Clock, Place] | None:
+        picture = Picture.from_frame(frame.picture)
+        return next(filter(None, (self._clock_reader.find(picture, profile) for profile in layout.profiles)), None)
 
     def _matchups(
         self,
@@ -148,10 +175,14 @@ class Scanner:
                 reached = min(max(item.time, start), end)
                 yield Position(reached)
 
-    def _legible_matchups(self, track: Track, start: float, end: float, layout: Layout) -> Iterator[Matchup]:
-        """Between two keyframes that show the clock, where it has proved that a fight began."""
-        glimpses = (frame for frame in _every_other_keyframe(track, start, end) if isinstance(frame, Frame))
-        if not any(sight(frame, layout) for frame in glimpses):
+    def _legible_matchups(self, track: Track, start: float, end: float, layout: Layout) -> Iterator[Matchup | Frame]:
+        """Between two keyframes that show the clock, where it has proved that a fight began. Also what was searched."""
+        for frame in _every_other_keyframe(track, start, end):
+            if isinstance(frame, Frame):
+                yield frame
+                if sight(frame, layout):
+                    break
+        else:
             return
         frames = track.keyframes(start + SLACK, end - SLACK, cadence=KEYFRAME_SECONDS)
         for item in find_appearances(frames, layout, until=end):

@@ -43,7 +43,8 @@ class Settings(SettingsGroup):
     evidence: bool = Field(False, description="add a small JPEG of the plate to each detection")
     font: _File = Field(None, description="the Noto Serif Bold file, if it is not among the system's fonts")
     profile: _File = Field(None, description="a profile, as JSON; a task's own profile comes first")
-    cards: _File = Field(None, description="an index made by `sfot cards`, from which `sfot board` names cards")
+    cards: _File = Field(None, description="an index made by `sfot cards`, with which the boards are read")
+    weights: _File = Field(None, description="a folder of networks that replace the built-in ones of the same name")
     youtube_cookies: _File = Field(None, description="a cookies.txt with which to pass YouTube's bot check")
     threads: int = Field(1, ge=1, le=64, description="threads for decoding and OCR")
     prefetch: int = Field(

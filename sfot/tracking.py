@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from sfot.clock_log import ClockLog
 from sfot.errors import SfotError
 from sfot.fight import Fight
+from sfot.fight_boards import FightBoards
 from sfot.records import Detection, Gap
 from sfot.segment_starts import SegmentStarts
 from sfot.video import Position, Video, Waiting, recorded_past
@@ -18,10 +19,13 @@ class FightTracker:
     """A fight is concluded only once all the video that it may look at is recorded, so that a growing video gives
     what a finished one does. What is known before then is told early, and told again if the conclusion differs."""
 
-    def __init__(self, video: Video, starts: SegmentStarts, scout: ClockLog, legible: ClockLog) -> None:
+    def __init__(
+        self, video: Video, starts: SegmentStarts, scout: ClockLog, legible: ClockLog, boards: FightBoards | None = None
+    ) -> None:
         self.unfinished_fights = self.unfetched_results = 0
         self.days: dict[float, int] = {}  # of the detections that have one, by their times
         self._video, self._starts, self._scout, self._legible = video, starts, scout, legible
+        self._boards = boards
         self._fight: Fight | None = None
         self._told: Detection | None = None  # of that fight
         self._watched_until = self._position = 0.0
@@ -49,7 +53,13 @@ class FightTracker:
 
     def _begin(self, matchup: Matchup) -> Iterator[Detection | Position]:
         self._fight = Fight(
-            matchup.detection, matchup.last_seen, self._last_plate, self._starts, self._scout, self._legible
+            matchup.detection,
+            matchup.last_seen,
+            self._last_plate,
+            self._starts,
+            self._scout,
+            self._legible,
+            self._boards,
         )
         self._told, self._last_plate, self._watched_until = None, matchup.last_seen, 0
         yield from self._wait_past(self._fight.opening_ends)

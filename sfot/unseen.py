@@ -7,15 +7,16 @@ closer only where a fight began and no plate was found.
 import logging
 import math
 from collections.abc import Callable, Iterable, Iterator
-from itertools import pairwise
+from itertools import chain, pairwise, zip_longest
 
 from sfot import game
 from sfot.clock_log import ClockLog
 from sfot.errors import ErrorKind, SfotError
 from sfot.game import FIGHT_HOUR, ClockReading
-from sfot.records import Gap, UnseenFight
+from sfot.records import Gap, Still, UnseenFight
 from sfot.segment_starts import SegmentStarts
-from sfot.video import KEYFRAME_SECONDS, MAX_LEAD, SLACK, TIME_ROUNDING, Position, Video, Waiting, recorded_past
+from sfot.stills import still_of
+from sfot.video import KEYFRAME_SECONDS, MAX_LEAD, SLACK, TIME_ROUNDING, Frame, Position, Video, Waiting, recorded_past
 from sfot.vision.verdict import Matchup
 
 log = logging.getLogger(__name__)
@@ -29,12 +30,19 @@ _FLASH = 1  # the clock still shows for so long under a screen that fades in
 _LATE_PLATE = 14  # the fight's hour may show before its plate does
 _PAST_THE_END = 25  # of a window. The next one's first detection waits longer than this anyway.
 _SAME_FIGHT = 150  # a plate of the same day within this is that fight's
+_LONGEST_DAY = 600  # an older reading is hardly of the same day
 
-Search = Callable[[float, float], Iterable[Matchup | Gap | Position]]
+MOST_STILLS = 16  # in a result; each is about 70 kB
+
+Scout = Callable[[float, float], Iterable[Matchup | Gap | Position]]
+Reread = Callable[[float, float], Iterable[Matchup | Frame]]
 
 
 class UnseenFights:
-    """Those that begin in [start, end). `scout` searches a stretch as any window is, and `reread` the legible way."""
+    """Those that begin in [start, end). `scout` searches a stretch as any window is, and `reread` the legible way.
+
+    `reread` also gives the frames that it searched, the last first.
+    """
 
     def __init__(
         self,
@@ -43,8 +51,9 @@ class UnseenFights:
         starts: SegmentStarts,
         clocks: tuple[ClockLog, ClockLog],
         *,
-        scout: Search,
-        reread: Search,
+        scout: Scout,
+        reread: Reread,
+        keeps_stills: bool = False,
     ) -> None:
         self._video, (self._start, self._end), self._starts = video, window, starts
         (self._small, self._legible), self._scout, self._reread = clocks, scout, reread
@@ -53,7 +62,8 @@ class UnseenFights:
         self._suspects: list[tuple[ClockReading, ClockReading]] = []
         self._last_plate = -math.inf
         self._gaps: list[Gap] = []
-        self._unseen: list[UnseenFight] = []
+        self._unseen: dict[UnseenFight, list[Still]] = {}
+        self._keeps_stills = keeps_stills
 
     def besides(self, days_found: dict[float, int]) -> tuple[UnseenFight, ...]:
         """Without those whose plate came after all. `days_found` has the detections' days, by their times."""
@@ -62,6 +72,11 @@ class UnseenFights:
             for fight in self._unseen
             if not any(day == fight.day and abs(time - fight.start) <= _SAME_FIGHT for time, day in days_found.items())
         )
+
+    def stills_of(self, fights: Iterable[UnseenFight]) -> tuple[Still, ...]:
+        """Each fight's likeliest to show its matchup screen comes before any fight's second."""
+        in_turn = chain.from_iterable(zip_longest(*(self._unseen[fight] for fight in fights)))
+        return tuple(filter(None, in_turn))[:MOST_STILLS]
 
     def watch(self, items: Iterable[Matchup | Gap | Position]) -> Iterator[Matchup | Gap | Position]:
         """Pass on the scout's items, and in their order the matchups that a second search finds."""
@@ -159,12 +174,34 @@ class UnseenFights:
         if (day := self._day(start, end)) is None:
             return
         still_shown = self._small.in_keyframes(start + SLACK, min(start + KEYFRAME_SECONDS, end) + SLACK)
-        found = self._reread(max([start, *(reading.time for reading in still_shown)]), end)
-        if matchup := next((item for item in found if isinstance(item, Matchup)), None):
-            if self._start <= matchup.detection.time < self._end:
-                yield matchup
-        elif self._start <= max(start, end - _SCREEN) < self._end:
-            self._unseen.append(UnseenFight(start=round(max(0, start - _FLASH), 2), end=round(end, 2), day=day))
+        last_shown = max([start, *(reading.time for reading in still_shown)])
+        frames: list[Frame] = []
+        for item in self._reread(last_shown, end):
+            if isinstance(item, Matchup):
+                if self._start <= item.detection.time < self._end:
+                    yield item
+                return
+            # The screen lies at the stretch's end, or at its start if the clock stayed away during the fight.
+            frames = [*frames[:1], *frames[1:][-1:], item]
+        if self._start <= max(start, end - _SCREEN) < self._end:
+            fight = UnseenFight(start=round(max(0, start - _FLASH), 2), end=round(end, 2), day=day)
+            is_wanted = self._keeps_stills and len(self._unseen) < MOST_STILLS
+            self._unseen[fight] = self._stills(frames, last_shown, end) if is_wanted else []
+
+    def _stills(self, frames: list[Frame], start: float, end: float) -> list[Still]:
+        """Those in which the clock shows after all, too faintly for the scout, come last."""
+        frames = self._with_one_more(frames, start, end)
+        return [still_of(frame) for frame in sorted(frames, key=lambda frame: len(self._legible.in_frames([frame])))]
+
+    def _with_one_more(self, frames: list[Frame], start: float, end: float) -> list[Frame]:
+        """A lone frame is joined by the keyframe before it, if that has been fetched with it."""
+        if len(frames) > 1:
+            return frames
+        track, until = self._legible.track, frames[0].time if frames else end - KEYFRAME_SECONDS
+        spans = track.fetch_spans(max(start + SLACK, until - KEYFRAME_SECONDS - SLACK), until + SLACK)[-1:]
+        last = until - SLACK if frames else until + SLACK
+        earlier = (item for first, _ in spans for item in track.keyframes(first, last, cadence=KEYFRAME_SECONDS))
+        return frames + [item for item in earlier if isinstance(item, Frame)]
 
     def _is_a_neighbours(self, start: float, end: float) -> bool:
         """Whether the scout finds its plate, or a gap, just outside the window."""
@@ -173,12 +210,22 @@ class UnseenFights:
         return any(isinstance(item, Matchup | Gap) for item in items)
 
     def _day(self, start: float, end: float) -> int | None:
+        if day := self._day_from_earlier_reading(start, end):
+            return day
         readings: dict[float, ClockReading] = {}  # by time, so that a picture read twice counts once
         for more in self._looks_beside(start, end):
             readings |= {round(reading.time, 1): reading for reading in more}
             if day := game.day_of_fight([readings[time] for time in sorted(readings)], start + SLACK, end - SLACK):
                 return day
         return None
+
+    def _day_from_earlier_reading(self, start: float, end: float) -> int | None:
+        """The day's first hours were read for the result of the fight before, which saves one legible picture."""
+        known = list(filter(self._legible.was_read, self._starts.between(start - _LONGEST_DAY, start)))[-1:]
+        after = self._starts.between(end - SLACK, end + _LATE_PLATE)[:1]
+        readings = self._legible.at_each(known + after) if known else []
+        is_in_fight = bool(readings) and readings[-1].clock.hour == FIGHT_HOUR
+        return game.day_of_fight(readings, start + SLACK, end - SLACK) if is_in_fight else None
 
     def _looks_beside(self, start: float, end: float) -> Iterator[list[ClockReading]]:
         """In the legible rendition, the cheapest first."""

@@ -103,6 +103,8 @@ class Worker:
                 raise failure_behind(chunk.gaps[-1], video, "nothing could be scanned")
             chunk.progress.advance(scan_end, scan_end)
             chunk.progress.report()
+        else:
+            chunk.note(**vars(self._scanner().empty_summary()))
         if not video.finished:
             chunk.gaps += _not_recorded(video.duration, task.start, chunk.result.end or task.start)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import cv2
 
-from sfot.vision.inference import WEIGHTS
+from sfot.weights import BUILT_IN
 from training.artwork import Artwork
 from training.clock_examples import make_clock_examples
 from training.examples import make_examples
@@ -19,7 +19,7 @@ CLOCK_SETS = ((20000, 0), (20000, 1))
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m training", description=__doc__)
     parser.add_argument("--footage", type=Path, default=os.environ.get("BAZAARGHOST_FOOTAGE"))
-    parser.add_argument("--out", type=Path, default=WEIGHTS)
+    parser.add_argument("--out", type=Path, default=BUILT_IN)
     parser.add_argument("--effort", type=float, default=1, help="multiplies the number of steps")
     parser.add_argument("--only", choices=("plate", "clock"), help="train the networks of this alone")
     arguments = parser.parse_args()

@@ -26,6 +26,11 @@ class BoardReader:
         for reader, where in zip(self._rows, place_rows(picture, hub), strict=True):
             reader.add(picture, where)
 
+    @property
+    def is_full(self) -> bool:
+        """Whether every slot has a named card, so that no further picture can add any."""
+        return all(reader.is_full for reader in self._rows)
+
     def boards(self) -> Boards:
         upper, lower = (reader.cards() for reader in self._rows)
         return Boards(
@@ -52,6 +57,10 @@ class _RowReader:
         self._outlined.update(filter(outlines.is_one_card, places))
         if covered := list(filter(outlines.is_covered, places)):
             self._named += name_cards(where.cut(picture, HOVER_ZOOM), covered, self._index)
+
+    @property
+    def is_full(self) -> bool:
+        return not free_places(self._named)
 
     def cards(self) -> list[Placed]:
         """An unknown card must show in half of the pictures, since a passing effect can look like a frame."""

@@ -1,8 +1,10 @@
 """The index of a catalogue: a NumPy archive of plain arrays, whose checksums show any damage."""
 
 import hashlib
+import io
 import json
 import os
+import threading
 import uuid
 from collections.abc import Mapping, Sequence
 from dataclasses import astuple, dataclass
@@ -59,17 +61,57 @@ def write_index(cards: Sequence[tuple[Card, Art]], path: Path) -> None:
 
 def index_digest(path: Path) -> str:
     """The same for the same cards and pictures, whenever the index was written."""
-    with path.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()[:12]
+    return _digest(index_bytes(path))
 
 
 def read_index(path: Path) -> Index:
+    return _parse(index_bytes(path), path)
+
+
+def index_bytes(path: Path) -> bytes:
     try:
-        stream = path.open("rb")
+        with path.open("rb") as stream:
+            return stream.read(MAX_BYTES + 1)
     except OSError as error:
         raise SfotError(ErrorKind.USAGE, f"cannot read the card index {path}: {error.strerror}") from None
+
+
+class IndexFile:
+    """The index of a worker that runs for days, during which the file may be replaced."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._lock = threading.Lock()
+        self._loaded: tuple[Index, str] | None = None
+        self._stamp: tuple[int, int, int] | None = None
+
+    def current(self) -> tuple[Index, str]:
+        """The index and its digest. Without one no chunk can be scanned, though none is to blame."""
+        with self._lock:
+            stamp = self._file_stamp()
+            if not self._loaded or stamp != self._stamp:
+                try:
+                    content = index_bytes(self._path)
+                    self._loaded, self._stamp = (_parse(content, self._path), _digest(content)), stamp
+                except SfotError as error:
+                    raise SfotError(ErrorKind.DEPENDENCY, f"SFOT_CARDS: {error}") from None
+            return self._loaded
+
+    def _file_stamp(self) -> tuple[int, int, int] | None:
+        try:
+            status = self._path.stat()
+        except OSError:  # reading it will tell why
+            return None
+        return status.st_ino, status.st_mtime_ns, status.st_size
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:12]
+
+
+def _parse(content: bytes, path: Path) -> Index:
     try:
-        with stream, NpzFile(stream, allow_pickle=False) as archive:
+        with NpzFile(io.BytesIO(content), allow_pickle=False) as archive:
             if not archive.zip or sum(member.file_size for member in archive.zip.infolist()) > MAX_BYTES:
                 raise ValueError("too large")
             if archive["sfot_cards"] == FORMAT:

@@ -12,5 +12,6 @@ COMMANDS = {
     "cards": "turn a catalogue of cards into an index",
     "board": "name the cards of both rows in a still image",
     "calibrate": "find the plate anywhere in a video and propose a profile",
+    "preview": "sample videos, one a line of input, until it is clear how well their plates read",
     "eval": "score the worker on a folder of labelled frames",
 }

@@ -20,11 +20,12 @@ def main(arguments: argparse.Namespace, settings: Settings) -> int:
     from sfot.cards.index import read_index
     from sfot.cards.rows import find_hub
     from sfot.vision.clock import ClockReader
+    from sfot.vision.inference import Weights
     from sfot.vision.stills import load_picture
 
     if settings.cards is None:
         raise SfotError(ErrorKind.USAGE, "no card index: make one with `sfot cards`, and name it in SFOT_CARDS")
-    reader, clocks = BoardReader(read_index(settings.cards)), ClockReader()
+    reader, clocks = BoardReader(read_index(settings.cards)), ClockReader(Weights(settings.weights))
     for picture in map(load_picture, arguments.images):
         reader.add(picture, find_hub(clocks, picture))
     print(json.dumps(asdict(reader.boards()), separators=(",", ":")), flush=True)

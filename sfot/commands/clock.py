@@ -14,8 +14,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(arguments: argparse.Namespace, settings: Settings) -> int:
     from sfot.vision.clock import ClockReader
+    from sfot.vision.inference import Weights
     from sfot.vision.stills import load_picture
 
-    if clock := ClockReader().read_still(load_picture(arguments.image)):
+    if clock := ClockReader(Weights(settings.weights)).read_still(load_picture(arguments.image)):
         print(json.dumps({"type": "clock", "day": clock.day, "hour": clock.hour, "wins": clock.wins}), flush=True)
     return ExitStatus.OK

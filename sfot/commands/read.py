@@ -7,9 +7,10 @@ from pathlib import Path
 
 from sfot.errors import ExitStatus
 from sfot.profiles import Profile
+from sfot.records import BOARD_FIELDS
 from sfot.settings import Settings
 
-_OF_VIDEO_ONLY = ("time", "chunk", "day", "wins", "winner", "decided")
+_OF_VIDEO_ONLY = ("time", "chunk", "day", "wins", "winner", "decided", *BOARD_FIELDS)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

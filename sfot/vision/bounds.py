@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sfot.vision.geometry import STRIP_LEFT, Place
-from sfot.vision.inference import Network, Numbers, softmax
+from sfot.vision.inference import BUILT_IN_WEIGHTS, Numbers, Weights, softmax
 from sfot.vision.picture import Picture
 
 SPREAD = 4  # columns either side of a peak that count as the same answer
@@ -23,8 +23,8 @@ class Bounds:
 
 
 class BoundsFinder:
-    def __init__(self) -> None:
-        self._network = Network("bounds")
+    def __init__(self, weights: Weights = BUILT_IN_WEIGHTS) -> None:
+        self._network = weights.network("bounds")
 
     def find(self, picture: Picture, place: Place, covered_from: float | None) -> Bounds:
         """`covered_from` is a known cover's edge, as a share of the frame's width."""

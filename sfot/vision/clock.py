@@ -9,7 +9,7 @@ import numpy as np
 from sfot.game import Clock
 from sfot.profiles import Profile
 from sfot.vision.geometry import FINDER_STEP, FRAME_HEIGHT, SCOUT_CELL, Place
-from sfot.vision.inference import Network, Numbers, proposals, softmax
+from sfot.vision.inference import BUILT_IN_WEIGHTS, Network, Numbers, Weights, proposals, softmax
 from sfot.vision.picture import Picture, Window
 
 PRESENT, HOPELESS = 0.9, 0.05  # the dial's score
@@ -40,9 +40,12 @@ class _Dial:
 
 
 class ClockReader:
+    def __init__(self, weights: Weights = BUILT_IN_WEIGHTS) -> None:
+        self._weights = weights
+
     @cached_property
     def _networks(self) -> dict[str, Network]:
-        return {name: Network(f"clock-{name}") for name in ("finder", *EXTENTS)}
+        return {name: self._weights.network(f"clock-{name}") for name in ("finder", *EXTENTS)}
 
     def read_at(self, picture: Picture, place: Place) -> tuple[Clock, Place] | None:
         """Where an earlier frame of this size had it."""

@@ -8,7 +8,7 @@ from sfot.profiles import Profile, Region
 from sfot.records import Rank
 from sfot.vision.emblems import templates_of
 from sfot.vision.geometry import FRAME_HEIGHT, RANKS, SCOUT_CELL, SCOUT_STEP, Place
-from sfot.vision.inference import Network, proposals, softmax
+from sfot.vision.inference import BUILT_IN_WEIGHTS, Weights, proposals, softmax
 from sfot.vision.picture import Picture, Window
 
 MIN_RANK_CERTAINTY = 0.6
@@ -26,8 +26,8 @@ class Plate:
 
 
 class Gate:
-    def __init__(self) -> None:
-        self._scout, self._judge = Network("scout"), Network("judge")
+    def __init__(self, weights: Weights = BUILT_IN_WEIGHTS) -> None:
+        self._scout, self._judge = weights.network("scout"), weights.network("judge")
         self._templates_of = cache(templates_of)
 
     def find(self, picture: Picture, profile: Profile, threshold: float) -> Plate | None:

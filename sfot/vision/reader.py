@@ -14,7 +14,7 @@ from sfot.vision.bounds import Bounds, BoundsFinder
 from sfot.vision.fit import Letter, fit_name, fit_without_ocr, typical_misfit
 from sfot.vision.geometry import TRACKING, Place
 from sfot.vision.glyphs import Alphabet
-from sfot.vision.inference import require_cuda
+from sfot.vision.inference import BUILT_IN_WEIGHTS, Weights, require_cuda
 from sfot.vision.ocr import Engine, tesseract
 from sfot.vision.ocr.ppocr import PpOcr
 from sfot.vision.picture import Picture
@@ -44,7 +44,8 @@ UNREADABLE = Reading(None, "unreadable", 0)
 class NameReader:
     """Making one checks that what it needs is installed; models load on first use."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, weights: Weights = BUILT_IN_WEIGHTS) -> None:
+        self._weights = weights
         self._font, self._characters = find_font(settings.font), settings.charset + MASK
         if settings.gpu:
             require_cuda()
@@ -60,7 +61,7 @@ class NameReader:
 
     @cached_property
     def _bounds(self) -> BoundsFinder:
-        return BoundsFinder()
+        return BoundsFinder(self._weights)
 
     @cached_property
     def _alphabet(self) -> Alphabet:

@@ -13,6 +13,7 @@ from sfot.records import Detection
 from sfot.settings import Settings
 from sfot.vision.gate import Gate, Plate
 from sfot.vision.geometry import FRAME_HEIGHT
+from sfot.vision.inference import Weights
 from sfot.vision.picture import Picture
 from sfot.vision.reader import NameReader
 from sfot.vision.verdict import Ballot, View
@@ -28,7 +29,8 @@ TALLEST_CROP = 300
 
 class StillReader:
     def __init__(self, settings: Settings, profile: Profile) -> None:
-        self._reader, self._gate = NameReader(settings), Gate()
+        weights = Weights(settings.weights)
+        self._reader, self._gate = NameReader(settings, weights), Gate(weights)
         self._profile, self._evidence = profile.at(None), settings.evidence
 
     def read(self, picture: Picture) -> Detection | None:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from statistics import fmean
 
 from sfot.calibrate import SCALES, placed_at, scale_of
+from sfot.errors import ErrorKind, SfotError
 from sfot.profiles import Profile
 from sfot.records import Detection, Rank
 from sfot.settings import Settings
@@ -12,6 +13,7 @@ from sfot.vision.bounds import BoundsFinder
 from sfot.vision.emblems import as_text, cut_emblem
 from sfot.vision.gate import Gate, Plate
 from sfot.vision.geometry import FRAME_HEIGHT, Place
+from sfot.vision.inference import Weights
 from sfot.vision.picture import Picture
 from sfot.vision.reader import NameReader
 from sfot.vision.verdict import SURE, Ballot, View
@@ -19,6 +21,7 @@ from sfot.vision.verdict import SURE, Ballot, View
 # In shares of the game's picture.
 _USUAL_NAME_CENTRE = (0.76, 0.785)
 _SAME_PLACE = 0.025
+_SMALLEST_FULL_SCALE = 0.85
 # In units.
 _NAME_START = 39  # right of the emblem's centre
 _LONGEST_NAME = 170
@@ -27,7 +30,8 @@ _SLIP = 8  # how far from the emblem's centre a mark may lie
 
 class Marker:
     def __init__(self, settings: Settings) -> None:
-        self._gate, self._reader, self._bounds = Gate(), NameReader(settings), BoundsFinder()
+        weights = Weights(settings.weights)
+        self._gate, self._reader, self._bounds = Gate(weights), NameReader(settings, weights), BoundsFinder(weights)
 
     def mark(self, picture: Picture, profile: Profile, rank: Rank, x: float, y: float, *, is_patch: bool) -> Profile:
         """With a template if the emblem is not known as that rank, and a new place if the profile might miss it.
@@ -42,6 +46,8 @@ class Marker:
         bounds = self._bounds.find(picture, place, None)
         name_x = place.x + (bounds.start + bounds.end) / 2 * place.unit
         if is_patch:
+            if scale_of(place.unit, picture) < _SMALLEST_FULL_SCALE:
+                raise SfotError(ErrorKind.USAGE, "For everyone, mark a frame that the game fills. This game is inset.")
             return _moved_to(profile, name_x / picture.width, place.y / picture.height)
         # Names are centred, so another name's emblem may lie anywhere between these.
         ends = [name_x - (_NAME_START + width / 2) * place.unit for width in (0, _LONGEST_NAME)]

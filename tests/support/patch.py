@@ -9,15 +9,19 @@ MOVED = (-0.07, -0.6)
 
 
 @contextmanager
-def after_the_patch():
+def after_the_patch(spared=()):
+    """The plates of the `spared` names stay as they were."""
     usual = drawing._plate
 
     def plate(pen, centre, name, colours, tracking):
         moved = centre[0] + MOVED[0] * drawing.WIDTH, centre[1] + MOVED[1] * drawing.HEIGHT
         recoloured = drawing.EmblemColours(*((255 - green, 255 - blue, 255 - red) for red, green, blue in colours))
-        usual(pen, moved, name, recoloured, tracking)
+        if name in spared:
+            return usual(pen, centre, name, colours, tracking)
+        with mock.patch.object(drawing, "PLATE", (14, 30, 74)):
+            return usual(pen, moved, name, recoloured, tracking)
 
-    with mock.patch.object(drawing, "_plate", plate), mock.patch.object(drawing, "PLATE", (14, 30, 74)):
+    with mock.patch.object(drawing, "_plate", plate):
         yield
 
 

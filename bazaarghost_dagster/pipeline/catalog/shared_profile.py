@@ -43,7 +43,7 @@ def store(control: Connection, profile: Json) -> None:
 
 def combined(stores: Stores, own: Json | None, started_at: datetime) -> Json:
     """What a video is read with. `own` is the streamer's profile of that day."""
-    return combine(own or profiles.default_profile(stores.home) or {}, _on(stores, started_at))
+    return combine(own or profiles.default_profile(stores.home), _on(stores, started_at))
 
 
 def applied(stores: Stores, task: Task) -> Task:
@@ -52,10 +52,10 @@ def applied(stores: Stores, task: Task) -> Task:
     return replace(task, profile=combined(stores, task.profile, started_at))
 
 
-def combine(own: Json, shared: Json) -> Json:
+def combine(own: Json | None, shared: Json) -> Json:
     """The streamer's place, size and covered edge stay, as does any threshold that they changed. Templates add up."""
-    if not shared:
-        return own
+    if not (own and shared):
+        return own or shared
     both = shared | profiles.without_defaults(own)
     if own.get("templates") and shared.get("templates"):
         theirs = {f"{name}-own": image for name, image in own["templates"].items()}

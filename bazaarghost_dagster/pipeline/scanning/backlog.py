@@ -20,6 +20,7 @@ from sfot import WORKER_VERSION
 from sfot.profiles import in_force, utc_day
 from sfot.records import profile_digest
 from sfot.settings import load_settings
+from sfot.weights import weights_digest
 
 
 def requeue(control: Connection, chunk_keys: Collection[str]) -> int:
@@ -82,8 +83,8 @@ def rescan_unseen(stores: Stores, selection: chunks.Selection, *, dry_run: bool 
 def outdated(stores: Stores, listed: list[Chunk]) -> list[Chunk]:
     """Those that an older worker read, or other weights, another profile, or cards that left a board unknown."""
     home, shared = stores.home, shared_profile.stored(stores.control)
-    default, cards = profiles.default_profile(home) or {}, _cards_digest(home)
-    weights = None
+    default, cards = profiles.default_profile(home), _cards_digest(home)
+    weights = weights_digest(load_settings({}, worker_settings(home)).weights)
     digests: dict[tuple[str | None, date], str | None] = {}
 
     def digest_in_force(chunk: Chunk) -> str | None:

@@ -57,6 +57,7 @@ class Selection:
     since: datetime | None = None
     until: datetime | None = None
     only_with_unseen_fights: bool = False
+    only_waiting: bool = False
 
     @classmethod
     def between(cls, first_day: date | None, last_day: date | None, **others: Any) -> "Selection":
@@ -161,6 +162,7 @@ def select(control: Connection, selection: Selection) -> list[Chunk]:
             and vods.started_at >= coalesce(%(since)s::timestamptz, '-infinity')
             and vods.started_at < coalesce(%(until)s::timestamptz, 'infinity')
             and (not %(only_with_unseen_fights)s or unseen_fights is not null)
+            and (not %(only_waiting)s or state not in ('done', 'failed'))
         order by {_QUEUE_ORDER}
     """
     return records(control, Chunk, query, vars(selection))
@@ -197,6 +199,24 @@ def results(control: Connection, vod_ids: Collection[str]) -> list[Results]:
         from control.chunks where vod_id = any(%s) and scanned_at is not null order by chunk_key
     """
     return records(control, Results, query, [list(vod_ids)])
+
+
+@dataclass(frozen=True)
+class Unseen:
+    fights: int
+    queued: int  # those whose chunk waits for another scan
+    streamers: int
+
+
+def count_unseen(control: Connection, streamer_id: str | None) -> Unseen:
+    """In the videos that can still be scanned."""
+    query = """
+        select coalesce(sum(fights), 0) as fights, count(distinct streamer_id) as streamers,
+            coalesce(sum(fights) filter (where state in ('pending', 'leased', 'running')), 0) as queued
+        from control.chunks join control.active_vods using (vod_id), jsonb_array_length(unseen_fights) as fights
+        where unseen_fights is not null and (%(id)s::text is null or streamer_id = %(id)s)
+    """
+    return records(control, Unseen, query, {"id": streamer_id})[0]
 
 
 def planned_spans(control: Connection, vod_id: str) -> list[Span]:

@@ -24,6 +24,10 @@ _OF_VETTED = """
     select active_vods.* from control.active_vods join control.streamers using (streamer_id)
     where vetted_at is not null and (%(ids)s::text[] is null or streamer_id = any(%(ids)s))
 """
+_IS_SETTLED = f"""(
+    stage = 'planned' and not recording and chapter_error is null
+    and doubtful_lookups not between 1 and {_TRIES_FOR_DOUBTS}
+)"""
 _NOT_TOO_OLD = """not exists (
     select from control.age_limits where age_limits.streamer_id = streamers.streamer_id and started_at < oldest_at
 )"""
@@ -158,6 +162,18 @@ def due_for_lookup(
     """
     return records(
         control, VodState, query, {"platform": platform, "ids": streamer_ids, "since": since, "limit": limit}
+    )
+
+
+def settled_lengths(control: Connection, streamer_ids: list[str]) -> dict[str, int]:
+    """Of the videos that are planned to their end, and that no backfill looks up again while they are this long."""
+    query = f"select vod_id, duration from control.vods where streamer_id = any(%s) and {_IS_SETTLED}"
+    return {row["vod_id"]: row["duration"] for row in control.execute(query, [streamer_ids])}
+
+
+def streamers_with_unsettled(control: Connection) -> set[str]:
+    return set(
+        column(control, f"select streamer_id from ({_OF_VETTED}) as vods where not {_IS_SETTLED}", {"ids": None})
     )
 
 

@@ -20,6 +20,7 @@ from bazaarghost_dagster.orchestration import jobs
 from bazaarghost_dagster.orchestration.housekeeping import is_house_kept
 from bazaarghost_dagster.orchestration.run_health import may_start
 from bazaarghost_dagster.pipeline.catalog.clients import platforms_in_use
+from bazaarghost_dagster.pipeline.catalog.preview_queue import is_background_due
 from bazaarghost_dagster.pipeline.catalog.streamers import is_discovery_overdue
 from bazaarghost_dagster.pipeline.catalog.subscriptions import are_subscriptions_stale
 from bazaarghost_dagster.pipeline.catalog.unfinished import is_catalog_due
@@ -36,13 +37,14 @@ _JOBS = [
     *(publishing.publish_job, publishing.sweep_job, publishing.republish_job, notify_job),
     *(job for job in vars(upkeep).values() if isinstance(job, dg.JobDefinition)),
 ]
+_LAST_IN_LINE = {"dagster/priority": "-10"}
 # A button that was pressed while the daemon was down must not take effect days later.
 _JOB_REQUESTS_LAST = timedelta(hours=1)
 
 
 @dg.sensor(jobs=_JOBS, minimum_interval_seconds=8, default_status=RUNNING)
 def due_work(context: dg.SensorEvaluationContext, stores: StoresParam) -> Iterator[dg.RunRequest]:
-    """Starts the live run, publications and deliveries, and the cataloging that vetting or an outage calls for."""
+    """Starts the live run, publications, deliveries, the cataloging that vetting or an outage needs, and previews."""
     control, has_twitch = stores.control, stores.home.settings(TwitchSettings).has_credentials
     # The live run delivers by itself.
     is_following = leases.is_following_live(control)
@@ -60,6 +62,7 @@ def due_work(context: dg.SensorEvaluationContext, stores: StoresParam) -> Iterat
         (jobs.DISCOVER, has_twitch and is_discovery_overdue(stores), 180, {}),
         (jobs.CATALOG, is_catalog_due(control) and any(p.is_set_up for p in platforms_in_use(stores, None)), 180, {}),
         (jobs.SUBSCRIBE, has_twitch and are_subscriptions_stale(stores), 180, {}),
+        (jobs.PREVIEW, is_background_due(stores), 300, _LAST_IN_LINE),
     ):
         if is_due and may_start(context.instance, job, longest_wait):
             yield dg.RunRequest(job_name=job, tags=tags)

@@ -1,15 +1,11 @@
 """The console in Chromium, through outages of the double. Where the daemon would act, its functions are called."""
 
-from datetime import timedelta
-
 import pytest
 from playwright.sync_api import expect
 
 from bazaarghost_dagster.apps.console.app import create_app
-from bazaarghost_dagster.base.errors import PermanentError
 from bazaarghost_dagster.pipeline.availability.sweep import sweep
 from bazaarghost_dagster.pipeline.catalog import unfinished
-from bazaarghost_dagster.pipeline.catalog.preview import _recent_segment
 from bazaarghost_dagster.pipeline.catalog.vods import list_vods
 from bazaarghost_dagster.pipeline.health.alerts.conditions import evaluate
 from bazaarghost_dagster.pipeline.health.problems import DAEMON_HEARTBEAT
@@ -162,14 +158,3 @@ def test_a_form_outlives_a_restart(index, visit):
     token = visit().locator("[name=token]").first.input_value()
     with served(create_app(index.home)) as url:
         assert "is paused" in visit().request.post(f"{url}/actions/pause", form={"token": token}).text()
-
-
-def test_a_preview_passes_over_what_has_just_begun_or_is_for_subscribers(index, channel, vod_folder):
-    with pytest.raises(PermanentError, match="no past broadcasts"):
-        _recent_segment(index.stores, channel.id, 1200)
-    index.twitch.add_vod(channel, vod_folder, subscriber_only=True)
-    with pytest.raises(PermanentError, match="subscribers only"):
-        _recent_segment(index.stores, channel.id, 1200)
-    older = index.twitch.add_vod(channel, vod_folder, created_at=ago(days=1) - timedelta(hours=1))
-    index.twitch.go_live(channel, vod_folder, started_ago=30)
-    assert _recent_segment(index.stores, channel.id, 1200)[0] == older.url

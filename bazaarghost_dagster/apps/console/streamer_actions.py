@@ -1,13 +1,15 @@
 """What the buttons about streamers do. Each only parses its form and words the outcome."""
 
 import re
+import sys
 from functools import partial
 
 from bazaarghost_dagster.apps.console.forms import Fields, Notice
 from bazaarghost_dagster.base.errors import BadInput
 from bazaarghost_dagster.base.wording import counted
 from bazaarghost_dagster.pipeline.catalog import new_profile, profiles, skipping, vetting
-from bazaarghost_dagster.pipeline.catalog.preview import ask_for_preview, saved_preview
+from bazaarghost_dagster.pipeline.catalog.preview import saved_preview
+from bazaarghost_dagster.pipeline.catalog.preview_queue import ask_for_preview
 from bazaarghost_dagster.pipeline.scanning import backlog, steering
 from bazaarghost_dagster.pipeline.scanning.steering import parse_day
 from bazaarghost_dagster.stores import Stores
@@ -32,6 +34,20 @@ def vet(stores: Stores, fields: Fields) -> Notice:
     seen = saved_preview(stores.home, (streamer := _streamer(stores, fields)).streamer_id)
     chosen = {"built-in": {}, "previewed": seen.profile if seen else None}.get(fields["profile"])
     return Notice(vetting.approve(stores, streamer, profile=chosen))
+
+
+def vet_these(stores: Stores, fields: Fields) -> Notice:
+    """Each tick is the operator's word, whatever the verdict beside it."""
+    ticked = [each for each in vetting.queue(stores.control) if f"vet:{each.streamer_id}" in fields]
+    return _vet_all(stores, ticked, "Nobody who is still waiting was ticked.")
+
+
+def vet_all_that_read_well(stores: Stores, fields: Fields) -> Notice:
+    """Not those who were previewed after the page counted them."""
+    shown_at = _number(fields["shown_at"], 0, sys.maxsize) or sys.maxsize
+    good = filter(vetting.is_recommended, vetting.queue(stores.control))
+    counted_ones = [each for each in good if each.previewed_at and int(each.previewed_at.timestamp()) <= shown_at]
+    return _vet_all(stores, counted_ones, "Nobody who is still waiting reads well.")
 
 
 def unvet(stores: Stores, fields: Fields) -> Notice:
@@ -87,8 +103,17 @@ def save_profile(stores: Stores, fields: Fields) -> Notice:
     return Notice(f"{done} “Rescan outdated” applies it to what is scanned.")
 
 
+def _vet_all(stores: Stores, chosen: list[streamers.StreamerState], if_nobody: str) -> Notice:
+    if not chosen:
+        raise BadInput(if_nobody)
+    outcomes = vetting.approve_all(stores, list(map(vetting.Candidate.of, chosen)), include_failed=True)
+    others = [outcome.told for outcome in outcomes if outcome.kind != "vetted"]
+    told = " ".join([f"Vetted {counted(len(outcomes) - len(others), 'streamer')}.", *others])
+    return Notice(told, is_error=bool(others))
+
+
 def _number(text: str, least: int, most: int) -> int | None:
-    if text.strip() and not (re.fullmatch(r"-?[0-9]{1,9}", text.strip()) and least <= int(text) <= most):
+    if text.strip() and not (re.fullmatch(r"-?[0-9]{1,12}", text.strip()) and least <= int(text) <= most):
         raise BadInput(f"{text[:20]!r} is not a whole number from {least:,} to {most:,}.")
     return int(text) if text.strip() else None
 

@@ -29,7 +29,8 @@ from sfot.profiles import in_force
 def routes(pages: Pages) -> list[Route]:
     def contact_sheet(request: Request) -> Response:
         with open_stores(pages.home) as stores:
-            if sheet := _sheet_of(saved_preview(pages.home, _named_streamer(stores, request).streamer_id)):
+            streamer = _named_streamer(stores, request)
+            if not streamer.hidden_at and (sheet := _sheet_of(saved_preview(pages.home, streamer.streamer_id))):
                 return FileResponse(sheet)
         raise HTTPException(404, "This streamer has no contact sheet.")
 
@@ -74,11 +75,17 @@ def _streamer(stores: Stores, request: Request) -> Values:
         "chart": day_chart(ops_views.matchups_per_day(control, streamer_id), {"matchups": "Matchups"}, stacked=True),
         "plates": latest_plates(stores, ops_views.latest_vods_with_matchups(control, streamer_id), 12),
         "preview": preview,
-        "previewed_at": sheet and datetime.fromtimestamp(sheet.stat().st_mtime, UTC),
+        "sheet_version": sheet and sheet.stat().st_mtime,
         "has_new_profile": preview and preview.profile and preview.profile != profile_today,
         "is_previewing": asked and asked.not_before,
-        "preview_failure": asked and asked.problem,
+        "preview_failure": _failure_to_tell(streamer, asked),
     }
+
+
+def _failure_to_tell(streamer: streamers.StreamerState, asked: waiting_work.Work | None) -> str | None:
+    """Not one that a later verdict has overtaken, or that is the verdict's own reason."""
+    is_latest = asked and not (streamer.previewed_at and streamer.previewed_at > asked.requested_at)
+    return (asked.problem if asked and is_latest else None) or streamer.preview_problem
 
 
 def _named_streamer(stores: Stores, request: Request) -> streamers.StreamerState:

@@ -9,7 +9,7 @@ from bazaarghost_dagster.defs.resources import StoresParam
 from bazaarghost_dagster.orchestration.partitions import register_chunks
 from bazaarghost_dagster.pipeline.catalog import unfinished
 from bazaarghost_dagster.pipeline.catalog.chunks import plan_chunks
-from bazaarghost_dagster.pipeline.catalog.preview import make_waiting_previews
+from bazaarghost_dagster.pipeline.catalog.preview_queue import make_due_previews
 from bazaarghost_dagster.pipeline.catalog.segments import find_segments
 from bazaarghost_dagster.pipeline.catalog.streamers import discover
 from bazaarghost_dagster.pipeline.catalog.vods import list_vods
@@ -64,10 +64,10 @@ def chunks(context: dg.AssetExecutionContext, stores: StoresParam) -> Materializ
     return dg.MaterializeResult(metadata={"new_chunks": len(planned), "new_hours": round(hours, 2)})
 
 
-@dg.asset(deps=[streamers], group_name="catalog", kinds={"python"})
+@dg.asset(deps=[streamers], group_name="catalog", kinds={"postgres"})
 def previews(stores: StoresParam) -> Materialized:
-    """One folder per streamer who was previewed: the plates in a sample of a recent VOD, and a proposed profile."""
-    return dg.MaterializeResult(metadata={"tried": make_waiting_previews(stores)})
+    """One row per previewed streamer: their eligible VODs, and the verdict on the plates in a sample of one."""
+    return dg.MaterializeResult(metadata=dict(make_due_previews(stores)))
 
 
 def _with_snapshot(stores: Stores, table: tables.Table, metadata: dict[str, Any]) -> Materialized:

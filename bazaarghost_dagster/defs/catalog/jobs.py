@@ -28,4 +28,4 @@ def catalog_video(context: dg.OpExecutionContext, config: Video, stores: StoresP
 
 discover_job = asset_job(jobs.DISCOVER, ["streamers"], "Find who streams the game.")
 catalog_job = asset_job(jobs.CATALOG, ["vods", "segments", "chunks"], "Plan the vetted streamers' new VODs.")
-preview_job = asset_job(jobs.PREVIEW, ["previews"], "Make the previews that were asked for in the console.")
+preview_job = asset_job(jobs.PREVIEW, ["previews"], "Preview those asked for in the console, then the unvetted.")

@@ -1,44 +1,49 @@
 """Sample a streamer's recent VOD, so that the operator can see whether their plates can be read."""
 
+import base64
 import hashlib
 import json
 import os
-from dataclasses import asdict, dataclass, replace
+import shutil
+import tempfile
+from contextlib import closing
+from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from pydantic import TypeAdapter
-
-from bazaarghost_dagster.base.errors import GhostError, PermanentError, TransientError
+from bazaarghost_dagster.base.errors import BadInput, PermanentError
 from bazaarghost_dagster.base.files import atomically
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.base.records import Span
 from bazaarghost_dagster.base.wording import counted, percent
 from bazaarghost_dagster.base.worker import call
-from bazaarghost_dagster.pipeline.catalog import clients, skipping
+from bazaarghost_dagster.pipeline.catalog import clients, shared_profile, skipping
+from bazaarghost_dagster.pipeline.catalog.preview_worker import TIMEOUT_SECONDS, PreviewWorker
+from bazaarghost_dagster.pipeline.catalog.profiles import Json
+from bazaarghost_dagster.pipeline.catalog.survey import Choice, Survey, survey
 from bazaarghost_dagster.platforms.registry import WITH_CHANNELS
-from bazaarghost_dagster.platforms.twitch.platform import Twitch
-from bazaarghost_dagster.platforms.twitch.playback import Recording, recording_of
 from bazaarghost_dagster.stores import Stores
-from bazaarghost_dagster.stores.control import channels, decisions, key_values, streamers, waiting_work
+from bazaarghost_dagster.stores.control import channels, decisions, key_values, previews, streamers, waiting_work
+from bazaarghost_dagster.stores.control.streamers import StreamerState
 from bazaarghost_dagster.stores.lake.public import are_hidden
-from bazaarghost_dagster.stores.lake.warehouse import Session, open_decisions
-from bazaarghost_dagster.stores.postgres.connection import Connection
-from sfot.records import Result
+from bazaarghost_dagster.stores.lake.warehouse import open_decisions
+from sfot.profiles import in_force, utc_day
+from sfot.records import Task
+from sfot.samples import Judgement, Sample
 
 DEFAULT_MINUTES = 20
-MAX_WAITING = 5
-_VODS_TRIED = 20
-_TALLEST_CHEAP_RENDITION = 360
-_TIMEOUT_SECONDS = 900
 _BLANKED_FOR = "previews_blanked_for"
 _LOCK = "previews"
-_SHEET = "contact-sheet.png"  # as `sfot calibrate` names it
+_SHEET, _FRAMES = "contact-sheet.png", "frames"  # `sfot calibrate` names the sheet
+_PLATE_FIELDS = ("time", "name", "state", "rank", "confidence", "evidence")
+_SAME_PLATE_SECONDS = 5
 
 
 @dataclass(frozen=True)
 class Preview:
+    """What a sample showed. Its verdict is in Postgres."""
+
     url: str
     start: int
     end: int
@@ -47,50 +52,78 @@ class Preview:
     contact_sheet: str | None
     cost_warning: str | None = None
     clock: str | None = None  # what the game's clock gave, in a sentence or two
+    started_at: str | None = None  # the video's, in ISO 8601
+    frames: list[float] = field(default_factory=list)  # the times of those kept, if it does not read well
 
 
 def make_preview(
     stores: Stores, streamer_id: str, minutes: int = DEFAULT_MINUTES, list_url: str | None = None
 ) -> Preview:
-    """The result is saved, so that vetting can store the profile that the operator saw."""
-    url, segment, warning = _recent_segment(stores, streamer_id, minutes * 60, list_url)
+    """The thorough kind, which the operator asks for: it proposes a profile, and audits skipping.
+
+    The result is saved, so that vetting can store the profile that the operator saw.
+    """
+    (streamer,) = streamers.find(stores.control, ids=[streamer_id])
+    if streamer.hidden_at:
+        raise BadInput(f"{streamer.login} asked to be hidden. See `bazaarghost hide streamer --undo`.")
+    channel = channels.of(stores.control, streamer_id)
+    with clients.using(stores.control, platform := WITH_CHANNELS[channel.platform](stores.home)):
+        found = survey(platform, replace(channel, followed_lists=[list_url]) if list_url else channel, minutes * 60)
+    if isinstance(chosen := found.choice, Judgement):
+        previews.record(stores.control, streamer_id, chosen, found.game_seconds)
+        raise PermanentError(chosen.reason)
     # From the middle: streams open with a waiting screen.
-    start = max(segment.start, (segment.start + segment.end - minutes * 60) // 2)
-    end, folder = min(segment.end, start + minutes * 60), stores.home.folder(f"previews/{streamer_id}")
-    arguments = ["calibrate", url, "--start", str(start), "--end", str(end), "--out", str(folder)]
-    found = json.loads(call(stores.home, arguments, _TIMEOUT_SECONDS).splitlines()[-1])
-    seen = (found["plates"], found["profile"], found["contact_sheet"])
-    preview = Preview(url, start, end, *seen, warning)
-    if preview.plates:
-        preview = replace(preview, clock=_audit(stores, streamer_id, preview, folder / "profile.json"))
-    with stores.home.lock(_LOCK), open_decisions(stores) as session:
-        preview = _without_hidden(session, preview, folder)
-        _save(preview, folder / "preview.json")
+    start = max(chosen.span.start, (chosen.span.start + chosen.span.end - minutes * 60) // 2)
+    chosen = replace(chosen, span=Span(start, min(chosen.span.end, start + minutes * 60)))
+    calibration, sheet = _calibrate(stores, _task(stores, streamer_id, chosen, None))
+    proposed = calibration["profile"] and shared_profile.own_part(stores, calibration["profile"], chosen.vod.started_at)
+    with closing(PreviewWorker(stores.home)) as worker:
+        sample = worker.sample(replace(_task(stores, streamer_id, chosen, proposed), skipping="audit"))
+    skipping.review(stores.control, streamer_id, streamer.login, sample.result)
+    preview = _preview_of(chosen, sample, proposed)
+    # The contact sheet pictures these too, and a hide must know of them.
+    only_on_sheet = [
+        plate
+        for plate in calibration["plates"]
+        if not any(abs(plate["time"] - each.time) <= _SAME_PLATE_SECONDS for each in sample.detections)
+    ]
+    preview = replace(
+        preview,
+        plates=sorted(preview.plates + only_on_sheet, key=lambda plate: plate["time"]),
+        contact_sheet=str(_folder(stores.home, streamer_id) / _SHEET) if proposed else None,
+        clock=_what_the_clock_gave(sample),
+    )
+    preview = _store(stores, streamer_id, found, preview, sample, sheet)
     waiting_work.announce(stores.control, f"Streamer {streamer_id} was previewed.", "previews")
     return preview
 
 
-def ask_for_preview(control: Connection, streamer_id: str) -> None:
-    waiting = [work.subject for work in waiting_work.due(control, "preview")]
-    if streamer_id not in waiting:
-        if len(waiting) >= MAX_WAITING:
-            raise TransientError(f"{MAX_WAITING} previews are under way already. Try again when one is done.")
-        waiting_work.ask(control, "preview", streamer_id)
+def make_quick_preview(stores: Stores, streamer: StreamerState, found: Survey, worker: PreviewWorker) -> Judgement:
+    """The kind that is made in the background: it stops as soon as its verdict is sure."""
+    streamer_id = streamer.streamer_id
+    if isinstance(chosen := found.choice, Judgement):
+        previews.record(stores.control, streamer_id, chosen, found.game_seconds)
+        return chosen
+    # Vetting would store the profile that an earlier preview proposed, so the verdict must be about that one.
+    earlier = saved_preview(stores.home, streamer_id, after=streamer.unvetted_at)
+    proposed = earlier.profile if earlier else None
+    sample = worker.sample(_task(stores, streamer_id, chosen, proposed))
+    _store(stores, streamer_id, found, _preview_of(chosen, sample, proposed), sample)
+    return sample.judgement()
 
 
-def make_waiting_previews(stores: Stores) -> int:
-    """Returns how many it tried. One whose run is killed stays waiting, and the next run makes it."""
-    for work in reversed(due := waiting_work.due(stores.control, "preview")):
-        try:
-            make_preview(stores, work.subject)
-        except GhostError as error:
-            waiting_work.settle(stores.control, work, str(error))
-        except Exception:
-            waiting_work.settle(stores.control, work, "It failed unexpectedly; see its run in the Dagster UI.")
-            raise
-        else:
-            waiting_work.settle(stores.control, work)
-    return len(due)
+def saved_preview(home: Home, streamer_id: str, *, after: datetime | None = None) -> Preview | None:
+    path = _folder(home, streamer_id) / "preview.json"
+    try:
+        if after and path.stat().st_mtime < after.timestamp():
+            return None
+        return Preview(**json.loads(path.read_text()))
+    except (FileNotFoundError, ValueError, TypeError):  # a damaged one is as good as none
+        return None
+
+
+def frame_file(home: Home, streamer_id: str, time: float) -> Path:
+    return _folder(home, streamer_id) / _FRAMES / f"{time}.jpg"
 
 
 def blank_hidden_players(stores: Stores) -> None:
@@ -99,29 +132,100 @@ def blank_hidden_players(stores: Stores) -> None:
     digest = hashlib.sha256(json.dumps(players).encode()).hexdigest()
     if key_values.recall(stores.control, _BLANKED_FOR) == digest:
         return
-    with stores.home.lock(_LOCK), open_decisions(stores) as session:
+    with stores.home.lock(_LOCK):
+        saved = {}
         for path in stores.home.path.glob("previews/*/preview.json"):
-            try:
-                saved, before = Preview(**json.loads(path.read_text())), path.stat()
-            except (ValueError, TypeError):
-                # Nobody can tell whom a damaged one shows, and it must not stop a hide.
-                path.with_name(_SHEET).unlink(missing_ok=True)
+            if preview := saved_preview(stores.home, path.parent.name):
+                saved[path] = preview
+            else:  # Nobody can tell whom a damaged one shows.
+                _delete_pictures(path.parent)
                 path.unlink()
-                continue
-            if (blanked := _without_hidden(session, saved, path.parent)) != saved:
+        for path, blanked in _without_hidden(stores, saved).items():
+            if blanked != saved[path]:
+                before = path.stat()
+                _delete_pictures(path.parent)
                 _save(blanked, path)
                 os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))  # which is the preview's date
     key_values.note(stores.control, _BLANKED_FOR, digest)
 
 
-def _without_hidden(session: Session, preview: Preview, folder: Path) -> Preview:
-    """The contact sheet pictures the names, so it goes too."""
-    if not any(hidden := are_hidden(session, preview.plates)):
-        return preview
+def _calibrate(stores: Stores, task: Task) -> tuple[Any, bytes]:
+    """What it printed, and its contact sheet, which may not be shown until the hides have been applied."""
+    with tempfile.TemporaryDirectory() as folder:
+        (profile := Path(folder, "in-force.json")).write_text(json.dumps(task.profile))
+        options = [f"--start={task.start}", f"--end={task.end}", f"--profile={profile}", f"--out={folder}"]
+        printed = call(stores.home, ["calibrate", task.source, *options], TIMEOUT_SECONDS)
+        return json.loads(printed.splitlines()[-1]), Path(folder, _SHEET).read_bytes()
+
+
+def _task(stores: Stores, streamer_id: str, chosen: Choice, proposed: Json | None) -> Task:
+    vod, (start, end) = chosen.vod, chosen.span
+    own = proposed or in_force(streamers.profile_of(stores.control, streamer_id), utc_day(vod.started_at))
+    profile, recorded_at = shared_profile.combined(stores, own, vod.started_at), vod.started_at.isoformat()
+    return Task(id=streamer_id, source=vod.source, start=start, end=end, profile=profile, recorded_at=recorded_at)
+
+
+def _preview_of(chosen: Choice, sample: Sample, proposed: Json | None) -> Preview:
+    return Preview(
+        chosen.vod.source,
+        *chosen.span,
+        plates=[{name: getattr(found, name) for name in _PLATE_FIELDS} for found in sample.detections],
+        profile=proposed,
+        contact_sheet=None,
+        cost_warning=chosen.cost_warning,
+        started_at=chosen.vod.started_at.isoformat(),
+        frames=sorted({frame.time for frame in sample.frames}),
+    )
+
+
+def _what_the_clock_gave(sample: Sample) -> str | None:
+    if not sample.detections:
+        return None
+    known = sum(bool(found.winner) for found in sample.detections)
+    told = f"The game's clock told who won {known} of {counted(len(sample.detections), 'fight')}."
+    if sample.result.skipping == "off":
+        return told
+    if sample.result.skipping_would_miss:
+        return f"{told} Skipping would have missed a matchup, so it is off for this channel."
+    return f"{told} It lets {percent(sample.result.skipped_seconds / sample.seconds)} of the video be skipped."
+
+
+def _store(
+    stores: Stores, streamer_id: str, found: Survey, preview: Preview, sample: Sample, sheet: bytes = b""
+) -> Preview:
+    """The files come first, so that no verdict is without its pictures."""
+    home = stores.home
+    path = home.folder(f"previews/{streamer_id}") / "preview.json"
+    with home.lock(_LOCK):
+        preview = _without_hidden(stores, {path: preview})[path]
+        _delete_pictures(path.parent)
+        if preview.contact_sheet:
+            path.with_name(_SHEET).write_bytes(sheet)
+        for frame in sample.frames if preview.frames else ():
+            home.folder(f"previews/{streamer_id}/{_FRAMES}")
+            frame_file(home, streamer_id, frame.time).write_bytes(base64.b64decode(frame.jpeg))
+        _save(preview, path)
+    rate = sample.result.fetched_bytes / sample.seconds if sample.seconds else None
+    previews.record(stores.control, streamer_id, sample.judgement(), found.game_seconds, rate)
+    return preview
+
+
+def _without_hidden(stores: Stores, saved: dict[Path, Preview]) -> dict[Path, Preview]:
+    """The crop, the contact sheet and the frames picture the name, so they go too."""
+    if not decisions.hidden_players(stores.control):
+        return saved
+    with open_decisions(stores) as session:
+        answers = iter(are_hidden(session, [plate for preview in saved.values() for plate in preview.plates]))
+    blanked, blank = dict(saved), {"name": None, "state": "hidden", "evidence": None}
+    for path, preview in saved.items():
+        if (plates := [plate | blank if next(answers) else plate for plate in preview.plates]) != preview.plates:
+            blanked[path] = replace(preview, plates=plates, contact_sheet=None, frames=[])
+    return blanked
+
+
+def _delete_pictures(folder: Path) -> None:
     (folder / _SHEET).unlink(missing_ok=True)
-    blank = {"name": None, "state": "hidden"}
-    plates = [plate | blank if is_hidden else plate for plate, is_hidden in zip(preview.plates, hidden, strict=True)]
-    return replace(preview, plates=plates, contact_sheet=None)
+    shutil.rmtree(folder / _FRAMES, ignore_errors=True)
 
 
 def _save(preview: Preview, path: Path) -> None:
@@ -129,77 +233,5 @@ def _save(preview: Preview, path: Path) -> None:
         temporary.write_text(json.dumps(asdict(preview)))
 
 
-def saved_preview(home: Home, streamer_id: str, *, after: datetime | None = None) -> Preview | None:
-    path = home.path / "previews" / streamer_id / "preview.json"
-    if not path.is_file() or (after and path.stat().st_mtime < after.timestamp()):
-        return None
-    return Preview(**json.loads(path.read_text()))
-
-
-def _audit(stores: Stores, streamer_id: str, preview: Preview, profile: Path) -> str:
-    """Scan the sample whole, and turn skipping off if it would have missed a matchup."""
-    window = ["--start", str(preview.start), "--end", str(preview.end)]
-    try:
-        printed = call(stores.home, ["run", preview.url, *window, "--audit", f"--profile={profile}"], _TIMEOUT_SECONDS)
-    except GhostError as error:
-        return f"The game's clock could not be tried: {error}"
-    *lines, last = printed.splitlines()
-    result = TypeAdapter(Result).validate_json(last)
-    known = sum(bool(json.loads(line).get("winner")) for line in lines)
-    (streamer,) = streamers.find(stores.control, ids=[streamer_id])
-    skipping.review(stores.control, streamer_id, streamer.login, result)
-    told = f"The game's clock told who won {known} of {counted(result.detections, 'fight')}."
-    if result.skipping == "off":
-        return told
-    if result.skipping_would_miss:
-        return f"{told} Skipping would have missed a matchup, so it is off for this channel."
-    return f"{told} It lets {percent(result.skipped_seconds / (preview.end - preview.start))} of the video be skipped."
-
-
-def _cost_warning(held: Recording) -> str | None:
-    if held.smallest.height <= _TALLEST_CHEAP_RENDITION:
-        return None
-    return (
-        f"This channel has no transcodes, so it is scanned at {held.smallest.name}: "
-        f"about {held.smallest.bandwidth / 8 * 1800 / 1e6:,.0f} MB for each half hour. "
-        "Where the game's clock shows, most of that is skipped. Channels with transcodes cost far less."
-    )
-
-
-def _recent_segment(
-    stores: Stores, streamer_id: str, seconds: int, list_url: str | None = None
-) -> tuple[str, Span, str | None]:
-    """From the latest VOD that we may watch and that has so much of the game, or else the one that has most."""
-    channel, samples, withheld = channels.of(stores.control, streamer_id), [], 0
-    with clients.using(stores.control, platform := WITH_CHANNELS[channel.platform](stores.home)):
-        listed = platform.list_videos(
-            replace(channel, followed_lists=[list_url]) if list_url else channel, in_full=False
-        )
-        videos = sorted(listed.vods, key=lambda video: video.started_at, reverse=True)[:_VODS_TRIED]
-        if not isinstance(platform, Twitch):
-            if not videos:
-                raise PermanentError("None of this channel's latest videos passes its title filter.")
-            return videos[0].source, Span(0, videos[0].duration), None
-        if not videos:
-            raise PermanentError("This channel has no past broadcasts: it may not be saving them.")
-        for video in videos:
-            found = platform.look_up(video).segments
-            longest = max(found.spans, key=_length, default=Span(0, 0))
-            if _length(longest) < (seconds if found.recording else 1):
-                continue
-            if held := recording_of(platform.gql.client, platform.settings, video.vod_id):
-                samples.append((video.source, longest, _cost_warning(held)))
-                if _length(longest) >= seconds:
-                    break
-            withheld += not held
-    if samples:
-        return max(samples, key=lambda sample: _length(sample[1]))
-    if withheld:
-        raise PermanentError("This channel's VODs of the game are for subscribers only, or do not play.")
-    if found.recording and found.spans:
-        raise TransientError(f"This channel's only VOD has just begun. Try again when it has {seconds // 60} minutes.")
-    raise PermanentError(f"The game is not in this channel's latest {counted(len(videos), 'VOD')}.")
-
-
-def _length(span: Span) -> int:
-    return span.end - span.start
+def _folder(home: Home, streamer_id: str) -> Path:
+    return home.path / "previews" / streamer_id

@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Literal
 
 from bazaarghost_dagster.base.errors import BadInput, GhostError
 from bazaarghost_dagster.base.records import Channel, Streamer
@@ -19,8 +20,28 @@ from bazaarghost_dagster.stores.control import channels, streamers
 from bazaarghost_dagster.stores.control.streamers import StreamerState
 from bazaarghost_dagster.stores.control.waiting_work import announce
 from bazaarghost_dagster.stores.postgres.connection import Connection
+from sfot.samples import Verdict
 
+QUEUE_PAGE = 50
 _SEVERAL = 3
+
+
+@dataclass(frozen=True)
+class Candidate:
+    streamer_id: str
+    name: str
+    list_url: str | None = None  # off Twitch, the list of videos that was named
+
+    @classmethod
+    def of(cls, streamer: Streamer | StreamerState, list_url: str | None = None) -> "Candidate":
+        return cls(streamer.streamer_id, spoken_name(streamer), list_url)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    kind: Literal["vetted", "left out", "hidden", "refused"]
+    told: str
+    error: GhostError | None = None
 
 
 def look_up(stores: Stores, logins: Sequence[str], ids: Sequence[str] = ()) -> list[Streamer]:
@@ -128,22 +149,77 @@ def spoken_name(streamer: Streamer | StreamerState) -> str:
     return streamer.login if platform.name == "twitch" else f"{streamer.display_name} on {platform.service_name}"
 
 
+def queue(control: Connection) -> list[StreamerState]:
+    """Those who wait to be vetted, by their eligible VODs."""
+    return [each for each in streamers.find(control) if not each.vetted_at and not each.hidden_at]
+
+
+def is_recommended(streamer: StreamerState) -> bool:
+    """Vetting in bulk must not undo the operator's own unvetting."""
+    return streamer.verdict == Verdict.READS_WELL and not streamer.unvetted_at
+
+
 def approve(
     stores: Stores, streamer: StreamerState, list_url: str | None = None, profile: dict[str, Any] | None = None
 ) -> str:
-    """Vet them, and return what to tell the operator.
+    """Vet one who was named alone, whatever their preview. Returns what to tell the operator."""
+    (outcome,) = approve_all(stores, [Candidate.of(streamer, list_url)], profile, include_failed=True)
+    if outcome.kind != "vetted":
+        raise outcome.error or BadInput(f"{streamer.login} asked to be hidden. See `bazaarghost hide streamer --undo`.")
+    return outcome.told
+
+
+def approve_all(
+    stores: Stores,
+    candidates: Sequence[Candidate],
+    profile: dict[str, Any] | None = None,
+    *,
+    include_failed: bool = False,
+    dry_run: bool = False,
+) -> list[Outcome]:
+    """Vet each who is not hidden and whose preview has not failed. One's error does not stop the rest.
 
     An empty profile is the built-in one. With none, they get that of a preview made since they were last vetted, or
     keep their own.
     """
+    control, outcomes = stores.control, []
+    known = {each.streamer_id: each for each in streamers.find(control, ids=[one.streamer_id for one in candidates])}
+    for candidate in candidates:
+        name, streamer = candidate.name, known.get(candidate.streamer_id)  # a dry run catalogs nobody
+        failure = _failure_of_preview(streamer) if streamer else None
+        warning = f" Their preview failed: {failure}" if failure else ""
+        if streamer and streamer.hidden_at:
+            outcomes.append(Outcome("hidden", f"Skipped {name}, who asked to be hidden."))
+        elif failure and not include_failed:
+            outcomes.append(Outcome("left out", f"Left out {name}, whose preview failed: {failure}"))
+        elif dry_run or not streamer:
+            outcomes.append(Outcome("vetted", f"Would vet {name}.{warning}"))
+        else:
+            try:
+                outcomes.append(Outcome("vetted", _vet(stores, streamer, candidate.list_url, profile) + warning))
+            except GhostError as error:
+                outcomes.append(Outcome("refused", str(error), error))
+    vetted = [one.streamer_id for one, outcome in zip(candidates, outcomes, strict=True) if outcome.kind == "vetted"]
+    if vetted and not dry_run:
+        whom = f"Streamer {vetted[0]} was" if len(vetted) == 1 else f"{len(vetted):,} streamers were"
+        announce(control, f"{whom} vetted.", "streamers")
+    return outcomes
+
+
+def _failure_of_preview(streamer: StreamerState) -> str | None:
+    """Of one who is vetted already, the operator has judged that."""
+    has_failed = streamer.verdict not in (None, Verdict.READS_WELL) and not streamer.vetted_at
+    return f"{streamer.verdict}. {streamer.verdict_reason}" if has_failed else None
+
+
+def _vet(stores: Stores, streamer: StreamerState, list_url: str | None, profile: dict[str, Any] | None) -> str:
     control, streamer_id = stores.control, streamer.streamer_id
     if profile is None and (preview := saved_preview(stores.home, streamer_id, after=streamer.vetted_at)):
         profile = preview.profile
     with control.transaction():
         dating = "" if profile is None else new_profile.adopt(stores, streamer, profile)
         if not streamers.vet(control, streamer_id):
-            raise BadInput(f"{streamer.login} asked to be hidden. See `bazaarghost hide streamer --undo`.")
+            raise BadInput(f"{streamer.login} has just asked to be hidden.")
         if list_url:
             channels.follow(control, streamer_id, list_url)
-        announce(control, f"Streamer {streamer_id} was vetted.", "streamers")
     return f"Vetted {spoken_name(streamer)}{' with a new profile' if profile else ''}. {dating}".strip()

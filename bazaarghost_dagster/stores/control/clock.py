@@ -15,7 +15,8 @@ _EVENTS = {
     "check_requests": ["since"],
     "follows": ["since"],
     "incidents": ["opened_at", "closed_at"],
-    "streamers": ["vetted_at", "refreshed_at", "listed_at"],
+    "previews": ["previewed_at", "failing_since"],
+    "streamers": ["vetted_at", "unvetted_at", "refreshed_at", "listed_at"],
     "unpublished": ["since"],
     "vods": ["grown_at", "flagged_at"],
 }
@@ -24,6 +25,7 @@ _DEADLINES = {
     "check_requests": ["retry_at"],
     "chunks": ["not_before"],
     "outbox": ["not_before"],
+    "previews": ["retry_at"],
     "streamers": ["refresh_at"],
     "vods": ["window_due_at"],
     "waiting_work": ["not_before"],

@@ -30,17 +30,33 @@ class StreamerState:
     last_seen_at: datetime | None
     refreshed_at: datetime | None
     refresh_error: str | None
+    unvetted_at: datetime | None
+    verdict: str | None  # of the latest preview
+    verdict_reason: str | None
+    previewed_at: datetime | None
+    preview_problem: str | None  # why the latest try gave no verdict
+    download_bytes: int | None  # what scanning the VODs that the preview counted would fetch, within the age limit
 
 
 def find(control: Connection, *, ids: Collection[str] | None = None) -> list[StreamerState]:
-    """Vetted streamers in the order that the backlog takes them, then the rest by when they were last seen."""
+    """The vetted first, and within each kind those with most eligible VODs. A preview counts those of the unvetted."""
     query = """
-        select *, live_stream_id is not null as live, profile is not null as has_profile
-        from control.streamers, lateral (
-            select count(*) filter (where eligible) as eligible_vods,
-                max(started_at) filter (where eligible) as latest_eligible_at,
+        select streamers.*, counted.*, unknown_vods, live_stream_id is not null as live,
+            profile is not null as has_profile, verdict, reason as verdict_reason, previewed_at,
+            problem as preview_problem, (
+                select (bytes_per_second * coalesce(sum(seconds), 0))::bigint
+                from unnest(vod_starts, game_seconds) as vod (started_at, seconds)
+                where started_at >= coalesce(oldest_at, '-infinity')
+            ) as download_bytes
+        from control.streamers left join control.previews using (streamer_id)
+        join control.age_limits using (streamer_id), lateral (
+            select count(*) filter (where eligible) as amount, max(started_at) filter (where eligible) as latest,
                 count(*) filter (where chapter_error is not null and vetted_at is not null) as unknown_vods
             from control.vods where vods.streamer_id = streamers.streamer_id and parked_at is null
+        ) as cataloged, lateral (
+            select coalesce(cardinality(starts), amount) as eligible_vods,
+                coalesce(starts[1], latest) as latest_eligible_at
+            from (select case when vetted_at is null then vod_starts end as starts) as previewed
         ) as counted
         where %(ids)s::text[] is null or streamer_id = any(%(ids)s)
         order by vetted_at is null, eligible_vods desc, latest_eligible_at desc, last_seen_at desc nulls last, login
@@ -118,8 +134,8 @@ def note_seen(control: Connection, ids: Collection[str]) -> None:
 
 def vet(control: Connection, streamer_id: str) -> bool:
     """False if they are hidden."""
-    query = "update control.streamers set vetted_at = now(), refresh_at = now() where streamer_id = %s"
-    return control.execute(f"{query} and hidden_at is null", [streamer_id]).rowcount > 0
+    query = "update control.streamers set vetted_at = now(), unvetted_at = null, refresh_at = now()"
+    return control.execute(f"{query} where streamer_id = %s and hidden_at is null", [streamer_id]).rowcount > 0
 
 
 def profile_of(control: Connection, streamer_id: str) -> dict[str, Any]:
@@ -141,7 +157,7 @@ def unvet(control: Connection, streamer_id: str) -> None:
     query = """
         update control.streamers
         set vetted_at = null, refreshed_at = null, refresh_at = null, live_stream_id = null, live_game_id = null,
-            followed_lists = '{}'
+            followed_lists = '{}', unvetted_at = now()
         where streamer_id = %s
     """
     control.execute(query, [streamer_id])

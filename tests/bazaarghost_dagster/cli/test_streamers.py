@@ -1,11 +1,14 @@
 import pytest
 
-from bazaarghost_dagster.cli.streamers import vet
+from bazaarghost_dagster.base.errors import BadInput
+from bazaarghost_dagster.cli.streamers import queue, vet
 from bazaarghost_dagster.demo.double.youtube import YouTubeChannel
 from bazaarghost_dagster.demo.runs import Scene
 from bazaarghost_dagster.demo.video import write_vod
 from bazaarghost_dagster.stores.control import streamers
+from sfot.samples import Verdict
 from tests.support.pipeline import command
+from tests.support.vetting import previewed
 
 
 @pytest.mark.thorough
@@ -49,3 +52,58 @@ def test_a_sheet_vets_its_youtube_channels_and_no_twitch_stranger_of_the_same_na
     (tmp_path / "sheet.csv").write_text("name,url\nOtter,youtube.com/@OtterPlays\nLantern,twitch.tv/lantern\n")
     index.run(vet, tmp_path / "sheet.csv")
     assert set(streamers.vetted_ids(index.control)) == {lantern.id, f"yt-{otter.id}"}
+
+
+@pytest.fixture
+def waiting(index):
+    """By login. In the queue's order: covered, big, declined, small, and those with nothing to count."""
+    ids = {
+        "small": previewed(index, "small"),
+        "big": previewed(index, "big", vods=3),
+        "covered": previewed(index, "covered", Verdict.NAME_COVERED, vods=4),
+        "declined": previewed(index, "declined", vods=2),
+        "empty": previewed(index, "empty", Verdict.NO_VODS, vods=0),
+        "new": previewed(index, "new", None),
+        "hidden": previewed(index, "hidden", vods=9),
+    }
+    streamers.unvet(index.control, ids["declined"])
+    streamers.set_hidden(index.control, ids["hidden"], True)
+    return ids
+
+
+def vetted(index):
+    return {each["login"] for each in streamers.vetted_names(index.control)}
+
+
+def test_a_list_leaves_out_and_names_those_whose_preview_failed(index, waiting, tmp_path):
+    (listed := tmp_path / "all.txt").write_text("\n".join(waiting))
+    assert "Left out covered" in index.run(vet, listed, "--dry-run")
+    assert vetted(index) == set()
+    assert index.run(vet, listed).splitlines()[-3:] == [
+        "Left out covered, whose preview failed: name covered. For a reason.",
+        "Left out empty, whose preview failed: no VODs. For a reason.",
+        "2 of 7 left out. --include-failed vets them too.",
+    ]
+    assert vetted(index) == {"small", "big", "declined", "new"}
+    assert "Left out covered" in index.run(vet, "covered", "empty")
+    assert index.run(vet, "empty") == "Vetted empty. Their preview failed: no VODs. For a reason.\n"
+    index.run(vet, listed, "--include-failed")
+    assert vetted(index) == waiting.keys() - {"hidden"}
+
+
+def test_the_queue_is_shown_and_vetted_by_the_page_or_by_verdict(index, waiting, monkeypatch):
+    lines = [" ".join(line.split()) for line in index.run(queue).splitlines()]
+    assert lines[1:4] == [
+        "covered 4 144 MB name covered For a reason.",
+        "big 3 108 MB reads well Marrow, Quillon",
+        "declined 2 72 MB reads well (you unvetted them) Marrow, Quillon",
+    ]
+    assert lines[-1].endswith("vets 2, whose VODs would download 144 MB.")
+
+    monkeypatch.setattr("bazaarghost_dagster.cli.streamers.QUEUE_PAGE", 3)
+    with pytest.raises(BadInput, match="only 2 pages"):
+        index.run(vet, "--page", 3)
+    assert "Left out covered" in index.run(vet, "--page", 1)
+    assert vetted(index) == {"big"}
+    assert index.run(vet, "--reads-well") == "Vetted small.\n"
+    assert "nobody to vet" in index.run(vet, "--reads-well")

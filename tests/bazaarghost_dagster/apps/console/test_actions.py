@@ -5,7 +5,7 @@ from unittest.mock import Mock
 import pytest
 
 from bazaarghost_dagster.base.errors import PermanentError
-from bazaarghost_dagster.pipeline.catalog import preview
+from bazaarghost_dagster.pipeline.catalog import preview_queue
 from bazaarghost_dagster.stores.control import leases, reports, streamers, waiting_work
 from bazaarghost_dagster.stores.control.database import column, scalar
 from bazaarghost_dagster.stores.control.vods import UNAVAILABLE, park
@@ -25,7 +25,7 @@ def test_a_streamer_is_found_previewed_and_vetted_with_the_proposed_profile(stor
     assert console.press("find", channel="nobody") == "Twitch has no channel called nobody."
     assert console.press("find", channel="twitch.tv/Lantern").startswith("Found")
     assert "has started" in console.press("preview", streamer=channel.id)
-    assert preview.make_waiting_previews(stores) == 1
+    assert preview_queue.make_waiting_previews(stores) == 1
     assert "Reading the video" not in console.words(page)
     assert re.search(r"\d plates in this VOD .* pixel_fox7 0:00:4\d silver", console.words(page))
     assert console.get(f"{page}/sheet").headers["Content-Type"].startswith("image/")
@@ -44,10 +44,10 @@ def test_a_streamer_is_found_previewed_and_vetted_with_the_proposed_profile(stor
 
 def test_previews_wait_for_the_daemon_outlive_its_death_and_tell_their_failure(stores, console, monkeypatch):
     def failing_with(error):
-        monkeypatch.setattr(preview, "make_preview", Mock(side_effect=error))
-        return preview.make_waiting_previews(stores)
+        monkeypatch.setattr(preview_queue, "make_preview", Mock(side_effect=error))
+        return preview_queue.make_waiting_previews(stores)
 
-    monkeypatch.setattr(preview, "MAX_WAITING", 2)
+    monkeypatch.setattr(preview_queue, "MAX_WAITING", 2)
     ids = [add_streamer(stores.control, number) for number in "123"]
     notices = [console.press("preview", streamer=each) for each in (*ids, "1")]
     assert ["has started" in notice for notice in notices] == [True, True, False, True]

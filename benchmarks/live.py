@@ -16,9 +16,11 @@ from benchmarks.rig import Rig, open_rig, proportional_mb, wait_for
 LAG_SECONDS = 20
 # Every fifth fight lasts so long that it is told without its result, as one is whose result cannot be read.
 FIGHT_SECONDS, ENDLESS_SECONDS = 25, 160
+# In turn, as a name that comes back too soon is held out of search.
+_NAMES = ("Marrow", "Quillon", "Teapot", "Biscuit")
 # About 15 an hour, as on real streams.
 _SCENES = [
-    Scene(time, "Marrow", "gold", Fight(day, day // 2, "streamer" if day % 2 else "ghost", seconds=seconds))
+    Scene(time, _NAMES[day % 4], "gold", Fight(day, day // 2, "streamer" if day % 2 else "ghost", seconds=seconds))
     for day, time in enumerate(range(70, 2700, 237), start=1)
     for seconds in [ENDLESS_SECONDS if day % 5 == 2 else FIGHT_SECONDS]
 ]
@@ -71,7 +73,8 @@ def main() -> None:
         rig.start()
         with open_stores(rig.home) as stores:
             follower = followers.enrol(stores.control, "discord", "1")
-            followers.follow(stores.control, follower, followers.Follow("Marrow", True, None))
+            for name in _NAMES:
+                followers.follow(stores.control, follower, followers.Follow(name, True, None))
 
         # The streams began at evenly spread moments of the last half hour, so chunks close at their usual rate.
         began = {

@@ -7,6 +7,7 @@ import signal
 import statistics
 import time
 from contextlib import suppress
+from itertools import cycle
 
 import psutil
 
@@ -54,7 +55,9 @@ def _scenes(seed: int) -> list[Scene]:
     """Some begin within two seconds of a chunk's edge."""
     rng = random.Random(seed)
     times = [line + offset for line in range(300, VOD_SECONDS, 300) for offset in (-150, rng.uniform(-2, 2))]
-    return [Scene(round(time, 1), rng.choice(_NAMES), rng.choice(["bronze", "gold", "legend"])) for time in times]
+    # In turn, as a name that comes back too soon is held out of search.
+    names, ranks = cycle(_NAMES), ["bronze", "gold", "legend"]
+    return [Scene(round(time, 1), next(names), rng.choice(ranks)) for time in times]
 
 
 def _kill_daemon(rig: Rig) -> None:

@@ -16,6 +16,10 @@ create macro is_doubtful(state, confidence) as state <> 'complete' or confidence
 create macro hide_takes(name, state, confidence, player, is_exact) as
     could_be_player(name, state, player) and (not is_exact or lower(name) = player or is_doubtful(state, confidence));
 
+-- A held name takes its look-alikes and covered starts too, but no name that the operator has given.
+create macro hold_takes(name, state, is_corrected, held_name) as
+    not is_corrected and could_be_player(name, state, held_name);
+
 -- Helix does not tell who has Prime or Turbo, so a VOD that outlives its channel's retention is given their 60 days.
 create macro expiry(expires, started_at, retention_days, confirmed_at) as
     case when expires then

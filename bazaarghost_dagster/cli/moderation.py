@@ -5,22 +5,23 @@ from typing import Any, get_args
 
 import click
 
-from bazaarghost_dagster.base.errors import GhostError, LakeDamaged, PermanentError
+from bazaarghost_dagster.base.errors import BadInput, GhostError, LakeDamaged, PermanentError
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.base.wording import counted
 from bazaarghost_dagster.cli.output import plain, print_json, print_table
 from bazaarghost_dagster.pipeline.catalog.vetting import known_streamer
-from bazaarghost_dagster.pipeline.publishing import moderation
+from bazaarghost_dagster.pipeline.publishing import holding, moderation
 from bazaarghost_dagster.pipeline.publishing.hide_plan import plan_hide
 from bazaarghost_dagster.pipeline.publishing.publisher import model_and_publish
 from bazaarghost_dagster.pipeline.publishing.visitors import drain_reports
 from bazaarghost_dagster.pipeline.publishing.withdrawing import withdraw_without_lake
 from bazaarghost_dagster.stores import Stores, open_stores
-from bazaarghost_dagster.stores.control import decisions, unpublished
+from bazaarghost_dagster.stores.control import decisions, held_names, unpublished
 from bazaarghost_dagster.stores.control.decisions import CorrectedWinner
 from bazaarghost_dagster.stores.control.waiting_work import announce
 
 _undo = click.option("--undo", is_flag=True, help="Take the decision back.")
+_streamer = click.option("--streamer", "channel", help="Only for this channel, or this video that has none.")
 _REPORT_ID = click.IntRange(1, 2**62)
 
 
@@ -144,6 +145,56 @@ def streamer(home: Home, channel: str, undo: bool) -> None:
         moderation.set_streamer_hidden(stores, found.streamer_id, not undo)
     state = "no longer hidden; vet them to resume scanning" if undo else "hidden and unvetted"
     click.echo(f"{plain(found.display_name)} is {state}.")
+
+
+@click.group()
+def held() -> None:
+    """Decide on names that are held back because they keep repeating."""
+
+
+@held.command("list")
+@click.option("--json", "as_json", is_flag=True)
+@click.pass_obj
+def list_held(home: Home, as_json: bool) -> None:
+    """Show the held names, the undecided first. The console shows their crops."""
+    with open_stores(home) as stores:
+        found = held_names.listed(stores.control)
+    if as_json:
+        print_json(list(map(vars, found)))
+    else:
+        rows = ([each.name, each.streamer, (each.decision or "undecided").replace("_", " ")] for each in found)
+        print_table(["name", "streamer", "decision"], rows)
+
+
+@held.command()
+@click.argument("name")
+@_streamer
+@click.pass_obj
+def release(home: Home, name: str, channel: str | None) -> None:
+    """Let a real opponent's name into search, and tell its followers."""
+    with _then_publish(home) as stores:
+        first, *others = found = _held_names(stores, name, channel)
+        if others:
+            raise BadInput(f"Give --streamer, as it is held for {', '.join(plain(each.streamer) for each in found)}.")
+        outcome = holding.decide(stores.control, first, "released")
+    click.echo(plain(outcome))
+
+
+@held.command()
+@click.argument("name")
+@_streamer
+@click.pass_obj
+def keep(home: Home, name: str, channel: str | None) -> None:
+    """Keep a name out of search, and close its problem. This also takes a release back."""
+    with _then_publish(home, withdraws=True) as stores:
+        outcomes = [holding.decide(stores.control, each, "kept_out") for each in _held_names(stores, name, channel)]
+    click.echo("\n".join(map(plain, outcomes)))
+
+
+def _held_names(stores: Stores, name: str, channel: str | None) -> list[held_names.HeldName]:
+    is_subject = channel in {each.subject for each in held_names.listed(stores.control)}
+    subject = known_streamer(stores.control, channel).streamer_id if channel and not is_subject else channel
+    return holding.find(stores.control, name, subject)
 
 
 @click.group()

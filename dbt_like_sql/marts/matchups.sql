@@ -40,7 +40,10 @@ select
     vod_status.public_url || format_second(platforms.time_format, floor(time)::integer) as url,
     coalesce(vod_status.is_public, false)
         and not exists (from operator.hidden_players where hide_takes(name, state, confidence, lower_name, is_exact))
-        as is_public
+        and not exists (
+            from operator.held_names as held
+            where held.vod_id = corrected.vod_id and hold_takes(name, state, is_corrected, held_name)
+        ) as is_public
 from corrected
 left join vod_status using (vod_id)
 left join catalog.platforms using (platform)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from bazaarghost_dagster.pipeline.scanning.outages import TURNING_AWAY
 from bazaarghost_dagster.stores.control import incidents
+from bazaarghost_dagster.stores.control.held_names import NAME_HELD
 
 DAEMON_SILENT = "daemon_silent"
 NO_PROGRESS = "no_progress"
@@ -34,6 +35,11 @@ _KINDS = {
     ),
     RESULTS_COLLAPSE: Kind(
         "Results are no longer read", "Try `sfot clock` on a screenshot: a game patch or an overlay may hide the clock."
+    ),
+    NAME_HELD: Kind(
+        "A repeating name is held back",
+        "Something may be drawn over the plate. The console shows the crops. "
+        "`bazaarghost held release NAME` or `held keep NAME` decides, as the console can.",
     ),
     incidents.SKIPPING_MISSED: Kind(
         "Skipping would have missed a matchup",

@@ -4,7 +4,8 @@ import hashlib
 from dataclasses import dataclass
 
 from bazaarghost_dagster.pipeline.catalog.preview import blank_hidden_players
-from bazaarghost_dagster.pipeline.publishing.unknown_vods import RESTORED_FACT
+from bazaarghost_dagster.pipeline.publishing.holding import hold_repeating_names, report_held_names
+from bazaarghost_dagster.pipeline.publishing.unknown_vods import covers_everything
 from bazaarghost_dagster.stores import Stores, hides
 from bazaarghost_dagster.stores.control import key_values, unpublished, vods
 from bazaarghost_dagster.stores.control.incidents import TEST_FAILED, close_incident, open_incident, open_keys
@@ -33,7 +34,7 @@ def build_models(
     stores: Stores, *, everything: bool = False, write: bool = True, test: bool = True, among: list[str] | None = None
 ) -> Build:
     """By default for the VODs that have changed. A VOD is cleared for publishing only if it is written and tested."""
-    everything = everything or (among is None and bool(key_values.recall(stores.control, RESTORED_FACT)))
+    everything = covers_everything(stores.control, everything, among)
     if everything:
         from bazaarghost_dagster.stores.lake import integrity  # which loads Polars
 
@@ -43,7 +44,7 @@ def build_models(
     blank_hidden_players(stores)
     with stores.home.lock(_MODELING_LOCK):
         hidden = hides.in_database(stores.control)  # first, so that the changes include all that these caused
-        changes = unpublished.changes(stores.control, among)
+        changes = _changes_after_holding(stores, among, everything=everything)
         vod_ids = None if everything else [change.vod_id for change in changes]
         if write and test and vod_ids and len(vod_ids) <= VODS_A_COMMIT:
             # The usual case. Opening the models costs more than running them, so it is done once.
@@ -53,6 +54,7 @@ def build_models(
             if write:
                 materialize_matchups(stores, vod_ids)
             outcomes = run_tests(stores, vod_ids) if test else []
+        report_held_names(stores, vod_ids)
         with stores.control.transaction():
             if test:
                 _hold_back(stores, changes, vod_ids, [outcome for outcome in outcomes if outcome.offending_rows])
@@ -61,6 +63,15 @@ def build_models(
     if write and among is None:
         _vacuum_after_hides(stores, hidden)
     return Build(vod_ids, outcomes)
+
+
+def _changes_after_holding(stores: Stores, among: list[str] | None, *, everything: bool) -> list[unpublished.Change]:
+    """Holding a name changes VODs too. They are read again until each has been looked at as it now is."""
+    while True:
+        changes = unpublished.changes(stores.control, among)
+        vod_ids = vods.all_ids(stores.control) if everything else [change.vod_id for change in changes]
+        if not hold_repeating_names(stores, vod_ids):
+            return changes
 
 
 def _vacuum_after_hides(stores: Stores, hidden: hides.Hides) -> None:

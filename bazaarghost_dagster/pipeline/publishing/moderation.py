@@ -13,6 +13,7 @@ from bazaarghost_dagster.pipeline.catalog.preview import blank_hidden_players
 from bazaarghost_dagster.pipeline.publishing.hide_plan import HidePlan, plan_hide
 from bazaarghost_dagster.pipeline.publishing.settings import PUBLISHER_LOCK
 from bazaarghost_dagster.pipeline.publishing.visitors import drain_reports
+from bazaarghost_dagster.pipeline.scanning import unseen_frames
 from bazaarghost_dagster.stores import Stores, hides
 from bazaarghost_dagster.stores.control import (
     check_requests,
@@ -106,6 +107,8 @@ def set_video_hidden(stores: Stores, vod_id: str, hidden: bool) -> None:
         if hidden and (vod := vods.find(control, vod_id)):
             waiting_work.drop(control, "video", vod.source)
         _note(stores, f"Video {vod_id} is {_hidden(hidden)}.", [vod_id])
+    with suppress(OSError):
+        unseen_frames.tidy(stores)
 
 
 def set_public_address(stores: Stores, vod_id: str, url: str) -> None:
@@ -122,6 +125,8 @@ def set_streamer_hidden(stores: Stores, streamer_id: str, hidden: bool) -> None:
     with hides.changing(stores.home, stores.control, streamer=streamer_id), stores.control.transaction():
         streamers.set_hidden(stores.control, streamer_id, hidden)
         _note(stores, f"Streamer {streamer_id} is {_hidden(hidden)}.", vods.all_ids(stores.control, streamer_id))
+    with suppress(OSError):
+        unseen_frames.tidy(stores)
 
 
 def open_reports(stores: Stores, limit: int = 200) -> list[dict[str, Any]]:

@@ -99,6 +99,7 @@ _OF_A_KNOWN_VIDEO = "vod_id in (select vod_id from control.vods)"
 KINDS = {
     "vetting": _of_streamers("vetted streamers", "vetted_at is not null", "vetted_at", "followed_lists"),
     "profile": _of_streamers("profiles", "profile is not null", "profile", "profile_digest"),
+    "shared profile": _rows("profiles for everyone", "facts", "key", where="key = 'shared_profile'"),
     "steering": _of_streamers(
         "streamers' priorities and limits",
         "priority <> 0 or max_age_days is not null or title_filter is not null",
@@ -111,6 +112,10 @@ KINDS = {
     "hidden video": _rows("hidden videos", "hidden_videos", "vod_id"),
     "public address": _rows("public addresses", "public_addresses", "vod_id", fits=_OF_A_KNOWN_VIDEO),
     "correction": _rows("corrections and removals", "corrections", "vod_id, slot"),
+    "held name": _rows(
+        "decisions on held names", "held_names", "subject, control.name_key(name)", where="decision is not null"
+    ),
+    "review": _rows("reviewed plates", "reviews", "vod_id, slot, queue"),
     "follow": FOLLOWS,
     "server": _rows("server channels", "server_channels", "guild_id"),
     "report": _rows(

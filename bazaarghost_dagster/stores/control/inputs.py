@@ -23,6 +23,7 @@ _QUERIES = {
     """,
     "corrections": f"select * from control.corrections where {_IN_SCOPE}",
     "hidden_players": "select * from control.hidden_players",
+    "held_names": f"select * from control.held_names_by_vod where {_IN_SCOPE}",
     "hidden_streamers": f"select streamer_id from {_THEIR_STREAMERS} and hidden_at is not null",
     "withheld_videos": f"select * from control.withheld_videos where {_IN_SCOPE}",
     "public_addresses": f"select * from control.public_addresses where {_IN_SCOPE}",

@@ -3,10 +3,11 @@
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.base.names import clean_name
 from bazaarghost_dagster.stores import open_stores
+from bazaarghost_dagster.stores.lake.held_names import HELD_MATCHUPS
 from bazaarghost_dagster.stores.lake.warehouse import Row, fetch, open_warehouse
 
 _BEST_FIRST = ["exact", "case", "lookalike", "covered", "prefix", "near"]
-_QUERY = """
+_QUERY = f"""
     select matchup_id as id, matchups.* exclude (matchup_id, slot, chunk_key, is_corrected, is_public) replace (
             null as url, strftime(played_at, '%Y-%m-%dT%H:%M:%S+00:00') as played_at
         ),
@@ -22,6 +23,7 @@ _QUERY = """
             when availability = 'unavailable' then 'archived'
             when withheld.reason is not null then withheld.reason
             when availability = 'unknown' then 'unconfirmed'
+            when matchup_id in (select matchup_id from ({HELD_MATCHUPS})) then 'held'
             else 'hidden'
         end as status
     from matchups

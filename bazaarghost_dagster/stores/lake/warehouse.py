@@ -35,6 +35,7 @@ _DECISIONS = (
         {"vod_id": "varchar", "slot": "integer", "name": "varchar", "removed": "boolean", "winner": "varchar"},
     ),
     Table("hidden_players", {"lower_name": "varchar", "is_exact": "boolean"}),
+    Table("held_names", {"vod_id": "varchar", "subject": "varchar", "held_name": "varchar"}),
     Table("hidden_streamers", {"streamer_id": "varchar"}),
     Table("withheld_videos", {"vod_id": "varchar", "reason": "varchar"}),
     Table("public_addresses", {"vod_id": "varchar", "url": "varchar"}),

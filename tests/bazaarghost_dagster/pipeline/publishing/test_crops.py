@@ -96,7 +96,7 @@ def test_supabase_is_measured_as_it_measures_itself(index):
 def test_when_matchups_need_the_room_the_files_shrink_and_the_newest_crops_come_back_once(index, crop_size):
     jpeg = random.Random(1).randbytes(crop_size)
     index.home.values["BAZAARGHOST_PUBLISH_CROPS"] = "true"
-    vods = index.add(*[[seen(10 * place, "Marrow", crop=jpeg) for place in range(150)]] * 6)
+    vods = index.add(*[[seen(10 * place, f"name{place % 10}", crop=jpeg) for place in range(150)]] * 6)
     index.publish()
     cap = cap_with_room_for(index, 2.2 * 150 * crop_size)
     assert size(index)["disk_bytes"] > cap
@@ -130,7 +130,7 @@ def test_near_the_cap_the_oldest_crops_go_for_good_and_every_matchup_stays(index
 
 
 def test_turning_crops_off_deletes_more_than_one_call_can(index):
-    index.add(*[[seen(6 * place, "Marrow") for place in range(290)]] * 7)
+    index.add(*[[seen(6 * place, f"name{place % 10}") for place in range(290)]] * 7)
     index.publish()
     added = "insert into search.crops (vod_ref, slot, jpeg) select vod_ref, slot, 'x' from search.matchups returning 1"
     assert len(index.in_search(added)) > 2000

@@ -2,7 +2,7 @@ BIN := .venv/bin
 # The tests start hundreds of Python processes, and each would compile the same files.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup setup-tests demo test pytest test-thorough test-container lint lock
+.PHONY: setup setup-tests demo test pytest test-thorough test-container lint lock update-yt-dlp
 
 setup:
 	@scripts/setup.sh run
@@ -12,6 +12,9 @@ setup-tests:
 
 demo: setup
 	$(BIN)/bazaarghost demo
+
+update-yt-dlp:
+	@scripts/setup.sh yt-dlp
 
 lint: setup-tests
 	$(BIN)/ruff check .

@@ -18,6 +18,10 @@ compute_logs:
   module: dagster._core.storage.noop_compute_log_manager
   class: NoOpComputeLogManager
 
+run_launcher:
+  module: bazaarghost_dagster.orchestration.launcher
+  class: ForkingRunLauncher
+
 run_coordinator:
   module: dagster.core.run_coordinator
   class: QueuedRunCoordinator

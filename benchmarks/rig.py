@@ -68,7 +68,7 @@ class Rig:
         found = []
         for process in processes.services(self.home):
             with suppress(psutil.Error):
-                found += [process] * (word in process.cmdline())
+                found += [process] * (word in [process.name(), *process.cmdline()])
         return found
 
     def trees(self) -> dict[str, list[psutil.Process]]:

@@ -62,7 +62,7 @@ def _scenes(seed: int) -> list[Scene]:
 
 def _kill_daemon(rig: Rig) -> None:
     """With its code server, runs and workers."""
-    for parent in rig.named("dagster._daemon") + rig.named("grpc"):
+    for parent in rig.named("daemon") + rig.named("code-server") + rig.named("run"):
         for process in [parent, *parent.children(recursive=True)]:
             with suppress(psutil.NoSuchProcess):
                 process.kill()

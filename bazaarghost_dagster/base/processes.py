@@ -62,11 +62,11 @@ def stop(processes: list[psutil.Process], grace_seconds: float = _GRACE_SECONDS)
             with suppress(psutil.NoSuchProcess):
                 process.kill() if insist else process.terminate()
         deadline = time.monotonic() + grace_seconds
-        while (processes := [process for process in processes if _is_alive(process)]) and time.monotonic() < deadline:
+        while (processes := [process for process in processes if is_alive(process)]) and time.monotonic() < deadline:
             time.sleep(0.1)
 
 
-def _is_alive(process: psutil.Process) -> bool:
+def is_alive(process: psutil.Process) -> bool:
     try:
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:

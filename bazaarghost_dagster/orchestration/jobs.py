@@ -22,6 +22,8 @@ CAP_ARCHIVE = "cap_archive"
 COMPACT_LAKE = "compact_lake"
 TIDY_LAKE = "tidy_lake"
 TIDY_HISTORY = "tidy_history"
+CARDS = "refresh_cards"
+MEASURE = "measure_accuracy"
 KEEP_HOUSE = "keep_house"
 # The console asks for this as for a job. It is `SWEEP`, of every video and believing the answers.
 FORCE_SWEEP = "believe_the_sweep"

@@ -37,7 +37,7 @@ def review_runs(control: Connection, instance: dg.DagsterInstance) -> None:
     failure = next(filter(None, (_repeated_failure(instance, job) for job in _TWITCH_JOBS)), None)
     if not (failure and incidents.TWITCH_AUTH in already_open):
         incidents.set_incident(control, incidents.CATALOG_FAILING, failure)
-    for job in (*_PUBLISHING_JOBS, *UPKEEP_JOBS, jobs.FOLLOW):
+    for job in (*_PUBLISHING_JOBS, *UPKEEP_JOBS, jobs.FOLLOW, jobs.MEASURE):
         failure = _repeated_failure(instance, job)
         if not (failure and job in _PUBLISHING_JOBS and incidents.PUBLISHING_FAILED in already_open):
             incidents.set_incident(control, f"{JOB_FAILING}:{job}", failure)

@@ -8,14 +8,14 @@ from pydantic import AfterValidator, Field
 
 from bazaarghost_dagster.base.settings import BaseUrl, SettingsGroup
 
-DEFAULT_BATCH = 48
+BACKFILL_BATCH = 48
 
 
 class SchedulingSettings(SettingsGroup):
     window_minutes: int = Field(default=30, ge=5, le=240)
     live_poll_seconds: int = Field(default=180, ge=5)
     max_workers: int = Field(default=4, ge=1)
-    batch_chunks: int = Field(default=DEFAULT_BATCH, ge=1, le=200)
+    batch_chunks: int = Field(default=192, ge=1, le=200)
     lease_seconds: int = Field(default=120, ge=10)
     retry_seconds: float = Field(default=30, gt=0)
     retry_cap_seconds: float = Field(default=3600, gt=0)
@@ -50,6 +50,8 @@ class SiteSettings(SettingsGroup):
     site_url: BaseUrl | None = None
     server_url: BaseUrl | None = None
     trusted_proxies: str = "127.0.0.1,::1"
+    # For each visitor. The fastest typing asks for seven suggestions a second. 0 is no limit.
+    searches_per_second: float = Field(default=10, ge=0)
     contact: Annotated[str, AfterValidator(_checked_contact)] | None = None
 
     @property

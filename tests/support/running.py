@@ -35,13 +35,13 @@ class Running:
         return reply.json()["data"]
 
     def processes(self, word):
-        """This home's processes whose command line holds the word."""
+        """This home's processes of that name, or whose command line holds the word."""
         return [process for process in processes.services(self.home) if word in _command_line(process)]
 
 
 def _command_line(process):
     with suppress(psutil.Error):
-        return process.cmdline()
+        return [process.name(), *process.cmdline()]
     return []
 
 

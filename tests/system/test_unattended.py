@@ -176,10 +176,10 @@ def test_faults_and_kills_cost_no_matchup_and_double_none(system, control, twitc
     failed = "select 1 from dagster.runs where pipeline_name = 'follow_live' and status = 'FAILURE'"
     eventually(lambda: column(control, failed), "the loss")
 
-    # As in a power cut: the daemon, its code server, the run and the worker all go at once.
+    # As in a power cut: the launcher, the daemon, its code server, the run and the worker all go at once.
     eventually(scanning, "the second worker")
-    (daemon,), (code_server,) = system.processes("dagster._daemon"), system.processes("grpc")
-    for process in [daemon, code_server, *code_server.children(recursive=True)]:
+    (daemon,), (code_server,) = system.processes("daemon"), system.processes("code-server")
+    for process in [daemon.parent(), daemon, code_server, *system.processes("run")]:
         process.kill()
     twitch.faults.remove(slow)
     eventually(lambda: names(system, vod), "the first fight")

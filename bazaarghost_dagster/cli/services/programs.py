@@ -1,9 +1,9 @@
 """The programs that `up` runs, in the order in which they must start."""
 
 import socket
-import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import yaml
@@ -11,16 +11,20 @@ import yaml
 from bazaarghost_dagster.base.bundle import bundled
 from bazaarghost_dagster.cli.services.addresses import Address
 
-# -P keeps the working folder off the import path.
-_PYTHON = (sys.executable, "-P", "-m")
+# What several of the programs, or every run, would import. None may keep a thread, which a fork would lose.
+SHARED_MODULES = (
+    *("bazaarghost_dagster.definitions", "bazaarghost_dagster.orchestration.storage", "bazaarghost_dagster.cli.main"),
+    *("dagster._cli", "dagster._grpc.server", "uvicorn", "starlette.applications"),
+)
 _QUIET = ("--log-level", "warning")
 
 
 @dataclass(frozen=True)
 class Program:
     name: str
-    command: tuple[str, ...]
+    command: tuple[str, ...]  # what follows `python -m`
     listens_on: Address | Path | None = None
+    forked_by: Path | None = None  # the socket of `base.forking`
 
     def is_ready(self) -> bool:
         try:
@@ -49,15 +53,18 @@ def stages(addresses: Mapping[str, Address], private_folder: Path) -> list[list[
     )
     dagster = ("--workspace", str(workspace), *_QUIET)
     site, ui, console = addresses["site"], addresses["dagster"], addresses["console"]
+    forks = private_folder / "forks"
+    forked = partial(Program, forked_by=forks)
     return [
+        [Program("launcher", ("bazaarghost_dagster.base.forking", str(forks), *SHARED_MODULES), forks)],
         [
-            Program("code-server", (*_PYTHON, "dagster", "api", "grpc", *code), code_socket),
-            Program("server", (*_PYTHON, "bazaarghost_dagster", "serve", *_listening(site)), site),
-            Program("console", (*_PYTHON, "bazaarghost_dagster", "console", *_listening(console)), console),
+            forked("code-server", ("dagster", "api", "grpc", *code), code_socket),
+            forked("server", ("bazaarghost_dagster", "serve", *_listening(site)), site),
+            forked("console", ("bazaarghost_dagster", "console", *_listening(console)), console),
         ],
         [
-            Program("daemon", (*_PYTHON, "dagster._daemon", "run", *dagster)),
-            Program("dagster-ui", (*_PYTHON, "dagster_webserver", *dagster, *_listening(ui)), ui),
+            forked("daemon", ("dagster._daemon", "run", *dagster)),
+            forked("dagster-ui", ("dagster_webserver", *dagster, *_listening(ui)), ui),
         ],
     ]
 

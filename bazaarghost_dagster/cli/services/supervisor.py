@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -10,7 +11,9 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 
-from bazaarghost_dagster.base import processes
+import psutil
+
+from bazaarghost_dagster.base import forking, processes
 from bazaarghost_dagster.base.errors import TransientError
 from bazaarghost_dagster.base.files import last_lines
 from bazaarghost_dagster.base.home import Home
@@ -33,7 +36,7 @@ class Supervisor:
     def __init__(self, home: Home, report: Callable[[str], None]) -> None:
         self._home, self._report = home, report
         self._database_url = database_url(home)
-        self._running: dict[Program, tuple[subprocess.Popen[bytes], float]] = {}
+        self._running: dict[Program, tuple[psutil.Process, float]] = {}
         self._housekeeping = ExitStack()
         self._clock_offset = _clock_offset()
 
@@ -43,11 +46,10 @@ class Supervisor:
             self._launch(program)
         deadline = time.monotonic() + _START_SECONDS
         while waiting := [program for program in programs if not program.is_ready()]:
-            ended = [program for program in programs if self._running[program][0].poll() is not None]
+            ended = [program for program in programs if not processes.is_alive(self._running[program][0])]
             if failed := ended or (waiting if time.monotonic() > deadline else []):
-                log, status = self._log(failed[0]), self._running[failed[0]][0].returncode
-                how = f"within {_START_SECONDS} s" if status is None else f"(status {status})"
-                raise TransientError(f"The {failed[0].name} did not start {how}. {log} ends: {last_lines(log, 3)}")
+                log, how = self._log(failed[0]), "" if ended else f" within {_START_SECONDS} s"
+                raise TransientError(f"The {failed[0].name} did not start{how}. {log} ends: {last_lines(log, 3)}")
             time.sleep(0.2)
 
     def keep_house(self) -> None:
@@ -71,9 +73,7 @@ class Supervisor:
     def stop(self) -> None:
         self._housekeeping.close()
         processes.stop(processes.services(self._home))
-        for process, _ in self._running.values():
-            process.kill()
-            process.wait()
+        processes.stop([process for process, _ in self._running.values()], grace_seconds=1)
 
     def _keep_postgres_up(self) -> None:
         url = database_url(self._home)
@@ -94,8 +94,8 @@ class Supervisor:
 
     def _keep_up(self, program: Program) -> None:
         process, started_at = self._running[program]
-        if process.poll() is not None and time.monotonic() - started_at > _RESTART_SECONDS:
-            self._report(f"The {program.name} ended with status {process.returncode}; starting it again.")
+        if not processes.is_alive(process) and time.monotonic() - started_at > _RESTART_SECONDS:
+            self._report(f"The {program.name} ended; starting it again.")
             self.start([program])
 
     def _trim_logs(self) -> None:
@@ -106,18 +106,24 @@ class Supervisor:
                 log.write_bytes(b"")
 
     def _launch(self, program: Program) -> None:
+        if program.forked_by:
+            process = forking.fork(program.forked_by, program.name, program.command, self._log(program))
+        else:
+            process = self._spawn(program)
+        self._running[program] = process, time.monotonic()
+
+    def _spawn(self, program: Program) -> psutil.Process:
         # The settings are passed as they were checked at the start, so the config file is not read again.
         mark = {processes.SERVICE_MARK: str(self._home.path), "BAZAARGHOST_CONFIG": os.devnull}
         with self._log(program).open("ab") as log:
-            process = subprocess.Popen(
-                program.command,
+            return psutil.Popen(
+                [sys.executable, "-P", "-m", *program.command],  # -P keeps the working folder off the import path.
                 env=dagster_environment(self._home) | mark,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
                 start_new_session=True,
             )
-        self._running[program] = process, time.monotonic()
 
     def _log(self, program: Program) -> Path:
         return self._home.folder("logs") / f"{program.name}.log"

@@ -9,36 +9,27 @@ from bazaarghost_dagster.defs.resources import StoresParam
 from bazaarghost_dagster.orchestration import jobs
 from bazaarghost_dagster.orchestration.events import scan_metadata
 from bazaarghost_dagster.orchestration.partitions import register_chunks
-from bazaarghost_dagster.pipeline.availability.sweep import Sweep
+from bazaarghost_dagster.pipeline.live.errands import Wrote
 from bazaarghost_dagster.pipeline.live.following import follow_live
-from bazaarghost_dagster.pipeline.notifying.delivery import Delivery
-from bazaarghost_dagster.pipeline.publishing.publisher import Publication
 from bazaarghost_dagster.pipeline.scanning.recording import Outcome
 
-# The assets that each step of the line writes, by what it returns.
-_WRITTEN: dict[type, list[str]] = {
-    list: ["live_streams", "vods", "segments", "chunks"],
-    Sweep: ["availability"],
-    Publication: ["matchups", "published"],
-    Delivery: ["notifications"],
-}
-# They change many times a minute, and Dagster keeps every event.
+# The assets change many times a minute, and Dagster keeps every event.
 _REPORT_EVERY_SECONDS = 300
 
 
 @op_job(jobs.FOLLOW)
 def follow(context: dg.OpExecutionContext, stores: StoresParam) -> None:
     """Follow every live channel, and publish and tell of each fight as soon as it is decided."""
-    next_report: dict[type, float] = {}
+    next_report: dict[Wrote, float] = {}
     with closing(follow_live(stores, context.run.run_id)) as events:
         for event in events:
             if isinstance(event, WorkerLog):
                 context.log.log(event.level_number, event.message)
             elif isinstance(event, Outcome):
                 _report_chunk(context, stores, event)
-            elif time.monotonic() >= next_report.get(type(event), 0):
-                next_report[type(event)] = time.monotonic() + _REPORT_EVERY_SECONDS
-                for asset in _WRITTEN[type(event)]:
+            elif time.monotonic() >= next_report.get(event, 0):
+                next_report[event] = time.monotonic() + _REPORT_EVERY_SECONDS
+                for asset in event.assets:
                     context.log_event(dg.AssetMaterialization(asset, "By the live run."))
 
 

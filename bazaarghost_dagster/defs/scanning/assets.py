@@ -20,7 +20,7 @@ from bazaarghost_dagster.pipeline.scanning.batch import ChunksFailed, Skipped, s
 from bazaarghost_dagster.pipeline.scanning.dispatch import Pool, pools
 from bazaarghost_dagster.pipeline.scanning.recording import Outcome
 from bazaarghost_dagster.pipeline.scanning.runners.selection import clear_orphans, make_runner
-from bazaarghost_dagster.pipeline.settings import DEFAULT_BATCH
+from bazaarghost_dagster.pipeline.settings import BACKFILL_BATCH
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import chunks
 
@@ -36,7 +36,7 @@ class Scanning(dg.Config):
 @dg.asset(
     deps=["chunks"],
     partitions_def=chunk_partitions,
-    backfill_policy=dg.BackfillPolicy.multi_run(max_partitions_per_run=DEFAULT_BATCH),
+    backfill_policy=dg.BackfillPolicy.multi_run(max_partitions_per_run=BACKFILL_BATCH),
     # An output would stand for a run's whole range, so a run of several chunks reports each as it ends instead.
     output_required=False,
     group_name="scanning",
@@ -81,7 +81,9 @@ def _scan(
         time.sleep(1)
 
     runner = partial(make_runner, stores.home, pool.runner, launcher(context))
-    return scan_chunks(stores, context.partition_keys, pool, context.run.run_id, runner, wait)
+    # Only the dispatcher asks again for what a run leaves, and only on this machine is there a place to free.
+    gives_way = "dagster/sensor_name" in context.run.tags and pool.runner != "cloudrun"
+    return scan_chunks(stores, context.partition_keys, pool, context.run.run_id, runner, wait, gives_way=gives_way)
 
 
 def _describe(

@@ -12,6 +12,7 @@ from bazaarghost_dagster.orchestration.events import report_forgotten_chunks
 from bazaarghost_dagster.orchestration.history import trim_runs
 from bazaarghost_dagster.orchestration.housekeeping import are_sensors_running, housekeeping, is_house_kept
 from bazaarghost_dagster.orchestration.partitions import retire_keys
+from bazaarghost_dagster.pipeline.scanning import unseen_frames
 from bazaarghost_dagster.pipeline.upkeep.daily_backups import back_up_daily
 from bazaarghost_dagster.pipeline.upkeep.settings import UpkeepSettings
 from bazaarghost_dagster.stores.control import attempts, dagster_checks, incidents, reports
@@ -47,6 +48,7 @@ def merge_small_files(context: dg.OpExecutionContext, stores: StoresParam) -> No
 def merge_and_vacuum(context: dg.OpExecutionContext, stores: StoresParam) -> None:
     """Merge all the lake's files, and free the space of replaced rows."""
     clear_leftovers(stores.home)
+    unseen_frames.tidy(stores)
     context.add_output_metadata({"files_removed": stores.lake.compact()})
 
 

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
 
 from bazaarghost_dagster.base.errors import GhostError
 from bazaarghost_dagster.base.home import Home
@@ -13,20 +14,27 @@ from bazaarghost_dagster.stores import Stores, open_stores
 _REST_SECONDS = 20
 
 
+@dataclass(frozen=True)
+class Wrote:
+    """An errand has ended well."""
+
+    assets: tuple[str, ...]
+
+
 class Errands:
     """Each has a name, and only one of a name is under way at a time."""
 
     def __init__(self, home: Home, at_once: int) -> None:
         self._home, self._pool = home, ThreadPoolExecutor(at_once)
-        self._under_way: dict[str, Future[object]] = {}
+        self._under_way: dict[str, Future[Wrote]] = {}
         self._resting_until: dict[str, float] = {}
 
-    def begin(self, name: str, errand: Callable[[Stores], object]) -> None:
+    def begin(self, name: str, errand: Callable[[Stores], object], *assets: str) -> None:
         if name not in self._under_way and time.monotonic() >= self._resting_until.get(name, 0):
-            self._under_way[name] = self._pool.submit(self._run, errand)
+            self._under_way[name] = self._pool.submit(self._run, errand, assets)
 
-    def ended(self) -> Iterator[object]:
-        """What each has returned since the last call, or a warning if a service failed it."""
+    def ended(self) -> Iterator[Wrote | WorkerLog]:
+        """What each has written since the last call, or a warning if a service failed it."""
         for name in [name for name, future in self._under_way.items() if future.done()]:
             try:
                 yield self._under_way.pop(name).result()
@@ -41,6 +49,7 @@ class Errands:
     def close(self) -> None:
         self._pool.shutdown(cancel_futures=True)
 
-    def _run(self, errand: Callable[[Stores], object]) -> object:
+    def _run(self, errand: Callable[[Stores], object], assets: tuple[str, ...]) -> Wrote:
         with open_stores(self._home) as stores:
-            return errand(stores)
+            errand(stores)
+        return Wrote(assets)

@@ -12,14 +12,14 @@ from contextlib import ExitStack, closing
 from functools import partial
 
 from bazaarghost_dagster.base.errors import TransientError
-from bazaarghost_dagster.base.worker import WorkerLog
+from bazaarghost_dagster.base.worker import WorkerLog, worker_settings
 from bazaarghost_dagster.pipeline.availability.sweep import sweep
-from bazaarghost_dagster.pipeline.catalog import live
+from bazaarghost_dagster.pipeline.catalog import live, shared_profile
 from bazaarghost_dagster.pipeline.catalog.skipping import task_for
-from bazaarghost_dagster.pipeline.live.errands import Errands
+from bazaarghost_dagster.pipeline.live.errands import Errands, Wrote
 from bazaarghost_dagster.pipeline.live.warm_worker import WarmWorker
 from bazaarghost_dagster.pipeline.notifying import delivery
-from bazaarghost_dagster.pipeline.publishing.publisher import Publication, model_and_publish
+from bazaarghost_dagster.pipeline.publishing.publisher import model_and_publish
 from bazaarghost_dagster.pipeline.scanning.dispatch import is_resting
 from bazaarghost_dagster.pipeline.scanning.heartbeat import heartbeat
 from bazaarghost_dagster.pipeline.scanning.recording import Outcome, Recorder
@@ -43,14 +43,16 @@ def is_needed(control: Connection) -> bool:
     return bool(streamers.live_ids(control) or vods.recording_ids(control) or live.due_for_refresh(control))
 
 
-def follow_live(stores: Stores, run_id: str) -> Generator[object, None, None]:
-    """Until nobody is live. Yields logs, each closed chunk's `Outcome`, and what each step of the line returned."""
+def follow_live(stores: Stores, run_id: str) -> Generator[Outcome | Wrote | WorkerLog, None, None]:
+    """Until nobody is live. Yields logs, each closed chunk's `Outcome`, and what each step of the line wrote."""
     control, seconds = stores.control, stores.home.settings(SchedulingSettings).lease_seconds
     lease, ends_at = leases.begin(control, "live", "local", seconds, run_id), time.monotonic() + _LONGEST_RUN_SECONDS
     try:
         with heartbeat(stores.home, lease.id, seconds) as lost, ExitStack() as stack:
-            run = _Run(stores, lease, stack)
+            run, settings = _Run(stores, lease, stack), worker_settings(stores.home)
             while time.monotonic() < ends_at and (run.is_busy or is_needed(control)):
+                if worker_settings(stores.home) != settings:
+                    break  # A catalogue of cards has come or gone, and the next run's worker will know.
                 if lost.is_set():
                     raise TransientError("The run's hold on its chunks lapsed.")
                 run.plan()
@@ -84,14 +86,15 @@ class _Run:
         """Begin what is due, and give the worker the chunks that have opened."""
         stores, control = self._stores, self._control
         for streamer_id in live.due_for_refresh(control):
-            self._refreshes.begin(f"channel {streamer_id}", partial(live.refresh_channel, streamer_id=streamer_id))
+            refresh = partial(live.refresh_channel, streamer_id=streamer_id)
+            self._refreshes.begin(f"channel {streamer_id}", refresh, "live_streams", "vods", "segments", "chunks")
         if unchecked := check_requests.waiting(control).keys() & set(vods.recording_ids(control)):
-            self._errands.begin("checking", partial(sweep, reach="requested", among=unchecked))
-        if delivery.is_due(stores):
-            self._errands.begin("notifying", delivery.notify)
-        for key in chunks.release_unfollowable(control, self._lease.id):
-            self._forget(key)
-            self._warm_worker().stop(key)
+            self._errands.begin("checking", partial(sweep, reach="requested", among=unchecked), "availability")
+        self._notify_if_due()
+        if released := chunks.release_unfollowable(control, self._lease.id):
+            for key in released:
+                self._forget(key)
+                self._warm_worker().stop(key)
             chunks.drop_unrecorded(control)
         if not is_resting(control, self._lease.runner) and (opened := chunks.open_and_due(control)):
             claimed, share = (
@@ -100,9 +103,9 @@ class _Run:
             )
             for chunk in chunks.named(control, [key for key in opened if key in claimed]):
                 self._followed[chunk.chunk_key] = chunk
-                self._warm_worker().follow(task_for(chunk, share))
+                self._warm_worker().follow(shared_profile.applied(stores, task_for(chunk, share)))
 
-    def turn(self) -> Iterator[object]:
+    def turn(self) -> Iterator[Outcome | Wrote | WorkerLog]:
         for event in self._worker.events() if self._worker else ():
             self._heard_at = time.monotonic()
             if isinstance(event, WorkerLog):
@@ -115,13 +118,17 @@ class _Run:
             raise TransientError(f"The live worker has printed nothing for {_SILENCE_SECONDS} s.")
         yield from self._refreshes.ended()
         for outcome in self._errands.ended():
-            if isinstance(outcome, Publication) and delivery.is_due(self._stores):
-                self._errands.begin("notifying", delivery.notify)
+            if isinstance(outcome, Wrote) and "published" in outcome.assets:
+                self._notify_if_due()
             yield outcome
         # Without news from the worker there may still be some from the catalog, or a publication to repeat.
         wait = PUBLISH_EVERY_SECONDS if self._unstored or self._closed else 2 * PUBLISH_EVERY_SECONDS
         if time.monotonic() - self._published_at >= wait:
             yield from self._store_and_publish()
+
+    def _notify_if_due(self) -> None:
+        if delivery.is_due(self._stores):
+            self._errands.begin("notifying", delivery.notify, "notifications")
 
     def _take(self, key: str, event: Detection | Progress | Result) -> None:
         if isinstance(event, Detection):
@@ -147,7 +154,9 @@ class _Run:
         ours = [*self._unpublished, *vods.recording_ids(control), *(outcome.chunk.vod_id for outcome in outcomes)]
         self._unpublished = [change.vod_id for change in unpublished.changes(control, ours) if not change.is_held]
         if self._unpublished:
-            self._errands.begin("publishing", partial(model_and_publish, among=self._unpublished))
+            self._errands.begin(
+                "publishing", partial(model_and_publish, among=self._unpublished), "matchups", "published"
+            )
         yield from outcomes
 
     def _forget(self, key: str) -> None:

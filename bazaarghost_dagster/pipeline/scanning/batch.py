@@ -8,9 +8,10 @@ from contextlib import closing
 from dataclasses import dataclass
 
 from bazaarghost_dagster.base.worker import WorkerLog
+from bazaarghost_dagster.pipeline.catalog import shared_profile
 from bazaarghost_dagster.pipeline.catalog.skipping import task_for
-from bazaarghost_dagster.pipeline.scanning import backlog
-from bazaarghost_dagster.pipeline.scanning.dispatch import Pool
+from bazaarghost_dagster.pipeline.scanning import backlog, stretches
+from bazaarghost_dagster.pipeline.scanning.dispatch import Pool, must_give_way
 from bazaarghost_dagster.pipeline.scanning.heartbeat import heartbeat
 from bazaarghost_dagster.pipeline.scanning.recording import Outcome, Recorder, reclaim, rest_runner
 from bazaarghost_dagster.pipeline.scanning.runners.base import Runner
@@ -35,9 +36,19 @@ class Skipped:
 
 
 def scan_chunks(
-    stores: Stores, keys: Sequence[str], pool: Pool, run_id: str, runner: Callable[[], Runner], wait: Callable[[], None]
+    stores: Stores,
+    keys: Sequence[str],
+    pool: Pool,
+    run_id: str,
+    runner: Callable[[], Runner],
+    wait: Callable[[], None],
+    *,
+    gives_way: bool = False,
 ) -> Generator[Outcome | Skipped | WorkerLog, None, None]:
-    """Give each chunk that is not done one attempt. While another run holds some, `wait` is called."""
+    """Give each chunk that is not done one attempt. While another run holds some, `wait` is called.
+
+    With `gives_way`, the rest go back to the queue when it is paused or has more urgent ones.
+    """
     control, remaining = stores.control, list(keys)
     seconds = stores.home.settings(SchedulingSettings).lease_seconds
     while remaining:
@@ -47,7 +58,7 @@ def scan_chunks(
         yield from (Skipped(key, reason) for key, reason in reasons.items() if reason)
         remaining = [key for key in known if not reasons[key]]
         if lease := leases.claim(control, remaining, "backlog", pool.runner, seconds, run_id):
-            yield from scan_lease(stores, lease, runner)
+            yield from scan_lease(stores, lease, runner, gives_way=gives_way)
             remaining = [key for key in remaining if key not in lease.chunk_keys]
         elif remaining:
             wait()
@@ -60,7 +71,7 @@ def _reason_to_skip(chunk: chunks.Chunk | None) -> str | None:
 
 
 def scan_lease(
-    stores: Stores, lease: leases.Lease, runner: Callable[[], Runner]
+    stores: Stores, lease: leases.Lease, runner: Callable[[], Runner], *, gives_way: bool = False
 ) -> Generator[Outcome | WorkerLog, None, None]:
     """Yield each chunk's outcome once it is stored, and the worker's logs. The lease ends with the generator."""
     control, settings = stores.control, stores.home.settings(SchedulingSettings)
@@ -71,8 +82,9 @@ def scan_lease(
     try:
         with heartbeat(stores.home, lease.id, settings.lease_seconds) as lost:
             recorder = Recorder(stores, lease)
-            tasks = [task_for(chunk, settings.audit_share) for chunk in chunks.named(control, lease.chunk_keys)]
-            with closing(runner().run(tasks, lost)) as events:
+            listed = chunks.named(control, lease.chunk_keys)
+            tasks = [shared_profile.applied(stores, task_for(chunk, settings.audit_share)) for chunk in listed]
+            with closing(stretches.run(runner(), listed, tasks, lost)) as events:
                 for event in events:
                     match event:
                         case Detection():
@@ -86,8 +98,10 @@ def scan_lease(
                         case WorkerLog():
                             yield event
                     if finished and time.monotonic() - stored_at > _GATHER_SECONDS:
-                        yield from recorder.record_all(finished)
+                        yield from (outcomes := recorder.record_all(finished))
                         finished, stored_at = [], time.monotonic()
+                        if gives_way and must_give_way(stores, outcomes[-1].chunk):
+                            break
             yield from recorder.record_all(finished)
     except Exception as error:
         # A full disk or a bug. Without a rest, the same chunks would be downloaded over and over.

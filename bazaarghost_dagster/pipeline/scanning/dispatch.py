@@ -1,5 +1,6 @@
 """Choose the chunks for the next runs. It changes nothing: each run claims its own when it starts."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -8,7 +9,7 @@ from bazaarghost_dagster.pipeline.scanning.policy import PAUSE_SECONDS
 from bazaarghost_dagster.pipeline.scanning.runners.cloud_run_quota import overflow_size
 from bazaarghost_dagster.pipeline.scanning.runners.selection import OVERFLOW_RUNNER, default_runner_name
 from bazaarghost_dagster.pipeline.scanning.runners.settings import RunnerSettings
-from bazaarghost_dagster.pipeline.settings import SchedulingSettings
+from bazaarghost_dagster.pipeline.settings import BACKFILL_BATCH, SchedulingSettings
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import chunks, key_values, leases, steering
 from bazaarghost_dagster.stores.control.incidents import WORKER_UNUSABLE
@@ -42,9 +43,13 @@ def next_batches(
     taken: set[str] = set()
     for pool in pools(home).values():
         for _ in range(pool.size - list(unfinished_runs.values()).count(pool.name)):
-            limit, is_paused = settings.batch_chunks + len(taken), steering.is_paused(control)
-            due = chunks.next_due(control, limit, settings.max_attempts, live_only=is_paused)
-            line = chunks.named(control, [key for key in due if key not in taken][: settings.batch_chunks])
+            which = {"live_only": steering.is_paused(control), "for_overflow": pool.name == "overflow"}
+            due = chunks.next_due(
+                control, settings.batch_chunks * pool.size + len(taken), settings.max_attempts, **which
+            )
+            # A short backlog is shared among the places, in parts that are still worth a run.
+            size = min(settings.batch_chunks, max(BACKFILL_BATCH, math.ceil(len(due) / pool.size)))
+            line = chunks.named(control, [key for key in due if key not in taken][:size])
             line = [chunk for chunk in line if chunk.urgency == line[0].urgency]
             if pool.name == "overflow":
                 waiting = chunks.count_due(control, settings.max_attempts) - len(taken)
@@ -53,6 +58,19 @@ def next_batches(
                 break
             taken.update(batch := as_range([chunk.chunk_key for chunk in line]))
             yield pool, batch
+
+
+def must_give_way(stores: Stores, chunk: chunks.Chunk) -> bool:
+    """Whether a run of chunks like this one should end early, for a pause or for more urgent ones."""
+    control = stores.control
+    if chunk.lane != "live" and steering.is_paused(control):
+        return True
+    first = chunks.named(control, chunks.next_due(control, 1, stores.home.settings(SchedulingSettings).max_attempts))
+    return any(_rank(each) > _rank(chunk) for each in first)
+
+
+def _rank(chunk: chunks.Chunk) -> tuple[bool, bool, int]:
+    return chunk.lane == "live", chunk.added_by_operator, chunk.priority
 
 
 def is_resting(control: Connection, runner: str) -> bool:

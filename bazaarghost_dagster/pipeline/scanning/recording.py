@@ -7,10 +7,10 @@ from functools import partial
 from bazaarghost_dagster.base.records import FOLLOWING, Scan
 from bazaarghost_dagster.base.wording import counted
 from bazaarghost_dagster.pipeline.catalog import edits, skipping
-from bazaarghost_dagster.pipeline.scanning import outages, rescans, undecodable
+from bazaarghost_dagster.pipeline.scanning import outages, rescans, undecodable, unseen_frames
 from bazaarghost_dagster.pipeline.scanning.merging import LENGTH_TOLERANCE_SECONDS
 from bazaarghost_dagster.pipeline.scanning.policy import judge
-from bazaarghost_dagster.pipeline.scanning.runners.worker_lines import failed_result
+from bazaarghost_dagster.pipeline.scanning.runners.worker_lines import STOPPED, failed_result
 from bazaarghost_dagster.pipeline.settings import SchedulingSettings
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import (
@@ -26,7 +26,6 @@ from bazaarghost_dagster.stores.control import (
 from bazaarghost_dagster.stores.control.incidents import WORKER_UNUSABLE, close_incident, open_incident
 from bazaarghost_dagster.stores.control.rescans import Reading, decided_slots
 from bazaarghost_dagster.stores.postgres.connection import Connection
-from sfot import WORKER_VERSION
 from sfot.errors import ErrorKind
 from sfot.records import NOT_RECORDED_YET, Detection, Failure, Gap, Result, Task, profile_digest
 
@@ -79,15 +78,21 @@ class Recorder:
         """In one write to the lake, which costs the same for one chunk as for several."""
         control, held, lapsed = self._stores.control, [], []
         known = {chunk.chunk_key: chunk for chunk in chunks.named(control, [str(each.chunk) for each, _ in finished])}
-        with self._stores.lake.locked(), control.transaction():
-            for result, detections in finished:
-                chunk = known[str(result.chunk)]
-                # Another run may have scanned the chunk since this lease lapsed, and its results are the newer ones.
-                if chunks.lock_if_held(control, chunk.chunk_key, self._lease.id):
-                    held.append((chunk, Reading(self._against_catalog(chunk, result), list(detections))))
-                else:
-                    lapsed.append(Outcome(chunk, replace(result, status="failed", error=_LAPSED)))
-            return self._record(held) + lapsed
+        with self._stores.lake.locked():
+            with control.transaction():
+                for result, detections in finished:
+                    chunk = known[str(result.chunk)]
+                    # Another run may have scanned the chunk since this lease lapsed, and its results are newer.
+                    if chunks.lock_if_held(control, chunk.chunk_key, self._lease.id):
+                        unseen_frames.keep(self._stores.home, result)
+                        bare = replace(self._against_catalog(chunk, result), unseen_frames=())
+                        held.append((chunk, Reading(bare, list(detections))))
+                    else:
+                        lapsed.append(Outcome(chunk, replace(result, status="failed", error=_LAPSED)))
+                outcomes = self._record(held)
+            if any(chunk.unseen_fights or reading.result.unseen_fights for chunk, reading in held):
+                unseen_frames.tidy(self._stores)
+        return outcomes + lapsed
 
     def record_so_far(self, found: Mapping[str, Sequence[Detection]]) -> None:
         """Store what is read of chunks that are still being followed. None of their seconds counts as scanned yet."""
@@ -160,16 +165,9 @@ class Recorder:
 
 
 def _unfinished(task: Task) -> Result:
-    return Result(
-        chunk=task.id,
-        status="gaps",
-        source=task.source,
-        start=task.start,
-        end=task.end,
-        gaps=(Gap(start=task.start, end=task.end or 0, reason=FOLLOWING),),
-        worker_version=WORKER_VERSION,
-        profile_digest=profile_digest(task.profile),
-    )
+    gap = Gap(start=task.start, end=task.end or 0, reason=FOLLOWING)
+    digest = profile_digest(task.profile)
+    return replace(failed_result(task, STOPPED), status="gaps", error=None, gaps=(gap,), profile_digest=digest)
 
 
 def reclaim(stores: Stores, lease_id: str, runner: str, cause: str = "The run holding this chunk died.") -> None:

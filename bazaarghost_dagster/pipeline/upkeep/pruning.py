@@ -14,6 +14,7 @@ from pydantic import ValidationError
 from bazaarghost_dagster.base.batches import in_batches
 from bazaarghost_dagster.base.errors import BadInput, LakeDamaged, PermanentError
 from bazaarghost_dagster.base.leftovers import clear_leftovers, without_leftovers
+from bazaarghost_dagster.pipeline.scanning import unseen_frames
 from bazaarghost_dagster.pipeline.upkeep import archive, ndjson, spreadsheet
 from bazaarghost_dagster.pipeline.upkeep.selection import Rule, choose
 from bazaarghost_dagster.pipeline.upkeep.settings import UpkeepSettings
@@ -71,6 +72,7 @@ def prune(
             outcome.videos += videos
             outcome.matchups += matchups
             purged += [str(scan.key) for scan in scans]
+        unseen_frames.tidy(stores)
         announce(stores.control, f"Pruned to {path}.", chunk_keys=purged)
         outcome.videos_left -= outcome.videos
         outcome.matchups_left -= outcome.matchups

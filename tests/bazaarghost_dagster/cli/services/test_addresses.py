@@ -1,5 +1,4 @@
 import socket
-import sys
 
 import pytest
 
@@ -37,6 +36,6 @@ def test_a_reserved_port_is_kept_from_other_programs_until_its_service_listens(t
 
 
 def test_a_service_that_does_not_start_has_its_cause_quoted(home):
-    program = Program("server", (sys.executable, "-c", "exit('The cause.')"), Address("127.0.0.1", free_port()))
-    with pytest.raises(TransientError, match=r"server did not start \(status 1\).*The cause\."):
+    program = Program("server", ("no_such_module",), Address("127.0.0.1", free_port()))
+    with pytest.raises(TransientError, match=r"server did not start.*No module named no_such_module"):
         Supervisor(home, print).start([program])

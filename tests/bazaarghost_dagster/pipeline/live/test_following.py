@@ -106,7 +106,7 @@ def test_a_new_run_takes_over_and_doubles_nothing(index, twitch, channel, media,
 def test_a_stream_that_opens_with_another_game_is_told_too(index, twitch, channel, media, start):
     twitch.go_live(channel, media, game=CHATTING, started_ago=20)
     run = start()
-    run.until(lambda: [] in run.events)
+    run.until(lambda: any("live_streams" in getattr(event, "assets", ()) for event in run.events))
     twitch.change_game(channel, BAZAAR)
     twitch.clock.advance(130)
     streamers.call_for_refresh(index.control, channel.id)

@@ -4,10 +4,10 @@ import pytest
 
 from bazaarghost_dagster.pipeline.scanning.batch import scan_chunks
 from bazaarghost_dagster.pipeline.scanning.dispatch import first_range, next_batches, pools
-from bazaarghost_dagster.stores.control import leases, ops_views, steering, streamers
+from bazaarghost_dagster.stores.control import chunks, leases, ops_views, steering, streamers
 from sfot.errors import ErrorKind
 from sfot.records import Failure
-from tests.support.pipeline import attempt, catalog, due_chunks, vet
+from tests.support.pipeline import attempt, catalog, due_chunks, result_for, vet
 
 
 def batches(stores, **unfinished_runs):
@@ -105,3 +105,24 @@ def test_a_raised_streamer_is_scanned_and_shown_first(stores, twitch):
     scanned = []
     list(scan_chunks(stores, keys, pools(stores.home)["backlog"], "run", Noting, None))
     assert scanned == shown
+
+
+@pytest.mark.parametrize("change", ["nothing", "a raise", "a pause"])
+def test_a_batch_under_way_gives_way_to_a_raised_streamer_and_to_a_pause(stores, twitch, change):
+    busy, _ = add_vods(twitch, "busy", 1, 2, 3)
+    other, _ = add_vods(twitch, "other", 4)
+    vet(stores, busy, other)
+    catalog(stores)
+    *batch, last = due_chunks(stores)
+
+    class Quick:
+        def run(self, tasks, cancelled):
+            if change == "a raise":
+                steering.steer(stores.control, other.id, steering.Steering(1, None, None))
+            steering.set_paused(stores.control, change == "a pause")
+            yield from (result_for(task.id) for task in tasks)
+
+    outcomes = list(scan_chunks(stores, batch, pools(stores.home)["backlog"], "run", Quick, None, gives_way=True))
+    left = {"nothing": [last], "a raise": [last, *batch[1:]], "a pause": [*batch[1:], last]}[change]
+    assert (len(outcomes), due_chunks(stores)) == (4 - len(left), left)
+    assert {chunk.failures for chunk in chunks.named(stores.control, batch)} == {0}

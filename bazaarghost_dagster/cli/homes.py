@@ -26,7 +26,7 @@ _STARTING = {
     "serve",
     "up",
 }
-_STARTING_STREAMERS = {"preview", "set", "vet"}
+_STARTING_SUBCOMMANDS = {"streamers preview", "streamers set", "streamers vet", "cards update"}
 _STORING_NOTHING = {"discord", "doctor", "down", "site"}
 
 
@@ -34,7 +34,7 @@ _STORING_NOTHING = {"discord", "doctor", "down", "site"}
 def home_for(home: Home, words: Sequence[str]) -> Iterator[Home]:
     """The home for this command line. Where there is none yet, most commands get an empty one that is thrown away."""
     command = words[0]
-    starts = command in _STARTING or (command == "streamers" and not _STARTING_STREAMERS.isdisjoint(words[1:2]))
+    starts = command in _STARTING or " ".join(words[:2]) in _STARTING_SUBCOMMANDS
     if command == "hide" and not is_started(home):
         click.echo(f"This starts a new home in {home.path}. If you have one already, set BAZAARGHOST_HOME.", err=True)
     if (starts and "--dry-run" not in words) or command in _STORING_NOTHING or is_started(home):

@@ -1,8 +1,12 @@
-"""A small drawn catalogue in a home."""
+"""A small drawn catalogue in a home, and a stand-in for How Bazaar."""
 
+import io
+
+from bazaarghost_dagster.demo.double.faults import Faults
+from bazaarghost_dagster.demo.double.messages import Response, json_response
+from bazaarghost_dagster.demo.double.server import Server
+from bazaarghost_dagster.pipeline.catalog import card_sources
 from bazaarghost_dagster.stores import cards
-from sfot.cards.catalogue import read_catalogues
-from sfot.cards.index import write_index
 from tests.support.cards import draw_art, item, write_catalogue
 
 ITEMS = [
@@ -16,11 +20,42 @@ ITEMS = [
 
 
 def put_catalogue(home, items=ITEMS):
-    """Return the home's cards by id. An id is the name in lower case, with dashes: `blue-shield`."""
-    source = write_catalogue(home.folder("drawn") / str(len(list(home.folder("drawn").iterdir()))), items)
-    found, _ = read_catalogues([source])
-    for card, _ in found:
-        draw_art(card.name).resize((48 * card.size, 96)).save(home.folder("cards/thumbnails") / f"{card.id}.webp")
-    cards.remember(home, [card for card, _ in found])
-    write_index(found, home.folder("cards") / "index.npz")
+    """Add a source, and return the home's cards by id. An id is the name in lower case, with dashes: `blue-shield`."""
+    folder = write_catalogue(home.folder("drawn") / str(len(cards.sources(home))), items)
+    assert not card_sources.update(home, [str(folder)]).failures
     return cards.read(home)
+
+
+class HowBazaarDouble:
+    """Its list and its pictures on one host. `pictures` holds bytes by id."""
+
+    HOST = "www.howbazaar.gg"
+
+    def __init__(self, items):
+        self.faults, self.pictures, self._edition = Faults(), {}, 0
+        self.list_cards(items)
+        self._server = Server(0, {self.HOST: self._answer}, self.faults)
+        self.address = f"{self._server.base_url}/{self.HOST}"
+
+    def list_cards(self, items):
+        self._edition += 1
+        self.listing = {"version": f"v{self._edition}", "data": [each | {"tags": ["Tool"]} for each in items]}
+        for each in items:
+            if each["id"] not in self.pictures:
+                draw_art(each["name"]).save(picture := io.BytesIO(), "AVIF", speed=10, max_threads=1)
+                self.pictures[each["id"]] = picture.getvalue()
+
+    def take_log(self):
+        """The last part of each path that was asked for since the last call, with its status."""
+        log = self._server.log
+        return [(each.path.rpartition("/")[2], each.status) for each in [log.popleft() for _ in range(len(log))]]
+
+    def close(self):
+        self._server.stop()
+
+    def _answer(self, request):
+        if request.path == "/api/items":
+            is_held = request.headers.get("if-none-match") == self.listing["version"]
+            return Response(304) if is_held else json_response(self.listing)
+        picture = self.pictures.get(request.path.removeprefix("/images/items/").removesuffix(".avif"))
+        return Response(404) if picture is None else Response(200, picture, "image/avif")

@@ -29,7 +29,7 @@ def demo(home: Home, port: int | None, ui_port: int | None) -> None:
     home = Home(home.path / DEMO_FOLDER, settings)
     with registered(home), claimed(home, port, ui_port) as addresses, TwitchDouble() as twitch:
         _empty(home)
-        settings.update(twitch.environment() | twitch.discord.environment(twitch.base_url))
+        settings.update(twitch.environment() | twitch.messaging_environment())
         (home.path / CONFIG_FILE).write_text("".join(f"{key}={value}\n" for key, value in settings.items()))
         click.echo("Drawing three short VODs...")
         set_stage(twitch, home.folder("videos"))
@@ -50,16 +50,17 @@ def demo(home: Home, port: int | None, ui_port: int | None) -> None:
 def _empty(home: Home) -> None:
     """The last demo's links point at a double that is gone."""
     Cluster(home).stop()
-    for name in ("postgres", "lake", "dagster", "videos", "previews", "twitch"):
+    for name in ("postgres", "lake", "dagster", "videos", "previews", "twitch", "cards"):
         shutil.rmtree(home.path / name, ignore_errors=True)
 
 
 def _index(home: Home) -> list[str]:
     """Take the path that `up` would, and return the names that were found."""
     from bazaarghost_dagster.cli.running import open_jobs
+    from bazaarghost_dagster.demo.cards import write_catalogue
     from bazaarghost_dagster.demo.stage import FOLLOWED, FOLLOWER, VETTED
     from bazaarghost_dagster.orchestration import jobs
-    from bazaarghost_dagster.pipeline.catalog import vetting
+    from bazaarghost_dagster.pipeline.catalog import card_sources, vetting
     from bazaarghost_dagster.stores.control import chunks, followers, streamers
     from bazaarghost_dagster.stores.lake.public import searchable_names
     from bazaarghost_dagster.stores.lake.warehouse import open_warehouse
@@ -67,6 +68,8 @@ def _index(home: Home) -> list[str]:
     click.echo("Cataloging them through Dagster...")
     with open_jobs(home) as pipeline:
         control = pipeline.stores.control
+        card_sources.ask_for(home, str(write_catalogue(home.folder("drawn-cards"))))
+        pipeline.run(jobs.CARDS)
         pipeline.run(jobs.DISCOVER)
         for login in VETTED:
             streamers.vet(control, vetting.known_streamer(control, login).streamer_id)

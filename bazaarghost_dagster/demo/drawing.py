@@ -2,6 +2,7 @@
 
 import colorsys
 import random
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -11,6 +12,9 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFilter, ImageFont
 
 from bazaarghost_dagster.base.errors import MissingDependency
+from sfot.cards.art import ART_HEIGHT, ART_WIDTHS, SLOT
+from sfot.cards.records import SLOTS, Placed
+from sfot.cards.rows import HUB_Y, LOWER, SLOT_WIDTH, UPPER
 from sfot.errors import SfotError
 from sfot.vision.geometry import BASELINE, FONT_SIZE, TRACKING
 from sfot.vision.typeface import find_font
@@ -46,23 +50,40 @@ def draw_gameplay(seed: int, size: tuple[int, int] = (1280, 720)) -> NDArray[np.
     hue = rng.random()
     scene = _backdrop(hue, rng)
     pen = Pen(scene)
-    pen.box((150, 118, 703, 362), _tint(0.08, 0.5, 0.42), GOLD, radius=16)
+    _mat(pen)
     for top in (132, 246):
         left = 166
         while (width := rng.choice([48, 48, 100, 152])) + left < 694:
             card = rng.random()
-            pen.box((left, top, left + width, top + 102), _tint(card, 0.55, 0.5), _tint(card, 0.3, 0.85), radius=7)
-            pen.shape(_diamond((left + width / 2, top + 54), 17), _tint(card + 0.1, 0.45, 0.9))
+            pen.box((left, top, left + width, top + 102), tint(card, 0.55, 0.5), tint(card, 0.3, 0.85), radius=7)
+            pen.shape(_diamond((left + width / 2, top + 54), 17), tint(card + 0.1, 0.45, 0.9))
             pen.text((left + width / 2, top + 19), str(rng.randint(2, 60)), 12)
             left += width + 5
-    for y, bar in ((62, 104), (424, 370)):
-        pen.box((220, bar, 633, bar + 7), (74, 168, 78), (30, 70, 34), radius=3)
-        _portrait(pen, (426, y), 34, rng.random())
+    _fighters(pen, rng)
     if rng.random() < 0.4:
         x, y = rng.randint(420, 640), rng.randint(200, 370)
         pen.box((x, y, x + 190, y + 84), PLATE, GOLD, radius=6)
         pen.text((x + 95, y + 30), rng.choice(WARES), 20)
         pen.text((x + 95, y + 60), f"Sells for {rng.randint(2, 9)} gold", 12)
+    return _finish(scene, size)
+
+
+def draw_fight(
+    rows: Sequence[Sequence[tuple[Placed, Image.Image]]], seed: int, size: tuple[int, int] = (1280, 720)
+) -> NDArray[np.uint8]:
+    """The ghost's row and the streamer's in RGB, where the game has them. Each card comes with its art."""
+    rng = random.Random(seed)
+    scene = _backdrop(rng.random(), rng)
+    pen = Pen(scene)
+    _mat(pen)
+    _fighters(pen, rng)
+    for below_hub, row in zip((UPPER, LOWER), rows, strict=True):
+        for place, art in row:
+            x, y = WIDTH / 2 + (place.slot + (place.size - SLOTS) / 2) * SLOT_WIDTH, HUB_Y + below_hub
+            half = place.size * SLOT_WIDTH / 2 - 0.7
+            pen.box((x - half, y - 50.5, x + half, y + 50.5), (230, 190, 90), PLATE, radius=4)
+            width, height = (round(side * SLOT_WIDTH / SLOT * ZOOM) for side in (ART_WIDTHS[place.size], ART_HEIGHT))
+            scene.paste(art.resize((width, height)), (round(x * ZOOM - width / 2), round(y * ZOOM - height / 2)))
     return _finish(scene, size)
 
 
@@ -74,7 +95,7 @@ def draw_matchup(
     hue = rng.random()
     scene = _backdrop(hue, rng)
     pen = Pen(scene)
-    pen.shape([(470, 0), (WIDTH, 0), (WIDTH, HEIGHT), (383, HEIGHT)], _tint(hue + 0.45, 0.5, 0.36), GOLD)
+    pen.shape([(470, 0), (WIDTH, 0), (WIDTH, HEIGHT), (383, HEIGHT)], tint(hue + 0.45, 0.5, 0.36), GOLD)
     pen.text((426, 240), "VS", 64)
     for share, shift in ((0.24, 0.0), (0.76, 0.45)):
         _portrait(pen, (WIDTH * share, 200), 104, hue + shift)
@@ -123,7 +144,7 @@ def _font(size: float) -> ImageFont.FreeTypeFont:
     return ImageFont.truetype(path, size)
 
 
-def _tint(hue: float, saturation: float, value: float) -> Colour:
+def tint(hue: float, saturation: float, value: float) -> Colour:
     red, green, blue = colorsys.hsv_to_rgb(hue % 1, saturation, value)
     return round(red * 255), round(green * 255), round(blue * 255)
 
@@ -134,18 +155,28 @@ def _diamond(centre: Point, reach: float) -> list[Point]:
 
 
 def _backdrop(hue: float, rng: random.Random) -> Image.Image:
-    glow = Image.new("RGB", (64, 36), _tint(hue, 0.55, 0.28))
+    glow = Image.new("RGB", (64, 36), tint(hue, 0.55, 0.28))
     for _ in range(14):
-        centre, colour = (rng.uniform(0, 64), rng.uniform(0, 36)), _tint(hue + rng.uniform(-0.1, 0.1), 0.6, 0.5)
+        centre, colour = (rng.uniform(0, 64), rng.uniform(0, 36)), tint(hue + rng.uniform(-0.1, 0.1), 0.6, 0.5)
         ImageDraw.Draw(glow).circle(centre, rng.uniform(3, 9), colour)
     return glow.filter(ImageFilter.GaussianBlur(4)).resize((WIDTH * ZOOM, HEIGHT * ZOOM), Image.Resampling.BILINEAR)
+
+
+def _mat(pen: Pen) -> None:
+    pen.box((150, 118, 703, 362), tint(0.08, 0.5, 0.42), GOLD, radius=16)
+
+
+def _fighters(pen: Pen, rng: random.Random) -> None:
+    for y, bar in ((62, 104), (424, 370)):
+        pen.box((220, bar, 633, bar + 7), (74, 168, 78), (30, 70, 34), radius=3)
+        _portrait(pen, (426, y), 34, rng.random())
 
 
 def _portrait(pen: Pen, centre: Point, radius: float, hue: float) -> None:
     """A little ghost in a round frame."""
     x, y = centre
-    pen.disc(centre, radius, _tint(hue, 0.6, 0.22), GOLD)
-    half, sheet = radius * 0.48, _tint(hue, 0.16, 0.92)
+    pen.disc(centre, radius, tint(hue, 0.6, 0.22), GOLD)
+    half, sheet = radius * 0.48, tint(hue, 0.16, 0.92)
     pen.box((x - half, y - 1.3 * half, x + half, y + 0.7 * half), sheet, sheet, radius=half)
     hem = [(x + half * (1 - step / 3), y + half * (0.95 if step % 2 else 1.25)) for step in range(7)]
     pen.shape([(x - half, y - 0.3 * half), (x + half, y - 0.3 * half), *hem], sheet)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from bazaarghost_dagster.demo.cards import Row
 from bazaarghost_dagster.demo.clock import ClockFace
 from sfot.game import FIGHT_HOUR, FULL_PRESTIGE, MOST_WINS
 from sfot.records import Winner
@@ -19,6 +20,7 @@ class Fight(NamedTuple):
     winner: Winner | None
     prestige: int = FULL_PRESTIGE
     seconds: float = 12
+    boards: tuple[Row, Row] | None = None  # the ghost's and the streamer's
 
     @property
     def ends_the_run(self) -> bool:
@@ -47,6 +49,14 @@ class Scene(NamedTuple):
     @property
     def decided(self) -> float:
         return self.time + SCREEN_SECONDS + (self.fight.seconds if self.fight else 0)
+
+
+def boards_at(scenes: Sequence[Scene], time: float) -> tuple[Row, Row] | None:
+    """They show from behind the matchup screen until the result has been seen."""
+    for scene in scenes:
+        if scene.fight and scene.time <= time < scene.decided + (RESULT_SECONDS if scene.fight.winner else 0):
+            return scene.fight.boards
+    return None
 
 
 def face_at(scenes: Sequence[Scene], time: float) -> ClockFace | None:

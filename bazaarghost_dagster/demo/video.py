@@ -12,10 +12,11 @@ import av
 import cv2
 import numpy as np
 
+from bazaarghost_dagster.demo.cards import Row, draw_art
 from bazaarghost_dagster.demo.clock import ClockFace, with_clock
-from bazaarghost_dagster.demo.drawing import draw_gameplay, draw_matchup
+from bazaarghost_dagster.demo.drawing import draw_fight, draw_gameplay, draw_matchup
 from bazaarghost_dagster.demo.packing import MP3, TICKS, CodedPicture, Packer
-from bazaarghost_dagster.demo.runs import SCREEN_SECONDS, Scene, face_at
+from bazaarghost_dagster.demo.runs import SCREEN_SECONDS, Scene, boards_at, face_at
 
 SEGMENT_SECONDS = 10
 KEYFRAME_SECONDS = 2
@@ -28,7 +29,7 @@ PLAYLIST = "index-dvr.m3u8"
 class _Look(NamedTuple):
     """What one frame shows: a board with its clock, and how far a scene has faded in over it."""
 
-    board: int
+    board: int | tuple[Row, Row]  # one of the decorative boards, or a fight's cards
     face: ClockFace | None
     scene: Scene | None = None
     opacity: float = 0.0
@@ -69,7 +70,8 @@ def _groups_of_pictures(seconds: int, scenes: Sequence[Scene], fps: int, seed: i
     boards = [rng.randrange(DISTINCT_BOARDS) for _ in range(math.ceil(seconds / SEGMENT_SECONDS))]
     ordered = sorted(scenes, key=lambda scene: scene.time)
     faces = [face_at(ordered, second) for second in range(seconds)]
-    looks = [_Look(boards[index // fps // SEGMENT_SECONDS], faces[index // fps]) for index in range(seconds * fps)]
+    shown = [boards_at(ordered, second) or boards[second // SEGMENT_SECONDS] for second in range(seconds)]
+    looks = [_Look(shown[index // fps], faces[index // fps]) for index in range(seconds * fps)]
     for scene in scenes:
         end = scene.time + SCREEN_SECONDS
         for index in range(max(0, math.ceil(scene.time * fps)), min(len(looks), math.ceil(end * fps))):
@@ -83,7 +85,7 @@ class _Painter:
     def __init__(self, size: tuple[int, int], seed: int) -> None:
         self._size = size
         self._seed = seed
-        self._drawn: dict[int | Scene, cv2.typing.MatLike] = {}
+        self._drawn: dict[int | Scene | tuple[Row, Row], cv2.typing.MatLike] = {}
 
     def paint(self, look: _Look, size: tuple[int, int]) -> av.VideoFrame:
         rgb = self._draw(look.board)
@@ -94,13 +96,16 @@ class _Painter:
         scaled = cv2.resize(rgb, size, interpolation=cv2.INTER_AREA).astype("uint8", copy=False)
         return av.VideoFrame.from_ndarray(scaled, "rgb24").reformat(format="yuv420p")
 
-    def _draw(self, subject: int | Scene) -> cv2.typing.MatLike:
+    def _draw(self, subject: int | Scene | tuple[Row, Row]) -> cv2.typing.MatLike:
         if subject not in self._drawn:
             if isinstance(subject, Scene):
                 seed = self._seed + round(subject.time)
                 self._drawn[subject] = draw_matchup(subject.name, subject.rank, seed, self._size)
-            else:
+            elif isinstance(subject, int):
                 self._drawn[subject] = draw_gameplay(self._seed * DISTINCT_BOARDS + subject, self._size)
+            else:
+                rows = [[(place, draw_art(place.card.name)) for place in row if place.card] for row in subject]
+                self._drawn[subject] = draw_fight(rows, self._seed, self._size)
         return self._drawn[subject]
 
 

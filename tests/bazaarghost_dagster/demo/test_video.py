@@ -3,9 +3,14 @@ import av
 import m3u8
 import numpy as np
 
+from bazaarghost_dagster.demo.cards import row, write_catalogue
 from bazaarghost_dagster.demo.drawing import draw_matchup
-from bazaarghost_dagster.demo.runs import Scene
+from bazaarghost_dagster.demo.runs import Fight, Scene
 from bazaarghost_dagster.demo.video import write_vod
+from sfot.cards.boards import BoardReader
+from sfot.cards.catalogue import read_catalogues
+from sfot.cards.index import read_index, write_index
+from sfot.vision.picture import Picture
 from tests.support.twitch import vod_folder  # noqa: F401
 
 
@@ -35,3 +40,16 @@ def test_a_scene_shows_for_its_time_in_segments_that_decode_alone(tmp_path):
     distances = [np.abs(picture - screen).mean() for _, _, picture in decode(folder / "160p4" / "1.ts")]
     shown = [10 + index / 4 for index, distance in enumerate(distances) if distance < distances[0] / 3]
     assert (shown[0], shown[-1]) == (12.5, 17)
+
+
+def test_the_demos_cards_are_read_from_its_fights(tmp_path):
+    write_index(read_catalogues([write_catalogue(tmp_path / "cards")])[0], tmp_path / "index.npz")
+    boards = row("Dew Drop, Elder Pine, Moon Cap, Silk Kite"), row("Spark Coil, Cog Tower, Spark Coil, Old Anvil")
+    scene = Scene(0, "Marrow", "gold", Fight(3, 1, "ghost", seconds=1, boards=boards))
+    write_vod(tmp_path, 8, [scene], heights=[360], fps=1)
+    reader = BoardReader(read_index(tmp_path / "index.npz"))
+    reader.add(Picture.from_rgb(decode(tmp_path / "360p1" / "0.ts")[-1][2]), None)
+    found = reader.boards()
+    for read, drawn in zip((found.board, found.streamer_board), boards, strict=True):
+        assert [(card.slot, card.id) for card in read] == [(place.slot, place.card.id) for place in drawn]
+    assert (found.hero, found.streamer_hero) == ("Herbalist", "Tinker")

@@ -209,7 +209,9 @@ def test_how_bazaar_has_one_address_and_its_pictures_another(given):
     assert howbazaar.picture_url(address_of(given), "a") == "https://howbazaar-images.b-cdn.net/images/items/a.avif"
 
 
-@pytest.mark.parametrize("given", ["", "ftp://127.0.0.1", "http://me:secret@127.0.0.1", "http://", "a\nb", "http://127.0.0.1:port"])
+@pytest.mark.parametrize(
+    "given", ["", "ftp://127.0.0.1", "http://me:secret@127.0.0.1", "http://", "a\nb", "http://127.0.0.1:port"]
+)
 def test_what_is_no_source_is_refused(given):
     with pytest.raises(BadInput):
         address_of(given)

@@ -1,4 +1,4 @@
-"""Scans short stretches from all over a window, until the verdict on its plates is sure or the budget is spent."""
+"""Scans a window in short stretches, until the verdict on its plates is sure or the budget is spent."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -23,10 +23,13 @@ from sfot.worker import failure_behind
 
 _STRETCH_SECONDS = 240  # about a day of the game, and so a fight
 _MOST_STRETCHES = 12
+_MOST_SCOUTED_SECONDS = 420  # what the clock does not let us skip costs nearly all the CPU
 # With what is being fetched ahead, the last plate and the frames, this stays under 30 MB.
 _BUDGET_BYTES = 22_000_000
 _BUDGET_WITHOUT_TRANSCODES = 300_000_000
 _MOST_FRAMES, _FRAMES_OF_A_KIND = 9, 3
+
+Stretch = tuple[float, float]
 
 
 class Sampler:
@@ -61,16 +64,23 @@ class Sampler:
         last_byte = math.inf if is_whole else bytes_before + budget
         skipping: Skipping = "off" if video.may_be_edited or not self._settings.skip else task.skipping or "on"
         sample = _with(sample, skipping=skipping)
-        stretches = [(start, end)] if is_whole else spread_stretches(start, end)
-        for first, last in stretches:
-            sample = self._scan(video, task, first, last, sample, last_byte)
-            if sample.judgement().is_sure or self._fetcher.fetched_bytes > last_byte:
+        waiting, scanned = [(start, end)] if is_whole else spread_stretches(start, end), list[Stretch]()
+        shows_the_game = False
+        while waiting and len(scanned) < _MOST_STRETCHES:
+            # Where the game shows, it goes on nearby: fights in a row leave none out, and cost less.
+            stretch = _nearest(waiting, scanned[-1]) if shows_the_game else waiting[0]
+            waiting.remove(stretch)
+            scanned.append(stretch)
+            before, sample = sample, self._scan(video, task, *stretch, sample, last_byte)
+            shows_the_game = _signs_of_the_game(sample) != _signs_of_the_game(before)
+            scouted = sample.seconds - sample.result.skipped_seconds
+            if sample.judgement().is_sure or self._fetcher.fetched_bytes > last_byte or scouted > _MOST_SCOUTED_SECONDS:
                 break
         verdict, _, is_sure = sample.judgement()
         if verdict is not Verdict.READS_WELL:
             if sample.result.gaps and not is_sure:  # what was lost may be all that is wrong
                 raise failure_behind(sample.result.gaps[0], video, "part of the sample could not be scanned")
-            frames = sample.result.unseen_frames or tuple(_frames(video, sample, stretches))
+            frames = sample.result.unseen_frames or tuple(_frames(video, sample, scanned))
             sample = replace(sample, frames=frames[:_MOST_FRAMES])
         in_order = tuple(sorted(sample.detections, key=lambda found: found.time))
         return _with(replace(sample, detections=in_order), detections=len(in_order), unseen_frames=())
@@ -98,12 +108,20 @@ class Sampler:
         return replace(sample, seconds=sample.seconds + reached - start)
 
 
-def spread_stretches(start: float, end: float) -> list[tuple[float, float]]:
+def spread_stretches(start: float, end: float) -> list[Stretch]:
     """The middle one first, as streams open with a waiting screen. Each lies far from the last, in case of a break."""
     count = max(1, round((end - start) / _STRETCH_SECONDS))
     length, golden_ratio = (end - start) / count, (1 + math.sqrt(5)) / 2
     order = sorted(range(count), key=lambda index: (index - count // 2) * golden_ratio % 1)
-    return [(start + index * length, start + (index + 1) * length) for index in order[:_MOST_STRETCHES]]
+    return [(start + index * length, start + (index + 1) * length) for index in order]
+
+
+def _nearest(stretches: list[Stretch], latest: Stretch) -> Stretch:
+    return min(stretches, key=lambda each: abs(each[0] - latest[1]))
+
+
+def _signs_of_the_game(sample: Sample) -> tuple[float, ...]:
+    return len(sample.detections), len(sample.result.unseen_fights), sample.result.skipped_seconds
 
 
 def _counts(summary: Summary) -> Iterator[tuple[str, object]]:
@@ -111,7 +129,7 @@ def _counts(summary: Summary) -> Iterator[tuple[str, object]]:
         yield name, getattr(summary, name)
 
 
-def _frames(video: SourceVideo, sample: Sample, stretches: list[tuple[float, float]]) -> Iterator[Still]:
+def _frames(video: SourceVideo, sample: Sample, stretches: list[Stretch]) -> Iterator[Still]:
     """Of the plates, the worst first, or else of whatever the channel shows."""
     plates = [found.time + KEYFRAME_SECONDS for found in sorted(sample.detections, key=is_legible)]
     # A segment's first keyframe is fetched by itself, and any other costs the segment up to it.

@@ -11,7 +11,7 @@ from sfot.records import Detection, Result, Still
 _LEGIBLE = 0.5  # the confidence under which a name counts as covered
 _SAME_NAME = 0.8  # the likeness from which two readings are taken for one name
 _FEWEST_NAMES = 2  # one name alone may be a widget's
-_ENOUGH_NAMES = 5
+_ENOUGH_NAMES = 6
 _FIGHTS_FOR_A_FAULT = 8  # any streamer looks away now and then, so one fault in this many fights is forgiven
 
 

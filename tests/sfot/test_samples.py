@@ -23,7 +23,7 @@ def plate(name):
         (["NewSub"], 0, Verdict.TOO_FEW_FIGHTS, False),
         (["*"], 0, Verdict.TOO_FEW_FIGHTS, False),
         (WHOLE[:2], 0, Verdict.READS_WELL, False),
-        (WHOLE[:5], 0, Verdict.READS_WELL, True),
+        (WHOLE[:6], 0, Verdict.READS_WELL, True),
         ([*WHOLE[:3], "*", "*"], 0, Verdict.READS_WELL, False),
         (WHOLE, 1, Verdict.READS_WELL, True),
         (WHOLE[:5], 1, Verdict.NO_PLATES, False),
@@ -36,7 +36,7 @@ def plate(name):
         (["Mar-", "Mar-", "Mar-"], 0, Verdict.NAME_COVERED, True),
         ([*WHOLE[:4], "Sal-"], 0, Verdict.NAME_COVERED, False),
         (["Bo", "?", "~Xq1l"], 0, Verdict.NAME_COVERED, True),
-        (["*"] * 5, 0, Verdict.NAME_COVERED, True),
+        (["*"] * 6, 0, Verdict.NAME_COVERED, True),
         (["?", "?"], 1, Verdict.NAME_COVERED, True),
     ],
 )
@@ -54,6 +54,6 @@ def test_stretches_begin_in_the_middle_and_never_overlap():
     assert spread_stretches(10, 70) == [(10, 70)]
     assert sorted(spread_stretches(0, 720)) == [(0, 240), (240, 480), (480, 720)]
     long = spread_stretches(0, 8 * 3600)
-    assert (long[0][0], len(long)) == (4 * 3600, 12)
+    assert (long[0][0], len(long)) == (4 * 3600, 120)
     assert all(end <= start for (_, end), (start, _) in pairwise(sorted(long)))
     assert max(long[:5])[0] - min(long[:5])[0] > 4 * 3600

@@ -3,6 +3,7 @@ import dagster as dg
 from bazaarghost_dagster.defs.loading import load_definitions
 from bazaarghost_dagster.orchestration import jobs
 from bazaarghost_dagster.orchestration.partitions import CHUNKS, PLACEHOLDER
+from bazaarghost_dagster.pipeline.catalog import vetting
 from bazaarghost_dagster.stores.control import streamers, waiting_work
 from bazaarghost_dagster.stores.control.database import column
 from tests.support.pipeline import catalog, vet
@@ -65,3 +66,13 @@ def test_a_button_starts_its_job_once_a_press_and_not_days_later(pipeline, store
 def test_no_run_keeps_house_while_up_does(pipeline, stores):
     with stores.home.lock("housekeeping", shared=True):
         assert jobs.KEEP_HOUSE not in started(preview(pipeline, "due_work"))
+
+
+def test_previews_run_last_in_line_and_only_while_some_are_due(pipeline, stores, twitch):
+    assert jobs.PREVIEW not in started(preview(pipeline, "due_work"))
+    vetting.resolve(stores, [twitch.add_channel("newcomer").login])
+    assert int(started(preview(pipeline, "due_work"))[jobs.PREVIEW].tags["dagster/priority"]) < 0
+    pipeline.run(jobs.PREVIEW)
+    assert [each.verdict for each in vetting.queue(stores.control)] == ["no VODs"]
+    stores.control.execute("update control.facts set noted_at = now() - interval '1 hour'")
+    assert jobs.PREVIEW not in started(preview(pipeline, "due_work"))

@@ -4,11 +4,15 @@ import sys
 from contextlib import closing
 from datetime import timedelta
 
+import av
 import pytest
+from PIL import Image
 
 from bazaarghost_dagster.base import worker
 from bazaarghost_dagster.base.errors import BadInput
 from bazaarghost_dagster.base.records import Channel
+from bazaarghost_dagster.cli.streamers import streamers as streamers_command
+from bazaarghost_dagster.demo import video
 from bazaarghost_dagster.demo.double import BAZAAR, CHATTING
 from bazaarghost_dagster.pipeline.catalog import preview_queue, vetting
 from bazaarghost_dagster.pipeline.catalog.preview import frame_file, make_preview, saved_preview
@@ -181,3 +185,18 @@ def test_a_troublesome_channel_gets_its_verdict_and_keeps_frames(index, tmp_path
     assert batch(index) == {KINDS[kind]: 1}
     assert (frames := saved_preview(index.home, channel.id).frames)
     assert frame_file(index.home, channel.id, frames[0]).read_bytes().startswith(b"\xff\xd8")
+
+
+@pytest.mark.thorough
+def test_a_game_inset_at_62_percent_reads_well(index, tmp_path, monkeypatch):
+    def inset(painter, look, size):
+        frame = Image.new("RGB", size, "steelblue")
+        frame.paste(paint(painter, look, (round(size[0] * 0.31) * 2, round(size[1] * 0.31) * 2)).to_image())
+        return av.VideoFrame.from_image(frame).reformat(format="yuv420p")
+
+    paint = video._Painter.paint
+    monkeypatch.setattr(video._Painter, "paint", inset)
+    discovered(index, "lantern", write_kind(tmp_path / "vod", "good", 240, gap=110, fps=2))
+    assert batch(index) == {"reads well": 1}
+    said = index.run(streamers_command, "preview", "lantern")
+    assert (said.startswith("2 plates"), "Verdict: reads well." in said) == (True, True), said

@@ -1,6 +1,7 @@
 """Fill a home's lake and control tables in bulk, as two months of scanning would have."""
 
 import random
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 from search_data import RANKS, WORDS, sightings
@@ -21,11 +22,13 @@ from bazaarghost_dagster.pipeline.catalog.streamers import store_streamers
 from bazaarghost_dagster.pipeline.catalog.vods import store_vods
 from bazaarghost_dagster.platforms.twitch.platform import vod_url
 from bazaarghost_dagster.stores.lake.models import materialize_matchups
+from sfot.records import UnseenFight
 
 STREAMERS = 400
 CHUNKS_A_VOD = 6
 CHUNK_SECONDS = 1800
 DETECTIONS_A_CHUNK = 8
+UNSEEN_A_CHUNK = 0.2
 CHECKS_A_VOD = 20
 CROP_BYTES = 2_500
 # Their crops make a file of about the size that merges aim for.
@@ -57,7 +60,9 @@ def scan_of(rng, chunk, names, now):
         )
         for slot, (name, state) in zip(slots, names, strict=False)
     )
-    return Scan(chunk, now, 1, None, (), detections, {slot: rng.randbytes(CROP_BYTES) for slot in slots})
+    scan = Scan(chunk, now, 1, None, (), detections, {slot: rng.randbytes(CROP_BYTES) for slot in slots})
+    unseen = (UnseenFight(start=chunk.end - 90, end=chunk.end, day=9),) if rng.random() < UNSEEN_A_CHUNK else ()
+    return replace(scan, fights_on_clock=len(detections) + len(unseen), unseen_fights=unseen)
 
 
 def fill(stores, detections):

@@ -50,3 +50,10 @@ group by vod_id;
 -- The end of a link that plays from this second. base/links.py has each platform's format.
 create macro format_second(time_format, second) as
     format(coalesce(time_format, '#t={0}'), second, second // 3600, second // 60 % 60, second % 60);
+
+-- When too few of the clock's fights are found. A fall ends at a safer share, or when nothing more is scanned.
+create macro is_current(scanned_at) as coalesce(scanned_at > now() - interval 14 days, false);
+create macro has_fallen(found, fights, scanned_at) as
+    found < 0.8 * fights and fights - found >= 5 and is_current(scanned_at);
+create macro has_recovered(found, fights, scanned_at) as
+    found >= 0.85 * fights or fights - found < 4 or not is_current(scanned_at);

@@ -14,6 +14,7 @@ select
     -- A withheld video's address may hold a secret, and a local path is nobody else's business.
     if(withheld.vod_id is null, nullif(regexp_extract(coalesce(addresses.url, vods.source), '(?i)^https?://[^#]+'), ''), null)
         as public_url,
+    coalesce(streamers.is_hidden or withheld.reason = 'hidden', false) as is_hidden,
     vods.platform <> 'file'
         and not coalesce(streamers.is_hidden, false)
         and withheld.vod_id is null

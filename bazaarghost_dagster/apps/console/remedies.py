@@ -88,6 +88,8 @@ _REMEDIES = {
 
 def remedy_for(key: str) -> Remedy | None:
     kind, _, subject = key.partition(":")
+    if kind == kinds.FIGHTS_UNSEEN:
+        return Remedy("See the unseen fights", page=f"/patch?streamer={subject}" if subject else "/patch")
     if kind in (kinds.YIELD_COLLAPSE, kinds.RESULTS_COLLAPSE):
         return Remedy("Preview", page=f"/streamers/{subject}".rstrip("/"))
     return _running("Run it again", subject) if kind == kinds.JOB_FAILING else _REMEDIES.get(kind)

@@ -9,6 +9,7 @@ from bazaarghost_dagster.stores.control.held_names import NAME_HELD
 DAEMON_SILENT = "daemon_silent"
 NO_PROGRESS = "no_progress"
 RISING_FAILURES = "rising_failures"
+FIGHTS_UNSEEN = "fights_unseen"
 YIELD_COLLAPSE = "yield_collapse"
 RESULTS_COLLAPSE = "results_collapse"
 JOB_FAILING = "job_failing"
@@ -30,6 +31,11 @@ _KINDS = {
     ),
     NO_PROGRESS: Kind("No progress", "Look for a stuck run or a stopped sensor in the Dagster UI.", 120),
     RISING_FAILURES: Kind("Scans are failing", "Run `bazaarghost doctor`. Failed chunks are retried by themselves."),
+    FIGHTS_UNSEEN: Kind(
+        "Fights are not being found",
+        "A game patch or an overlay may have changed the plate. The console's page /patch shows their frames, "
+        "and mends them.",
+    ),
     YIELD_COLLAPSE: Kind(
         "Matchups are being missed", "Preview the streamer: a game patch or a moved webcam may hide the plate."
     ),

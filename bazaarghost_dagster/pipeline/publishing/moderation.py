@@ -31,8 +31,9 @@ from bazaarghost_dagster.stores.lake.warehouse import open_warehouse
 from sfot.media.address import parse_source
 
 
-def correct_name(stores: Stores, matchup_id: str, name: str) -> None:
-    _decide(stores, matchup_id, "name", checked_name(name))
+def correct_name(stores: Stores, matchup_id: str, name: str | None) -> None:
+    """With None, the name is again as it was read."""
+    _decide(stores, matchup_id, "name", None if name is None else checked_name(name))
 
 
 def correct_winner(stores: Stores, matchup_id: str, winner: decisions.CorrectedWinner) -> None:
@@ -172,12 +173,24 @@ def close_report(stores: Stores, report_id: int, state: Literal["accepted", "dis
     raise BadInput(f"There is no open report {report_id}.")
 
 
-def _decide(stores: Stores, matchup_id: str, field: decisions.Field, value: str | bool | None) -> None:
+def split_id(matchup_id: str) -> tuple[str, int]:
+    """Its VOD's id and its slot."""
     vod_id, _, slot = matchup_id.strip().rpartition("-")
-    if not re.fullmatch(r"0|[1-9][0-9]{0,8}", slot) or not _may_exist(stores, vod_id, int(slot)):
-        raise BadInput(f"There is no matchup {matchup_id!r}. `bazaarghost search` shows ids.")
+    if not re.fullmatch(r"0|[1-9][0-9]{0,8}", slot):
+        raise _no_such_matchup(matchup_id)
+    return vod_id, int(slot)
+
+
+def _no_such_matchup(matchup_id: str) -> BadInput:
+    return BadInput(f"There is no matchup {matchup_id!r}. `bazaarghost search` shows ids.")
+
+
+def _decide(stores: Stores, matchup_id: str, field: decisions.Field, value: str | bool | None) -> None:
+    vod_id, slot = split_id(matchup_id)
+    if not _may_exist(stores, vod_id, slot):
+        raise _no_such_matchup(matchup_id)
     with stores.control.transaction():
-        decisions.decide(stores.control, vod_id, int(slot), field, value)
+        decisions.decide(stores.control, vod_id, slot, field, value)
         _note(stores, f"The `{field}` of matchup {vod_id}-{slot} was decided.", [vod_id])
 
 

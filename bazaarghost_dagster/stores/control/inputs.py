@@ -26,6 +26,9 @@ _QUERIES = {
     "held_names": f"select * from control.held_names_by_vod where {_IN_SCOPE}",
     "hidden_streamers": f"select streamer_id from {_THEIR_STREAMERS} and hidden_at is not null",
     "withheld_videos": f"select * from control.withheld_videos where {_IN_SCOPE}",
+    "reviews": f"""
+        select vod_id, slot, queue, read_name, read_state, rank, reviewed_at from control.reviews where {_IN_SCOPE}
+    """,
     "public_addresses": f"select * from control.public_addresses where {_IN_SCOPE}",
 }
 

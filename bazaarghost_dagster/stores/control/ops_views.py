@@ -9,6 +9,8 @@ from bazaarghost_dagster.stores.control.database import column, records
 from bazaarghost_dagster.stores.postgres.connection import Connection, Row
 
 MATCHUP_DAYS = 14
+# A fact that `ops.streamer_health` reads: the streamers whose latest video shows the game's clock.
+CLOCK_SHOWS = "clock_shows"
 _RECENT = f"day > (now() at time zone 'UTC')::date - {MATCHUP_DAYS}"
 # The console's lists of chunks, each with its condition and its order.
 _CHUNK_LISTS = {

@@ -76,5 +76,16 @@ def models() -> tuple[SqlFile, ...]:
 
 @cache
 def tests() -> tuple[SqlFile, ...]:
-    """Each selects the rows that break the claim in its name."""
+    """Each selects the rows that break the claim in its name. Their VODs are held back from search."""
+    return tuple(test for test in _all_tests() if test not in accuracy_checks())
+
+
+def accuracy_checks() -> tuple[SqlFile, ...]:
+    """The tests of the accuracy models. They only warn: missing some fights is no reason to hold back the rest."""
+    measures = {model.name for model in models() if model.folder == ACCURACY}
+    return tuple(test for test in _all_tests() if test.folder in measures)
+
+
+@cache
+def _all_tests() -> tuple[SqlFile, ...]:
     return tuple(SqlFile.read(path) for path in sorted(bundled("dbt_like_sql/tests").glob("*/*.sql")))

@@ -38,6 +38,15 @@ _DECISIONS = (
     Table("held_names", {"vod_id": "varchar", "subject": "varchar", "held_name": "varchar"}),
     Table("hidden_streamers", {"streamer_id": "varchar"}),
     Table("withheld_videos", {"vod_id": "varchar", "reason": "varchar"}),
+    Table(
+        "reviews",
+        {
+            "vod_id": "varchar",
+            "slot": "integer",
+            **dict.fromkeys(("queue", "read_name", "read_state", "rank"), "varchar"),
+            "reviewed_at": "timestamptz",
+        },
+    ),
     Table("public_addresses", {"vod_id": "varchar", "url": "varchar"}),
 )
 

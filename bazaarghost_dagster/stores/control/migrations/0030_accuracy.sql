@@ -38,6 +38,25 @@ create table control.reviews (
     primary key (vod_id, slot, queue)
 );
 
+-- Yield is a guess at missed fights. Where the game's clock shows, it counts them, and a drop in yield means nothing.
+alter view ops.streamer_health set schema control;
+create view ops.streamer_health as
+select streamer_id, streamer, latest_at, recent_hours, recent_matchups, expected_matchups,
+    recent_per_hour, usual_per_hour, recent_confidence, usual_confidence, has_baseline,
+    yield_dropped and not exists (select from control.facts where key = 'clock_shows' and value ? streamer_id)
+        as yield_dropped,
+    confidence_dropped
+from control.streamer_health;
+
+do $$
+begin
+    if exists (select from pg_roles where rolname = 'bazaarghost_reader') then
+        revoke all on control.streamer_health from bazaarghost_reader;
+        grant select on ops.streamer_health to bazaarghost_reader;
+    end if;
+end
+$$;
+
 -- The next publication fills the new columns of the lake's `matchups`, and looks for repeating names.
 insert into control.unpublished (vod_id, urgent)
 select distinct vod_id, false from control.chunks where matchups > 0

@@ -11,7 +11,6 @@ import threading
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from email import message_from_bytes
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import parse_qs, unquote, urlsplit
@@ -169,11 +168,10 @@ class CloudRunDouble(ThreadingHTTPServer):
         return {"name": "operations/cancel"}
 
     def _upload(self, body):
-        boundary = body.partition(b"\r\n")[0][2:]
-        message = message_from_bytes(b'Content-Type: multipart/related; boundary="%s"\r\n\r\n%s' % (boundary, body))
-        metadata, content = (part.get_payload(decode=True) for part in message.get_payload())
+        boundary = b"\r\n" + body.partition(b"\r\n")[0]
+        metadata, content = (part.partition(b"\r\n\r\n")[2] for part in body.split(boundary)[:2])
         name = json.loads(metadata)["name"]
-        (self.bucket / name).parent.mkdir(exist_ok=True)
+        (self.bucket / name).parent.mkdir(parents=True, exist_ok=True)
         (self.bucket / name).write_bytes(content)
         return self._object(name)
 

@@ -15,8 +15,8 @@ from bazaarghost_dagster.pipeline.scanning.runners.base import Event
 from bazaarghost_dagster.pipeline.scanning.runners.local import LocalRunner
 from bazaarghost_dagster.pipeline.scanning.runners.markers import locked_marker
 from bazaarghost_dagster.pipeline.scanning.runners.remote_tasks import (
-    files_needed,
-    settings_to_send,
+    setup_to_send,
+    suits_cloud_run,
     with_default_profile,
 )
 from bazaarghost_dagster.pipeline.scanning.runners.settings import RunnerSettings
@@ -25,6 +25,8 @@ from sfot.records import Failure, Task
 
 if TYPE_CHECKING:
     from bazaarghost_dagster.pipeline.scanning.runners.cloud_run_job import CloudRunJob
+
+TASK_LIST = "tasks.jsonl"  # as deploy/cloudrun/job.yaml calls it
 
 
 class CloudRunRunner:
@@ -37,18 +39,20 @@ class CloudRunRunner:
         except GhostError as error:
             yield from TaskTracker(tasks).close(runner_failure(str(error)))
             return
-        if remote := [task for task in tasks if not files_needed(task)]:
+        if remote := [task for task in tasks if suits_cloud_run(task)]:
             yield from self._run_remotely(remote, cancelled)
-        if local := [task for task in tasks if files_needed(task)]:
-            yield WorkerLog("info", "Chunks that need this machine's files are scanned here, not on Cloud Run.")
+        if local := [task for task in tasks if not suits_cloud_run(task)]:
+            yield WorkerLog(
+                "info", "YouTube's chunks, and those that need our files, are scanned here, not on Cloud Run."
+            )
             yield from LocalRunner(self._home).run(local, cancelled)
 
     def check(self) -> None:
         """Use the bucket, and have Google validate a request to run the job. Nothing is run."""
         job, batch = open_job(self._home), "bazaarghost-check"
-        job.upload(batch, b"")
+        job.upload(batch, TASK_LIST, b"")
         job.delete_files(batch)
-        job.start(batch, 1, settings_to_send(self._home), dry_run=True)
+        job.start(batch, 1, setup_to_send(self._home, []).values, dry_run=True)
 
     def remove_orphan(self, name: str) -> None:
         job = open_job(self._home)
@@ -94,12 +98,15 @@ class _Batch:
     def start(self) -> Iterator[Event]:
         self._job = open_job(self._home)
         # Upload first, so that a job or bucket that is wrongly set up uses none of the day's cap.
-        self._job.upload(self._name, task_list(self._tasks))
+        setup = setup_to_send(self._home, self._tasks)
+        self._job.upload(self._name, TASK_LIST, task_list(self._tasks))
         self._uploaded = True
+        for path, content in setup.files.items():
+            self._job.upload(self._name, path, content)
         allowed = cloud_run_quota.reserve(self._home, len(self._tasks))
         tasks, refused = self._tasks[:allowed], self._tasks[allowed:]
         if refused:
-            self._job.upload(self._name, task_list(tasks))
+            self._job.upload(self._name, TASK_LIST, task_list(tasks))
         count = self._task_count = math.ceil(allowed / self._settings.cloudrun_chunks_per_task)
         # A stop that we did not ask for is Cloud Run's time limit. Unless it counts, the chunk is retried for ever.
         self._shards = {index: TaskTracker(tasks[index::count], trust_stops=False) for index in range(count)}
@@ -108,7 +115,7 @@ class _Batch:
             yield from TaskTracker(refused).close(STOPPED)
         if tasks:
             self._may_be_running = True
-            self._execution = self._job.start(self._name, count, settings_to_send(self._home))
+            self._execution = self._job.start(self._name, count, setup.environment(self._job.folder(self._name)))
             yield WorkerLog("info", f"Started {self._execution}.")
 
     def follow(self, cancelled: threading.Event) -> Iterator[Event]:

@@ -1,6 +1,7 @@
 """The Cloud Run job and its bucket, through Google's clients. deploy/cloudrun/job.yaml is the other half.
 
-A batch is one execution, and one folder in the bucket: `tasks.jsonl` goes in; `I.jsonl` and `I.log` come out of task I.
+A batch is one execution, and one folder in the bucket: `tasks.jsonl` goes in, with any cards and weights;
+`I.jsonl` and `I.log` come out of task I.
 """
 
 from collections.abc import Iterator, Mapping
@@ -54,14 +55,14 @@ class CloudRunJob:
         self._tasks = run_v2.TasksClient(transport="rest", **options)
         self._storage = storage.Client(project=self._name.split("/")[1], **options)
 
-    def upload(self, batch: str, task_list: bytes) -> None:
+    def upload(self, batch: str, path: str, content: bytes) -> None:
         bucket = self._storage.bucket(self._volume.bucket)
         with _translated_errors(f"write to the bucket {bucket.name}"):
-            bucket.blob(f"{batch}/tasks.jsonl").upload_from_string(task_list, "application/jsonl", **_WITH_RETRIES)
+            bucket.blob(f"{batch}/{path}").upload_from_string(content, "application/octet-stream", **_WITH_RETRIES)
 
     def start(self, batch: str, task_count: int, environment: Mapping[str, str], *, dry_run: bool = False) -> str:
         """Returns the execution's name. It is not retried, as a request whose answer was lost may have started one."""
-        values = {**environment, "BATCH": self._folder(batch), "PUBLISH_SECONDS": f"{self._poll_seconds:g}"}
+        values = {**environment, "BATCH": self.folder(batch), "PUBLISH_SECONDS": f"{self._poll_seconds:g}"}
         container = {"env": [{"name": name, "value": value} for name, value in values.items()]}
         overrides = {"container_overrides": [container], "task_count": task_count}
         with _translated_errors(f"run {self._name}"):
@@ -95,7 +96,7 @@ class CloudRunJob:
 
     def cancel(self, batch: str) -> None:
         """Finds the execution by its batch, which works even if we never learned its name."""
-        folder = self._folder(batch)
+        folder = self.folder(batch)
         with _translated_errors(f"cancel an execution of {self._name}"):
             for execution in islice(self._executions.list_executions(parent=self._name, **_ONCE), _RECENT_EXECUTIONS):
                 values = [each.value for container in execution.template.containers for each in container.env]
@@ -111,7 +112,8 @@ class CloudRunJob:
                 with suppress(api_errors.NotFound):
                     bucket.blob(blob.name).delete(**_ONCE)
 
-    def _folder(self, batch: str) -> str:
+    def folder(self, batch: str) -> str:
+        """As the tasks see it."""
         return f"{self._volume.mount_path}/{batch}"
 
     @cached_property

@@ -1,9 +1,11 @@
 """Run the worker as a container of its image. The caller's launcher starts it, and this module does the rest."""
 
+import io
 import os
 import signal
+import tarfile
 import threading
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -18,7 +20,7 @@ from bazaarghost_dagster.pipeline.scanning.runners.base import Event, LaunchCont
 from bazaarghost_dagster.pipeline.scanning.runners.markers import locked_marker
 from bazaarghost_dagster.pipeline.scanning.runners.remote_tasks import (
     files_needed,
-    settings_to_send,
+    setup_to_send,
     with_default_profile,
 )
 from bazaarghost_dagster.pipeline.scanning.runners.settings import RunnerSettings
@@ -28,6 +30,9 @@ from sfot import WORKER_VERSION
 from sfot.records import Failure, Task
 
 ENTRYPOINT = "/usr/local/bin/sfot-pipes"  # deploy/sfot-pipes
+# Files are copied into the running container, as a remote engine could not mount them. The worker awaits the last.
+_FOLDER, _LAST_FILE = "/tmp", "copied"
+_AWAIT_FILES = ["sh", "-c", f'until [ -e {_FOLDER}/{_LAST_FILE} ]; do sleep 0.05; done; exec "$0" "$@"']
 _ENGINE_KEYS = ("DOCKER_HOST", "DOCKER_TLS_VERIFY", "DOCKER_CERT_PATH", "DOCKER_CONFIG")
 
 
@@ -52,11 +57,14 @@ class DockerRunner:
             if self._launch_container is None:
                 raise MissingDependency("The docker runner scans only inside a Dagster run.")
             sent = with_default_profile(self._home, tasks)
+            setup = setup_to_send(self._home, sent)
             # A missing file is not mounted, so that the worker fails only the chunks that need it.
             mounts = {path for task in sent for path in files_needed(task) if path.is_absolute() and path.exists()}
 
             def on_start(output: Iterable[str], log: Iterable[str]) -> None:
                 nonlocal running
+                if setup.files:
+                    engine.api.put_archive(name, _FOLDER, _archive(setup.files | {_LAST_FILE: b""}))
                 running = name
                 if stopping.is_set():  # cancelled while the image was being pulled
                     stop()
@@ -64,7 +72,9 @@ class DockerRunner:
                 running = None
 
             with self._reserve_container() as (engine, name):
-                options = self._options(name, sorted(mounts)) | {"environment": settings_to_send(self._home)}
+                options = self._options(name, sorted(mounts)) | {"environment": setup.environment(_FOLDER)}
+                if setup.files:
+                    options["entrypoint"] = _AWAIT_FILES + options["entrypoint"]
                 self._launch_container(self._image, task_list(sent).decode(), options, on_start)
                 return self._ending(engine.containers.get(name).attrs["State"])
 
@@ -156,6 +166,16 @@ class DockerRunner:
                 f"Cannot reach Docker at {os.environ.get('DOCKER_HOST') or 'its usual socket'} ({_root_cause(error)}): "
                 "start it, let this user use it, or set DOCKER_HOST."
             ) from None
+
+
+def _archive(files: Mapping[str, bytes]) -> bytes:
+    stream = io.BytesIO()
+    with tarfile.open(fileobj=stream, mode="w") as archive:
+        for path, content in files.items():
+            member = tarfile.TarInfo(path)
+            member.size = len(content)
+            archive.addfile(member, io.BytesIO(content))
+    return stream.getvalue()
 
 
 def _root_cause(error: BaseException) -> str:

@@ -2,34 +2,55 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from bazaarghost_dagster.base.errors import BadInput
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.base.worker import worker_settings
+from bazaarghost_dagster.pipeline.catalog.profiles import default_profile
 from sfot.errors import SfotError
-from sfot.profiles import Profile, read_profile
-from sfot.records import Task, profile_digest
+from sfot.media.address import parse_source
+from sfot.profiles import Profile
+from sfot.records import Task
 from sfot.settings import load_settings
+from sfot.weights import read_weights
+
+# SFOT_PROFILE goes into the tasks, the image has the font, and the rest are sent as copies.
+_PATH_SETTINGS = {"font", "profile", "cards", "weights", "youtube_cookies"}
 
 
-def settings_to_send(home: Home) -> dict[str, str]:
-    """All but the paths: SFOT_CONFIG is read here, SFOT_PROFILE goes into the tasks, and the image has the font."""
-    settings = load_settings({}, worker_settings(home))
-    values = settings.model_dump(by_alias=True, exclude_defaults=True, exclude={"font", "profile", "cards"})
-    return {key: str(value) for key, value in values.items()}
+@dataclass(frozen=True)
+class WorkerSetup:
+    """A batch's settings, with copies of the files that they name. Paths lead from a folder of the runner's choice."""
+
+    values: dict[str, str]
+    paths: dict[str, str]  # by setting
+    files: dict[str, bytes]  # by path
+
+    def environment(self, folder: str) -> dict[str, str]:
+        return self.values | {key: f"{folder}/{path}" for key, path in self.paths.items()}
+
+
+def setup_to_send(home: Home, tasks: Sequence[Task]) -> WorkerSetup:
+    """YouTube's cookies are a credential, so they go only with a task that needs them."""
+    try:
+        settings = load_settings({}, worker_settings(home))
+        files = {f"weights/{name}": content for name, content in read_weights(settings.weights).items()}
+    except SfotError as error:
+        raise BadInput(f"The worker cannot start: {error}") from None
+    paths = {"SFOT_WEIGHTS": "weights"} if files else {}
+    cookies = settings.youtube_cookies if any(map(is_youtube, tasks)) else None
+    for key, name, path in (("SFOT_CARDS", "cards", settings.cards), ("SFOT_YOUTUBE_COOKIES", "cookies", cookies)):
+        if path:
+            paths[key], files[name] = name, _content(key, path)
+    values = settings.model_dump(by_alias=True, exclude_defaults=True, exclude=_PATH_SETTINGS)
+    return WorkerSetup({key: str(value) for key, value in values.items()}, paths, files)
 
 
 def with_default_profile(home: Home, tasks: Sequence[Task]) -> list[Task]:
-    profile = _default_profile(home)
+    profile = default_profile(home)
     return [task if task.profile else replace(task, profile=profile) for task in tasks]
-
-
-def default_profile_digest(home: Home) -> str | None:
-    """The digest that a worker reports for a task with no profile of its own."""
-    return profile_digest(_default_profile(home))
 
 
 def files_needed(task: Task) -> list[Path]:
@@ -44,9 +65,20 @@ def files_needed(task: Task) -> list[Path]:
     return paths
 
 
-def _default_profile(home: Home) -> dict[str, Any] | None:
+def suits_cloud_run(task: Task) -> bool:
+    """YouTube turns data centres away, and an account whose cookies are seen there may be locked."""
+    return not files_needed(task) and not is_youtube(task)
+
+
+def is_youtube(task: Task) -> bool:
     try:
-        path = load_settings({}, worker_settings(home)).profile
-        return read_profile(path) if path else None
-    except SfotError as error:
-        raise BadInput(f"The worker cannot start: {error}") from None
+        return parse_source(task.source).platform == "youtube"
+    except SfotError:  # the worker reports it
+        return False
+
+
+def _content(setting: str, path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise BadInput(f"The worker cannot start: {setting}: cannot read {path}: {error.strerror}") from None

@@ -68,10 +68,14 @@ def test_what_this_machine_leaves_past_the_threshold_overflows(stores, hybrid, b
 
 @pytest.mark.parametrize(
     ("change", "value"),
-    [("vods set source", "/videos/day.mp4"), ("streamers set profile", Jsonb({"hud": {"current": {"emblems": "/e"}}}))],
-    ids=["a video file", "a folder of emblems"],
+    [
+        ("vods set source", "/videos/day.mp4"),
+        ("vods set source", "https://youtu.be/abcdefghijk"),
+        ("streamers set profile", Jsonb({"hud": {"current": {"emblems": "/e"}}})),
+    ],
+    ids=["a video file", "YouTube", "a folder of emblems"],
 )
-def test_chunks_that_need_files_do_not_overflow(stores, hybrid, backlog, change, value):
+def test_chunks_that_must_stay_here_do_not_overflow(stores, hybrid, backlog, change, value):
     stores.control.execute(f"update control.{change} = %s", [value])
 
     assert fill(stores).keys() == {"local"}

@@ -1,13 +1,13 @@
 """What every runner promises, with the real worker."""
 
 import json
+import shutil
 import threading
 
 from psycopg.types.json import Jsonb
 
 from bazaarghost_dagster.base.worker import WorkerLog
 from bazaarghost_dagster.pipeline.scanning.batch import scan_lease
-from bazaarghost_dagster.pipeline.scanning.runners.remote_tasks import default_profile_digest
 from bazaarghost_dagster.pipeline.scanning.runners.selection import (
     check_worker,
     default_runner_name,
@@ -15,9 +15,22 @@ from bazaarghost_dagster.pipeline.scanning.runners.selection import (
     runners_in_use,
 )
 from bazaarghost_dagster.stores.control import leases
+from sfot.cards.catalogue import read_catalogues
+from sfot.cards.index import index_digest, write_index
 from sfot.records import Progress, Task, profile_digest
+from sfot.weights import BUILT_IN, weights_digest
+from tests.support.cards import item, write_catalogue
 from tests.support.pipeline import catalog, eventually, row_of, vet
-from tests.support.runners import detections, launch_in_a_run, outcomes, results, stalling_vod, task, until_scanning
+from tests.support.runners import (
+    CloudRunRig,
+    detections,
+    launch_in_a_run,
+    outcomes,
+    results,
+    stalling_vod,
+    task,
+    until_scanning,
+)
 from tests.support.twitch import SCENES
 
 PROFILE = {"plate_threshold": 0.7}
@@ -34,7 +47,7 @@ def test_each_chunk_has_its_own_lines_and_outcome(rig, twitch, vod):
     ]
     assert all(each.evidence and events.index(each) < events.index(results(events)[each.chunk]) for each in found)
     assert outcomes(events) == {"early": "complete", "gone": "unavailable", "late": "complete"}
-    assert results(events)["early"].profile_digest is default_profile_digest(rig.home) is None
+    assert results(events)["early"].profile_digest is None
     assert WorkerLog("error", results(events)["gone"].error.message) in events
     assert {event.chunk for event in events if isinstance(event, Progress) and event.percent == 100} == {
         "early",
@@ -90,6 +103,11 @@ def test_files_and_settings_that_name_files_work(rig, vod, vod_folder, tmp_path)
     (tmp_path / "profile.json").write_text(json.dumps(PROFILE))
     (tmp_path / "sfot.conf").write_text(f"SFOT_SCOUT_RENDITION=480p\nSFOT_PROFILE={tmp_path / 'profile.json'}\n")
     rig.home.values["SFOT_CONFIG"] = str(tmp_path / "sfot.conf")
+    cards, weights = tmp_path / "my cards", tmp_path / "my weights"
+    write_index(read_catalogues([write_catalogue(tmp_path / "catalogue", [item("Oar")])])[0], cards)
+    weights.mkdir(mode=0o700)
+    shutil.copy(BUILT_IN / "judge.onnx", weights)
+    rig.home.values.update(SFOT_CARDS=str(cards), SFOT_WEIGHTS=str(weights), SFOT_YOUTUBE_COOKIES="/unused")
     playlist = Task(id="playlist", source=str(vod_folder / "master.m3u8"), start=8, end=16)
 
     events = rig.scan([task(vod, "link", 0, 4), playlist, Task(id="gone", source=str(tmp_path / "gone.mp4"))])
@@ -98,8 +116,28 @@ def test_files_and_settings_that_name_files_work(rig, vod, vod_folder, tmp_path)
     assert [(each.chunk, each.name) for each in detections(events)] == [("playlist", SCENES[0].name)]
     assert ended["link"].renditions["scout"].startswith("480p")
     assert ended["link"].profile_digest == ended["playlist"].profile_digest == profile_digest(PROFILE)
-    assert ended["link"].profile_digest == default_profile_digest(rig.home)
+    assert (ended["link"].cards_digest, ended["link"].weights_digest) == (index_digest(cards), weights_digest(weights))
     assert "gone.mp4" in ended["gone"].error.message
+
+
+def test_a_missing_card_index_blames_no_chunk_and_is_named(rig, vod, tmp_path):
+    rig.home.values["SFOT_CARDS"] = str(tmp_path / "gone.npz")
+
+    error = results(rig.scan([task(vod, "first")]))["first"].error
+
+    assert (error.kind, "SFOT_CARDS" in error.message, "gone.npz" in error.message) == ("dependency", True, True)
+    assert rig.workers() == rig.markers() == []
+
+
+@pytest.mark.thorough
+def test_youtube_gets_its_cookies_and_never_goes_to_cloud_run(rig, twitch, tmp_path):
+    (tmp_path / "cookies.txt").write_text("# Netscape HTTP Cookie File\n")
+    rig.home.values.update(twitch.environment(), SFOT_YOUTUBE_COOKIES=str(tmp_path / "cookies.txt"))
+
+    events = rig.scan([Task(id="removed", source="https://youtu.be/abcdefghijk")])
+
+    assert outcomes(events) == {"removed": "unavailable"}
+    assert not isinstance(rig, CloudRunRig) or rig.double.executions == []
 
 
 def scan(stores, key, runner):

@@ -81,7 +81,7 @@ class FightBoards:
         ]
         if self._track.has_cheap_first_keyframes:
             yield from (_Look(time, time + SLACK, opens_a_segment=True) for time in self._starts.between(start, end))
-            inside.sort(key=lambda each: each[0])
+            inside.sort(key=lambda each: (each[0], -each[1].start))  # just after the plate, cards may not be dealt yet
         yield from (look for _, look in inside)
 
     def _frame(self, look: _Look) -> Frame | Gap | None:

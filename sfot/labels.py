@@ -19,7 +19,7 @@ _COLUMNS = ["file", "rank", "name", "state"]
 class Label:
     name: str | None
     state: str
-    rank: str
+    rank: str | None  # None where it is not known
 
 
 def read_labels(folder: Path) -> dict[Path, Label | None]:
@@ -75,6 +75,8 @@ def _parse(cells: list[str], columns: list[str], images: dict[str, Path]) -> tup
         raise ValueError(f"there is no image {file!r}")
     rank, state = rank.lower(), state.lower() or ("masked" if set(name) == {"*"} else "complete")
     for value, allowed in ((rank, get_args(Rank)), (state, get_args(NameState))):
-        if value not in allowed:
+        if value and value not in allowed:
             raise ValueError(f"{value!r} is not one of {', '.join(allowed)}")
-    return images[file], Label(name or images[file].stem if state in ("complete", "partial") else None, state, rank)
+    return images[file], Label(
+        name or images[file].stem if state in ("complete", "partial") else None, state, rank or None
+    )

@@ -1,7 +1,7 @@
 """Labelled tiles of a frame, each put through H.264 twice: as the scout's rendition and as a legible one."""
 
 import random
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
@@ -13,12 +13,15 @@ from PIL import Image
 from sfot.vision.bounds import CLEAR_GAP
 from sfot.vision.geometry import RANKS, Place
 from sfot.vision.picture import Picture, Pixels
+from sfot.vision.verdict import CROP_BOX
 from training.artwork import Artwork
 from training.plates import draw_chat, draw_plate, draw_sparks, draw_webcam, invent_name
 
 TILE_WIDTH, TILE_HEIGHT = 384, 120  # as part of a 480p frame
 DRAWN_ZOOM = 1.5
 SHEET_TILES = 16
+REAL_SHARE, REAL_REPEATS = 0.25, 40  # at most: of all tiles, and of one real crop in a set
+FEATHER = 5  # units over which a real crop's edge fades, so that the edge teaches nothing
 
 
 @dataclass(frozen=True)
@@ -40,14 +43,40 @@ class Example:
     legible: Picture
 
 
-def make_examples(artwork: Artwork, count: int, seed: int) -> Iterator[Example]:
+@dataclass(frozen=True)
+class RealCrop:
+    rgb: Pixels  # `CROP_BOX` of a real frame, a pixel a unit
+    label: Label  # without a place
+
+
+def make_examples(artwork: Artwork, count: int, seed: int, real: Sequence[RealCrop] = ()) -> Iterator[Example]:
     rng = random.Random(seed)
+    real_share = min(REAL_SHARE, REAL_REPEATS * len(real) / max(1, count))
+
+    def any_tile() -> tuple[Pixels, Label]:
+        is_real = real and rng.random() < real_share
+        return real_tile(rng.choice(real), artwork, rng) if is_real else _tile(artwork, rng)
+
     for _ in range(count // SHEET_TILES):
-        tiles, labels = zip(*(_tile(artwork, rng) for _ in range(SHEET_TILES)), strict=True)
+        tiles, labels = zip(*(any_tile() for _ in range(SHEET_TILES)), strict=True)
         sheet = np.vstack(tiles)
         small = broadcast(sheet, 1 / 3, rng.randint(22, 40))
         legible = broadcast(sheet, rng.choice([0.75, 0.75, 1, 1, 1, 1.5]), rng.randint(20, 40))
         yield from map(Example, labels, small, legible)
+
+
+def real_tile(crop: RealCrop, artwork: Artwork, rng: random.Random) -> tuple[Pixels, Label]:
+    size = round(TILE_WIDTH * DRAWN_ZOOM), round(TILE_HEIGHT * DRAWN_ZOOM)
+    place = Place(rng.uniform(50, 62), rng.uniform(48, 72), rng.uniform(0.8, 1.2))
+    left, top, width, height = CROP_BOX
+    zoom = place.unit * DRAWN_ZOOM
+    corner = np.array([place.x, place.y]) * DRAWN_ZOOM + np.array([left, top]) * zoom
+    to_tile = np.column_stack([np.eye(2) * zoom, corner + (zoom - 1) / 2])
+    across, down = (np.minimum(np.arange(side) + 1, side - np.arange(side)) / FEATHER for side in (width, height))
+    opacity = cv2.warpAffine(np.minimum.outer(down, across).clip(0, 1).astype(np.float32), to_tile, size)
+    pasted = cv2.warpAffine(crop.rgb, to_tile, size, flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
+    tile = cv2.blendLinear(pasted, artwork.backdrop(*size, rng), opacity, 1 - opacity)
+    return regrade(tile, rng), replace(crop.label, place=place)
 
 
 def _tile(artwork: Artwork, rng: random.Random) -> tuple[Pixels, Label]:

@@ -5,6 +5,7 @@ import json
 from pathlib import Path
 
 from sfot.errors import ExitStatus
+from sfot.labels import read_labels
 from sfot.profiles import Profile
 from sfot.settings import Settings
 
@@ -18,6 +19,7 @@ def main(arguments: argparse.Namespace, settings: Settings) -> int:
     from sfot.evaluate import evaluate
     from sfot.vision.stills import StillReader
 
-    for line in evaluate(arguments.folder, StillReader(settings, Profile.from_file(settings.profile))):
+    reader = StillReader(settings, Profile.from_file(settings.profile))
+    for line in evaluate(read_labels(arguments.folder), reader):
         print(json.dumps(line, separators=(",", ":")), flush=True)
     return ExitStatus.OK

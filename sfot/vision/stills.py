@@ -35,15 +35,19 @@ class StillReader:
 
     def read(self, picture: Picture) -> Detection | None:
         """A still has no time, so the detection's is 0."""
-        plate, covered_from = self._find(picture, self._profile), self._profile.covered_from
-        if plate is None:
-            plate, covered_from = self._find_in_crop(picture), None
+        plate, covered_from = self.locate(picture)
         if plate is None:
             return None
         ballot = Ballot(self._reader, covered_from)
         ballot.add(View(picture, plate))
         matchup = ballot.close(0, evidence=self._evidence)
         return matchup.detection if matchup else None
+
+    def locate(self, picture: Picture) -> tuple[Plate | None, float | None]:
+        """The plate, and the profile's `covered_from` if the picture is a whole frame."""
+        if plate := self._find(picture, self._profile):
+            return plate, self._profile.covered_from
+        return self._find_in_crop(picture), None
 
     def _find(self, picture: Picture, profile: Profile) -> Plate | None:
         if picture.height / FRAME_HEIGHT * profile.scale < MIN_UNIT:

@@ -21,6 +21,7 @@ RESPELT = 0.8  # the most confidence in a name that the character set cannot spe
 LONGEST_NAME = 13
 LIKELY = 0.5  # a name's confidence
 UNAIDED = 0.99  # the gate's score at which a plate stands without a likely name on it
+CROP_BOX = (-36, -34, 288, 68)  # of the evidence: left, top, width and height, in units from the emblem's centre
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class View:
 
     def crop(self) -> Pixels:
         """The plate in RGB, as large as in a 480p frame."""
-        return self.picture.rgb(self.plate.place.window(-36, -34, 288, 68))
+        return self.picture.rgb(self.plate.place.window(*CROP_BOX))
 
 
 @dataclass(frozen=True)

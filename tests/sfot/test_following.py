@@ -33,10 +33,12 @@ def wait_for(condition):
 
 
 class Follower:
-    def __init__(self, twitch):
+    def __init__(self, twitch, **changes):
         self._twitch, self._text = twitch, io.StringIO()
         self._reading, self._writing = os.pipe()
-        settings = Settings(twitch_base_url=twitch.base_url, poll_seconds=0.01, backoff=0.001, requests_per_second=1e4)
+        settings = Settings(
+            twitch_base_url=twitch.base_url, poll_seconds=0.01, backoff=0.001, requests_per_second=1e4, **changes
+        )
         self._thread = threading.Thread(target=follow, args=[self._reading, settings, Output(self._text), None])
         self._thread.start()
 

@@ -41,3 +41,7 @@ def test_every_way_of_saving_gives_the_same_labels(tmp_path, content):
 def test_doubtful_labels_are_refused(tmp_path, content, cause):
     with pytest.raises(SfotError, match=cause):
         read(tmp_path, content)
+
+
+def test_a_rank_may_be_unknown(tmp_path):
+    assert read(tmp_path, "Ada.png\t\tAda\tcomplete\n")["Ada.png"] == Label("Ada", "complete", None)

@@ -1,5 +1,6 @@
 import base64
 import io
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cache
 from itertools import pairwise
@@ -240,6 +241,29 @@ def one_fight(shown, scouted=None):
 
 def test_a_fight_without_a_plate_is_reported_as_unseen():
     assert summary(one_fight(board())) == (1, (UnseenFight(start=25, end=34, day=4),))
+
+
+def test_with_evidence_an_unseen_fight_comes_with_frames_of_its_screen():
+    video = one_fight(shown := screen("Kai")[:, ::-1].copy())
+    (plain,), (with_evidence,) = scan(video, kind=Summary), scan(video, kind=Summary, evidence=True)
+    (fight,), stills = with_evidence.unseen_fights, with_evidence.unseen_frames
+
+    assert replace(with_evidence, unseen_frames=()) == plain
+    assert stills
+    for still in stills:
+        decoded = cv2.imdecode(np.frombuffer(base64.b64decode(still.jpeg), np.uint8), cv2.IMREAD_COLOR_RGB)
+        assert fight.start < still.time < fight.end
+        assert np.abs(decoded.astype(int) - shown).mean() < 5
+
+
+def test_frames_of_unseen_fights_are_capped_and_shared_out(monkeypatch):
+    monkeypatch.setattr("sfot.unseen.MOST_STILLS", 3)
+    day = {0: at_hour(5), 21: board(), 37: at_hour(6)}
+    video = StillsVideo(120, day | {since + 60: rgb for since, rgb in day.items()})
+
+    (found,) = scan(video, kind=Summary, evidence=True)
+
+    assert [still.time // 60 for still in found.unseen_frames] == [0, 1, 0]
 
 
 @pytest.mark.parametrize("cut", [20, 27, 27.5, 30, 35])

@@ -9,6 +9,7 @@ from PIL import Image, ImageDraw
 from bazaarghost_dagster.demo.clock import ClockFace, with_clock
 
 SLOTS_OF = {"Small": 1, "Medium": 2, "Large": 3}
+IN_A_FIGHT = ClockFace(5, 6, 2)
 ART_WIDTHS = {1: 65, 2: 140, 3: 219}  # in a 720p frame
 
 
@@ -38,7 +39,7 @@ def write_catalogue(folder, items):
     return folder
 
 
-def draw_fight(upper, lower, *, hovered=None):
+def draw_fight(upper, lower, *, hovered=None, face=IN_A_FIGHT):
     """Each row maps a slot to an item. The card under the pointer is enlarged."""
     frame = Image.new("RGB", (1280, 720), (120, 80, 50))
     cards = [(middle, *entry) for middle, row in ((283.3, upper), (442.7, lower)) for entry in row.items()]
@@ -52,4 +53,4 @@ def draw_fight(upper, lower, *, hovered=None):
             card = card.resize((round(card.width * 1.47), round(card.height * 1.47)))
         centre = 640 + (slot + size / 2 - 5) * 75.15
         frame.paste(card, (round(centre - card.width / 2), round(middle - card.height / 2)))
-    return Image.fromarray(with_clock(np.array(frame), ClockFace(5, 6, 2)))
+    return Image.fromarray(with_clock(np.array(frame), face)) if face else frame

@@ -4,9 +4,11 @@ import json
 import shutil
 import threading
 
+import pytest
 from psycopg.types.json import Jsonb
 
 from bazaarghost_dagster.base.worker import WorkerLog
+from bazaarghost_dagster.demo.double.youtube import YouTubeChannel
 from bazaarghost_dagster.pipeline.scanning.batch import scan_lease
 from bazaarghost_dagster.pipeline.scanning.runners.selection import (
     check_worker,
@@ -20,6 +22,7 @@ from sfot.cards.index import index_digest, write_index
 from sfot.records import Progress, Task, profile_digest
 from sfot.weights import BUILT_IN, weights_digest
 from tests.support.cards import item, write_catalogue
+from tests.support.media import ffmpeg
 from tests.support.pipeline import catalog, eventually, row_of, vet
 from tests.support.runners import (
     CloudRunRig,
@@ -130,13 +133,15 @@ def test_a_missing_card_index_blames_no_chunk_and_is_named(rig, vod, tmp_path):
 
 
 @pytest.mark.thorough
-def test_youtube_gets_its_cookies_and_never_goes_to_cloud_run(rig, twitch, tmp_path):
+def test_youtube_gets_its_cookies_and_never_goes_to_cloud_run(rig, twitch, vod_folder, tmp_path):
+    file = ffmpeg(tmp_path, f"-i {vod_folder}/480p10/index-dvr.m3u8 -an -c copy -movflags faststart upload.mp4")
+    upload = twitch.youtube.add("A run", channel=YouTubeChannel("GhostTV", "Ghost TV"), file=file)
     (tmp_path / "cookies.txt").write_text("# Netscape HTTP Cookie File\n")
     rig.home.values.update(twitch.environment(), SFOT_YOUTUBE_COOKIES=str(tmp_path / "cookies.txt"))
 
-    events = rig.scan([Task(id="removed", source="https://youtu.be/abcdefghijk")])
+    events = rig.scan([Task(id="upload", source=f"https://youtu.be/{upload.id}", end=4)])
 
-    assert outcomes(events) == {"removed": "unavailable"}
+    assert outcomes(events) == {"upload": "complete"}
     assert not isinstance(rig, CloudRunRig) or rig.double.executions == []
 
 

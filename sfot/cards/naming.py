@@ -20,6 +20,8 @@ NAMED = 0.32  # fine; unrelated art stays under 0.3, and a card in flames can fa
 RIVAL = 0.6  # a card with this share of the best score may be the same drawing in other colours
 SAME_COLOUR = 14  # levels of Cb and Cr, in the cell that differs most
 CLEAR_MARGIN = 0.65  # a share of the margin that the true card should have over its rival
+# An effect that changes a card's colours this much also blurs its detail. Crisp real cards shift by under 10.
+CRISP, OTHER_TINT, OTHER_COLOUR = 0.6, 18, 28  # a score; levels over the whole card; and beyond that in one cell
 TIE = 0.02  # scores this close tell nothing
 
 
@@ -75,6 +77,8 @@ def _identify(views: Floats, seen_colours: Floats, deck: Deck, shortlist: NDArra
     if not close or scores[close[0]] < scores.max() - TIE:
         return None
     best = close[0]
+    if scores[best] >= CRISP and _is_recoloured(seen_colours, deck.colours[shortlist[best]]):
+        return None  # the same drawing, on a card that the catalogue lacks
     for rival in close[1:]:
         expected = scores[best] * (1 - patterns[best] @ patterns[rival])
         if cards[rival].name != cards[best].name and scores[best] - scores[rival] < max(CLEAR_MARGIN * expected, TIE):
@@ -86,6 +90,11 @@ def _colours(row: Row, lead: _Lead) -> Floats:
     box = (lead.left, lead.top, compared_width(lead.place.size), HEIGHT)
     left, top, width, height = (round(side / COLOUR_STEP) for side in box)
     return colours(row.planes[top : top + height, left : left + width], lead.place.size).astype(np.float32)
+
+
+def _is_recoloured(seen: Floats, known: NDArray[np.uint8]) -> bool:
+    tint = np.linalg.norm(np.median(seen - known, axis=0))
+    return bool(tint > OTHER_TINT and _colour_gap(seen, known) > OTHER_COLOUR)
 
 
 def _colour_gap(seen: Floats, known: NDArray[np.uint8]) -> float:

@@ -15,7 +15,7 @@ from sfot.cards.index import Deck, read_index, write_index
 from sfot.cards.rows import find_hub
 from sfot.vision.clock import ClockReader
 from sfot.vision.picture import Picture
-from tests.support.cards import SLOTS_OF, draw_art, draw_fight, item, write_catalogue
+from tests.support.cards import ART_WIDTHS, SLOTS_OF, draw_art, draw_fight, item, write_catalogue
 from tests.support.worker import sfot  # noqa: F401
 
 CLOCKS = ClockReader()
@@ -214,3 +214,14 @@ def test_a_real_card_in_flames_is_named(footage, real_index):
     picture = through_h264(Image.open(footage / "gameplay/board-11.jpg"), 360)
 
     assert seen(read(real_index, picture).streamer_board)[0] == (3, 1, "Bayonet")
+
+
+@pytest.mark.parametrize("name", ["Chunk of Gold", "Chunk of Lead", "Open Sign", "Closed Sign"])
+def test_a_real_card_left_out_does_not_take_the_name_of_its_twin_in_other_colours(footage, real_index, name):
+    (card,) = (card for deck in real_index.values() for card in deck.cards if card.name == name)
+    frame = draw_fight({4: NEW[card.size - 1]}, {})
+    art = Image.open(footage / f"cards/images/items/{card.id}.avif").resize((ART_WIDTHS[card.size], 137))
+    frame.paste(art, (570, 215))
+
+    assert seen(read(real_index, frame).board) == [(4, card.size, name)]
+    assert seen(read(without(real_index, name), frame).board) == [(4, card.size, None)]

@@ -14,7 +14,12 @@ from bazaarghost_dagster.cli.ingest import ingest_video
 from bazaarghost_dagster.cli.output import DATE, clock, plain, print_table
 from bazaarghost_dagster.pipeline.catalog import unfinished
 from bazaarghost_dagster.pipeline.catalog.added import vod_id_of
-from bazaarghost_dagster.pipeline.catalog.estimate import Estimate, estimate_streamers, estimate_video
+from bazaarghost_dagster.pipeline.catalog.estimate import (
+    MOST_LISTED_AFRESH,
+    Estimate,
+    estimate_streamers,
+    estimate_video,
+)
 from bazaarghost_dagster.pipeline.catalog.forecast import describe, forecast
 from bazaarghost_dagster.pipeline.catalog.vetting import known_streamer, named_by_link
 from bazaarghost_dagster.pipeline.publishing.publisher import model_and_publish
@@ -139,6 +144,8 @@ def _backfill_streamers(home: Home, request: Request) -> None:
     with open_stores(home) as stores:
         streamer_ids = backfilling.vetted_among(stores, selection := request.selection(stores))
         if request.dry_run:
+            if len(streamer_ids) > MOST_LISTED_AFRESH:
+                click.echo("Channels that were listed lately are not asked again, so their newest VODs may be missing.")
             estimates = estimate_streamers(stores, streamer_ids, selection.since, selection.until)
             _print_estimates(stores, (e for e in estimates if request.vod_ids is None or e.vod_id in request.vod_ids))
             return

@@ -9,7 +9,7 @@ from typing import Any
 from bazaarghost_dagster.base.errors import BadInput
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.base.worker import worker_settings
-from bazaarghost_dagster.stores.control import chunks, streamers
+from bazaarghost_dagster.stores.control import chunks, previews, streamers
 from bazaarghost_dagster.stores.control.chunks import Chunk
 from bazaarghost_dagster.stores.control.waiting_work import announce
 from bazaarghost_dagster.stores.postgres.connection import Connection
@@ -90,6 +90,7 @@ def store(control: Connection, streamer_id: str, profile: Json) -> None:
         restated = {c.chunk_key: digest for c in theirs if (digest := digest_read_with(c)) != c.profile_digest}
         streamers.restate_chunk_digests(control, restated)
         streamers.set_profile(control, streamer_id, profile)
+        previews.redo_failed(control, streamer_id)
         announce(control, f"The profile of streamer {streamer_id} was changed.", "streamers")
 
 

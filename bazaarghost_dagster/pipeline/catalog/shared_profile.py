@@ -7,7 +7,7 @@ from bazaarghost_dagster.base.errors import BadInput
 from bazaarghost_dagster.pipeline.catalog import profiles
 from bazaarghost_dagster.pipeline.catalog.profiles import Json
 from bazaarghost_dagster.stores import Stores
-from bazaarghost_dagster.stores.control import key_values
+from bazaarghost_dagster.stores.control import key_values, previews
 from bazaarghost_dagster.stores.control.waiting_work import announce
 from bazaarghost_dagster.stores.postgres.connection import Connection
 from sfot.profiles import MAX_TEMPLATES, in_force, utc_day
@@ -38,6 +38,7 @@ def remove(control: Connection, first: date) -> None:
 def store(control: Connection, profile: Json) -> None:
     with control.transaction():
         key_values.note(control, _KEY, profile)
+        previews.redo_failed(control, None)
         announce(control, "The profile for everyone was changed.", "streamers")
 
 

@@ -17,8 +17,7 @@ from bazaarghost_dagster.stores.control.chunks import Chunk
 from sfot.errors import ErrorKind
 from sfot.records import Detection, Failure, Gap, Progress, Result, Task, UnseenFight
 
-# In seconds. The clock may show the fight's hour before its plate appears.
-_BEFORE, _AFTER = 4, 14
+_MARGIN_SECONDS = 2  # a plate's time is known only to a keyframe
 _ADDED_UP = ("fetched_bytes", "cpu_seconds", "wall_seconds", "unfetched_results", "unfinished_fights")
 
 
@@ -26,7 +25,8 @@ def of_chunks(chosen: Sequence[Chunk], of_their_vods: Sequence[Chunk]) -> dict[s
     """What each chunk must scan. A stretch across an edge goes to both, as its plate may begin in either."""
     windows, found = defaultdict(list), {}
     for chunk in chosen:
-        windows[chunk.vod_id] += [[max(0, f["start"] - _BEFORE), f["end"] + _AFTER] for f in chunk.unseen_fights or ()]
+        for fight in chunk.unseen_fights or ():
+            windows[chunk.vod_id].append([max(0, fight["start"] - _MARGIN_SECONDS), fight["end"] + _MARGIN_SECONDS])
     for chunk in filter(can_take_stretches, of_their_vods):
         if inside := [[a, b] for a, b in windows[chunk.vod_id] if a < chunk.end_second and chunk.start_second < b]:
             found[chunk.chunk_key] = sorted(inside)
@@ -46,8 +46,9 @@ def run(
     owners: dict[str | None, Chunk] = {}
     sent = [task for task in tasks if task.id not in limited]
     for task in (task for task in tasks if task.id in limited):
+        skipping = None if task.skipping == "audit" else task.skipping  # an audit is of a whole chunk
         for number, (start, end) in enumerate(limited[task.id].stretches or ()):
-            sent.append(replace(task, id=f"{task.id}_{number}", start=start, end=end, skipping="off"))
+            sent.append(replace(task, id=f"{task.id}_{number}", start=start, end=end, skipping=skipping))
             owners[sent[-1].id] = limited[task.id]
     results, plates = defaultdict[str, list[Result]](list), defaultdict[str | None, list[Detection]](list)
     with closing(runner.run(sent, cancelled)) as events:

@@ -1,6 +1,7 @@
 """A few frames of each fight whose plate was not found, kept in the home for the operator to look at."""
 
 import base64
+import os
 import time
 from collections import Counter
 from contextlib import suppress
@@ -29,11 +30,13 @@ class KeptFrame:
 
 def keep(home: Home, result: Result) -> None:
     """A frame that cannot be written is left out, as it must not fail its scan."""
-    for still in result.unseen_frames:
+    now = time.time()
+    for place, still in enumerate(result.unseen_frames):
         with suppress(OSError, ValueError):
             name = f"{quote(str(result.chunk), safe='')}@{still.time:.1f}.jpg"
             with atomically(home.folder(_FOLDER) / name) as temporary:
                 temporary.write_bytes(base64.b64decode(still.jpeg))
+                os.utime(temporary, (now, now - place / 1000))  # keeps their order: a fight's likeliest comes first
 
 
 def kept(stores: Stores) -> list[KeptFrame]:

@@ -24,6 +24,7 @@ import math
 from collections.abc import Iterator
 from copy import copy
 from dataclasses import replace
+from typing import Any
 
 from sfot import game
 from sfot.clock_log import ClockLog
@@ -135,7 +136,8 @@ class Fight:
             return
         self._boards_seen = self._boards.read(self._before.day, self._plate_gone, until)
         seen = self._boards_seen.boards
-        self.detection = replace(self.detection, **{name: seen and getattr(seen, name) for name in BOARD_FIELDS})
+        fields: dict[str, Any] = {name: seen and getattr(seen, name) for name in BOARD_FIELDS}
+        self.detection = replace(self.detection, **fields)
 
     def _looks_around_plate(self) -> Iterator[list[ClockReading]]:
         begins, gone, track = self.detection.time, self._plate_gone, self._legible.track

@@ -61,7 +61,7 @@ def read_entries(folder: Path) -> list[Any]:
         raise SfotError(ErrorKind.USAGE, f'{path} has no list of cards under "data"')
     if len(content["data"]) > MAX_CARDS:
         raise SfotError(ErrorKind.USAGE, f"{path} lists more than the limit of {MAX_CARDS:,} cards")
-    return content["data"]
+    return list(content["data"])
 
 
 def parse_card(entry: Any) -> Card:

@@ -72,7 +72,8 @@ class DockerRunner:
                 running = None
 
             with self._reserve_container() as (engine, name):
-                options = self._options(name, sorted(mounts)) | {"environment": setup.environment(_FOLDER)}
+                options = self._options(name, sorted(mounts))
+                options["environment"] = setup.environment(_FOLDER)
                 if setup.files:
                     options["entrypoint"] = _AWAIT_FILES + options["entrypoint"]
                 self._launch_container(self._image, task_list(sent).decode(), options, on_start)

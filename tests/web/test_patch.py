@@ -14,6 +14,7 @@ from bazaarghost_dagster.pipeline.scanning.batch import scan_lease
 from bazaarghost_dagster.pipeline.scanning.recording import Outcome
 from bazaarghost_dagster.pipeline.scanning.runners.local import LocalRunner
 from bazaarghost_dagster.stores.control import leases
+from bazaarghost_dagster.stores.control.database import column
 from tests.support.ops import ago, served
 from tests.support.patch import after_the_patch, emblem_of
 from tests.support.pipeline import catalog, due_chunks, vet
@@ -87,6 +88,8 @@ def test_two_marks_and_one_button_find_everyones_fights(index, page, tmp_path):
     found = index.query("select name, rank, winner from matchups order by time")
     assert [tuple(row.values()) for row in found[::2]] == [(s.name, s.rank, s.fight.winner) for s in SCENES]
     assert (len(index.published()), before.items() <= index.published().items()) == (6, True)
+    news = column(index.control, "select name from control.news")
+    assert sorted(news) == sorted(index.published().values())  # each once, as followers would be told
     assert list(index.home.path.glob("unseen/*")) == []
     assert sum(each.fetched_bytes for each in stretches) < sum(each.fetched_bytes for each in whole)
 

@@ -96,7 +96,7 @@ class Draft:
         self._stores, self._mark, self._miss = stores, mark, miss_of(stores, mark.frame)
         self._check()
         self._marker = Marker(load_settings({}, worker_settings(stores.home)))
-        self._picture = lambda frame: load_picture(stores.home.path / frame)
+        self._load_picture = load_picture
         self._stored = self._with(self._marked())
         self.reading = self._read(self._miss, [mark.frame])
 
@@ -143,7 +143,7 @@ class Draft:
             both = shared_profile.combined(stores, own_profile(stores, miss), miss.started_at)
             before = Profile.from_json(both).at(miss.started_at)
             before = replace(before, scale=mark.scale or before.scale)
-        picture = self._picture(mark.frame)
+        picture = self._load_picture(stores.home.path / mark.frame)
         after = self._marker.mark(picture, before, mark.rank, mark.x, mark.y, is_patch=mark.for_everyone)
         changed = profiles.without_defaults(after.to_json())
         return changed if mark.for_everyone else shared_profile.own_part(stores, changed, miss.started_at)
@@ -169,7 +169,7 @@ class Draft:
             both = shared_profile.combined(stores, drafted, miss.started_at)
         profile = Profile.from_json(both).at(miss.started_at)
         for frame in frames:
-            if found := self._marker.read(self._picture(frame), profile):
+            if found := self._marker.read(self._load_picture(stores.home.path / frame), profile):
                 return Reading(miss, frame, found)
         return Reading(miss, frames[0], None)
 

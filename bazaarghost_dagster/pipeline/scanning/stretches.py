@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Generator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
+from typing import Any
 
 from bazaarghost_dagster.base.records import subtract
 from bazaarghost_dagster.base.worker import WorkerLog
@@ -74,6 +75,7 @@ def _as_one(chunk: Chunk, parts: Sequence[Result], plates: Mapping[str | None, S
     before = [UnseenFight(**fight) for fight in chunk.unseen_fights or ()]  # type: ignore[arg-type]
     mended = [(part.start, part.end or part.start) for part in parts if plates.get(part.chunk)]
     rest = subtract([(float(chunk.start_second), float(chunk.end_second))], mended)
+    totals: dict[str, Any] = {name: sum(getattr(part, name) for part in parts) for name in _ADDED_UP}
     failure = _failure(parts)
     return replace(
         parts[0],
@@ -90,7 +92,7 @@ def _as_one(chunk: Chunk, parts: Sequence[Result], plates: Mapping[str | None, S
         cards_digest=chunk.cards_digest,
         weights_digest=chunk.weights_digest,
         peak_rss_mb=max(part.peak_rss_mb for part in parts),
-        **{name: sum(getattr(part, name) for part in parts) for name in _ADDED_UP},
+        **totals,
     )
 
 

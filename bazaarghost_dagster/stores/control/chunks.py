@@ -124,7 +124,7 @@ class Chunk:
 
     @property
     def seconds_to_scan(self) -> int:
-        return round(sum(end - start for start, end in self.stretches or [self.span]))
+        return round(sum(end - start for start, end in self.stretches or [[*self.span]]))
 
     @property
     def is_active(self) -> bool:

@@ -2,16 +2,14 @@
 
 import re
 import sys
-from functools import partial
 
 from bazaarghost_dagster.apps.console.forms import Fields, Notice
 from bazaarghost_dagster.base.errors import BadInput
 from bazaarghost_dagster.base.wording import counted
-from bazaarghost_dagster.pipeline.catalog import new_profile, profiles, skipping, vetting
+from bazaarghost_dagster.pipeline.catalog import skipping, vetting
 from bazaarghost_dagster.pipeline.catalog.preview import saved_preview
 from bazaarghost_dagster.pipeline.catalog.preview_queue import ask_for_preview
 from bazaarghost_dagster.pipeline.scanning import backlog, steering
-from bazaarghost_dagster.pipeline.scanning.steering import parse_day
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import channels, chunks, streamers, waiting_work
 from bazaarghost_dagster.stores.control.steering import MOST_DAYS, MOST_PRIORITY
@@ -78,29 +76,6 @@ def steer(stores: Stores, fields: Fields) -> Notice:
     wanted = {"priority": priority or 0, "max_age_days": days, "title_filter": fields["titles"].strip() or None}
     steering.steer(stores.control, _streamer(stores, fields).streamer_id, **wanted)
     return Notice("Saved.")
-
-
-def save_profile(stores: Stores, fields: Fields) -> Notice:
-    """Take a new profile, or change a stored part: the undated one, or the period that `was_from` and `was_to` name."""
-    streamer = _streamer(stores, fields)
-    stored, dating = streamers.profile_of(stores.control, streamer.streamer_id), ""
-    typed = {} if fields["clear"] else profiles.parsed(fields["profile"])
-    if any(old_days := (parse_day(fields["was_from"]), parse_day(fields["was_to"]))):
-        stored = profiles.without_period(stored, *old_days)
-    days = parse_day(fields["from"]), parse_day(fields["to"])
-    save = partial(profiles.store, stores.control, streamer.streamer_id)
-    if fields["clear"]:
-        save(stored if any(old_days) else profiles.with_profile(stored, {}))
-    elif fields["part"] == "period" and not any(days):
-        raise BadInput("A period needs a first day, a last day or both.")
-    elif any(days) and profiles.has_period(stored, *days):
-        raise BadInput("Another period has exactly those days. Change that one, or delete it first.")
-    elif any(days) or fields["part"] == "undated":
-        save(profiles.with_profile(stored, typed, *days))
-    else:
-        dating = new_profile.adopt(stores, streamer, typed)
-    done = dating or ("Cleared." if fields["clear"] else "Saved.")
-    return Notice(f"{done} “Rescan outdated” applies it to what is scanned.")
 
 
 def _vet_all(stores: Stores, chosen: list[streamers.StreamerState], if_nobody: str) -> Notice:

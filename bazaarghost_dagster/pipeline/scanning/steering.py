@@ -13,7 +13,9 @@ from bazaarghost_dagster.stores.postgres.connection import Connection
 def set_paused(control: Connection, paused: bool) -> str:
     """Returns what to tell the operator."""
     told = (
-        "The backlog is paused. Batches under way finish, and live streams go on." if paused else "The backlog goes on."
+        "The backlog is paused, and previews with it. Batches under way finish, and live streams go on."
+        if paused
+        else "The backlog goes on."
     )
     steering.set_paused(control, paused)
     announce(control, told, "chunks")

@@ -19,6 +19,7 @@ from sfot.errors import ExitStatus, SfotError
 _MODULES = {
     "backfill": "backlog",
     "backup": "backup",
+    "cards": "cards",
     "check": "publish",
     "console": "serve",
     "correct": "moderation",
@@ -28,6 +29,7 @@ _MODULES = {
     "discord": "discord",
     "doctor": "doctor",
     "down": "up",
+    "held": "moderation",
     "hide": "moderation",
     "import": "importing",
     "ingest": "ingest",

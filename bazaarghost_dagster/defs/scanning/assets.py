@@ -34,7 +34,7 @@ class Scanning(dg.Config):
 
 
 @dg.asset(
-    deps=["chunks"],
+    deps=["chunks", "cards"],
     partitions_def=chunk_partitions,
     backfill_policy=dg.BackfillPolicy.multi_run(max_partitions_per_run=BACKFILL_BATCH),
     # An output would stand for a run's whole range, so a run of several chunks reports each as it ends instead.

@@ -90,7 +90,7 @@ class Recorder:
                     else:
                         lapsed.append(Outcome(chunk, replace(result, status="failed", error=_LAPSED)))
                 outcomes = self._record(held)
-            if any(chunk.unseen_fights or reading.result.unseen_fights for chunk, reading in held):
+            if any(chunk.scanned_at or reading.result.unseen_fights for chunk, reading in held):
                 unseen_frames.tidy(self._stores)
         return outcomes + lapsed
 

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 from bazaarghost_dagster.base.records import EDITED, FOLLOWING, MOVED, Changes, ChunkKey, Scan, StoredDetection
 from bazaarghost_dagster.pipeline.catalog.held import report_held
+from bazaarghost_dagster.pipeline.scanning import unseen_frames
 from bazaarghost_dagster.pipeline.scanning.merging import merge_scan
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import chunks, rescans, unpublished
@@ -106,6 +107,7 @@ def decide(stores: Stores, vod_ids: Collection[str], *, accept: bool) -> Changes
                 unpublished.mark(control, [vod_id], urgent=True)
             elif readings:
                 rescans.note_changes(control, dict.fromkeys(readings))
+    unseen_frames.tidy(stores)
     for subject in {chunk.subject for chunk in decided}:
         report_held(control, subject)
     announce(control, f"A rescan was {'accepted' if accept else 'discarded'}.", chunk_keys=chunks.keys_of(decided))

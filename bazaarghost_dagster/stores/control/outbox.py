@@ -86,11 +86,12 @@ def followed_name(control: Connection, message: Message, name: str, *, is_partia
 
 
 def is_withdrawn(control: Connection, matchup_id: str, shown: Mapping[str, Any] | None = None) -> bool:
-    """Whether it is hidden, private, removed or archived, which its row in the search database may not show yet."""
+    """Whether it is hidden, held, private, removed or archived, which search may not show yet."""
     query = """
         select hidden_at is not null or starts_with(parked_reason, %(gone)s) is true
             or exists (select from control.withheld_videos where vod_id = %(vod_id)s)
             or exists (select from control.corrections where (vod_id, slot) = (%(vod_id)s, %(slot)s) and removed)
+            or control.is_held(%(vod_id)s, %(slot)s, %(name)s, %(state)s)
             or exists (
                 select from control.hidden_players
                 where control.hide_takes(%(name)s, %(state)s, %(confidence)s, lower_name, is_exact)

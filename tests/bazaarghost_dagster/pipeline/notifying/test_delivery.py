@@ -135,6 +135,7 @@ def test_a_long_digest_fits_and_a_streamers_name_stays_text(index, discord):
     follow(index, "1", "a_b_c", guild="9")
     followers.set_server_channel(index.control, "9", "90")
     index.add([seen(20 * place, "a_b_c") for place in range(1, 60)])
+    index.control.execute("insert into control.held_names values (%s, 'a_b_c', 'released')", [index.channel.id])
     index.control.execute("update control.streamers set display_name = '@everyone **[x](y)**'")
     assert tell(index, everything=True).sent == 2
     [message] = discord.messages_to("90")

@@ -44,6 +44,7 @@ _MODULES = {
     "restore": "backup",
     "resume": "steering",
     "retry": "backlog",
+    "review": "review",
     "search": "search",
     "serve": "serve",
     "site": "serve",

@@ -1,6 +1,6 @@
 """Time publishing, and weigh upkeep's memory, on made-up homes of growing size.
 
-    python benchmarks/publishing.py FOLDER [--detections 100000 1000000] [--parts chunks ...]
+    python -m benchmarks.publishing FOLDER [--detections 100000 1000000] [--parts chunks ...]
 
 FOLDER needs about 6 GB for a million detections, nearly all of it plate crops. Homes already filled are used again.
 """
@@ -10,13 +10,10 @@ import base64
 import os
 import random
 import statistics
-import subprocess
 import sys
 import time
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-
-from publishing_data import CHUNK_SECONDS, CHUNKS_A_VOD, CROP_BYTES, DETECTIONS_A_CHUNK, catalog, fill
 
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.base.records import ChunkKey
@@ -28,16 +25,14 @@ from bazaarghost_dagster.stores import open_stores
 from bazaarghost_dagster.stores.control import chunks, leases
 from bazaarghost_dagster.stores.postgres.cluster import Cluster
 from bazaarghost_dagster.stores.search.database import open_search_database
+from benchmarks.publishing_data import CHUNK_SECONDS, CROP_BYTES, FIRST_STREAMER, Shape, catalog, fill
+from benchmarks.weighing import weigh
 from sfot.records import Detection, Result
 
 REPEATS = 5
+CHUNKS_A_VOD, DETECTIONS_A_CHUNK = Shape.chunks_a_vod, Shape.detections_a_chunk
 PARTS = ["compaction", "rebuild", "chunks", "comparison", "backup"]
 COMMAND = [sys.executable, "-m", "bazaarghost_dagster"]
-# A process started from this one would report this one's memory as its peak, so a small one stands between.
-WEIGH = (
-    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
-    "use = resource.getrusage(resource.RUSAGE_CHILDREN); print(use.ru_utime + use.ru_stime, use.ru_maxrss)"
-)
 COMPACT = (
     "from bazaarghost_dagster.base.home import Home; from bazaarghost_dagster.stores import open_stores\n"
     "with open_stores(Home.from_environment()) as stores: stores.lake.compact()"
@@ -46,10 +41,8 @@ COMPACT = (
 
 def run(home, *command):
     """Seconds, CPU seconds and peak megabytes of a whole process. Postgres's are not counted."""
-    began = time.perf_counter()
-    use = subprocess.check_output([sys.executable, "-c", WEIGH, *map(str, command)], env=home.child_environment())
-    cpu, kilobytes = map(float, use.split())
-    return time.perf_counter() - began, cpu, kilobytes / 1024
+    cost = weigh(home, command)
+    return cost.seconds, cost.cpu_seconds, cost.peak_mb
 
 
 def call_directly(stores):
@@ -78,7 +71,7 @@ def scan_new_chunk(stores, vod_id, number):
 
 def new_vod(stores, twitch):
     vod = twitch.add_vod(twitch.add_channel(f"c{os.urandom(4).hex()}"), id=str(random.randrange(10**10, 10**11)))
-    catalog(stores, [(vod.id, "0", datetime.now(UTC) - timedelta(hours=5))])
+    catalog(stores, [(vod.id, str(FIRST_STREAMER), datetime.now(UTC) - timedelta(hours=5))], Shape(0))
     return vod
 
 
@@ -114,7 +107,7 @@ def measure(folder, detections, twitch, parts):
     try:
         with open_stores(home) as stores:
             if not stores.control.execute("select from control.vods limit 1").rowcount:
-                fill(stores, detections)
+                fill(stores, Shape(detections))
             if "compaction" in parts:
                 figures["nightly compaction"] = run(home, sys.executable, "-c", COMPACT)
             if "rebuild" in parts:

@@ -4,6 +4,7 @@ import pytest
 
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.base.ports import free_port
+from bazaarghost_dagster.base.processes import is_alive
 from bazaarghost_dagster.demo.double import BAZAAR, TwitchDouble
 from bazaarghost_dagster.demo.runs import Fight, Scene
 from bazaarghost_dagster.demo.video import write_vod
@@ -155,6 +156,19 @@ def test_backfills_from_the_ui_take_any_video_and_materialize_all_survives_its_e
 
 
 @pytest.mark.thorough
+def test_a_run_that_is_cancelled_in_the_ui_ends_with_its_worker(system, control, twitch, channel, media):
+    vod = twitch.go_live(channel, media=media, started_ago=200)
+    holder = "select run_id from control.chunks join control.leases using (lease_id) where vod_id = %s and percent > 0"
+    [run_id] = eventually(lambda: column(control, holder, [vod.id]), "the live run")
+    [worker] = system.processes("--follow")
+    system.graphql("mutation ($id: String!) { terminateRun(runId: $id) { __typename } }", id=run_id)
+    status = "select status from dagster.runs where run_id = %s"
+    eventually(lambda: column(control, status, [run_id]) == ["CANCELED"], "the run's end")
+    eventually(lambda: not is_alive(worker), "the worker's end")
+    end_the_stream(system, control, twitch, channel, vod)
+
+
+@pytest.mark.thorough
 def test_faults_and_kills_cost_no_matchup_and_double_none(system, control, twitch, channel, media):
     twitch.eventsub.duplicate_rate = 1
     twitch.revoke_tokens()
@@ -190,6 +204,11 @@ def test_faults_and_kills_cost_no_matchup_and_double_none(system, control, twitc
     twitch.eventsub.loss_rate = 1
     end_the_stream(system, control, twitch, channel, vod)
     eventually(lambda: told(twitch, "2") == sorted(NAMES), "one line for each matchup")
+
+
+def test_services_are_forks_of_a_process_without_threads(system):
+    (launcher,) = {system.processes(name)[0].parent() for name in ("daemon", "code-server", "console")}
+    assert launcher.num_threads() == 1
 
 
 def test_a_second_up_is_refused(system):

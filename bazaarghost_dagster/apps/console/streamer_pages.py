@@ -11,7 +11,7 @@ from starlette.routing import Route
 from bazaarghost_dagster.apps.console.charts import day_chart
 from bazaarghost_dagster.apps.console.framing import PAGE_SIZE, Pages, Values, listing_of
 from bazaarghost_dagster.base.records import DEFAULT_TITLE_FILTER
-from bazaarghost_dagster.pipeline.catalog.preview import Preview, saved_preview
+from bazaarghost_dagster.pipeline.catalog.preview import Preview, saved_preview, standing_proposal
 from bazaarghost_dagster.pipeline.catalog.vetting import followed_links
 from bazaarghost_dagster.stores import Stores, open_stores
 from bazaarghost_dagster.stores.control import (
@@ -75,6 +75,7 @@ def _streamer(stores: Stores, request: Request) -> Values:
         "chart": day_chart(ops_views.matchups_per_day(control, streamer_id), {"matchups": "Matchups"}, stacked=True),
         "plates": latest_plates(stores, ops_views.latest_vods_with_matchups(control, streamer_id), 12),
         "preview": preview,
+        "proposal": standing_proposal(stores, streamer),
         "sheet_version": sheet and sheet.stat().st_mtime,
         "has_new_profile": preview and preview.profile and preview.profile != profile_today,
         "is_previewing": asked and asked.not_before,

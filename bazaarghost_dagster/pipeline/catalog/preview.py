@@ -54,6 +54,7 @@ class Preview:
     clock: str | None = None  # what the game's clock gave, in a sentence or two
     started_at: str | None = None  # the video's, in ISO 8601
     frames: list[float] = field(default_factory=list)  # the times of those kept, if it does not read well
+    stored_profile: dict[str, Any] | None = None  # the streamer's, as it was then
 
 
 def make_preview(
@@ -105,8 +106,7 @@ def make_quick_preview(stores: Stores, streamer: StreamerState, found: Survey, w
         previews.record(stores.control, streamer_id, chosen, found.game_seconds)
         return chosen
     # Vetting would store the profile that an earlier preview proposed, so the verdict must be about that one.
-    earlier = saved_preview(stores.home, streamer_id, after=streamer.unvetted_at)
-    proposed = earlier.profile if earlier else None
+    proposed = standing_proposal(stores, streamer)
     sample = worker.sample(_task(stores, streamer_id, chosen, proposed))
     _store(stores, streamer_id, found, _preview_of(chosen, sample, proposed), sample)
     return sample.judgement()
@@ -120,6 +120,14 @@ def saved_preview(home: Home, streamer_id: str, *, after: datetime | None = None
         return Preview(**json.loads(path.read_text()))
     except (FileNotFoundError, ValueError, TypeError):  # a damaged one is as good as none
         return None
+
+
+def standing_proposal(stores: Stores, streamer: StreamerState) -> Json | None:
+    """The profile that their preview proposed, unless the operator has since vetted them or given them another."""
+    seen = saved_preview(stores.home, streamer.streamer_id, after=streamer.vetted_at or streamer.unvetted_at)
+    if seen and seen.stored_profile in (None, streamers.profile_of(stores.control, streamer.streamer_id)):
+        return seen.profile
+    return None
 
 
 def frame_file(home: Home, streamer_id: str, time: float) -> Path:
@@ -194,7 +202,7 @@ def _store(
     stores: Stores, streamer_id: str, found: Survey, preview: Preview, sample: Sample, sheet: bytes = b""
 ) -> Preview:
     """The files come first, so that no verdict is without its pictures."""
-    home = stores.home
+    home, preview = stores.home, replace(preview, stored_profile=streamers.profile_of(stores.control, streamer_id))
     path = home.folder(f"previews/{streamer_id}") / "preview.json"
     with home.lock(_LOCK):
         preview = _without_hidden(stores, {path: preview})[path]

@@ -9,7 +9,7 @@ from bazaarghost_dagster.base.errors import BadInput, GhostError
 from bazaarghost_dagster.base.records import Channel, Streamer
 from bazaarghost_dagster.pipeline.catalog import new_profile
 from bazaarghost_dagster.pipeline.catalog.clients import open_helix
-from bazaarghost_dagster.pipeline.catalog.preview import saved_preview
+from bazaarghost_dagster.pipeline.catalog.preview import standing_proposal
 from bazaarghost_dagster.pipeline.catalog.streamers import store_streamers
 from bazaarghost_dagster.platforms.registry import WITH_CHANNELS, platform_of_id, platform_of_link
 from bazaarghost_dagster.platforms.twitch.links import parse_channel
@@ -179,8 +179,7 @@ def approve_all(
 ) -> list[Outcome]:
     """Vet each who is not hidden and whose preview has not failed. One's error does not stop the rest.
 
-    An empty profile is the built-in one. With none, they get that of a preview made since they were last vetted, or
-    keep their own.
+    An empty profile is the built-in one. With none, they get their preview's standing proposal, or keep their own.
     """
     control, outcomes = stores.control, []
     known = {each.streamer_id: each for each in streamers.find(control, ids=[one.streamer_id for one in candidates])}
@@ -214,8 +213,8 @@ def _failure_of_preview(streamer: StreamerState) -> str | None:
 
 def _vet(stores: Stores, streamer: StreamerState, list_url: str | None, profile: dict[str, Any] | None) -> str:
     control, streamer_id = stores.control, streamer.streamer_id
-    if profile is None and (preview := saved_preview(stores.home, streamer_id, after=streamer.vetted_at)):
-        profile = preview.profile
+    if profile is None:
+        profile = standing_proposal(stores, streamer)
     with control.transaction():
         dating = "" if profile is None else new_profile.adopt(stores, streamer, profile)
         if not streamers.vet(control, streamer_id):

@@ -27,7 +27,7 @@ def test_a_streamer_is_found_previewed_and_vetted_with_the_proposed_profile(stor
     assert "has started" in console.press("preview", streamer=channel.id)
     assert preview_queue.make_waiting_previews(stores) == 1
     assert "Reading the video" not in console.words(page)
-    assert re.search(r"\d plates in this VOD .* pixel_fox7 0:00:4\d silver", console.words(page))
+    assert re.search(r"\d plates in a sample of this VOD .* pixel_fox7 0:00:4\d silver", console.words(page))
     assert console.get(f"{page}/sheet").headers["Content-Type"].startswith("image/")
     assert row_of(stores, "streamers", login="lantern")["vetted_at"] is None
 

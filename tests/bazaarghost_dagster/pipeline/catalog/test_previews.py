@@ -1,7 +1,9 @@
 """Previews in the background, against the double and with the real worker."""
 
+import json
 import sys
 from contextlib import closing
+from dataclasses import asdict
 from datetime import timedelta
 
 import av
@@ -15,7 +17,7 @@ from bazaarghost_dagster.cli.streamers import streamers as streamers_command
 from bazaarghost_dagster.demo import video
 from bazaarghost_dagster.demo.double import BAZAAR, CHATTING
 from bazaarghost_dagster.pipeline.catalog import preview_queue, vetting
-from bazaarghost_dagster.pipeline.catalog.preview import frame_file, make_preview, saved_preview
+from bazaarghost_dagster.pipeline.catalog.preview import Preview, frame_file, make_preview, saved_preview
 from bazaarghost_dagster.pipeline.catalog.preview_queue import ask_for_preview, is_background_due, make_due_previews
 from bazaarghost_dagster.pipeline.catalog.survey import survey
 from bazaarghost_dagster.pipeline.publishing.moderation import hide_player, set_streamer_hidden
@@ -24,6 +26,7 @@ from bazaarghost_dagster.stores.control import previews, steering, streamers
 from benchmarks.vetting_videos import KINDS, write_kind
 from sfot.samples import Verdict
 from tests.support.ops import ago, backdate_fact
+from tests.support.variants import mostly_thorough
 from tests.support.vetting import previewed
 
 
@@ -76,7 +79,14 @@ def test_the_unvetted_are_previewed_once_and_queued_by_their_vods(index, vod_fol
         make_preview(index.stores, hidden.id)
 
 
-@pytest.mark.parametrize("host", ["api.twitch.tv", "gql.twitch.tv", "usher.ttvnw.net", "the segments", "the worker"])
+@pytest.mark.parametrize(
+    "host",
+    mostly_thorough(
+        ["api.twitch.tv", "gql.twitch.tv", "usher.ttvnw.net", "the segments", "the worker"],
+        "gql.twitch.tv",
+        "the worker",
+    ),
+)
 def test_a_failure_is_no_verdict_and_is_tried_again_later(index, vod_folder, monkeypatch, host):
     channel = discovered(index, "lantern", vod_folder)
     index.home.values["SFOT_RETRIES"] = "0"
@@ -153,6 +163,19 @@ def test_a_new_profile_makes_only_failed_samples_due(index):
     covered = previewed(index, "covered", Verdict.NO_PLATES)
     previews.redo_failed(index.control, None)
     assert previews.next_due(index.control) == covered
+
+
+@pytest.mark.parametrize("given_later", [None, {"scale": 1.2}])
+def test_a_proposed_profile_outlives_a_background_preview_but_not_a_later_profile(index, vod_folder, given_later):
+    channel, proposed = discovered(index, "lantern", vod_folder, duration=20), {"scale": 0.9}
+    earlier = Preview("https://www.twitch.tv/videos/1", 0, 60, [], proposed, None, stored_profile={})
+    (index.home.folder(f"previews/{channel.id}") / "preview.json").write_text(json.dumps(asdict(earlier)))
+    if given_later:
+        streamers.set_profile(index.control, channel.id, given_later)
+    else:
+        assert batch(index) == {"too few fights": 1}
+    vetting.approve(index.stores, state(index, channel))
+    assert streamers.profile_of(index.control, channel.id) == (given_later or proposed)
 
 
 def test_a_preview_passes_over_what_has_just_begun_or_is_for_subscribers(index, vod_folder):

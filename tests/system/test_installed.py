@@ -40,11 +40,13 @@ def test_the_demo_runs_from_the_wheel_and_down_stops_it(tmp_path):
         assert "Marrowind beat" in demo.output
         rows = demo.rpc("search_matchups", query="Marrowind")
         assert sorted(row["time"] for row in rows) == pytest.approx([161, 183, 372], abs=3)
+        assert sorted(row["hero"] for row in rows) == ["Herbalist", "Tinker", "Tinker"]
+        assert "PUSH_BASE_URL=http://127.0.0.1:" in (demo_home.path / "config.env").read_text()
         assert "<video" in httpx.get(rows[0]["url"], trust_env=False).text
         assert "Bazaar Ghost" in httpx.get(demo.url("Search"), trust_env=False).text
         assets = demo.graphql("{ assetNodes { assetKey { path } assetMaterializations(limit: 1) { runId } } }")
         made = {node["assetKey"]["path"][0] for node in assets["assetNodes"] if node["assetMaterializations"]}
-        assert {"streamers", "chunks", "detections", "matchups", "published"} <= made
+        assert {"cards", "streamers", "chunks", "detections", "matchups", "published"} <= made
     assert demo.process.returncode == 0
     assert processes.services(demo_home) == []
     assert not Cluster(demo_home).is_running()

@@ -55,7 +55,8 @@ def home_for(home: Home, words: Sequence[str]) -> Iterator[Home]:
 
 def is_started(home: Home) -> bool:
     """A path that cannot be a home counts too, so that its first use says what is wrong with it."""
-    if home.path.is_file() or any((home.path / part).exists() for part in ("lake", "postgres.json", "dagster")):
+    parts = ("lake", "postgres.json", "dagster", "cards")
+    if home.path.is_file() or any((home.path / part).exists() for part in parts):
         return True
     if home.settings(DatabaseSettings).database_url is None:
         return False

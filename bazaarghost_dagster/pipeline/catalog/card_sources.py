@@ -41,7 +41,7 @@ def address_of(given: str) -> str:
     if given.lower() == HOW_BAZAAR:
         return howbazaar.ADDRESS
     if "://" not in given:
-        path = Path(given).expanduser().resolve()
+        path = Path(given).resolve()
         return str(path.parent if path.name == LIST_NAME else path)
     try:
         url = httpx.URL(given)

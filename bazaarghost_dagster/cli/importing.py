@@ -24,7 +24,7 @@ from bazaarghost_dagster.stores.lake.standing import standings
 @click.argument("files", nargs=-1, required=True, type=click.Path(path_type=Path))
 @click.option("--dry-run", is_flag=True, help="Count what a folder would add, and change nothing.")
 @click.pass_obj
-def import_results(home: Home, files: tuple[Path, ...], dry_run: bool) -> None:
+def import_(home: Home, files: tuple[Path, ...], dry_run: bool) -> None:
     """Take in the output of `sfot run`, an NDJSON export of `prune`, or a folder of the earlier system's CSV tables."""
     if len(files) == 1 and files[0].is_dir():
         _import_folder(home, files[0], dry_run=dry_run)

@@ -1,11 +1,13 @@
 """The entry point: finds the command, and turns failures into one line and an exit status."""
 
+import ast
 import importlib
 import os
 import signal
 import sys
 import traceback
 from contextlib import suppress
+from pathlib import Path
 
 import click
 
@@ -70,6 +72,21 @@ class _Commands(click.Group):
         module = importlib.import_module(f"{__package__}.{_MODULES[cmd_name]}")
         commands = (value for value in vars(module).values() if isinstance(value, click.Command))
         return next(command for command in commands if command.name == cmd_name)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """From the commands' docstrings as they stand in their files, since importing them all takes a second."""
+        limit = formatter.width - 6 - max(map(len, _MODULES))
+        rows = [
+            (name, click.Command(name, help=_docstring(name)).get_short_help_str(limit)) for name in sorted(_MODULES)
+        ]
+        with formatter.section("Commands"):
+            formatter.write_dl(rows)
+
+
+def _docstring(command: str) -> str | None:
+    module = ast.parse(Path(__file__).with_name(f"{_MODULES[command]}.py").read_text(encoding="utf-8"))
+    functions = {node.name.removesuffix("_"): node for node in module.body if isinstance(node, ast.FunctionDef)}
+    return ast.get_docstring(functions[command])
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

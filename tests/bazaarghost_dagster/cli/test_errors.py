@@ -4,11 +4,12 @@ import os
 import shutil
 import sys
 
+import click
 import pytest
 
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.base.ports import free_port, listen
-from bazaarghost_dagster.cli.main import main
+from bazaarghost_dagster.cli.main import cli, main
 from tests.support.pipeline import command
 
 
@@ -95,3 +96,11 @@ def test_help_lists_every_command(new_home):
 def test_down_with_nothing_running_creates_nothing(new_home):
     assert command(new_home, "down").stdout == "Nothing was running.\n"
     assert not new_home.path.exists()
+
+
+def test_the_list_of_commands_is_what_click_would_print_after_importing_them():
+    context = click.Context(cli)
+    quick, standard = context.make_formatter(), context.make_formatter()
+    cli.format_commands(context, quick)
+    click.Group.format_commands(cli, context, standard)
+    assert quick.getvalue() == standard.getvalue()

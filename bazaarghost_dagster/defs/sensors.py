@@ -9,6 +9,7 @@ from datetime import UTC, datetime, timedelta
 
 import dagster as dg
 
+from bazaarghost_dagster.defs.accuracy.jobs import measure_job
 from bazaarghost_dagster.defs.cards.jobs import cards_job
 from bazaarghost_dagster.defs.catalog import jobs as catalog
 from bazaarghost_dagster.defs.conventions import RUNNING
@@ -33,7 +34,7 @@ from bazaarghost_dagster.platforms.twitch.settings import TwitchSettings
 from bazaarghost_dagster.stores.control import leases, unpublished, waiting_work
 
 _JOBS = [
-    *(catalog.discover_job, catalog.catalog_job, catalog.catalog_video, catalog.preview_job, cards_job),
+    *(catalog.discover_job, catalog.catalog_job, catalog.catalog_video, catalog.preview_job, cards_job, measure_job),
     *(live.subscribe_job, live.poll_job, live.follow),
     *(publishing.publish_job, publishing.sweep_job, publishing.republish_job, notify_job),
     *(job for job in vars(upkeep).values() if isinstance(job, dg.JobDefinition)),

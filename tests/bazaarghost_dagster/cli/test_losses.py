@@ -17,7 +17,7 @@ from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.cli.backlog import retry
 from bazaarghost_dagster.cli.backup import backup, restore
 from bazaarghost_dagster.cli.doctor_checks.lake import lake_finding
-from bazaarghost_dagster.cli.importing import import_results
+from bazaarghost_dagster.cli.importing import import_
 from bazaarghost_dagster.cli.ingest import ingest
 from bazaarghost_dagster.cli.moderation import correct, hide, remove
 from bazaarghost_dagster.cli.prune import prune
@@ -190,7 +190,7 @@ def test_an_import_skips_a_deleted_vod_and_publishes_the_rest(index, twitch, vod
     (tmp_path / "tasks").write_text(tasks)
     (tmp_path / "runs.jsonl").write_text(worker.call(index.home, ["run", "--chunks", str(tmp_path / "tasks")], 300))
     twitch.delete_vod(vods[1])
-    assert f"Skipped {vods[1].url}" in index.run(import_results, tmp_path / "runs.jsonl")
+    assert f"Skipped {vods[1].url}" in index.run(import_, tmp_path / "runs.jsonl")
     assert {row["vod_id"] for row in search_json(index.home, NAME)} == {vods[0].id, vods[2].id}
 
 

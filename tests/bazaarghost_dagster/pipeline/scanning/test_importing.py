@@ -1,7 +1,7 @@
 import pytest
 
 from bazaarghost_dagster.base.errors import BadInput, PermanentError
-from bazaarghost_dagster.cli.importing import import_results
+from bazaarghost_dagster.cli.importing import import_
 from bazaarghost_dagster.pipeline.scanning.importing import Window, import_windows, read_windows
 from sfot.records import Result, to_line
 from tests.support.pipeline import catalog, due_chunks, result_for, row_of, seen, vet
@@ -75,5 +75,5 @@ def test_an_import_that_would_lose_matchups_says_that_it_is_held(index, tmp_path
     [vod] = index.add(["Marrow", "Vesper", "Quill"])
     (tmp_path / "scan").write_text(output(source=vod.url, end=1800))
     with pytest.raises(PermanentError, match="rescan --accept"):
-        index.run(import_results, tmp_path / "scan")
+        index.run(import_, tmp_path / "scan")
     assert index.published_names() == ["Marrow", "Quill", "Vesper"]

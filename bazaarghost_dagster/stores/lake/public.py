@@ -8,6 +8,7 @@ from itertools import compress
 from typing import Any
 
 from bazaarghost_dagster.base.records import Availability, ChunkCrops
+from bazaarghost_dagster.stores.lake.held_names import held_slots
 from bazaarghost_dagster.stores.lake.warehouse import Session, records
 
 # A plate without a name is never shown: it was masked on purpose, or may be a hidden player's.
@@ -76,10 +77,10 @@ def public_vods(session: Session) -> list[PublicVod]:
 
 
 def withdrawn_slots(session: Session, vod_id: str, shown: Sequence[dict[str, Any]]) -> set[int]:
-    """Those of these published matchups that were since removed or hidden."""
+    """Those of these published matchups that were since removed, hidden or held."""
     removed = session.execute("select slot from operator.corrections where vod_id = ? and removed", [vod_id]).fetchall()
     hidden = {row["slot"] for row in compress(shown, are_hidden(session, shown))}
-    return hidden | {row["slot"] for row in shown if (row["slot"],) in removed}
+    return hidden | held_slots(session, vod_id, shown) | {row["slot"] for row in shown if (row["slot"],) in removed}
 
 
 def chunks_with_crops(session: Session) -> list[ChunkCrops]:

@@ -47,7 +47,8 @@ def main():
     requests = [rng.choice(list(REQUESTS.values()))(rng, name) for name in names]
 
     command = [sys.executable, "-m", "bazaarghost_dagster", "serve", "--port", "0"]
-    with subprocess.Popen(command, env=home.child_environment(), stdout=subprocess.PIPE, text=True) as server:
+    environment = home.child_environment() | {"BAZAARGHOST_SEARCHES_PER_SECOND": "0"}
+    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as server:
         try:
             results = asyncio.run(run(server.stdout.readline().split()[-1], requests, options.rate))
         finally:

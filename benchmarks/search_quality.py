@@ -108,6 +108,30 @@ def report_latency(database, rng, names, count):
     print(f"{'suggestions':26}{summary([milliseconds(database.rpc, 'suggest_names', each) for each in typed])}")
 
 
+def report_boards(database, rng, names, count):
+    listed = database.rpc("list_cards")
+
+    def any_of(kind):
+        return rng.choice(listed[kind])["id"]
+
+    def start(name):
+        return name[: rng.randint(2, 13)]
+
+    calls = {
+        "name or prefix, by hero": ("search_matchups", lambda name: {"query": start(name), "hero": any_of("heroes")}),
+        "name or prefix, by card": ("search_matchups", lambda name: {"query": start(name), "card": any_of("cards")}),
+        "a card's fights": ("list_matchups", lambda _: {"card": any_of("cards"), "page_size": 21}),
+        "those of one day": ("list_matchups", lambda _: {"card": any_of("cards"), "day": 9, "page_size": 21}),
+        "a hero's fights": ("list_matchups", lambda _: {"hero": any_of("heroes"), "page_size": 21}),
+        "a card's record": ("get_card", lambda _: {"card": any_of("cards")}),
+        "a player's fights": ("list_matchups", lambda name: {"player": name, "page_size": 21}),
+        "a player's record": ("get_player", lambda name: {"name": name}),
+    }
+    for label, (function, request) in calls.items():
+        times = [milliseconds(database.rpc, function, request(name)) for name in rng.sample(names, count)]
+        print(f"{label:26}{summary(times)}")
+
+
 def report_buffers(home):
     """The pages that Postgres touches for a crowded prefix under a filter, which no load on the machine changes."""
     with connect(database_url(home)) as connection:
@@ -176,13 +200,15 @@ def main():
     parser.add_argument("home", type=Path)
     parser.add_argument("--queries", type=int, default=1000, help="of each kind")
     parser.add_argument("--seed", type=int, default=2)
-    parser.add_argument("--only", choices=["latency", "buffers", "accuracy"])
+    parser.add_argument("--only", choices=["latency", "boards", "buffers", "accuracy"])
     options = parser.parse_args()
     home = Home(options.home.resolve())
     names = whole_names(home)
     with open_search_database(home, public=True) as database:
         if options.only in (None, "latency"):
             report_latency(database, random.Random(options.seed), names, options.queries)
+        if options.only in (None, "boards"):
+            report_boards(database, random.Random(options.seed), names, options.queries)
         if options.only in (None, "buffers"):
             report_buffers(home)
         if options.only in (None, "accuracy"):

@@ -43,7 +43,7 @@ create index on search.matchups using gin (string_to_array(cards, null)) with (g
 drop index search.matchups_key_start_vod_ref_rank_name_ref_day_ghost_won_idx;
 -- Lets a short prefix be filtered without visiting a row. Partial, so that no other query is tempted to scan it.
 create index matchups_by_key_start on search.matchups (key_start, vod_ref)
-    include (name_ref, rank, day, ghost_won, hero, cards) where key_start is not null;
+    include (name_ref, rank, day, ghost_won, hero) where key_start is not null;
 
 -- A pipeline that was upgraded first has sent boards that found no place, so every video is compared again.
 update search.vods set digest = null where true;
@@ -260,6 +260,16 @@ language sql stable rows 1 as $$
     offset 0
 $$;
 
+create function search.describe_page(page search.place[]) returns setof public.matchup
+language sql stable as $$
+    select described.*
+    from generate_subscripts(page, 1) as number,
+        lateral (select page[number] offset 0) as p (place),
+        lateral (select v.ref from search.vods as v where v.id = (place).vod offset 0) as v,
+        search.describe(v.ref, (place).slot, (place).kind::text, search.to_cursor(place)) as described
+    order by number
+$$;
+
 -- Filters
 
 -- A null field lets everything pass.
@@ -310,12 +320,22 @@ create function search.is_hopeless(wanted search.filters) returns boolean
 language sql immutable parallel safe
 return '!' in (wanted.streamer, wanted.hero, wanted.card) is true;
 
--- The filters that need no look at the video. Postgres inlines it, so it reads only the columns that it names.
+-- The filters that `matchups_by_key_start` can answer alone. Postgres inlines it, and reads only these columns.
+create function search.passes_in_index(m search.matchups, wanted search.filters) returns boolean
+language sql immutable parallel safe
+return (wanted.hero is null or m.hero = wanted.hero) and (wanted.rank is null or m.rank = wanted.rank)
+    and (wanted.day is null or m.day = wanted.day) and (wanted.ghost_won is null or m.ghost_won = wanted.ghost_won);
+
+-- The filters that need no look at the video.
 create function search.passes(m search.matchups, wanted search.filters) returns boolean
 language sql immutable parallel safe
-return (wanted.card is null or strpos(m.cards, wanted.card) > 0) and (wanted.hero is null or m.hero = wanted.hero)
-    and (wanted.rank is null or m.rank = wanted.rank) and (wanted.day is null or m.day = wanted.day)
-    and (wanted.ghost_won is null or m.ghost_won = wanted.ghost_won);
+return (wanted.card is null or strpos(m.cards, wanted.card) > 0) and search.passes_in_index(m, wanted);
+
+create function search.fights_with(card text) returns setof search.matchups
+language sql stable as $$
+    select * from search.matchups
+    where card is not null and cards is not null and string_to_array(cards, null) @> array[card]
+$$;
 
 create function search.is_within(played_at timestamptz, wanted search.filters) returns boolean
 language sql immutable parallel safe
@@ -343,8 +363,14 @@ begin
     end if;
     passing := array(
         select m.name_ref
-        from search.matchups as m
-        where m.key_start >= query_start and m.key_start < search.past(query_start) and search.passes(m, wanted)
+        from (
+            select m.key_start, m.vod_ref, m.name_ref from search.matchups as m
+            where wanted.card is null and search.passes_in_index(m, wanted)
+            union all
+            select m.key_start, m.vod_ref, m.name_ref from search.fights_with(wanted.card) as m
+            where search.passes_in_index(m, wanted)
+        ) as m
+        where m.key_start >= query_start and m.key_start < search.past(query_start)
             and (num_nonnulls(wanted.streamer, wanted.since, wanted.until) = 0 or m.vod_ref in (
                 select v.ref
                 from (
@@ -388,7 +414,7 @@ declare
     start search.place := (0, 'exact', 0, '', 0, '', 0);
     shortlist search.names[];
     step integer;
-    taken integer;
+    page search.place[] := '{}';
 begin
     if loosest <> all(enum_range(loosest_kind)::text[]) then
         perform search.refuse('"loosest" must be exact, case, lookalike, covered, prefix or near.');
@@ -406,10 +432,8 @@ begin
 
     foreach step in array search.steps(cleaned, loosest_kind) loop
         continue when step < start.step;
-        return query
-        select described.*
-        from (
-            select m.vod_ref, m.slot, n.kind, p.place
+        page := page || array(
+            select p.place
             from (
                     -- Sorted first, so that matchups are read only for the names that reach the page.
                     select n.ref, n.kind, n.score, n.name collate "C" as name, n.partial
@@ -438,14 +462,11 @@ begin
                 ) as p (place)
             where p.place > start and search.is_within(v.played_at, wanted)
             order by n.kind, n.score, n.name, p.place
-            limit room
-        ) as page,
-            search.describe(page.vod_ref, page.slot, page.kind::text, search.to_cursor(page.place)) as described
-        order by page.place;
-        get diagnostics taken = row_count;
-        room := room - taken;
-        exit when room = 0;
+            limit room - cardinality(page)
+        );
+        exit when cardinality(page) = room;
     end loop;
+    return query select * from search.describe_page(page);
 end $$;
 
 revoke all on all tables in schema search from public, anon, authenticated, service_role;

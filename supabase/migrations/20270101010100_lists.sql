@@ -39,8 +39,7 @@ begin
                 union all
                 select * from search.matchups where vod_ref = any(videos)
                 union all
-                select * from search.matchups
-                where card is not null and cards is not null and string_to_array(cards, null) @> array[card]
+                select * from search.fights_with(card)
             ) as m,
             lateral (
                 select v.id, v.latest_at, search.played_at(v.started_at, m.time_ms) as played_at
@@ -49,7 +48,7 @@ begin
                 offset 0
             ) as v,
             lateral (select search.age(coalesce(v.played_at, v.latest_at))) as a (age),
-            lateral (select (0, 'exact', 0, '', a.age, v.id, m.slot)::search.place) as p (place)
+            lateral (select (0, null, 0, '', a.age, v.id, m.slot)::search.place) as p (place)
         where search.passes(m::search.matchups, wanted) and search.is_within(v.played_at, wanted)
             and (a.age, v.id, m.slot) > (start.age, start.vod, start.slot)
         order by a.age, v.id, m.slot
@@ -129,12 +128,7 @@ begin
     elsif not search.is_hopeless(wanted) then
         page := search.newest(wanted, start, room);
     end if;
-    return query
-    select described.*
-    from generate_subscripts(page, 1) as number,
-        lateral (select v.ref from search.vods as v where v.id = (page[number]).vod offset 0) as v,
-        search.describe(v.ref, (page[number]).slot, null, search.to_cursor(page[number])) as described
-    order by number;
+    return query select * from search.describe_page(page);
 end $$;
 
 -- Totals
@@ -294,7 +288,7 @@ language sql stable security definer set search_path = '' set enable_seqscan = o
     select described.*
     from (
         select m.vod_ref, m.slot, n.kind, row_number() over (
-            order by coalesce(m.indexed_at, played_at) desc nulls last, played_at desc, m.vod_ref, m.slot
+            order by coalesce(m.indexed_at, played_at) desc nulls last, played_at desc nulls last, m.vod_ref, m.slot
         ) as number
         from search.clean_query(name) as cleaned,
             unnest(search.steps(cleaned, 'covered')) as step,

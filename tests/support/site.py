@@ -12,7 +12,9 @@ MARKUP = '<img src=x> & "quotes" </title>'
 def serving(home):
     """Yield the address of `bazaarghost serve`, without a final slash."""
     command = [sys.executable, "-m", "bazaarghost_dagster", "serve", "--port", "0"]
-    with subprocess.Popen(command, env=home.child_environment(), stdout=subprocess.PIPE, text=True) as server:
+    # Tests outpace any person.
+    environment = {"BAZAARGHOST_SEARCHES_PER_SECOND": "0"} | home.child_environment()
+    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as server:
         try:
             greeting = server.stdout.readline()
             assert greeting.startswith("Serving"), "the server did not start"

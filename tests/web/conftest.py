@@ -18,8 +18,9 @@ from bazaarghost_dagster.apps.site.export import export_site
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.demo.double import TwitchDouble
 from bazaarghost_dagster.stores.search.database import SearchDatabase, open_search_database
+from tests.support.catalogue import put_catalogue
 from tests.support.site import MARKUP, serving
-from tests.support.supabase import fight, matchup, migrated, publish, search_home, streamer, vod
+from tests.support.supabase import board, fight, matchup, migrated, publish, search_home, streamer, vod
 
 expect.set_options(timeout=20_000)
 
@@ -62,13 +63,19 @@ def stream(vod_folder):
         yield twitch, twitch.add_vod(twitch.add_channel("lantern"), media=vod_folder, id="100")
 
 
+SHIPS = board((0, 3, "Galleon"), (4, 1, None), (5, 1, "Apple"))
+GEARS = board((2, 1, "Cog"), (3, 2, "Not Drawn"), (9, 1, "Apple"))
+
+
 def stock(database, twitch, recording):
     now = datetime.now(UTC)
     publish(
         database,
         vod(
             "100",
-            fight("Marrow", 12, 8, 5, "ghost"),
+            fight(
+                "Marrow", 12, 8, 5, "ghost", board=SHIPS, hero="Sailor", streamer_board=GEARS, streamer_hero="Tinker"
+            ),
             matchup(None, 25, state="masked"),
             matchup("pixel_fox7", 41, rank="silver", confidence=0.5),
             url=f"{twitch.base_url}/www.twitch.tv/videos/100",
@@ -89,8 +96,8 @@ def stock(database, twitch, recording):
         ),
         vod(
             "500",
-            fight("Veteran", 100, 10, 6, "streamer"),
-            fight("Veteran", 400, 11, 7, "ghost"),
+            fight("Veteran", 100, 10, 6, "streamer", board=SHIPS, hero="Sailor"),
+            fight("Veteran", 400, 11, 7, "ghost", board=GEARS, hero="Tinker", streamer_board=[]),
             fight("Rookie", 700, 1, 0, "ghost"),
             matchup("Veteran", 900),
             fight("Veteran", 1200, 3, 1, "ghost"),
@@ -124,6 +131,7 @@ def installed(route, database_url, stream, folder):
         home = stack.enter_context(search_home(route, migrated(database_url), folder))
         home = Home(home.path, home.values | twitch.environment() | {"BAZAARGHOST_CONTACT": "ghosts@example.org"})
         database = stack.enter_context(open_search_database(home))
+        put_catalogue(home)
         stock(database, twitch, recording)
         if route == "direct":
             url = f"{stack.enter_context(serving(home))}/"

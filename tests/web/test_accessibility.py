@@ -13,6 +13,8 @@ PAGES = {
     "streamers": ("?page=streamers", "Streamers"),
     "matchup": ("?matchup=100-12", "Marrow vs"),
     "video": ("?vod=300", "3 fights"),
+    "card": ("?card=apple&hero=Sailor", "2 of 3 fights"),
+    "cards": ("?page=cards", "Cards"),
     "about": ("?page=about", "How to be removed"),
 }
 LOOKS = [(1200, "light"), (360, "dark")]

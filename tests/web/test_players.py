@@ -48,7 +48,7 @@ def test_a_player_is_a_name_in_any_capitals_without_its_covered_fights(players, 
         phone.goto(f"{players.url}?player={typed}")
         expect(phone.get_by_role("heading", level=1)).to_have_text("The ghost of Quill")
         assert shown_ids(phone) == ["712-30", "712-20", "712-10"]
-    expect(phone.locator(".stats")).to_contain_text("fights3latest rankGold")
+    expect(phone.locator(".stats")).to_contain_text("fights3streamer1latest rankGold")
     expect(phone.locator(".ghost-record .facts")).to_have_text("1 won1 lost1 unknown50% of 2 known results")
     expect(phone.locator(".by-day li").nth(4)).to_contain_text("Day 5: won 0, lost 0")
     phone.get_by_role("link", name="Quill… 1 fight").click()
@@ -79,14 +79,14 @@ def test_two_names_are_counted_paged_and_filtered_as_one(players, phone):
     phone.get_by_label("An earlier or a newer name").fill(" @newname ")
     phone.keyboard.press("Enter")
     expect(phone.get_by_role("heading", level=1)).to_have_text("The ghost of Oldname and Newname")
-    expect(phone.locator(".stats")).to_contain_text("fights50latest rankLegend")
+    expect(phone.locator(".stats")).to_contain_text("fights50streamer1latest rankLegend")
     expect(phone.locator(".by-day li").nth(1)).to_contain_text("Day 2: won 30, lost 20")
     assert violations(phone) == []
 
     more = phone.get_by_role("button", name="Show more")
     more.press("Enter")
     expect(phone.locator(".matchup")).to_have_count(40)
-    phone.route("**/search_matchups", lambda route: route.abort(), times=1)
+    phone.route("**/list_matchups", lambda route: route.abort(), times=1)
     more.press("Enter")
     expect(phone.locator("#toast")).to_contain_text("couldn't reach")
     more.press("Enter")

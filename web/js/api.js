@@ -31,7 +31,8 @@ export async function rpc(name, parameters = {}) {
     throw new ApiError("We couldn't reach the search. Check your connection, then try again.");
   }
   if (response.ok) return body;
-  if (/^(22|PT429)/.test(body?.code)) throw new ApiError(body.message, true);
+  if (/^22/.test(body?.code)) throw new ApiError(body.message, true);
+  if (body?.code === "PT429") throw new ApiError(body.message);
   throw new ApiError("The search isn't answering just now. Try again in a moment.");
 }
 
@@ -43,6 +44,9 @@ export async function allStreamers() {
   }
   return streamers.sort((a, b) => a.display_name.localeCompare(b.display_name));
 }
+
+let knownCards;
+export const allCards = async () => (knownCards ??= await rpc("list_cards"));
 
 export async function allMatchupsOf(vodId) {
   const size = 1000;

@@ -6,9 +6,8 @@ export const pageLink = (parameters) => `?${new URLSearchParams(parameters)}`;
 // A name whose end was covered is nobody's, so it leads to a search for the names that start so.
 export const nameLink = (name, isCovered) => pageLink(isCovered ? { q: name } : { player: name });
 
-export function feedLink(name) {
-  return config.server ? new URL(`${config.server}feed.atom${pageLink({ name })}`, location).href : null;
-}
+// Null where the site has no server of ours.
+export const serverLink = (path, parameters) => (config.server ? new URL(config.server + path + pageLink(parameters), location).href : null);
 
 // A static host cannot describe one page to Discord, so its shared links pass through our server.
 export function shareLink(parameters) {

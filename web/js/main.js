@@ -1,3 +1,4 @@
+import { ApiError } from "./api.js";
 import { announce, fill } from "./dom.js";
 import { aboutPage } from "./pages/about.js";
 import { homePage } from "./pages/home.js";
@@ -17,15 +18,24 @@ const PATIENCE_MS = 150;
 const main = document.getElementById("main");
 let latestVisit;
 
+// Most visits never need these pages, so they are fetched on demand.
+const fromCards = (page) => async (parameters) => {
+  const pages = await import("./pages/cards.js").catch(() => null);
+  if (!pages) throw new ApiError("We couldn't load this page. Check your connection, then reload.");
+  return pages[page](parameters);
+};
+
 // A page is an async function from the address's parameters to { title, content, announcement? }.
 function choosePage(parameters) {
   if (parameters.get("q")?.trim()) return resultsPage;
   if (parameters.get("matchup")) return matchupPage;
   if (parameters.get("vod")) return vodPage;
   if (parameters.get("player")) return playerPage;
+  if (parameters.get("card") || parameters.get("hero")) return fromCards("cardOrHeroPage");
   if (parameters.get("streamer")) return streamerPage;
   if (parameters.get("page") === "about") return aboutPage;
   if (parameters.get("page") === "streamers") return streamersPage;
+  if (parameters.get("page") === "cards") return fromCards("cardsPage");
   if (REQUESTS.has(parameters.get("page"))) return requestPage;
   if (parameters.get("page")) return async () => missingPage("No such page", "The link may have been cut short.");
   return homePage;

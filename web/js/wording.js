@@ -20,6 +20,7 @@ export const number = (value) => value.toLocaleString("en");
 export const noun = (count, word) => (count === 1 ? word : `${word}s`);
 export const counted = (count, word) => `${number(count)} ${noun(count, word)}`;
 export const listed = (words) => new Intl.ListFormat("en-GB").format(words);
+export const winRate = ({ won, lost }) => won + lost > 0 && `${Math.round((100 * won) / (won + lost))}% won`;
 export const titleOf = (video) => video.title || "Untitled video";
 
 export function nameOf({ name, state }) {

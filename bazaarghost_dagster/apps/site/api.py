@@ -12,6 +12,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
+from bazaarghost_dagster.apps.site.allowance import Allowance, TooOften
 from bazaarghost_dagster.apps.site.throttle import Busy, Throttle
 from bazaarghost_dagster.base.errors import GhostError
 from bazaarghost_dagster.stores.search.failures import INBOX_FULL, UNKNOWN_FUNCTION, Refused
@@ -19,8 +20,8 @@ from bazaarghost_dagster.stores.search.failures import INBOX_FULL, UNKNOWN_FUNCT
 READ_FUNCTIONS = {
     *("get_matchup", "get_player", "get_streamer", "get_vod", "latest_matchups", "list_streamers", "matchup_crops"),
     *("search_matchups", "site_totals", "streamer_vods", "suggest_names", "vod_matchups", "push_key"),
-    *("get_vetted_streamer", "list_vods", "list_matchups", "list_cards", "get_card", "get_hero", "matchups_csv"),
-    "player_news",
+    *("get_vetted_streamer", "list_vods", "list_matchups", "list_cards", "get_card", "get_hero", "player_news"),
+    "matchups_csv",
 }
 INBOX_FUNCTIONS = {"report_stale_video", "report_wrong_name", "report_wrong_result", "set_push_follows", "send_request"}
 MAX_BODY_BYTES = 8192
@@ -28,11 +29,14 @@ _BAD_BODY = "PGRST102"
 _log = logging.getLogger(__name__)
 
 
-def api_app(throttle: Throttle) -> Starlette:
+def api_app(throttle: Throttle, allowance: Allowance) -> Starlette:
     async def call(request: Request) -> Response:
         name = request.path_params["name"]
         if isinstance(arguments := await _arguments_or_refusal(name, request), Response):
             return arguments
+        # The inbox has caps of its own, and stopping a notification must not wait for a search's.
+        if name in READ_FUNCTIONS:
+            allowance.spend(request)
         # A proxy may pass on anything as the address, and it goes into a header.
         visitor = quote(request.client.host, safe=":") if name in INBOX_FUNCTIONS and request.client else None
         return JSONResponse(await throttle.run(lambda database: database.rpc(name, arguments, visitor=visitor)))
@@ -46,15 +50,15 @@ async def _failure_response(_: Request, error: Exception) -> Response:
     """Visitors learn what was wrong with their request. What is wrong on our side goes only to the log."""
     if isinstance(error, ClientDisconnect):
         return Response(status_code=400)
+    if isinstance(error, TooOften):
+        return _error(429, "PT429", str(error), retry_seconds=error.wait_seconds)
     if isinstance(error, Refused):
         status = 400 if error.code.startswith("22") else {UNKNOWN_FUNCTION: 404, INBOX_FULL: 429}.get(error.code)
         if status:
             return _error(status, error.code, error.reason)
     if not isinstance(error, Busy):
         _log.warning("%s", error)
-    response = _error(503, "PGRST000", "The search is not answering just now: try again shortly.")
-    response.headers["Retry-After"] = "5"
-    return response
+    return _error(503, "PGRST000", "The search is not answering just now: try again shortly.", retry_seconds=5)
 
 
 FAILURE_HANDLERS = {GhostError: _failure_response, ClientDisconnect: _failure_response}
@@ -85,5 +89,6 @@ async def _arguments_or_refusal(name: str, request: Request) -> dict[str, Any] |
     return arguments
 
 
-def _error(status: int, code: str, message: str) -> Response:
-    return JSONResponse({"code": code, "message": message, "details": None, "hint": None}, status)
+def _error(status: int, code: str, message: str, retry_seconds: int = 0) -> Response:
+    headers = {"Retry-After": str(retry_seconds)} if retry_seconds else None
+    return JSONResponse({"code": code, "message": message, "details": None, "hint": None}, status, headers)

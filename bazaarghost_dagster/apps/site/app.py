@@ -11,6 +11,7 @@ from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
 
 from bazaarghost_dagster.apps.discord.endpoint import discord_route
 from bazaarghost_dagster.apps.serving import with_default_headers
+from bazaarghost_dagster.apps.site.allowance import Allowance
 from bazaarghost_dagster.apps.site.api import FAILURE_HANDLERS, api_app
 from bazaarghost_dagster.apps.site.eventsub import eventsub_route
 from bazaarghost_dagster.apps.site.pages import page_routes
@@ -31,7 +32,8 @@ _TOP_FILES = ("notifications.js", "manifest.webmanifest")
 
 
 def create_app(home: Home, database: SearchDatabase) -> Starlette:
-    throttle = Throttle(database)
+    settings = home.settings(SiteSettings)
+    throttle, allowance = Throttle(database), Allowance(settings.searches_per_second)
 
     async def health(_: Request) -> Response:
         await throttle.run(check_database)
@@ -42,13 +44,13 @@ def create_app(home: Home, database: SearchDatabase) -> Starlette:
             Route("/healthz", health),
             eventsub_route(home),
             discord_route(home, throttle.run),
-            Mount("/rest/v1", api_app(throttle)),
-            *page_routes(home, throttle),
+            Mount("/rest/v1", api_app(throttle, allowance)),
+            *page_routes(home, throttle, allowance),
             *(Route(f"/{name}", StaticFiles(directory=WEB)) for name in _TOP_FILES),
             *(Mount(f"/{folder.name}", StaticFiles(directory=folder)) for folder in WEB.iterdir() if folder.is_dir()),
         ],
         middleware=[
-            Middleware(ProxyHeadersMiddleware, home.settings(SiteSettings).trusted_proxies),
+            Middleware(ProxyHeadersMiddleware, settings.trusted_proxies),
             Middleware(with_default_headers, _HEADERS),
             Middleware(GZipMiddleware, compresslevel=4),
         ],

@@ -11,6 +11,7 @@ from bazaarghost_dagster.apps.site.sitemap import robots
 from bazaarghost_dagster.base.errors import BadInput, is_disk_full
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.pipeline.settings import SiteSettings
+from bazaarghost_dagster.stores import cards
 from bazaarghost_dagster.stores.search.settings import SupabaseSettings
 
 
@@ -26,6 +27,7 @@ def export_site(home: Home, folder: Path) -> Site:
         with tempfile.TemporaryDirectory(dir=folder, prefix=".") as scratch:
             staged = shutil.copytree(WEB, Path(scratch) / "new")
             (staged / "index.html").write_text(page, encoding="utf-8")
+            _copy_thumbnails(home, staged / "cards")
             for part in list(staged.iterdir()):
                 if (folder / part.name).is_dir():
                     (folder / part.name).rename(Path(scratch) / part.name)
@@ -39,12 +41,22 @@ def export_site(home: Home, folder: Path) -> Site:
     return site
 
 
+def _copy_thumbnails(home: Home, folder: Path) -> None:
+    for card_id in cards.read(home):
+        if thumbnail := cards.thumbnail(home, card_id):
+            folder.mkdir(exist_ok=True)
+            shutil.copyfile(thumbnail, folder / f"{card_id}.webp")
+
+
 def _refuse_to_overwrite_other_work(folder: Path) -> None:
     if folder.resolve().is_relative_to(WEB.resolve()):
         raise BadInput(f"{folder} holds the site's source: choose another folder.")
     index = folder / "index.html"
     if index.is_file() and b'<meta name="bazaarghost"' in index.read_bytes():
-        return
-    for part in WEB.iterdir():
-        if (folder / part.name).exists():
-            raise BadInput(f"{folder / part.name} is not from an earlier build: choose another folder.")
+        # Not every build has had cards, so a folder of that name may be the host's own.
+        others = [path for path in folder.glob("cards/*") if path.suffix != ".webp" and path.name[0] != "."]
+    else:
+        others = [folder / name for name in (*(part.name for part in WEB.iterdir()), "cards")]
+    for path in others:
+        if path.exists():
+            raise BadInput(f"{path} is not from an earlier build: choose another folder.")

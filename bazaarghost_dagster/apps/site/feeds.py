@@ -1,7 +1,7 @@
 """An Atom feed of a name's matchups."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import quote, urlencode
@@ -11,14 +11,12 @@ from bazaarghost_dagster.apps.site.previews import describe_matchup
 from bazaarghost_dagster.stores.search.database import SearchDatabase
 
 ENTRIES = 50
-_PAGE_SIZE = 100
-_MOST_PAGES = 10
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def name_feed(database: SearchDatabase, name: str, *, site: str, own_url: str) -> bytes:
-    """Misread and half-covered names are in it, since they may be the player; prefixes and near spellings are not."""
-    rows = sorted(_matchups(database, name), key=lambda row: (_updated(row), row["played_at"] or ""), reverse=True)
+    """Doubtful and half-covered names are in it, since they may be the player; prefixes and near spellings are not."""
+    rows = database.rpc("player_news", {"name": name, "page_size": ENTRIES})
 
     feed = Element("feed", xmlns="http://www.w3.org/2005/Atom")
     _add(feed, "id", f"urn:bazaarghost:name:{quote(name, safe='')}")
@@ -28,7 +26,7 @@ def name_feed(database: SearchDatabase, name: str, *, site: str, own_url: str) -
     _add(SubElement(feed, "author"), "name", "Bazaar Ghost")
     SubElement(feed, "link", rel="self", href=own_url)
     SubElement(feed, "link", href=f"{site}?{urlencode({'q': name})}")
-    for row in rows[:ENTRIES]:
+    for row in rows:
         entry, words = SubElement(feed, "entry"), describe_matchup(row)
         _add(entry, "id", f"urn:bazaarghost:matchup:{quote(row['id'], safe='')}")
         _add(entry, "title", words.title)
@@ -37,17 +35,6 @@ def name_feed(database: SearchDatabase, name: str, *, site: str, own_url: str) -
         SubElement(entry, "link", href=f"{site}?{urlencode({'matchup': row['id']})}")
         SubElement(entry, "link", rel="related", href=_NOT_XML.sub("", row["url"]))
     return bytes(tostring(feed, encoding="utf-8", xml_declaration=True))
-
-
-def _matchups(database: SearchDatabase, name: str) -> Iterator[dict[str, Any]]:
-    """A search lists every exact match first, so a frequent player's newest misread name may be pages in."""
-    arguments = {"query": name, "loosest": "covered", "page_size": _PAGE_SIZE}
-    for _ in range(_MOST_PAGES):
-        page = database.rpc("search_matchups", arguments)
-        yield from page
-        if len(page) < _PAGE_SIZE:
-            return
-        arguments["after"] = page[-1]["cursor"]
 
 
 def _updated(row: Mapping[str, Any]) -> str:

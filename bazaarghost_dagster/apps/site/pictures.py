@@ -2,6 +2,7 @@
 
 import io
 import random
+import textwrap
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -9,9 +10,11 @@ from pathlib import Path
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from bazaarghost_dagster.base.bundle import bundled
+from sfot.cards.records import SLOTS, BoardCard
 
 WIDTH, HEIGHT = 1200, 630
 _MARGIN = 70
+_BOARD_TOP, _BOARD_HEIGHT, _SLOT_WIDTH = 412, 190, (WIDTH - 2 * _MARGIN) // SLOTS
 _CREAM, _MUTED, _SPIRIT, _EMBER = "#ffeed3", "#cfc6e6", "#86ead3", "#ffb184"
 _GEMS = {"bronze": "#c27c4a", "silver": "#9aa7bb", "gold": "#e6ad2c", "diamond": "#45bfe0", "legend": "#ee6448"}
 
@@ -23,7 +26,8 @@ class Card:
     below: str
     rank: str | None = None
     footnote: str = ""
-    is_loss: bool = False
+    is_good_news: bool | None = True  # which colours the footnote
+    board: tuple[BoardCard, ...] = ()
 
 
 def can_draw(text: str) -> bool:
@@ -32,7 +36,8 @@ def can_draw(text: str) -> bool:
 
 
 @lru_cache(maxsize=64)
-def draw(card: Card, font: Path) -> bytes:
+def draw(card: Card, font: Path, thumbnails: tuple[Path | None, ...]) -> bytes:
+    """`thumbnails` has one entry for each card of the board."""
     picture = _night().copy()
     pen = ImageDraw.Draw(picture)
 
@@ -42,24 +47,51 @@ def draw(card: Card, font: Path) -> bytes:
         pen.text((x, y), text, colour, face, "lm")
 
     write("Bazaar Ghost", _MARGIN + 84, 108, 36, _CREAM)
-    write(card.above.upper(), _MARGIN, 212, 28, _MUTED)
-    left, right, middle = _MARGIN, WIDTH - _MARGIN, 315
-    plate = [
-        (left, middle - 68),
-        (right - 44, middle - 68),
-        (right, middle),
-        (right - 44, middle + 68),
-        (left, middle + 68),
-    ]
+    left, right, tone = _MARGIN, WIDTH - _MARGIN, {True: _SPIRIT, False: _EMBER, None: _MUTED}[card.is_good_news]
+    if card.board:
+        middle, half = 238, 58
+        write(card.above.upper(), WIDTH // 2 - 100, 108, 36, _CREAM)
+        write(card.below, left, 362, 46, _CREAM, WIDTH // 2 - 20)
+        write(card.footnote, WIDTH // 2, 362, 42, tone)
+        _draw_board(picture, card.board, thumbnails, ImageFont.truetype(font, 26))
+    else:
+        middle, half = 315, 68
+        write(card.above.upper(), left, 212, 28, _MUTED)
+        write(card.below, left, 455, 58, _CREAM)
+        write(card.footnote, left, 545, 44, tone)
+    top, bottom = middle - half, middle + half
+    plate = [(left, top), (right - 44, top), (right, middle), (right - 44, bottom), (left, bottom)]
     pen.polygon(plate, "#37202f", "#b98d48", 4)
     if card.rank in _GEMS:
         _gem(pen, left + 50, middle, _GEMS[card.rank])
     write(card.name, left + (155 if card.rank in _GEMS else 40), middle - 4, 84, _CREAM, right - 60)
-    write(card.below, _MARGIN, 455, 58, _CREAM)
-    write(card.footnote, _MARGIN, 545, 44, _EMBER if card.is_loss else _SPIRIT)
     file = io.BytesIO()
     picture.save(file, "PNG", compress_level=3)
     return file.getvalue()
+
+
+def _draw_board(
+    picture: Image.Image,
+    board: tuple[BoardCard, ...],
+    thumbnails: tuple[Path | None, ...],
+    face: ImageFont.FreeTypeFont,
+) -> None:
+    pen, bottom = ImageDraw.Draw(picture), _BOARD_TOP + _BOARD_HEIGHT
+    pen.rounded_rectangle((_MARGIN - 5, _BOARD_TOP - 8, WIDTH - _MARGIN + 5, bottom + 8), 14, "#1b1533")
+    for card, thumbnail in zip(board, thumbnails, strict=True):
+        left, width = _MARGIN + card.slot * _SLOT_WIDTH + 3, card.size * _SLOT_WIDTH - 6
+        pen.rectangle((left, _BOARD_TOP, left + width, bottom), "#372c62")
+        if thumbnail:
+            with Image.open(thumbnail) as art:
+                picture.paste(ImageOps.fit(art.convert("RGB"), (width, _BOARD_HEIGHT)), (left, _BOARD_TOP))
+        else:
+            name = card.name if card.name and can_draw(card.name) else "?"
+            words = textwrap.fill(name, 6 * card.size, break_long_words=False)
+            fitted = face.font_variant(
+                size=face.size * min(1, (width - 12) / max(1, *map(face.getlength, words.split("\n"))))
+            )
+            pen.text((left + width / 2, bottom - _BOARD_HEIGHT / 2), words, _CREAM, fitted, "mm", align="center")
+        pen.rounded_rectangle((left - 1, _BOARD_TOP - 1, left + width + 1, bottom + 1), 6, None, "#b98d48", 3)
 
 
 def _gem(pen: ImageDraw.ImageDraw, x: int, y: int, colour: str) -> None:

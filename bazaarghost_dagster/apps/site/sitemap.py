@@ -26,7 +26,7 @@ def sitemap(database: SearchDatabase, site: str) -> bytes:
         for row in all_rows(database, function, {"page_size": _PAGE_SIZE, "after": ""}, cursor="id"):
             yield f"?{urlencode({kind: row['id']})}", row["latest_at"]
 
-    fixed = [("", None), ("?page=streamers", None), ("?page=about", None)]
+    fixed = [("", None), ("?page=streamers", None), ("?page=cards", None), ("?page=about", None)]
     pages = chain(fixed, listed("streamer", "list_streamers"), listed("vod", "list_vods"))
     root = Element("urlset", xmlns="http://www.sitemaps.org/schemas/sitemap/0.9")
     for query, changed_at in islice(pages, MOST_PAGES):

@@ -6,6 +6,7 @@ from click.testing import CliRunner
 from bazaarghost_dagster.base.errors import BadInput
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.cli.serve import site
+from tests.support.catalogue import put_catalogue
 
 PROJECT = {"SUPABASE_URL": "https://ghost.supabase.example", "SUPABASE_SERVICE_ROLE_KEY": "the-secret"}
 SERVICE_JWT = "e30.{}.x".format(base64.urlsafe_b64encode(b'{"role":"service_role"}').decode().rstrip("="))
@@ -60,3 +61,13 @@ def test_another_site_is_not_overwritten(tmp_path):
     with pytest.raises(BadInput, match="not from an earlier build"):
         build(tmp_path)
     assert (tmp_path / "index.html").read_text() == "My blog"
+
+
+def test_a_build_has_the_thumbnails_and_spares_a_folder_of_the_hosts_own(tmp_path):
+    cards = put_catalogue(Home(tmp_path / "home", {}))
+    for _ in range(2):
+        build(tmp_path / "site")
+    assert {path.name for path in (tmp_path / "site/cards").iterdir()} == {f"{card_id}.webp" for card_id in cards}
+    (tmp_path / "site/cards/birthday.html").touch()
+    with pytest.raises(BadInput, match="birthday"):
+        build(tmp_path / "site")

@@ -2,6 +2,7 @@ import { allMatchupsOf, rpc } from "../api.js";
 import { nameLink, pageLink } from "../config.js";
 import { fill, h } from "../dom.js";
 import { certaintyBadge, rankName, streamerLink, videoBadges } from "../parts/badges.js";
+import { bothBoards } from "../parts/boards.js";
 import { crop } from "../parts/crops.js";
 import { staleVideoButton, wrongNameButton, wrongResultButton } from "../parts/reports.js";
 import { resultBadge } from "../parts/results.js";
@@ -21,16 +22,19 @@ export async function matchupPage(parameters) {
   }
 
   const heading = h("h1");
+  const boards = h("div");
   const details = h("div.particulars");
   const { element } = theatre(vod, matchups, first, (matchup, jump) => {
     fill(heading, nameOf(matchup), matchup.streamer && [h("em", " vs "), matchup.streamer]);
+    fill(boards, bothBoards(matchup));
+    boards.hidden = !boards.firstChild;
     fill(details, particulars(matchup, jump));
     if (heading.isConnected) {
       remember({}, pageLink({ matchup: matchup.id }));
       document.title = `${headline(matchup)} · Bazaar Ghost`;
     }
   });
-  return { title: headline(first), content: h("div.column.page", heading, element, details) };
+  return { title: headline(first), content: h("div.column.page", heading, element, boards, details) };
 }
 
 function particulars(matchup, jump) {
@@ -45,6 +49,7 @@ function particulars(matchup, jump) {
       row("Day", matchup.day, Number.isInteger(matchup.wins) && h("span.fact", `The streamer had ${counted(matchup.wins, "win")}`)),
       row("On screen", crop(matchup)),
       row("Rank", rankName(matchup.rank)),
+      row("Boards", !matchup.board && !matchup.streamer_board && h("span.muted", "Not read")),
       row("Streamer", streamerLink(matchup)),
       row("Played", matchup.played_at && moment(matchup.played_at)),
       row("Video", video, videoBadges(matchup)),

@@ -1,19 +1,19 @@
 // One player, under one name or several: `?player=Old,New`.
 
-import { ApiError } from "../api.js";
+import { ApiError, rpc } from "../api.js";
 import { pageLink } from "../config.js";
 import { h, icon } from "../dom.js";
 import { gem, rankName, stats } from "../parts/badges.js";
+import { cardTiles, heroChips } from "../parts/boards.js";
 import { ask, textField } from "../parts/dialog.js";
-import { filterArguments, filterPanel, isFiltered, nothingPasses } from "../parts/filters.js";
+import { fightList } from "../parts/fight-list.js";
+import { filterArguments, isFiltered, toFights } from "../parts/filters.js";
 import { followingList, isName, notifyButton } from "../parts/following.js";
-import { matchupCard } from "../parts/matchup-card.js";
 import { nameChips } from "../parts/name-chips.js";
-import { appendAll, paged } from "../parts/paging.js";
 import { recordChart } from "../parts/results.js";
-import { copyButton, feedButton } from "../parts/sharing.js";
+import { copyButton, feedButton, sheetButton } from "../parts/sharing.js";
 import { missingPage } from "../parts/states.js";
-import { findName, totalOf, wholeFights } from "../players.js";
+import { findName } from "../players.js";
 import { go } from "../router.js";
 import { ago, counted, listed, noun, number } from "../wording.js";
 import { resultsPage } from "./results.js";
@@ -29,30 +29,32 @@ export async function playerPage(parameters) {
   if (typed.length > MOST_NAMES) return missingPage("Too many names", `One page shows ${MOST_NAMES} names at most.`);
   const found = eachOnce(await Promise.all(typed.map(findName)), ({ name }) => name.toLowerCase());
   const names = found.map(({ name }) => name);
-  const spellings = found.flatMap((each) => each.spellings);
   if (found.length === 1 && found[0].isOnlyCovered) return resultsPage(new URLSearchParams([["q", names[0]], ...parameters]));
-  if (!spellings.length) return nothingFound(names);
+  const page = { player: names.join() };
+  const [player] = found.length > 1 ? await rpc("get_player", { name: page.player }) : found;
+  if (!player?.matchups) return nothingFound(names);
 
-  const list = h("ul.list");
-  const fights = wholeFights(spellings.map(({ name }) => name), filterArguments(parameters));
-  const { rows, tally, moreButton } = await paged(fights, (rows) => appendAll(list, rows.map((row) => matchupCard(row))));
-  const player = totalOf(spellings);
-  const isShown = ({ name, match }) => match !== "covered" && spellings.some((each) => each.name === name);
+  const { count, elements } = await fightList(parameters, page, player.matchups);
+  const isShown = ({ name, match }) => match !== "covered" && names.some((each) => each.toLowerCase() === name.toLowerCase());
   const aliases = eachOnce(found.flatMap(({ similar }) => similar), ({ name, match }) => `${match} ${name}`).filter((each) => !isShown(each));
   const filtered = isFiltered(parameters);
-  const count = h("span", filtered && [tally, " of "], counted(player.matchups, "fight"));
-  const page = { player: names.join() };
   const title = listed(names);
   return {
     title,
-    announcement: `${count.textContent} of ${title}`,
+    announcement: `${count} of ${title}`,
     content: h(
       "div.column.page",
       h(
         "div.profile",
         gem(player.latest_rank, 84),
         h("h1", h("span.eyebrow", "The ghost of "), title),
-        h("div.buttons", notifyButton(names), names.map((name) => feedButton(name, { named: names.length > 1 })), copyButton(page)),
+        h(
+          "div.buttons",
+          notifyButton(names),
+          names.map((name) => feedButton(name, { named: names.length > 1 })),
+          copyButton(page),
+          sheetButton({ ...page, ...filterArguments(parameters) }),
+        ),
       ),
       stats([
         [number(player.matchups), noun(player.matchups, "fight") + (filtered ? " in all" : "")],
@@ -63,12 +65,16 @@ export async function playerPage(parameters) {
       namesTogether(found),
       followingList(),
       recordChart(player),
+      favourites(player, page),
       aliases.length > 0 && nameChips("Perhaps also read as", aliases),
-      h("div.toolbar", h("h2", count, ", newest first"), filterPanel(parameters, page)),
-      rows.length ? list : nothingPasses(page),
-      moreButton,
+      elements,
     ),
   };
+}
+
+function favourites({ heroes, cards }, page) {
+  const link = (filter) => toFights({ ...page, ...filter });
+  return cards.length > 0 && h("section.favourites", h("h2", "Most played"), heroChips(heroes, link), cardTiles(cards, link));
 }
 
 function nothingFound(names) {

@@ -1,6 +1,6 @@
 // Forms whose answers go to the operator, who decides.
 
-import { ApiError, rpc } from "../api.js";
+import { rpc } from "../api.js";
 import { pageLink } from "../config.js";
 import { fill, h } from "../dom.js";
 import { textField } from "../parts/dialog.js";
@@ -9,22 +9,6 @@ import { isSameName } from "../wording.js";
 
 const CHANNEL = "Your Twitch login, or a link to your Twitch or YouTube channel";
 const PROOF = "How can we tell that it is yours? (optional)";
-
-// Twitch's own pages, whose addresses look like a channel's.
-const NOT_CHANNELS = new Set(
-  `collections directory downloads drops following friends inventory jobs login messages p prime privacy search
-  settings signup store subscriptions team turbo videos wallet`.split(/\s+/),
-);
-
-function checkTwitchChannel(subject) {
-  const [, path] = subject.toLowerCase().match(/twitch\.tv\/([^?#\s]*)/) ?? [];
-  if (path === undefined) return;
-  const [first, second = ""] = path.replace(/[.,;)\]>"']+$/, "").split("/");
-  const login = ["popout", "moderator", "embed", "subs"].includes(first) ? second : first;
-  if (NOT_CHANNELS.has(login) || !/^\w{1,25}$/.test(login)) {
-    throw new ApiError("That link is not to a channel. Give your Twitch login, or a link like twitch.tv/yourname.");
-  }
-}
 
 // By the page's name, which is the request's kind.
 export const REQUESTS = new Map(
@@ -90,7 +74,6 @@ export async function requestPage(parameters) {
     event.preventDefault();
     send.setAttribute("aria-busy", true);
     try {
-      if (subject === CHANNEL) checkTwitchChannel(form.elements.subject.value.replace(/\p{Default_Ignorable_Code_Point}/gu, ""));
       if (await needsASecondLook(form.elements.subject)) return;
       await rpc("send_request", { kind: page.replace("-", "_"), ...Object.fromEntries(new FormData(form)) });
       fill(form, h("h2", { tabindex: -1 }, "Thank you"), h("p", "The person who runs this site will look at it. Nothing changes until then."));

@@ -3,7 +3,7 @@ import { pageLink } from "../config.js";
 import { h } from "../dom.js";
 import { avatar, liveBadge, stats, videoBadges, when } from "../parts/badges.js";
 import { appendAll, paged, reader } from "../parts/paging.js";
-import { copyButton } from "../parts/sharing.js";
+import { copyButton, sheetButton } from "../parts/sharing.js";
 import { missingPage } from "../parts/states.js";
 import { miniTimeline } from "../parts/timeline.js";
 import { ago, clock, counted, noun, number, titleOf } from "../wording.js";
@@ -32,7 +32,7 @@ export async function streamerPage(parameters) {
         "div.profile",
         avatar(streamer.display_name, streamer.avatar_url),
         h("h1", h("span.eyebrow", "Ghosts met by "), streamer.display_name),
-        h("div.buttons", copyButton({ streamer: streamer.id })),
+        h("div.buttons", copyButton({ streamer: streamer.id }), sheetButton({ streamer: streamer.id })),
       ),
       stats([
         [number(streamer.matchups), noun(streamer.matchups, "fight")],

@@ -2,6 +2,7 @@ import { allMatchupsOf, rpc } from "../api.js";
 import { pageLink } from "../config.js";
 import { fill, h, icon, unseen } from "../dom.js";
 import { avatar, gem, liveBadge, rankName, streamerLink, videoBadges, when } from "../parts/badges.js";
+import { ghostsBoard } from "../parts/boards.js";
 import { staleVideoButton } from "../parts/reports.js";
 import { dayBadge, resultBadge } from "../parts/results.js";
 import { endedBy, recordOf, runsOf } from "../parts/runs.js";
@@ -74,7 +75,7 @@ const fightRow = (matchup, endedTheRun, onclick) =>
       h(
         "span.about",
         h(matchup.name ? "span.name" : "span.name.nameless", nameOf(matchup)),
-        h("span.facts", dayBadge(matchup), resultBadge(matchup), endedTheRun && h("span.ender", "Ended the run")),
+        h("span.facts", dayBadge(matchup), resultBadge(matchup), matchup.hero && h("span.hero-name", matchup.hero), endedTheRun && h("span.ender", "Ended the run")),
       ),
       unseen(`, ${rankName(matchup.rank)}, at `),
       h("span.clock", clock(matchup.time)),
@@ -84,4 +85,5 @@ const fightRow = (matchup, endedTheRun, onclick) =>
       { href: pageLink({ matchup: matchup.id }), title: "Details", "aria-label": `Details of ${nameOf(matchup)}` },
       icon("next"),
     ),
+    ghostsBoard(matchup),
   );

@@ -1,5 +1,5 @@
-// Narrow a search by streamer, rank, result, day and date. The filters live in the address.
-import { allStreamers } from "../api.js";
+// Narrow a search by streamer, hero, card, rank, result, day and date. The filters live in the address.
+import { allCards, allStreamers } from "../api.js";
 import { pageLink } from "../config.js";
 import { fill, h, icon, isPlainClick, toast } from "../dom.js";
 import { disclosure, go } from "../router.js";
@@ -11,6 +11,8 @@ const isDate = (text) => /^\d{4}-\d\d-\d\d$/.test(text) && new Date(text).toJSON
 // A value that makes no sense is no filter.
 const FILTERS = {
   streamer: Boolean,
+  hero: Boolean,
+  card: Boolean,
   rank: (value) => RANKS.includes(value),
   from: isDate,
   to: isDate,
@@ -20,10 +22,11 @@ const FILTERS = {
 
 let knownStreamers;
 
-const chosenIn = (parameters) =>
-  Object.fromEntries(Object.keys(FILTERS).map((name) => [name, parameters.get(name)]).filter(([name, value]) => FILTERS[name](value)));
+// What a page is about, such as a card, is no filter there.
+const chosenIn = (parameters, page = {}) =>
+  Object.fromEntries(Object.keys(FILTERS).map((name) => [name, parameters.get(name)]).filter(([name, value]) => FILTERS[name](value) && !page[name]));
 
-export const isFiltered = (parameters) => Object.keys(chosenIn(parameters)).length > 0;
+export const isFiltered = (parameters, page) => Object.keys(chosenIn(parameters, page)).length > 0;
 
 // Dates are the visitor's own days, both ends included.
 function startOfDay(date, daysLater = 0) {
@@ -41,25 +44,30 @@ export function filterArguments(parameters) {
 // On a phone, the top of the page would leave the fights out of sight.
 const showFights = (url, state) => go(url, { ...state, scrollTo: ".toolbar" });
 
-function clearLink(selector, page, label) {
+// The attributes of a link that opens a page at its fights.
+export function toFights(parameters) {
   function onclick(event) {
     if (!isPlainClick(event)) return;
     event.preventDefault();
-    showFights(pageLink(page));
+    showFights(pageLink(parameters));
   }
-  return h(selector, { href: pageLink(page), onclick }, label);
+  return { href: pageLink(parameters), onclick };
 }
 
 export const nothingPasses = (page) =>
-  emptyState(h("h2", "No fights fit these filters"), clearLink("a.button.primary", page, "Clear the filters"));
+  emptyState(h("h2", "No fights fit these filters"), h("a.button.primary", toFights(page), "Clear the filters"));
 
 // `page` is the address without filters.
 export function filterPanel(parameters, page) {
-  const chosen = chosenIn(parameters);
+  const chosen = chosenIn(parameters, page);
   const active = Object.keys(chosen).length;
   const option = (name, value, label) => h("option", { value, selected: chosen[name] === value }, label);
   const date = (name) => h("input", { type: "date", name, value: chosen[name], min: "2020-01-01" });
   const streamers = h("select", { name: "streamer", onchange: () => (chosen.streamer = streamers.value) });
+  const heroes = h("select", { name: "hero" }, option("hero", "", "Any hero"), chosen.hero && option("hero", chosen.hero, chosen.hero));
+  const card = h("input", { name: "card", value: chosen.card, list: "card-names", placeholder: "Any card", autocomplete: "off", maxlength: 80 });
+  const cardNames = h("datalist", { id: "card-names" });
+  let cards;
   const hint = h("p.problem", { role: "alert" });
 
   function checkDates({ from, to }) {
@@ -77,17 +85,37 @@ export function filterPanel(parameters, page) {
   }
 
   async function loadStreamers() {
-    try {
-      knownStreamers ??= await allStreamers();
-      listStreamers(knownStreamers);
-    } catch (error) {
-      toast(explain(error));
-    }
+    knownStreamers ??= await allStreamers();
+    listStreamers(knownStreamers);
+  }
+
+  // The address holds a card's id, and the field its name.
+  async function loadCards() {
+    const known = await allCards();
+    if (cards) return;
+    cards = known.cards;
+    heroes.append(...known.heroes.filter(({ name }) => name !== chosen.hero).map(({ name }) => option("hero", name, name)));
+    fill(cardNames, cards.map(({ name }) => h("option", { value: name })));
+    card.value = cards.find(({ id }) => id === card.value)?.name ?? card.value;
+  }
+
+  // The start of a name will do, if only one card has it.
+  function chosenCard() {
+    const typed = card.value.trim().toLowerCase();
+    if (!typed || !cards) return card.value.trim();
+    const starting = cards.filter(({ name }) => name.toLowerCase().startsWith(typed));
+    const named = starting.filter(({ name }) => name.length === typed.length);
+    return (named.find(({ id }) => id === chosen.card) ?? named[0] ?? (starting.length === 1 ? starting[0] : null))?.id;
   }
 
   function apply(event) {
     event.preventDefault();
-    const filled = [...new FormData(event.target)].filter(([, value]) => value);
+    const fields = { ...Object.fromEntries(new FormData(event.target)), card: chosenCard() };
+    if (fields.card === undefined) {
+      hint.textContent = "No ghost has had a card of that name. Choose one from the list, or leave the field empty.";
+      return card.focus();
+    }
+    const filled = Object.entries(fields).filter(([, value]) => value);
     showFights(pageLink([...Object.entries(page), ...filled]), { focus: "apply-filters" });
   }
 
@@ -102,8 +130,10 @@ export function filterPanel(parameters, page) {
     h("summary.button", icon("filter"), active ? `Filters (${active})` : "Filters"),
     h(
       "form.card",
-      { onsubmit: apply, onchange: (event) => checkDates(Object.fromEntries(new FormData(event.currentTarget))) },
+      { onsubmit: apply, oninput: (event) => checkDates(Object.fromEntries(new FormData(event.currentTarget))) },
       h("label", "Streamer", streamers),
+      !page.hero && h("label", "Ghost's hero", heroes),
+      !page.card && [h("label", "Ghost's card", card), cardNames],
       h("label", "Rank", h("select", { name: "rank" }, option("rank", "", "Any rank"), ranks)),
       h("label", "Result", h("select", { name: "winner" }, option("winner", "", "Any result"), results)),
       h("label", "Day of the run", h("select", { name: "day" }, option("day", "", "Any day"), days)),
@@ -113,10 +143,10 @@ export function filterPanel(parameters, page) {
       h(
         "div.buttons",
         h("button.button.primary", { type: "submit", id: "apply-filters" }, "Apply"),
-        active > 0 && clearLink("a.button.quiet", page, "Clear"),
+        active > 0 && h("a.button.quiet", toFights(page), "Clear"),
       ),
     ),
   );
-  panel.addEventListener("toggle", () => panel.open && !knownStreamers && loadStreamers());
+  panel.addEventListener("toggle", () => panel.open && Promise.all([loadStreamers(), loadCards()]).catch((error) => toast(explain(error))));
   return panel;
 }

@@ -3,6 +3,7 @@ import { pageLink } from "../config.js";
 import { h, icon, isPlainClick, unseen } from "../dom.js";
 import { clock, headline, MATCH_KINDS, PLATFORMS, titleOf } from "../wording.js";
 import { avatar, certaintyBadge, plate, rankName, streamerLink, videoBadges, when } from "./badges.js";
+import { ghostsBoard, heroLink } from "./boards.js";
 import { crop } from "./crops.js";
 import { canEmbed, embed, flagIfStale } from "./embed.js";
 import { atResult, dayBadge, jumpLink, resultBadge } from "./results.js";
@@ -22,7 +23,7 @@ export function matchupCard(matchup, { showMatch = false } = {}) {
     h("span.clock", clock(matchup.time)),
   );
   const card = h(
-    "li.card.matchup",
+    matchup.board?.length ? "li.card.matchup.with-board" : "li.card.matchup",
     { onclick: playFromBackground },
     h("div.opponent", plate(matchup), crop(matchup)),
     h(
@@ -34,9 +35,11 @@ export function matchupCard(matchup, { showMatch = false } = {}) {
         h("a.title", { href: pageLink({ vod: matchup.vod_id, at: matchup.id }) }, titleOf(matchup)),
       ),
     ),
+    ghostsBoard(matchup),
     h(
       "p.facts",
       resultBadge(matchup),
+      heroLink(matchup.hero),
       dayBadge(matchup),
       jumpLink("a.jump", matchup, (event) => play(event, atResult(matchup))),
       showMatch && h("span.kind", { "data-kind": matchup.match }, MATCH_KINDS[matchup.match].label),

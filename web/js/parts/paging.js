@@ -7,36 +7,22 @@ import { explain } from "./states.js";
 const PAGE_SIZE = 20;
 const DOUBLE_TAP = { ms: 500, pixels: 40 };
 
-// The rows of a function that `keep` accepts, fetched as they are needed. `peek` can be tried again after a failure.
-export function reader(name, parameters, keep = () => true) {
+// The rows of a function, fetched as they are needed. `peek` can be tried again after a failure.
+export function reader(name, parameters) {
   // One row more than a page shows tells whether another page exists.
   const size = PAGE_SIZE + 1;
   let waiting = [];
   let after = "";
   return {
     async peek() {
-      while (!waiting.length && after !== null) {
+      if (!waiting.length && after !== null) {
         const page = await rpc(name, { ...parameters, page_size: size, after });
         after = page.length === size ? page.at(-1).cursor : null;
-        waiting = page.filter(keep);
+        waiting = page;
       }
       return waiting[0];
     },
     take: () => waiting.shift(),
-  };
-}
-
-// One reader of several, each of which gives its fights newest first.
-export function newestFirst(readers) {
-  let newest;
-  return {
-    async peek() {
-      const heads = await Promise.all(readers.map(async (source) => ({ source, row: await source.peek() })));
-      const time = ({ row }) => Date.parse(row.played_at) || 0;
-      [newest] = heads.filter(({ row }) => row).sort((a, b) => time(b) - time(a));
-      return newest?.row;
-    },
-    take: () => newest.source.take(),
   };
 }
 

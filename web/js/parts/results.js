@@ -1,9 +1,10 @@
 // Who won, on which day, and the way to that moment.
 
 import { h, icon, unseen } from "../dom.js";
-import { counted } from "../wording.js";
+import { counted, number } from "../wording.js";
 
 const LAST_BLOWS_SECONDS = 3; // with the player's own lead-in, as early as `result_url`
+const short = new Intl.NumberFormat("en", { notation: "compact" });
 
 // Any page can be reached by a shared link, so none says "your ghost".
 export function resultBadge({ winner }) {
@@ -27,7 +28,7 @@ export const jumpLink = (selector, matchup, onclick) =>
 export function recordChart({ matchups, won, lost, by_day }) {
   if (won + lost === 0) return null;
   const most = Math.max(...by_day.map((each) => each.won + each.lost));
-  const bar = (outcome, count) => count > 0 && h("i", { "data-outcome": outcome, "--share": count / most }, count);
+  const bar = (outcome, count) => count > 0 && h("i", { "data-outcome": outcome, "--share": count / most }, short.format(count));
   const column = (day) => {
     const record = by_day.find((each) => each.day === day) ?? { won: 0, lost: 0 };
     return h(
@@ -46,9 +47,9 @@ export function recordChart({ matchups, won, lost, by_day }) {
       h("h2", "Record"),
       h(
         "p.facts",
-        h("span.result", { "data-outcome": "won" }, `${won} won`),
-        h("span.result", { "data-outcome": "lost" }, `${lost} lost`),
-        matchups > won + lost && h("span.result", { "data-outcome": "unknown" }, `${matchups - won - lost} unknown`),
+        h("span.result", { "data-outcome": "won" }, `${number(won)} won`),
+        h("span.result", { "data-outcome": "lost" }, `${number(lost)} lost`),
+        matchups > won + lost && h("span.result", { "data-outcome": "unknown" }, `${number(matchups - won - lost)} unknown`),
         `${Math.round((100 * won) / (won + lost))}% of ${counted(won + lost, "known result")}`,
       ),
     ),

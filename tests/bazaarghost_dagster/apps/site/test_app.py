@@ -18,6 +18,7 @@ from tests.support.site import MARKUP, serving
 from tests.support.supabase import SECRET_KEY, matchup, publish, supabase_lite, vod
 
 SEARCH = "/rest/v1/rpc/search_matchups"
+MISREAD = matchup("Marr0w", 100, confidence=0.7)
 ATOM = {"": "http://www.w3.org/2005/Atom"}
 
 
@@ -34,7 +35,7 @@ def stocked(new_database, tmp_path_factory):
     with open_search_database(home) as database:
         publish(
             database,
-            vod("1", matchup("Marrow", 3723), "Marr0w", "Narrow", "Marrowbone", title=f"{MARKUP}\x08"),
+            vod("1", matchup("Marrow", 3723), MISREAD, "Narrow", "Marrowbone", title=f"{MARKUP}\x08"),
             vod("2", matchup("Marr", state="partial"), started_at="2026-04-01T00:00:00Z"),
             vod("hls-3", "Marrow", platform="hls", started_at=None, streamer=None, title=None),
         )
@@ -106,10 +107,14 @@ def test_the_page_has_a_strict_policy_and_its_files_are_served(client):
     ("query", "title", "description"),
     [
         ("matchup=1-3723", "Marrow vs Lantern", f"A gold ghost's fight at 1:02:03 of “{MARKUP}"),
-        ("matchup=hls-3-0", "Marrow", "0:00:00 of the video."),
+        ("matchup=hls-3-0", "Marrow", "Result unknown. A gold ghost's fight at 0:00:00 of the video."),
         ("player=Marrow", "Marrow's ghost", "2 fights"),
         ("streamer=lantern", "Ghosts met by Lantern", "5 ghost fights in 2 videos"),
         ("vod=1", MARKUP, "4 ghost fights with Lantern"),
+        ("q=marrow.", "Marrow's ghost", "2 fights"),
+        ("player=marrow,Your+words,NARROW.", "Marrow and Narrow's ghost", "3 fights"),
+        ("q=Marr", "Bazaar Ghost", "Type your name"),
+        ("card=Nothing", "Bazaar Ghost", "Type your name"),
         ("player=Nobody", "Bazaar Ghost", "Type your name"),
         ("vod=%00", "Bazaar Ghost", "Type your name"),
     ],
@@ -141,7 +146,7 @@ def test_a_feed_lists_a_name_and_its_misreadings_newest_first(client):
 
 def test_a_regular_s_feed_leads_with_a_new_misreading(home):
     with open_search_database(home) as database:
-        publish(database, vod("1", *["Marrow"] * 120), vod("2", "Marr0w", started_at="2026-04-01T00:00:00Z"))
+        publish(database, vod("1", *["Marrow"] * 120), vod("2", MISREAD, started_at="2026-04-01T00:00:00Z"))
         feed = ElementTree.fromstring(name_feed(database, "Marrow", site="/", own_url="/feed.atom"))
     titles = [title.text for title in feed.findall("entry/title", ATOM)]
     assert titles == ["Marr0w vs Lantern"] + ["Marrow vs Lantern"] * 49

@@ -26,22 +26,19 @@ class ClockFinder:
         self._places: dict[tuple[int, Region], tuple[Place, float]] = {}
 
     def __call__(self, frame: Frame) -> Clock | None:
-        found = self.find(frame)
-        return found[0] if found else None
-
-    def find(self, frame: Frame) -> tuple[Clock, Place] | None:
-        """With the place of its hub."""
         picture = Picture.from_frame(frame.picture)
         return next(filter(None, (self._read(picture, frame.time, each) for each in self._layout.profiles)), None)
 
-    def _read(self, picture: Picture, time: float, profile: Profile) -> tuple[Clock, Place] | None:
+    def _read(self, picture: Picture, time: float, profile: Profile) -> Clock | None:
         place, last_there = self._places.get((picture.height, profile.region), (None, -math.inf))
         found = self._reader.read_at(picture, place) if place else None
         if not found and abs(time - last_there) > _STAYS_PUT_SECONDS:
             found = self._reader.find(picture, profile)
-        if found:
-            self._places[picture.height, profile.region] = found[1], time
-        return found
+        if not found:
+            return None
+        clock, place = found
+        self._places[picture.height, profile.region] = place, time
+        return clock
 
 
 class ClockLog:

@@ -66,7 +66,9 @@ class Skipper:
                 first = stop
 
         position = clock_last_seen = start
-        while self._mode != "off" and log.track.has_cheap_first_keyframes and position < end:
+        # A cut can hide a fight between two probes.
+        may_probe = self._mode != "off" and not video.may_be_edited
+        while may_probe and log.track.has_cheap_first_keyframes and position < end:
             # The longer the clock has been away, the less often it is looked for.
             look_after = position + min(max(0, position - clock_last_seen - _USUAL_ABSENCE) / 2, _RAREST_LOOK)
             while video.is_growing and position < end and not self._segment_starts.between(look_after, math.inf):

@@ -77,6 +77,10 @@ class Video(Protocol):
         """Where the playlist says that the stream broke off."""
 
     @property
+    def may_be_edited(self) -> bool:
+        """Then it may be cut where nothing says so."""
+
+    @property
     def is_growing(self) -> bool:
         """Whether it is being followed, and more of it is expected."""
 

@@ -56,6 +56,7 @@ class TimelineVideo:
     """
 
     overdue_seconds = 0
+    may_be_edited = False
 
     def __init__(self, timeline, seconds, *, recorded=None, cuts=()):
         self.timeline, self.cuts, self._seconds = timeline, cuts, seconds

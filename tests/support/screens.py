@@ -115,7 +115,7 @@ class DrawnTrack:
 
 class DrawnVideo:
     cuts = ()
-    is_growing = False
+    is_growing = may_be_edited = False
 
     def __init__(self, duration, *showings, frozen=()):
         self.duration = duration

@@ -42,7 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(arguments: argparse.Namespace, settings: Settings) -> int:
     tasks, listed = _tasks(arguments), arguments.chunks is not None
     if arguments.output:
-        _protect_inputs(arguments.output, tasks, arguments.chunks, settings.profile)
+        _protect_inputs(arguments.output, tasks, arguments.chunks, settings)
     index, count = arguments.shard or (0, 1)
     tasks = tasks[index::count]
     profile = read_profile(settings.profile) if settings.profile else None
@@ -81,8 +81,9 @@ def _tasks(arguments: argparse.Namespace) -> list[Task]:
     return [] if arguments.follow else read_tasks(arguments.chunks)
 
 
-def _protect_inputs(output: Path, tasks: list[Task], chunks: str | None, profile: Path | None) -> None:
-    inputs = [("the list of chunks", None if chunks == "-" else chunks), ("the profile", profile)]
+def _protect_inputs(output: Path, tasks: list[Task], chunks: str | None, settings: Settings) -> None:
+    inputs = [("the list of chunks", None if chunks == "-" else chunks), ("the profile", settings.profile)]
+    inputs.append(("the card index", settings.cards))
     for source in {task.source for task in tasks}:
         with suppress(SfotError):  # a bad source fails its own chunk
             inputs.append(("the video", parse_source(source).location))

@@ -139,8 +139,9 @@ def test_a_bad_profile_is_refused_once_before_any_chunk(run_list, tmp_path):
         (["--chunks", "tasks", "--shard", "0/2"], "v.mkv"),
         (["--chunks", "tasks"], "tasks"),
         (["v.mkv", "--profile", "profile.json"], "profile.json"),
+        (["v.mkv", "--cards", "profile.json"], "profile.json"),
     ],
-    ids=["file URL", "hard link", "a task's video", "the list", "the profile"],
+    ids=["file URL", "hard link", "a task's video", "the list", "the profile", "the card index"],
 )
 def test_the_output_never_overwrites_an_input(sfot, tmp_path, monkeypatch, words, output):
     monkeypatch.chdir(tmp_path)

@@ -112,7 +112,7 @@ class Worker:
         task = chunk.task
         recorded_at = _date(task.recorded_at or video.info.started_at)
         chunk.progress.report()
-        chunk.note(skipping=self._skipping(task, video))
+        chunk.note(skipping=self._skipping(task))
         scan = partial(self._scanner().scan, profile=profile, recorded_at=recorded_at, skipping=chunk.result.skipping)
         for event in scan(video, task.start, end):
             if isinstance(event, Detection):
@@ -137,9 +137,8 @@ class Worker:
         chunk.fetched_bytes += fetched - self._bytes_billed
         self._cpu_billed, self._bytes_billed = cpu, fetched
 
-    def _skipping(self, task: Task, video: SourceVideo) -> Skipping:
-        # A cut can hide a fight between two readings.
-        if not self._settings.skip or video.may_be_edited:
+    def _skipping(self, task: Task) -> Skipping:
+        if not self._settings.skip:
             return "off"
         return task.skipping or ("audit" if self._settings.audit else "on")
 

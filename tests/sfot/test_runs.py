@@ -94,9 +94,9 @@ def test_segments_that_ffmpeg_cut(sfot, runs_folder, tmp_path, how):
         assert fights(sfot("run", f"{url}/out.m3u8")) == TRUTH[:2]
 
 
-def test_a_file_gets_results_and_is_never_skipped(sfot, runs_folder, tmp_path):
+def test_a_file_gets_results_and_every_keyframe_is_scouted(sfot, runs_folder, tmp_path):
     outcome = sfot("run", ffmpeg(tmp_path, f"-i {runs_folder}/360p5/index-dvr.m3u8 -t 260 -an -c copy run.mp4"))
-    assert (fights(outcome), outcome.result["skipping"]) == (TRUTH[:2], "off")
+    assert (fights(outcome), outcome.result["skipped_seconds"]) == (TRUTH[:2], 0)
 
 
 def test_an_audit_tells_what_skipping_would_miss(sfot, url_of, odd_run_folder):

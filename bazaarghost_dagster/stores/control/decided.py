@@ -63,7 +63,8 @@ _FOLLOW_KEY = "jsonb_build_array(service, address, lower(name))::text"
 FOLLOWS = Kind(
     "followed names",
     f"""
-    select {_FOLLOW_KEY} as key, jsonb_build_array(is_direct, guild_id, since, push_keys)::text as value,
+    select {_FOLLOW_KEY} as key,
+        jsonb_build_array(to_jsonb(follows) - 'follower_id' - 'name', push_keys)::text as value,
         to_jsonb(follows) || to_jsonb(followers) as row
     from control.follows join control.followers using (follower_id)
     """,
@@ -86,11 +87,10 @@ FOLLOWS = Kind(
         on conflict (service, address) do update set push_keys = excluded.push_keys
         """,
         """
-        insert into control.follows (follower_id, name, is_direct, guild_id, since)
-        select follower_id, name, is_direct, guild_id, since
-        from jsonb_to_recordset(%s)
-            as given (service text, address text, name text, is_direct boolean, guild_id text, since timestamptz)
-        join control.followers using (service, address)
+        insert into control.follows
+        select (jsonb_populate_record(null::control.follows, given || jsonb_build_object('follower_id', follower_id))).*
+        from jsonb_array_elements(%s) as given
+        join control.followers on (service, address) = (given ->> 'service', given ->> 'address')
         """,
     ],
 )

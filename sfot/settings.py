@@ -46,6 +46,10 @@ class Settings(SettingsGroup):
     cards: _File = Field(None, description="an index made by `sfot cards`, with which the boards are read")
     weights: _File = Field(None, description="a folder of networks that replace the built-in ones of the same name")
     youtube_cookies: _File = Field(None, description="a cookies.txt with which to pass YouTube's bot check")
+    youtube_lookups_per_hour: float = Field(
+        240.0, ge=1, le=1e6, description="the most videos asked about, after a burst of 5"
+    )
+    state: _File = Field(None, description="a folder in which workers share YouTube's answers and their pace")
     threads: int = Field(1, ge=1, le=64, description="threads for decoding and OCR")
     prefetch: int = Field(
         4, ge=0, le=8, description="segments fetched ahead of the search, and three times as many probes"

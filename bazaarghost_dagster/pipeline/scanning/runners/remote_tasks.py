@@ -16,8 +16,8 @@ from sfot.records import Task
 from sfot.settings import load_settings
 from sfot.weights import read_weights
 
-# SFOT_PROFILE goes into the tasks, the image has the font, and the rest are sent as copies.
-_PATH_SETTINGS = {"font", "profile", "cards", "weights", "youtube_cookies"}
+# SFOT_PROFILE goes into the tasks, the image has the font, SFOT_STATE is this machine's, and the rest are copied.
+_PATH_SETTINGS = {"font", "profile", "state", "cards", "weights", "youtube_cookies"}
 
 
 @dataclass(frozen=True)

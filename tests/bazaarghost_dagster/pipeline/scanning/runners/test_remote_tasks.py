@@ -8,7 +8,7 @@ from sfot.settings import Settings, load_settings
 
 def test_settings_travel_as_values_without_paths_or_secrets(bare_home, tmp_path):
     (tmp_path / "sfot.conf").write_text(
-        "SFOT_CADENCE=4\nSFOT_IKEY_ONLY=no\nSFOT_THREADS=8\nSFOT_FONT=/fonts/mine.ttf\n"
+        "SFOT_CADENCE=4\nSFOT_IKEY_ONLY=no\nSFOT_THREADS=8\nSFOT_FONT=/fonts/mine.ttf\nSFOT_STATE=/state\n"
     )
     bare_home.values.update(SFOT_CONFIG=str(tmp_path / "sfot.conf"), SFOT_THREADS="2", TWITCH_CLIENT_SECRET="hush")
 

@@ -150,6 +150,11 @@ def _backfill_streamers(home: Home, request: Request) -> None:
             _print_estimates(stores, (e for e in estimates if request.vod_ids is None or e.vod_id in request.vod_ids))
             return
         planned = backfilling.backfill_streamers(stores, selection)
+        if left_out := len(request.vod_ids or ()) - len(vods.active_ids(stores.control, request.vod_ids or ())):
+            click.echo(
+                f"Left out: {counted(left_out, 'video')} of the playlist. `streamers vet PLAYLIST` follows it, "
+                "and `streamers set --titles` changes the title filter."
+            )
         _scan(home, request, planned.queued)
         older = chunks.select(stores.control, chunks.Selection(streamer_ids, until=selection.since))
         if selection.since and (count := sum(not chunk.is_too_old for chunk in backlog.unscanned(older))):

@@ -20,6 +20,7 @@ from bazaarghost_dagster.pipeline.catalog.preview import DEFAULT_MINUTES, frame_
 from bazaarghost_dagster.pipeline.catalog.skipping import allow as allow_skipping
 from bazaarghost_dagster.pipeline.catalog.streamers import store_streamers
 from bazaarghost_dagster.pipeline.catalog.vetting import QUEUE_PAGE, Candidate
+from bazaarghost_dagster.pipeline.scanning.steering import check_now
 from bazaarghost_dagster.pipeline.scanning.steering import unvet as stop_scanning
 from bazaarghost_dagster.platforms.registry import list_link
 from bazaarghost_dagster.platforms.twitch.links import parse_channel
@@ -185,6 +186,15 @@ def unvet(home: Home, channels: tuple[str, ...]) -> None:
         for streamer in [vetting.known_streamer(stores.control, channel) for channel in channels]:
             stop_scanning(stores.control, streamer.streamer_id)
             click.echo(f"Unvetted {streamer.login}.")
+
+
+@streamers.command()
+@click.argument("channel")
+@click.pass_obj
+def check(home: Home, channel: str) -> None:
+    """Look for a vetted streamer's new videos now, and not at their next turn."""
+    with open_stores(home) as stores:
+        click.echo(plain(check_now(stores.control, vetting.known_streamer(stores.control, channel))))
 
 
 @streamers.command()

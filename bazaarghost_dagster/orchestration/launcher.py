@@ -34,7 +34,7 @@ class ForkingRunLauncher(dg.DefaultRunLauncher):
         # A run that is executed again inherits the first one's tags.
         tagged, _, pid = run.tags.get(_PROCESS_TAG, "").partition(" ") if run else ("", "", "")
         if not run or run.is_finished or tagged != run_id:
-            return bool(super().terminate(run_id))
+            return bool(super().terminate(run_id))  # type: ignore[no-untyped-call]
         self._instance.report_run_canceling(run)
         found = [process for process in processes.services(Home.from_environment()) if process.pid == int(pid)]
         for process in found:

@@ -93,7 +93,7 @@ class Pace:
     """How much a platform may be asked."""
 
     list_all_every: timedelta
-    list_newest_every: timedelta | None = None
+    list_newest_every: timedelta | None = None  # by the clock, so that a late turn does not put off the next
     # With a limit, none is spent on a video past its streamer's age limit.
     lookups_per_run: int | None = None
     # After so many calls fail in a row, the platform itself is down, and the rest can wait for the next run.
@@ -126,6 +126,10 @@ class ChannelPlatform(Platform):
     @abstractmethod
     def look_up(self, vod: Vod, *, is_all_wanted: bool = False, tries: int = 1) -> Lookup:
         """Its stretches of the game. Raises a `TransientError` if there is no answer."""
+
+    @classmethod
+    def wants_title(cls, channel: Channel, title: str) -> bool:
+        return True
 
     def with_known(self, listed: Vod, known: Vod) -> Vod:
         """What to store of a video that is listed again."""

@@ -43,8 +43,8 @@ class YouTube(ChannelPlatform):
     avatar_urls = ("https://yt3.ggpht.com", "https://yt3.googleusercontent.com")
     pace = Pace(
         list_all_every=timedelta(days=7),
-        list_newest_every=timedelta(minutes=55),
-        lookups_per_run=100,
+        list_newest_every=timedelta(hours=1),
+        lookups_per_run=20,  # five minutes, at the pace that the worker keeps
         failures_in_an_outage=3,
         rest=timedelta(minutes=15),  # asking sooner would only prolong its bot check
     )
@@ -77,13 +77,17 @@ class YouTube(ChannelPlatform):
         for video in (
             video for each in lists if f"yt-{each.channel_id}" == channel.streamer_id for video in each.videos
         ):
-            if passes(video.title, channel.title_filter):
+            if self.wants_title(channel, video.title):
                 url = f"https://www.youtube.com/watch?v={video.id}"
                 date = datetime.fromtimestamp(video.timestamp, UTC) if video.timestamp else now
                 found.append(
                     Vod(f"yt-{video.id}", "youtube", channel.streamer_id, url, video.title, date, video.duration, False)
                 )
         return Listed(list({vod.vod_id: vod for vod in found}.values()), in_full, _owner(lists[0]))
+
+    @classmethod
+    def wants_title(cls, channel: Channel, title: str) -> bool:
+        return passes(title, channel.title_filter)
 
     def with_known(self, listed: Vod, known: Vod) -> Vod:
         """A lookup's exact date and length stand, unless the video has become shorter, which calls for another."""

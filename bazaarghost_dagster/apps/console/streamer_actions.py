@@ -19,8 +19,9 @@ def find(stores: Stores, fields: Fields) -> Notice:
     found, list_url = vetting.resolve_one(stores, fields["channel"])
     if list_url and not found.vetted_at:
         channels.follow(stores.control, found.streamer_id, list_url, alone=True)
+    following = vetting.follow_list(stores.control, found, list_url) if list_url and found.vetted_at else ""
     waiting_work.announce(stores.control, f"Streamer {found.streamer_id} was looked up.", "streamers")
-    return Notice(f"Found {found.display_name}.", page=f"/streamers/{found.streamer_id}")
+    return Notice(f"Found {found.display_name}. {following}".strip(), page=f"/streamers/{found.streamer_id}")
 
 
 def preview(stores: Stores, fields: Fields) -> Notice:
@@ -51,6 +52,10 @@ def vet_all_that_read_well(stores: Stores, fields: Fields) -> Notice:
 def unvet(stores: Stores, fields: Fields) -> Notice:
     steering.unvet(stores.control, (streamer := _streamer(stores, fields)).streamer_id)
     return Notice(f"{streamer.display_name} is no longer scanned. Their matchups stay searchable.")
+
+
+def check_now(stores: Stores, fields: Fields) -> Notice:
+    return Notice(steering.check_now(stores.control, _streamer(stores, fields)))
 
 
 def skip(stores: Stores, fields: Fields) -> Notice:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from bazaarghost_dagster.base.errors import BadInput, GhostError
-from bazaarghost_dagster.base.records import Channel, Streamer
+from bazaarghost_dagster.base.records import DEFAULT_TITLE_FILTER, Channel, Streamer
 from bazaarghost_dagster.pipeline.catalog import new_profile
 from bazaarghost_dagster.pipeline.catalog.clients import open_helix
 from bazaarghost_dagster.pipeline.catalog.preview import standing_proposal
@@ -219,6 +219,20 @@ def _vet(stores: Stores, streamer: StreamerState, list_url: str | None, profile:
         dating = "" if profile is None else new_profile.adopt(stores, streamer, profile)
         if not streamers.vet(control, streamer_id):
             raise BadInput(f"{streamer.login} has just asked to be hidden.")
-        if list_url:
-            channels.follow(control, streamer_id, list_url)
-    return f"Vetted {spoken_name(streamer)}{' with a new profile' if profile else ''}. {dating}".strip()
+        following = follow_list(control, streamer, list_url) if list_url else ""
+    said = f"Vetted {spoken_name(streamer)}{' with a new profile' if profile else ''}.", dating, following
+    return " ".join(filter(None, said))
+
+
+def follow_list(control: Connection, streamer: StreamerState, link: str) -> str:
+    """Beside the lists that a vetted streamer has. Of a playlist, returns what that comes to."""
+    streamer_id, platform = streamer.streamer_id, WITH_CHANNELS[platform_of_id(streamer.streamer_id).name]
+    for each in [*(followed_links(control, streamer_id) if streamer.vetted_at else ()), link]:
+        channels.follow(control, streamer_id, each)
+    if not platform.is_playlist(link):
+        return ""
+    titles = channels.of(control, streamer_id).title_filter or DEFAULT_TITLE_FILTER
+    taken = "" if titles == "*" else f" Only titles with “{titles}” are scanned: a title filter of * takes them all."
+    if all(map(platform.is_playlist, followed_links(control, streamer_id))):
+        return f"The playlist is followed.{taken}"
+    return f"Their whole channel is followed, and so the playlist too.{taken}"

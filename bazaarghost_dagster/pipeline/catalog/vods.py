@@ -10,9 +10,11 @@ from bazaarghost_dagster.base.wording import counted
 from bazaarghost_dagster.pipeline.catalog import clients
 from bazaarghost_dagster.pipeline.catalog.streamers import store_streamers
 from bazaarghost_dagster.platforms.base import ChannelPlatform, Listed, PlatformError
+from bazaarghost_dagster.platforms.registry import WITH_CHANNELS
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import channels, unpublished, vods
 from bazaarghost_dagster.stores.control.incidents import close_incident
+from bazaarghost_dagster.stores.postgres.connection import Connection
 
 
 @dataclass
@@ -87,11 +89,21 @@ def _list_each(
             if listed.streamer:
                 store_streamers(stores, [listed.streamer])
             listing.new_or_changed += store_vods(stores, listed.vods)
+            apply_title_filter(control, channel.streamer_id)
             if listed.is_whole:
                 vods.note_full_listing(control, channel.streamer_id, [vod.vod_id for vod in listed.vods])
             listing.channels, in_a_row = listing.channels + 1, 0
             channels.end_listing(control, channel.streamer_id, platform.pace.list_all_every, in_full=listed.is_whole)
     return outages
+
+
+def apply_title_filter(control: Connection, streamer_id: str) -> None:
+    """To the videos that were listed under another filter. One that is partly scanned is finished."""
+    channel = channels.of(control, streamer_id)
+    platform, titles = WITH_CHANNELS[channel.platform], vods.unscanned_titles(control, streamer_id)
+    vods.set_filtered_out(
+        control, streamer_id, [key for key in titles if not platform.wants_title(channel, titles[key])]
+    )
 
 
 def store_vods(stores: Stores, found: Sequence[Vod]) -> int:

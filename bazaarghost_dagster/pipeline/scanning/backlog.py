@@ -146,5 +146,5 @@ def unscanned(listed: list[Chunk]) -> list[Chunk]:
 def obstacle(chunk: Chunk) -> str | None:
     """Why no scan of the chunk should even be tried."""
     if not chunk.is_permitted:
-        return "Its streamer is unvetted or hidden, or the video is hidden."
+        return "Its streamer is unvetted or hidden, or the video is hidden or fails the title filter."
     return chunk.parked_reason if (chunk.parked_reason or "").startswith(vods.UNAVAILABLE) else None

@@ -47,7 +47,7 @@ def scan_chunks(
 ) -> Generator[Outcome | Skipped | WorkerLog, None, None]:
     """Give each chunk that is not done one attempt. While another run holds some, `wait` is called.
 
-    With `gives_way`, the rest go back to the queue when it is paused or has more urgent ones.
+    With `gives_way`, the rest go back to the queue when that is paused or has changed.
     """
     control, remaining = stores.control, list(keys)
     seconds = stores.home.settings(SchedulingSettings).lease_seconds
@@ -100,7 +100,7 @@ def scan_lease(
                     if finished and time.monotonic() - stored_at > _GATHER_SECONDS:
                         yield from (outcomes := recorder.record_all(finished))
                         finished, stored_at = [], time.monotonic()
-                        if gives_way and must_give_way(stores, outcomes[-1].chunk):
+                        if gives_way and must_give_way(stores, lease.id, outcomes[-1].chunk):
                             break
             yield from recorder.record_all(finished)
     except Exception as error:

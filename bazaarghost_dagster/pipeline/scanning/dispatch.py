@@ -60,17 +60,17 @@ def next_batches(
             yield pool, batch
 
 
-def must_give_way(stores: Stores, chunk: chunks.Chunk) -> bool:
-    """Whether a run of chunks like this one should end early, for a pause or for more urgent ones."""
+def must_give_way(stores: Stores, lease_id: str, chunk: chunks.Chunk) -> bool:
+    """Whether a run of chunks like this one should end early: the queue is paused, or is no longer what it took."""
     control = stores.control
-    if chunk.lane != "live" and steering.is_paused(control):
+    if (chunk.lane != "live" and steering.is_paused(control)) or chunks.holds_unwanted(control, lease_id):
         return True
     first = chunks.named(control, chunks.next_due(control, 1, stores.home.settings(SchedulingSettings).max_attempts))
     return any(_rank(each) > _rank(chunk) for each in first)
 
 
 def _rank(chunk: chunks.Chunk) -> tuple[bool, bool, int]:
-    return chunk.lane == "live", chunk.added_by_operator, chunk.priority
+    return chunk.lane == "live", chunk.added_by_operator, chunk.priority or 0
 
 
 def is_resting(control: Connection, runner: str) -> bool:

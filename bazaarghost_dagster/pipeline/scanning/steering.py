@@ -5,7 +5,8 @@ from datetime import date
 from typing import Any
 
 from bazaarghost_dagster.base.errors import BadInput
-from bazaarghost_dagster.stores.control import steering, streamers
+from bazaarghost_dagster.pipeline.catalog.vods import apply_title_filter
+from bazaarghost_dagster.stores.control import channels, steering, streamers
 from bazaarghost_dagster.stores.control.waiting_work import announce
 from bazaarghost_dagster.stores.postgres.connection import Connection
 
@@ -13,7 +14,7 @@ from bazaarghost_dagster.stores.postgres.connection import Connection
 def set_paused(control: Connection, paused: bool) -> str:
     """Returns what to tell the operator."""
     told = (
-        "The backlog is paused, and previews with it. Batches under way finish, and live streams go on."
+        "The backlog is paused, and previews with it. A batch under way stops within a minute, and live streams go on."
         if paused
         else "The backlog goes on."
     )
@@ -33,8 +34,18 @@ def steer(control: Connection, streamer_id: str, **changes: Any) -> steering.Ste
     wanted = replace(steering.of(control, streamer_id), **changes)
     if changes:
         steering.steer(control, streamer_id, wanted)
+        apply_title_filter(control, streamer_id)
         announce(control, f"Streamer {streamer_id} now has {wanted}.", "streamers")
     return wanted
+
+
+def check_now(control: Connection, streamer: streamers.StreamerState) -> str:
+    """Have the daemon list their videos, without waiting for their turn. Returns what to tell the operator."""
+    if not streamer.vetted_at:
+        raise BadInput(f"{streamer.display_name} is not vetted, so their videos are not listed.")
+    channels.call_for_listing(control, streamer.streamer_id)
+    announce(control, f"The videos of streamer {streamer.streamer_id} are to be listed now.", "vods")
+    return f"`bazaarghost up` will look for new videos of {streamer.display_name} within a minute."
 
 
 def unvet(control: Connection, streamer_id: str) -> None:

@@ -25,7 +25,9 @@ def due(
     """Each with whether it is due in full. The longest waiting come first, and those that failed stay due, last."""
     in_full = "coalesce(refreshed_at < now() - %(all)s, true)"
     query = f"""
-        {_VETTED} and ({in_full} or refresh_error is not null or listed_at < now() - %(newest)s::interval)
+        {_VETTED} and (
+            {in_full} or refresh_error is not null or listed_at < date_bin(%(newest)s::interval, now(), 'epoch')
+        )
         order by refresh_error is not null, refreshed_at nulls first
     """
     parameters = {"platform": platform, "all": all_every, "newest": newest_every}
@@ -36,6 +38,10 @@ def due(
 def one_without_trouble(control: Connection, platform: str) -> list[Channel]:
     query = f"{_VETTED} and refresh_error is null order by refreshed_at nulls first limit 1"
     return records(control, Channel, query, {"platform": platform})
+
+
+def call_for_listing(control: Connection, streamer_id: str) -> None:
+    control.execute("update control.streamers set refreshed_at = null where streamer_id = %s", [streamer_id])
 
 
 def begin_listing(control: Connection, streamer_id: str) -> None:

@@ -149,7 +149,7 @@ def select(control: Connection, selection: Selection) -> list[Chunk]:
             (vods.started_at < oldest_at and not added_by_operator) is true as is_too_old,
             coalesce(vods.streamer_id, vod_id) not in (select subject from control.no_skipping) as may_skip,
             profile as streamer_profile, streamers.profile_digest as streamer_profile_digest,
-            hidden_at is null and (added_by_operator or vetted_at is not null)
+            hidden_at is null and (added_by_operator or vetted_at is not null and not is_filtered_out)
                 and vod_id not in (select vod_id from control.hidden_videos) as is_permitted
         from control.chunks
         join control.vods using (vod_id)
@@ -241,6 +241,15 @@ def open_and_due(control: Connection) -> list[str]:
     """Those that are being recorded, and that nobody follows."""
     query = "select chunk_key from control.wanted_chunks where lane = 'live' and state = 'pending' and is_open"
     return column(control, f"{query} and not_before <= now() order by vod_id, start_second")
+
+
+def holds_unwanted(control: Connection, lease_id: str) -> bool:
+    """Whether the operator has since ruled out a chunk that the lease has yet to scan."""
+    query = """
+        select true from control.chunks where lease_id = %s
+            and not exists (select from control.wanted_chunks as wanted where wanted.chunk_key = chunks.chunk_key)
+    """
+    return bool(scalar(control, f"{query} limit 1", [lease_id]))
 
 
 def release_unfollowable(control: Connection, lease_id: str) -> list[str]:

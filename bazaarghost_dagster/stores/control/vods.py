@@ -131,6 +131,28 @@ def note_full_listing(control: Connection, streamer_id: str, vod_ids: Collection
     control.execute(query, [streamer_id, list(vod_ids)])
 
 
+def unscanned_titles(control: Connection, streamer_id: str) -> dict[str, str]:
+    query = """
+        select vod_id, coalesce(title, '') as title from control.vods
+        where streamer_id = %s
+            and not exists (select from control.chunks where chunks.vod_id = vods.vod_id and scanned_at is not null)
+    """
+    return {row["vod_id"]: row["title"] for row in control.execute(query, [streamer_id])}
+
+
+def set_filtered_out(control: Connection, streamer_id: str, vod_ids: Collection[str]) -> None:
+    """These, and no others of the streamer's."""
+    query = """
+        update control.vods set is_filtered_out = not is_filtered_out
+        where streamer_id = %s and is_filtered_out <> (vod_id in (select unnest(%s::text[])))
+    """
+    control.execute(query, [streamer_id, list(vod_ids)])
+
+
+def active_ids(control: Connection, vod_ids: Collection[str]) -> list[str]:
+    return column(control, "select vod_id from control.active_vods where vod_id = any(%s)", [list(vod_ids)])
+
+
 def mark_archived(control: Connection, vod_id: str, *, added_by_operator: bool, since: datetime, reason: str) -> None:
     query = "update control.vods set added_by_operator = %s, parked_at = %s, parked_reason = %s where vod_id = %s"
     control.execute(query, [added_by_operator, since, UNAVAILABLE + reason, vod_id])

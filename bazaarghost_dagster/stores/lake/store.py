@@ -228,5 +228,7 @@ def _detection(row: Row) -> StoredDetection:
         for name, value in row.items()
         if value is not None or name in tables.DETECTIONS.first_columns
     }
-    boards = {name: tuple(BoardCard(**card) for card in values[name]) for name in _BOARDS if name in values}
+    boards: dict[str, Any] = {
+        name: tuple(BoardCard(**card) for card in values[name]) for name in _BOARDS if name in values
+    }
     return StoredDetection(**values | boards)

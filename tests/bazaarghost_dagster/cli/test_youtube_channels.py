@@ -9,14 +9,17 @@ import pytest
 
 from bazaarghost_dagster.base import worker
 from bazaarghost_dagster.base.errors import BadInput, TransientError
+from bazaarghost_dagster.base.records import Streamer
 from bazaarghost_dagster.cli.backlog import backfill, retry
 from bazaarghost_dagster.cli.running import open_jobs
 from bazaarghost_dagster.cli.streamers import streamers
 from bazaarghost_dagster.demo.double.youtube import YouTubeChannel
 from bazaarghost_dagster.pipeline.availability.sweep import sweep
+from bazaarghost_dagster.pipeline.catalog.streamers import store_streamers
+from bazaarghost_dagster.pipeline.catalog.unfinished import is_catalog_due
 from bazaarghost_dagster.pipeline.catalog.vods import list_vods
 from bazaarghost_dagster.platforms.youtube import YouTube, passes
-from bazaarghost_dagster.stores.control import vods
+from bazaarghost_dagster.stores.control import channels, vods
 from bazaarghost_dagster.stores.control.database import column
 from bazaarghost_dagster.stores.search.database import open_search_database
 from sfot.errors import TURNED_AWAY, ErrorKind, SfotError
@@ -167,3 +170,40 @@ def test_the_job_backfills_past_one_runs_worth_of_uploads_as_the_command_does(in
     with open_jobs(index.home) as pipeline:
         pipeline.run("backfill_videos", {"ops": {"backfill": {"config": {"streamer": "@GhostTV"}}}})
         assert len(pipeline.instance.get_dynamic_partitions("chunks")) == 2
+
+
+def test_a_narrower_title_filter_stops_the_waiting_videos_and_a_wider_one_brings_them_back(index, twitch, upload):
+    index.run(streamers, "vet", f"youtube.com/channel/{CHANNEL.id}")
+    [key] = catalog(index.stores)
+    index.run(streamers, "set", f"yt-{CHANNEL.id}", "--titles", "vanessa")
+    assert due_chunks(index.stores) == []
+    index.run(backfill, "--queue")
+    assert due_chunks(index.stores) == []
+    index.run(streamers, "set", f"yt-{CHANNEL.id}", "--titles", "ten wins")
+    assert due_chunks(index.stores) == [key]
+
+
+def test_a_playlist_of_a_vetted_channel_is_answered_and_does_not_narrow_it(index, twitch, upload):
+    cooking = twitch.youtube.add("Cooking", channel=CHANNEL, file=upload.file)
+    twitch.youtube.playlists["PL0123456789"] = CHANNEL, [cooking]
+    index.run(streamers, "vet", f"youtube.com/channel/{CHANNEL.id}")
+    index.control.execute("update control.streamers set followed_lists = '{}'")
+    playlist = "https://youtube.com/playlist?list=PL0123456789"
+    assert "whole channel is followed, and so the playlist too. Only titles" in index.run(streamers, "vet", playlist)
+    assert "Left out: 1 video of the playlist." in index.run(backfill, "--queue", playlist)
+    assert [key.startswith(f"yt-{upload.id}_") for key in due_chunks(index.stores)] == [True]
+
+
+def test_a_channel_is_listed_in_each_hour_of_the_clock_and_at_once_on_request(index):
+    def is_due(listed_at):
+        index.control.execute(f"update control.streamers set listed_at = {listed_at}")
+        return bool(channels.due(index.control, "youtube", YouTube.pace.list_all_every, YouTube.pace.list_newest_every))
+
+    store_streamers(index.stores, [Streamer("yt-UC1", "yt-UC1", "Ghost TV", platform="youtube")])
+    with index.control.transaction():  # in which `now()` stands still
+        index.control.execute("update control.streamers set vetted_at = now(), refreshed_at = now()")
+        assert is_due("date_trunc('hour', now(), 'UTC') - interval '1 second'")
+        assert not is_due("date_trunc('hour', now(), 'UTC')")
+    assert not is_catalog_due(index.control)
+    index.run(streamers, "check", "yt-UC1")
+    assert is_catalog_due(index.control)

@@ -107,8 +107,8 @@ def test_a_raised_streamer_is_scanned_and_shown_first(stores, twitch):
     assert scanned == shown
 
 
-@pytest.mark.parametrize("change", ["nothing", "a raise", "a pause"])
-def test_a_batch_under_way_gives_way_to_a_raised_streamer_and_to_a_pause(stores, twitch, change):
+@pytest.mark.parametrize("change", ["nothing", "a raise", "a pause", "an unvetting"])
+def test_a_batch_under_way_gives_way_when_the_queue_changes(stores, twitch, change):
     busy, _ = add_vods(twitch, "busy", 1, 2, 3)
     other, _ = add_vods(twitch, "other", 4)
     vet(stores, busy, other)
@@ -119,10 +119,12 @@ def test_a_batch_under_way_gives_way_to_a_raised_streamer_and_to_a_pause(stores,
         def run(self, tasks, cancelled):
             if change == "a raise":
                 steering.steer(stores.control, other.id, steering.Steering(1, None, None))
+            elif change == "an unvetting":
+                streamers.unvet(stores.control, busy.id)
             steering.set_paused(stores.control, change == "a pause")
             yield from (result_for(task.id) for task in tasks)
 
     outcomes = list(scan_chunks(stores, batch, pools(stores.home)["backlog"], "run", Quick, None, gives_way=True))
-    left = {"nothing": [last], "a raise": [last, *batch[1:]], "a pause": [*batch[1:], last]}[change]
-    assert (len(outcomes), due_chunks(stores)) == (4 - len(left), left)
+    left = {"a raise": [last, *batch[1:]], "a pause": [*batch[1:], last]}.get(change, [last])
+    assert (len(outcomes), due_chunks(stores)) == (3 if change == "nothing" else 1, left)
     assert {chunk.failures for chunk in chunks.named(stores.control, batch)} == {0}

@@ -32,7 +32,7 @@ pytest: setup-tests
 test-thorough: setup-tests
 	$(BIN)/pytest -n 3 -m thorough --durations 15
 
-test-container: setup
+test-container: setup-tests
 	scripts/test-container.sh
 
 lock: setup

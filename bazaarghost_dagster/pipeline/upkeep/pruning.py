@@ -103,9 +103,7 @@ def prune_past_cap(stores: Stores) -> Pruning:
 
 
 def _new_path(stores: Stores, folder: Path | None, kind: Format) -> Path:
-    folder = folder or stores.home.settings(UpkeepSettings).export_folder
-    # A relative setting must mean the same to the daemon as to a command.
-    folder = stores.home.path / (folder.expanduser() if folder else "exports")
+    folder = folder or stores.home.settings(UpkeepSettings).exports(stores.home)
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:

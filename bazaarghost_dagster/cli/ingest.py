@@ -6,7 +6,7 @@ import click
 from bazaarghost_dagster.base.errors import BadInput, PermanentError, TransientError
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.base.wording import counted
-from bazaarghost_dagster.cli.output import clock
+from bazaarghost_dagster.cli.output import clock, plain
 from bazaarghost_dagster.pipeline.catalog import added
 from bazaarghost_dagster.pipeline.publishing.moderation import set_public_address
 from bazaarghost_dagster.pipeline.publishing.publisher import model_and_publish
@@ -14,7 +14,7 @@ from bazaarghost_dagster.pipeline.scanning.backfilling import backfill_video
 from bazaarghost_dagster.pipeline.scanning.runners.selection import check_worker
 from bazaarghost_dagster.platforms.hls import public_address
 from bazaarghost_dagster.stores import Stores, open_stores
-from bazaarghost_dagster.stores.control import check_requests, chunks, decisions
+from bazaarghost_dagster.stores.control import check_requests, chunks, decisions, held_names
 from bazaarghost_dagster.stores.lake.public import VodStatus, vod_statuses
 from bazaarghost_dagster.stores.lake.warehouse import open_warehouse
 from sfot.media.address import parse_source
@@ -87,6 +87,9 @@ def _report(stores: Stores, vod_id: str, done: str) -> None:
         click.echo(f"{found}, out of search until `bazaarghost hide video {vod_id} --undo`.")
     elif vod.is_public:
         click.echo(f"{found}, searchable with `bazaarghost search NAME`.")
+        for held in held_names.listed(stores.control, undecided_only=True):
+            if vod_id in held.vod_ids:
+                click.echo(f"{plain(held.name)} keeps repeating, so it is held back: see `bazaarghost held --help`.")
     elif vod.availability == "unavailable":
         raise PermanentError(f"{found}, archived because the video is unavailable ({vod.availability_reason}).")
     else:

@@ -49,6 +49,24 @@ def recent_attempts(control: Connection, limit: int) -> list[Attempt]:
     return records(control, Attempt, query, [limit])
 
 
+@dataclass(frozen=True)
+class Scanned:
+    matchups: int
+    unseen: int  # fights
+    has_rescanned_unseen: bool
+
+
+def scanned_since(control: Connection, fact: str) -> Scanned:
+    """Since the fact was last noted, or ever."""
+    query = """
+        select coalesce(sum(matchups), 0) as matchups, coalesce(sum(jsonb_array_length(unseen_fights)), 0) as unseen,
+            exists (select from control.attempts where is_of_stretches and finished_at > %(since)s)
+                as has_rescanned_unseen
+        from control.chunks where scanned_at > %(since)s
+    """
+    return records(control, Scanned, query, {"since": noted_at(control, fact) or "-infinity"})[0]
+
+
 def has_retries_waiting(control: Connection) -> bool:
     return bool(scalar(control, "select sum(retrying) from ops.backlog"))
 

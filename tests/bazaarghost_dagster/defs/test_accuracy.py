@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import dagster as dg
+import pytest
 
 from bazaarghost_dagster.cli.running import open_jobs
 from bazaarghost_dagster.orchestration import jobs
@@ -8,6 +9,7 @@ from bazaarghost_dagster.stores.lake.sql_files import accuracy_checks
 from sfot.records import UnseenFight
 
 
+@pytest.mark.thorough
 def test_a_fallen_share_fails_a_check_and_alerts_but_holds_nothing_back(index):
     [vod] = index.add(["Marrow"])
     [scan] = index.stores.lake.scans.read([vod.id])

@@ -40,6 +40,16 @@ def test_the_fourth_reading_withdraws_the_first_three_and_is_told_to_nobody(inde
     assert (len(index.published_names()), notify(index.stores).sent, index.incidents()) == (8, 1, [])
 
 
+def test_a_waiting_notice_is_dropped_before_its_matchup_has_left_search(index, discord):
+    follow(index, "1", "NewSub")
+    index.add(WIDGET[:3], days_old=2)
+    index.publish()
+    [live] = index.add(["NewSub"])
+    index.publish(among=[live.id])
+    outcome = notify(index.stores)
+    assert (len(index.published_names()), outcome.sent, outcome.dropped) == (3, 0, 1)
+
+
 def test_a_video_scanned_late_joins_the_fights_around_it_and_no_others(index):
     others = [f"Player{letter}" for letter in "ABCDEFG"]
     first, middle, last, apart = index.catalog(4)
@@ -68,6 +78,7 @@ def test_another_streamers_fight_and_a_corrected_name_stay_and_mending_some_free
     ]
 
 
+@pytest.mark.thorough
 def test_the_problem_lasts_while_something_is_held_and_nothing_is_decided(index):
     [vod] = index.add(WIDGET)
 

@@ -88,6 +88,7 @@ def test_only_the_random_sample_gives_the_share_of_exact_names(index):
     assert distances == pytest.approx([1.96, -1.96])
 
 
+@pytest.mark.thorough
 def test_reviewed_crops_outlast_a_rescan_a_prune_and_a_restore_and_some_stay_out_of_the_export(index, tmp_path):
     [vod] = index.add([plate(100, 'Marr0"w'), plate(200, "Tooltip")])
     back_up(index.stores, tmp_path / "backup.zip")

@@ -12,7 +12,7 @@ from bazaarghost_dagster.pipeline.health.disk import disk_shortage
 from bazaarghost_dagster.pipeline.health.problems import DAEMON_HEARTBEAT, DAEMON_SILENCE_SECONDS
 from bazaarghost_dagster.pipeline.health.settings import OpsSettings
 from bazaarghost_dagster.pipeline.publishing.settings import PublishingSettings
-from bazaarghost_dagster.stores.control import key_values, ops_views, symptoms
+from bazaarghost_dagster.stores.control import key_values, ops_views, symptoms, waiting_work
 from bazaarghost_dagster.stores.control.incidents import (
     PUBLISHING_FAILED,
     SKIPPING_MISSED,
@@ -36,6 +36,8 @@ _FAILING_SHARE, _RECOVERED_SHARE = 0.3, 0.1
 _COLLAPSED_SHARE = 0.25
 _RESULTS_DROPPED_SHARE = 0.6
 _FEWEST_FOR_A_PATCH = 3
+_UNSEEN_PER_MATCHUP = 0.25
+_MEASURE_JOB = "measure_accuracy"
 
 
 def evaluate(home: Home, control: Connection) -> None:
@@ -54,6 +56,7 @@ def evaluate(home: Home, control: Connection) -> None:
         open_incident(control, kinds.DAEMON_SILENT, message)
     _judge_failures(control)
     if key_values.age(control, YIELD_JUDGED) > _YIELD_EVERY_SECONDS:
+        _measure_early(control)
         _judge_yield(control)
         _judge_results(control)
         close_after(control, SKIPPING_MISSED, timedelta(days=1))
@@ -96,6 +99,15 @@ def _judge_failures(control: Connection) -> None:
         problem = f"{len(failures)} of the last {len(counting)} attempts failed or left gaps. The latest, {latest}"
     has_recovered = share < _RECOVERED_SHARE or not unmended
     _judge(control, kinds.RISING_FAILURES, problem, has_recovered=has_recovered)
+
+
+def _measure_early(control: Connection) -> None:
+    """The share of found fights is measured hourly. Its alert need not wait that long to open, or to close."""
+    since = symptoms.scanned_since(control, ops_views.CLOCK_SHOWS)
+    is_open = any(key.startswith(kinds.FIGHTS_UNSEEN) for key in open_keys(control))
+    may_have_fallen = since.unseen >= _FEWEST_FAILURES and since.unseen > _UNSEEN_PER_MATCHUP * since.matchups
+    if since.has_rescanned_unseen if is_open else may_have_fallen:
+        waiting_work.ask(control, "job", _MEASURE_JOB)
 
 
 def _judge_yield(control: Connection) -> None:

@@ -60,6 +60,15 @@ def test_hides_removals_and_lost_videos_leave_search_whatever_is_held(index, add
         index.run(commands.correct, f"{vod.id}-300", "Quillon")
 
 
+def test_a_repeating_name_leaves_search_whatever_is_held(index, add_test):
+    [vod] = index.add(["NewSub", "NewSub", "Quill", "NewSub"])
+    index.publish()
+    index.scan(vod, "NewSub", "NewSub", "Quill", "NewSub", "NewSub", "Typo")
+    add_test(NO_TYPOS)
+    index.publish()
+    assert index.published_names() == ["Quill"]
+
+
 def test_nothing_is_published_before_it_is_tested(index):
     index.add(["Marrow"])
     publisher.publish(index.stores, everything=True)

@@ -2,6 +2,7 @@ from dataclasses import replace
 from datetime import timedelta
 
 import polars as pl
+import pytest
 
 from bazaarghost_dagster.base.records import Streamer, Vod
 from bazaarghost_dagster.pipeline.catalog.streamers import store_streamers
@@ -20,6 +21,7 @@ def stored(stores, *columns):
     return pl.read_delta(stores.lake.path / "matchups").sort("matchup_id").select(columns).rows()
 
 
+@pytest.mark.thorough
 def test_the_stored_table_follows_renames_hides_and_availability(index):
     card = BoardCard(slot=2, size=1, id="c1", name="Fang")
     [vod] = index.add([replace(seen(100.7, "Marrow"), board=(card,), hero="Dooley")])

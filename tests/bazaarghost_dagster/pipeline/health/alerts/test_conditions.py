@@ -1,9 +1,10 @@
 import pytest
 
+from bazaarghost_dagster.orchestration import jobs
 from bazaarghost_dagster.pipeline.health.alerts import conditions
 from bazaarghost_dagster.pipeline.health.disk import disk_usage
 from bazaarghost_dagster.pipeline.health.problems import DAEMON_HEARTBEAT
-from bazaarghost_dagster.stores.control import key_values, unpublished
+from bazaarghost_dagster.stores.control import incidents, key_values, ops_views, unpublished, waiting_work
 from tests.support.ops import add_attempts, add_chunks, add_scanned, add_streamer, ago, backdate_fact
 
 
@@ -107,6 +108,24 @@ def test_yield_collapses_for_one_streamer_and_returns(control, judge):
     assert list(judge()) == ["yield_collapse:1"]
     add_scanned(control, "1", days_ago=1, matchups=5)
     assert judge() == {}
+
+
+def test_many_unseen_fights_or_their_rescan_have_accuracy_measured_before_the_hour(control, judge):
+    def is_asked():
+        control.execute("delete from control.waiting_work")
+        judge()
+        return [work.subject for work in waiting_work.due(control, "job")] == [jobs.MEASURE]
+
+    add_scanned(control, "1", days_ago=2, matchups=5, unseen_fights="[{}]")
+    assert not is_asked()
+    keys = add_scanned(control, "1", days_ago=1, matchups=0, amount=1, unseen_fights="[{}, {}]")
+    assert is_asked()
+    key_values.note(control, ops_views.CLOCK_SHOWS, [])
+    assert not is_asked()
+    incidents.open_incident(control, "fights_unseen:1", "Few are found.")
+    assert not is_asked()
+    add_attempts(control, keys, is_of_stretches=True)
+    assert is_asked()
 
 
 def test_a_game_patch_is_one_incident(control, judge):

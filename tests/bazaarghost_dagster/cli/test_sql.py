@@ -38,7 +38,7 @@ def test_parquet_keeps_the_types_and_a_failed_query_keeps_the_earlier_file(index
         (100, "Marrow", []),
         (200, None, []),
     ]
-    assert index.run(sql, "describe matchups", "--parquet", path).startswith("Wrote 15 rows")
+    assert index.run(sql, "describe select slot, name from matchups", "--parquet", path).startswith("Wrote 2 rows")
 
 
 @pytest.mark.parametrize("opening", ["(" * 4000, "- " * 50_000], ids=["brackets", "signs"])

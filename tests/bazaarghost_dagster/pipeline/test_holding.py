@@ -5,6 +5,7 @@ import pytest
 from bazaarghost_dagster.base.errors import BadInput
 from bazaarghost_dagster.base.records import Streamer
 from bazaarghost_dagster.base.repeats import name_key
+from bazaarghost_dagster.cli import ingest
 from bazaarghost_dagster.cli.moderation import held
 from bazaarghost_dagster.pipeline.catalog.streamers import store_streamers
 from bazaarghost_dagster.pipeline.notifying.delivery import notify
@@ -40,7 +41,7 @@ def test_the_fourth_reading_withdraws_the_first_three_and_is_told_to_nobody(inde
     assert (len(index.published_names()), notify(index.stores).sent, index.incidents()) == (8, 1, [])
 
 
-def test_a_waiting_notice_is_dropped_before_its_matchup_has_left_search(index, discord):
+def test_a_waiting_notice_is_dropped_before_its_matchup_has_left_search_and_ingest_says_so(index, discord, capsys):
     follow(index, "1", "NewSub")
     index.add(WIDGET[:3], days_old=2)
     index.publish()
@@ -48,6 +49,8 @@ def test_a_waiting_notice_is_dropped_before_its_matchup_has_left_search(index, d
     index.publish(among=[live.id])
     outcome = notify(index.stores)
     assert (len(index.published_names()), outcome.sent, outcome.dropped) == (3, 0, 1)
+    ingest._report(index.stores, live.id, "Scanned")
+    assert "NewSub keeps repeating, so it is held back" in capsys.readouterr().out
 
 
 def test_a_video_scanned_late_joins_the_fights_around_it_and_no_others(index):

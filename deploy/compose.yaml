@@ -1,4 +1,4 @@
-# Bazaar Ghost on one VM. Run ./configure.sh first; docs/deploy.md has the steps.
+# Bazaar Ghost on one VM. ./install.sh sets it up. Changes of your own go in compose.override.yaml.
 name: bazaarghost
 
 x-service: &service
@@ -15,7 +15,7 @@ services:
     environment:
       POSTGRES_DB: bazaarghost
       POSTGRES_USER: bazaarghost
-      POSTGRES_PASSWORD: ${BAZAARGHOST_POSTGRES_PASSWORD:?run ./configure.sh first}
+      POSTGRES_PASSWORD: ${BAZAARGHOST_POSTGRES_PASSWORD:?run ./install.sh first}
     shm_size: 256m
     volumes: [postgres:/var/lib/postgresql/data]
     networks: [back]
@@ -29,7 +29,12 @@ services:
   pipeline:
     <<: *service
     image: ${BAZAARGHOST_PIPELINE_IMAGE:-localhost/bazaarghost-pipeline}
-    build: { context: .., target: pipeline }
+    build:
+      context: ..
+      target: pipeline
+      args: { YT_DLP_AS_OF: "${YT_DLP_AS_OF:-}" }
+    # Only ./bazaarghost and ./install.sh set this, for a command that runs beside the pipeline.
+    pid: ${SHARED_PROCESSES:-}
     env_file: [.env]
     environment:
       BAZAARGHOST_DATABASE_URL: postgresql://bazaarghost:${BAZAARGHOST_POSTGRES_PASSWORD:-}@postgres/bazaarghost
@@ -42,11 +47,11 @@ services:
       BAZAARGHOST_UI_PORT: 3000
       BAZAARGHOST_CONSOLE_HOST: 0.0.0.0
       BAZAARGHOST_CONSOLE_PORT: 8001
-      BAZAARGHOST_CONSOLE_PASSWORD: ${BAZAARGHOST_CONSOLE_PASSWORD:?run ./configure.sh first}
+      BAZAARGHOST_CONSOLE_PASSWORD: ${BAZAARGHOST_CONSOLE_PASSWORD:?run ./install.sh first}
     # The Dagster UI has no password, and Docker's published ports bypass ufw: keep these on 127.0.0.1.
     ports: ["127.0.0.1:3000:3000", "127.0.0.1:8001:8001"]
     volumes: [home:/data, backups:/backups]
-    networks: [front, back]
+    networks: [public, back]
     depends_on:
       postgres: { condition: service_healthy }
     cap_drop: [ALL]
@@ -60,10 +65,10 @@ services:
     <<: *service
     image: caddy:2
     environment:
-      BAZAARGHOST_DOMAIN: ${BAZAARGHOST_DOMAIN:?run ./configure.sh first}
+      BAZAARGHOST_DOMAIN: ${BAZAARGHOST_DOMAIN:?run ./install.sh first}
     ports: ["80:80", "443:443", "443:443/udp"]
     volumes: [./Caddyfile:/etc/caddy/Caddyfile:ro, certificates:/data]
-    networks: [front]
+    networks: [public]
 
   # docker compose --profile metabase up -d
   metabase:
@@ -78,7 +83,11 @@ services:
     networks: [back]
 
 networks:
-  front:
+  # With IPv4 alone, Docker would pass every IPv6 visitor on from one address of its own.
+  public:
+    enable_ipv6: ${NETWORK_HAS_IPV6:-true}
+    ipam:
+      config: [{ subnet: "fd7b:a2aa:6057::/64" }]
   back:
 
 volumes:

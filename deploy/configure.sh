@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Write the settings of compose.yaml, with new secrets, to .env beside it.
+# Write the settings of compose.yaml, with new secrets, to .env beside it. install.sh calls this.
 set -euo pipefail
 cd "$(dirname "$0")"
 
@@ -17,7 +17,7 @@ secret() { od -An -N24 -tx1 /dev/urandom | tr -d ' \n'; }
 
 umask 077
 cat >.env <<END
-# Any setting may go here. After a change: docker compose up -d
+# Any setting may go here. After a change: bazaarghost up, or docker compose up -d
 # Put a value that holds a dollar sign in single quotes.
 TWITCH_CLIENT_ID=
 TWITCH_CLIENT_SECRET=

@@ -4,14 +4,17 @@
 #   CONTAINER_ENGINE   docker or podman. Default: docker if an engine answers.
 #   BASE_IMAGE         what to build on. Default: the Dockerfile's with Docker, one made by debootstrap with podman.
 #   BAZAARGHOST_REEL   the absolute path of a VOD's folder with master.m3u8 and labels.json, whose names must be found.
+#   PATH               must have `caddy` and SeaweedFS's `weed`, or `micromamba` to fetch them from conda-forge.
 #   PIP_CERT, SSL_CERT_FILE, PIP_CONFIG_FILE   given to the build as secrets, for a package mirror or a proxy.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
 export TEST_WORKER_IMAGE=localhost/bazaarghost-worker:test
 export TEST_PIPELINE_IMAGE=localhost/bazaarghost-pipeline:test
+export TEST_VM_IMAGE=localhost/bazaarghost-vm:test
 export TEST_REEL="${BAZAARGHOST_REEL:-}"  # The tests clear every BAZAARGHOST_ variable.
-bootstrapped=localhost/bazaarghost-base:bookworm
+bootstrapped=localhost/bazaarghost-base
+vm_base=debian:trixie-slim
 scratch="$(mktemp -d)"
 service=""
 
@@ -54,12 +57,19 @@ END
 }
 
 bootstrap_base() {
-  podman image exists "$bootstrapped" && return
-  echo "Making a base image..."
-  debootstrap --variant=minbase --include=ca-certificates bookworm "$scratch/root" >/dev/null
-  rm -rf "$scratch"/root/var/cache/apt/archives/*.deb "$scratch"/root/var/lib/apt/lists/*
-  tar -C "$scratch/root" -c . | podman import --quiet - "$bootstrapped" >/dev/null
+  local release="$1" root="$scratch/$1"
+  podman image exists "$bootstrapped:$release" && return
+  echo "Making a base image of $release..."
+  debootstrap --variant=minbase --include=ca-certificates "$release" "$root" >/dev/null
+  rm -rf "$root"/var/cache/apt/archives/*.deb "$root"/var/lib/apt/lists/*
+  tar -C "$root" -c . | podman import --quiet - "$bootstrapped:$release" >/dev/null
 }
+
+if ! { have caddy && have weed; }; then
+  have micromamba || { echo "Please install micromamba, or put caddy and SeaweedFS's weed on the PATH." >&2; exit 5; }
+  [ -x .venv/servers/bin/weed ] || micromamba create -y -q -p "$PWD/.venv/servers" --override-channels -c conda-forge caddy seaweedfs
+  PATH="$PWD/.venv/servers/bin:$PATH"
+fi
 
 engine="${CONTAINER_ENGINE:-$(if docker info >/dev/null 2>&1; then echo docker; else echo podman; fi)}"
 case "$engine" in
@@ -77,9 +87,11 @@ case "$engine" in
     install_podman
     start_podman
     if [ -z "${BASE_IMAGE:-}" ]; then
-      bootstrap_base
-      BASE_IMAGE="$bootstrapped"
+      bootstrap_base bookworm
+      BASE_IMAGE="$bootstrapped:bookworm"
     fi
+    bootstrap_base trixie
+    vm_base="$bootstrapped:trixie"
     build=(buildah bud --layers --format docker --isolation chroot --ulimit nofile=1024:1024)
     ;;
   *)
@@ -87,6 +99,9 @@ case "$engine" in
     exit 2
     ;;
 esac
+
+echo "Building the empty VM..."
+"${build[@]}" --quiet --build-arg "BASE_IMAGE=$vm_base" --tag "$TEST_VM_IMAGE" tests/container/vm >/dev/null
 
 certificates="${PIP_CERT:-${SSL_CERT_FILE:-}}"
 [ -z "${BASE_IMAGE:-}" ] || build+=(--build-arg "BASE_IMAGE=$BASE_IMAGE")

@@ -13,9 +13,11 @@ permissions:
 jobs:
   test:
     runs-on: ubuntu-24.04
-    timeout-minutes: 30
+    timeout-minutes: 40
     steps:
       - uses: actions/checkout@v4
+        with: { fetch-depth: 0 } # The installer is tested on the last release.
+      - uses: mamba-org/setup-micromamba@v2
       - name: Check that the tag is the project's version
         run: grep -Fx "version = \"${GITHUB_REF_NAME#v}\"" pyproject.toml
       - run: make test-container

@@ -18,4 +18,7 @@ jobs:
         target: [test, test-thorough, test-container]
     steps:
       - uses: actions/checkout@v4
+        with: { fetch-depth: 0 } # The installer is tested on the last release.
+      - uses: mamba-org/setup-micromamba@v2
+        if: matrix.target == 'test-container'
       - run: make ${{ matrix.target }}

@@ -94,12 +94,14 @@ def restore(
 def _list_backups(home: Home) -> None:
     folder = home.settings(UpkeepSettings).backups(home)
     here = daily_sizes(folder)
-    rows = [(folder / name, size(here[name])) for name in newest_first(here)]
-    print_table(["On this machine", "Size"], rows or [("none", "")])
+    rows = [("here", size(here[name]), str(folder / name)) for name in newest_first(here)]
     if remote := Remote.of(home):
         there = remote.sizes()
-        listed = [(name, size(there[name])) for name in newest_first(there)]
-        print_table([f"In {remote.label}, for --remote", "Size"], listed or [("none", "")])
+        rows += [(remote.label, size(there[name]), f"--remote {name}") for name in newest_first(there)]
+    if rows:
+        print_table(["Where", "Size", "To restore it, pass"], rows)
+    else:
+        click.echo(f"There is no daily backup in {folder}{f' or {remote.label}' if remote else ''}.")
 
 
 def _restore(home: Home, chosen: Fetched, overwrite: bool, as_backed_up: bool) -> None:

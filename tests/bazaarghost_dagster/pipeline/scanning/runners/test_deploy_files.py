@@ -1,5 +1,6 @@
 """Checks of deploy/ that need no engine."""
 
+import os
 import re
 import shutil
 import stat
@@ -69,3 +70,33 @@ def test_anything_but_a_bare_domain_is_refused(tmp_path, arguments):
 
     assert (finished.returncode, finished.stderr[:6]) == (2, "Usage:")
     assert not (tmp_path / ".env").exists()
+
+
+def with_installers_settings(folder, script, **environment):
+    """Only its functions for .env, which touch nothing but that file."""
+    command = ["bash", "-euo", "pipefail", "-c", f"source {DEPLOY}/install/settings.sh; {script}"]
+    environment["PATH"] = os.defpath
+    return subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, check=False)
+
+
+def test_the_installer_saves_a_value_as_given_and_keeps_the_operators_lines(tmp_path):
+    mine = "# Mine.\r\nexport BAZAARGHOST_DOMAIN=\"a.example\" # the site\r\nSFOT_RETRIES='3'\r\n"
+    (tmp_path / ".env").write_bytes(f"{mine}TWITCH_CLIENT_SECRET=old".encode())
+    given = {"TWITCH_CLIENT_SECRET": 'a $b #c "d" `e`=\\f', "SFOT_RETRIES": "", "BAZAARGHOST_HOME": "/mine"}
+    take_all = 'read_environment; for key in "${!given[@]}"; do new[$key]="${given[$key]}"; done; save'
+
+    finished = with_installers_settings(tmp_path, f"{take_all}; saved BAZAARGHOST_DOMAIN", **given)
+
+    assert finished.stdout == "a.example"
+    assert (
+        tmp_path / ".env"
+    ).read_bytes() == f"{mine}TWITCH_CLIENT_SECRET='{given['TWITCH_CLIENT_SECRET']}'\n".encode()
+    assert with_installers_settings(tmp_path, "saved TWITCH_CLIENT_SECRET").stdout == given["TWITCH_CLIENT_SECRET"]
+    assert stat.S_IMODE((tmp_path / ".env").stat().st_mode) == 0o600
+
+
+@pytest.mark.parametrize("secret", ["it's", "two\nlines", "backslash\\"])
+def test_the_installer_refuses_a_value_that_compose_would_misread(tmp_path, secret):
+    finished = with_installers_settings(tmp_path, "read_environment", DISCORD_BOT_TOKEN=secret)
+
+    assert (finished.returncode, "DISCORD_BOT_TOKEN" in finished.stderr) == (1, True)

@@ -12,7 +12,7 @@ pytestmark = pytest.mark.thorough
 
 def test_a_fight_shows_its_cards_in_their_slots_and_both_rows_on_its_page(site, phone):
     phone.goto(f"{site.url}?q=Veteran")
-    rows = phone.get_by_role("list", name="The ghost's cards")
+    rows = phone.get_by_role("list", name="Ghost's board")
     expect(rows).to_have_count(2)
     expect(rows.last.get_by_role("listitem")).to_have_text(["Galleon", "Unknown card", "Apple"])
     rows.first.scroll_into_view_if_needed()
@@ -25,8 +25,8 @@ def test_a_fight_shows_its_cards_in_their_slots_and_both_rows_on_its_page(site, 
     assert slots == [(2, 1), (3, 2), (9, 1)]
 
     phone.goto(f"{site.url}?matchup=100-12")
-    expect(phone.locator(".boards h2")).to_have_text(["The ghost's board Sailor", "Lantern's board Tinker"])
-    expect(phone.get_by_role("list", name="Lantern's cards").get_by_role("link")).to_have_count(3)
+    expect(phone.locator(".boards h2")).to_have_text(["Ghost's board Sailor", "Lantern's board Tinker"])
+    expect(phone.get_by_role("list", name="Lantern's board").get_by_role("link")).to_have_count(3)
     phone.get_by_role("button", name="Next").click()
     expect(phone.locator(".record")).to_contain_text("BoardsNot read")
     expect(phone.locator(".boards")).to_have_count(0)

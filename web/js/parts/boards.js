@@ -29,7 +29,7 @@ export function board(cards, label, { isInList = false } = {}) {
   return h("div.board", h("ol", { role: "list", "aria-label": label }, cards.map(item)));
 }
 
-export const ghostsBoard = (matchup) => board(matchup.board, "The ghost's cards", { isInList: true });
+export const ghostsBoard = (matchup) => board(matchup.board, "Ghost's board", { isInList: true });
 
 export const heroLink = (hero) => hero && h("a.hero-name", { href: pageLink({ hero }) }, hero);
 
@@ -39,12 +39,12 @@ export function bothBoards(matchup) {
     h(
       "div",
       h("h2", `${owner}'s board`, hero && [" ", heroLink(hero)]),
-      board(cards, `${owner}'s cards`) ?? h("p.muted", cards ? "No cards were seen." : "It could not be read."),
+      board(cards, `${owner}'s board`) ?? h("p.muted", cards ? "No cards were seen." : "It could not be read."),
     );
   return h(
     "section.card.boards",
-    side("The ghost", matchup.hero, matchup.board),
-    side(matchup.streamer ?? "The streamer", matchup.streamer_hero, matchup.streamer_board),
+    side("Ghost", matchup.hero, matchup.board),
+    side(matchup.streamer ?? "Streamer", matchup.streamer_hero, matchup.streamer_board),
   );
 }
 

@@ -41,8 +41,9 @@ export function filterArguments(parameters) {
   return Object.fromEntries(Object.entries(all).filter(([, value]) => value));
 }
 
-// On a phone, the top of the page would leave the fights out of sight.
-const showFights = (url, state) => go(url, { ...state, scrollTo: ".toolbar" });
+// On a phone, the top of the page or the open panel would leave the fights out of sight.
+const isPhone = () => matchMedia("(max-width: 52rem)").matches;
+const showFights = (url, state) => go(url, { ...state, scrollTo: ".toolbar", ...(isPhone() && { filters: false }) });
 
 // The attributes of a link that opens a page at its fights.
 export function toFights(parameters) {
@@ -116,18 +117,19 @@ export function filterPanel(parameters, page) {
       return card.focus();
     }
     const filled = Object.entries(fields).filter(([, value]) => value);
-    showFights(pageLink([...Object.entries(page), ...filled]), { focus: "apply-filters" });
+    showFights(pageLink([...Object.entries(page), ...filled]), { focus: isPhone() ? "open-filters" : "apply-filters" });
   }
 
   listStreamers(knownStreamers ?? []);
   checkDates(chosen);
+  const clear = () => active > 0 && h("a.button.quiet.clear", toFights(page), "Clear");
   const ranks = RANKS.map((rank) => option("rank", rank, capitalised(rank)));
   const results = [option("winner", "ghost", "Ghost won"), option("winner", "streamer", "Ghost lost")];
   const days = DAYS.map((day) => option("day", day, `Day ${day}`));
   const panel = disclosure(
     "filters",
     active > 0,
-    h("summary.button", icon("filter"), active ? `Filters (${active})` : "Filters"),
+    h("summary.button", { id: "open-filters" }, icon("filter"), active ? `Filters (${active})` : "Filters"),
     h(
       "form.card",
       { onsubmit: apply, oninput: (event) => checkDates(Object.fromEntries(new FormData(event.currentTarget))) },
@@ -140,13 +142,9 @@ export function filterPanel(parameters, page) {
       h("label", "From", date("from")),
       h("label", "To", date("to")),
       hint,
-      h(
-        "div.buttons",
-        h("button.button.primary", { type: "submit", id: "apply-filters" }, "Apply"),
-        active > 0 && h("a.button.quiet", toFights(page), "Clear"),
-      ),
+      h("div.buttons", h("button.button.primary", { type: "submit", id: "apply-filters" }, "Apply"), clear()),
     ),
   );
   panel.addEventListener("toggle", () => panel.open && Promise.all([loadStreamers(), loadCards()]).catch((error) => toast(explain(error))));
-  return panel;
+  return [panel, clear()];
 }

@@ -39,8 +39,8 @@ export function matchupCard(matchup, { showMatch = false } = {}) {
     h(
       "p.facts",
       resultBadge(matchup),
-      heroLink(matchup.hero),
       dayBadge(matchup),
+      heroLink(matchup.hero),
       jumpLink("a.jump", matchup, (event) => play(event, atResult(matchup))),
       showMatch && h("span.kind", { "data-kind": matchup.match }, MATCH_KINDS[matchup.match].label),
       h("span.fact", rankName(matchup.rank)),

@@ -14,6 +14,7 @@ from sfot.vision.geometry import Place
 from sfot.vision.picture import Picture
 
 _FIRST_KEYFRAME_SECONDS = 2.5  # a scouted frame this soon after a segment's start will do as its first keyframe
+_EARLY_START_SECONDS = 0.25  # an MP4 lists a keyframe by when it is decoded, a few frames before it is shown
 _STAYS_PUT_SECONDS = 40  # a clock that was in its place this recently is far likelier hidden than moved
 
 
@@ -49,6 +50,7 @@ class ClockLog:
         self._segment_starts, self._clock_in = segment_starts, clock_in
         self._readings: dict[float, ClockReading | None] = {}
         self._in_keyframes: dict[float, ClockReading] = {}
+        self._scouted: dict[float, ClockReading | None] = {}  # by the frame's time
         self._spans_read: list[tuple[float, float]] = []
         self._unfetched: list[Gap] = []
         self._kept_keyframe: dict[float, Frame] = {}  # only the latest, by its segment's start
@@ -77,6 +79,14 @@ class ClockLog:
     def at_each(self, times: list[float]) -> list[ClockReading]:
         self.prefetch(times)
         return [reading for time in times if (reading := self.at(time))]
+
+    def in_scouted(self, frame: Frame) -> ClockReading | None:
+        """If it is a segment's first keyframe, `at` need not decode it again."""
+        if frame.time not in self._scouted:
+            self._scouted[frame.time] = self._read(frame)
+            for time in self._segment_starts.between(frame.time - _EARLY_START_SECONDS, frame.time + TIME_ROUNDING):
+                self._readings.setdefault(time, self._scouted[frame.time])
+        return self._scouted[frame.time]
 
     def in_frames(self, frames: Iterable[Frame | Gap]) -> list[ClockReading]:
         return [reading for frame in frames if (reading := self._read(frame))]
@@ -116,6 +126,8 @@ class ClockLog:
     def _read(self, frame: Frame | Gap) -> ClockReading | None:
         if isinstance(frame, Unfetched):
             self._unfetched.append(frame)
+        if isinstance(frame, Frame) and (known := self._scouted.get(frame.time)):
+            return known
         if isinstance(frame, Frame) and (clock := self._clock_in(frame)):
             return ClockReading(frame.time, clock)
         return None

@@ -7,7 +7,7 @@ from itertools import pairwise
 from sfot.game import SHORTEST_DAY_SECONDS
 from sfot.video import Video
 
-_CLOSEST_SECONDS = 5  # of shorter segments only some are used, so that they cost no more readings
+_CLOSEST_SECONDS = 4  # of shorter segments only some are used, so that they cost no more readings
 
 
 class SegmentStarts:

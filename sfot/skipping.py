@@ -1,6 +1,7 @@
 """Leaves out of the scouting the stretches in which the game's clock proves that no fight began.
 
-It only ever saves work: with no clock, no byte ranges or any doubt, every keyframe is given.
+It only ever saves work: with no clock, no byte ranges or any doubt, every keyframe is given. So it is in edited
+video, where only `SparseKeyframes` saves any.
 """
 
 import math
@@ -10,6 +11,7 @@ from sfot.clock_log import ClockLog
 from sfot.game import FIGHT_HOUR, SHORTEST_DAY_SECONDS, ClockReading, rules_out_a_fight
 from sfot.records import Gap, Skipping
 from sfot.segment_starts import SegmentStarts
+from sfot.sparse_keyframes import SparseKeyframes
 from sfot.video import Frame, Video, Waiting, recorded_past
 
 # All in seconds.
@@ -36,6 +38,12 @@ class Skipper:
         self._video, self._log, self._segment_starts = video, log, segment_starts
         self._mode, self._probes_ahead, self._shows_plate = mode, probes_ahead, shows_plate
         self._skipped: list[tuple[float, float]] = []
+        self._sparse = SparseKeyframes(
+            log,
+            is_audit=mode == "audit",
+            shows_plate=shows_plate,
+            undecoded=lambda first, last: self._skipped.append((first, last)),
+        )
         self._plate_gone = -math.inf  # of the last matchup found
         self._in_its_fight = -math.inf  # the latest time known to belong to that matchup's fight
         self._wins_in_its_fight: set[int | None] = set()
@@ -50,6 +58,7 @@ class Skipper:
         else:
             self._in_its_fight = self._plate_gone = last_seen
             self._wins_in_its_fight.clear()
+            self._sparse.note_matchup(last_seen)
 
     def keyframes(self, start: float, end: float, *, until: float, cadence: float) -> Iterator[Frame | Gap | Waiting]:
         """As `Track.keyframes`. Nothing is given after a skipped stretch that reaches `until`.
@@ -58,11 +67,14 @@ class Skipper:
         """
         video, log = self._video, self._log
 
-        def scouted(first: float, last: float) -> Iterator[Frame | Gap | Waiting]:
+        def scouted(
+            first: float, last: float, *, wholly: bool = self._mode == "off"
+        ) -> Iterator[Frame | Gap | Waiting]:
+            keyframes = log.track.keyframes if wholly else self._sparse.keyframes
             while first < min(last, end):
                 yield from recorded_past(video, first, first)
                 stop = min(last, end, video.duration if video.is_growing else math.inf)
-                yield from log.keeping_first_keyframes(log.track.keyframes(first, stop, cadence=cadence))
+                yield from log.keeping_first_keyframes(keyframes(first, stop, cadence=cadence))
                 first = stop
 
         position = clock_last_seen = start
@@ -90,7 +102,7 @@ class Skipper:
             if resume_at > position:
                 self._skipped.append((look_at, resume_at))
                 if self._mode == "audit":
-                    yield from scouted(position, resume_at)
+                    yield from scouted(position, resume_at, wholly=True)
                 elif resume_at >= until:
                     return
                 position = resume_at

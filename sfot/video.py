@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
 EPSILON = 0.002  # time stamps are rounded, to a millisecond at worst
 KEYFRAME_SECONDS = 2  # from one to the next, as Twitch asks of encoders
+LATE_KEYFRAME = 1.3  # keyframes may be this many cadences apart before the frames between are needed
 SLACK = 0.1  # seconds by which renditions' time stamps may differ
 TIME_ROUNDING = 0.01  # and by which a segment's start may differ from its first frame's time
 MAX_LEAD = 2.5  # seconds by which a plate may appear before its first frame that is searched
@@ -48,11 +49,14 @@ class Track(Protocol):
     def keyframes(self, start: float, end: float, *, cadence: float) -> Iterator[Frame | Gap]:
         """Yield frames in [start, end) about `cadence` seconds apart: keyframes, and others where those are rarer."""
 
+    def keyframes_only(self, start: float, end: float, *, cadence: float) -> Iterator[Frame | Gap]:
+        """The same, without the others that lie in a keyframe's group of pictures."""
+
     def frames(self, start: float, end: float, *, step: float) -> Iterator[Frame | Gap]:
         """Decode every frame in [start, end) and yield those at least `step` seconds apart."""
 
     def fetch_spans(self, start: float, end: float) -> list[tuple[float, float]]:
-        """Cut [start, end) where segments begin, or every 10 s in a file. Rereading the last few is free."""
+        """Cut [start, end) where segments begin, or at least every 10 s in a file. Rereading the last few is free."""
 
     def first_keyframe_at(self, time: float) -> Frame | Gap | None:
         """That of the segment which begins at `time`, fetched by itself where the source allows."""
@@ -66,6 +70,10 @@ class Track(Protocol):
     @property
     def has_cheap_first_keyframes(self) -> bool:
         """False where one costs its whole segment."""
+
+    @property
+    def is_one_group_each(self) -> bool:
+        """Whether a segment's first keyframe is known to be its only one, as on YouTube."""
 
 
 class Video(Protocol):

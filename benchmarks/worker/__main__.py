@@ -1,4 +1,4 @@
-"""Print the tables of docs/accuracy.md. Needs BAZAARGHOST_FOOTAGE and Tesseract."""
+"""Print the worker's tables in docs/accuracy.md and docs/performance.md. Needs BAZAARGHOST_FOOTAGE and Tesseract."""
 
 import argparse
 import os
@@ -12,9 +12,10 @@ from itertools import pairwise
 from multiprocessing import get_context
 from pathlib import Path
 
-from benchmarks.worker.scoring import Outcome, Trial, clock_figures, figures, in_band, run_trial
+from benchmarks.worker.recordings import ENCODINGS, HALF_HOUR, write_recording
+from benchmarks.worker.scoring import Outcome, Trial, clock_figures, figures, in_band, measure, run_trial
 
-PARTS = ("accuracy", "robustness", "clock", "cost")
+PARTS = ("accuracy", "robustness", "clock", "cost", "sparse")
 ACCURACY_SEEDS, ROBUSTNESS_SEED, CLOCK_SEED, COST_SEED = range(111, 116), 211, 251, 301
 FAR_AWAY = 0.08  # seconds added to each request
 BANDS = (0, 0.5, 0.9, 0.99, 2)
@@ -104,6 +105,27 @@ class Bench:
             trials["worker, ten times as long"] = run_trial(long_reel, WORKER)
             _table(title, {name: _costs(trial, trials["reference"]) for name, trial in trials.items()})
 
+    def sparse(self) -> None:
+        """Each against the same worker when it decodes every group of pictures."""
+        from bazaarghost_dagster.demo.double import TwitchDouble
+        from bazaarghost_dagster.demo.double.youtube import YouTubeChannel
+
+        reel = self._arguments.speed_reel or self._reel("speed", COST_SEED, 8, "480p and 160p", spacing=225, fps=30)
+        small, legible, recording = (write_recording(self._folder, reel, name) for name in ENCODINGS)
+        with TwitchDouble() as double:
+            upload = partial(double.youtube.add, "A run", channel=YouTubeChannel("ghost", "Ghost"), seconds=HALF_HOUR)
+            with_small, alone = upload(file=legible.path, small_file=small.path), upload(file=legible.path)
+            cases = {
+                "YouTube, 480p and 240p": (f"youtu.be/{with_small.id}", legible),
+                "YouTube, 480p alone": (f"youtu.be/{alone.id}", legible),
+                "a 1080p60 recording": (str(recording.path), recording),
+            }
+            for title, (source, (path, labels)) in cases.items():
+                command = [*WORKER, "--youtube-base-url", double.base_url, source]
+                trials = {"not skipping": measure([*command, "--no-skip"], labels), "worker": measure(command, labels)}
+                rows = {name: _costs(trial, trials["not skipping"]) for name, trial in trials.items()}
+                _table(f"{title}, {path.stat().st_size / 1e6:.0f} MB", rows)
+
     def _reel(self, name: str, seed: int, matchups: int, condition: str = "unchanged", **timing: int) -> Path:
         return _apart(_write, self._folder / name, self._footage, seed, matchups, condition, timing)
 
@@ -140,10 +162,13 @@ def _repeat(reel: Path, folder: Path) -> Path:
 def _costs(trial: Trial, reference: Trial) -> dict[str, str]:
     return {
         "CPU s": f"{trial.cpu_seconds:.1f} ({reference.cpu_seconds / trial.cpu_seconds:.1f}x)",
-        "MB fetched": f"{trial.fetched_mb:.0f} ({reference.fetched_mb / trial.fetched_mb:.1f}x)",
+        "MB fetched": f"{trial.fetched_mb:.0f} ({reference.fetched_mb / trial.fetched_mb:.1f}x)"
+        if trial.fetched_mb
+        else "-",
         "wall s": f"{trial.wall_seconds:.1f}",
         "peak MB": f"{trial.peak_mb:.0f}",
         "recall": figures(trial.outcomes)["recall"],
+        "winner": clock_figures(trial.outcomes)["winner"],
     }
 
 

@@ -36,7 +36,7 @@ class Rendition:
         self._encode(None)
         if self._pictures:
             self._write_segment()
-        head = ["#EXTM3U", f"#EXT-X-TARGETDURATION:{SEGMENT_SECONDS}", "#EXT-X-PLAYLIST-TYPE:VOD"]
+        head = ["#EXTM3U", f"#EXT-X-TARGETDURATION:{SEGMENT_SECONDS}", "#EXT-X-PLAYLIST-TYPE:EVENT"]
         (self._folder / "index.m3u8").write_text("\n".join([*head, *self._entries, "#EXT-X-ENDLIST", ""]))
         width, height = self.size
         attributes = f"BANDWIDTH={TWITCH_KILOBITS[height]}000,RESOLUTION={width}x{height}"

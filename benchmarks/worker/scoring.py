@@ -8,7 +8,7 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -88,16 +88,22 @@ def run_trial(reel: Path, command: Sequence[str], **serving: Any) -> Trial:
     """The master playlist's URL is added to `command`."""
     sizes: list[int] = []
     with static_files(reel, sizes, **serving) as url:
-        began = time.perf_counter()
-        scanner = subprocess.Popen([*command, f"{url}/master.m3u8"], stdout=subprocess.PIPE)
-        lines = [json.loads(line) for line in scanner.stdout]
-        _, status, usage = os.wait4(scanner.pid, 0)
-        seconds = time.perf_counter() - began
+        trial = measure([*command, f"{url}/master.m3u8"], json.loads((reel / "labels.json").read_text())["matchups"])
+    return replace(trial, fetched_mb=sum(sizes) / 1e6)
+
+
+def measure(command: Sequence[str], labels: Sequence[Line]) -> Trial:
+    """The bytes are those that the scanner says it fetched."""
+    began = time.perf_counter()
+    scanner = subprocess.Popen(command, stdout=subprocess.PIPE)
+    lines = [json.loads(line) for line in scanner.stdout]
+    _, status, usage = os.wait4(scanner.pid, 0)
+    seconds = time.perf_counter() - began
     if status:
-        raise SystemExit(f"{command[0]} failed on {reel}")
-    labels = json.loads((reel / "labels.json").read_text())["matchups"]
+        raise SystemExit(f"failed: {' '.join(command)}")
     outcomes = pair_up(labels, [line for line in lines if line["type"] == "detection"])
-    return Trial(outcomes, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, sum(sizes) / 1e6, seconds)
+    fetched = sum(line.get("fetched_bytes", 0) for line in lines)
+    return Trial(outcomes, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, fetched / 1e6, seconds)
 
 
 def pair_up(labels: Sequence[Line], detections: Sequence[Line]) -> list[Outcome]:

@@ -1,6 +1,7 @@
 """Tell what kind of video a SOURCE names. Touches no network and imports nothing heavy."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import SplitResult, parse_qs, unquote, urlsplit
@@ -102,5 +103,8 @@ def parse_youtube_list(text: str) -> str | None:
         return f"https://www.youtube.com/playlist?list={playlist}"
     if found := re.fullmatch(r"/(channel/UC[\w-]{22})(/\w*)?/?", url.path, re.ASCII):
         return f"https://www.youtube.com/{found[1]}"
-    found = re.fullmatch(r"/((?:@|c/|user/)[\w.·-]{1,100})(/\w*)?/?", unquote(url.path))
+    path = unquote(url.path)
+    # Thai and Hindi write their vowels as combining marks, which `\w` leaves out.
+    marks = "".join({letter for letter in path if unicodedata.category(letter).startswith("M")})
+    found = re.fullmatch(rf"/((?:@|c/|user/)[\w{marks}.·-]{{1,100}})(/\w*)?/?", path)
     return found and f"https://www.youtube.com/{found[1].lower()}"

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 
 import av
 from av.container import InputContainer
@@ -27,6 +27,7 @@ MAX_FAILURES = 4  # in a row; then the chunk fails
 _FORMATS = "mov,matroska,mpegts,flv,avi,mpeg,ogg,asf,nut,ivf,mxf"
 _OPTIONS = {"format_whitelist": _FORMATS, "protocol_whitelist": "none", "flv_full_metadata": "1"}
 _SPAN_SECONDS = 10
+_FREQUENT_KEYFRAMES = 4  # in a span; then any time is near one
 _LONGEST_GROUP_SECONDS = 10
 _SEEK_MARGINS = (0, 3, 15, 60, math.inf)  # MPEG-TS has no index, so a seek may land after the keyframe that is needed
 _PACKETS_TO_A_PICTURE = 1000
@@ -55,6 +56,7 @@ class ContainerSource:
         self._outline = first.survey()
         self._demuxers = [first]
         self._idle = [first]
+        self._cuts: dict[int, list[float]] = {}
         self.height = first.stream.height
         self.fps = float(first.stream.average_rate or 0)
         self.title = first.container.metadata.get("title")
@@ -66,8 +68,16 @@ class ContainerSource:
             demuxer.close()
 
     def fetch_spans(self, start: float, end: float) -> list[tuple[float, float]]:
-        cuts = range((int(start) // _SPAN_SECONDS + 1) * _SPAN_SECONDS, int(end - 1e-6) + 1, _SPAN_SECONDS)
-        return list(zip([start, *cuts], [*cuts, end], strict=True))
+        tens = range(int(start) // _SPAN_SECONDS * _SPAN_SECONDS, math.ceil(end), _SPAN_SECONDS)
+        cuts = (cut for each in tens for cut in self._cuts_from(each) if start < cut < end - 1e-6)
+        return list(pairwise([start, *cuts, end]))
+
+    def _cuts_from(self, time: int) -> list[float]:
+        """Sparse keyframes are the cuts, since a picture between two costs all those before it."""
+        if time not in self._cuts:
+            keyframes = self._demuxers[0].listed_keyframes(time, time + _SPAN_SECONDS) if self._demuxers else []
+            self._cuts[time] = keyframes if 0 < len(keyframes) < _FREQUENT_KEYFRAMES else [time]
+        return self._cuts[time]
 
     def groups(self, start: float, end: float, *, ahead: bool = False, ordinary: bool = False) -> Iterator[Group | Gap]:
         """After a failure, skip a little and go on from the next keyframe."""
@@ -154,6 +164,19 @@ class _Demuxer:
         if not first or end <= self._origin:
             raise SfotError(ErrorKind.DECODE, f"{self._label} holds no moving picture")
         return _Outline(max(0, first[0]), end - self._origin, display, codecs)
+
+    def listed_keyframes(self, start: float, end: float) -> list[float]:
+        """By the file's index. An MP4's gives when they are decoded, which is a little before they are shown."""
+        if "mp4" not in self._format and "matroska" not in self._format:
+            return []
+        entries, times = self.stream.index_entries, []
+        ticks = math.ceil((end + self._origin) / self._tick)
+        while (place := entries.search_timestamp(ticks - 1)) >= 0:
+            ticks = entries[place].timestamp
+            if (time := round(ticks * self._tick - self._origin, 6)) < start:
+                break
+            times.append(time)
+        return times[::-1]
 
     def _measured_end(self, codecs: list[tuple[float, Codec]]) -> float:
         """Read the file's last seconds; or all of an FLV, noting its `codecs`, since a seek would read it too."""

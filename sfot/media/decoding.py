@@ -78,7 +78,11 @@ class Decoder:
             packet.pts = round(group.times[index] * _TICKS)
             packet.is_keyframe = group.opens_on_key and not index
             self._holds_pictures = True
-            yield from self._receive(self._context(group.codec), packet)
+            context = self._context(group.codec)
+            # In H.264 nothing depends on most B-frames. One near a wanted picture may have to stand in for it.
+            is_near = any(abs(packet.pts - ticks) <= _STAND_IN_SECONDS * _TICKS for ticks in self._wanted)
+            context.skip_frame = "DEFAULT" if is_near or group.codec.name != "h264" else "NONREF"
+            yield from self._receive(context, packet)
 
     def _goes_on_with(self, old: Codec, new: Codec) -> bool:
         """A new decoder would lose the pictures that intra refresh builds on."""

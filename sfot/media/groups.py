@@ -78,6 +78,8 @@ class GroupSource(Protocol):
 class SegmentedSource(Protocol):
     """A `GroupSource` that can give a segment's first picture without the rest."""
 
+    is_one_group_each: bool  # then those first pictures are all its keyframes
+
     @property
     def has_cheap_first_keyframes(self) -> bool:
         """False once the server has ignored a byte range, or segments have opened on no keyframe."""

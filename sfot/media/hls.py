@@ -53,9 +53,8 @@ def open_hls(platform: Platform, resolve: Resolve, loader: Loader, settings: Set
     usable = [each for each in ladder.renditions if each not in ladder.failures]
     tracks = open_tracks(scout, reader, usable, source, lambda: recording.duration, settings)
     info = VideoInfo(platform=platform, duration=round(recording.duration, 3), finished=recording.finished)
-    return SourceVideo(
-        info, *tracks, recording, may_be_edited=platform not in ("twitch", "hls") or "/highlight-" in url
-    )
+    is_broadcast = platform == "twitch" or (platform == "hls" and not ladder.listing(scout).playlist.is_whole_at_once)
+    return SourceVideo(info, *tracks, recording, may_be_edited=not is_broadcast or "/highlight-" in url)
 
 
 class _Ladder:

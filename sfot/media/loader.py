@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 from sfot.errors import ErrorKind, SfotError
-from sfot.media.http import Fetcher, Reply, Request
+from sfot.media.http import Fetcher, HttpStatusError, Reply, Request
 
 
 @dataclass(frozen=True)
@@ -18,13 +18,18 @@ class Loader:
     is_remote: bool = True
     base_url: str | None = None
     headers: Mapping[str, str] | None = None
+    refusals_pass: bool = False  # the video is known to exist, so it is this client that is being turned away
 
     def load(self, url: str, limit: int, byte_range: tuple[int, int] | None = None) -> Reply:
         return self.fetcher.retrying(lambda: self.load_once(url, limit, byte_range))
 
     def load_once(self, url: str, limit: int, byte_range: tuple[int, int] | None = None) -> Reply:
         if self.is_remote:
-            return self.fetcher.get_once(Request(url, limit, byte_range, self.headers, self.base_url))
+            try:
+                return self.fetcher.get_once(Request(url, limit, byte_range, self.headers, self.base_url))
+            except HttpStatusError as error:
+                error.transient |= self.refusals_pass and error.status in {403, 410}
+                raise
         parts = urlsplit(url)
         if parts.scheme != "file":
             raise SfotError(ErrorKind.DECODE, "a local playlist may only name local files: give the playlist's URL")

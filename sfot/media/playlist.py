@@ -32,6 +32,7 @@ class MediaPlaylist:
     cuts: tuple[float, ...] = ()  # where it says that the stream broke off
     size: int = 0  # in bytes
     last_entry: bytes = b""  # the text of its last segment, if it ends with that: what is added will follow it
+    is_whole_at_once: bool = False  # it calls itself a VOD, so it is no recording that grew as it was played
 
     @property
     def duration(self) -> float:
@@ -128,7 +129,9 @@ def _extended(old: MediaPlaylist, parsed: dict[str, Any], ending: bytes, size: i
         bool(segments) and ending.endswith(b"\n") and ending.rstrip().endswith(segments[-1].media.uri.encode())
     )
     last_entry = ending[ending.rfind(b"#EXTINF") :] if ends_with_segment else b""
-    return MediaPlaylist(url, old.segments.followed_by(segments), finished, cuts, size, last_entry)
+    return MediaPlaylist(
+        url, old.segments.followed_by(segments), finished, cuts, size, last_entry, parsed["playlist_type"] == "vod"
+    )
 
 
 def _byte_range(text: str | None, default_offset: int) -> tuple[int, int] | None:

@@ -15,7 +15,7 @@ class RemoteFile:
     """`renew` gives a fresh URL, for when this one has expired."""
 
     def __init__(self, url: str, block_bytes: int, loader: Loader, renew: Callable[[], str]) -> None:
-        self._url = url
+        self.url = url
         self._block_bytes = block_bytes
         self._loader = loader
         self._renew = renew
@@ -43,14 +43,14 @@ class RemoteFile:
     def _download(self, index: int) -> bytes:
         offset = index * self._block_bytes
         try:
-            reply = self._loader.load(self._url, self._block_bytes, (offset, self._block_bytes))
+            reply = self._loader.load(self.url, self._block_bytes, (offset, self._block_bytes))
         except HttpStatusError as error:
             if error.status not in {403, 410}:
                 raise
             if not self._may_renew:
                 error.transient = True  # the video exists, so it is this client that is being turned away
                 raise
-            self._url, self._may_renew = self._renew(), False
+            self.url, self._may_renew = self._renew(), False
             return self._download(index)
         self._may_renew = True
         self.size = self.size or reply.total_size

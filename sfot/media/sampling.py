@@ -11,6 +11,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from sfot.errors import SfotError
 from sfot.media.decoding import Decoder, Lost
 from sfot.media.groups import LONGEST_HOLD_SECONDS, Group, GroupSource, breaks_decoding
+from sfot.media.recent import RecentFrames
 from sfot.records import Gap
 from sfot.video import EPSILON, Frame
 
@@ -24,8 +25,10 @@ Choose = Callable[[Group, float], list[int]]  # from the time of the last pictur
 
 
 class Sampling:
-    def __init__(self, source: GroupSource, choose: Choose, start: float, end: float, threads: int) -> None:
-        self._source = source
+    def __init__(
+        self, source: GroupSource, choose: Choose, start: float, end: float, threads: int, recent: RecentFrames
+    ) -> None:
+        self._source, self._recent = source, recent
         self._choose = choose
         self._start, self._end = start, end
         self._threads = threads
@@ -67,6 +70,7 @@ class Sampling:
                     return False
                 if isinstance(item, Frame):
                     self._given = item.time
+                    self._recent.keep(item)
                 yield item
         except SfotError:
             raise
@@ -88,7 +92,11 @@ class Sampling:
                 has_key, self._restart = group.opens_on_key, (group.start, self._last)
             if not has_key:
                 yield Lost(group.start, group.end)
-            yield from decoder.decode(group, self._wanted(group))
+            wanted = self._wanted(group)
+            while group.opens_on_key and wanted and (known := self._recent.at(group.times[wanted[0]])):
+                yield known
+                del wanted[0]
+            yield from decoder.decode(group, wanted)
         yield from decoder.drain()
 
     def _ordinarily(self, key: float, until: float) -> Generator[Frame | Gap, None, float]:

@@ -49,7 +49,10 @@ class SegmentSource:
         loader: Loader,
         prefetch: int,
         bandwidth: float = 0,
+        *,
+        is_one_group_each: bool = False,
     ) -> None:
+        self.is_one_group_each = is_one_group_each
         self.last_error: SfotError | None = None
         self._listing, self._recording = listing, recording
         self._loader = loader

@@ -20,13 +20,15 @@ from sfot.settings import Settings
 
 @contextmanager
 def open_video(source: str, settings: Settings, fetcher: Fetcher | None = None) -> Iterator[SourceVideo]:
-    """Pass a `fetcher` to share connections and rate limits between videos."""
+    """Pass a `fetcher` to share connections, rate limits and YouTube's answers. Without one, all is asked afresh."""
     address = parse_source(source)
     with ExitStack() as stack:
-        yield _open(address, settings, fetcher or stack.enter_context(closing(Fetcher(settings))), stack)
+        yield _open(
+            address, settings, fetcher or stack.enter_context(closing(Fetcher(settings))), stack, afresh=not fetcher
+        )
 
 
-def _open(address: Address, settings: Settings, fetcher: Fetcher, stack: ExitStack) -> SourceVideo:
+def _open(address: Address, settings: Settings, fetcher: Fetcher, stack: ExitStack, *, afresh: bool) -> SourceVideo:
     if address.platform == "twitch":
         from sfot.media.twitch import open_twitch
 
@@ -34,7 +36,7 @@ def _open(address: Address, settings: Settings, fetcher: Fetcher, stack: ExitSta
     if address.platform == "youtube":
         from sfot.media.youtube import open_youtube
 
-        return open_youtube(address.location, settings, fetcher, stack)
+        return open_youtube(address, settings, fetcher, stack, afresh=afresh)
     if address.platform == "hls":
         loader = Loader(fetcher)
         return open_hls("hls", lambda: resolve_url(loader, address.location), loader, settings)

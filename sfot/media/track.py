@@ -9,14 +9,14 @@ from itertools import pairwise
 from sfot.errors import ErrorKind, SfotError
 from sfot.media.decoding import Decoder
 from sfot.media.groups import Group, GroupSource, SegmentedSource
+from sfot.media.recent import RecentFrames
 from sfot.media.sampling import Choose, Sampling
 from sfot.records import Gap
 from sfot.settings import Settings
-from sfot.video import EPSILON, Frame, Unfetched
+from sfot.video import EPSILON, LATE_KEYFRAME, TIME_ROUNDING, Frame, Unfetched
 
 log = logging.getLogger(__name__)
 
-_LATE = 1.3  # keyframes may be this many cadences apart before the frames between are decoded
 _NEAR_SECONDS = 0.25
 _START_SLACK = 0.2  # one rendition's segments may begin a little after another's
 
@@ -42,10 +42,10 @@ class SampledTrack:
         self._stand_ins = stand_ins
         self._duration = duration
         self._settings = settings
-        self._told_of_long_intervals = False
         self._segments = source if isinstance(source, SegmentedSource) else None
         self._segments_used = {self._segments} if self._segments else set()  # the stand-ins' too
         self._first_keyframe_decoder = Decoder(settings.threads)
+        self._recent = RecentFrames()
 
     @property
     def last_error(self) -> SfotError | None:
@@ -56,6 +56,7 @@ class SampledTrack:
         for source in self._segments_used:
             source.forget_before(time)
         self._first_keyframe_decoder = Decoder(self._settings.threads)
+        self._recent.clear()
 
     def fetch_spans(self, start: float, end: float) -> list[tuple[float, float]]:
         start, end = max(start, 0), min(end, self._duration())
@@ -71,6 +72,19 @@ class SampledTrack:
         return self._sample(start, end, choose, ahead=False)
 
     def keyframes(self, start: float, end: float, *, cadence: float) -> Iterator[Frame | Gap]:
+        return self._keyframes(start, end, cadence, with_others=True)
+
+    def keyframes_only(self, start: float, end: float, *, cadence: float) -> Iterator[Frame | Gap]:
+        if not (self._settings.ikey_only and self.is_one_group_each):
+            yield from self._keyframes(start, end, cadence, with_others=False)
+            return
+        spans = self.fetch_spans(start - TIME_ROUNDING, end)[start > TIME_ROUNDING :]  # the first began earlier
+        for place, (begins, ends) in enumerate(spans):
+            self.prefetch_first_keyframes(time for time, _ in spans[place : place + 3 * self._settings.prefetch])
+            frame = self._keyframe_alone(begins)
+            yield from [frame] if frame else self.keyframes(begins, ends, cadence=cadence)
+
+    def _keyframes(self, start: float, end: float, cadence: float, *, with_others: bool) -> Iterator[Frame | Gap]:
         # Blind to the window and counted from each keyframe, so that every window picks the same frames.
         def choose(group: Group, last: float) -> list[int]:
             if not self._settings.ikey_only:
@@ -80,9 +94,8 @@ class SampledTrack:
             at_tick = _next_tick(group, cadence) < group.end - EPSILON and group.end - group.start < cadence * 0.6
             if group.opens_on_key and (at_tick or group.end - last > cadence * 1.05):  # or the next would be too late
                 chosen, last = [0], group.start
-            if group.end - last > cadence * _LATE:
-                self._tell_of_long_intervals(cadence)
-                latest = group.end - cadence * (_LATE - 1) + EPSILON  # after this, a keyframe may do instead
+            if group.end - last > cadence * LATE_KEYFRAME and (with_others or not group.opens_on_key):
+                latest = group.end - cadence * (LATE_KEYFRAME - 1) + EPSILON  # after this, a keyframe may do instead
                 chosen += [index for index in _spaced(group, last + cadence, cadence) if group.times[index] < latest]
             return chosen
 
@@ -91,6 +104,10 @@ class SampledTrack:
     @property
     def has_cheap_first_keyframes(self) -> bool:
         return self._segments is None or self._segments.has_cheap_first_keyframes
+
+    @property
+    def is_one_group_each(self) -> bool:
+        return self._segments is not None and self._segments.is_one_group_each
 
     def prefetch_first_keyframes(self, times: Iterable[float]) -> None:
         if self._segments:
@@ -101,19 +118,27 @@ class SampledTrack:
             self._segments.prefetch_segment(time + _START_SLACK)
 
     def first_keyframe_at(self, time: float) -> Frame | Gap | None:
-        try:
-            if self._segments and (group := self._segments.first_group_at(time + _START_SLACK)):
-                first, *_ = *self._first_keyframe_decoder.decode(group, [0]), *self._first_keyframe_decoder.drain()
-                if isinstance(first, Frame):
-                    return first
-        except ValueError as error:  # the fast reader's, and the ordinary way follows
-            log.debug("no first keyframe at %g s: %r", time, error)
-        gap = None
-        for item in self.keyframes(time, time + self._settings.cadence * _LATE, cadence=self._settings.cadence):
+        if frame := self._keyframe_alone(time):
+            return frame
+        gap, cadence = None, self._settings.cadence
+        for item in self.keyframes(time, time + cadence * LATE_KEYFRAME, cadence=cadence):
             if isinstance(item, Frame):
                 return item
             gap = item
         return gap
+
+    def _keyframe_alone(self, time: float) -> Frame | None:
+        if known := self._recent.at(time):
+            return known
+        try:
+            if self._segments and (group := self._segments.first_group_at(time + _START_SLACK)):
+                first, *_ = *self._first_keyframe_decoder.decode(group, [0]), *self._first_keyframe_decoder.drain()
+                if isinstance(first, Frame):
+                    self._recent.keep(first)
+                    return first
+        except ValueError as error:  # the fast reader's, and the ordinary way follows
+            log.debug("no first keyframe at %g s: %r", time, error)
+        return None
 
     def _sample(self, start: float, end: float, choose: Choose, *, ahead: bool) -> Iterator[Frame | Gap]:
         latest = -math.inf
@@ -153,17 +178,13 @@ class SampledTrack:
     ) -> Iterator[Frame | Gap]:
         if start >= end:
             return
-        sampling = Sampling(source, choose, start, end, self._settings.threads)
+        recent = self._recent if source is self._source else RecentFrames()
+        sampling = Sampling(source, choose, start, end, self._settings.threads, recent)
         for item in sampling.run(self._duration(), ahead=ahead):
             if isinstance(item, Frame):
                 yield item
             elif max(item.start, start) < min(item.end, end):
                 yield replace(item, start=max(item.start, start), end=min(item.end, end))
-
-    def _tell_of_long_intervals(self, cadence: float) -> None:
-        if not self._told_of_long_intervals:
-            self._told_of_long_intervals = True
-            log.warning("keyframes of %s are over %g s apart: decoding the frames between", self.name, cadence)
 
 
 def _next_tick(group: Group, cadence: float) -> float:

@@ -5,31 +5,41 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from datetime import UTC, datetime
-from functools import cache
+from functools import cache, partial
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from sfot.errors import ErrorKind, SfotError
+from sfot.media.address import Address
 from sfot.media.container import ContainerSource
+from sfot.media.fragments import open_fragments
+from sfot.media.groups import GroupSource
 from sfot.media.hls import open_hls
 from sfot.media.http import MAX_WAIT_SECONDS, Fetcher, HttpStatusError
 from sfot.media.loader import Loader
 from sfot.media.opened import SourceVideo, open_tracks
 from sfot.media.ranged import RemoteFile, RemoteReader
 from sfot.media.renditions import Rendition, by_preference
-from sfot.media.youtube_dl import Info, ask
+from sfot.media.youtube_answers import Answers, Info
 from sfot.records import VideoInfo
 from sfot.settings import Settings
 
 _FILES, _PLAYLISTS = {"http", "https"}, {"m3u8", "m3u8_native"}
 _BLOCK_SECONDS = 4
+_KEPT = ("duration", "title", "channel_id", "channel", "release_timestamp", "timestamp", "upload_date", "http_headers")
+_KEPT_OF_FORMAT = ("url", "protocol", "width", "height", "fps", "tbr", "vcodec", "has_drm", "http_headers")
 _NOT_YET = {"is_live": "is still live", "is_upcoming": "has not begun", "post_live": "is still being processed"}
 
+_answers: WeakKeyDictionary[Fetcher, Answers] = WeakKeyDictionary()  # a run has one fetcher
 
-def open_youtube(location: str, settings: Settings, fetcher: Fetcher, stack: ExitStack) -> SourceVideo:
-    def resolve() -> Info:
-        return _extract(location, settings, fetcher)
 
-    found = resolve()
+def open_youtube(
+    address: Address, settings: Settings, fetcher: Fetcher, stack: ExitStack, *, afresh: bool
+) -> SourceVideo:
+    answers = _answers.setdefault(fetcher, Answers(settings))
+    question = address.id or "", partial(_extract, address.location, settings, fetcher), fetcher.given_up
+    found = answers.fresh(*question) if afresh else answers.recent(*question)
+    resolve = partial(answers.renewed, *question)
     info = VideoInfo(
         platform="youtube",
         duration=found.get("duration") or 0,
@@ -44,15 +54,19 @@ def open_youtube(location: str, settings: Settings, fetcher: Fetcher, stack: Exi
     loader = Loader(fetcher, base_url=settings.youtube_base_url, headers={**found["http_headers"], **own})
 
     @cache
-    def open_format(rendition: Rendition) -> ContainerSource:
+    def open_format(rendition: Rendition) -> tuple[GroupSource, float]:
+        """With its duration."""
+
         def renew() -> str:
             same = (each.url for each in _renditions(resolve(), _FILES) if each.identity == rendition.identity)
             return next(same, rendition.url)
 
+        if indexed := open_fragments(rendition, loader, renew, settings):
+            return indexed
         block_bytes = min(max(int(rendition.bandwidth / 8 * _BLOCK_SECONDS), 1 << 16), 1 << 22)
         file = RemoteFile(rendition.url, block_bytes, loader, renew)
         source = ContainerSource(lambda: RemoteReader(file), f"YouTube's {rendition.name} format")
-        return stack.enter_context(closing(source))
+        return stack.enter_context(closing(source)), source.duration
 
     files, playlists = _renditions(found, _FILES), _renditions(found, _PLAYLISTS)
     if not files and not playlists:
@@ -65,12 +79,14 @@ def open_youtube(location: str, settings: Settings, fetcher: Fetcher, stack: Exi
         )
         return replace(video, info=replace(info, duration=video.duration))
     scout, reader = (by_preference(files, wanted)[0] for wanted in (settings.scout_rendition, settings.rendition))
-    duration = round(max(open_format(scout).duration, open_format(reader).duration), 3)
-    tracks = open_tracks(scout, reader, files, open_format, lambda: duration, settings)
+    duration = round(max(open_format(scout)[1], open_format(reader)[1]), 3)
+    tracks = open_tracks(scout, reader, files, lambda each: open_format(each)[0], lambda: duration, settings)
     return SourceVideo(replace(info, duration=duration), *tracks)
 
 
 def _extract(location: str, settings: Settings, fetcher: Fetcher) -> Info:
+    from sfot.media.youtube_dl import ask  # yt-dlp takes half a second to load, which a saved answer spares
+
     def question(client: Any) -> Info:
         found: Info = client.extract_info(location, download=False, process=False, ie_key="Youtube")
         return found | {"http_headers": {**client.params["http_headers"], **(found.get("http_headers") or {})}}
@@ -85,7 +101,8 @@ def _extract(location: str, settings: Settings, fetcher: Fetcher) -> Info:
     # Formats answer 403 until the advertisement that a viewer would be shown has had time to play.
     ready_at = max((each.get("available_at") or 0 for each in found["formats"]), default=0)
     time.sleep(min(max(0, ready_at - time.time()), MAX_WAIT_SECONDS))
-    return found
+    formats = [{key: each[key] for key in _KEPT_OF_FORMAT if key in each} for each in found["formats"]]
+    return {key: found.get(key) for key in _KEPT} | {"formats": formats}
 
 
 def _no_formats() -> SfotError:

@@ -23,10 +23,10 @@ except ImportError:
 
 log = logging.getLogger(__name__)
 
-Info = dict[str, Any]
 Answer = TypeVar("Answer")
 
 _BOT_CHECK = re.compile(r"not a bot|try again later|rate-limited|captcha|being blocked", re.I)
+_INCOMPLETE = re.compile(r"Incomplete (yt initial )?data received")
 _NOT_BEGUN = re.compile(r"will begin|premieres? in|processing this video|live event has ended", re.I)
 _NOT_FROM_HERE = re.compile(r"your age|age-restricted|your country", re.I)
 # Never "not available" or "isn't available": that is also how YouTube refuses a client that it has retired.
@@ -35,7 +35,7 @@ _GONE = re.compile(
 )
 
 
-def ask(question: Callable[[Any], Answer], settings: Settings, fetcher: Fetcher) -> Answer:
+def ask(question: Callable[[Any], Answer], settings: Settings, fetcher: Fetcher, *, is_listing: bool = False) -> Answer:
     """`question` is given a `YoutubeDL`, and is asked again after a passing failure."""
     failures: list[SfotError] = []  # yt-dlp gets past some failed requests, and then names no cause
 
@@ -61,6 +61,8 @@ def ask(question: Callable[[Any], Answer], settings: Settings, fetcher: Fetcher)
         try:
             return question(client)
         except yt_dlp.utils.YoutubeDLError as error:
+            if _INCOMPLETE.search(str(error)):
+                raise SfotError(ErrorKind.API_5XX, "YouTube sent an incomplete page", transient=True) from None
             refusal = _refusal(str(error))
             # yt-dlp tries several clients, so one's refused request need not be why it gave up.
             is_beside_the_point = not failures or not (failures[-1].transient or "HTTP Error" in str(error))
@@ -77,7 +79,11 @@ def ask(question: Callable[[Any], Answer], settings: Settings, fetcher: Fetcher)
         "extractor_retries": 0,
         "js_runtimes": {"deno": {}, "node": {}},
         "proxy": "",  # format URLs are bound to the address that asked for them
-        "extractor_args": {"youtube": {"skip": ["dash", "translated_subs"]}, "youtubetab": {"approximate_date": [""]}},
+        "extractor_args": {
+            # Otherwise a page that comes incomplete ends its list, with only a warning.
+            "youtube": {"skip": ["dash", "translated_subs"], "raise_incomplete_data": ["true"] * is_listing},
+            "youtubetab": {"approximate_date": [""]},
+        },
     }
     with Client(options, auto_init=False) as client:
         for extractor in ("Youtube", "YoutubeTab"):

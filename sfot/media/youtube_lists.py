@@ -5,7 +5,8 @@ from typing import Any
 
 from sfot.errors import ErrorKind, SfotError
 from sfot.media.http import Fetcher, HttpStatusError
-from sfot.media.youtube_dl import Info, ask
+from sfot.media.youtube_answers import Info
+from sfot.media.youtube_dl import ask
 from sfot.records import Upload, Uploads
 from sfot.settings import Settings
 
@@ -21,7 +22,7 @@ def list_uploads(url: str, limit: int, settings: Settings, fetcher: Fetcher) -> 
             return found | {"entries": list(islice(found.get("entries") or (), limit))}
 
         try:
-            return ask(question, settings, fetcher)
+            return ask(question, settings, fetcher, is_listing=True)
         except SfotError as error:
             if "does not have a" in str(error) or (isinstance(error, HttpStatusError) and error.status == 404):
                 return None

@@ -23,6 +23,9 @@ class TimelineTrack:
     def keyframes(self, start, end, *, cadence):
         return self.frames(math.ceil(start / cadence) * cadence, end, step=cadence)
 
+    def keyframes_only(self, start, end, *, cadence):
+        return self.keyframes(start, end, cadence=cadence)
+
     def frames(self, start, end, *, step):
         time = max(start, 0)
         while time < min(end, self._video.duration):

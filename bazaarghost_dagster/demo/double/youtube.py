@@ -33,8 +33,14 @@ class YouTubeVideo:
     channel: YouTubeChannel | None = None
     kind: Literal["upload", "short", "past_stream", "live"] = "upload"
     file: Path | None = None  # an MP4 of H.264 at 480p
+    small_file: Path | None = None  # and the same at 240p
     seconds: int = 60
     published_at: datetime = field(default_factory=lambda: datetime.now(UTC).replace(microsecond=0))
+
+    @property
+    def files(self) -> dict[int, Path]:
+        """By height."""
+        return {height: file for height, file in ((240, self.small_file), (480, self.file)) if file}
 
     @property
     def tab(self) -> str:
@@ -54,7 +60,7 @@ class YouTube:
 
     def __call__(self, request: Request) -> Response:
         if request.host == MEDIA_HOST:
-            return Response(200, self.videos[request.get("id")].file or b"", "video/mp4")
+            return Response(200, self.videos[request.get("id")].files[int(request.get("height"))], "video/mp4")
         if request.path == "/oembed":
             return self._oembed(request)
         if request.path == "/youtubei/v1/player":
@@ -84,15 +90,12 @@ class YouTube:
             return {"playabilityStatus": refusal, "videoDetails": details}
         if not (video and video.file and video.channel) or video.state in ("private", "removed"):
             return {"playabilityStatus": {"status": "ERROR", "reason": "Video unavailable"}, "videoDetails": details}
-        size = video.file.stat().st_size
-        picture = {"itag": 135, "mimeType": 'video/mp4; codecs="avc1.4d401e"', "width": 854, "height": 480}
-        file = {"url": f"https://{MEDIA_HOST}/videoplayback?id={video_id}", "bitrate": size * 8 // video.seconds}
         owner = {"author": video.channel.name, "channelId": video.channel.id}
         return {
             "playabilityStatus": {"status": "OK"},
             "videoDetails": details | owner | {"title": video.title, "lengthSeconds": str(video.seconds)},
             "microformat": {"playerMicroformatRenderer": {"uploadDate": video.published_at.isoformat()}},
-            "streamingData": {"adaptiveFormats": [picture | file]},
+            "streamingData": {"adaptiveFormats": [_format(video, height) for height in video.files]},
         }
 
     def _page_data(self, request: Request) -> dict[str, Any] | None:
@@ -140,6 +143,17 @@ class YouTube:
             *items,
             *[{"continuationItemRenderer": {"continuationEndpoint": more}}] * (len(theirs) > first + _PAGE_SIZE),
         ]
+
+
+def _format(video: YouTubeVideo, height: int) -> dict[str, Any]:
+    return {
+        "itag": {240: 133, 480: 135}[height],
+        "mimeType": 'video/mp4; codecs="avc1.4d401e"',
+        "width": round(height * 8 / 9) * 2,
+        "height": height,
+        "url": f"https://{MEDIA_HOST}/videoplayback?id={video.id}&height={height}",
+        "bitrate": video.files[height].stat().st_size * 8 // video.seconds,
+    }
 
 
 def _tabs(selected: dict[str, Any]) -> dict[str, Any]:

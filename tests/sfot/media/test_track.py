@@ -1,6 +1,5 @@
 """Frames come from the right second, however the VOD was encoded and cut."""
 
-import logging
 from itertools import pairwise
 
 import pytest
@@ -87,12 +86,12 @@ def test_segments_may_be_byte_ranges_of_one_file(tmp_path, add_vod, watch):
 
 
 @pytest.mark.parametrize("x264", ["bframes=0", B_FRAMES], ids=["plain", "B-frames"])
-def test_long_keyframe_intervals_are_decoded_through_and_logged_once(tmp_path, add_vod, watch, caplog, x264):
+def test_long_keyframe_intervals_are_decoded_through(tmp_path, add_vod, watch, x264):
     video = watch(add_vod(write_single(tmp_path, keyframes=10, x264=x264)))
 
     assert checked_times(video.scout.keyframes(0, 30, cadence=2)) == EVERY_TWO
     assert checked_times(video.scout.keyframes(13, 25, cadence=2)) == [14, 16, 18, 20, 22, 24]
-    assert [record.levelno for record in caplog.records if "frames between" in record.message] == [logging.WARNING]
+    assert checked_times(video.scout.keyframes_only(3, 30, cadence=2)) == [10, 20]
 
 
 @pytest.mark.parametrize("start", [0, 5, 13, 24.5])

@@ -5,7 +5,9 @@ import sys
 import pytest
 from yt_dlp.utils.networking import std_headers
 
+from sfot.chunk import merge_gaps
 from sfot.errors import ErrorKind, SfotError
+from sfot.records import Gap
 from tests.support.media import checked_times, clip, encode, gaps_in, write_single
 from tests.support.youtube import VIDEO_ID, Format
 
@@ -89,7 +91,7 @@ def test_bytes_that_cannot_be_fetched_are_a_gap(youtube, formats, play):
     youtube.broken_bytes = range(middle, middle + 2**16)
     items = list(video.scout.keyframes(0, SECONDS, cadence=2))
 
-    ((first, last),) = gaps_in(items)
+    ((first, last),) = gaps_in(merge_gaps(item for item in items if isinstance(item, Gap)))
     times = checked_times(items)
     assert 110 <= first < last <= 165
     assert times == sorted(set(times))

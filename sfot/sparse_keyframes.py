@@ -1,0 +1,158 @@
+"""Where keyframes are far apart, decodes the pictures between two only if a plate may lie among them.
+
+Every keyframe is scouted, so this holds for edited video too. In any doubt the pictures are decoded.
+
+    on screen    board               plate   fight                 result   day's card   board
+    the clock    day 8, hour 5       none    day 8, hour 6         a box    none         day 9
+    keyframes  --|------|------|------|------|------|------|------|------|------|------|------|--
+    decoded                    [------------]                     [---]
+"""
+
+import math
+from collections import deque
+from collections.abc import Callable, Iterator
+from itertools import count
+
+import cv2
+import numpy as np
+
+from sfot.clock_log import ClockLog
+from sfot.game import CLEAR_CHANGE, FIGHT_HOUR, SHORTEST_DAY_SECONDS, ClockReading, rules_out_a_fight
+from sfot.records import Gap
+from sfot.video import LATE_KEYFRAME, SLACK, TIME_ROUNDING, Frame
+from sfot.vision.picture import Picture
+
+SHORTER_THAN_A_SCREEN = 4.2  # seconds; a matchup screen lasts 5 to 6, and its plate about 4.4
+_CELLS, _CHANGED_LEVELS, _CHANGED_SHARE = (32, 18), 12, 0.1  # the ghost's row of cards alone is an eighth of the frame
+
+
+class SparseKeyframes:
+    """`undecoded` is told of each stretch that is left out. In an audit it is told too, and nothing is left out."""
+
+    def __init__(
+        self,
+        log: ClockLog,
+        *,
+        is_audit: bool,
+        shows_plate: Callable[[Frame], object],
+        undecoded: Callable[[float, float], None],
+    ) -> None:
+        self._log, self._is_audit, self._shows_plate, self._undecoded = log, is_audit, shows_plate, undecoded
+        self._last: Frame | None = None  # that was given, unless a gap followed it
+        self._latest_reading: ClockReading | None = None  # up to that frame
+        self._plate_gone = -math.inf  # of the last matchup found, until the clock shows again
+        self._has_fought = False  # the latest reading is of that matchup's fight
+        self._day_fought: int | None = None
+
+    def note_matchup(self, last_seen: float) -> None:
+        self._plate_gone, self._day_fought = last_seen, None
+
+    def keyframes(self, start: float, end: float, *, cadence: float) -> Iterator[Frame | Gap]:
+        """As `Track.keyframes`."""
+        track = self._log.track
+        if not (self._last and 0 <= start - self._last.time <= SLACK):
+            self._last = self._latest_reading = None
+        coming, position = _Lookahead(track.keyframes_only(start, end, cadence=cadence)), start
+        while item := coming.peek(0):
+            if isinstance(item, Frame) and self._last:
+                if item.time - self._last.time > cadence * LATE_KEYFRAME:
+                    yield from self._between(self._last, item, coming, cadence)
+            else:
+                yield from self._unjudged(position, item.time if isinstance(item, Frame) else item.start, cadence)
+            coming.drop()
+            yield item
+            self._last = item if isinstance(item, Frame) else None
+            position = item.time + TIME_ROUNDING if isinstance(item, Frame) else item.end
+        yield from self._unjudged(position, end, cadence)
+
+    def _unjudged(self, start: float, end: float, cadence: float) -> Iterator[Frame | Gap]:
+        """Beside a gap or an edge, where one of the two keyframes is missing."""
+        self._latest_reading = None
+        if end - (self._last.time + cadence if self._last else start) > TIME_ROUNDING:
+            yield from self._log.track.keyframes(start, end, cadence=cadence)
+
+    def _between(self, last: Frame, keyframe: Frame, coming: "_Lookahead", cadence: float) -> Iterator[Frame | Gap]:
+        """Decode until no plate can lie in the rest."""
+        items = self._log.track.keyframes(last.time + TIME_ROUNDING, keyframe.time, cadence=cadence)
+        while keyframe.time - last.time > cadence * LATE_KEYFRAME:
+            if self._holds_no_plate(last, keyframe, coming):
+                self._undecoded(last.time, keyframe.time)
+                if not self._is_audit:
+                    return
+                break
+            if not isinstance(item := next(items, None), Frame):
+                yield from filter(None, [item])
+                break
+            yield (last := item)
+        yield from items
+
+    def _holds_no_plate(self, first: Frame, second: Frame, coming: "_Lookahead") -> bool:
+        here, there = self._reading(first), self._reading(second)
+        if here:
+            self._note(here)
+        # The frames beside a plate tell when it came and went.
+        if (not here and self._shows_plate(first)) or (not there and self._shows_plate(second)):
+            self._latest_reading = None
+            return False
+        if (before := self._latest_reading) and (after := there or self._next_reading(before, coming)):
+            if is_quiet(before, after, has_fought=self._has_fought):
+                return True
+            if before.clock != after.clock:
+                return False
+        return second.time - first.time <= SHORTER_THAN_A_SCREEN and _is_same_scene(first, second)
+
+    def _note(self, reading: ClockReading) -> None:
+        day, is_fight = reading.clock.day, reading.clock.hour == FIGHT_HOUR
+        if reading.time > self._plate_gone > -math.inf:
+            self._has_fought = reading.time - self._plate_gone <= SHORTEST_DAY_SECONDS
+            self._plate_gone = -math.inf
+        self._day_fought = self._day_fought or day
+        self._has_fought &= is_fight and day in (None, self._day_fought)
+        self._latest_reading = reading
+
+    def _next_reading(self, before: ClockReading, coming: "_Lookahead") -> ClockReading | None:
+        """Past a day's card or a tooltip, as far as two readings can prove anything."""
+        for place in count():
+            frame = coming.peek(place)
+            if not isinstance(frame, Frame) or frame.time - before.time > SHORTEST_DAY_SECONDS:
+                break
+            if reading := self._reading(frame):
+                return reading
+        return None
+
+    def _reading(self, frame: Frame) -> ClockReading | None:
+        reading = self._log.in_scouted(frame)
+        return reading if reading and reading.clock.hour is not None else None
+
+
+def is_quiet(first: ClockReading, second: ClockReading, *, has_fought: bool) -> bool:
+    """Whether no matchup screen can lie between, even if the video was cut there."""
+    one, other = first.clock, second.clock
+    if one.hour == other.hour == FIGHT_HOUR:
+        # Only the day shows a cut to the next fight, and what looks like a result may be one to another run.
+        fall = 0 if one.prestige is None or other.prestige is None else abs(one.prestige - other.prestige)
+        if None in (one.day, other.day) or one.wins != other.wins or fall >= CLEAR_CHANGE:
+            return False
+    return rules_out_a_fight(first, second, has_fought=has_fought)
+
+
+def _is_same_scene(first: Frame, second: Frame) -> bool:
+    one, other = (
+        cv2.resize(Picture.from_frame(frame.picture).luma, _CELLS, interpolation=cv2.INTER_AREA)
+        for frame in (first, second)
+    )
+    return bool(np.mean(cv2.absdiff(one, other) > _CHANGED_LEVELS) <= _CHANGED_SHARE)
+
+
+class _Lookahead:
+    def __init__(self, items: Iterator[Frame | Gap]) -> None:
+        self._items = items
+        self._held: deque[Frame | Gap] = deque()
+
+    def peek(self, place: int) -> Frame | Gap | None:
+        while len(self._held) <= place and (item := next(self._items, None)):
+            self._held.append(item)
+        return self._held[place] if place < len(self._held) else None
+
+    def drop(self) -> None:
+        self._held.popleft()

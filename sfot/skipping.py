@@ -31,11 +31,13 @@ class Skipper:
         segment_starts: SegmentStarts,
         mode: Skipping,
         *,
+        legible: ClockLog | None = None,
         probes_ahead: int,
         shows_plate: Callable[[Frame], object],
     ) -> None:
         self.would_miss: list[float] = []
         self._video, self._log, self._segment_starts = video, log, segment_starts
+        self._legible = legible or log
         self._mode, self._probes_ahead, self._shows_plate = mode, probes_ahead, shows_plate
         self._skipped: list[tuple[float, float]] = []
         self._sparse = SparseKeyframes(
@@ -149,7 +151,7 @@ class Skipper:
         barrier = next((cut for cut in self._video.cuts if cut > time), math.inf)  # no skip may reach it
         for later in sorted(in_reach, key=lambda later: (not starts.is_probe_time(later), -later)):
             if later < barrier and self._log.track.has_cheap_first_keyframes and (other := self._log.at(later)):
-                if rules_out_a_fight(reading, other, has_fought=has_fought):
+                if rules_out_a_fight(reading, other, has_fought=has_fought) and not self._is_cut(time, later):
                     if reading.clock.hour == FIGHT_HOUR:  # `Fight` will look for the fight's end among these
                         self._log.prefetch(each for each in in_reach if each < later)
                     return later
@@ -157,3 +159,11 @@ class Skipper:
                     barrier = later
             self._log.prefetch(each for each in in_reach if each < barrier)
         return None
+
+    def _is_cut(self, time: float, later: float) -> bool:
+        """From one fight to the next, which only the day shows. The scout's picture is too small for that."""
+        if self._log.hour_at(time) != FIGHT_HOUR:
+            return False
+        readings = self._legible.at_each([time, later])
+        days = {clock.day - (clock.hour != FIGHT_HOUR) for _, clock in readings if clock.day and clock.hour is not None}
+        return len(days) > 1

@@ -1,6 +1,6 @@
 """What the scanner needs from a video. `sfot.media` implements it for each kind of source."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
 
@@ -55,6 +55,9 @@ class Track(Protocol):
     def frames(self, start: float, end: float, *, step: float) -> Iterator[Frame | Gap]:
         """Decode every frame in [start, end) and yield those at least `step` seconds apart."""
 
+    def cheap_frames(self, times: Sequence[float], *, step: float) -> Iterator[Frame | Gap]:
+        """Some at or just after these scouted times, which cost little even where keyframes are sparse. Maybe none."""
+
     def fetch_spans(self, start: float, end: float) -> list[tuple[float, float]]:
         """Cut [start, end) where segments begin, or at least every 10 s in a file. Rereading the last few is free."""
 
@@ -70,10 +73,6 @@ class Track(Protocol):
     @property
     def has_cheap_first_keyframes(self) -> bool:
         """False where one costs its whole segment."""
-
-    @property
-    def is_one_group_each(self) -> bool:
-        """Whether a segment's first keyframe is known to be its only one, as on YouTube."""
 
 
 class Video(Protocol):

@@ -13,7 +13,7 @@ from sfot.media.recent import RecentFrames
 from sfot.media.sampling import Choose, Sampling
 from sfot.records import Gap
 from sfot.settings import Settings
-from sfot.video import EPSILON, LATE_KEYFRAME, TIME_ROUNDING, Frame, Unfetched
+from sfot.video import EPSILON, LATE_KEYFRAME, SLACK, TIME_ROUNDING, Frame, Unfetched
 
 log = logging.getLogger(__name__)
 
@@ -75,7 +75,7 @@ class SampledTrack:
         return self._keyframes(start, end, cadence, with_others=True)
 
     def keyframes_only(self, start: float, end: float, *, cadence: float) -> Iterator[Frame | Gap]:
-        if not (self._settings.ikey_only and self.is_one_group_each):
+        if not (self._settings.ikey_only and self._segments and self._segments.is_one_group_each):
             yield from self._keyframes(start, end, cadence, with_others=False)
             return
         spans = self.fetch_spans(start - TIME_ROUNDING, end)[start > TIME_ROUNDING :]  # the first began earlier
@@ -83,6 +83,15 @@ class SampledTrack:
             self.prefetch_first_keyframes(time for time, _ in spans[place : place + 3 * self._settings.prefetch])
             frame = self._keyframe_alone(begins)
             yield from [frame] if frame else self.keyframes(begins, ends, cadence=cadence)
+
+    def cheap_frames(self, times: Sequence[float], *, step: float) -> Iterator[Frame | Gap]:
+        if not self._segments:  # a file is scouted in this very rendition, so these are decoded already
+            for time in times:
+                yield from self.keyframes(time - SLACK, time + SLACK, cadence=self._settings.cadence)
+        elif self._segments.is_one_group_each:
+            for begins, ends in self.fetch_spans(times[0] - SLACK, times[-1] + 2 * step)[1:]:
+                if begins <= times[-1] + SLACK:
+                    yield from self.frames(begins, min(ends, begins + 2 * step), step=step)
 
     def _keyframes(self, start: float, end: float, cadence: float, *, with_others: bool) -> Iterator[Frame | Gap]:
         # Blind to the window and counted from each keyframe, so that every window picks the same frames.
@@ -104,10 +113,6 @@ class SampledTrack:
     @property
     def has_cheap_first_keyframes(self) -> bool:
         return self._segments is None or self._segments.has_cheap_first_keyframes
-
-    @property
-    def is_one_group_each(self) -> bool:
-        return self._segments is not None and self._segments.is_one_group_each
 
     def prefetch_first_keyframes(self, times: Iterable[float]) -> None:
         if self._segments:

@@ -21,7 +21,9 @@ def day_with_a_fight(plate, seconds=25):
 
 def scout(video, mode="on", plate=math.inf):
     """The skipper and the times of the frames that it gave. It is told of `plate` once they have passed it."""
-    skipper = Skipper(video, video.logs[0], video.starts, mode, probes_ahead=12, shows_plate=lambda _: False)
+    skipper = Skipper(
+        video, video.logs[0], video.starts, mode, legible=video.logs[1], probes_ahead=12, shows_plate=lambda _: False
+    )
     times = []
     for item in skipper.keyframes(0, 300, until=300, cadence=2):
         if isinstance(item, Frame):
@@ -66,9 +68,16 @@ def test_the_segment_of_a_cut_is_scouted(timeline, cuts):
     assert set(range(140, 151, 2)) <= set(scout(TimelineVideo(timeline, 400, cuts=cuts))[1])
 
 
-@pytest.mark.parametrize("doubt", ["no clock", "no byte ranges", "failed downloads", "off"])
+def test_an_unmarked_cut_from_one_fight_to_the_next_plate_is_scouted():
+    timeline = {0: (8, 5, 5, 15), 23: None, 29: (8, 6, 5, 15), 43: None, 49: (9, 6, 6, 15)}
+
+    assert {44, 46, 48} <= set(scout(TimelineVideo(timeline, 400), plate=23)[1])
+
+
+@pytest.mark.parametrize("doubt", ["no clock", "no byte ranges", "failed downloads", "edited", "off"])
 def test_in_doubt_nothing_is_skipped(doubt):
     video = TimelineVideo({0: None} if doubt == "no clock" else QUIET_DAY, 400)
+    video.may_be_edited = doubt == "edited"
     video.scout.has_cheap_first_keyframes = doubt != "no byte ranges"
     video.scout.lost = [(time, time + 1) for time in range(0, 400, 10) if doubt == "failed downloads"]
     skipper, times = scout(video, "off" if doubt == "off" else "on")
@@ -88,7 +97,9 @@ def test_an_audit_gives_every_frame_and_names_the_matchups_in_what_it_would_skip
 def test_a_stream_that_breaks_off_is_scouted_to_its_end_without_waiting_for_the_next_probe():
     video = TimelineVideo(day_with_a_fight(103), 400, recorded=110)
     video.overdue_seconds = 1
-    skipper = Skipper(video, video.logs[0], video.starts, "on", probes_ahead=0, shows_plate=lambda _: False)
+    skipper = Skipper(
+        video, video.logs[0], video.starts, "on", legible=video.logs[1], probes_ahead=0, shows_plate=lambda _: False
+    )
 
     next(item for item in skipper.keyframes(0, 300, until=300, cadence=2) if item.time == 108)
     assert video.duration == 110

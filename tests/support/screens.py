@@ -71,12 +71,15 @@ class DrawnTrack:
     lost: tuple[tuple[float, float], ...] = ()
     fetched: set[int] = field(default_factory=set)
     name: str = "drawn"
-    has_cheap_first_keyframes = is_one_group_each = False
+    has_cheap_first_keyframes = False
 
     def keyframes(self, start, end, *, cadence):
         return self._at(np.arange(0, self.duration, cadence).tolist(), start, end, 0)
 
     keyframes_only = keyframes
+
+    def cheap_frames(self, times, *, step):
+        return iter(())
 
     def frames(self, start, end, *, step):
         return self._at(np.arange(0, self.duration, 1 / FPS).tolist(), start, end, step)

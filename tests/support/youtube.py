@@ -36,6 +36,8 @@ class YouTubeDouble:
     refusal: tuple[str, str] | None = None  # the playability status and its reason
     api_status: int = 200
     url_generation: int = 0  # raise it to expire every URL handed out
+    refuses_media: bool = False
+    extractions: int = 0
     broken_bytes: range = range(0)  # a range that starts in here gets a 503
     served: list[tuple[int, int]] = field(default_factory=list)  # itag and bytes
     media_headers: list[dict] = field(default_factory=list)  # of each request to the media host
@@ -45,6 +47,7 @@ class YouTubeDouble:
             return self._media(int(query["itag"][0]), int(query["expire"][0]), wanted_range)
         if host == MEDIA_HOST and self.hls_folder and (self.hls_folder / path).is_file():
             return 200, {}, (self.hls_folder / path).read_bytes()
+        self.extractions += path == "watch"
         if self.api_status != 200:
             return self.api_status, {}, b"error"
         if path == "youtubei/v1/player":
@@ -81,8 +84,9 @@ class YouTubeDouble:
     def _media(self, itag, generation, wanted_range):
         content = next(each.content for each in self.formats if each.itag == itag)
         first, last = map(int, re.fullmatch(r"bytes=(\d+)-(\d+)", wanted_range).groups())
-        if generation != self.url_generation or first in self.broken_bytes:
-            return (403 if generation != self.url_generation else 503), {}, b""
+        is_refused = self.refuses_media or generation != self.url_generation
+        if is_refused or first in self.broken_bytes:
+            return (403 if is_refused else 503), {}, b""
         body = content[first : last + 1]
         self.served.append((itag, len(body)))
         return 206, {"Content-Range": f"bytes {first}-{first + len(body) - 1}/{len(content)}"}, body

@@ -1,13 +1,14 @@
 import contextlib
 import subprocess
 import sys
+from urllib.parse import quote
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sfot.errors import ErrorKind, SfotError
-from sfot.media.address import Address, parse_source
+from sfot.media.address import Address, parse_source, parse_youtube_list
 
 
 @pytest.mark.parametrize(
@@ -93,3 +94,10 @@ def test_it_imports_nothing_heavy():
     code = "import sys, sfot.media.address, sfot.cli; print({'av', 'cv2', 'numpy', 'streamlink'} & sys.modules.keys())"
 
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+@pytest.mark.parametrize("handle", ["夜市ゲーム", "ผีตลาดนัด", "बाज़ारभूत"])
+def test_a_handle_may_be_in_any_script(handle):
+    for written in (handle, quote(handle)):
+        assert parse_youtube_list(f"youtube.com/@{written}/videos") == f"https://www.youtube.com/@{handle}"
+    assert parse_youtube_list(f"youtube.com/@{handle}%20%3F") is None

@@ -1,17 +1,27 @@
 """The real yt-dlp against a double of YouTube."""
 
+import json
+import os
 import sys
+from types import SimpleNamespace
 
 import pytest
 from yt_dlp.utils.networking import std_headers
 
+from bazaarghost_dagster.demo.double.youtube import YouTubeChannel
 from sfot.chunk import merge_gaps
 from sfot.errors import ErrorKind, SfotError
+from sfot.media.youtube_answers import Answers
 from sfot.records import Gap
+from sfot.settings import Settings
 from tests.support.media import checked_times, clip, encode, gaps_in, write_single
+from tests.support.worker import sfot  # noqa: F401
 from tests.support.youtube import VIDEO_ID, Format
 
+# ruff: noqa: F811
+
 SECONDS = 240
+VIDEO_URL = f"https://youtu.be/{VIDEO_ID}"
 DASH = (("movflags", "dash+global_sidx+frag_keyframe"),)
 
 
@@ -37,7 +47,7 @@ def formats(tmp_path_factory):
 @pytest.fixture
 def play(youtube, formats, opened):
     youtube.seconds, youtube.formats = SECONDS, formats
-    return lambda **settings: opened(f"https://youtu.be/{VIDEO_ID}", youtube_base_url=youtube.base_url, **settings)
+    return lambda **settings: opened(VIDEO_URL, youtube_base_url=youtube.base_url, **settings)
 
 
 def test_only_the_window_is_fetched(youtube, formats, play):
@@ -168,3 +178,82 @@ def test_without_the_extra_the_message_names_it(monkeypatch, play):
     with pytest.raises(SfotError, match=r"bazaarghost\[youtube\]") as raised:
         play()
     assert raised.value.kind is ErrorKind.DEPENDENCY
+
+
+def test_keyframes_are_fetched_without_the_pictures_between(youtube, formats, play):
+    video = play()
+
+    assert checked_times(video.scout.keyframes_only(3, SECONDS, cadence=2)) == list(range(5, SECONDS, 5))
+    assert sum(size for itag, size in youtube.served if itag == 133) < len(formats[2].content) / 4
+
+
+def test_an_mp4_without_an_index_of_fragments_is_read_too(youtube, play):
+    youtube.formats = [Format(135, clip("mp4", 30, keyframes=5), 480)]
+
+    assert checked_times(play().scout.keyframes_only(3, 30, cadence=2)) == [5, 10, 15, 20, 25]
+
+
+def test_a_format_that_is_refused_midway_fails_for_now_and_is_renewed_once(youtube, play):
+    video = play(retries=0)
+    youtube.refuses_media = True
+
+    with pytest.raises(SfotError, match="403") as raised:
+        list(video.scout.keyframes_only(0, SECONDS, cadence=2))
+    assert (raised.value.transient, youtube.extractions) == (True, 2)
+
+
+def test_a_run_asks_once_for_all_of_a_videos_chunks(sfot, youtube, play, tmp_path):
+    sources = [VIDEO_URL, tmp_path / "another.mp4", VIDEO_URL]
+    tasks = [{"id": str(place), "source": str(source), "end": 5} for place, source in enumerate(sources)]
+    (tmp_path / "tasks").write_text("\n".join(map(json.dumps, tasks)))
+    outcome = sfot("run", "--chunks", tmp_path / "tasks", YOUTUBE_BASE_URL=youtube.base_url)
+
+    assert [line["status"] for line in outcome.of_type("result")] == ["complete", "failed", "complete"]
+    assert youtube.extractions == 1
+
+
+def test_a_scan_takes_a_probes_answer_and_a_probe_never_does(sfot, youtube, play, tmp_path):
+    def extractions_after(*words):
+        assert sfot(*words, VIDEO_URL, YOUTUBE_BASE_URL=youtube.base_url, SFOT_STATE=str(tmp_path)).status == 0
+        return youtube.extractions
+
+    scan = "run", "--end", 5
+    assert [extractions_after("probe"), extractions_after(*scan), extractions_after("probe")] == [1, 1, 2]
+    (saved,) = tmp_path.glob("youtube/*.json")
+    assert saved.stat().st_mode & 0o777 == 0o600
+    youtube.url_generation += 1
+    assert extractions_after(*scan) == 3
+    os.utime(saved, (0, 0))
+    assert extractions_after(*scan) == 4
+
+
+@pytest.mark.parametrize("is_shared", [True, False], ids=["workers with one folder", "one worker"])
+def test_after_a_burst_videos_are_asked_about_at_the_pace(monkeypatch, tmp_path, is_shared):
+    now, asked_at = [1e9], []
+    monkeypatch.setattr("sfot.media.youtube_answers.time", SimpleNamespace(time=lambda: now[0]))
+    sleeper = SimpleNamespace(wait=lambda seconds: now.__setitem__(0, now[0] + seconds))
+    alone = Answers(Settings())
+
+    def ask():
+        answers = Answers(Settings(state=str(tmp_path))) if is_shared else alone
+        answers.fresh(VIDEO_ID, lambda: asked_at.append(now[0] - 1e9) or {}, sleeper)
+
+    for _ in range(7):
+        ask()
+    now[0] -= 5000  # the clock is put back
+    ask()
+    assert asked_at == [0, 0, 0, 0, 0, 15, 30, -4955]
+
+
+def test_an_incomplete_page_is_asked_for_again_and_never_shortens_a_list(sfot, twitch):
+    channel = YouTubeChannel("ghost", "Ghost TV")
+    for number in range(100):
+        twitch.youtube.add(f"Run {number}", channel=channel)
+
+    def uploads(incomplete):
+        twitch.faults.add(path="/youtubei/v1/browse", status=200, body="{}", count=incomplete)
+        return sfot("uploads", "youtube.com/@ghost", YOUTUBE_BASE_URL=twitch.base_url, SFOT_RETRIES="1")
+
+    assert len(uploads(1).lines[0]["videos"]) == 100
+    failed = uploads(None)
+    assert (failed.status, failed.lines, "incomplete page" in failed.error["message"]) == (4, [], True)

@@ -192,9 +192,11 @@ def test_a_file_gives_what_decoding_every_group_does(sfot, runs_folder, tmp_path
 @pytest.mark.thorough
 def test_a_cut_from_one_fight_to_the_next_plate_hides_nothing(sfot, runs_folder, tmp_path):
     cut = r"select='not(between(t,80.9,188.5))',setpts=N/5/TB"  # the second screen lies between two keyframes
-    outcome = sfot("run", encoded(tmp_path, runs_folder, "keyint=50:scenecut=0", "edited.mp4", cut))
+    path = encoded(tmp_path, runs_folder, "keyint=50:scenecut=0", "edited.mp4", cut)
+    sparse = sfot("run", path)
 
-    assert fights(outcome) == [(*TRUTH[0][:3], None), TRUTH[1]]
+    assert (sparse.names, sparse.result["skipped_seconds"] > 50) == (["Winner", "Loser"], True)
+    assert fights(sparse) == fights(sfot("run", path, "--no-skip"))
 
 
 @pytest.mark.thorough

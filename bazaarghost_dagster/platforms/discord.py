@@ -2,7 +2,10 @@
 
 import re
 import time
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
+from enum import Enum
 from typing import Annotated, Any
 
 import httpx
@@ -18,16 +21,45 @@ from sfot.settings_group import redirected
 
 API = "https://discord.com/api/v10"
 MOST_CHARACTERS = 2000
-_SUPPRESS_EMBEDS, PRIVATE = 4, 64
+_SUPPRESS_EMBEDS = 4
 _USER_AGENT = "DiscordBot (bazaarghost, 1)"
 _REQUESTS_A_SECOND = 20  # with its burst, this stays under Discord's 50 in any second
 _LONGEST_PAUSE_SECONDS = 5
-# No such channel, server or user; no access or permission; this user cannot be messaged.
-_UNREACHABLE = {10003, 10004, 10013, 50001, 50013, 50007, 50278}
-UNKNOWN_CHANNEL, _DMS_TOO_FAST = 10003, 40003
+_UNKNOWN_CHANNEL, _DMS_TOO_FAST, _NO_ACCESS = 10003, 40003, 50001
+# A 403 or 404 is about the recipient, unless it has one of these codes: none in particular, no such application, the
+# bot is taken for a spammer, a bad token (two), sending is off for now, blocked by Cloudflare, our link is distrusted.
+_ABOUT_US = {0, 10002, 20026, 40001, 50014, 40004, 40333, 240000}
+# These are about the recipient with any status: takes no DMs (three), not a channel for messages (three), an archived
+# or locked thread, blocked by the server's AutoMod.
+_ABOUT_THE_RECIPIENT = {50007, 50033, 50278, 40058, 50008, 50024, 50083, 160005, 200000}
 
 Snowflake = Annotated[str, StringConstraints(pattern=r"^[0-9]{1,20}$")]
 _Key = Annotated[str, StringConstraints(pattern=r"^[0-9a-fA-F]{64}$")]
+
+
+class Permission(Enum):
+    ADMINISTRATOR = 1 << 3
+    MANAGE_CHANNELS = 1 << 4
+    VIEW_CHANNEL = 1 << 10
+    SEND_MESSAGES = 1 << 11
+    EMBED_LINKS = 1 << 14
+    SEND_MESSAGES_IN_THREADS = 1 << 38
+
+    @property
+    def label(self) -> str:
+        """As in a server's settings."""
+        return self.name.replace("_", " ").title().replace(" In ", " in ")
+
+    def is_granted_by(self, permissions: str) -> bool:
+        return bool(int(permissions) & (self.value | Permission.ADMINISTRATOR.value))
+
+
+_FOR_NOTICES = (
+    Permission.VIEW_CHANNEL,
+    Permission.SEND_MESSAGES,
+    Permission.SEND_MESSAGES_IN_THREADS,
+    Permission.EMBED_LINKS,
+)
 
 
 class DiscordSettings(SettingsGroup):
@@ -38,8 +70,8 @@ class DiscordSettings(SettingsGroup):
 
     @property
     def invitation(self) -> str | None:
-        """It asks to see channels and send messages."""
-        query = f"client_id={self.application_id}&scope=bot+applications.commands&permissions=3072"
+        permissions = sum(each.value for each in _FOR_NOTICES)
+        query = f"client_id={self.application_id}&scope=bot+applications.commands&permissions={permissions}"
         return self.application_id and f"https://discord.com/oauth2/authorize?{query}"
 
 
@@ -49,9 +81,24 @@ class DiscordUnreachable(Unreachable):
         self.code = code
 
 
-def quiet_message(content: str, flags: int = 0) -> dict[str, Any]:
+def quiet_message(content: str) -> dict[str, Any]:
     """It pings nobody, and shows no previews of its links."""
-    return {"content": content, "allowed_mentions": {"parse": []}, "flags": flags | _SUPPRESS_EMBEDS}
+    return {"content": content, "allowed_mentions": {"parse": []}, "flags": _SUPPRESS_EMBEDS}
+
+
+@dataclass(frozen=True)
+class Post:
+    content: str
+    embeds: Sequence[dict[str, Any]] = ()
+    components: Sequence[dict[str, Any]] = ()
+    mention: str | None = None  # the only user whom it can ping
+    is_public: bool = False  # as an answer, it is for the whole channel
+
+    def body(self, flags: int = 0) -> dict[str, Any]:
+        body = quiet_message(self.content) | {"embeds": list(self.embeds), "components": list(self.components)}
+        body["allowed_mentions"]["users"] = [self.mention] if self.mention else []
+        body["flags"] = flags if self.embeds else flags | body["flags"]  # or our own embeds would be hidden too
+        return body
 
 
 def as_text(text: str) -> str:
@@ -75,19 +122,27 @@ class Discord(ServiceClient):
     def set_commands(self, commands: list[dict[str, Any]]) -> Any:
         return self._call("PUT", self._commands_path(), commands)
 
-    def open_dm(self, user_id: str) -> str:
-        return str(self._call("POST", "/users/@me/channels", {"recipient_id": user_id})["id"])
+    def post(self, channel_id: str, post: Post, nonce: str | None = None) -> None:
+        """Discord drops a repeat of `nonce` for a few minutes."""
+        once = {"nonce": nonce, "enforce_nonce": True} if nonce else {}
+        self._call("POST", f"/channels/{channel_id}/messages", post.body() | once)
 
-    def post(self, channel_id: str, content: str, nonce: str, mention: str | None = None) -> None:
-        """Discord drops a repeat of `nonce` for a few minutes. Only the user to `mention` can be pinged."""
-        allowed = {"parse": [], "users": [mention] if mention else []}
-        body = quiet_message(content) | {"nonce": nonce, "enforce_nonce": True, "allowed_mentions": allowed}
-        self._call("POST", f"/channels/{channel_id}/messages", body)
+    def send_dm(self, user_id: str, post: Post, nonce: str | None = None, channel_id: str | None = None) -> str:
+        """Returns the DM's channel, which saves a call the next time."""
+        if channel_id:
+            try:
+                self.post(channel_id, post, nonce)
+            except DiscordUnreachable as refusal:
+                if refusal.code not in (_UNKNOWN_CHANNEL, _NO_ACCESS):  # or it may be an earlier bot's channel
+                    raise
+            else:
+                return channel_id
+        channel_id = str(self._call("POST", "/users/@me/channels", {"recipient_id": user_id})["id"])
+        self.post(channel_id, post, nonce)
+        return channel_id
 
-    def finish_answer(self, application_id: str, token: str, content: str) -> None:
-        self._call(
-            "PATCH", f"/webhooks/{application_id}/{token}/messages/@original", quiet_message(content), as_bot=False
-        )
+    def finish_answer(self, application_id: str, token: str, post: Post) -> None:
+        self._call("PATCH", f"/webhooks/{application_id}/{token}/messages/@original", post.body(), as_bot=False)
 
     def _commands_path(self) -> str:
         if not self._settings.application_id:
@@ -119,14 +174,15 @@ def _answer_in(reply: httpx.Response) -> Any:
     if reply.is_success and answer is not None:
         return answer
     problem = answer if isinstance(answer, dict) else {}
-    code, status = problem.get("code"), reply.status_code
+    code, status = problem.get("code") or 0, reply.status_code
     if status == httpx.codes.TOO_MANY_REQUESTS or code == _DMS_TOO_FAST:
         # A refusal with no figure comes from Cloudflare, and is about our whole address.
         wait = problem.get("retry_after")
         raise RateLimited(
             wait if isinstance(wait, int | float) else 60, is_global=bool(problem.get("global")) or wait is None
         )
-    if code in _UNREACHABLE:
+    is_refusal = status in (httpx.codes.FORBIDDEN, httpx.codes.NOT_FOUND)
+    if code in _ABOUT_THE_RECIPIENT or (is_refusal and code not in _ABOUT_US):
         raise DiscordUnreachable(f"Discord answered: {problem.get('message')}.", code)
     if status == httpx.codes.UNAUTHORIZED:
         raise NotDelivered("Discord refuses DISCORD_BOT_TOKEN.", hits_all=True)

@@ -3,13 +3,17 @@
 import json
 import os
 import re
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
 import pytest
 from jsonschema import Draft202012Validator
 
+from bazaarghost_dagster.pipeline.notifying.delivery import notify
 from bazaarghost_dagster.stores.control import followers
+from sfot.records import BoardCard
+from tests.support.indexing import seen
 
 
 @cache
@@ -49,6 +53,25 @@ def discord(index):
     yield index.twitch.discord
     for call in index.twitch.discord.calls:
         check_call(call)
+
+
+def tell(index, **options):
+    index.publish(**options)
+    return notify(index.stores)
+
+
+def allow_repeats(index, *names):
+    """A name that one channel meets so often would be held back."""
+    for name in names:
+        index.control.execute("insert into control.held_names values (%s, %s, 'released')", [index.channel.id, name])
+
+
+def with_board(time, name="Marrow"):
+    cards = (
+        BoardCard(slot=0, size=2, id="force-field", name="Force Field"),
+        BoardCard(slot=3, size=1, id=None, name=None),
+    )
+    return replace(seen(time, name), day=8, wins=5, winner="ghost", decided=time + 9, board=cards, hero="Vanessa")
 
 
 def follow(index, user, name, *, is_direct=True, guild=None):

@@ -16,12 +16,12 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
-from bazaarghost_dagster.apps.discord import commands
-from bazaarghost_dagster.apps.discord.interactions import AUTOCOMPLETE, COMMAND, PING, Interaction
+from bazaarghost_dagster.apps.discord import commands, searching
+from bazaarghost_dagster.apps.discord.interactions import AUTOCOMPLETE, COMMAND, MENU_CHOICE, PING, Interaction
 from bazaarghost_dagster.base.errors import GhostError
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.pipeline.settings import SiteSettings
-from bazaarghost_dagster.platforms.discord import PRIVATE, Discord, DiscordSettings, quiet_message
+from bazaarghost_dagster.platforms.discord import Discord, DiscordSettings, Post
 from bazaarghost_dagster.stores import open_stores
 from bazaarghost_dagster.stores.search.database import SearchDatabase
 from bazaarghost_dagster.stores.search.failures import Refused
@@ -30,35 +30,38 @@ MAX_BODY_BYTES = 256 * 1024
 FRESH_SECONDS = 300
 PATIENCE_SECONDS = 2.0
 _PONG, _ANSWER, _ANSWER_TO_FOLLOW, _CHOICES = 1, 4, 5, 8
+_PRIVATE = 64  # a flag: only whoever asked sees the answer
 _log = logging.getLogger(__name__)
 
 AskSearch = Callable[[Callable[[SearchDatabase], Any]], Awaitable[Any]]
 
 
 def discord_route(home: Home, ask_search: AskSearch) -> Route:
-    settings, site = home.settings(DiscordSettings), home.settings(SiteSettings).public_url
+    settings, site = home.settings(DiscordSettings), home.settings(SiteSettings)
 
     def about_followers(asked: Interaction) -> str:
         with open_stores(home) as stores:
             return commands.ABOUT_FOLLOWERS[asked.command](asked, stores)
 
-    async def answer(asked: Interaction) -> str:
+    async def answer(asked: Interaction) -> Post:
         try:
-            if asked.command == "search":
-                return str(await ask_search(lambda database: commands.search(asked, database, site)))
+            if asked.type == MENU_CHOICE or asked.command == "search":
+                find = searching.post_fight if asked.type == MENU_CHOICE else searching.search
+                found: Post = await ask_search(lambda database: find(asked, database, site))
+                return found
             if asked.command in commands.ABOUT_FOLLOWERS:
-                return await run_in_threadpool(about_followers, asked)
+                return Post(await run_in_threadpool(about_followers, asked))
         except (GhostError, psycopg.Error) as error:
             if isinstance(error, Refused) and error.code.startswith("22"):
-                return "That cannot be searched for."
+                return Post("That cannot be searched for.")
             _log.warning("%s", error)
-            return "That did not work just now. Try again in a minute."
-        return commands.help_text()
+            return Post("That did not work just now. Try again in a minute.")
+        return Post(commands.help_text())
 
-    async def finish(asked: Interaction, answering: "asyncio.Future[str]") -> None:
-        def edit(content: str) -> None:
+    async def finish(asked: Interaction, answering: "asyncio.Future[Post]") -> None:
+        def edit(post: Post) -> None:
             with Discord(settings) as discord:
-                discord.finish_answer(asked.application_id, asked.token, content)
+                discord.finish_answer(asked.application_id, asked.token, post)
 
         try:
             await run_in_threadpool(edit, await answering)
@@ -67,7 +70,7 @@ def discord_route(home: Home, ask_search: AskSearch) -> Route:
 
     async def suggest(asked: Interaction) -> Any:
         try:
-            return await ask_search(lambda database: commands.suggestions(asked, database))
+            return await ask_search(lambda database: searching.suggestions(asked, database))
         except GhostError:
             return []
 
@@ -80,17 +83,19 @@ def discord_route(home: Home, ask_search: AskSearch) -> Route:
             return PlainTextResponse("That is not an interaction.", 400)
         if asked.type == PING:
             return JSONResponse({"type": _PONG})
-        if asked.type not in (COMMAND, AUTOCOMPLETE) or not asked.user_id:
-            return PlainTextResponse("The bot has only commands.", 400)
+        if asked.type not in (COMMAND, MENU_CHOICE, AUTOCOMPLETE) or not asked.user_id:
+            return PlainTextResponse("The bot has only commands and a menu.", 400)
 
         working = asyncio.ensure_future(suggest(asked) if asked.type == AUTOCOMPLETE else answer(asked))
         await asyncio.wait([working], timeout=PATIENCE_SECONDS)
         if asked.type == AUTOCOMPLETE:
             return JSONResponse({"type": _CHOICES, "data": {"choices": working.result() if working.done() else []}})
         if not working.done():
-            later = BackgroundTask(finish, asked, working)
-            return JSONResponse({"type": _ANSWER_TO_FOLLOW, "data": {"flags": PRIVATE}}, background=later)
-        return JSONResponse({"type": _ANSWER, "data": quiet_message(working.result(), PRIVATE)})
+            # Who will see an answer is settled as it is promised.
+            promise = {"type": _ANSWER_TO_FOLLOW, "data": {"flags": 0 if asked.type == MENU_CHOICE else _PRIVATE}}
+            return JSONResponse(promise, background=BackgroundTask(finish, asked, working))
+        post = working.result()
+        return JSONResponse({"type": _ANSWER, "data": post.body(0 if post.is_public else _PRIVATE)})
 
     return Route("/discord", receive, methods=["POST"], max_body_size=MAX_BODY_BYTES)
 

@@ -20,6 +20,8 @@ from bazaarghost_dagster.demo.double.messages import Request, Response
 
 HOST = "fcm.googleapis.com"
 _MOST_BYTES = 4096
+_BAD_TOKEN = "permission denied: invalid JWT provided"
+_OTHER_KEY = "the VAPID credentials in the authorization header do not correspond to those of the subscription."
 
 
 @dataclass
@@ -52,6 +54,7 @@ class Browser:
 class PushService:
     def __init__(self) -> None:
         self._browsers: dict[str, Browser] = {}
+        self.headers: list[dict[str, str]] = []  # of each request
 
     def subscribe(self, sender_key: str) -> Browser:
         browser = Browser(sender_key)
@@ -59,10 +62,11 @@ class PushService:
         return browser
 
     def __call__(self, request: Request) -> Response:
+        self.headers.append(request.headers)
         if not (browser := self._browsers.get(f"https://{HOST}{request.path}")) or not browser.is_subscribed:
             return Response(410 if browser else 404)
-        if not _is_signed_by(browser.sender_key, request.headers.get("authorization", "")):
-            return Response(403)
+        if reason := _fault_in(request.headers.get("authorization", ""), browser.sender_key):
+            return Response(403, reason.encode())
         if len(request.body) > _MOST_BYTES:
             return Response(413)
         if "ttl" not in request.headers or request.headers.get("content-encoding") != "aes128gcm":
@@ -74,17 +78,19 @@ class PushService:
         return Response(201)
 
 
-def _is_signed_by(key: str, authorization: str) -> bool:
+def _fault_in(authorization: str, key: str) -> str | None:
     """By RFC 8292."""
     if not (found := re.fullmatch(r"vapid t=([\w-]+\.([\w-]+))\.([\w-]+), ?k=([\w-]+)", authorization)):
-        return False
+        return _BAD_TOKEN
+    if found[4] != key:
+        return _OTHER_KEY
     claims, signature = json.loads(_decoded(found[2])), _decoded(found[3])
     try:
         halves = int.from_bytes(signature[:32]), int.from_bytes(signature[32:])
         _point(_decoded(key)).verify(encode_dss_signature(*halves), found[1].encode(), ec.ECDSA(SHA256()))
     except InvalidSignature:
-        return False
-    return found[4] == key and claims["aud"] == f"https://{HOST}" and 0 < claims["exp"] - time.time() <= 86_400
+        return _BAD_TOKEN
+    return None if claims["aud"] == f"https://{HOST}" and 0 < claims["exp"] - time.time() <= 86_400 else _BAD_TOKEN
 
 
 def _point(content: bytes) -> ec.EllipticCurvePublicKey:

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from functools import cache, partial
 from typing import Any
-from urllib.parse import urlencode
 
 from bazaarghost_dagster.base.backoff import backoff
 from bazaarghost_dagster.pipeline.notifying import wording
@@ -14,11 +13,11 @@ from bazaarghost_dagster.pipeline.notifying.wording import Sighting
 from bazaarghost_dagster.pipeline.publishing.site_facts import push_keys
 from bazaarghost_dagster.pipeline.publishing.visitors import drain_reports
 from bazaarghost_dagster.pipeline.settings import SiteSettings
-from bazaarghost_dagster.platforms.discord import UNKNOWN_CHANNEL, Discord, DiscordSettings, DiscordUnreachable
+from bazaarghost_dagster.platforms.discord import Discord, DiscordSettings
 from bazaarghost_dagster.platforms.messaging import NotDelivered, RateLimited, Unreachable
-from bazaarghost_dagster.platforms.push import Push, PushSettings
+from bazaarghost_dagster.platforms.push import Push, PushSettings, SubscriptionRefused
 from bazaarghost_dagster.stores import Stores
-from bazaarghost_dagster.stores.control import followers, news, outbox
+from bazaarghost_dagster.stores.control import followers, key_values, news, outbox
 from bazaarghost_dagster.stores.control.incidents import NOTIFYING_FAILED, close_incident, open_incident
 from bazaarghost_dagster.stores.control.outbox import Message
 from bazaarghost_dagster.stores.control.waiting_work import announce
@@ -32,6 +31,11 @@ _FIRST_WAIT_SECONDS, _LONGEST_WAIT_SECONDS = 20, 1800
 _FAILURES_IN_AN_OUTAGE = 5
 _PAUSE_SECONDS = 60  # short, as a few bad addresses can pass for an outage
 _LOCK = "notifying"
+_PUSH_TOKENS = "push_tokens"
+_SERVER_REFUSES = (
+    "A server in which you follow a name refuses this bot's notices, so they come here."
+    " Ask someone who may manage its channels to use `/setchannel` there."
+)
 
 
 @dataclass
@@ -69,7 +73,8 @@ def notify(stores: Stores) -> Delivery:
         outbox.drop_pending(control, GIVE_UP_AFTER)
         discord = stack.enter_context(Discord(home.settings(DiscordSettings)))
         identity = push_keys(control)["private"], home.settings(SiteSettings).contact_url
-        push = stack.enter_context(Push(home.settings(PushSettings), *identity))
+        tokens = key_values.recall(control, _PUSH_TOKENS) or {}
+        push = stack.enter_context(Push(home.settings(PushSettings), *identity, tokens))
         courier = _Courier(stores, stack.enter_context(open_search_database(home)), discord, push)
         # What is postponed is left to a later run, however soon it falls due again.
         tried: set[str] = set()
@@ -77,6 +82,9 @@ def notify(stores: Stores) -> Delivery:
             for message in messages:
                 courier.deliver(message)
                 tried.add(message.message_key)
+        if push.tokens != tokens:
+            key_values.note(control, _PUSH_TOKENS, push.tokens)
+        courier.settle_refused_subscriptions()
         courier.report()
     courier.outcome.queued = queued
     return courier.outcome
@@ -86,15 +94,19 @@ class _Courier:
     def __init__(self, stores: Stores, search: SearchDatabase, discord: Discord, push: Push) -> None:
         self.outcome = Delivery()
         self._control, self._discord, self._push = stores.control, discord, push
-        self._site = stores.home.settings(SiteSettings).public_url
+        self._site = stores.home.settings(SiteSettings)
         self._on_air = set(news.vods_on_air(stores.control))
         self._matchup = cache(partial(_searchable, search))
         self._is_vod_shown = cache(lambda vod_id: bool(search.rpc("get_vod", {"id": vod_id})))
         self._failures_in_a_row: Counter[str] = Counter()
         self._reached: set[str] = set()
+        self._refusing_servers: set[str] = set()
+        self._refused_subscriptions: list[tuple[Message, SubscriptionRefused]] = []
 
     def deliver(self, message: Message) -> None:
         control, service = self._control, message.service
+        if message.guild_id in self._refusing_servers:  # it has been diverted since it was listed
+            return
         if pause := outbox.seconds_paused(control, service):
             self._postpone(message, pause, has_failed=False)
             return
@@ -110,26 +122,35 @@ class _Courier:
             self._postpone(message, limit.seconds, has_failed=False)
             if limit.is_global:
                 outbox.pause(control, service, limit.seconds)
+        except SubscriptionRefused as refusal:
+            self._refused_subscriptions.append((message, refusal))
         except NotDelivered as failure:
-            self.outcome.problems[service] = str(failure)
             self._failures_in_a_row[service] += 1
-            is_outage = failure.hits_all or self._failures_in_a_row[service] >= _FAILURES_IN_AN_OUTAGE
-            wait = backoff(message.failures + 1, _FIRST_WAIT_SECONDS, _LONGEST_WAIT_SECONDS)
-            self._postpone(message, wait, has_failed=True)
-            if is_outage:
+            wait = self._retry_later(message, failure)
+            if failure.hits_all or self._failures_in_a_row[service] >= _FAILURES_IN_AN_OUTAGE:
                 outbox.pause(control, service, min(wait, _PAUSE_SECONDS))
         except Unreachable:
-            with control.transaction():
-                self._close(message, was_sent=False)
-                if message.guild_id:
-                    followers.set_server_channel(control, message.guild_id, None)
-                else:
-                    followers.end_direct_messages(control, message.follower_id)
+            self._give_up(message)
         else:
             self._close(message, was_sent=was_sent)
             if was_sent:
                 self._failures_in_a_row[service] = 0
                 self._reached.add(service)
+
+    def settle_refused_subscriptions(self) -> None:
+        """A fault of ours would have them all refused, so one is dropped only if the fault must be its own.
+
+        That is so if another browser has been reached meanwhile, or if it is alone and our key is older than it.
+        """
+        control = self._control
+        is_alone = len({message.follower_id for message, _ in self._refused_subscriptions}) == 1
+        for message, refusal in self._refused_subscriptions:
+            if outbox.has_another_arrived(control, message) or (
+                is_alone and followers.is_newer_than_our_push_keys(control, message.follower_id)
+            ):
+                self._give_up(message)
+            else:
+                self._retry_later(message, refusal)
 
     def report(self) -> None:
         failing = outbox.failing_services(self._control)
@@ -145,36 +166,54 @@ class _Courier:
 
     def _send(self, message: Message) -> bool:
         """False if nothing is left to tell: it was hidden or corrected since, or they have stopped following."""
-        found: list[tuple[str, Sighting]] = []
+        found: list[Sighting] = []
+        names: set[str] = set()
         for row in filter(None, map(self._matchup, message.matchup_ids)):
-            is_partial = row["state"] == "partial"
-            name = outbox.followed_name(self._control, message, row["name"], is_partial=is_partial)
+            name = outbox.followed_name(self._control, message, row)
             if name and not outbox.is_withdrawn(self._control, row["id"], row):
-                found.append((name, Sighting.for_follower(name, row, is_live=row["vod_id"] in self._on_air)))
+                found.append(Sighting.for_follower(name, row, is_live=row["vod_id"] in self._on_air))
+                names.add(name)
         if not found or (message.guild_id and not message.channel_id):
             return False
-        found.sort(key=lambda pair: (pair[1].matchup["played_at"] or "", pair[1].matchup["id"]), reverse=True)
-        followed, sightings = found[0][0], [sighting for _, sighting in found]
         if message.service == "push":
-            content = wording.for_push(sightings, followed, message.message_key)
+            content = wording.for_push(wording.newest_first(found), sorted(names), message.message_key)
             self._push.send(message.address, message.push_keys or {}, content, message.message_key)
         else:
-            mention = f"<@{message.address}> " if message.guild_id else ""
-            more_at = self._site and f"{self._site}/?{urlencode({'q': followed})}"
-            self._post(message, wording.for_discord(f"{mention}**{wording.headline(sightings)}**", sightings, more_at))
+            self._post(message, wording.newest_first(found), sorted(names))
         return True
 
-    def _post(self, message: Message, content: str) -> None:
-        if message.channel_id:
-            try:
-                mention = message.address if message.guild_id else None
-                return self._discord.post(message.channel_id, content, message.message_key, mention)
-            except DiscordUnreachable as refusal:
-                if message.guild_id or refusal.code != UNKNOWN_CHANNEL:  # a DM's may be that of an earlier bot
-                    raise
-        channel_id = self._discord.open_dm(message.address)
-        followers.note_dm_channel(self._control, message.follower_id, channel_id)
-        return self._discord.post(channel_id, content, message.message_key)
+    def _post(self, message: Message, sightings: list[Sighting], names: list[str]) -> None:
+        opening = f"**{wording.headline(sightings)}**"
+        if message.guild_id and message.channel_id:
+            post = wording.for_discord(f"<@{message.address}> {opening}", sightings, self._site, names)
+            self._discord.post(message.channel_id, replace(post, mention=message.address), message.message_key)
+            return
+        if any(followers.troubled_servers(self._control, message.address).values()):
+            opening += f"\n{_SERVER_REFUSES}"
+        post = wording.for_discord(opening, sightings, self._site, names)
+        channel_id = self._discord.send_dm(message.address, post, message.message_key, message.channel_id)
+        followers.note_dm_sent(self._control, message.follower_id, channel_id)
+
+    def _give_up(self, message: Message) -> None:
+        """The recipient refuses it, so it is not tried again. Only a browser's follows end with that."""
+        control = self._control
+        with control.transaction():
+            if message.service == "push":
+                followers.forget(control, "push", message.address)
+            elif message.guild_id and message.channel_id:
+                followers.note_channel_refused(control, message.channel_id)
+                outbox.divert_to_dms(control, message.guild_id)
+                self._refusing_servers.add(message.guild_id)
+            else:
+                followers.note_dm_refused(control, message.follower_id)
+            self._close(message, was_sent=False)
+
+    def _retry_later(self, message: Message, failure: NotDelivered) -> float:
+        """Returns the wait, in seconds."""
+        self.outcome.problems[message.service] = str(failure)
+        wait = backoff(message.failures + 1, _FIRST_WAIT_SECONDS, _LONGEST_WAIT_SECONDS)
+        self._postpone(message, wait, has_failed=True)
+        return wait
 
     def _close(self, message: Message, *, was_sent: bool) -> None:
         outbox.close(self._control, message, was_sent=was_sent)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Literal
 
 from psycopg.types.json import Jsonb
@@ -17,6 +18,8 @@ MOST_NAMES = 25  # for one follower
 
 @dataclass(frozen=True)
 class Follow:
+    """A name that is announced in several servers has one of these for each."""
+
     name: str
     is_direct: bool
     guild_id: str | None
@@ -40,20 +43,33 @@ def enrol(control: Connection, service: Service, address: str, push_keys: Mappin
 def follows_of(control: Connection, service: Service, address: str) -> list[Follow]:
     query = """
         select * from control.follows join control.followers using (follower_id)
-        where service = %s and address = %s order by lower(name)
+        left join unnest(guild_ids) as guild_id on true
+        where service = %s and address = %s order by lower(name), guild_id
     """
     return records(control, Follow, query, [service, address])
 
 
 def follow(control: Connection, follower_id: int, wanted: Follow, since: str | None = None) -> None:
+    """Wherever the name goes already, it goes on."""
     query = """
-        insert into control.follows (follower_id, name, is_direct, guild_id, since)
+        insert into control.follows (follower_id, name, is_direct, guild_ids, since)
         values (%s, %s, %s, %s, coalesce(%s, now()))
-        on conflict (follower_id, lower(name))
-        do update set is_direct = excluded.is_direct, guild_id = excluded.guild_id, since = excluded.since
-        where (follows.is_direct, follows.guild_id) is distinct from (excluded.is_direct, excluded.guild_id)
+        on conflict (follower_id, lower(name)) do update
+        set is_direct = follows.is_direct or excluded.is_direct,
+            guild_ids = array(select distinct unnest(follows.guild_ids || excluded.guild_ids) order by 1)
     """
-    control.execute(query, [follower_id, wanted.name, wanted.is_direct, wanted.guild_id, since])
+    guild_ids = [wanted.guild_id] if wanted.guild_id else []
+    control.execute(query, [follower_id, wanted.name, wanted.is_direct, guild_ids, since])
+
+
+def unfollow(control: Connection, follower_id: int, unwanted: Follow) -> None:
+    """Wherever else the name goes, it goes on."""
+    row = "follower_id = %(id)s and lower(name) = lower(%(name)s)"
+    is_direct, guild_ids = "is_direct and not %(is_direct)s", "array_remove(guild_ids, %(guild_id)s)"
+    values = {"id": follower_id, **vars(unwanted)}
+    control.execute(f"delete from control.follows where {row} and not ({is_direct}) and {guild_ids} = '{{}}'", values)
+    control.execute(f"update control.follows set is_direct = {is_direct}, guild_ids = {guild_ids} where {row}", values)
+    _forget_if_idle(control, follower_id)
 
 
 def keep_only(control: Connection, follower_id: int, names: Sequence[str]) -> None:
@@ -67,15 +83,45 @@ def forget(control: Connection, service: Service, address: str) -> None:
     control.execute("delete from control.followers where service = %s and address = %s", [service, address])
 
 
-def end_direct_messages(control: Connection, follower_id: int) -> None:
-    """They cannot be reached. What they follow in a server goes on."""
-    control.execute("delete from control.follows where follower_id = %s and guild_id is null", [follower_id])
-    control.execute("update control.follows set is_direct = false where follower_id = %s", [follower_id])
-    _forget_if_idle(control, follower_id)
+def is_newer_than_our_push_keys(control: Connection, follower_id: int) -> bool:
+    query = """
+        select min(since) >= (select noted_at from control.facts where key = 'push_keys')
+        from control.follows where follower_id = %s
+    """
+    return bool(scalar(control, query, [follower_id]))
 
 
-def note_dm_channel(control: Connection, follower_id: int, channel_id: str | None) -> None:
-    control.execute("update control.followers set dm_channel_id = %s where follower_id = %s", [channel_id, follower_id])
+def note_dm_sent(control: Connection, follower_id: int, channel_id: str) -> None:
+    query = "update control.followers set dm_channel_id = %s, dm_refused_at = null where follower_id = %s"
+    control.execute(query, [channel_id, follower_id])
+
+
+def note_dm_refused(control: Connection, follower_id: int) -> None:
+    query = "update control.followers set dm_refused_at = coalesce(dm_refused_at, now()) where follower_id = %s"
+    control.execute(query, [follower_id])
+
+
+def dm_refused_at(control: Connection, user_id: str) -> datetime | None:
+    """When Discord first refused a DM to them, unless one has arrived since."""
+    query = "select dm_refused_at from control.followers where service = 'discord' and address = %s"
+    moment: datetime | None = scalar(control, query, [user_id])
+    return moment
+
+
+def troubled_servers(control: Connection, user_id: str) -> dict[str, bool]:
+    """The servers that cannot announce their names: true for one whose channel refuses us, false for one with none."""
+    query = """
+        select guild_id, refused_at is not null as was_refused
+        from control.follows join control.followers using (follower_id),
+            unnest(guild_ids) as guild_id left join control.server_channels using (guild_id)
+        where service = 'discord' and address = %s and (channel_id is null or refused_at is not null)
+    """
+    return {row["guild_id"]: row["was_refused"] for row in control.execute(query, [user_id])}
+
+
+def note_channel_refused(control: Connection, channel_id: str) -> None:
+    """It lasts until the server's channel is set again."""
+    control.execute("update control.server_channels set refused_at = now() where channel_id = %s", [channel_id])
 
 
 def server_channel(control: Connection, guild_id: str) -> str | None:
@@ -90,7 +136,7 @@ def set_server_channel(control: Connection, guild_id: str, channel_id: str | Non
         return
     query = """
         insert into control.server_channels values (%s, %s)
-        on conflict (guild_id) do update set channel_id = excluded.channel_id
+        on conflict (guild_id) do update set channel_id = excluded.channel_id, refused_at = null
     """
     control.execute(query, [guild_id, channel_id])
 

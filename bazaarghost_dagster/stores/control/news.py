@@ -14,8 +14,11 @@ _RESTORED = "news_restored"
 
 _NOTE = """
     with shown as (
-        select *, slot || ':' || control.name_key(name) || case when state = 'partial' then '+' else '' end as reading
-        from jsonb_to_recordset(%(rows)s) as rows (vod_id text, slot integer, name text, state text, time float)
+        select *, slot || ':=' || lower(name) || mark as reading,
+            slot || ':' || control.name_key(name) || mark as earlier_reading  -- as earlier releases stored it
+        from jsonb_to_recordset(%(rows)s)
+                as rows (vod_id text, slot integer, name text, state text, confidence float, time float),
+            concat(case when state = 'partial' then '+' end) as mark
     ), noted as (
         insert into control.seen_matchups as old (vod_id, readings)
         select vod_id, array_remove(array_agg(reading), null)
@@ -40,14 +43,15 @@ _NOTE = """
         ) as first_shown
         where chunks.chunk_key = first_shown.chunk_key
     )
-    insert into control.news (vod_id, slot, name, is_partial)
-    select vod_id, slot, shown.name, state = 'partial'
+    insert into control.news (vod_id, slot, name, state, confidence)
+    select vod_id, slot, shown.name, state, confidence
     from shown
     join control.vods using (vod_id)
     left join control.seen_matchups as before using (vod_id)
     left join control.corrections using (vod_id, slot)
     where (
-        started_at + make_interval(secs => time) <= before.quiet_before or reading = any(before.readings)
+        started_at + make_interval(secs => time) <= before.quiet_before
+        or array[reading, earlier_reading] && before.readings
     ) is not true and (
         corrections.name is not null
         or time >= coalesce(before.quiet_until_second, 0) and started_at + make_interval(secs => time)
@@ -57,12 +61,12 @@ _NOTE = """
 
 
 def note_published(control: Connection, matchups_by_vod: Mapping[str, Sequence[Mapping[str, Any]]]) -> None:
-    """Takes all that is now searchable of these VODs. A matchup is news once under each name that it is given.
+    """Takes all that is now searchable of these VODs. A matchup is news once under each spelling that it is given.
 
     A live chunk's delay is noted here too, when each of its matchups is first shown.
     """
     rows = [
-        {"vod_id": vod_id, **{key: matchup[key] for key in ("slot", "name", "state", "time")}}
+        {"vod_id": vod_id, **{key: matchup[key] for key in ("slot", "name", "state", "confidence", "time")}}
         for vod_id, matchups in matchups_by_vod.items()
         for matchup in matchups
         if matchup["name"]

@@ -72,16 +72,15 @@ def due(control: Connection) -> list[Message]:
     return records(control, Message, query)
 
 
-def followed_name(control: Connection, message: Message, name: str, *, is_partial: bool) -> str | None:
+def followed_name(control: Connection, message: Message, shown: Mapping[str, Any]) -> str | None:
     """For which of the names that they still follow at this destination the matchup counts, the surest first."""
     query = """
-        select name from control.follows
-        where follower_id = %(follower)s and case when %(guild)s = '' then is_direct else guild_id = %(guild)s end
-            and control.counts_for(name, %(name)s, %(is_partial)s)
+        select name from control.destinations
+        where follower_id = %(follower)s and guild_id = %(guild)s
+            and control.counts_for(name, %(name)s, %(state)s, %(confidence)s)
         order by lower(name) <> lower(%(name)s), name
     """
-    values = {"follower": message.follower_id, "guild": message.guild_id, "name": name, "is_partial": is_partial}
-    followed: str | None = scalar(control, query, values)
+    followed: str | None = scalar(control, query, {**shown, "follower": message.follower_id, "guild": message.guild_id})
     return followed
 
 
@@ -115,6 +114,32 @@ def set_aside(control: Connection, message: Message, matchup_ids: list[str], sec
 def close(control: Connection, message: Message, *, was_sent: bool) -> None:
     query = "update control.outbox set state = %s, closed_at = now() where follower_id = %s and message_key = %s"
     control.execute(query, ["sent" if was_sent else "dropped", message.follower_id, message.message_key])
+
+
+def divert_to_dms(control: Connection, guild_id: str) -> None:
+    """What waits for this server goes to each follower instead, unless they are sent it directly anyway."""
+    query = """
+        with refused as (
+            update control.outbox set state = 'dropped', closed_at = now()
+            where guild_id = %s and state = 'pending' returning follower_id, vod_id, slot
+        )
+        insert into control.outbox (follower_id, guild_id, vod_id, slot)
+        select follower_id, '', vod_id, slot from refused on conflict do nothing
+    """
+    control.execute(query, [guild_id])
+
+
+def has_another_arrived(control: Connection, message: Message) -> bool:
+    """Whether its service has taken any message since this one began to wait."""
+    query = """
+        select exists (
+            select from control.outbox join control.followers using (follower_id)
+            where service = %s and state = 'sent' and closed_at >= (
+                select min(created_at) from control.outbox where follower_id = %s and message_key = %s
+            )
+        )
+    """
+    return bool(scalar(control, query, [message.service, message.follower_id, message.message_key]))
 
 
 def postpone(control: Connection, message: Message, seconds: float, *, has_failed: bool) -> None:

@@ -13,18 +13,13 @@ from bazaarghost_dagster.pipeline.notifying.delivery import is_due, notify
 from bazaarghost_dagster.pipeline.publishing import moderation
 from bazaarghost_dagster.pipeline.upkeep.backup import back_up
 from bazaarghost_dagster.pipeline.upkeep.restore import restore
-from bazaarghost_dagster.platforms.messaging import Unreachable
-from bazaarghost_dagster.platforms.push import Push, PushSettings, new_keys
+from bazaarghost_dagster.platforms.discord import Discord, DiscordSettings, Post
+from bazaarghost_dagster.platforms.messaging import NotDelivered, Unreachable
 from bazaarghost_dagster.stores.control import followers, outbox
 from bazaarghost_dagster.stores.control.database import column, scalar
 from bazaarghost_dagster.stores.search.database import open_search_database
 from tests.support.indexing import seen
-from tests.support.messaging import follow
-
-
-def tell(index, **options):
-    index.publish(**options)
-    return notify(index.stores)
+from tests.support.messaging import allow_repeats, follow, tell, with_board
 
 
 def test_a_follower_hears_once_of_what_is_new_to_them(index, discord):
@@ -121,21 +116,59 @@ def test_a_matchup_counts_as_it_does_for_the_feed_and_many_become_a_digest(index
         seen(700, "Ma", state="partial"),
         seen(800, "Marsh", state="partial"),
     ]
-    [vod] = index.add(["MARROWIND", "Marr0wind", "Marrowinds", "Marowind", "Marrow", *covered])
+    doubtful = seen(900, "Marr0wind", confidence=0.89)
+    [vod] = index.add(["MARROWIND", "Marr0wind", "Marrowinds", "Marowind", "Marrow", *covered, doubtful])
     assert tell(index).sent == 1
     with open_search_database(index.home, public=True) as search:
-        in_feed = {row["id"] for row in search.rpc("search_matchups", {"query": "Marrowind", "loosest": "covered"})}
+        in_feed = {row["id"] for row in search.rpc("player_news", {"name": "Marrowind"})}
     assert set(column(index.control, "select vod_id || '-' || slot from control.outbox")) == in_feed
-    assert in_feed == {f"{vod.id}-{slot}" for slot in (100, 200, 600)}
+    assert in_feed == {f"{vod.id}-{slot}" for slot in (100, 600, 900)}
     [message] = discord.messages_to("1")
     assert (message.splitlines()[0], message.count("is a guess")) == ("**3 new ghost fights**", 2)
+
+
+def test_a_clear_look_alike_is_news_only_once_it_is_corrected_to_the_name(index, discord):
+    follow(index, "1", "Llam")
+    [vod] = index.add(["Ilam", seen(200, "Ilam", confidence=0.5)])
+    index.publish()
+    moderation.correct_name(index.stores, f"{vod.id}-200", "IIam")
+    assert tell(index).sent == 0
+    moderation.correct_name(index.stores, f"{vod.id}-100", "Llam")
+    tell(index)
+    assert [re.findall(r"\?t=(\w+)", each) for each in discord.messages_to("1")] == [["0h1m40s"]]
+
+
+def test_what_an_earlier_release_has_seen_is_no_news(index, discord):
+    index.add(["Marrow", seen(200, "Marr", state="partial")])
+    index.publish()
+    index.control.execute("update control.seen_matchups set readings = '{100:rnarrovv, 200:rnarr+}'")
+    follow(index, "1", "Marrow")
+    assert tell(index, everything=True).queued == 0
+
+
+def test_a_message_has_the_board_and_links_to_the_fights_page_with_its_picture(index, discord):
+    index.home.values.update(BAZAARGHOST_SITE_URL="https://site.example", BAZAARGHOST_SERVER_URL="https://vm.example")
+    follow(index, "1", "Marrow")
+    follow(index, "2", "Old")
+    follow(index, "2", "New")
+    _, vod = index.add([with_board(20 * place, ("Old", "New")[place % 2]) for place in range(1, 30)], [with_board(100)])
+    allow_repeats(index, "Old", "New")
+    tell(index)
+    single, digest = sorted((each.body for each in discord.posted), key=lambda body: len(body["content"]))
+    page = f"https://site.example/?matchup={vod.id}-100"
+    assert single["content"].endswith(f"[Fight page](<{page}>)\n  Vanessa: Force Field, 1 unknown card")
+    [picture] = single["embeds"]
+    assert (picture["url"], single["flags"]) == (page, 0)
+    assert picture["image"]["url"].startswith(f"https://vm.example/preview.png?matchup={vod.id}-100&")
+    left = 29 - digest["content"].count("Force Field")
+    assert digest["content"].endswith(f"[And {left} more](<https://site.example/?player=New%2COld>)")
 
 
 def test_a_long_digest_fits_and_a_streamers_name_stays_text(index, discord):
     follow(index, "1", "a_b_c", guild="9")
     followers.set_server_channel(index.control, "9", "90")
     index.add([seen(20 * place, "a_b_c") for place in range(1, 60)])
-    index.control.execute("insert into control.held_names values (%s, 'a_b_c', 'released')", [index.channel.id])
+    allow_repeats(index, "a_b_c")
     index.control.execute("update control.streamers set display_name = '@everyone **[x](y)**'")
     assert tell(index, everything=True).sent == 2
     [message] = discord.messages_to("90")
@@ -193,10 +226,9 @@ def test_an_outage_backs_off_alerts_and_ends_by_itself(index, discord):
     assert index.incidents() == []
 
 
-def test_a_rate_limit_is_waited_out_and_a_dead_recipient_dropped(index, discord):
+def test_a_rate_limit_is_waited_out(index, discord):
     for user in "123":
         follow(index, user, "Marrow")
-    discord.refusals["2"] = 50007
     index.add(["Marrow"])
     limit = json.dumps({"message": "You are being rate limited.", "retry_after": 40.5, "global": True})
     fault = index.twitch.faults.add(host="discord.com", status=429, body=limit, count=2)
@@ -205,49 +237,47 @@ def test_a_rate_limit_is_waited_out_and_a_dead_recipient_dropped(index, discord)
 
     index.twitch.faults.clear()
     outbox.retry_now(index.control)
-    assert (notify(index.stores).sent, column(index.control, "select address from control.followers order by 1")) == (
-        2,
-        ["1", "3"],
-    )
+    assert notify(index.stores).sent == 3
 
 
-def test_a_browser_follows_through_the_inbox_and_is_dropped_when_it_has_gone(index, discord):
-    index.add(["Tavern"])
-    index.publish()
-    with open_search_database(index.home, public=True) as search:
-        browser = index.twitch.push.subscribe(search.rpc("push_key")["key"])
-        search.rpc("set_push_follows", {"address": browser.address, **browser.keys, "names": "Marrow"})
-        index.control.execute("update search.reports set created_at = now() - interval '2 minutes'")
-        [vod] = index.add(["Marrow"])
-        index.publish()
-        index.control.execute("update control.news set searchable_at = searchable_at - interval '1 minute'")
-        search.rpc("set_push_follows", {"address": browser.address, **browser.keys, "names": "Marrow,Other"})
-    notify(index.stores)
-    assert [(each["body"].partition(" Played")[0], each["page"]) for each in browser.received] == [
-        ("Marrow met Lantern.", f"?matchup={vod.id}-100")
-    ]
-    assert index.in_search("select id from search.reports") == []
+def test_what_a_server_refuses_is_tried_once_and_goes_by_dm(index, discord):
+    follow(index, "1", "Marrow", is_direct=False, guild="9")
+    follow(index, "2", "Marrow", guild="9")
+    followers.set_server_channel(index.control, "9", "90")
+    index.add(["Marrow"])
+    allow_repeats(index, "Marrow")
+    tell(index)
+    fault = index.twitch.faults.add(path="/channels/90/", status=403, body='{"code": 160005}')
+    for _ in range(2):
+        index.add(["Marrow"])
+        assert tell(index).postponed == 0
+    assert (fault.hits, index.incidents()) == (1, [])
+    assert [(each.count("[Watch]"), "/setchannel" in each) for each in discord.messages_to("1")] == [(1, True)] * 2
+    assert [each.count("[Watch]") for each in discord.messages_to("2")] == [1, 1, 1]
 
-    browser.is_subscribed = False
-    index.add(["Other"])
-    assert (tell(index).dropped, column(index.control, "select address from control.followers")) == (1, [])
+    index.twitch.faults.clear()
+    followers.set_server_channel(index.control, "9", "91")
+    [vod] = index.add(["Marrow"])
+    tell(index)
+    assert (len(discord.messages_to("1")), sum(vod.id in each for each in discord.messages_to("91"))) == (2, 2)
 
 
 @pytest.mark.parametrize(
-    "address",
+    ("status", "body", "failure"),
     [
-        "http://fcm.googleapis.com/fcm/send/a",
-        "https://fcm.googleapis.com.example.org/a",
-        "https://fcm.googleapis.com@example.org/a",
-        "https://fcm.googleapis.com:8443/a",
-        "https://example.org/.push.apple.com/a",
+        (404, '{"code": 10003}', Unreachable),
+        (400, '{"code": 50083}', Unreachable),
+        (403, '{"code": 999999}', Unreachable),
+        (403, '{"code": 40333}', NotDelivered),
+        (400, '{"code": 50035}', NotDelivered),
+        (403, "<html>Blocked</html>", NotDelivered),
     ],
+    ids=["deleted", "archived", "a new refusal", "we are blocked", "our message is bad", "not Discord's answer"],
 )
-def test_only_known_push_services_are_called(twitch, address):
-    keys, settings = new_keys(), PushSettings.read(twitch.messaging_environment())
-    with Push(settings, keys["private"], "mailto:a@example.org") as push, pytest.raises(Unreachable, match="known"):
-        push.send(address, twitch.push.subscribe(keys["public"]).keys, {}, "topic")
-    assert twitch.requests() == []
+def test_a_refusal_is_final_unless_it_is_about_us(twitch, status, body, failure):
+    twitch.faults.add(status=status, body=body)
+    with Discord(DiscordSettings.read(twitch.messaging_environment())) as client, pytest.raises(failure):
+        client.post("90", Post("Hello"))
 
 
 def test_a_hide_counts_before_it_is_published_and_a_rebuild_loses_no_message(index, discord):

@@ -22,6 +22,7 @@ THEN = "2026-12-30 12:00Z"
 def tell_bot(index, user, command, name=None):
     data = {"name": command, "options": [{"name": "name", "type": 3, "value": name}] if name else []}
     asked = Interaction.model_validate({"type": 2, "data": data, "user": {"id": user}})
+    index.home.values.update(index.twitch.messaging_environment())
     commands.ABOUT_FOLLOWERS[command](asked, index.stores)
 
 

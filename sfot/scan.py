@@ -97,6 +97,7 @@ class Scanner:
             logs[video.scout],
             starts,
             skipping,
+            legible=logs[video.reader],
             probes_ahead=3 * self._settings.prefetch,
             shows_plate=lambda frame: sight(frame, layout),
         )
@@ -298,6 +299,7 @@ def _segments_beside(track: Track, appearance: PlateAppearance) -> list[float]:
 def _frames_to_read(track: Track, appearance: PlateAppearance) -> Iterator[Frame | Gap]:
     """Cheapest first: the keyframes of the segment with most sightings, the frames between, then other segments."""
     times = appearance.solid_times or appearance.times
+    yield from track.cheap_frames(times, step=CLOSE_STEP)
     spans = track.fetch_spans(times[0] - SLACK, times[-1] + 2 * CLOSE_STEP + SLACK)
     groups = [[time for time in times if begin <= time + SLACK < end] for begin, end in spans[:-1]]
     groups += [[time for time in times if begin <= time + SLACK] for begin, _ in spans[-1:]]  # up to the video's end

@@ -35,12 +35,12 @@ def database_findings(home: Home) -> Iterator[Finding]:
 
 def latest_video(home: Home, platform: str) -> str | None:
     """From the catalog, if that can be read."""
-    with suppress(Skipped, GhostError, psycopg.Error), _connect_if_running(home) as control:
+    with suppress(Skipped, GhostError, psycopg.Error), connect_if_running(home) as control:
         return latest_source(control, platform)
     return None
 
 
-def _connect_if_running(home: Home) -> Connection:
+def connect_if_running(home: Home) -> Connection:
     if home.settings(DatabaseSettings).database_url is None and not Cluster(home).is_running():
         raise Skipped("The home's own Postgres is not running. It starts, and migrates, when it is needed.")
     return connect(database_url(home))
@@ -54,7 +54,7 @@ def _connect_if_running(home: Home) -> Connection:
 def _pipeline_schema(home: Home) -> str:
     if home.settings(DatabaseSettings).database_url is None and Cluster(home).is_lost():
         raise Broken(str(DatabaseLost.of(home)), "Restore a backup.")
-    with _connect_if_running(home) as control:
+    with connect_if_running(home) as control:
         try:
             pending = pending_migrations(control, MIGRATIONS, "control_migrations")
         except PermanentError as error:
@@ -76,7 +76,7 @@ def _search_schema(home: Home) -> str:
     supabase = home.settings(SupabaseSettings)
     if supabase.url and supabase.db_url is None:
         raise Skipped("Reading Supabase's list of migrations needs SUPABASE_DB_URL.")
-    with connect(supabase.db_url.get_secret_value()) if supabase.db_url else _connect_if_running(home) as search:
+    with connect(supabase.db_url.get_secret_value()) if supabase.db_url else connect_if_running(home) as search:
         pending = pending_migrations(search, bundled("supabase/migrations"), "supabase_migrations")
         if not pending:
             return "Up to date."

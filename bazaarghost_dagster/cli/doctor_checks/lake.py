@@ -1,8 +1,15 @@
 """The check of the lake's files, which needs no database."""
 
+from contextlib import suppress
+
+import psycopg
+
+from bazaarghost_dagster.base.errors import GhostError
 from bazaarghost_dagster.base.home import Home
+from bazaarghost_dagster.cli.doctor_checks.databases import connect_if_running
 from bazaarghost_dagster.cli.doctor_checks.findings import Broken, Skipped, check
 from bazaarghost_dagster.stores import hides
+from bazaarghost_dagster.stores.control import dump
 from bazaarghost_dagster.stores.lake import integrity, opening
 from bazaarghost_dagster.stores.lake.store import Lake
 from bazaarghost_dagster.stores.partners import RESTORE_MARKER
@@ -12,8 +19,7 @@ from bazaarghost_dagster.stores.partners import RESTORE_MARKER
 def lake_finding(home: Home) -> str:
     lake = Lake(home, home.path / "lake")
     damage = integrity.damaged_tables(lake)
-    # The copy of the hides is first written with the lake, so it shows that there was one even while Postgres sleeps.
-    damage += opening.mark_damage(lake, was_there=hides.has_copy(home))
+    damage += opening.mark_damage(lake, was_there=_had_a_lake(home))
     if damage:
         raise Broken(integrity.summary(damage))
     if any((home.path / marker).exists() for marker in (opening.REPAIR_MARKER, RESTORE_MARKER)):
@@ -21,3 +27,10 @@ def lake_finding(home: Home) -> str:
     if not opening.is_current(lake) and not opening.is_format_1(lake):
         raise Skipped("It has no tables yet.")
     return "Its files are whole."
+
+
+def _had_a_lake(home: Home) -> bool:
+    """While Postgres sleeps, the copy of the hides must tell. A new home writes that a little before its lake."""
+    with suppress(Skipped, GhostError, psycopg.Error), connect_if_running(home) as control:
+        return dump.refers_to_a_lake(control)
+    return hides.has_copy(home)

@@ -7,7 +7,9 @@ from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.cli.doctor_checks import machine
 from bazaarghost_dagster.cli.doctor_checks.databases import database_findings
 from bazaarghost_dagster.cli.doctor_checks.examination import examine
+from bazaarghost_dagster.cli.doctor_checks.lake import lake_finding
 from bazaarghost_dagster.cli.doctor_checks.videos import video_findings
+from bazaarghost_dagster.stores import hides
 from bazaarghost_dagster.stores.control.database import scalar
 from bazaarghost_dagster.stores.postgres.connection import connect, database_url
 from bazaarghost_dagster.stores.search.schema import migrate_search
@@ -83,6 +85,12 @@ def test_the_worker_names_the_step_that_broke(tmp_path, twitch, vod_folder):
     playlist, segment, youtube = video_findings(home, vod.id, "https://www.youtube.com/watch?v=aBcDeFgHiJk")
     assert (playlist.status, segment.status, youtube.status) == ("ok", "failed", "failed")
     assert "403" in segment.found
+
+
+def test_a_home_that_has_just_started_has_lost_no_lake(home, control):
+    hides.reconcile(home, control)
+    assert hides.has_copy(home)
+    assert lake_finding(home).status == "skipped"
 
 
 def test_migrations_are_compared_with_this_version(home, control):

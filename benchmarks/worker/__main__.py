@@ -12,7 +12,7 @@ from itertools import pairwise
 from multiprocessing import get_context
 from pathlib import Path
 
-from benchmarks.worker.recordings import ENCODINGS, HALF_HOUR, write_recording
+from benchmarks.worker.recordings import DAY_SECONDS, ENCODINGS, HALF_HOUR, write_recording
 from benchmarks.worker.scoring import Outcome, Trial, clock_figures, figures, in_band, measure, run_trial
 
 PARTS = ("accuracy", "robustness", "clock", "cost", "sparse")
@@ -106,7 +106,7 @@ class Bench:
             _table(title, {name: _costs(trial, trials["reference"]) for name, trial in trials.items()})
 
     def sparse(self) -> None:
-        """Each against the same worker when it decodes every group of pictures."""
+        """Decoding every group of pictures is so dear that it is compared on the first four minutes only."""
         from bazaarghost_dagster.demo.double import TwitchDouble
         from bazaarghost_dagster.demo.double.youtube import YouTubeChannel
 
@@ -122,8 +122,14 @@ class Bench:
             }
             for title, (source, (path, labels)) in cases.items():
                 command = [*WORKER, "--youtube-base-url", double.base_url, source]
-                trials = {"not skipping": measure([*command, "--no-skip"], labels), "worker": measure(command, labels)}
-                rows = {name: _costs(trial, trials["not skipping"]) for name, trial in trials.items()}
+                day = [*command, "--end", str(DAY_SECONDS)]
+                first = [label for label in labels if label["start"] < DAY_SECONDS]
+                whole, short, full = measure(command, labels), measure(day, first), measure([*day, "--no-skip"], first)
+                rows = {
+                    "half an hour": _costs(whole),
+                    "four minutes": _costs(short, full),
+                    "four minutes, not skipping": _costs(full),
+                }
                 _table(f"{title}, {path.stat().st_size / 1e6:.0f} MB", rows)
 
     def _reel(self, name: str, seed: int, matchups: int, condition: str = "unchanged", **timing: int) -> Path:
@@ -159,12 +165,15 @@ def _repeat(reel: Path, folder: Path) -> Path:
     return repeat_reel(reel, folder, 10)
 
 
-def _costs(trial: Trial, reference: Trial) -> dict[str, str]:
+def _costs(trial: Trial, reference: Trial | None = None) -> dict[str, str]:
+    def ratio(cost: str) -> str:
+        return (
+            f" ({getattr(reference, cost) / getattr(trial, cost):.1f}x)" if reference and getattr(trial, cost) else ""
+        )
+
     return {
-        "CPU s": f"{trial.cpu_seconds:.1f} ({reference.cpu_seconds / trial.cpu_seconds:.1f}x)",
-        "MB fetched": f"{trial.fetched_mb:.0f} ({reference.fetched_mb / trial.fetched_mb:.1f}x)"
-        if trial.fetched_mb
-        else "-",
+        "CPU s": f"{trial.cpu_seconds:.1f}{ratio('cpu_seconds')}",
+        "MB fetched": f"{trial.fetched_mb:.0f}{ratio('fetched_mb')}",
         "wall s": f"{trial.wall_seconds:.1f}",
         "peak MB": f"{trial.peak_mb:.0f}",
         "recall": figures(trial.outcomes)["recall"],

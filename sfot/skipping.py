@@ -31,13 +31,13 @@ class Skipper:
         segment_starts: SegmentStarts,
         mode: Skipping,
         *,
-        legible: ClockLog | None = None,
+        legible: ClockLog,
         probes_ahead: int,
         shows_plate: Callable[[Frame], object],
     ) -> None:
         self.would_miss: list[float] = []
         self._video, self._log, self._segment_starts = video, log, segment_starts
-        self._legible = legible or log
+        self._legible = legible
         self._mode, self._probes_ahead, self._shows_plate = mode, probes_ahead, shows_plate
         self._skipped: list[tuple[float, float]] = []
         self._sparse = SparseKeyframes(

@@ -12,7 +12,7 @@ from sfot.game import FIGHT_HOUR, SHORTEST_DAY_SECONDS, ClockReading, rules_out_
 from sfot.records import Gap, Skipping
 from sfot.segment_starts import SegmentStarts
 from sfot.sparse_keyframes import SparseKeyframes
-from sfot.video import Frame, Video, Waiting, recorded_past
+from sfot.video import KEYFRAME_SECONDS, SLACK, Frame, Video, Waiting, recorded_past
 
 # All in seconds.
 _JUST_AFTER = 0.02  # added to a segment's start, so that the stretch that ends there includes its first keyframe
@@ -92,6 +92,14 @@ class Skipper:
                 yield from recorded_past(video, recorded, position)
             if (look_at := self._next_look(look_after)) is None:
                 break
+            while self._is_worth_stepping(position, look_at):
+                yield from scouted(position, position + KEYFRAME_SECONDS)
+                position += KEYFRAME_SECONDS
+                if self._is_plate_past(position, look_at):
+                    self._skipped.append((position, look_at))
+                    if self._mode == "on":
+                        position = look_at + _JUST_AFTER
+                    break
             yield from scouted(position, look_at + _JUST_AFTER)
             position = look_at + _JUST_AFTER
             if position >= end or log.hour_at(look_at) is None:
@@ -109,6 +117,23 @@ class Skipper:
                     return
                 position = resume_at
         yield from scouted(position, end)
+
+    def _is_worth_stepping(self, position: float, look_at: float) -> bool:
+        """Keyframe by keyframe, where a plate lies ahead in a heavy rendition. The download can then stop after it."""
+        log = self._log
+        is_heavy = log is self._legible and not self._sparse.has_met_any
+        is_fight_ahead = log.was_read(look_at) and log.hour_at(look_at) == FIGHT_HOUR
+        return is_heavy and is_fight_ahead and position + KEYFRAME_SECONDS < look_at
+
+    def _is_plate_past(self, position: float, look_at: float) -> bool:
+        """Whether one has just been found, and the clock shows its fight from here to `look_at`."""
+        if position - self._plate_gone > 2 * KEYFRAME_SECONDS or any(
+            position < cut <= look_at for cut in self._video.cuts
+        ):
+            return False
+        readings, there = self._log.in_keyframes(self._plate_gone + SLACK, position), self._log.at(look_at)
+        here = readings[-1] if readings and readings[-1].clock.hour == FIGHT_HOUR else None
+        return bool(here and there and rules_out_a_fight(here, there, has_fought=True))
 
     def _next_look(self, after: float) -> float | None:
         """The next segment's start, passing over those that are already known to show no hour."""

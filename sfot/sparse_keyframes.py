@@ -38,6 +38,7 @@ class SparseKeyframes:
         undecoded: Callable[[float, float], None],
     ) -> None:
         self._log, self._is_audit, self._shows_plate, self._undecoded = log, is_audit, shows_plate, undecoded
+        self.has_met_any = False  # keyframes that are far apart
         self._last: Frame | None = None  # that was given, unless a gap followed it
         self._latest_reading: ClockReading | None = None  # up to that frame
         self._plate_gone = -math.inf  # of the last matchup found, until the clock shows again
@@ -69,10 +70,13 @@ class SparseKeyframes:
         """Beside a gap or an edge, where one of the two keyframes is missing."""
         self._latest_reading = None
         if end - (self._last.time + cadence if self._last else start) > TIME_ROUNDING:
-            yield from self._log.track.keyframes(start, end, cadence=cadence)
+            for item in self._log.track.keyframes(start, end, cadence=cadence):
+                self.has_met_any = True
+                yield item
 
     def _between(self, last: Frame, keyframe: Frame, coming: "_Lookahead", cadence: float) -> Iterator[Frame | Gap]:
         """Decode until no plate can lie in the rest."""
+        self.has_met_any = True
         items = self._log.track.keyframes(last.time + TIME_ROUNDING, keyframe.time, cadence=cadence)
         while keyframe.time - last.time > cadence * LATE_KEYFRAME:
             if self._holds_no_plate(last, keyframe, coming):

@@ -49,6 +49,19 @@ def test_a_plate_and_the_frame_before_it_are_never_skipped(plate, seconds, recor
     assert skipper.seconds_skipped(0, 300) >= 200
 
 
+@pytest.mark.parametrize("plate", range(100, 110))
+@pytest.mark.parametrize("mode", ["on", "audit"])
+def test_with_one_rendition_the_rest_of_the_plates_segment_is_skipped(plate, mode):
+    video = TimelineVideo(day_with_a_fight(plate), 400)
+    video.logs[0] = video.logs[1]
+    _, times = scout(video, mode, plate=plate)
+    around = [time for time in times if plate - 2 <= time < plate + 20]
+
+    assert around == list(range(around[0], around[-1] + 1, 2))
+    assert around[0] < plate
+    assert plate + 6 <= around[-1] <= plate + 10 if mode == "on" else times == list(range(0, 300, 2))
+
+
 def test_a_fight_whose_plate_was_not_found_is_scouted_whole():
     assert set(range(100, 140, 2)) <= set(scout(TimelineVideo(day_with_a_fight(103), 400))[1])
 

@@ -59,7 +59,7 @@ class Track(Protocol):
         """Some at or just after these scouted times, which cost little even where keyframes are sparse. Maybe none."""
 
     def fetch_spans(self, start: float, end: float) -> list[tuple[float, float]]:
-        """Cut [start, end) where segments begin, or at least every 10 s in a file. Rereading the last few is free."""
+        """Cut [start, end) where segments begin, or about every 10 s in a file. Rereading the last few is free."""
 
     def first_keyframe_at(self, time: float) -> Frame | Gap | None:
         """That of the segment which begins at `time`, fetched by itself where the source allows."""

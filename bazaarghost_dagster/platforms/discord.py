@@ -95,7 +95,8 @@ class Post:
     is_public: bool = False  # as an answer, it is for the whole channel
 
     def body(self, flags: int = 0) -> dict[str, Any]:
-        body = quiet_message(self.content) | {"embeds": list(self.embeds), "components": list(self.components)}
+        body = quiet_message(self.content)
+        body.update(embeds=list(self.embeds), components=list(self.components))
         body["allowed_mentions"]["users"] = [self.mention] if self.mention else []
         body["flags"] = flags if self.embeds else flags | body["flags"]  # or our own embeds would be hidden too
         return body

@@ -75,24 +75,21 @@ COMMANDS = """
     retry --dry-run
     notify
     publish
-    sweep *
     check *
     cards list
-    review export {folder}/reviewed
     sql "from matchups where vod_id = '{vod}'"
     sql "from card_win_rates" *
     db migrate
     dagster run list
     site build {folder}/site
-    doctor *
     repair --dry-run *
     prune --dry-run --keep 0 *
     backup {folder}/backup.zip --overwrite *
     restore {folder}/backup.zip --overwrite *
     publish --rebuild *
 """
-# These serve until they are stopped, or cost what the video or the outside service does. `import` follows the prune.
-NOT_TIMED = {"up", "down", "demo", "serve", "console", "ingest", "discord", "import"}
+# These serve until they are stopped, or cost what their input or the outside service does. `import` follows the prune.
+NOT_TIMED = {"up", "down", "demo", "serve", "console", "ingest", "discord", "import", "review", "sweep", "doctor"}
 JOBS = """
     publish_changes
     notify_followers
@@ -104,7 +101,6 @@ JOBS = """
     reconcile_subscriptions *
     discover_streamers *
     refresh_catalog *
-    sweep_availability *
     measure_accuracy *
     tidy_history *
     tidy_lake *
@@ -116,7 +112,7 @@ from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.cli.running import open_jobs
 from bazaarghost_dagster.orchestration import jobs
 with open_jobs(Home.from_environment()) as pipeline:
-    pipeline.run(sys.argv[1], jobs.publish_config() if sys.argv[1] in (jobs.PUBLISH, jobs.SWEEP) else None)
+    pipeline.run(sys.argv[1], jobs.publish_config() if sys.argv[1] == jobs.PUBLISH else None)
 """
 CONSOLE_PAGES = """
     /
@@ -209,9 +205,9 @@ def get(app, path):
     asyncio.run(client.get(path)).raise_for_status()
 
 
-def store_a_rescan(stores, vod_id):
-    """The same names, with new crops."""
-    scan = stores.lake.scans.read([vod_id])[0]
+def store_a_rescan(stores):
+    """The same names, with new crops, in a video that has hardly been rescanned before."""
+    scan = random.choice(stores.lake.scans.read([vod_id := str(FIRST_VOD + random.randrange(1000))]))
     backlog.requeue(stores.control, [str(scan.key)])
     lease = leases.claim(stores.control, [str(scan.key)], "backlog", "local", 60)
     crop = base64.b64encode(os.urandom(CROP_BYTES)).decode()
@@ -244,7 +240,7 @@ def interfaces(stores, search, folder, is_wanted):
     for kind, (app, paths) in servers.items():
         for path in listed(paths):
             yield f"{kind} {path}", partial(as_call, home, partial(get, app, path.split()[0].format(**subjects)))
-    yield "storing one rescanned chunk", partial(as_call, home, partial(store_a_rescan, stores, vod_id))
+    yield "storing one rescanned chunk", partial(as_call, home, partial(store_a_rescan, stores))
     model_and_publish(stores)
     if is_wanted(name := f"prune of {PRUNED_VIDEOS} videos"):
         gone = random.Random(2).sample(sorted(vods.all_ids(stores.control)), PRUNED_VIDEOS)

@@ -105,15 +105,18 @@ def player(home: Home, name: str, dry_run: bool, yes: bool, undo: bool) -> None:
         so_far = "" if plan.fights is None else f" ({counted(plan.fights, 'matchup')} so far)"
         click.echo(f"{plan.name} is no longer hidden{so_far}.")
         return
-    with open_stores(home) as stores:
-        plan = plan_hide(stores, name)
-    click.echo("\n".join(map(plain, plan.sentences())))
-    question = "Hide this name ahead of its first fight?" if plan.fights == 0 else "Hide them?"
-    if dry_run or (sys.stdin.isatty() and not yes and not click.confirm(question, err=True)):
-        click.echo("Nothing was changed.")
-        return
+    if is_shown := dry_run or (sys.stdin.isatty() and not yes):
+        with open_stores(home) as stores:
+            plan = plan_hide(stores, name)
+        click.echo("\n".join(map(plain, plan.sentences())))
+        question = "Hide this name ahead of its first fight?" if plan.fights == 0 else "Hide them?"
+        if dry_run or not click.confirm(question, err=True):
+            click.echo("Nothing was changed.")
+            return
     with _then_publish(home, withdraws=True) as stores:
         plan = moderation.hide_player(stores, name)
+        if not is_shown:
+            click.echo("\n".join(map(plain, plan.sentences())))
     click.echo(plan.outcome())
 
 

@@ -49,6 +49,7 @@ def _summary(figures: Figures) -> dict[str, str]:
     used = "not measured yet" if database["search_bytes"] is None else size(database["search_bytes"])
     return {
         "Daemon last heard": ago(figures.daemon_seen_at),
+        **({"Totals added up": ago(figures.summed_at)} if figures.summed_at else {}),
         "Scanned": f"{counted(totals['chunks_done'], 'chunk')}, {number(totals['video_hours'])} h of video, "
         f"{counted(totals['matchups'], 'matchup')}",
         "Given up": f"{counted(totals['chunks_failed'], 'chunk')}, {counted(totals['vods_parked'], 'parked VOD')}",

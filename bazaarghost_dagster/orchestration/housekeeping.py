@@ -18,6 +18,7 @@ from bazaarghost_dagster.orchestration.reaping import reap
 from bazaarghost_dagster.orchestration.run_health import review_runs
 from bazaarghost_dagster.pipeline.catalog.live import poll_if_due
 from bazaarghost_dagster.pipeline.health.alerts.watching import watch
+from bazaarghost_dagster.pipeline.health.figures import keep_figures
 from bazaarghost_dagster.pipeline.health.problems import DAEMON_HEARTBEAT
 from bazaarghost_dagster.pipeline.notifying.delivery import forget_old_news
 from bazaarghost_dagster.pipeline.publishing.visitors import drain_reports
@@ -51,6 +52,7 @@ def housekeeping(home: Home, instance: dg.DagsterInstance) -> Iterator[None]:
         (20, partial(with_stores, partial(review, instance=instance))),
         (30, partial(watch, home)),
         (30, partial(clear_orphans, home)),
+        (30, partial(with_stores, lambda stores: keep_figures(home, stores.control))),
         (100, partial(with_stores, drain_reports)),
         (300, partial(with_stores, watch_backups)),
         (300, partial(with_stores, lambda stores: hides.reconcile(home, stores.control))),

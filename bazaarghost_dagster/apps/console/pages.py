@@ -38,9 +38,9 @@ def routes(pages: Pages) -> list[Route]:
 
 def _chunks(stores: Stores, request: Request) -> Values:
     text = request.query_params.get("q", "").strip()
-    named = _ids_named(stores, text)
-    listing = listing_of(request, ops_views.count_chunks(stores.control, text, named), "scanned", q=text)
-    rows = ops_views.list_chunks(stores.control, text, named, listing["shown"], listing["first"], PAGE_SIZE)
+    found = ops_views.chunks_found(stores.control, text, _ids_named(stores, text))
+    listing = listing_of(request, ops_views.count_chunks(stores.control, found), "scanned", q=text)
+    rows = ops_views.list_chunks(stores.control, found, listing["shown"], listing["first"], PAGE_SIZE)
     return listing | {
         "q": text,
         "rows": rows,

@@ -45,9 +45,10 @@ def _streamers(stores: Stores, request: Request) -> Values:
     everyone = streamers.find(stores.control)
     lists = {"vetted": [s for s in everyone if s.vetted_at], "unvetted": [s for s in everyone if not s.vetted_at]}
     listing = listing_of(request, {name: len(rows) for name, rows in lists.items()}, "unvetted")
-    health = {each.streamer_id: each for each in ops_views.streamer_health(stores.control)}
-    results = {each.streamer_id: each for each in ops_views.known_results(stores.control)}
     rows = lists[listing["shown"]][listing["first"] :][:PAGE_SIZE]
+    ids = [row.streamer_id for row in rows]
+    health = {each.streamer_id: each for each in ops_views.streamer_health(stores.control, ids)}
+    results = {each.streamer_id: each for each in ops_views.known_results(stores.control, ids)}
     return listing | {"rows": rows, "health": health, "results": results}
 
 
@@ -61,8 +62,8 @@ def _streamer(stores: Stores, request: Request) -> Values:
     profile_today = in_force(stored, datetime.now(UTC).date())
     return {
         "streamer": streamer,
-        "health": next(iter(ops_views.streamer_health(control, streamer_id)), None),
-        "results": next(iter(ops_views.known_results(control, streamer_id)), None),
+        "health": next(iter(ops_views.streamer_health(control, [streamer_id])), None),
+        "results": next(iter(ops_views.known_results(control, [streamer_id])), None),
         "steering": steering.of(control, streamer_id),
         "default_max_age": steering.default_max_age(control),
         "default_titles": DEFAULT_TITLE_FILTER,

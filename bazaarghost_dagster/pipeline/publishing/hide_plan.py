@@ -52,9 +52,11 @@ def plan_hide(stores: Stores, text: str) -> HidePlan:
     name = checked_name(text)
     is_exact = decisions.hidden_players(stores.control).get(name.lower(), True)
     with suppress(LakeDamaged, OSError):
-        completeness.require_complete(stores)
         with open_warehouse(stores) as session:
+            unequal = completeness.unequal_vods(stores, session)
             found = spellings(session, name.lower(), is_exact=is_exact)
             is_known = any(each.name.lower() == name.lower() for each in found)
-            return HidePlan(name, is_exact, found, [] if is_known else near_names(session, name.lower()))
+            near = [] if is_known else near_names(session, name.lower())
+        completeness.require_complete(stores, unequal)
+        return HidePlan(name, is_exact, found, near)
     return HidePlan(name, is_exact, None)

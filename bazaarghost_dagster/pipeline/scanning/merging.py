@@ -56,7 +56,9 @@ def merge_scan(
         hidden = {old.slot: old for old in before.detections if old.slot not in by_slot and _is_hidden(old.time, gaps)}
         by_slot |= hidden
         unseen_fights += [old for old in before.unseen_fights if _is_hidden(old.start, gaps)]
-        crops = {slot: jpeg for slot, jpeg in before.crops.items() if slot in by_slot} | crops
+        # Replacing a crop rewrites its whole file, which the same name read again is not worth.
+        same = {old.slot for old in before.matchups if old.name and _reading(old) == _reading(by_slot.get(old.slot))}
+        crops |= {slot: jpeg for slot, jpeg in before.crops.items() if slot in same | (by_slot.keys() - crops.keys())}
         by_slot = {old.slot: old.as_place() for old in before.detections if old.slot not in elsewhere} | by_slot
         seen_before = list(subtract([(float(chunk.start), float(chunk.end))], [(g.start, g.end) for g in before.gaps]))
         gaps = [replace(gap, start=a, end=b) for gap in gaps for a, b in subtract([(gap.start, gap.end)], seen_before)]
@@ -77,6 +79,10 @@ def _counting_fights(scan: Scan, candidates: Sequence[UnseenFight]) -> Scan:
             counted.append((fight.start, fight.day))
             unseen.append(fight)
     return replace(scan, fights_on_clock=len(counted), unseen_fights=tuple(sorted(unseen, key=lambda each: each.start)))
+
+
+def _reading(detection: Detection | None) -> tuple[object, ...] | None:
+    return detection and (detection.name, detection.state, detection.rank)
 
 
 def _keeping_result(new: StoredDetection, old: StoredDetection) -> StoredDetection:

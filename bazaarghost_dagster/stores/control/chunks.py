@@ -219,6 +219,14 @@ def count_unseen(control: Connection, streamer_id: str | None) -> Unseen:
     return records(control, Unseen, query, {"id": streamer_id})[0]
 
 
+def counts_by_vod(control: Connection) -> dict[str, tuple[int, int]]:
+    """How many scanned chunks, and how many matchups."""
+    query = (
+        "select vod_id, count(*) as scans, sum(matchups) from control.chunks where scanned_at is not null group by 1"
+    )
+    return {row["vod_id"]: (row["scans"], row["sum"]) for row in control.execute(query)}
+
+
 def planned_spans(control: Connection, vod_id: str) -> list[Span]:
     rows = control.execute("select start_second, end_second from control.chunks where vod_id = %s", [vod_id])
     return [Span(*row.values()) for row in rows]

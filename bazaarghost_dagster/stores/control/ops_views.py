@@ -1,11 +1,14 @@
 """What the console and `status` show, from the views of schema `ops`. A row that is only shown keeps every column."""
 
-from dataclasses import dataclass, fields
+from collections.abc import Mapping
+from dataclasses import Field, dataclass, fields
 from datetime import datetime
 from typing import Annotated, Any, Self, get_args
 
+from psycopg.types.json import Jsonb
+
 from bazaarghost_dagster.stores.control import chunks
-from bazaarghost_dagster.stores.control.database import column, records
+from bazaarghost_dagster.stores.control.database import column, records, scalar
 from bazaarghost_dagster.stores.postgres.connection import Connection, Row
 
 MATCHUP_DAYS = 14
@@ -18,11 +21,11 @@ _CHUNK_LISTS = {
     "scanned": ("scanned_at is not null", "scanned_at desc"),
     "waiting": ("state in ('pending', 'leased', 'running')", "state = 'pending', state = 'leased', place"),
 }
-_FOUND = """(
-    %(text)s in ('', chunk_key) or vod_id = any(%(ids)s) or streamer_id = any(%(ids)s)
-    or strpos(lower(streamer), lower(%(text)s)) > 0
-    or strpos(lower(login), lower(%(text)s)) > 0 and login <> streamer_id
-)"""
+_FOUND = """
+    (%(vod_ids)s::text[] is null or vod_id = any(%(vod_ids)s)) and (%(key)s::text is null or chunk_key = %(key)s)
+"""
+# These cost nothing that grows with the ledger, so they are never kept.
+_ALWAYS_READ = {"chunks_in_progress", "workers", "database_size", "notifications"}
 
 
 @dataclass(frozen=True)
@@ -46,12 +49,31 @@ class Views:
     notifications: Annotated[list[Row], "order by service"]
 
     @classmethod
-    def read(cls, control: Connection, **others: Any) -> Self:
+    def read(cls, control: Connection, kept: Mapping[str, Any], **others: Any) -> Self:
+        """Those that `to_keep` gave are taken from `kept`."""
         for view in fields(Views):
-            clause = "" if view.type is Row else get_args(view.type)[1]
-            rows = control.execute(f"select * from ops.{view.name} {clause}").fetchall()
-            others[view.name] = rows if clause else rows[0]
+            if view.name in kept:
+                typed = f"select * from jsonb_populate_recordset(null::ops.{view.name}, %s)"
+                rows = control.execute(typed, [Jsonb(kept[view.name])]).fetchall()
+            else:
+                rows = control.execute(_query(view)).fetchall()
+            others[view.name] = rows[0] if view.type is Row else rows
         return cls(**others)
+
+
+def to_keep(control: Connection) -> dict[str, Any]:
+    """The rows of the views that read the whole ledger, as JSON."""
+    views = (view for view in fields(Views) if view.name not in _ALWAYS_READ)
+    query = "select coalesce(json_agg(each), '[]') from ({}) as each"
+    return {view.name: scalar(control, query.format(_query(view))) for view in views}
+
+
+def _query(view: Field[Any]) -> str:
+    return f"select * from ops.{view.name} {'' if view.type is Row else get_args(view.type)[1]}"
+
+
+def rough_chunk_count(control: Connection) -> float:
+    return float(scalar(control, "select reltuples from pg_class where oid = 'control.chunks'::regclass"))
 
 
 @dataclass(frozen=True)
@@ -71,10 +93,10 @@ class StreamerHealth:
     confidence_dropped: bool
 
 
-def streamer_health(control: Connection, streamer_id: str | None = None) -> list[StreamerHealth]:
+def streamer_health(control: Connection, streamer_ids: list[str] | None = None) -> list[StreamerHealth]:
     """Those whose yield has dropped come first, then the latest to stream."""
-    query = "select * from ops.streamer_health where streamer_id = coalesce(%s, streamer_id)"
-    return records(control, StreamerHealth, f"{query} order by yield_dropped desc, latest_at desc", [streamer_id])
+    query = "select * from ops.streamer_health where coalesce(streamer_id = any(%s::text[]), true)"
+    return records(control, StreamerHealth, f"{query} order by yield_dropped desc, latest_at desc", [streamer_ids])
 
 
 @dataclass(frozen=True)
@@ -90,9 +112,9 @@ class KnownResults:
         return self.has_baseline and self.recent_share < share_of_usual * (self.usual_share or 0)
 
 
-def known_results(control: Connection, streamer_id: str | None = None) -> list[KnownResults]:
-    query = "select * from ops.known_results where streamer_id = coalesce(%s, streamer_id) order by recent_share"
-    return records(control, KnownResults, query, [streamer_id])
+def known_results(control: Connection, streamer_ids: list[str] | None = None) -> list[KnownResults]:
+    query = "select * from ops.known_results where coalesce(streamer_id = any(%s::text[]), true)"
+    return records(control, KnownResults, f"{query} order by recent_share", [streamer_ids])
 
 
 def matchups_per_day(control: Connection, streamer_id: str) -> list[Row]:
@@ -108,19 +130,35 @@ def latest_vods_with_matchups(control: Connection, streamer_id: str) -> list[str
     return column(control, f"{query} order by min(broadcast_at) desc limit 3", [streamer_id])
 
 
-def count_chunks(control: Connection, text: str, ids: list[str]) -> dict[str, int]:
-    """How many in each list have one of the ids, or `text` as their key or in their streamer's name."""
-    counts = ", ".join(f"count(*) filter (where {where}) as {name}" for name, (where, _) in _CHUNK_LISTS.items())
-    (row,) = control.execute(f"select {counts} from ops.chunks where {_FOUND}", {"text": text, "ids": ids})
-    return row
+def chunks_found(control: Connection, text: str, ids: list[str]) -> dict[str, Any]:
+    """Narrows the lists to the chunks that have one of the ids, or `text` as their key or in their streamer's name."""
+    if not text:
+        return {"vod_ids": None, "key": None}
+    if vod_ids := column(control, "select vod_id from control.chunks where chunk_key = %s", [text]):
+        return {"vod_ids": vod_ids, "key": text}
+    query = """
+        select vod_id from control.vods where vod_id = any(%(ids)s) or streamer_id = any(%(ids)s || array(
+            select streamer_id from control.streamers where strpos(lower(display_name), lower(%(text)s)) > 0
+                or strpos(lower(login), lower(%(text)s)) > 0 and login <> streamer_id
+        ))
+    """
+    return {"vod_ids": column(control, query, {"text": text, "ids": ids}), "key": None}
 
 
-def list_chunks(control: Connection, text: str, ids: list[str], name: str, first: int, limit: int) -> list[Row]:
+def count_chunks(control: Connection, found: Mapping[str, Any]) -> dict[str, int]:
+    counts = {}
+    for name, (where, _) in _CHUNK_LISTS.items():
+        table = "ops.chunks" if name == "failing" else "control.chunks"  # which spares the view's joins
+        counts[name] = scalar(control, f"select count(*) from {table} where {_FOUND} and {where}", found)
+    return counts
+
+
+def list_chunks(control: Connection, found: Mapping[str, Any], name: str, first: int, limit: int) -> list[Row]:
     where, order = _CHUNK_LISTS[name]
     rescans = "(select chunk_key, changes, is_held from control.chunks) as rescans using (chunk_key)"
     places = f"left join ({chunks.PLACES}) as places using (chunk_key)" if name == "waiting" else ""
     query = f"select * from ops.chunks join {rescans} {places} where {_FOUND} and {where} order by {order}, chunk_key"
-    return control.execute(f"{query} offset {first:d} limit {limit:d}", {"text": text, "ids": ids}).fetchall()
+    return control.execute(f"{query} offset {first:d} limit {limit:d}", found, prepare=False).fetchall()
 
 
 def failing_chunk_keys(control: Connection) -> list[str]:

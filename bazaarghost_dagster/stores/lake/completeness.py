@@ -11,6 +11,10 @@ from bazaarghost_dagster.stores.lake.warehouse import Session, open_warehouse
 
 _VODS_AT_A_TIME = 2_000
 _HELD = "select chunk_key, detections + pruned_detections, gap_seconds from stg_scans"
+_COUNTS = """
+    select vod_id, count(*), if(sum(detections) = 0, sum(pruned_detections), sum(detections))
+    from stg_scans group by all
+"""
 
 
 def require_complete(stores: Stores, vod_ids: Collection[str] | None = None) -> None:
@@ -20,6 +24,12 @@ def require_complete(stores: Stores, vod_ids: Collection[str] | None = None) -> 
             lacking = shortfall(stores, session, some)
         if lacking:
             raise stores.lake.damaged(f"The lake lacks {lacking}.")
+
+
+def unequal_vods(stores: Stores, session: Session) -> list[str]:
+    """Those whose numbers of scans and detections are not the ledger's, and so are worth checking chunk by chunk."""
+    held = {vod_id: tuple(counts) for vod_id, *counts in session.execute(_COUNTS).fetchall()}
+    return [vod_id for vod_id, counts in chunks.counts_by_vod(stores.control).items() if held.get(vod_id) != counts]
 
 
 def shortfall(stores: Stores, session: Session, vod_ids: Collection[str]) -> str | None:

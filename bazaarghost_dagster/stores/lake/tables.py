@@ -99,7 +99,7 @@ DETECTIONS = Table(
         "confidence": "double",
     },
 )
-CROPS = Table("crops", {**_CHUNK, "slot": "integer", "jpeg": "blob"}, file_bytes=16_000_000, row_group=1_000)
+CROPS = Table("crops", {**_CHUNK, "slot": "integer", "jpeg": "blob"}, file_bytes=4_000_000, row_group=1_000)
 AVAILABILITY_CHECKS = Table(
     "availability_checks", {"vod_id": "varchar", "checked_at": "timestamptz", "state": "varchar", "reason": "varchar"}
 )

@@ -52,6 +52,7 @@ def add_playlist(index, source, vod_id="hls-0a"):
 
 def test_a_hide_takes_the_name_and_doubtful_readings_but_no_other_player(index):
     [vod] = index.add([*BILLS, seen(600, "Bill", confidence=0.5)])
+    index.allow_repeats("Bill")
     index.run(correct, f"{vod.id}-600", "B1ll")
     assert index.run(hide, "player", "@Bill\u034f").splitlines() == [
         "Hiding Bill takes 3 fights: BILL (1), Bi1l (1), Bil… (1).",
@@ -93,6 +94,7 @@ def test_a_terminal_is_asked_first_and_a_dry_run_changes_nothing(index):
 @pytest.mark.parametrize("kept_in", ["postgres", "hidden.json"])
 def test_an_earlier_hide_takes_what_it_took_and_leaves_the_lakes_table_and_previews(index, kept_in):
     index.add(BILLS)
+    index.allow_repeats("Bill")
     index.publish()
     folder = index.home.folder("previews/7")
     plates = [{"name": name, "state": "complete", "confidence": 1.0} for name in ("Bili", "Tavern")]
@@ -159,6 +161,7 @@ def test_a_hidden_video_leaves_search_and_the_backlog_until_it_is_undone(index):
 
 def test_hides_outlive_a_lost_database_each_as_wide_as_it_was(index, other, tmp_path):
     _, vod = index.add(BILLS, ["Tavern"])
+    index.allow_repeats("Bill")
     back_up(index.stores, tmp_path / "backup.zip")
     index.run(hide, "player", "Bill")
     index.run(hide, "video", vod.id)

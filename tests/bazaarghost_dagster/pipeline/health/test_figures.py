@@ -7,7 +7,7 @@ from pathlib import Path
 import psycopg
 import pytest
 
-from bazaarghost_dagster.pipeline.health.figures import matchups_by_streamer, read_figures
+from bazaarghost_dagster.pipeline.health.figures import keep_figures, matchups_by_streamer, read_figures
 from bazaarghost_dagster.pipeline.publishing.size_cap import SIZE_KEY
 from bazaarghost_dagster.stores.control import incidents, key_values, leases
 from bazaarghost_dagster.stores.control.database import MIGRATIONS, column, scalar
@@ -165,3 +165,30 @@ def test_hours_past_the_end_of_a_stream_are_not_counted(home, control):
     add_scanned(control, add_streamer(control), days_ago=1, matchups=1, amount=3)
     control.execute("update control.vods set recorded_seconds = 2700")
     assert read_figures(home, control).totals["video_hours"] == 0.75
+
+
+def test_a_large_home_shows_the_figures_that_were_kept_until_their_keeper_misses_a_turn(home, control, monkeypatch):
+    add_attempts(
+        control,
+        add_chunks(control, add_streamer(control), 2, state="done", scanned_at=ago(hours=1), matchups=3),
+        wall_seconds=8,
+    )
+    add_chunks(control, "1", 2)
+    control.execute("analyze control.chunks")
+    keep_figures(home, control)
+    assert (afresh := read_figures(home, control)).summed_at is None
+
+    monkeypatch.setattr("bazaarghost_dagster.pipeline.health.figures._MANY_CHUNKS", 4)
+    keep_figures(home, control)
+    add_chunks(control, "1", 3)
+    kept = read_figures(home, control)
+    for name in ("totals", "completions_per_day", "matchups_per_streamer_day", "run_time_per_day", "runners"):
+        assert getattr(kept, name) == getattr(afresh, name)
+    assert (kept.backlog[1]["chunks"], kept.forecast.seconds, bool(kept.summed_at)) == (
+        2,
+        afresh.forecast.seconds,
+        True,
+    )
+
+    control.execute("update control.facts set noted_at = now() - interval '3 minutes'")
+    assert read_figures(home, control).backlog[1]["chunks"] == 5

@@ -94,7 +94,12 @@ def test_a_raised_streamer_is_scanned_and_shown_first(stores, twitch):
     keys = catalog(stores)
     steering.steer(stores.control, raised.id, steering.Steering(1000, None, None))
     assert batches(stores) == [("backlog", [f"{vod_id}_000000_000600"])]
-    shown = [row["chunk_key"] for row in ops_views.list_chunks(stores.control, "", [], "waiting", 0, 50)]
+    shown = [
+        row["chunk_key"]
+        for row in ops_views.list_chunks(
+            stores.control, ops_views.chunks_found(stores.control, "", []), "waiting", 0, 50
+        )
+    ]
     assert shown == due_chunks(stores) != keys
 
     class Noting:

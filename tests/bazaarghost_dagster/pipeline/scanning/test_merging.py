@@ -73,3 +73,10 @@ def test_each_fight_on_the_clock_counts_once_over_several_attempts():
 
 def test_a_worker_that_did_not_count_fights_claims_none():
     assert scan(FIRST, [replace(seen(44, "Old"), day=3)], worker_version=3).fights_on_clock is None
+
+
+def test_a_crop_is_replaced_only_with_its_reading():
+    old, new = (base64.b64encode(each).decode() for each in (b"old", b"new"))
+    before = scan(FIRST, [seen(50, "Same", evidence=old), seen(150, "Misread", evidence=old)])
+    after = scan(FIRST, [seen(50, "Same", evidence=new), seen(150, "Right", evidence=new)], [before])
+    assert after.crops == {50: b"old", 150: b"new"}

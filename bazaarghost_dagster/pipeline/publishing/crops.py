@@ -8,8 +8,7 @@ from bazaarghost_dagster.base.records import ChunkCrops
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import sent_crops
 from bazaarghost_dagster.stores.lake.public import chunks_with_crops, with_jpegs
-from bazaarghost_dagster.stores.lake.tables import CROPS
-from bazaarghost_dagster.stores.lake.warehouse import Session
+from bazaarghost_dagster.stores.lake.warehouse import Session, use_crops
 from bazaarghost_dagster.stores.postgres.connection import Connection
 from bazaarghost_dagster.stores.search.database import SearchDatabase
 
@@ -28,7 +27,7 @@ def unsent_crops(
     unsent = [chunk for chunk in chunks if chunk.chunk_key not in sent] if room > 0 else []
     if unsent and (horizon := sent_crops.horizon(control, room)):
         unsent = [chunk for chunk in unsent if chunk.played_at > horizon]
-    stores.lake.folder(CROPS).verify({chunk.vod_id for chunk in unsent})
+    use_crops(stores, session, {chunk.vod_id for chunk in unsent})
     return with_jpegs(session, unsent)
 
 

@@ -63,9 +63,9 @@ class DeltaFolder:
         files = self._files(self._open(), ids)
         return self._verified(files) if verified else files
 
-    def verify(self, ids: Collection[str]) -> None:
-        """Just the files that do hold these ids."""
-        self._holding(self._open(), ids)
+    def holding(self, ids: Collection[str]) -> list[Path]:
+        """Just the files that do hold these ids, verified."""
+        return self._holding(self._open(), ids)
 
     def twins(self) -> list[Path]:
         return sorted(self._twins.glob("[0-9]*"))

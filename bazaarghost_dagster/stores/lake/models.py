@@ -77,7 +77,7 @@ def materialized(stores: Stores, vod_ids: Collection[str]) -> Iterator[tuple[Ses
 def use_stored_matchups(stores: Stores, session: Session, vod_ids: Collection[str]) -> None:
     """In a session over these VODs, put the written table in the place of its model, for all that is downstream."""
     columns = {name: kind for name, kind, *_ in session.execute("describe matchups").fetchall()}
-    rows = select_files(stores.lake.folder(MATCHUPS).files(vod_ids), columns)
+    rows = select_files(stores.lake.folder(MATCHUPS).holding(vod_ids), columns)
     # An older copy of the table may have been put back, and what was removed must stay out.
     removed = "select vod_id || '-' || slot from operator.corrections where removed"
     kept = f"vod_id in (from scope) and matchup_id not in ({removed})"

@@ -11,8 +11,7 @@ from bazaarghost_dagster.base.repeats import name_key
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control.held_names import HeldName
 from bazaarghost_dagster.stores.lake.held_names import HELD_MATCHUPS
-from bazaarghost_dagster.stores.lake.tables import CROPS
-from bazaarghost_dagster.stores.lake.warehouse import open_warehouse, records
+from bazaarghost_dagster.stores.lake.warehouse import open_warehouse, records, use_crops
 
 _PLATES = """
     select matchups as matchup, streamer_id, platform, source, played_at, to_base64(jpeg) as jpeg
@@ -62,6 +61,6 @@ def _read(stores: Stores, vod_ids: Collection[str], clause: str, parameter: obje
     """None from a damaged lake: the console must still open, to show that very problem."""
     if vod_ids:
         with suppress(LakeDamaged), open_warehouse(stores, vod_ids) as session:
-            stores.lake.folder(CROPS).verify(vod_ids)
+            use_crops(stores, session, vod_ids)
             return records(session, Plate, _PLATES + clause, [parameter])
     return []

@@ -7,8 +7,7 @@ from typing import Literal
 
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control.reviews import Queue, Review
-from bazaarghost_dagster.stores.lake.tables import CROPS
-from bazaarghost_dagster.stores.lake.warehouse import Session, open_warehouse, records
+from bazaarghost_dagster.stores.lake.warehouse import Session, open_warehouse, records, use_crops
 
 Verdict = Literal["right", "corrected", "removed"]
 
@@ -92,7 +91,7 @@ def readings(stores: Stores, places: Sequence[tuple[str, int]]) -> list[Reading]
     if not places:
         return []
     with open_warehouse(stores, vod_ids) as session:
-        stores.lake.folder(CROPS).verify(vod_ids)
+        use_crops(stores, session, vod_ids)
         return records(session, Reading, query, [vod_ids, slots])
 
 

@@ -40,6 +40,8 @@ class NewColumn:
 
 _CHUNK = {"vod_id": "varchar", "chunk_key": "varchar"}
 _BOARD = "struct(slot integer, size integer, id varchar, name varchar)[]"
+# Rows with boards compress well but are slow to decode, so their files hold fewer.
+_WITH_BOARDS = {"file_bytes": 1_000_000, "row_group": 3_000}
 
 STREAMERS = Table(
     "streamers",
@@ -98,13 +100,14 @@ DETECTIONS = Table(
         "rank": "varchar",
         "confidence": "double",
     },
+    **_WITH_BOARDS,
 )
 CROPS = Table("crops", {**_CHUNK, "slot": "integer", "jpeg": "blob"}, file_bytes=4_000_000, row_group=1_000)
 AVAILABILITY_CHECKS = Table(
     "availability_checks", {"vod_id": "varchar", "checked_at": "timestamptz", "state": "varchar", "reason": "varchar"}
 )
 # Its other columns are those of the model `matchups`.
-MATCHUPS = Table("matchups", {"vod_id": "varchar"})
+MATCHUPS = Table("matchups", {"vod_id": "varchar"}, **_WITH_BOARDS)
 
 # What the models read. A scan comes before its parts: readers go down this list, and writers go up it.
 SOURCES = (SCANS, GAPS, DETECTIONS, CROPS, AVAILABILITY_CHECKS)

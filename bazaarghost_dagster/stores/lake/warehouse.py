@@ -143,19 +143,31 @@ def open_sources(stores: Stores, tables: Iterable[Table], vod_ids: Collection[st
             raise
 
 
+def use_crops(stores: Stores, session: Session, vod_ids: Collection[str]) -> None:
+    """In a session over some VODs, verify the crops of these, and read no file that holds none of theirs."""
+    _add_view(session, CROPS, stores.lake.folder(CROPS).holding(vod_ids), vod_ids)
+
+
+def _add_view(session: Session, table: Table, files: Sequence[Path], vod_ids: Collection[str] | None) -> None:
+    scope = "" if vod_ids is None else "where vod_id in (from scope)"
+    session.execute(f"create or replace view lake.{table.name} as {select_files(files, table.columns)} {scope}")
+
+
 def _add_tables(stores: Stores, session: Session, tables: Iterable[Table], vod_ids: Collection[str] | None) -> None:
     session.execute(bundled("dbt_like_sql/macros.sql").read_text())
     session.execute("create schema lake; create schema catalog; create schema operator")
     if vod_ids is not None:
         session.execute("create temporary table scope as select unnest(?::varchar[]) as id", [list(vod_ids)])
     for table in tables:
-        if table in SOURCES:
-            # Whoever wants pictures verifies their files first.
-            rows = select_files(stores.lake.folder(table).files(vod_ids, verified=table is not CROPS), table.columns)
-            rows += "" if vod_ids is None else " where vod_id in (from scope)"
-            # A few VODs' rows are read once and kept. Their pictures are most of the bytes, and seldom wanted.
-            kind = "view" if vod_ids is None or table is CROPS else "table"
-            session.execute(f"create {kind} lake.{table.name} as {rows}")
+        if table is CROPS:
+            # They are most of the bytes, and seldom wanted. Whoever wants them verifies them first.
+            _add_view(session, table, stores.lake.folder(table).files(vod_ids, verified=False), vod_ids)
+        elif table in SOURCES and vod_ids is None:
+            _add_view(session, table, stores.lake.folder(table).files(), None)
+        elif table in SOURCES:
+            # A few VODs' rows are read once and kept.
+            rows = select_files(stores.lake.folder(table).holding(vod_ids or ()), table.columns)
+            session.execute(f"create table lake.{table.name} as {rows} where vod_id in (from scope)")
         else:
             name = f"{'catalog' if table in SNAPSHOTS else 'operator'}.{table.name}"
             rows = f"select unnest(from_json_strict(?, '{json.dumps([table.columns])}'), max_depth := 2)"

@@ -52,7 +52,8 @@ def worker_settings(home: Home) -> dict[str, str]:
 def local_environment(home: Home) -> dict[str, str]:
     """Our own environment without the credentials, which a program that decodes strangers' video has no use for."""
     private = ("SUPABASE_", "TWITCH_", "DAGSTER_", "BAZAARGHOST_", "GOOGLE_", "DISCORD_", "RCLONE_", "AWS_")
-    return {key: value for key, value in os.environ.items() if not key.startswith(private)} | worker_settings(home)
+    inherited = {key: value for key, value in os.environ.items() if not key.startswith(private)}
+    return inherited | {"SFOT_STATE": str(home.path / "tmp" / "worker")} | worker_settings(home)
 
 
 def call(home: Home, arguments: Sequence[str], timeout: float) -> str:

@@ -7,7 +7,7 @@ import tracemalloc
 import pytest
 
 from bazaarghost_dagster.base.errors import BadInput
-from bazaarghost_dagster.cli.importing import import_results
+from bazaarghost_dagster.cli.importing import import_
 from bazaarghost_dagster.pipeline.notifying.delivery import notify
 from bazaarghost_dagster.pipeline.scanning.backlog import outdated
 from bazaarghost_dagster.pipeline.upkeep.earlier_index.tables import read_tables
@@ -59,10 +59,10 @@ def everything(index):
 
 def test_the_index_comes_over_once_and_tells_nobody(index, discord, folder):
     counts = "2 new streamers (1 vetted, 1 profile), 3 VODs with 5 matchups, 1 followed name and 1 server channel."
-    assert index.run(import_results, folder, "--dry-run") == f"Would import {counts}\n"
+    assert index.run(import_, folder, "--dry-run") == f"Would import {counts}\n"
     assert not any(everything(index))
 
-    assert index.run(import_results, folder) == f"Imported {counts}\nSearchable: 2 VODs. Archived as gone: 1.\n"
+    assert index.run(import_, folder) == f"Imported {counts}\nSearchable: 2 VODs. Archived as gone: 1.\n"
     assert index.published_names() == ["Cover", "Halfway", "Marrow", "null"]
     assert index.names("archived_matchups") == ["Archived"]
     vetted, sleeper = streamers.find(index.control)
@@ -74,7 +74,7 @@ def test_the_index_comes_over_once_and_tells_nobody(index, discord, folder):
     streamers.unvet(index.control, vetted.streamer_id)
     followers.forget(index.control, "discord", "700000000000000002")
     before = everything(index)
-    assert "0 new streamers (0 vetted, 0 profiles), 0 VODs" in index.run(import_results, folder)
+    assert "0 new streamers (0 vetted, 0 profiles), 0 VODs" in index.run(import_, folder)
     assert everything(index) == before
 
     streamers.vet(index.control, vetted.streamer_id)
@@ -124,20 +124,20 @@ def test_the_newer_tables_give_profiles_and_days_and_what_is_left_out_is_named(i
     (folder / "detections.csv").write_text(
         "vod_id,username,frame_time_seconds,confidence,igd\n1,Marr0w,100,0.8,7\n1,Marrow,110,0.9,\n2,Tube,5,0.9,1\n"
     )
-    said = index.run(import_results, folder, "--dry-run").splitlines()
+    said = index.run(import_, folder, "--dry-run").splitlines()
     assert [line.partition(":")[0].partition(". ")[0] for line in said[:3]] == [
         "Left profiles.csv unread",
         "Left out 1 video from outside Twitch",
         "Without sfot_profiles.csv or sfde_profiles.csv no profile can be imported",
     ]
     profiles.rename(folder / "sfde_profiles_rows.csv")
-    assert "(1 vetted, 1 profile), 1 VOD with 1 matchup" in index.run(import_results, folder)
+    assert "(1 vetted, 1 profile), 1 VOD with 1 matchup" in index.run(import_, folder)
     assert index.query("select name, day from searchable_matchups") == [{"name": "Marrow", "day": 7}]
 
 
 def test_whoever_asked_to_be_forgotten_is_not_imported(index, folder):
     forgotten.note(index.home, "discord", "700000000000000001", [forgotten.EVERY_NAME])
-    assert "0 followed names" in index.run(import_results, folder, "--dry-run")
+    assert "0 followed names" in index.run(import_, folder, "--dry-run")
 
 
 def test_detections_are_not_held_in_memory(tmp_path):
@@ -159,7 +159,7 @@ def test_bad_rows_are_named_and_any_table_may_be_missing(index, folder, capsys):
     for name in ("streamers", "sfot_profiles"):
         (folder / f"{name}.csv").unlink()
     with pytest.raises(BadInput, match="4 rows could not be used; the rest is imported"):
-        import_results.main([str(folder)], obj=index.home, standalone_mode=False)
+        import_.main([str(folder)], obj=index.home, standalone_mode=False)
     assert capsys.readouterr().out.splitlines()[:4] == [
         "Skipped detections.csv, line 9: frame_time_seconds cannot be 'soon'.",
         "Skipped detections.csv, line 11: it has 2 cells where there are 6 columns.",
@@ -171,7 +171,7 @@ def test_bad_rows_are_named_and_any_table_may_be_missing(index, folder, capsys):
     (folder / "server_channels.csv").unlink()
     mended = (folder / "detections.csv").read_text().replace("soon", "900").replace("77,Orphan", "1,Orphan")
     (folder / "detections.csv").write_text(mended.replace("1,Short\n", ""))
-    assert "1 VOD with 2 matchups" in index.run(import_results, folder)
+    assert "1 VOD with 2 matchups" in index.run(import_, folder)
     assert {"Late", "Marrow", "Orphan"} <= set(index.published_names())
 
 

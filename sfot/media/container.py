@@ -30,6 +30,7 @@ _SPAN_SECONDS = 10
 _FREQUENT_KEYFRAMES = 4  # in a span; then any time is near one
 _LONGEST_GROUP_SECONDS = 10
 _SEEK_MARGINS = (0, 3, 15, 60, math.inf)  # MPEG-TS has no index, so a seek may land after the keyframe that is needed
+_MOST_REORDERED = 16  # packets
 _PACKETS_TO_A_PICTURE = 1000
 _FLV_HEADER = re.compile(rb"FLV\x01.\0\0\0\x09", re.DOTALL)
 _HOLE = "the file has no pictures here"
@@ -217,7 +218,7 @@ class _Demuxer:
         times: list[float] = []
         packets: list[Packet] = []
         latest: TimedPacket | None = None
-        is_damaged = False
+        is_damaged, after_end = False, 0
         try:
             for time, packet in self._packets_from_keyframe(start):
                 if (
@@ -229,7 +230,9 @@ class _Demuxer:
                     times, packets = [], []
                 if not latest or time > latest[0]:
                     latest = time, packet
-                past_end = time >= end + 1  # pictures before `end` may follow later ones, for reordering
+                # Pictures before `end` may follow later ones, for reordering: by seconds, where they are few.
+                after_end = after_end + 1 if time >= end else 0
+                past_end = time >= end + 1 and after_end > _MOST_REORDERED
                 if packets and (packet.is_keyframe or past_end or time - times[0] > _LONGEST_GROUP_SECONDS):
                     if time > start or not packet.is_keyframe:
                         yield group(time)

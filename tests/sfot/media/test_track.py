@@ -166,3 +166,11 @@ def test_a_window_is_cut_to_the_video(tmp_path, opened):
 
     assert (checked_times(items), gaps_in(items)) == ([0, 2, 4, 6, 8], [])
     assert list(track.frames(10, 20, step=1)) == track.fetch_spans(10, 20) == []
+
+
+@pytest.mark.parametrize("container", ["mp4", "matroska"])
+def test_b_frames_that_are_stored_seconds_late_are_not_cut_off(tmp_path, opened, container):
+    (path := tmp_path / "slow").write_bytes(clip(container, 24, fps=1, keyframes=8, x264=B_FRAMES))
+
+    for time in range(8, 16):
+        assert checked_times(opened(path).reader.frames(time, time + 0.5, step=1)) == [time]

@@ -18,6 +18,7 @@ Skipping = Literal["on", "audit", "off"]  # an audit scouts everything, and tell
 Platform = Literal["twitch", "youtube", "hls", "file"]
 
 BOARD_FIELDS = ("board", "streamer_board", "hero", "streamer_hero")  # of a detection
+_SAME_FIGHT_SECONDS = 150
 NOT_RECORDED_YET = "not recorded yet"  # the reason of the gap at a growing video's end
 
 
@@ -82,6 +83,10 @@ class UnseenFight:
     start: float
     end: float
     day: int
+
+    def is_at(self, time: float, day: int | None) -> bool:
+        """Whether a plate, or another stretch, of that time and day is this fight's."""
+        return day == self.day and abs(time - self.start) <= _SAME_FIGHT_SECONDS
 
 
 @dataclass(frozen=True, kw_only=True)

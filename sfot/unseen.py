@@ -29,7 +29,6 @@ _SCREEN = 7  # a matchup screen, with the wait for a keyframe
 _FLASH = 1  # the clock still shows for so long under a screen that fades in
 _LATE_PLATE = 14  # the fight's hour may show before its plate does
 _PAST_THE_END = 25  # of a window. The next one's first detection waits longer than this anyway.
-_SAME_FIGHT = 150  # a plate of the same day within this is that fight's
 _LONGEST_DAY = 600  # an older reading is hardly of the same day
 
 MOST_STILLS = 16  # in a result; each is about 70 kB
@@ -68,9 +67,7 @@ class UnseenFights:
     def besides(self, days_found: dict[float, int]) -> tuple[UnseenFight, ...]:
         """Without those whose plate came after all. `days_found` has the detections' days, by their times."""
         return tuple(
-            fight
-            for fight in self._unseen
-            if not any(day == fight.day and abs(time - fight.start) <= _SAME_FIGHT for time, day in days_found.items())
+            fight for fight in self._unseen if not any(fight.is_at(time, day) for time, day in days_found.items())
         )
 
     def stills_of(self, fights: Iterable[UnseenFight]) -> tuple[Still, ...]:

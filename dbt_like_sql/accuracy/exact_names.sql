@@ -1,7 +1,7 @@
 -- One row: the share of names that were read exactly, with its 95% Wilson interval. Only the random sample counts,
--- and of that only the plates that have a whole name, or were wrongly given a name.
+-- and of that only the plates that have a whole name, or were wrongly given a name. A held name is no player's.
 with counted as (
-    select count(*) as names, count(*) filter (verdict = 'right') as exact
+    select count(*) as names, count(*) filter (verdict = 'right' and not is_held) as exact
     from reviewed_plates
     where queue = 'random' and (state = 'complete' or verdict = 'removed' and read_name is not null)
 ),

@@ -9,6 +9,10 @@ select
         else 'corrected'
     end as verdict,
     coalesce(corrections.name, read_name) as name,
-    if(corrections.name is null, read_state, 'complete') as state
+    if(corrections.name is null, read_state, 'complete') as state,
+    exists (
+        from operator.held_names as held
+        where held.vod_id = reviews.vod_id and could_be_player(read_name, read_state, held_name)
+    ) as is_held
 from operator.reviews
 left join operator.corrections using (vod_id, slot)

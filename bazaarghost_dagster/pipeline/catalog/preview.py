@@ -134,6 +134,11 @@ def frame_file(home: Home, streamer_id: str, time: float) -> Path:
     return _folder(home, streamer_id) / _FRAMES / f"{time}.jpg"
 
 
+def delete_preview(home: Home, streamer_id: str) -> None:
+    with home.lock(_LOCK):
+        shutil.rmtree(_folder(home, streamer_id), ignore_errors=True)
+
+
 def blank_hidden_players(stores: Stores) -> None:
     """In every saved preview, if the hides have changed since that was last done."""
     players = decisions.hidden_players(stores.control)

@@ -42,6 +42,7 @@ class Outcome:
     kind: Literal["vetted", "left out", "hidden", "refused"]
     told: str
     error: GhostError | None = None
+    is_unseen: bool = False  # newly vetted with no preview
 
 
 def look_up(stores: Stores, logins: Sequence[str], ids: Sequence[str] = ()) -> list[Streamer]:
@@ -187,15 +188,17 @@ def approve_all(
         name, streamer = candidate.name, known.get(candidate.streamer_id)  # a dry run catalogs nobody
         failure = _failure_of_preview(streamer) if streamer else None
         warning = f" Their preview failed: {failure}" if failure else ""
+        is_unseen = not (failure or (streamer and (streamer.verdict or streamer.vetted_at)))
         if streamer and streamer.hidden_at:
             outcomes.append(Outcome("hidden", f"Skipped {name}, who asked to be hidden."))
         elif failure and not include_failed:
             outcomes.append(Outcome("left out", f"Left out {name}, whose preview failed: {failure}"))
         elif dry_run or not streamer:
-            outcomes.append(Outcome("vetted", f"Would vet {name}.{warning}"))
+            outcomes.append(Outcome("vetted", f"Would vet {name}.{warning}", is_unseen=is_unseen))
         else:
             try:
-                outcomes.append(Outcome("vetted", _vet(stores, streamer, candidate.list_url, profile) + warning))
+                told = _vet(stores, streamer, candidate.list_url, profile) + warning
+                outcomes.append(Outcome("vetted", told, is_unseen=is_unseen))
             except GhostError as error:
                 outcomes.append(Outcome("refused", str(error), error))
     vetted = [one.streamer_id for one, outcome in zip(candidates, outcomes, strict=True) if outcome.kind == "vetted"]
@@ -207,8 +210,9 @@ def approve_all(
 
 def _failure_of_preview(streamer: StreamerState) -> str | None:
     """Of one who is vetted already, the operator has judged that."""
-    has_failed = streamer.verdict not in (None, Verdict.READS_WELL) and not streamer.vetted_at
-    return f"{streamer.verdict}. {streamer.verdict_reason}" if has_failed else None
+    if streamer.vetted_at or streamer.verdict == Verdict.READS_WELL:
+        return None
+    return f"{streamer.verdict}. {streamer.verdict_reason}" if streamer.verdict else streamer.preview_problem
 
 
 def _vet(stores: Stores, streamer: StreamerState, list_url: str | None, profile: dict[str, Any] | None) -> str:

@@ -27,6 +27,7 @@ def hold_repeating_names(stores: Stores, vod_ids: Collection[str]) -> bool:
             for name in repeating_names([*before[-reach:], *names[vod.vod_id], *after[:reach]]):
                 with control.transaction():
                     if held_names.add(control, vod.subject, name):
+                        held_names.drop_confirmations(control, vod.subject, name)
                         # Any of the streamer's earlier VODs may show the name.
                         unpublished.mark(control, held_names.scanned_vods(control, vod.subject), urgent=True)
                         is_new = True

@@ -9,7 +9,7 @@ from bazaarghost_dagster.base.errors import BadInput, LakeDamaged
 from bazaarghost_dagster.base.names import checked_name, clean_name
 from bazaarghost_dagster.base.records import ChunkKey
 from bazaarghost_dagster.pipeline.catalog.added import vod_id_of
-from bazaarghost_dagster.pipeline.catalog.preview import blank_hidden_players
+from bazaarghost_dagster.pipeline.catalog.preview import blank_hidden_players, delete_preview
 from bazaarghost_dagster.pipeline.publishing.hide_plan import HidePlan, plan_hide
 from bazaarghost_dagster.pipeline.publishing.settings import PUBLISHER_LOCK
 from bazaarghost_dagster.pipeline.publishing.visitors import drain_reports
@@ -127,6 +127,8 @@ def set_streamer_hidden(stores: Stores, streamer_id: str, hidden: bool) -> None:
         streamers.set_hidden(stores.control, streamer_id, hidden)
         _note(stores, f"Streamer {streamer_id} is {_hidden(hidden)}.", vods.all_ids(stores.control, streamer_id))
     with suppress(OSError):
+        if hidden:
+            delete_preview(stores.home, streamer_id)
         unseen_frames.tidy(stores)
 
 

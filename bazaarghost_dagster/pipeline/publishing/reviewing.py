@@ -39,12 +39,15 @@ def review(stores: Stores, queue: Queue, matchup_id: str, shown: str, verdict: V
 
 
 def undo_review(stores: Stores, queue: Queue, matchup_id: str) -> None:
-    """The matchup is again as it was before, and the plate goes back into the queue."""
-    with stores.control.transaction():
-        if not (undone := reviews.delete(stores.control, queue, *moderation.split_id(matchup_id))):
+    """The plate goes back into the queue. Its matchup is again as it was, unless a later decision has changed it."""
+    control, (vod_id, slot) = stores.control, moderation.split_id(matchup_id)
+    with control.transaction():
+        is_overtaken = reviews.is_overtaken(control, queue, vod_id, slot)
+        if not (undone := reviews.delete(control, queue, vod_id, slot)):
             raise BadInput("That plate has no verdict to undo.")
-        moderation.correct_name(stores, matchup_id, undone.earlier_name)
-        moderation.set_removed(stores, matchup_id, undone.was_removed)
+        if not is_overtaken:
+            moderation.correct_name(stores, matchup_id, undone.earlier_name)
+            moderation.set_removed(stores, matchup_id, undone.was_removed)
 
 
 @dataclass

@@ -13,8 +13,6 @@ from sfot.records import Detection, Gap, Result, UnseenFight
 LENGTH_TOLERANCE_SECONDS = 10
 # The first worker version that counts the clock's fights.
 _COUNTS_FIGHTS = 4
-# Two sightings of the same day this close together are one fight.
-_SAME_FIGHT_SECONDS = 150
 
 
 def unscanned(chunk: ChunkKey, result: Result) -> list[Gap]:
@@ -67,18 +65,20 @@ def merge_scan(
     detections = tuple(sorted(by_slot.values(), key=lambda detection: detection.time))
     scan = Scan(chunk, now, result.worker_version, result.profile_digest, tuple(gaps), detections, crops)
     scan = replace(scan, cards_digest=result.cards_digest, weights_digest=result.weights_digest)
-    return _counting_fights(scan, unseen_fights) if result.worker_version >= _COUNTS_FIGHTS else scan
+    others = [old for each in vod_scans if each.key != chunk for old in each.matchups]
+    return _counting_fights(scan, unseen_fights, others) if result.worker_version >= _COUNTS_FIGHTS else scan
 
 
-def _counting_fights(scan: Scan, candidates: Sequence[UnseenFight]) -> Scan:
-    """Each fight once: one attempt may have found the plate that another missed, or both may have missed it."""
-    counted = [(each.time, each.day) for each in scan.matchups if each.day]
+def _counting_fights(scan: Scan, candidates: Sequence[UnseenFight], others: Sequence[Detection]) -> Scan:
+    """Each fight once: another attempt or the next chunk may have found its plate, or missed it too."""
+    counted = [(each.time, each.day) for each in (*scan.matchups, *others) if each.day]
     unseen = []
     for fight in candidates:
-        if not any(day == fight.day and abs(time - fight.start) <= _SAME_FIGHT_SECONDS for time, day in counted):
+        if not any(fight.is_at(time, day) for time, day in counted):
             counted.append((fight.start, fight.day))
             unseen.append(fight)
-    return replace(scan, fights_on_clock=len(counted), unseen_fights=tuple(sorted(unseen, key=lambda each: each.start)))
+    fights = sum(bool(each.day) for each in scan.matchups) + len(unseen)
+    return replace(scan, fights_on_clock=fights, unseen_fights=tuple(sorted(unseen, key=lambda each: each.start)))
 
 
 def _reading(detection: Detection | None) -> tuple[object, ...] | None:

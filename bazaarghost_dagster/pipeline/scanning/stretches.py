@@ -61,13 +61,28 @@ def run(
             if isinstance(event, Progress):
                 yield replace(event, chunk=chunk.chunk_key, percent=(100 * len(done) + event.percent) / parts)
             elif isinstance(event, Detection):
-                plates[event.chunk].append(event)
-                if chunk.start_second <= event.time < chunk.end_second:
-                    yield replace(event, chunk=chunk.chunk_key)
+                # One past the chunk's edge mends nothing, unless the chunk that owns it is looking there too.
+                if any(each.vod_id == chunk.vod_id and _owns(each, event) for each in limited.values()):
+                    plates[event.chunk].append(event)
+                if _owns(chunk, event):
+                    yield replace(event, chunk=chunk.chunk_key, day=event.day or _day_at(chunk, event.time))
             else:
                 done.append(event)
                 if len(done) == parts:
                     yield _as_one(chunk, done, plates)
+
+
+def _owns(chunk: Chunk, found: Detection) -> bool:
+    return chunk.start_second <= found.time < chunk.end_second
+
+
+def _day_at(chunk: Chunk, time: float) -> int | None:
+    days = (
+        f["day"]
+        for f in chunk.unseen_fights or ()
+        if f["start"] - _MARGIN_SECONDS <= time <= f["end"] + _MARGIN_SECONDS
+    )
+    return next(map(int, days), None)
 
 
 def _as_one(chunk: Chunk, parts: Sequence[Result], plates: Mapping[str | None, Sequence[Detection]]) -> Result:

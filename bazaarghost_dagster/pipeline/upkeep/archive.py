@@ -8,7 +8,7 @@ from datetime import datetime
 from bazaarghost_dagster.base.records import Scan, StoredDetection
 from bazaarghost_dagster.pipeline.upkeep.records import ArchivedVideo, MatchupLine, VideoLine
 from bazaarghost_dagster.stores import Stores
-from bazaarghost_dagster.stores.control import decisions, streamers, unpublished, vods
+from bazaarghost_dagster.stores.control import decisions, held_names, streamers, unpublished, vods
 from bazaarghost_dagster.stores.lake import completeness
 from bazaarghost_dagster.stores.lake.archive import archived
 from bazaarghost_dagster.stores.lake.models import materialize_matchups
@@ -53,6 +53,7 @@ def collect(stores: Stores, vod_ids: Sequence[str]) -> Iterable[ArchivedVideo]:
             "scans": [_scan_fields(scan) for scan in scans[vod.vod_id]],
             "checks": checks[vod.vod_id],
             "exact_players": [name for name in video.hidden_players if players.get(name)],
+            "held_names": held_names.of_subject(control, vod.streamer_id or vod.vod_id),
             "is_hidden": withheld.get(vod.vod_id) == "hidden",
             "public_url": addresses.get(vod.vod_id),
         }

@@ -13,7 +13,16 @@ from bazaarghost_dagster.pipeline.upkeep.ndjson import numbered_lines, read_vide
 from bazaarghost_dagster.pipeline.upkeep.pruning import ARCHIVE_LOCK, VIDEOS_PER_BATCH, clear_up_after_a_kill
 from bazaarghost_dagster.pipeline.upkeep.records import ArchivedVideo, VideoLine
 from bazaarghost_dagster.stores import Stores
-from bazaarghost_dagster.stores.control import check_requests, chunks, decisions, news, streamers, unpublished, vods
+from bazaarghost_dagster.stores.control import (
+    check_requests,
+    chunks,
+    decisions,
+    held_names,
+    news,
+    streamers,
+    unpublished,
+    vods,
+)
 
 _OPENING_LINES = 5
 _BYTES_PER_BATCH = 30_000_000
@@ -96,6 +105,8 @@ def _add_to_catalog(stores: Stores, batch: list[ArchivedVideo]) -> None:
             vods.mark_archived(
                 control, v.vod_id, added_by_operator=v.added_by_operator, since=v.archived_at, reason=v.reason
             )
+            for name, decision in v.held_names.items():
+                held_names.add(control, v.streamer.streamer_id if v.streamer else v.vod_id, name, decision)
             if v.public_url:
                 decisions.set_public_address(control, v.vod_id, v.public_url)
         # A restore keeps the corrections of videos that it drops.

@@ -11,6 +11,7 @@ from bazaarghost_dagster.base import records
 from bazaarghost_dagster.base.names import MAX_NAME_LENGTH
 from bazaarghost_dagster.base.records import ChunkKey, StoredDetection
 from bazaarghost_dagster.stores.control.decisions import CorrectedWinner, Correction
+from bazaarghost_dagster.stores.control.held_names import Decision
 from bazaarghost_dagster.stores.lake.tables import DETECTIONS
 from sfot.records import NameState, Rank
 
@@ -109,6 +110,7 @@ class VideoLine(_Record):
     checks: Annotated[list[Check], Field(min_length=1)]
     hidden_players: list[Decided]
     exact_players: list[Decided] = []  # those of them whose hide leaves the sure readings of other spellings
+    held_names: dict[Text, Decision | None] = {}  # of its streamer
     is_hidden: bool = False
     public_url: Annotated[str, Field(pattern=r"^https?://[^\x00]+$")] | None = None
 

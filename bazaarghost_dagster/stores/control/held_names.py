@@ -55,10 +55,26 @@ def neighbours(control: Connection, vod_ids: Collection[str], fights: int) -> li
     return records(control, Neighbours, query, {"ids": list(vod_ids), "fights": fights})
 
 
-def add(control: Connection, subject: str, name: str) -> bool:
+def add(control: Connection, subject: str, name: str, decision: Decision | None = None) -> bool:
     """False if it, or a look-alike, is held already or has been released."""
-    query = "insert into control.held_names (subject, name) values (%s, %s) on conflict do nothing"
-    return bool(control.execute(query, [subject, name]).rowcount)
+    query = "insert into control.held_names (subject, name, decision) values (%s, %s, %s) on conflict do nothing"
+    return bool(control.execute(query, [subject, name, decision]).rowcount)
+
+
+def drop_confirmations(control: Connection, subject: str, name: str) -> None:
+    """A review that found the name read rightly did not say that it is a player's, as a correction does."""
+    query = """
+        update control.corrections set name = null from control.reviews join control.vods using (vod_id)
+        where (corrections.vod_id, corrections.slot) = (reviews.vod_id, reviews.slot)
+            and coalesce(streamer_id, vods.vod_id) = %s and corrections.name = read_name and earlier_name is null
+            and control.hide_takes(read_name, read_state, 0, %s, false)
+    """
+    control.execute(query, [subject, name])
+
+
+def of_subject(control: Connection, subject: str) -> dict[str, Decision | None]:
+    rows = control.execute("select name, decision from control.held_names where subject = %s order by name", [subject])
+    return {row["name"]: row["decision"] for row in rows}
 
 
 def listed(control: Connection, *, undecided_only: bool = False) -> list[HeldName]:

@@ -35,6 +35,15 @@ def add(control: Connection, queue: Queue, review: Review) -> bool:
     return bool(control.execute(query, vars(review) | {"queue": queue}).rowcount)
 
 
+def is_overtaken(control: Connection, queue: Queue, vod_id: str, slot: int) -> bool:
+    """Whether the matchup has been corrected or removed since."""
+    query = """
+        select true from control.reviews join control.corrections using (vod_id, slot)
+        where (vod_id, slot, queue) = (%s, %s, %s) and decided_at > reviewed_at
+    """
+    return bool(column(control, query, [vod_id, slot, queue]))
+
+
 def delete(control: Connection, queue: Queue, vod_id: str, slot: int) -> Review | None:
     query = "delete from control.reviews where (vod_id, slot, queue) = (%s, %s, %s) returning *"
     return next(iter(records(control, Review, query, [vod_id, slot, queue])), None)

@@ -10,14 +10,14 @@ from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.lake.tables import DETECTIONS
 from bazaarghost_dagster.stores.lake.warehouse import Session
 
-# The held matchups that the operator may want in search: not the archived, nor those of hidden players.
+# The held matchups that the operator may want in search: not the archived, nor the hidden.
 HELD_MATCHUPS = """
     select subject, held_name, matchups.*
     from matchups
     inner join operator.held_names as held
         on held.vod_id = matchups.vod_id and hold_takes(name, state, is_corrected, held_name)
     anti join operator.hidden_players on hide_takes(name, state, confidence, lower_name, is_exact)
-    where matchups.vod_id in (select vod_id from vod_status where availability <> 'unavailable')
+    where matchups.vod_id in (select vod_id from vod_status where availability <> 'unavailable' and not is_hidden)
 """
 
 

@@ -101,11 +101,7 @@ def reviewed(session: Session, limit: int | None = None) -> list[ReviewedPlate]:
         select plates.*,
             coalesce(vod_status.is_hidden, true)
                 or exists (from operator.hidden_players where could_be_player(read_name, read_state, lower_name))
-                or exists (from operator.hidden_players where could_be_player(name, state, lower_name)) as is_hidden,
-            exists (
-                from operator.held_names as held
-                where held.vod_id = plates.vod_id and could_be_player(read_name, read_state, held_name)
-            ) as is_held
+                or exists (from operator.hidden_players where could_be_player(name, state, lower_name)) as is_hidden
         from reviewed_plates as plates left join vod_status using (vod_id)
         order by reviewed_at desc limit ?
     """

@@ -12,6 +12,9 @@ from bazaarghost_dagster.base.repeats import counted_name, repeating_names
         ("X - - X - - X - - - X", []),
         ("- - - - - -", []),
         ("NevvSub NewSub newsub NewSub", ["NewSub"]),
+        ("NewSub NewS… NewSub NewS… NewS… NewS…", ["NewSub"]),
+        ("Dark Darko Darkest Darker Dar…", []),
+        ("Vete… Vete… Vete… Vete…", ["Vete"]),
         ("X Y X Y X Y X Y", ["X", "Y"]),
     ],
 )
@@ -21,4 +24,4 @@ def test_a_name_repeats_when_it_is_in_four_of_ten_consecutive_fights(fights, exp
 
 def test_a_covered_name_counts_from_three_letters():
     readings = [("Ma", "partial"), ("Mar", "partial"), ("Ma", "complete"), (None, "masked")]
-    assert [counted_name(*each) for each in readings] == [None, "Mar", "Ma", None]
+    assert [counted_name(*each) for each in readings] == [None, "Mar…", "Ma", None]

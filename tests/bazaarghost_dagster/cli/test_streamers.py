@@ -5,7 +5,7 @@ from bazaarghost_dagster.cli.streamers import queue, vet
 from bazaarghost_dagster.demo.double.youtube import YouTubeChannel
 from bazaarghost_dagster.demo.runs import Scene
 from bazaarghost_dagster.demo.video import write_vod
-from bazaarghost_dagster.stores.control import streamers
+from bazaarghost_dagster.stores.control import previews, streamers
 from sfot.samples import Verdict
 from tests.support.pipeline import command
 from tests.support.vetting import previewed
@@ -107,3 +107,14 @@ def test_the_queue_is_shown_and_vetted_by_the_page_or_by_verdict(index, waiting,
     assert vetted(index) == {"big"}
     assert index.run(vet, "--reads-well") == "Vetted small.\n"
     assert "nobody to vet" in index.run(vet, "--reads-well")
+
+
+def test_a_list_leaves_out_a_preview_that_broke_off_and_counts_those_who_had_none(index):
+    previews.postpone(index.control, previewed(index, "broken", None), "The worker could not decode it.")
+    previewed(index, "unseen", None)
+    assert index.run(vet, "broken", "unseen").splitlines() == [
+        "Vetted unseen.",
+        "Left out broken, whose preview failed: The worker could not decode it.",
+        "1 of 2 left out. --include-failed vets them too.",
+        "1 of 2 had no preview yet, so nobody has checked that their plates read.",
+    ]

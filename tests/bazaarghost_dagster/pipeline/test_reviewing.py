@@ -124,3 +124,25 @@ def test_reviewed_crops_outlast_a_rescan_a_prune_and_a_restore_and_some_stay_out
     moderation.set_streamer_hidden(index.stores, index.channel.id, True)
     with pytest.raises(BadInput, match="no reviewed crop"):
         index.run(review_command, "export", tmp_path / "other")
+
+
+def test_finding_a_widget_read_rightly_neither_frees_it_from_a_hold_nor_counts_as_an_exact_name(index):
+    [vod] = index.add([plate(time, "NewSub") for time in (100, 200, 300)], days_old=2)
+    review(index.stores, "random", f"{vod.id}-100", "NewSub", "right")
+    index.add(["NewSub"])
+    index.publish()
+    assert (index.published_names(), index.query("select names, exact from exact_names")) == (
+        [],
+        [{"names": 1, "exact": 0}],
+    )
+    moderation.set_streamer_hidden(index.stores, index.channel.id, True)
+    index.publish()
+    assert index.incidents() == []
+
+
+def test_undoing_a_verdict_leaves_a_later_decision(index):
+    [vod] = index.add([plate(100, "Later")])
+    review(index.stores, "random", f"{vod.id}-100", "Later", "right")
+    moderation.set_removed(index.stores, f"{vod.id}-100", True)
+    undo_review(index.stores, "random", f"{vod.id}-100")
+    assert (index.names(), offered(index)[1]) == ([], [100])

@@ -156,3 +156,12 @@ def test_the_console_shows_only_kept_frames_and_refuses_a_bad_mark_in_words(inde
             ({"day": "2999-01-01"}, "that day or an earlier one"),
         ]:
             assert complaint in console.get("/patch/mark", params=good | bad).text
+
+
+def test_a_fight_whose_plate_lies_in_a_chunk_that_is_not_rescanned_stays_unseen(index, keys):
+    index.control.execute("update control.chunks set state = 'failed' where chunk_key = %s", [keys[1]])
+    backlog.rescan_unseen(index.stores, chunks.Selection())
+    scan(index, Worker(seen(402, "WithoutADay"), seen(1801, "Across", day=4)))
+    first = index.stores.lake.scans.read([keys[0].partition("_")[0]])[0]
+    assert [(each.name, each.day) for each in first.matchups] == [("Early", 1), ("WithoutADay", 2)]
+    assert (first.unseen_fights, first.fights_on_clock) == ((FIGHTS[1], ACROSS_THE_EDGE), 4)

@@ -5,13 +5,13 @@ from pathlib import Path
 import pytest
 
 from bazaarghost_dagster.base.errors import BadInput
-from bazaarghost_dagster.pipeline.publishing import moderation
+from bazaarghost_dagster.pipeline.publishing import holding, moderation
 from bazaarghost_dagster.pipeline.upkeep import ndjson
 from bazaarghost_dagster.pipeline.upkeep.exports import Restored, import_export, is_export
 from bazaarghost_dagster.pipeline.upkeep.ndjson import read_videos
 from bazaarghost_dagster.pipeline.upkeep.pruning import prune
 from bazaarghost_dagster.pipeline.upkeep.selection import Rule
-from bazaarghost_dagster.stores.control import streamers, vods
+from bazaarghost_dagster.stores.control import held_names, streamers, vods
 from sfot.cards.records import BoardCard
 from sfot.records import UnseenFight
 from tests.support.indexing import seen
@@ -168,3 +168,15 @@ def test_boards_and_unseen_fights_leave_with_a_prune_and_come_back_with_its_expo
     assert other.stores.lake.scans.read([vod.id], crops=True) == [scan]
     assert scan.detections[0].board == board
     assert "'=Anchor; ?" in export(other, "csv").read_text()
+
+
+def test_an_export_carries_what_was_decided_of_held_names(index, other):
+    widget, _, friend = index.add(["NewSub"] * 2, ["NewSub"] * 4, ["Friend"] * 4)
+    index.publish()
+    for each in held_names.listed(index.control):
+        holding.decide(index.control, each, "released" if each.name == "Friend" else "kept_out")
+    index.lose(widget, friend)
+    import_export(other.stores, export(index))
+    other.regain(widget, friend)
+    other.publish()
+    assert (other.published_names(), other.incidents()) == (["Friend"] * 4, [])

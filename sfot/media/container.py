@@ -56,7 +56,8 @@ class ContainerSource:
         first = _Demuxer(open_stream(), label)
         self._outline = first.survey()
         self._demuxers = [first]
-        self._idle = [first]
+        # Matroska's index is loaded by a seek, and lost when reading from the start opens it anew. So this one rests.
+        self._idle = [] if "matroska" in first.container.format.name else [first]
         self._cuts: dict[int, list[float]] = {}
         self.height = first.stream.height
         self.fps = float(first.stream.average_rate or 0)

@@ -174,3 +174,12 @@ def test_b_frames_that_are_stored_seconds_late_are_not_cut_off(tmp_path, opened,
 
     for time in range(8, 16):
         assert checked_times(opened(path).reader.frames(time, time + 0.5, step=1)) == [time]
+
+
+@pytest.mark.parametrize("container", ["mp4", "matroska"])
+def test_a_files_spans_begin_at_its_sparse_keyframes_wherever_it_was_read(tmp_path, opened, container):
+    (path := tmp_path / "sparse").write_bytes(clip(container, 60, keyframes=7))
+    track = opened(path).scout
+    next(track.keyframes(0, 1, cadence=2))
+
+    assert [start for start, _ in track.fetch_spans(30, 55)] == [30, 35, 42, 49]

@@ -29,7 +29,9 @@ def demo(home: Home, port: int | None, ui_port: int | None) -> None:
     home = Home(home.path / DEMO_FOLDER, settings)
     with registered(home), claimed(home, port, ui_port) as addresses, TwitchDouble() as twitch:
         _empty(home)
-        settings.update(twitch.environment() | twitch.messaging_environment())
+        settings.update(
+            twitch.environment() | twitch.messaging_environment(), BAZAARGHOST_SERVER_URL=addresses["site"].url
+        )
         (home.path / CONFIG_FILE).write_text("".join(f"{key}={value}\n" for key, value in settings.items()))
         click.echo("Drawing three short VODs...")
         set_stage(twitch, home.folder("videos"))

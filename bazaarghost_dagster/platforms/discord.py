@@ -25,13 +25,13 @@ _SUPPRESS_EMBEDS = 4
 _USER_AGENT = "DiscordBot (bazaarghost, 1)"
 _REQUESTS_A_SECOND = 20  # with its burst, this stays under Discord's 50 in any second
 _LONGEST_PAUSE_SECONDS = 5
-_UNKNOWN_CHANNEL, _DMS_TOO_FAST, _NO_ACCESS = 10003, 40003, 50001
+_UNKNOWN_CHANNEL, _DMS_TOO_FAST, _NO_ACCESS, _AUTOMOD = 10003, 40003, 50001, 200000
 # A 403 or 404 is about the recipient, unless it has one of these codes: none in particular, no such application, the
 # bot is taken for a spammer, a bad token (two), sending is off for now, blocked by Cloudflare, our link is distrusted.
 _ABOUT_US = {0, 10002, 20026, 40001, 50014, 40004, 40333, 240000}
 # These are about the recipient with any status: takes no DMs (three), not a channel for messages (three), an archived
 # or locked thread, blocked by the server's AutoMod.
-_ABOUT_THE_RECIPIENT = {50007, 50033, 50278, 40058, 50008, 50024, 50083, 160005, 200000}
+_ABOUT_THE_RECIPIENT = {50007, 50033, 50278, 40058, 50008, 50024, 50083, 160005, _AUTOMOD}
 
 Snowflake = Annotated[str, StringConstraints(pattern=r"^[0-9]{1,20}$")]
 _Key = Annotated[str, StringConstraints(pattern=r"^[0-9a-fA-F]{64}$")]
@@ -79,6 +79,7 @@ class DiscordUnreachable(Unreachable):
     def __init__(self, message: str, code: int) -> None:
         super().__init__(message)
         self.code = code
+        self.is_about_the_message = code == _AUTOMOD
 
 
 def quiet_message(content: str) -> dict[str, Any]:

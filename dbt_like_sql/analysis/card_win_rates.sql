@@ -1,7 +1,6 @@
 -- One row per card, hero and day: how the boards that held the card did, the ghosts' and the streamers' together.
 -- Only fights with a known winner count, and a card counts once a board. To drop a column, sum `wins` and `boards`.
 with held as (
-    -- By name, since two sources can give one card two ids.
     select distinct card, hero, day, matchup_id, side, won
     from fight_cards
     where card is not null and won is not null

@@ -15,7 +15,7 @@ select
     placed.slot,
     placed.size,
     placed.id as card_id,
-    placed.name as card,
+    arg_max(placed.name, played_at) over (partition by placed.id) as card,  -- the latest, if it was renamed
     hero,
     day,
     winner = side as won,

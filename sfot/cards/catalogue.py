@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field, StringConstraints, ValidationError
+from pydantic import AfterValidator, BaseModel, Field, StringConstraints, ValidationError
 
 from sfot.cards.art import Art, describe
 from sfot.cards.records import SIZES, Card
@@ -19,11 +19,21 @@ MAX_CARDS, MAX_LIST_BYTES = 5_000, 50_000_000
 MIN_SIDE = 128  # pixels
 MIN_DETAIL = 4  # the deviation of the fine pattern; real art has over 15
 SUFFIXES = (".avif", ".webp", ".png", ".jpg", ".jpeg")
-NO_HERO = "Common"
+NO_HERO = "common"
 
 log = logging.getLogger(__name__)
 
-_Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100)]
+
+def _printable(text: str) -> str:
+    """Any kind of space becomes a plain one."""
+    if not (spaced := " ".join(text.split())).isprintable():
+        raise ValueError("it holds a control character")
+    return spaced
+
+
+_Name = Annotated[
+    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100), AfterValidator(_printable)
+]
 
 
 class _Item(BaseModel):
@@ -72,14 +82,19 @@ def parse_card(entry: Any) -> Card:
     except ValidationError as error:
         problem = error.errors()[0]
         raise SfotError(ErrorKind.USAGE, f"{problem['loc'][0]}: {problem['msg']}") from None
-    return Card(item.id, item.name, SIZES[item.size], tuple(sorted(set(item.heroes) - {NO_HERO})))
+    return Card(
+        item.id,
+        item.name,
+        SIZES[item.size],
+        tuple(sorted({hero for hero in item.heroes if hero.casefold() != NO_HERO})),
+    )
 
 
 def picture_path(folder: Path, card: Card) -> Path:
-    paths = [folder / "images" / "items" / f"{card.id}{suffix}" for suffix in SUFFIXES]
+    paths = [folder / "images" / "items" / f"{card.id}{suffix}" for each in SUFFIXES for suffix in (each, each.upper())]
     path = next(filter(Path.is_file, paths), None)
     if path is None:
-        raise SfotError(ErrorKind.USAGE, f"{card.name} has no picture at {paths[0]}")
+        raise SfotError(ErrorKind.USAGE, f"{card.name} has no picture at {paths[0]}, nor as {', '.join(SUFFIXES[1:])}")
     return path
 
 

@@ -45,6 +45,13 @@ class BoardCard:
     id: str | None = None
     name: str | None = None
 
+    def __post_init__(self) -> None:
+        """Boards are also read from files that were made elsewhere."""
+        if self.size not in SIZES.values() or not 0 <= self.slot <= SLOTS - self.size:
+            raise ValueError(f"no card of size {self.size} fits in slot {self.slot}")
+        if not (self.id or "").isprintable() or not (self.name or "").isprintable():
+            raise ValueError("a card's id or name holds a control character")
+
 
 @dataclass(frozen=True, kw_only=True)
 class Boards:

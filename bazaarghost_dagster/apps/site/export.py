@@ -28,6 +28,8 @@ def export_site(home: Home, folder: Path) -> Site:
             staged = shutil.copytree(WEB, Path(scratch) / "new")
             (staged / "index.html").write_text(page, encoding="utf-8")
             _copy_thumbnails(home, staged / "cards")
+            if (folder / "cards").is_dir():
+                (staged / "cards").mkdir(exist_ok=True)  # so that the last source's art goes with it
             for part in list(staged.iterdir()):
                 if (folder / part.name).is_dir():
                     (folder / part.name).rename(Path(scratch) / part.name)

@@ -81,7 +81,7 @@ def _folder(source: Source, copy: Path) -> Iterator[tuple[Contents, Callable[[Ca
             content = path.read_bytes()
         except OSError as error:
             raise BadInput(f"cannot read {path}: {error.strerror}") from None
-        _keep_picture(copy, card, path.suffix, content)
+        _keep_picture(copy, card, path.suffix.lower(), content)
 
     yield Contents(read_entries(Path(source.address))), copy_picture
 
@@ -149,6 +149,8 @@ def _with_cards(
         except SfotError as error:
             contents.skipped.append(printable(f"Entry {number}: {error}"))
             continue
+        if twin := contents.cards.get(card.id):
+            contents.skipped.append(printable(f"{twin.card.name}: entry {number} has the same id, and replaces it."))
         problem = None
         try:
             fetch_picture(card)

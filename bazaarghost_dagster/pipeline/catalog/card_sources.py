@@ -14,13 +14,14 @@ from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.base.wording import counted, printable
 from bazaarghost_dagster.base.worker import CARD_INDEX
 from bazaarghost_dagster.pipeline.catalog import card_copies
-from bazaarghost_dagster.pipeline.catalog.card_copies import Contents
+from bazaarghost_dagster.pipeline.catalog.card_copies import Contents, UsableCard
 from bazaarghost_dagster.platforms import howbazaar
 from bazaarghost_dagster.stores import Stores, cards
 from bazaarghost_dagster.stores.cards import Source
 from bazaarghost_dagster.stores.control import waiting_work
 from sfot.cards.catalogue import LIST_NAME, MAX_CARDS
 from sfot.cards.index import index_digest, write_index
+from sfot.cards.records import Card
 from sfot.errors import SfotError
 
 HOW_BAZAAR = "howbazaar"
@@ -76,7 +77,7 @@ def update(home: Home, given: Sequence[str] = (), advance: Callable[[int, int], 
         # A new source that failed is not listed, so that a mistyped one is not asked every week.
         listed |= {source.address: source for source in tried if source.address in listed | fetched}
         before = _digest(home)
-        total = _build(home, list(listed.values()), fetched) if listed else 0
+        total = len(_build(home, list(listed.values()), fetched)) if listed else 0
         return Update(tried, total, _digest(home) != before, failures)
 
 
@@ -97,10 +98,10 @@ def remove(stores: Stores, given: str) -> str:
         # A first update that failed leaves the pictures that it got, for the next to go on from.
         if kept == listed and not copy.exists():
             raise BadInput(f"{address} is not a source of cards: see `bazaarghost cards list`.")
-        total = _build(home, kept, {})
+        total = len(indexed := _build(home, kept, {}))
         others = (card_copies.pictured_ids(cards.copy_of(home, source)) for source in kept)
         with home.lock(cards.LOCK):
-            for card_id in card_copies.pictured_ids(copy).difference(*others):
+            for card_id in card_copies.pictured_ids(copy).difference(indexed, *others):
                 cards.thumbnail_path(home, card_id).unlink(missing_ok=True)
             shutil.rmtree(copy, ignore_errors=True)
     left = f"New scans use {counted(total, 'card')}." if total else "New scans read no boards."
@@ -127,12 +128,17 @@ def _check(source: Source, contents: Contents, ids_by_source: Mapping[str, set[s
         raise BadInput(f"With {source.address}, the catalogue would pass its limit of {MAX_CARDS:,} cards.")
 
 
-def _build(home: Home, sources: Sequence[Source], fetched: Mapping[str, Contents]) -> int:
-    """Names and thumbnails are written before the index, so that a scan never finds a card that the site lacks."""
+def _build(home: Home, sources: Sequence[Source], fetched: Mapping[str, Contents]) -> set[str]:
+    """Names and thumbnails are written before the index, so that a scan never finds a card that the site lacks.
+
+    Returns the ids in the index.
+    """
     copies = {source.address: cards.copy_of(home, source) for source in sources}
-    usable: dict[str, card_copies.UsableCard] = {}
+    usable: dict[str, UsableCard] = {}
+    known = list(cards.read(home).values())
     for address, copy in copies.items():
-        usable |= (fetched.get(address) or card_copies.read_copy(copy)).cards
+        of_source = (fetched.get(address) or card_copies.read_copy(copy)).cards
+        usable |= _under_first_ids(of_source, [*known, *(each.card for each in usable.values())])
     # In the order of their ids, so that the same cards make the same index.
     ordered = [usable[card_id] for card_id in sorted(usable)]
     with home.lock(cards.LOCK):
@@ -146,7 +152,18 @@ def _build(home: Home, sources: Sequence[Source], fetched: Mapping[str, Contents
             write_index([(each.card, each.art) for each in ordered], home.path / CARD_INDEX)
         else:
             (home.path / CARD_INDEX).unlink(missing_ok=True)
-    return len(ordered)
+    return set(usable)
+
+
+def _under_first_ids(of_source: Mapping[str, UsableCard], known: Sequence[Card]) -> dict[str, UsableCard]:
+    """A card that another source has listed under another id keeps that id, so that its fights stay together."""
+    first_ids = {(card.name.casefold(), card.size): card.id for card in reversed(known)}
+    renamed: dict[str, UsableCard] = {}
+    for card_id, each in of_source.items():
+        first_id = first_ids.get((each.card.name.casefold(), each.card.size), card_id)
+        new_id = card_id if first_id in of_source or first_id in renamed else first_id
+        renamed[new_id] = replace(each, card=replace(each.card, id=new_id))
+    return renamed
 
 
 def _digest(home: Home) -> str | None:

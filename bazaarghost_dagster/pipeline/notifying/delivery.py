@@ -1,7 +1,7 @@
 """Fill the outbox from the news, and send what is due. Nothing here can hold up publishing."""
 
 from collections import Counter
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from functools import cache, partial
@@ -13,7 +13,7 @@ from bazaarghost_dagster.pipeline.notifying.wording import Sighting
 from bazaarghost_dagster.pipeline.publishing.site_facts import push_keys
 from bazaarghost_dagster.pipeline.publishing.visitors import drain_reports
 from bazaarghost_dagster.pipeline.settings import SiteSettings
-from bazaarghost_dagster.platforms.discord import Discord, DiscordSettings
+from bazaarghost_dagster.platforms.discord import Discord, DiscordSettings, DiscordUnreachable
 from bazaarghost_dagster.platforms.messaging import NotDelivered, RateLimited, Unreachable
 from bazaarghost_dagster.platforms.push import Push, PushSettings, SubscriptionRefused
 from bazaarghost_dagster.stores import Stores
@@ -186,7 +186,15 @@ class _Courier:
         opening = f"**{wording.headline(sightings)}**"
         if message.guild_id and message.channel_id:
             post = wording.for_discord(f"<@{message.address}> {opening}", sightings, self._site, names)
-            self._discord.post(message.channel_id, replace(post, mention=message.address), message.message_key)
+            try:
+                self._discord.post(message.channel_id, replace(post, mention=message.address), message.message_key)
+            except DiscordUnreachable as refusal:
+                # The server's AutoMod may well take the next one, so only this one goes by DM.
+                if not refusal.is_about_the_message:
+                    raise
+                with suppress(Unreachable):
+                    post = wording.for_discord(opening, sightings, self._site, names)
+                    self._discord.send_dm(message.address, post, message.message_key, None)
             return
         if any(followers.troubled_servers(self._control, message.address).values()):
             opening += f"\n{_SERVER_REFUSES}"

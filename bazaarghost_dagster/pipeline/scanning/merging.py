@@ -7,12 +7,15 @@ from datetime import datetime
 
 from bazaarghost_dagster.base.records import LOST, PRUNED, ChunkKey, Scan, StoredDetection, subtract
 from bazaarghost_dagster.pipeline.scanning.slots import SAME_MATCHUP_SECONDS, slots_for
+from sfot.cards.records import BoardCard
 from sfot.records import Detection, Gap, Result, UnseenFight
 
 # Twitch's stated length and the sum of a playlist's segments differ by less than this.
 LENGTH_TOLERANCE_SECONDS = 10
 # The first worker version that counts the clock's fights.
 _COUNTS_FIGHTS = 4
+
+_Board = tuple[BoardCard, ...] | None
 
 
 def unscanned(chunk: ChunkKey, result: Result) -> list[Gap]:
@@ -93,12 +96,24 @@ def _keeping_result(new: StoredDetection, old: StoredDetection) -> StoredDetecti
 
 
 def _keeping_boards(new: StoredDetection, old: StoredDetection) -> StoredDetection:
-    """A scan without a catalogue, or one that could not fetch the fight, takes no board away."""
-    if new.board is None:
-        new = replace(new, board=old.board, hero=old.hero)
-    if new.streamer_board is None:
-        new = replace(new, streamer_board=old.streamer_board, streamer_hero=old.streamer_hero)
-    return new
+    """A scan with fewer cards in its catalogue, or none, takes no card's name away."""
+    return replace(
+        new,
+        board=_with_known_cards(new.board, old.board),
+        streamer_board=_with_known_cards(new.streamer_board, old.streamer_board),
+        hero=new.hero or old.hero,
+        streamer_hero=new.streamer_hero or old.streamer_hero,
+    )
+
+
+def _with_known_cards(new: _Board, old: _Board) -> _Board:
+    if new is None or not old:
+        return old if new is None else new
+    row: list[BoardCard] = []
+    for card in (*(c for c in new if c.id), *(c for c in old if c.id), *(c for c in new if not c.id)):
+        if all(card.slot + card.size <= each.slot or each.slot + each.size <= card.slot for each in row):
+            row.append(card)
+    return tuple(sorted(row, key=lambda card: card.slot))
 
 
 def _is_hidden(time: float, gaps: Sequence[Gap]) -> bool:

@@ -236,3 +236,16 @@ def test_the_doctor_follows_the_set_up(bot, index, discord):
     assert states() == ["ok"] * 3
     index.home.values["DISCORD_PUBLIC_KEY"] = "0" * 64
     assert states() == ["failed", "skipped", "skipped"]
+
+
+def test_one_message_that_automod_blocks_goes_by_dm_and_the_channel_goes_on(bot, index, discord):
+    bot.say("setchannel", AS_MANAGER)
+    bot.say("notify", IN_SERVER, name="Marrow, Kai", where="server")
+    discord.refusals["90"] = 200000
+    index.add(["Marrow"])
+    tell(index)
+    del discord.refusals["90"]
+    index.add(["Kai"])
+    tell(index)
+    assert "Kai met" in discord.messages_to("90")[-1]
+    assert "Marrow met" in discord.messages_to("1")[-1]

@@ -215,3 +215,22 @@ def test_how_bazaar_has_one_address_and_its_pictures_another(given):
 def test_what_is_no_source_is_refused(given):
     with pytest.raises(BadInput):
         address_of(given)
+
+
+def test_one_card_in_two_sources_keeps_its_first_id_and_its_thumbnail(home, control, tmp_path):
+    mine = write_catalogue(tmp_path / "mine", [item("Axe")])
+    theirs = write_catalogue(tmp_path / "theirs", [item("axe") | {"id": "8f1c"}])
+    update(home, [str(mine), str(theirs)])
+    with open_stores(home) as stores:
+        assert card_sources.remove(stores, str(mine)).endswith("New scans use 1 card.")
+    assert list(cards.read(home)) == ["axe"]
+    assert cards.thumbnail(home, "axe")
+
+
+def test_a_catalogue_typed_by_hand(plain_home, tmp_path):
+    folder = write_catalogue(tmp_path / "mine", [item("Oar", hero="common"), item("Cog"), item("Net"), item("Net")])
+    (folder / "images/items/oar.png").rename(folder / "images/items/oar.PNG")
+    (folder / "items.json").write_text((folder / "items.json").read_text().replace('"Cog"', '"C\\u0000og"'))
+    [source] = update(plain_home, [str(folder)]).sources
+    assert [(card.name, card.heroes) for card in cards.read(plain_home).values()] == [("Net", ()), ("Oar", ())]
+    assert ["control character" in source.skipped[0], "same id" in source.skipped[1]] == [True, True]

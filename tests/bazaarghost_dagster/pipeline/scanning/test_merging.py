@@ -2,6 +2,8 @@ import base64
 from dataclasses import replace
 from datetime import UTC, datetime
 
+import pytest
+
 from bazaarghost_dagster.base.records import ChunkKey
 from bazaarghost_dagster.pipeline.scanning.merging import merge_scan
 from sfot.cards.records import BoardCard
@@ -58,7 +60,27 @@ def test_a_scan_without_a_catalogue_takes_no_board_away():
     board = (BoardCard(3, 2, "a", "Anchor"),)
     before = scan(FIRST, [replace(seen(50, "Kept"), board=board, hero="Vanessa", streamer_board=board)])
     [after] = scan(FIRST, [replace(seen(51, "Kept"), streamer_board=())], [before]).matchups
-    assert (after.board, after.hero, after.streamer_board) == (board, "Vanessa", ())
+    assert (after.board, after.hero, after.streamer_board) == (board, "Vanessa", board)
+
+
+def test_a_rescan_names_more_cards_and_forgets_none():
+    axe, bow, oar, cog = (
+        BoardCard(0, 1, "a", "Axe"),
+        BoardCard(1, 2, "b", "Bow"),
+        BoardCard(4, 1, "o", "Oar"),
+        BoardCard(2, 1, "c", "Cog"),
+    )
+    before = scan(FIRST, [replace(seen(50, "Kept"), board=(axe, bow, BoardCard(4, 1)))])
+    [after] = scan(
+        FIRST, [replace(seen(50, "Kept"), board=(BoardCard(0, 2), cog, oar, BoardCard(5, 1)))], [before]
+    ).matchups
+    assert after.board == (axe, cog, oar, BoardCard(5, 1))
+
+
+@pytest.mark.parametrize("card", [(40, 1), (8, 3), (2, 0), (2, 1, "a", "O\0ar")])
+def test_a_card_that_cannot_be_is_refused(card):
+    with pytest.raises(ValueError, match="card"):
+        BoardCard(*card)
 
 
 def test_each_fight_on_the_clock_counts_once_over_several_attempts():

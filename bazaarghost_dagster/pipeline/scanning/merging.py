@@ -85,7 +85,7 @@ def _counting_fights(scan: Scan, candidates: Sequence[UnseenFight], others: Sequ
 
 
 def _reading(detection: Detection | None) -> tuple[object, ...] | None:
-    return detection and (detection.name, detection.state, detection.rank)
+    return (detection.name, detection.state, detection.rank) if detection else None
 
 
 def _keeping_result(new: StoredDetection, old: StoredDetection) -> StoredDetection:

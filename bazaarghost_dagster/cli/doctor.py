@@ -28,7 +28,7 @@ _TOPICS = ("machine", "databases", "lake", "twitch", "video", "callback", "disco
 @click.option("--only", "topics", type=click.Choice(_TOPICS), multiple=True, help="Check just this, and the settings.")
 @click.pass_obj
 def doctor(home: Home, as_json: bool, videos: tuple[str, ...], test_alert: bool, topics: tuple[str, ...]) -> None:
-    """Check settings, programs, databases and each outside service, changing nothing."""
+    """Check settings, programs, databases and each outside service. It changes no stored data."""
     from bazaarghost_dagster.cli.doctor_checks.examination import examine
 
     findings = []

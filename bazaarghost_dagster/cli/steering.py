@@ -24,7 +24,7 @@ from sfot.profiles import read_profile
 @click.command()
 @click.pass_obj
 def pause(home: Home) -> None:
-    """Start no more of the backlog. Live streams go on."""
+    """Stop the backlog and previews. Live streams go on."""
     with open_control(home) as control:
         click.echo(set_paused(control, True))
 

@@ -124,7 +124,7 @@ retire_old_release() {
 restore() {
   say "Restoring the newest off-site backup"
   stop_pipeline
-  ghost restore --remote || fail "Nothing was restored. To choose a backup, or to replace what this VM holds:
+  ghost restore --remote || fail "The restore did not finish; the line above says how far it came. To choose a backup, or to replace what this VM holds:
   bazaarghost restore --list
   bazaarghost down && bazaarghost restore --remote NAME --overwrite
 Then run this again, without the word restore."

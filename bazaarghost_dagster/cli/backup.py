@@ -12,7 +12,7 @@ from bazaarghost_dagster.pipeline.publishing.publisher import model_and_publish
 from bazaarghost_dagster.pipeline.upkeep.backup import back_up, open_backup
 from bazaarghost_dagster.pipeline.upkeep.backup_names import newest_first
 from bazaarghost_dagster.pipeline.upkeep.daily_backups import back_up_daily, daily_sizes
-from bazaarghost_dagster.pipeline.upkeep.off_site import BACKUP_COPIED, Fetched, fetched
+from bazaarghost_dagster.pipeline.upkeep.off_site import BACKUP_COPIED, fetched
 from bazaarghost_dagster.pipeline.upkeep.remote import Remote
 from bazaarghost_dagster.pipeline.upkeep.settings import UpkeepSettings
 from bazaarghost_dagster.stores import open_stores
@@ -81,12 +81,12 @@ def restore(
         return
     if not (file or remote):
         raise BadInput("Name a backup's file, or pass --remote. `bazaarghost restore --list` shows the daily ones.")
-    source = nullcontext(Fetched(file, None)) if file and not remote else fetched(home, str(file) if file else None)
+    source = nullcontext(file) if file and not remote else fetched(home, str(file) if file else None)
     with source as chosen:
         if check:
-            with open_backup(chosen.path) as (_, manifest):
+            with open_backup(chosen) as (_, manifest):
                 holds = f"{counted(manifest.vods, 'VOD')}, as of {plain(manifest.made_at)} UTC"
-            click.echo(f"{file or chosen.path.name} is whole: {holds}.")
+            click.echo(f"{file or chosen.name} is whole: {holds}.")
         else:
             _restore(home, chosen, overwrite, as_backed_up)
 
@@ -104,7 +104,7 @@ def _list_backups(home: Home) -> None:
         click.echo(f"There is no daily backup in {folder}{f' or {remote.label}' if remote else ''}.")
 
 
-def _restore(home: Home, chosen: Fetched, overwrite: bool, as_backed_up: bool) -> None:
+def _restore(home: Home, chosen: Path, overwrite: bool, as_backed_up: bool) -> None:
     from bazaarghost_dagster.orchestration.instance import open_instance
     from bazaarghost_dagster.pipeline.upkeep.restore import restore as restore_home
 
@@ -112,14 +112,7 @@ def _restore(home: Home, chosen: Fetched, overwrite: bool, as_backed_up: bool) -
         with open_instance(home):
             pass
 
-    done = restore_home(
-        home,
-        chosen.path,
-        make_dagster_tables,
-        overwrite=overwrite,
-        as_backed_up=as_backed_up,
-        withdrawals=chosen.withdrawals,
-    )
+    done = restore_home(home, chosen, make_dagster_tables, overwrite=overwrite, as_backed_up=as_backed_up)
     click.echo(f"Restored {counted(done.manifest.vods, 'VOD')}, as of {plain(done.manifest.made_at)} UTC.")
     if kept := [f"{label} ({count:,})" for label, count in done.later_decisions.items() if count]:
         click.echo(f"Kept the later changes to: {', '.join(kept)}.")
@@ -129,7 +122,7 @@ def _restore(home: Home, chosen: Fetched, overwrite: bool, as_backed_up: bool) -
         click.echo("Of what was decided since the backup, only hides and unfollowing outlive a lost database.")
         click.echo(f"The lake that had lost its database is now in {done.orphan}. Delete it once all is well.")
     with open_stores(home) as stores:
-        announce(stores.control, f"Restored from {chosen.path.name}.", "streamers", "vods", "segments", "chunks")
+        announce(stores.control, f"Restored from {chosen.name}.", "streamers", "vods", "segments", "chunks")
         try:
             held = model_and_publish(stores).vods_held
         except GhostError as error:

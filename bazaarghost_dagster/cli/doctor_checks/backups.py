@@ -9,7 +9,7 @@ from pathlib import Path
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.base.wording import ago, counted, size
 from bazaarghost_dagster.cli.doctor_checks.findings import Doubtful, Finding, check, needed
-from bazaarghost_dagster.pipeline.upkeep.backup_names import newest_first
+from bazaarghost_dagster.pipeline.upkeep.backup_names import maker, newest_first
 from bazaarghost_dagster.pipeline.upkeep.daily_backups import OLD_SECONDS, daily_sizes, why_none_leaves
 from bazaarghost_dagster.pipeline.upkeep.remote import Remote
 from bazaarghost_dagster.pipeline.upkeep.settings import UpkeepSettings
@@ -47,4 +47,8 @@ def _off_site(home: Home) -> str:
         remote.put(Path(file.name), trial)
     remote.delete(trial)
     newest = f" The newest is {names[0]}." if names else ""
-    return f"{remote.label} takes files, and holds {counted(len(names), 'daily backup')}.{newest}"
+    found = f"{remote.label} takes files, and holds {counted(len(names), 'daily backup')}.{newest}"
+    here = newest_first(daily_sizes(home.settings(UpkeepSettings).backups(home)))
+    if names and here and maker(here[0]) in map(maker, names) and here[0] not in names:
+        raise Doubtful(f"{found} It lacks {here[0]}.", "Run `bazaarghost backup --daily`.")
+    return found

@@ -81,8 +81,8 @@ def _scan(
         time.sleep(1)
 
     runner = partial(make_runner, stores.home, pool.runner, launcher(context))
-    # Only the dispatcher asks again for what a run leaves, and only on this machine is there a place to free.
-    gives_way = "dagster/sensor_name" in context.run.tags and pool.runner != "cloudrun"
+    # Only the dispatcher asks again for what a run leaves, and only a plain process can be left half-way.
+    gives_way = "dagster/sensor_name" in context.run.tags and pool.runner == "local"
     return scan_chunks(stores, context.partition_keys, pool, context.run.run_id, runner, wait, gives_way=gives_way)
 
 

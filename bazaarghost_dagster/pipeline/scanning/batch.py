@@ -78,7 +78,7 @@ def scan_lease(
     found: defaultdict[str | None, list[Detection]] = defaultdict(list)
     noted_at: dict[str | None, float] = {}
     finished: list[tuple[Result, list[Detection]]] = []
-    stored_at = -math.inf
+    stored_at = asked_at = -math.inf
     try:
         with heartbeat(stores.home, lease.id, settings.lease_seconds) as lost:
             recorder = Recorder(stores, lease)
@@ -98,10 +98,12 @@ def scan_lease(
                         case WorkerLog():
                             yield event
                     if finished and time.monotonic() - stored_at > _GATHER_SECONDS:
-                        yield from (outcomes := recorder.record_all(finished))
+                        yield from recorder.record_all(finished)
                         finished, stored_at = [], time.monotonic()
-                        if gives_way and must_give_way(stores, lease.id, outcomes[-1].chunk):
+                    if gives_way and time.monotonic() - asked_at > _GATHER_SECONDS:
+                        if must_give_way(stores, lease.id, listed[0]):
                             break
+                        asked_at = time.monotonic()
             yield from recorder.record_all(finished)
     except Exception as error:
         # A full disk or a bug. Without a rest, the same chunks would be downloaded over and over.

@@ -38,7 +38,8 @@ def back_up_daily(stores: Stores) -> Path | None:
         raise PermanentError(f"Cannot use {folder} as BAZAARGHOST_BACKUP_FOLDER: {error.strerror}.") from None
     with stores.home.lock(_LOCK):
         disk, last = shutil.disk_usage(folder), _newest(stores)
-        if last and disk.free < (needed := last.stat().st_size + _SPARE_BYTES):
+        like_it = [last] if last else stores.home.path.glob("lake/*/*.parquet")
+        if disk.free < (needed := sum(path.stat().st_size for path in like_it) + _SPARE_BYTES):
             raise PermanentError(f"A backup needs {size(needed)}, and the disk of {folder} has {size(disk.free)} free.")
         path = folder / new_name(key_values.recall(stores.control, HOME_ID))
         back_up(stores, path)

@@ -3,13 +3,12 @@
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
-from bazaarghost_dagster.base.errors import BadInput
+from bazaarghost_dagster.base.errors import BadInput, TransientError
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.pipeline.upkeep.backup_names import maker, newest_first, surplus
 from bazaarghost_dagster.pipeline.upkeep.remote import Remote
@@ -28,35 +27,34 @@ class Withdrawals(BaseModel):
     forgotten: str
 
 
-@dataclass(frozen=True)
-class Fetched:
-    path: Path
-    withdrawals: Withdrawals | None
-
-
 def copy_off_site(stores: Stores, remote: Remote, backup: Path) -> None:
     """Send what has changed. Older backups go only once this one has arrived whole."""
     from bazaarghost_dagster.pipeline.upkeep.backup import open_backup  # which loads the lake's libraries
 
     control, settings = stores.control, stores.home.settings(UpkeepSettings)
-    _copy_withdrawals(stores, remote, _withdrawals_name(backup.name))
+    record = _withdrawals_name(maker(backup.name))
+    _copy_withdrawals(stores, remote, record)
     if key_values.recall(control, BACKUP_COPIED) == (copy := [remote.label, backup.name]):
         return
     sizes = remote.sizes()
-    with open_backup(backup):
-        remote.put(backup, backup.name)
-    key_values.note(control, BACKUP_COPIED, copy)
+    if record not in sizes:  # The store has been emptied.
+        key_values.forget(control, _WITHDRAWALS_COPIED)
+        _copy_withdrawals(stores, remote, record)
+    if sizes.get(backup.name) != backup.stat().st_size:
+        with open_backup(backup):
+            remote.put(backup, backup.name)
     # An export is the only copy of what was pruned, so none is ever deleted.
     for export in settings.exports(stores.home).glob(f"archive-{'[0-9]' * 8}-*"):
         if sizes.get(export.name) != export.stat().st_size:
             remote.put(export, export.name)
+    key_values.note(control, BACKUP_COPIED, copy)
     sizes[backup.name] = backup.stat().st_size
     for name in surplus(sizes, backup.name, settings.backup_keep, settings.backup_cap_mb * 1e6):
         remote.delete(name)
 
 
 @contextmanager
-def fetched(home: Home, name: str | None) -> Iterator[Fetched]:
+def fetched(home: Home, name: str | None) -> Iterator[Path]:
     """A backup from the remote, for as long as the block lasts. With no name, the newest."""
     if (remote := Remote.of(home)) is None:
         raise BadInput("BAZAARGHOST_BACKUP_REMOTE is not set.")
@@ -65,15 +63,31 @@ def fetched(home: Home, name: str | None) -> Iterator[Fetched]:
     if name not in sizes:
         raise BadInput(f"There is no {name} in {remote.label}. `bazaarghost restore --list` shows what there is.")
     with tempfile.TemporaryDirectory(dir=home.folder("tmp")) as scratch:
-        folder, withdrawals = Path(scratch), None
-        remote.get(name, folder / name)
-        if (record := _withdrawals_name(name)) in sizes:
-            remote.get(record, folder / record)
-            try:
-                withdrawals = Withdrawals.model_validate_json((folder / record).read_bytes())
-            except ValidationError:
-                raise BadInput(f"{record} in {remote.label} is damaged. Delete it, and check who is hidden.") from None
-        yield Fetched(folder / name, withdrawals)
+        remote.get(name, path := Path(scratch, name))
+        try:
+            yield path
+        except BadInput as error:
+            if str(path) in str(error):  # A machine that dies while it sends one can leave its beginning.
+                error.args = (f"{str(error).replace(str(path), name)} `bazaarghost restore --list` shows the others.",)
+            raise
+
+
+def withdrawals_of(home: Home, home_id: str | None) -> Withdrawals | None:
+    """What the remote knows of that home. A restore that went without would soon overwrite it with less."""
+    if not home_id or not (remote := Remote.of(home)):
+        return None
+    with tempfile.TemporaryDirectory(dir=home.folder("tmp")) as scratch:
+        try:
+            if (name := _withdrawals_name(home_id[:8])) not in remote.sizes():
+                return None
+            remote.get(name, path := Path(scratch, name))
+            return Withdrawals.model_validate_json(path.read_bytes())
+        except ValidationError:
+            raise BadInput(f"{name} in {remote.label} is damaged. Delete it, and check who is hidden.") from None
+        except TransientError as error:
+            raise TransientError(
+                f"{error} It knows who has been hidden since. To restore without it, unset BAZAARGHOST_BACKUP_REMOTE."
+            ) from None
 
 
 def _newest(remote: Remote, names: list[str]) -> str:
@@ -97,5 +111,5 @@ def _copy_withdrawals(stores: Stores, remote: Remote, name: str) -> None:
         key_values.note(stores.control, _WITHDRAWALS_COPIED, copy)
 
 
-def _withdrawals_name(backup_name: str) -> str:
-    return f"bazaarghost-withdrawals-{maker(backup_name)}.json"
+def _withdrawals_name(short_home_id: str | None) -> str:
+    return f"bazaarghost-withdrawals-{short_home_id}.json"

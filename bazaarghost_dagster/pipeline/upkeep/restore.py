@@ -23,7 +23,7 @@ from bazaarghost_dagster.pipeline.upkeep.backup import (
     table_member,
 )
 from bazaarghost_dagster.pipeline.upkeep.later_decisions import carrying_over
-from bazaarghost_dagster.pipeline.upkeep.off_site import Withdrawals
+from bazaarghost_dagster.pipeline.upkeep.off_site import Withdrawals, withdrawals_of
 from bazaarghost_dagster.stores import Stores, cards, hides, open_stores
 from bazaarghost_dagster.stores.control import (
     decided,
@@ -68,7 +68,6 @@ def restore(
     *,
     overwrite: bool = False,
     as_backed_up: bool = False,
-    withdrawals: Withdrawals | None = None,
 ) -> Restoration:
     """The next publication compares everything, so the search database follows."""
     with open_backup(path) as (archive, manifest), processes.exclusively(home):
@@ -77,6 +76,7 @@ def restore(
         known = migration_files(MIGRATIONS).keys()
         if manifest.format > BACKUP_FORMAT or manifest.lake_format > FORMAT or set(manifest.migrations) - known:
             raise PermanentError(f"{path} was made by a newer Bazaar Ghost: upgrade to restore it.")
+        withdrawals = withdrawals_of(home, manifest.home_id)
         with _orphan_set_aside(home, overwrite) as orphan, open_stores(home) as stores:
             is_occupied = lake_has_rows(home) or dump.holds_anything(stores.control)
             if is_occupied and not overwrite and not (home.path / RESTORE_MARKER).exists():

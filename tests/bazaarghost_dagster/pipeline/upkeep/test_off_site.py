@@ -1,5 +1,7 @@
 """With the real rclone, whose remote is a folder. tests/container has an S3 server."""
 
+import re
+import shutil
 import subprocess
 
 import pytest
@@ -92,3 +94,25 @@ def test_a_key_in_the_address_shows_in_no_command_line_or_message(tmp_path, monk
 def test_what_rclone_would_not_take_for_a_remote_is_refused(tmp_path, address):
     with pytest.raises(BadInput, match="offsite:bucket/folder"):
         Remote.of(Home(tmp_path, {"BAZAARGHOST_BACKUP_REMOTE": address}))
+
+
+def test_a_backup_carried_over_by_hand_still_learns_from_the_store_who_has_withdrawn(index, other, store):
+    path = back_up_daily(index.stores)
+    moderation.hide_player(index.stores, "Vesper")
+    watch_backups(index.stores)
+    other.run(restore, path)
+    assert other.published_names() == ["Marrow"]
+
+
+def test_what_the_store_lacks_is_sent_again(index, store):
+    (export := index.home.folder("exports") / "archive-20200101-000000-abcdef.csv").write_text("what was pruned")
+    (store / export.name / "in-the-way").mkdir(parents=True)
+    with pytest.raises(TransientError):
+        back_up_daily(index.stores)
+    shutil.rmtree(store)
+    watch_backups(index.stores)
+    assert sorted(path.suffix for path in store.iterdir()) == [".csv", ".json", ".zip"]
+
+    [sent] = store.glob("*.zip")
+    sent.rename(store / re.sub(r"\d{8}", "20200101", sent.name, count=1))
+    assert f"It lacks {sent.name}" in list(backup_findings(index.home))[1].found

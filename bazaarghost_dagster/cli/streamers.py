@@ -172,7 +172,8 @@ def vet(
     if left_out := sum(outcome.kind == "left out" for outcome in outcomes):
         click.echo(f"{left_out:,} of {len(outcomes):,} left out. --include-failed vets them too.")
     if not is_named_alone and (unseen := sum(outcome.is_unseen for outcome in outcomes)):
-        click.echo(f"{unseen:,} of {len(outcomes):,} had no preview yet, so nobody has checked that their plates read.")
+        note = f"{unseen:,} of {len(outcomes):,} had no preview yet, so nobody has checked that their plates read."
+        click.echo(note, err=True)
     if not lists and not candidates:
         click.echo("There is nobody to vet. See `bazaarghost streamers queue`.")
     if failures:

@@ -14,6 +14,7 @@ from tests.support.pipeline import command, eventually
 from tests.support.running import PLAIN_HTTP
 
 
+@pytest.mark.thorough
 def test_dagster_dev_starts_in_a_checkout_on_the_current_home(home, tmp_path):
     port, log = free_port(), tmp_path / "dev.log"
 

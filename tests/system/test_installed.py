@@ -28,6 +28,7 @@ def install(folder, requirement):
     return [str(folder / "bin" / "bazaarghost")]
 
 
+@pytest.mark.thorough
 def test_the_demo_runs_from_the_wheel_and_down_stops_it(tmp_path):
     subprocess.run([*UV, "build", "--wheel", "--out-dir", tmp_path, CHECKOUT], check=True)
     program = install(tmp_path / "venv", *tmp_path.glob("*.whl"))

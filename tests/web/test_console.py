@@ -60,6 +60,7 @@ def test_cataloging_that_an_outage_broke_shows_has_a_button_and_resumes(index, c
     assert (verdict(visit), unfinished.is_catalog_due(index.control)) == ("All is well", False)
 
 
+@pytest.mark.thorough
 def test_a_backfill_outlasts_an_outage_follows_a_recording_and_is_done_when_searchable(index, visit, vod_folder):
     def work():
         index.control.execute("update control.waiting_work set not_before = now() where not_before is not null")

@@ -17,6 +17,7 @@ from tests.web.test_on_a_phone import (  # noqa: F401
 from tests.web.test_results import test_a_players_record_and_a_videos_runs  # noqa: F401
 
 IN_FIREFOX = True
+pytestmark = pytest.mark.thorough
 
 
 @pytest.fixture

@@ -2,10 +2,13 @@ import json
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+import pytest
+
 from bazaarghost_dagster.stores.control.database import column
 from tests.support.pipeline import command, row_of, search_json
 
 
+@pytest.mark.thorough
 def test_from_preview_to_backfill_to_rescan(stores, twitch, vod_folder):
     home, now = stores.home, datetime.now(UTC)
     channel = twitch.add_channel("streamer")

@@ -42,6 +42,7 @@ def test_an_hls_url_is_searchable_once_and_for_as_long_as_it_plays(stores, twitc
     assert [row["status"] for row in search_json(home, "--all", "Marrow")] == ["archived"]
 
 
+@pytest.mark.thorough
 def test_an_address_with_a_query_is_private_until_it_is_given_a_public_one(stores, twitch, vod):
     home, url = stores.home, twitch.hls_url(vod)
     said = command(home, "ingest", f"{url}?token=SECRET").stdout
@@ -71,6 +72,7 @@ def test_a_file_shows_only_with_all(home, vod_folder):
     assert [(row["name"], row["url"]) for row in search_json(home, "--all", "marrow")] == [("Marrow", None)]
 
 
+@pytest.mark.thorough
 def test_what_was_found_beside_a_gap_is_published_and_retry_finds_the_rest(stores, twitch, vod):
     stores.home.values["SFOT_RETRIES"] = "0"
     twitch.faults.add(host="cdn.example", path="/4.ts", status=403)

@@ -57,6 +57,7 @@ def private(tmp_path, twitch):
     Cluster(home).stop()
 
 
+@pytest.mark.thorough
 def test_a_lost_database_is_refused_and_restored_with_whoever_was_hidden_since(private, vod, tmp_path):
     in_process(private, ingest, vod.url)
     in_process(private, backup, tmp_path / "backup.zip")
@@ -83,6 +84,7 @@ def test_a_lake_refuses_an_emptied_database_and_another_homes(index, other, new_
         assert words in refusal(Home(index.home.path, {"BAZAARGHOST_DATABASE_URL": url}), "search", "Marrow")
 
 
+@pytest.mark.thorough
 def test_after_the_loss_of_a_file_and_of_the_lake_search_keeps_its_rows_and_a_repair_mends_it(index, vod):
     home = index.home
     index.run(ingest, vod.url)

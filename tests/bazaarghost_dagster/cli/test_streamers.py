@@ -1,4 +1,5 @@
 import pytest
+from click.testing import CliRunner
 
 from bazaarghost_dagster.base.errors import BadInput
 from bazaarghost_dagster.cli.streamers import queue, vet
@@ -112,7 +113,8 @@ def test_the_queue_is_shown_and_vetted_by_the_page_or_by_verdict(index, waiting,
 def test_a_list_leaves_out_a_preview_that_broke_off_and_counts_those_who_had_none(index):
     previews.postpone(index.control, previewed(index, "broken", None), "The worker could not decode it.")
     previewed(index, "unseen", None)
-    assert index.run(vet, "broken", "unseen").splitlines() == [
+    said = CliRunner().invoke(vet, ["broken", "unseen"], obj=index.home, catch_exceptions=False)
+    assert said.output.splitlines() == [
         "Vetted unseen.",
         "Left out broken, whose preview failed: The worker could not decode it.",
         "1 of 2 left out. --include-failed vets them too.",

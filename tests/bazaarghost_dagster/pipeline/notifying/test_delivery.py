@@ -118,6 +118,7 @@ def test_a_matchup_counts_as_it_does_for_the_feed_and_many_become_a_digest(index
     ]
     doubtful = seen(900, "Marr0wind", confidence=0.89)
     [vod] = index.add(["MARROWIND", "Marr0wind", "Marrowinds", "Marowind", "Marrow", *covered, doubtful])
+    index.allow_repeats("Marrowind")
     assert tell(index).sent == 1
     with open_search_database(index.home, public=True) as search:
         in_feed = {row["id"] for row in search.rpc("player_news", {"name": "Marrowind"})}

@@ -34,6 +34,7 @@ def chunk_states(index):
     return column(index.control, "select state from control.chunks order by chunk_key")
 
 
+@pytest.mark.thorough
 def test_a_backup_moves_a_home_to_a_private_cluster_and_back(index, tmp_path):
     playing, gone = index.add(["Marr0w"], ["Vesper"], chunks=2)
     moderation.correct_name(index.stores, f"{playing.id}-100", "Marrow")

@@ -30,6 +30,7 @@ from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.base.records import AvailabilityCheck
 from bazaarghost_dagster.cli.main import cli
 from bazaarghost_dagster.demo.double import TwitchDouble
+from bazaarghost_dagster.pipeline.health.figures import keep_figures
 from bazaarghost_dagster.pipeline.publishing.publisher import model_and_publish
 from bazaarghost_dagster.pipeline.scanning import backlog
 from bazaarghost_dagster.pipeline.scanning.recording import Recorder
@@ -237,6 +238,7 @@ def interfaces(stores, search, folder, is_wanted):
         "console": (console.create_app(home), CONSOLE_PAGES),
         "site": (site.create_app(home, search), SITE_ROUTES),
     }
+    keep_figures(home, stores.control)  # as `up` does
     for kind, (app, paths) in servers.items():
         for path in listed(paths):
             yield f"{kind} {path}", partial(as_call, home, partial(get, app, path.split()[0].format(**subjects)))
@@ -250,6 +252,8 @@ def interfaces(stores, search, folder, is_wanted):
         set_available(stores, gone, "available")
     for job in listed(JOBS):
         yield f"job {job}", partial(as_process, home, sys.executable, "-c", RUN_JOB, job.split()[0])
+    model_and_publish(stores)  # what the jobs have changed
+    keep_figures(home, stores.control)
     for line in listed(COMMANDS):
         arguments = [word.format(**subjects) for word in shlex.split(line.removesuffix(" *"))]
         yield f"bazaarghost {line}", partial(as_process, home, *COMMAND, *arguments)

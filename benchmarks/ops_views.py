@@ -7,6 +7,7 @@ import argparse
 import asyncio
 import os
 import statistics
+import sys
 import tempfile
 import time
 from functools import partial
@@ -18,10 +19,12 @@ from bazaarghost_dagster.apps.console.app import create_app
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.pipeline.health.alerts.conditions import YIELD_JUDGED
 from bazaarghost_dagster.pipeline.health.alerts.watching import watch
+from bazaarghost_dagster.pipeline.health.figures import keep_figures
 from bazaarghost_dagster.pipeline.health.problems import DAEMON_HEARTBEAT
 from bazaarghost_dagster.stores.control import key_values
 from bazaarghost_dagster.stores.control.database import column, open_control
 from bazaarghost_dagster.stores.postgres.cluster import Cluster
+from benchmarks.weighing import weigh
 
 CHUNKS_PER_VOD = 8
 REPEATS = 5
@@ -87,12 +90,14 @@ def measure(home, control):
         watch(home)
 
     key_values.note(control, DAEMON_HEARTBEAT)
+    keep_figures(home, control)  # as `up` does
     client = httpx.AsyncClient(transport=httpx.ASGITransport(create_app(home)), base_url="http://localhost")
     views = column(control, "select viewname from pg_views where schemaname = 'ops' order by 1")
     work = {"one pass over the chunks": partial(read, "select sum(matchups) from control.chunks")}
     work |= {f"ops.{view}": partial(read, f"select count(each.*) from ops.{view} as each") for view in views}
     for path in ("/", "/streamers", "/streamers/1", "/chunks"):
         work[f"GET {path}"] = lambda path=path: asyncio.run(client.get(path)).raise_for_status()
+    work["status"] = partial(weigh, home, [sys.executable, "-m", "bazaarghost_dagster", "status"])
     work |= {"alerts": partial(watch, home), "alerts, judging yield": watch_with_yield}
     return {name: median_seconds(each) for name, each in work.items()}
 

@@ -32,10 +32,10 @@ def repeating_names(names: Sequence[str | None]) -> list[str]:
     for place, name in enumerate(names):
         if name:
             spellings[keys[place]].append(name.removesuffix(_CUT))
-            near = keys[max(0, place - FIGHTS + 1) : place + FIGHTS] if name.endswith(_CUT) else [keys[place]]
-            for key in (key for key in near if key.startswith(keys[place])):
-                places[key].add(place)
-    found = [key for key in spellings if _repeats(sorted(places[key]))]
+            for key in keys[max(0, place - FIGHTS + 1) : place + FIGHTS] if name.endswith(_CUT) else [keys[place]]:
+                if key.startswith(keys[place]):
+                    places[key].add(place)
+    found = [key for key in spellings if len(places[key]) >= REPEATS and _repeats(sorted(places[key]))]
     # Holding a name holds its covered starts too.
     whole = {key for key, name in zip(keys, names, strict=True) if name and not name.endswith(_CUT)}
     needed = [key for key in found if key in whole or not any(key != each and each.startswith(key) for each in found)]

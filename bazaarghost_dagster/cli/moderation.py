@@ -26,15 +26,18 @@ _REPORT_ID = click.IntRange(1, 2**62)
 
 
 @contextmanager
-def _then_publish(home: Home, *, withdraws: bool = False) -> Iterator[Stores]:
-    """A failing SQL test or a damaged lake holds back any decision but one that `withdraws` something."""
+def _then_publish(home: Home, *, withdraws: bool = False, alone: bool = False) -> Iterator[Stores]:
+    """A failing SQL test or a damaged lake holds back any decision but one that `withdraws` something.
+
+    With `alone`, the other videos that wait to be published, which may be thousands, go on waiting.
+    """
     with open_stores(home) as stores:
         earlier = {change.revision for change in unpublished.changes(stores.control)}
         yield stores
         touched = [change.vod_id for change in unpublished.changes(stores.control) if change.revision not in earlier]
         try:
             try:
-                model_and_publish(stores)
+                model_and_publish(stores, among=touched if alone else None)
             except (LakeDamaged, OSError) as damage:
                 if not withdraws:
                     raise
@@ -60,7 +63,7 @@ def correct(home: Home, matchup_id: str, name: str | None, winner: CorrectedWinn
     """Give a matchup the right name, or the right winner."""
     if (name is None and winner is None) != undo:
         raise click.UsageError("Give either a NAME, a --winner or both; or --undo.")
-    with _then_publish(home) as stores, stores.control.transaction():
+    with _then_publish(home, alone=True) as stores, stores.control.transaction():
         if undo:
             moderation.undo_corrections(stores, matchup_id)
         if name is not None:
@@ -79,7 +82,7 @@ def correct(home: Home, matchup_id: str, name: str | None, winner: CorrectedWinn
 @click.pass_obj
 def remove(home: Home, matchup_id: str, undo: bool) -> None:
     """Remove a false detection."""
-    with _then_publish(home, withdraws=not undo) as stores:
+    with _then_publish(home, withdraws=not undo, alone=True) as stores:
         moderation.set_removed(stores, matchup_id, not undo)
     click.echo(f"{matchup_id} is {'back' if undo else 'removed'}.")
 

@@ -6,6 +6,9 @@ import re
 import statistics
 import time
 from collections import Counter
+from contextlib import suppress
+
+import psutil
 
 from bazaarghost_dagster.demo.runs import Fight, Scene
 from bazaarghost_dagster.demo.video import write_vod
@@ -57,6 +60,15 @@ def _cpu(rig: Rig) -> dict[str, float]:
     return {"all_but_backlog_workers": sum(used.values()) - rig.ask(_BACKLOG_CPU), "postgres": used["postgres"], **live}
 
 
+def _memory(rig: Rig) -> Counter[str]:
+    """In megabytes, by kind of process."""
+    used = Counter[str]()
+    for process in (process for tree in rig.trees().values() for process in tree):
+        with suppress(psutil.Error):
+            used["worker" if "sfot" in process.cmdline() else process.name()] += round(proportional_mb([process]))
+    return used
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--channels", type=int, default=50)
@@ -95,7 +107,7 @@ def main() -> None:
         memory = []
 
         def have_all_been_told() -> bool:
-            memory.append(sum(map(proportional_mb, rig.trees().values())))
+            memory.append(_memory(rig))
             return len(_delays(rig, plates)) == len(plates)
 
         wait_for(have_all_been_told, "the messages", options.minutes * 60 + 600, every=5)
@@ -114,7 +126,9 @@ def main() -> None:
                 " met " in line and not _ENDLESS_DAY.search(line) for line in lines
             ),
             "cores": {name: round((cpu[name] - cpu_before[name]) / seconds, 3) for name in cpu},
-            "peak_mb": round(max(memory)),
+            "median_mb": statistics.median(each.total() for each in memory),
+            "peak_mb": max(each.total() for each in memory),
+            "at_the_peak": max(memory, key=Counter.total),
             "runs": Counter(rig.ask(_RUNS)) - runs_before,
             "live_chunk_seconds": rig.ask(
                 "select avg(end_second - start_second)::float from control.chunks where lane = 'live'"

@@ -30,7 +30,7 @@ pytest: setup-tests
 	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder --durations 15
 
 test-thorough: setup-tests
-	$(BIN)/pytest -n 3 -m thorough --durations 15
+	$(BIN)/pytest -n 3 -m "thorough and not container" --durations 15
 
 test-container: setup-tests
 	scripts/test-container.sh

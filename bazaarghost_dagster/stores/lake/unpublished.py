@@ -7,6 +7,12 @@ from bazaarghost_dagster.stores.lake.held_names import HELD_MATCHUPS
 from bazaarghost_dagster.stores.lake.warehouse import Row, fetch, open_warehouse
 
 _BEST_FIRST = ["exact", "case", "lookalike", "covered", "prefix", "near"]
+# The models are then run for these alone.
+_VODS_WITH_THE_NAME = """
+    select distinct vod_id
+    from (select vod_id, name from lake.detections union all select vod_id, name from operator.corrections)
+    where starts_with(lower($1), lower(name)) or starts_with(lower(name), lower($1))
+"""
 _QUERY = f"""
     select matchup_id as id, matchups.* exclude (matchup_id, slot, chunk_key, is_corrected, is_public) replace (
             null as url, strftime(played_at, '%Y-%m-%dT%H:%M:%S+00:00') as played_at
@@ -43,8 +49,11 @@ def with_unpublished(home: Home, published: list[Row], name: str, filters: Row, 
     name = clean_name(name)
     if not name:
         return published
-    with open_stores(home) as stores, open_warehouse(stores) as session:
-        streamer, rank, winner, day = map(filters.get, ("streamer", "rank", "winner", "day"))
-        others = fetch(session, _QUERY, [name, streamer, rank, _BEST_FIRST, limit, winner, day])
+    streamer, rank, winner, day = map(filters.get, ("streamer", "rank", "winner", "day"))
+    with open_stores(home) as stores:
+        with open_warehouse(stores) as session:
+            vod_ids = [vod_id for (vod_id,) in session.execute(_VODS_WITH_THE_NAME, [name]).fetchall()]
+        with open_warehouse(stores, vod_ids) as session:
+            others = fetch(session, _QUERY, [name, streamer, rank, _BEST_FIRST, limit, winner, day])
     rows = [{**row, "status": "published"} for row in published] + others
     return sorted(rows, key=lambda row: _BEST_FIRST.index(row["match"]))[:limit]

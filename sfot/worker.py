@@ -1,5 +1,6 @@
 """Scans chunks one after another, and keeps what they share: the scanner, the connections and the last video."""
 
+import gc
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -145,6 +146,8 @@ class Worker:
     def _open(self, chunk: Chunk) -> SourceVideo:
         """A growing playlist that is not being followed is read anew for each chunk."""
         location, video = self._reusable or (None, None)
+        if video:
+            gc.collect()  # The last scan's parts refer to each other, and hold decoded frames.
         if not (video and location == chunk.result.source and (video.finished or self._follows)):
             self._reusable = None
             self._video_stack.close()

@@ -7,7 +7,6 @@ import signal
 import statistics
 import time
 from contextlib import suppress
-from itertools import cycle
 
 import psutil
 
@@ -26,7 +25,10 @@ LIVE_STREAMS = 4
 VOD_SECONDS = 2400
 CHUNKS = (STREAMERS * VODS_EACH + LIVE_STREAMS) * VOD_SECONDS // 300
 LIMIT_SECONDS = 3600
-_NAMES = ("Marrow", "pixel_fox7", "Quillon", "SaltyBiscuit", "xiaoyu88", "Tin.Teapot")
+_NAMES = (
+    *("Marrow", "pixel_fox7", "Quillon", "SaltyBiscuit", "xiaoyu88", "Tin.Teapot", "Straggler"),
+    *("Vesper", "Tavern", "Copper42", "DuskHeron", "bramble", "Kettle7", "Nettle"),
+)
 _HIDDEN = "Quillon"
 _SETTINGS = {
     "BAZAARGHOST_WINDOW_MINUTES": "5",
@@ -55,8 +57,8 @@ def _scenes(seed: int) -> list[Scene]:
     """Some begin within two seconds of a chunk's edge."""
     rng = random.Random(seed)
     times = [line + offset for line in range(300, VOD_SECONDS, 300) for offset in (-150, rng.uniform(-2, 2))]
-    # In turn, as a name that comes back too soon is held out of search.
-    names, ranks = cycle(_NAMES), ["bronze", "gold", "legend"]
+    # Each once, as a name that comes back often is held out of search.
+    names, ranks = iter(_NAMES), ["bronze", "gold", "legend"]
     return [Scene(round(time, 1), next(names), rng.choice(ranks)) for time in times]
 
 
@@ -100,7 +102,7 @@ def _lose_postgres_and_restore(rig: Rig) -> None:
 def _resident_mb(rig: Rig) -> float:
     """Postgres and the services that live as long as `up`. Runs and workers come and go."""
     trees = rig.trees()
-    passing = {process.pid for word in ("sfot", "--multiprocessing-fork") for process in rig.named(word)}
+    passing = {process.pid for word in ("sfot", "run") for process in rig.named(word)}
     return proportional_mb([process for tree in trees.values() for process in tree if process.pid not in passing])
 
 

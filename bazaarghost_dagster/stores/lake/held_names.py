@@ -27,8 +27,8 @@ def names_as_read(stores: Stores, vod_ids: Collection[str]) -> defaultdict[str, 
         rows = stores.lake.folder(DETECTIONS).read(vod_ids).select("vod_id", "slot", "name", "state")
     names = defaultdict(list)
     for vod_id, _, name, state in rows.unique(["vod_id", "slot"]).sort("vod_id", "slot").iter_rows():
-        if state != PRUNED:
-            names[vod_id].append(counted_name(name, state))
+        # A fight that was lost or pruned still lies between the others.
+        names[vod_id].append(None if state == PRUNED else counted_name(name, state))
     return names
 
 

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -117,3 +118,11 @@ def test_a_release_outlasts_a_rescan_more_fights_and_a_restore(index, tmp_path):
 def test_the_rule_and_the_models_take_the_same_names_for_look_alikes(index):
     name = "Mo_0n.5-Iw1"
     assert index.query(f"select name_key('{name}') as key") == [{"key": name_key(name)}]
+
+
+def test_fights_that_were_lost_still_keep_the_others_apart(index):
+    [vod] = index.add([*["Friend"] * 3, *(f"Player{letter}" for letter in "ABCDEFG"), "Friend"])
+    [scan] = index.stores.lake.scans.read([vod.id])
+    kept = tuple(each if each.name == "Friend" else each.as_place() for each in scan.detections)
+    index.stores.lake.scans.replace([replace(scan, detections=kept)])
+    assert not holding.hold_repeating_names(index.stores, [vod.id])

@@ -12,7 +12,7 @@ from sfot.segment_starts import SegmentStarts
 from sfot.video import Position, Video, Waiting, recorded_past
 from sfot.vision.verdict import Matchup
 
-LONGEST_SILENCE = 130  # seconds from a plate in a growing video; then it is told without its result
+LONGEST_SILENCE = 120  # seconds from a plate in a growing video; then it is told without its result
 
 
 class FightTracker:

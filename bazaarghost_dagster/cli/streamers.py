@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from bazaarghost_dagster.base.errors import BadInput, GhostError, error_for_status
+from bazaarghost_dagster.base.errors import GhostError, error_for_status
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.base.wording import counted, size
 from bazaarghost_dagster.cli import steering
@@ -68,9 +68,9 @@ def queue(home: Home, page: int) -> None:
         if not (waiting := vetting.queue(stores.control)):
             click.echo("Nobody is waiting. With Twitch credentials, `bazaarghost up` discovers streamers every hour.")
             return
-        is_paused = is_backlog_paused(stores.control)
+        rows, is_paused = vetting.show_page(stores.control, waiting, page), is_backlog_paused(stores.control)
     headers = ["login", "eligible vods", "download", "verdict", "names, or the reason"]
-    print_table(headers, (_queue_cells(home, row) for row in _page_of(waiting, page)))
+    print_table(headers, (_queue_cells(home, row) for row in rows))
     verdicts = Counter(row.verdict or "not previewed" for row in waiting).most_common()
     totals = ", ".join(f"{verdict}: {amount:,}" for verdict, amount in verdicts)
     click.echo(f"\nPage {page} of {math.ceil(len(waiting) / QUEUE_PAGE)}. In all, {totals}.")
@@ -120,7 +120,7 @@ def preview(home: Home, channel: str, minutes: int) -> None:
 @click.argument("channels", nargs=-1)
 @click.option("--file", "files", type=_FILE, multiple=True, help="A text or CSV file of logins, channel URLs or ids.")
 @click.option("--reads-well", is_flag=True, help="All in the queue whose preview reads well.")
-@click.option("--page", type=click.IntRange(1), help="The previewed streamers on this page of `streamers queue`.")
+@click.option("--page", type=click.IntRange(1), help="The previewed whom `streamers queue` last showed on this page.")
 @click.option("--include-failed", is_flag=True, help="Of a list or a page, also those whose preview failed.")
 @click.option("--profile", type=_FILE, help="A profile to store. Default: the one that `preview` proposed.")
 @click.option("--no-profile", is_flag=True, help="Use the built-in profile.")
@@ -239,15 +239,9 @@ def _named(stores: Stores, lists: list[ChannelList], dry_run: bool) -> tuple[lis
 
 
 def _queued(stores: Stores, page: int | None, reads_well: bool) -> list[Candidate]:
-    waiting = vetting.queue(stores.control)
-    rows = [row for row in (_page_of(waiting, page) if page else waiting) if row.verdict and not row.unvetted_at]
+    waiting = vetting.as_shown(stores.control, page) if page else vetting.queue(stores.control)
+    rows = [row for row in waiting if row.verdict and not row.unvetted_at]
     return [Candidate.of(row) for row in rows if vetting.is_recommended(row) or not reads_well]
-
-
-def _page_of(waiting: list[StreamerState], page: int) -> list[StreamerState]:
-    if not (rows := waiting[(page - 1) * QUEUE_PAGE :][:QUEUE_PAGE]) and page > 1:
-        raise BadInput(f"The queue has only {counted(math.ceil(len(waiting) / QUEUE_PAGE), 'page')}.")
-    return rows
 
 
 def _queue_cells(home: Home, row: StreamerState) -> list[object]:

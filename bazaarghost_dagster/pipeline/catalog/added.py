@@ -26,7 +26,8 @@ from sfot.records import VideoInfo
 MAX_HOURS = 100
 # A matchup in the last seconds of a growing video is not whole yet; the next ingest plans them.
 _GROWING_MARGIN_SECONDS = 15
-_ADD_AGAIN_AFTER = timedelta(minutes=5)
+# Each turn costs three Dagster runs: one adds the new part, one scans it and one publishes it.
+_ADD_AGAIN_AFTER = timedelta(minutes=30)
 
 
 @dataclass(frozen=True)

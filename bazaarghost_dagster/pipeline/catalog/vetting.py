@@ -1,5 +1,6 @@
 """Find streamers by name, and approve them for scanning."""
 
+import math
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -7,6 +8,7 @@ from typing import Any, Literal
 
 from bazaarghost_dagster.base.errors import BadInput, GhostError
 from bazaarghost_dagster.base.records import DEFAULT_TITLE_FILTER, Channel, Streamer
+from bazaarghost_dagster.base.wording import counted
 from bazaarghost_dagster.pipeline.catalog import new_profile
 from bazaarghost_dagster.pipeline.catalog.clients import open_helix
 from bazaarghost_dagster.pipeline.catalog.preview import standing_proposal
@@ -16,13 +18,14 @@ from bazaarghost_dagster.platforms.twitch.links import parse_channel
 from bazaarghost_dagster.platforms.twitch.platform import as_streamer
 from bazaarghost_dagster.platforms.twitch.settings import TwitchSettings
 from bazaarghost_dagster.stores import Stores
-from bazaarghost_dagster.stores.control import channels, streamers
+from bazaarghost_dagster.stores.control import channels, key_values, streamers
 from bazaarghost_dagster.stores.control.streamers import StreamerState
 from bazaarghost_dagster.stores.control.waiting_work import announce
 from bazaarghost_dagster.stores.postgres.connection import Connection
 from sfot.samples import Verdict
 
 QUEUE_PAGE = 50
+_PAGE_SHOWN = "queue_page_shown"
 _SEVERAL = 3
 
 
@@ -153,6 +156,21 @@ def spoken_name(streamer: Streamer | StreamerState) -> str:
 def queue(control: Connection) -> list[StreamerState]:
     """Those who wait to be vetted, by their eligible VODs."""
     return [each for each in streamers.find(control) if not each.vetted_at and not each.hidden_at]
+
+
+def show_page(control: Connection, waiting: Sequence[StreamerState], page: int) -> Sequence[StreamerState]:
+    """It is remembered for `as_shown`, because each preview and each vetting moves the queue."""
+    if not (rows := waiting[(page - 1) * QUEUE_PAGE :][:QUEUE_PAGE]):
+        raise BadInput(f"The queue has only {counted(math.ceil(len(waiting) / QUEUE_PAGE), 'page')}.")
+    key_values.note(control, f"{_PAGE_SHOWN}:{page}", {row.streamer_id: row.verdict for row in rows})
+    return rows
+
+
+def as_shown(control: Connection, page: int) -> list[StreamerState]:
+    """Those who were on that page when it was last shown, and who still wait with the verdict that it gave."""
+    if (shown := key_values.recall(control, f"{_PAGE_SHOWN}:{page}")) is None:
+        raise BadInput(f"Look at the page first: `bazaarghost streamers queue --page {page}`.")
+    return [each for each in queue(control) if (each.streamer_id, each.verdict) in shown.items()]
 
 
 def is_recommended(streamer: StreamerState) -> bool:

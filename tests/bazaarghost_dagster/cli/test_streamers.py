@@ -7,7 +7,7 @@ from bazaarghost_dagster.demo.double.youtube import YouTubeChannel
 from bazaarghost_dagster.demo.runs import Scene
 from bazaarghost_dagster.demo.video import write_vod
 from bazaarghost_dagster.stores.control import previews, streamers
-from sfot.samples import Verdict
+from sfot.samples import Judgement, Verdict
 from tests.support.pipeline import command
 from tests.support.vetting import previewed
 
@@ -101,13 +101,31 @@ def test_the_queue_is_shown_and_vetted_by_the_page_or_by_verdict(index, waiting,
     ]
     assert lines[-1].endswith("vets 2, whose VODs would download 144 MB.")
 
-    monkeypatch.setattr("bazaarghost_dagster.cli.streamers.QUEUE_PAGE", 3)
+    monkeypatch.setattr("bazaarghost_dagster.pipeline.catalog.vetting.QUEUE_PAGE", 3)
     with pytest.raises(BadInput, match="only 2 pages"):
-        index.run(vet, "--page", 3)
+        index.run(queue, "--page", 3)
+    index.run(queue)
     assert "Left out covered" in index.run(vet, "--page", 1)
     assert vetted(index) == {"big"}
     assert index.run(vet, "--reads-well") == "Vetted small.\n"
     assert "nobody to vet" in index.run(vet, "--reads-well")
+
+
+def test_a_page_is_vetted_as_it_was_shown_however_the_queue_has_moved(index, monkeypatch):
+    monkeypatch.setattr("bazaarghost_dagster.pipeline.catalog.vetting.QUEUE_PAGE", 2)
+    previewed(index, "first", vods=4)
+    mended = previewed(index, "mended", Verdict.NAME_COVERED, vods=3)
+    previewed(index, "third", vods=2)
+    with pytest.raises(BadInput, match="Look at the page first"):
+        index.run(vet, "--page", 1)
+    index.run(queue)
+    index.run(queue, "--page", 2)
+
+    previewed(index, "newcomer", vods=9)
+    previews.record(index.control, mended, Judgement(Verdict.READS_WELL, "Now it does."), [])
+    assert index.run(vet, "--page", 1) == "Vetted first.\n"
+    assert index.run(vet, "--page", 2) == "Vetted third.\n"
+    assert "nobody to vet" in index.run(vet, "--page", 1)
 
 
 def test_a_list_leaves_out_a_preview_that_broke_off_and_counts_those_who_had_none(index):

@@ -17,7 +17,7 @@ _MODULE = "bazaarghost_dagster.definitions"
 @click.pass_obj
 def dagster(home: Home, arguments: tuple[str, ...]) -> None:
     """Run a Dagster command on this home, such as `asset list` or `run list`."""
-    from bazaarghost_dagster.orchestration.instance import dagster_environment
+    from bazaarghost_dagster.orchestration.config import dagster_environment
 
     command = [sys.executable, "-P", "-m", "dagster", *arguments, *_location(arguments)]
     os.execve(sys.executable, command, dagster_environment(home))

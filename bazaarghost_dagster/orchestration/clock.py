@@ -11,13 +11,13 @@ from bazaarghost_dagster.stores.control import clock
 from bazaarghost_dagster.stores.control.database import open_control
 
 
-def mend_future_times(home: Home, *, was_put_back: bool = False) -> None:
-    """Without `was_put_back`, the stored times decide, and a home on a steady clock is left as it is."""
+def mend_future_times(home: Home) -> None:
+    """A home on a steady clock is left as it is."""
     now = datetime.now(UTC)
     with open_instance(home) as instance, open_control(home) as control:
         _rewind_sensors_and_schedules(instance, now.timestamp())
         clock.rewind_dagster_history(control, now)
-        if was_put_back or clock.has_future_facts(control):
+        if clock.has_future_facts(control):
             clock.end_waits(control, home.settings(SchedulingSettings).lease_seconds)
 
 

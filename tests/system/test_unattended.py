@@ -1,5 +1,8 @@
 """`bazaarghost up` on the double, with the real daemon, sensors and worker. The tests share one `up`."""
 
+import subprocess
+import sys
+
 import pytest
 
 from bazaarghost_dagster.base.home import Home
@@ -209,6 +212,11 @@ def test_faults_and_kills_cost_no_matchup_and_double_none(system, control, twitc
 def test_services_are_forks_of_a_process_without_threads(system):
     (launcher,) = {system.processes(name)[0].parent() for name in ("daemon", "code-server", "console")}
     assert launcher.num_threads() == 1
+
+
+def test_the_supervisor_holds_no_copy_of_dagster():
+    code = "import sys, bazaarghost_dagster.cli.services.supervisor; sys.exit('dagster' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 
 
 def test_a_second_up_is_refused(system):

@@ -14,7 +14,8 @@ from bazaarghost_dagster.cli.services.addresses import Address
 # What several of the programs, or every run, would import. None may keep a thread, which a fork would lose.
 SHARED_MODULES = (
     *("bazaarghost_dagster.definitions", "bazaarghost_dagster.orchestration.storage", "bazaarghost_dagster.cli.main"),
-    *("dagster._cli", "dagster._grpc.server", "uvicorn", "starlette.applications"),
+    *("dagster._cli", "dagster._grpc.server", "dagster._daemon.cli", "dagster_webserver.cli", "dagster_graphql.schema"),
+    *("bazaarghost_dagster.apps.console.app", "bazaarghost_dagster.apps.site.app", "bazaarghost_dagster.apps.serving"),
 )
 _QUIET = ("--log-level", "warning")
 
@@ -58,7 +59,7 @@ def stages(addresses: Mapping[str, Address], private_folder: Path) -> list[list[
     return [
         [Program("launcher", ("bazaarghost_dagster.base.forking", str(forks), *SHARED_MODULES), forks)],
         [
-            forked("code-server", ("dagster", "api", "grpc", *code), code_socket),
+            forked("code-server", ("bazaarghost_dagster.orchestration.code_server", *code), code_socket),
             forked("server", ("bazaarghost_dagster", "serve", *_listening(site)), site),
             forked("console", ("bazaarghost_dagster", "console", *_listening(console)), console),
         ],

@@ -7,7 +7,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -20,9 +20,11 @@ from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.base.wording import duration
 from bazaarghost_dagster.cli.services.addresses import Address
 from bazaarghost_dagster.cli.services.programs import Program, stages
-from bazaarghost_dagster.orchestration.clock import mend_future_times
-from bazaarghost_dagster.orchestration.housekeeping import housekeeping
-from bazaarghost_dagster.orchestration.instance import dagster_environment, open_instance
+from bazaarghost_dagster.orchestration.config import dagster_environment
+from bazaarghost_dagster.pipeline.health.alerts.watching import alerting
+from bazaarghost_dagster.pipeline.settings import SchedulingSettings
+from bazaarghost_dagster.stores.control import clock
+from bazaarghost_dagster.stores.control.database import open_control
 from bazaarghost_dagster.stores.postgres.connection import database_url
 
 _START_SECONDS = 300
@@ -37,7 +39,6 @@ class Supervisor:
         self._home, self._report = home, report
         self._database_url = database_url(home)
         self._running: dict[Program, tuple[psutil.Process, float]] = {}
-        self._housekeeping = ExitStack()
         self._clock_offset = _clock_offset()
 
     def start(self, programs: Sequence[Program]) -> None:
@@ -52,12 +53,6 @@ class Supervisor:
                 raise TransientError(f"The {failed[0].name} did not start{how}. {log} ends: {last_lines(log, 3)}")
             time.sleep(0.2)
 
-    def keep_house(self) -> None:
-        """Done here, and not by the daemon, so that a dead daemon is noticed too."""
-        self._housekeeping.close()
-        instance = self._housekeeping.enter_context(open_instance(self._home))
-        self._housekeeping.enter_context(housekeeping(self._home, instance))
-
     def watch(self) -> None:
         """Restart whatever ends, until interrupted."""
         while True:
@@ -71,7 +66,6 @@ class Supervisor:
                     time.sleep(_RESTART_SECONDS)
 
     def stop(self) -> None:
-        self._housekeeping.close()
         processes.stop(processes.services(self._home))
         processes.stop([process for process, _ in self._running.values()], grace_seconds=1)
 
@@ -80,7 +74,6 @@ class Supervisor:
         if url != self._database_url:
             # The cluster came back on another port, and the programs were told the old one.
             processes.stop(processes.services(self._home))
-            self.keep_house()
             self._database_url = url
 
     def _follow_clock(self) -> None:
@@ -89,7 +82,8 @@ class Supervisor:
         if (step := self._clock_offset - offset) > _CLOCK_STEP_SECONDS:
             self._report(f"The clock was put back by {duration(step)}, so everything is started again.")
             processes.stop(processes.services(self._home))
-            mend_future_times(self._home, was_put_back=True)
+            with open_control(self._home) as control:
+                clock.end_waits(control, self._home.settings(SchedulingSettings).lease_seconds)
         self._clock_offset = offset
 
     def _keep_up(self, program: Program) -> None:
@@ -137,11 +131,11 @@ def _clock_offset() -> float:
 def supervised(home: Home, addresses: Mapping[str, Address], report: Callable[[str], None]) -> Iterator[Supervisor]:
     """Start everything, and stop it when the block ends. Use it inside `processes.exclusively`."""
     supervisor = Supervisor(home, report)
-    mend_future_times(home)
+    with open_control(home):
+        pass  # A database that is not this home's is refused here, in its own words.
     # Not under the home, whose path may be too long for a socket's.
-    with tempfile.TemporaryDirectory(prefix="bazaarghost-") as private_folder:
+    with tempfile.TemporaryDirectory(prefix="bazaarghost-") as private_folder, alerting(home):
         try:
-            supervisor.keep_house()
             for stage in stages(addresses, Path(private_folder)):
                 supervisor.start(stage)
             yield supervisor

@@ -13,7 +13,7 @@ _UNFINISHED = dg.RunsFilter(statuses=[status for status in dg.DagsterRunStatus i
 _RUNS_CONSIDERED = 100
 
 
-@dg.sensor(job=scan_job, minimum_interval_seconds=4, default_status=RUNNING)
+@dg.sensor(job=scan_job, minimum_interval_seconds=8, default_status=RUNNING)
 def scan_dispatcher(context: dg.SensorEvaluationContext, stores: StoresParam) -> dg.SensorResult:
     """Asks for a run over the next chunks wherever a pool has room. Backfills count as backlog, and so go first."""
     instance, keys, added = context.instance, list[str](), list[str]()

@@ -12,6 +12,7 @@ from bazaarghost_dagster.orchestration.events import report_forgotten_chunks
 from bazaarghost_dagster.orchestration.history import trim_runs
 from bazaarghost_dagster.orchestration.housekeeping import are_sensors_running, housekeeping, is_house_kept
 from bazaarghost_dagster.orchestration.partitions import retire_keys
+from bazaarghost_dagster.pipeline.health.alerts.watching import alerting
 from bazaarghost_dagster.pipeline.scanning import unseen_frames
 from bazaarghost_dagster.pipeline.upkeep.daily_backups import back_up_daily
 from bazaarghost_dagster.pipeline.upkeep.settings import UpkeepSettings
@@ -79,6 +80,6 @@ def do_housekeeping(context: dg.OpExecutionContext, stores: StoresParam) -> None
     """Where `bazaarghost up` does not: notice dead runs, collect visitors' reports, and send alerts."""
     if not is_house_kept(stores.home):
         ends_at = time.monotonic() + _HOUSEKEEPING_SECONDS
-        with housekeeping(stores.home, context.instance):
+        with housekeeping(stores.home, context.instance), alerting(stores.home):
             while time.monotonic() < ends_at and are_sensors_running(context.instance):
                 time.sleep(5)

@@ -8,11 +8,13 @@ from dagster._core.definitions.run_request import InstigatorType
 from dagster._core.remote_origin import RegisteredCodeLocationOrigin, RemoteRepositoryOrigin
 from dagster._core.scheduler.instigation import InstigatorState, InstigatorStatus, SensorInstigatorData
 
+from bazaarghost_dagster.base import duties
 from bazaarghost_dagster.base.errors import TransientError
 from bazaarghost_dagster.orchestration import housekeeping
 from bazaarghost_dagster.orchestration.events import report_actions
 from bazaarghost_dagster.orchestration.instance import open_instance
 from bazaarghost_dagster.pipeline.catalog import profiles, skipping, vetting
+from bazaarghost_dagster.pipeline.health.alerts.watching import alerting
 from bazaarghost_dagster.pipeline.health.problems import current_problems
 from bazaarghost_dagster.pipeline.notifying.delivery import resend
 from bazaarghost_dagster.pipeline.publishing import moderation
@@ -58,7 +60,7 @@ def test_a_hanging_search_database_holds_up_no_other_duty(stores, instance, chan
     leases.begin(stores.control, "live", "local", 600, "a-run-that-is-gone")
     incidents.open_incident(stores.control, incidents.TWITCH_AUTH, "Refused.")
     steering.set_paused(stores.control, False)
-    with housekeeping.housekeeping(stores.home, instance):
+    with housekeeping.housekeeping(stores.home, instance), alerting(stores.home):
         assert housekeeping.is_house_kept(stores.home)
         eventually(lambda: not leases.is_following_live(stores.control), "the end of the dead run's lease")
         assert eventually(lambda: channel.headlines, "the alert") == ["Problem: Twitch refuses our credentials"]
@@ -70,7 +72,7 @@ def test_a_hanging_search_database_holds_up_no_other_duty(stores, instance, chan
 def test_a_failing_duty_goes_on_and_is_logged_once(caplog):
     ended = Mock(is_set=lambda: duty.call_count == 4)
     duty = Mock(side_effect=[TransientError("Away."), TransientError("Away."), None, None])
-    housekeeping._repeat(duty, 0, ended)
+    duties._repeat(duty, 0, ended)
     assert caplog.messages == ["Housekeeping is held up. TransientError: Away."]
 
 

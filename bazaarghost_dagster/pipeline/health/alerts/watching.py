@@ -1,10 +1,12 @@
 """One round of looking for trouble and sending the alerts."""
 
 import logging
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
+from functools import partial
 
 import psycopg
 
+from bazaarghost_dagster.base.duties import repeating
 from bazaarghost_dagster.base.errors import GhostError
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.pipeline.health.alerts.conditions import evaluate
@@ -18,8 +20,13 @@ from bazaarghost_dagster.stores.control.database import open_control
 log = logging.getLogger(__name__)
 
 
+def alerting(home: Home) -> AbstractContextManager[None]:
+    """Watch until the block ends. The supervisor does, so that any of its programs may hang and be noticed."""
+    return repeating((30, partial(watch, home)))
+
+
 def watch(home: Home) -> None:
-    """Call it about every half minute. It returns at once if another call is under way, and logs what goes wrong."""
+    """It returns at once if another call is under way, and logs what goes wrong."""
     try:
         with suppress(BlockingIOError), home.lock("alerts", wait=False):
             _watch(home)

@@ -59,7 +59,7 @@ def prune(
             click.echo(_summary(outcome, dry_run))
         if outcome.export:
             try:
-                stores.lake.compact(patience=_PATIENCE_SECONDS)
+                stores.lake.free_space(_PATIENCE_SECONDS)
             except TransientError:
                 click.echo("The lake is being read, so the space is freed by its nightly compaction.", err=True)
 

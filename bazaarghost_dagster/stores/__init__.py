@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 class Stores:
     home: Home
     control: Connection
+    keeps_connections: bool = False
 
     @cached_property
     def lake(self) -> "Lake":
@@ -42,4 +43,4 @@ class Stores:
 @contextmanager
 def open_stores(home: Home, *, keep: bool = False) -> Iterator[Stores]:
     with open_control(home, keep=keep) as control:
-        yield Stores(home, control)
+        yield Stores(home, control, keep)

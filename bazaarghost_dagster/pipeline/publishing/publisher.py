@@ -20,7 +20,7 @@ from bazaarghost_dagster.stores.control.incidents import PUBLISHING_FAILED, clos
 from bazaarghost_dagster.stores.lake import completeness
 from bazaarghost_dagster.stores.lake.models import use_stored_matchups
 from bazaarghost_dagster.stores.lake.warehouse import open_warehouse
-from bazaarghost_dagster.stores.search.database import SearchDatabase, open_search_database
+from bazaarghost_dagster.stores.search.database import SearchDatabase, kept_search_database, open_search_database
 from bazaarghost_dagster.stores.search.failures import Refused
 from bazaarghost_dagster.stores.search.published import PAGE
 
@@ -57,7 +57,7 @@ def publish(stores: Stores, *, everything: bool = False, among: list[str] | None
     """
     everything = covers_everything(stores.control, everything, among)
     try:
-        with open_search_database(stores.home) as search:
+        with (kept_search_database if stores.keeps_connections else open_search_database)(stores.home) as search:
             publisher = _Publisher(stores, search)
             publisher.run(everything, among)
     except LakeDamaged:

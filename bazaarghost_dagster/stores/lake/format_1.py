@@ -10,8 +10,9 @@ from deltalake.exceptions import DeltaError
 from bazaarghost_dagster.base.errors import is_disk_full
 from bazaarghost_dagster.stores.lake import tables
 from bazaarghost_dagster.stores.lake.checksums import Damage
+from bazaarghost_dagster.stores.lake.sessions import large_session
 from bazaarghost_dagster.stores.lake.store import Lake
-from bazaarghost_dagster.stores.lake.warehouse import Session, connect, path_list, select_files
+from bazaarghost_dagster.stores.lake.warehouse import Session, path_list, select_files
 
 _KEYS = {
     tables.STREAMERS.name: ["streamer_id"],
@@ -61,7 +62,7 @@ def convert(old: Lake, new: Lake) -> None:
             for made in (table, *parts):
                 new.folder(made).optimize(crowded_only=False)
                 new.folder(made).vacuum()
-                with connect(new.home) as session:
+                with large_session(new.home) as session:
                     _verify(session, made, files, _KEYS[table.name], new.folder(made).files())
     except (OSError, pl.exceptions.PolarsError, duckdb.Error, DeltaError) as error:
         if is_disk_full(error):

@@ -10,7 +10,15 @@ from bazaarghost_dagster.base.batches import in_batches
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.lake.sql_files import SqlFile
 from bazaarghost_dagster.stores.lake.tables import MATCHUPS, SCANS
-from bazaarghost_dagster.stores.lake.warehouse import Row, Session, fetch, open_warehouse, select_files
+from bazaarghost_dagster.stores.lake.warehouse import (
+    Row,
+    Session,
+    add_view,
+    fetch,
+    keep_rows,
+    open_warehouse,
+    select_files,
+)
 
 VODS_A_COMMIT = 2_000
 _EXAMPLES = 5
@@ -68,6 +76,7 @@ def materialized(stores: Stores, vod_ids: Collection[str]) -> Iterator[tuple[Ses
     # Held while reading too, or an older reading could be written over a newer one.
     with stores.lake.locked(), open_warehouse(stores, vod_ids) as session:
         write_snapshots(stores, vod_ids=vod_ids)  # first, so that an analyst finds the video of every matchup
+        keep_rows(session, "vod_status", "matchups")
         rows, folder = pl.DataFrame(session.sql(_WRITTEN)), stores.lake.folder(MATCHUPS)
         folder.add_columns(rows.schema)
         folder.replace(rows, vod_ids)
@@ -76,12 +85,13 @@ def materialized(stores: Stores, vod_ids: Collection[str]) -> Iterator[tuple[Ses
 
 def use_stored_matchups(stores: Stores, session: Session, vod_ids: Collection[str]) -> None:
     """In a session over these VODs, put the written table in the place of its model, for all that is downstream."""
+    keep_rows(session, "vod_status")
     columns = {name: kind for name, kind, *_ in session.execute("describe matchups").fetchall()}
     rows = select_files(stores.lake.folder(MATCHUPS).holding(vod_ids), columns)
     # An older copy of the table may have been put back, and what was removed must stay out.
     removed = "select vod_id || '-' || slot from operator.corrections where removed"
     kept = f"vod_id in (from scope) and matchup_id not in ({removed})"
-    session.execute(f"create or replace view matchups as {rows} where {kept}")
+    add_view(session, "matchups", f"{rows} where {kept}")
 
 
 def describe(session: Session, model: SqlFile) -> tuple[int, list[tuple[str, str]]]:
@@ -93,12 +103,12 @@ def describe(session: Session, model: SqlFile) -> tuple[int, list[tuple[str, str
 def run_test(session: Session, test: SqlFile) -> TestOutcome:
     """One that cannot run has failed, with its error as the one offending row."""
     try:
-        session.execute(f"create or replace temporary table offending as {test.sql}")
-        examples = fetch(session, f"from offending limit {_EXAMPLES}")
-        if not examples:
+        [(rows,)] = session.execute(f"create or replace temporary table offending as {test.sql}").fetchall()
+        if not rows:
             return TestOutcome(test.name, 0, [], frozenset())
+        examples = fetch(session, f"from offending limit {_EXAMPLES}")
         vod = next((_VOD_OF[column] for column in _VOD_OF if column in examples[0]), "null::varchar")
         counts = dict(session.execute(f"select {vod} as vod, count(*) from offending group by 1").fetchall())
     except duckdb.Error as error:
         return TestOutcome(test.name, 1, [{"error": str(error).splitlines()[0]}], None)
-    return TestOutcome(test.name, sum(counts.values()), examples, None if None in counts else frozenset(counts))
+    return TestOutcome(test.name, rows, examples, None if None in counts else frozenset(counts))

@@ -1,7 +1,6 @@
 """The SQL models and tests of `dbt_like_sql/`, with the lineage read from their text."""
 
 import json
-import os
 from dataclasses import dataclass
 from functools import cache, cached_property
 from graphlib import TopologicalSorter
@@ -9,10 +8,9 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
-import duckdb
-
 from bazaarghost_dagster.base.bundle import bundled
 from bazaarghost_dagster.base.errors import PermanentError
+from bazaarghost_dagster.stores.lake.sessions import small_session
 
 ANALYSIS, ACCURACY = "analysis", "accuracy"
 # The models in these folders are about the whole lake, so publishing never runs them.
@@ -40,7 +38,8 @@ class SqlFile:
     def reads(self) -> frozenset[str]:
         """Models by their bare name; sources as `lake.<table>`, `catalog.<table>` and `operator.<table>`."""
         # DuckDB's own parser, as every run loads the definitions and has imported it anyway.
-        [(tree,)] = _parser().cursor().execute(f"select json_serialize_sql($sql${self.sql}$sql$)").fetchall()
+        with small_session() as session:
+            [(tree,)] = session.execute(f"select json_serialize_sql($sql${self.sql}$sql$)").fetchall()
         tables, own = set[str](), set[str]()
 
         def note(node: dict[str, Any]) -> dict[str, Any]:
@@ -56,20 +55,16 @@ class SqlFile:
 
 
 @cache
-def _parser() -> duckdb.DuckDBPyConnection:
-    return duckdb.connect(config={"threads": 1})
-
-
-# A fork would lose the connection's threads.
-os.register_at_fork(before=_parser.cache_clear)
+def models_by_name() -> dict[str, SqlFile]:
+    folder = bundled("dbt_like_sql")
+    paths = [path for layer in ("staging", "marts", *WHOLE_LAKE) for path in sorted((folder / layer).glob("*.sql"))]
+    return {path.stem: SqlFile.read(path) for path in paths}
 
 
 @cache
 def models() -> tuple[SqlFile, ...]:
     """Each after the models it reads."""
-    folder = bundled("dbt_like_sql")
-    paths = [path for layer in ("staging", "marts", *WHOLE_LAKE) for path in sorted((folder / layer).glob("*.sql"))]
-    by_name = {path.stem: SqlFile.read(path) for path in paths}
+    by_name = models_by_name()
     graph = {name: sorted(model.reads & by_name.keys()) for name, model in by_name.items()}
     return tuple(by_name[name] for name in TopologicalSorter(graph).static_order())
 
@@ -82,7 +77,7 @@ def tests() -> tuple[SqlFile, ...]:
 
 def accuracy_checks() -> tuple[SqlFile, ...]:
     """The tests of the accuracy models. They only warn: missing some fights is no reason to hold back the rest."""
-    measures = {model.name for model in models() if model.folder == ACCURACY}
+    measures = {model.name for model in models_by_name().values() if model.folder == ACCURACY}
     return tuple(test for test in _all_tests() if test.folder in measures)
 
 

@@ -20,7 +20,8 @@ from bazaarghost_dagster.base.records import (
 )
 from bazaarghost_dagster.stores.lake import tables
 from bazaarghost_dagster.stores.lake.delta import DeltaFolder
-from bazaarghost_dagster.stores.lake.warehouse import SPILL_PREFIX, Row
+from bazaarghost_dagster.stores.lake.sessions import SPILL_PREFIX
+from bazaarghost_dagster.stores.lake.warehouse import Row
 from sfot.cards.records import BoardCard
 from sfot.records import Gap, UnseenFight
 
@@ -91,7 +92,7 @@ class Lake:
         return files
 
     def compact(self, crowded_only: bool = False, patience: float = 1800) -> int:
-        """Merge small files and delete replaced ones. Returns how many fewer files the tables have.
+        """Sort the rows into files by id, and delete replaced ones. Returns how many fewer files the tables have.
 
         `crowded_only` is cheap enough to follow every publication, and gives way to readers instead of waiting.
         """
@@ -104,15 +105,19 @@ class Lake:
             self.vacuum(tables.SOURCES)
             self.vacuum([tables.MATCHUPS], spare_hours=1)
             return fewer
+        self.free_space(patience)
+        for spilled in self.home.folder("tmp").glob(f"{SPILL_PREFIX}*"):
+            if time.time() - spilled.stat().st_mtime > _ABANDONED_SECONDS:
+                shutil.rmtree(spilled)
+        return fewer
+
+    def free_space(self, patience: float) -> None:
+        """Delete every replaced file, waiting so many seconds for readers to let go."""
         deadline = time.monotonic() + patience
         while not self.vacuum(tables.TABLES):
             if time.monotonic() > deadline:
                 raise LakeBusy("The lake's old files were not deleted, as a query or a backup kept reading it.")
             time.sleep(_POLL_SECONDS)
-        for spilled in self.home.folder("tmp").glob(f"{SPILL_PREFIX}*"):
-            if time.time() - spilled.stat().st_mtime > _ABANDONED_SECONDS:
-                shutil.rmtree(spilled)
-        return fewer
 
     def vacuum(self, which: Iterable[tables.Table], spare_hours: int = 0) -> bool:
         """Delete replaced files, unless the lake is being read. Returns whether it did."""
@@ -193,7 +198,7 @@ class Scans:
             # Here the gaps grow, so they go first.
             self._replace(tables.GAPS, [vars(gap) | _of(s) for s in tombstones for gap in s.gaps], tombstones)
             keys = {str(scan.key) for scan in tombstones}
-            for _ in self.lake.folder(tables.CROPS).delete_file_by_file({s.key.vod_id for s in tombstones}, keys):
+            for _ in self.lake.folder(tables.CROPS).delete_in_steps({s.key.vod_id for s in tombstones}, keys):
                 self.lake.vacuum([tables.CROPS])
             self.replace(tombstones)
 

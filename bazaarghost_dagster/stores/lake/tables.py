@@ -12,9 +12,8 @@ class Table:
     name: str
     # Rows are looked up by the first column, which alone has statistics in the Delta log.
     first_columns: Mapping[str, str]
-    # Replacing a row rewrites its file, so files stay small. A reader decodes whole row groups.
-    file_bytes: int = 2_000_000
-    row_group: int = 20_000
+    # Replacing a row rewrites its file, so files stay at a few hundred kilobytes.
+    rows_a_file: int = 5_000
 
     @property
     def key(self) -> str:
@@ -40,8 +39,7 @@ class NewColumn:
 
 _CHUNK = {"vod_id": "varchar", "chunk_key": "varchar"}
 _BOARD = "struct(slot integer, size integer, id varchar, name varchar)[]"
-# Rows with boards compress well but are slow to decode, so their files hold fewer.
-_WITH_BOARDS = {"file_bytes": 1_000_000, "row_group": 3_000}
+_ROWS_WITH_BOARDS = 1_500
 
 STREAMERS = Table(
     "streamers",
@@ -100,14 +98,14 @@ DETECTIONS = Table(
         "rank": "varchar",
         "confidence": "double",
     },
-    **_WITH_BOARDS,
+    _ROWS_WITH_BOARDS,
 )
-CROPS = Table("crops", {**_CHUNK, "slot": "integer", "jpeg": "blob"}, file_bytes=4_000_000, row_group=1_000)
+CROPS = Table("crops", {**_CHUNK, "slot": "integer", "jpeg": "blob"}, rows_a_file=200)
 AVAILABILITY_CHECKS = Table(
     "availability_checks", {"vod_id": "varchar", "checked_at": "timestamptz", "state": "varchar", "reason": "varchar"}
 )
 # Its other columns are those of the model `matchups`.
-MATCHUPS = Table("matchups", {"vod_id": "varchar"}, **_WITH_BOARDS)
+MATCHUPS = Table("matchups", {"vod_id": "varchar"}, _ROWS_WITH_BOARDS)
 
 # What the models read. A scan comes before its parts: readers go down this list, and writers go up it.
 SOURCES = (SCANS, GAPS, DETECTIONS, CROPS, AVAILABILITY_CHECKS)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, closing, nullcontext
+from pathlib import Path
 from typing import Any, Protocol
 
 from bazaarghost_dagster.base.home import Home
@@ -23,14 +24,28 @@ class SearchDatabase(Protocol):
     def close(self) -> None: ...
 
 
+_kept: dict[Path, SearchDatabase] = {}  # by home
+
+
 def open_search_database(home: Home, *, public: bool = False) -> AbstractContextManager[SearchDatabase]:
     """Act as the publisher, or with `public` as a visitor (on Supabase, if there is a publishable key).
 
     Nothing connects until the first call.
     """
+    return closing(_database(home, public))
+
+
+def kept_search_database(home: Home) -> AbstractContextManager[SearchDatabase]:
+    """The publisher's, left open for a process that comes again within seconds."""
+    if home.path not in _kept:
+        _kept[home.path] = _database(home, public=False)
+    return nullcontext(_kept[home.path])
+
+
+def _database(home: Home, public: bool) -> SearchDatabase:
     settings = home.settings(SupabaseSettings)
     if settings.url is None:
-        return closing(DirectDatabase(lambda: _own_database(home), "anon" if public else "service_role"))
+        return DirectDatabase(lambda: _own_database(home), "anon" if public else "service_role")
 
     from bazaarghost_dagster.stores.search.hosted import HostedDatabase
 
@@ -39,7 +54,7 @@ def open_search_database(home: Home, *, public: bool = False) -> AbstractContext
         key, setting, timeout = settings.public_key(), "SUPABASE_PUBLISHABLE_KEY", 10
     else:
         key, setting, timeout = settings.secret_key(), "SUPABASE_SERVICE_ROLE_KEY", 60
-    return closing(HostedDatabase(settings.url, key, key_setting=setting, timeout=timeout, secret_key=secret))
+    return HostedDatabase(settings.url, key, key_setting=setting, timeout=timeout, secret_key=secret)
 
 
 def _own_database(home: Home) -> str:

@@ -6,7 +6,7 @@ import pytest
 
 from bazaarghost_dagster.base.records import LOST, PRUNED, AvailabilityCheck, Segments, Span, Streamer, Vod
 from bazaarghost_dagster.stores.control import decisions, streamers, vods
-from bazaarghost_dagster.stores.lake import sql_files, warehouse
+from bazaarghost_dagster.stores.lake import sql_files
 from bazaarghost_dagster.stores.lake.models import SqlFile, describe, materialize_matchups, run_test
 from bazaarghost_dagster.stores.lake.standing import standings
 from bazaarghost_dagster.stores.lake.tables import MATCHUPS
@@ -99,15 +99,13 @@ def test_matchups_on_disk_follow_scans_and_corrections_of_the_videos_named(bare_
 def test_a_column_added_to_the_model_reaches_the_table(bare_stores, monkeypatch):
     bare_stores.lake.scans.replace([scan("1", "Marrow"), scan("2", "Vesper")])
     materialize_matchups(bare_stores, None)
-    wider = [
-        replace(m, sql=f"select *, 7 as level from ({m.sql})") if m.name == "matchups" else m
-        for m in sql_files.models()
-    ]
-    monkeypatch.setattr(warehouse, "models", lambda: wider)
+    models = sql_files.models_by_name()
+    wider = replace(models["matchups"], sql=f"select *, 7 as level from ({models['matchups'].sql})")
+    monkeypatch.setitem(models, "matchups", wider)
     materialize_matchups(bare_stores, ["2"])
     assert pl.read_delta(bare_stores.lake.path / "matchups").sort("vod_id")["level"].to_list() == [None, 7]
     with open_warehouse(bare_stores) as session:
-        rows, columns = describe(session, next(model for model in wider if model.name == "matchups"))
+        rows, columns = describe(session, wider)
     assert (rows, columns[-1]) == (2, ("level", "INTEGER"))
 
 

@@ -1,9 +1,7 @@
 """`sfot run --follow`: takes tasks as they arrive, and scans each source on a thread of its own as it grows."""
 
-import ctypes
 import logging
 import os
-import platform
 import select
 import threading
 import time
@@ -17,6 +15,7 @@ from sfot.errors import ErrorKind, SfotError
 from sfot.logs import failure_of
 from sfot.media.address import parse_source
 from sfot.media.http import Fetcher
+from sfot.memory import keep_large_blocks_apart, release_free_memory
 from sfot.output import Output, OutputError
 from sfot.records import Failure, Task
 from sfot.settings import Settings
@@ -34,26 +33,17 @@ _MORE_RETRIES = 4  # each doubles the wait, so that by default a download is tri
 _OPENINGS_PER_POLL = 6  # by default, a new video every half second
 _TICK_SECONDS = 0.25
 _EXIT_SECONDS = 2
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 def follow(descriptor: int, settings: Settings, output: Output, profile: dict[str, Any] | None) -> None:
     """Obey the lines of a file descriptor until it closes."""
-    _give_back_large_blocks()
+    keep_large_blocks_apart()
     with closing(_Follower(settings, output, profile)) as follower:
         for line in _arriving_lines(descriptor):
             stop_signals.check()
             if line.strip():
                 follower.obey(line)
             follower.tend()
-
-
-def _give_back_large_blocks() -> None:
-    """glibc would put segments and pictures in its heap, where those of many videos leave 100 MB of holes."""
-    if platform.libc_ver()[0] == "glibc":
-        mallopt = ctypes.CDLL(None).mallopt
-        mallopt(_M_MMAP_THRESHOLD, 256 << 10)
-        mallopt(_M_TRIM_THRESHOLD, 8 << 20)
 
 
 def _arriving_lines(descriptor: int) -> Iterator[bytes]:
@@ -111,6 +101,7 @@ class _Follower:
             self._threads = [thread for thread in self._threads if thread.is_alive()]
             for chunk in self._chunks.values():
                 chunk.progress.report()
+            release_free_memory()
 
     def close(self) -> None:
         """The results are written from here, since a source's thread may be stuck in a download."""

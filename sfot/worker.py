@@ -16,6 +16,7 @@ from sfot.media.http import Fetcher
 from sfot.media.opened import SourceVideo
 from sfot.media.recording import PATIENCE_SECONDS
 from sfot.media.sources import open_video
+from sfot.memory import release_free_memory
 from sfot.output import OutputError
 from sfot.profiles import Profile
 from sfot.progress import cpu_seconds
@@ -148,6 +149,7 @@ class Worker:
         location, video = self._reusable or (None, None)
         if video:
             gc.collect()  # The last scan's parts refer to each other, and hold decoded frames.
+            release_free_memory()
         if not (video and location == chunk.result.source and (video.finished or self._follows)):
             self._reusable = None
             self._video_stack.close()

@@ -50,6 +50,6 @@ class Errands:
         self._pool.shutdown(cancel_futures=True)
 
     def _run(self, errand: Callable[[Stores], object], assets: tuple[str, ...]) -> Wrote:
-        with open_stores(self._home) as stores:
+        with open_stores(self._home, keep=True) as stores:
             errand(stores)
         return Wrote(assets)

@@ -27,6 +27,7 @@ from bazaarghost_dagster.pipeline.settings import SchedulingSettings
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import check_requests, chunks, leases, streamers, unpublished, vods
 from bazaarghost_dagster.stores.postgres.connection import Connection
+from sfot.memory import release_free_memory
 from sfot.records import Detection, Progress, Result
 
 # Fights that are decided within so long of the last publication share the next, whose cost hardly depends on its size.
@@ -142,6 +143,7 @@ class _Run:
     def _store_and_publish(self) -> Iterator[Outcome]:
         control, recorder = self._control, Recorder(self._stores, self._lease)
         self._published_at = time.monotonic()
+        release_free_memory()
         closed = [(result, list(self._found[str(result.chunk)].values())) for result in self._closed]
         outcomes = recorder.record_all(closed) if closed else []
         for outcome in outcomes:

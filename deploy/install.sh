@@ -99,18 +99,33 @@ alter role bazaarghost password :'password';
 END
 }
 
+# A digest of the packages that decide how a home is stored.
+storing_code() {
+  docker run --rm --network none --entrypoint sh "$1" -c \
+    'cd /opt/venv/lib/python3*/site-packages && sha256sum bazaar*/RECORD dagster-*/RECORD deltalake-*/RECORD'
+}
+
+is_only_yt_dlp_new() {
+  local code
+  has yt-dlp && code="$(storing_code "$IN_USE")" && [ "$code" = "$(storing_code "$(image)")" ]
+}
+
 # The home migrates on first use, and no earlier release can read it then.
 retire_old_release() {
   local old former
   old="$(layers "$IN_USE")" && [ "$old" != "$(layers "$(image)")" ] || return 0
   say "Upgrading"
   stop_pipeline
-  if ! has --no-backup; then
-    (new[BAZAARGHOST_PIPELINE_IMAGE]="$IN_USE" && ghost backup /backups/before-upgrade.zip --overwrite) ||
-      fail "No backup could be made, so nothing is upgraded. Mend that, or pass --no-backup."
+  if is_only_yt_dlp_new; then
+    former="$(docker image ls --quiet "$IN_USE")" # So the way back from the last real upgrade stays.
+  else
+    if ! has --no-backup; then
+      (new[BAZAARGHOST_PIPELINE_IMAGE]="$IN_USE" && ghost backup /backups/before-upgrade.zip --overwrite) ||
+        fail "No backup could be made, so nothing is upgraded. Mend that, or pass --no-backup."
+    fi
+    former="$(docker image ls --quiet "$PREVIOUS")"
+    docker tag "$IN_USE" "$PREVIOUS"
   fi
-  former="$(docker image ls --quiet "$PREVIOUS")"
-  docker tag "$IN_USE" "$PREVIOUS"
   docker tag "$(image)" "$IN_USE"
   trap - EXIT
   compose --progress quiet rm --force --stop pipeline

@@ -158,6 +158,15 @@ def test_an_installation_made_by_the_last_releases_manual_is_upgraded_and_added_
         assert "ok       Discord commands" in printed
         assert vm.run(f"cd {CLONE}/deploy; sudo docker compose exec pipeline cat /tmp/release") == "2\n"
 
+        way_back = f"cd {CLONE}/deploy; sudo docker compose exec pipeline cksum /backups/before-upgrade.zip"
+        way_back += "; sudo docker image ls --quiet localhost/bazaarghost-pipeline:previous"
+        kept = vm.run(way_back)
+        world.publish_this_checkout(mark="3")  # With no network, this stands in for the newer yt-dlp.
+        vm.run(f"git -C {CLONE} pull")
+        vm.install("yt-dlp")
+        assert vm.run(f"cd {CLONE}/deploy; sudo docker compose exec pipeline cat /tmp/release") == "3\n"
+        assert vm.run(way_back) == kept
+
         assert "not saved" in vm.install(status=1, **supabase | {"SUPABASE_SERVICE_ROLE_KEY": "sb_secret_wrong"})
         assert "Upgrading" not in vm.install(**supabase)
         with connect(database) as moved:

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from datetime import datetime
 
-from sfot import WORKER_VERSION
 from sfot.errors import ErrorKind, SfotError
 from sfot.logs import failure_of
 from sfot.media.http import Fetcher
@@ -39,14 +38,7 @@ class Sampler:
     def sample(self, task: Task) -> Sample:
         """A task that asks for an audit is scanned whole. A failure is the result's `error`."""
         cpu_before, bytes_before = cpu_seconds(), self._fetcher.fetched_bytes
-        result = Result(
-            chunk=task.id,
-            status="complete",
-            source=task.source,
-            start=task.start,
-            end=task.end,
-            worker_version=WORKER_VERSION,
-        )
+        result = Result.of(task, status="complete")
         try:
             with open_video(task.source, self._settings, self._fetcher) as video:
                 sample = self._sample(video, task, Sample(result=result), bytes_before)

@@ -8,6 +8,7 @@ import json
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
+from sfot import WORKER_VERSION
 from sfot.cards.records import BoardCard
 from sfot.errors import ErrorKind
 
@@ -135,6 +136,12 @@ class Result:
     cpu_seconds: float = 0
     wall_seconds: float = 0
     peak_rss_mb: float = 0
+
+    @classmethod
+    def of(cls, task: Task, **fields: Any) -> "Result":
+        """This worker's result for the task's window."""
+        window: dict[str, Any] = {"chunk": task.id, "source": task.source, "start": task.start, "end": task.end}
+        return cls(**window | fields, worker_version=WORKER_VERSION)
 
 
 @dataclass(frozen=True, kw_only=True)

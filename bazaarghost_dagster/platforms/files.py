@@ -13,6 +13,7 @@ _PLAYLIST_SUFFIXES = (".m3u8", ".m3u")
 
 class Files(Platform):
     name = id_prefix = "file"
+    is_scanned_only_here = True
 
     def vod_id(self, address: Address) -> str:
         return f"file-{short_digest(f'{address.location}:{fingerprint(Path(address.location))}')}"

@@ -9,6 +9,7 @@ from bazaarghost_dagster.platforms.youtube import YouTube
 
 PLATFORMS: dict[str, type[Platform]] = {each.name: each for each in (Twitch, YouTube, Hls, Files)}
 WITH_CHANNELS = {name: each for name, each in PLATFORMS.items() if issubclass(each, ChannelPlatform)}
+SCANNED_ONLY_HERE = [name for name, each in PLATFORMS.items() if each.is_scanned_only_here]
 
 
 def platform_named(home: Home, name: str) -> Platform:

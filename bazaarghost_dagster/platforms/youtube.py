@@ -39,6 +39,8 @@ class YouTubeSettings(SettingsGroup):
 class YouTube(ChannelPlatform):
     name, id_prefix, service_name = "youtube", "yt", "YouTube"
     listing_call, lookup_call = "youtube", "youtube_videos"
+    # It turns data centres away, and an account whose cookies are seen there may be locked.
+    is_scanned_only_here = True
     player_urls = ("https://www.youtube-nocookie.com",)
     avatar_urls = ("https://yt3.ggpht.com", "https://yt3.googleusercontent.com")
     pace = Pace(

@@ -17,19 +17,23 @@ class Card:
 
 
 @dataclass(frozen=True)
-class Placed:
-    """A card in a row, from `slot` rightwards. `card` is None when one is there but not known."""
+class Place:
+    """Part of a row, from `slot` rightwards."""
 
     slot: int
     size: int
-    card: Card | None = None
 
     @property
     def slots(self) -> range:
         return range(self.slot, self.slot + self.size)
 
-    def overlaps(self, other: "Placed") -> bool:
+    def overlaps(self, other: "Place") -> bool:
         return self.slot < other.slot + other.size and other.slot < self.slot + self.size
+
+
+@dataclass(frozen=True)
+class Placed(Place):
+    card: Card | None = None  # None when one is there but not known
 
 
 def free_places(taken: Sequence[Placed]) -> list[Placed]:
@@ -39,9 +43,7 @@ def free_places(taken: Sequence[Placed]) -> list[Placed]:
 
 
 @dataclass(frozen=True)
-class BoardCard:
-    slot: int
-    size: int
+class BoardCard(Place):
     id: str | None = None
     name: str | None = None
 

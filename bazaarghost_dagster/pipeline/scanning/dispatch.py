@@ -10,6 +10,7 @@ from bazaarghost_dagster.pipeline.scanning.runners.cloud_run_quota import overfl
 from bazaarghost_dagster.pipeline.scanning.runners.selection import OVERFLOW_RUNNER, default_runner_name
 from bazaarghost_dagster.pipeline.scanning.runners.settings import RunnerSettings
 from bazaarghost_dagster.pipeline.settings import BACKFILL_BATCH, SchedulingSettings
+from bazaarghost_dagster.platforms.registry import SCANNED_ONLY_HERE
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import chunks, key_values, leases, steering
 from bazaarghost_dagster.stores.control.incidents import WORKER_UNUSABLE
@@ -40,13 +41,12 @@ def next_batches(
     # Until a run has claimed its chunks they still look free.
     if unfinished_runs.keys() - {holder.run_id for holder in leases.holders(control)}:
         return
-    taken: set[str] = set()
+    taken, is_paused = set[str](), steering.is_paused(control)
     for pool in pools(home).values():
+        not_on = SCANNED_ONLY_HERE if pool.name == "overflow" else ()
         for _ in range(pool.size - list(unfinished_runs.values()).count(pool.name)):
-            which = {"live_only": steering.is_paused(control), "for_overflow": pool.name == "overflow"}
-            due = chunks.next_due(
-                control, settings.batch_chunks * pool.size + len(taken), settings.max_attempts, **which
-            )
+            limit = settings.batch_chunks * pool.size + len(taken)
+            due = chunks.next_due(control, limit, settings.max_attempts, live_only=is_paused, not_on=not_on)
             # A short backlog is shared among the places, in parts that are still worth a run.
             size = min(settings.batch_chunks, max(BACKFILL_BATCH, math.ceil(len(due) / pool.size)))
             line = chunks.named(control, [key for key in due if key not in taken][:size])
@@ -66,11 +66,7 @@ def must_give_way(stores: Stores, lease_id: str, chunk: chunks.Chunk) -> bool:
     if (chunk.lane != "live" and steering.is_paused(control)) or chunks.holds_unwanted(control, lease_id):
         return True
     first = chunks.named(control, chunks.next_due(control, 1, stores.home.settings(SchedulingSettings).max_attempts))
-    return any(_rank(each) > _rank(chunk) for each in first)
-
-
-def _rank(chunk: chunks.Chunk) -> tuple[bool, bool, int]:
-    return chunk.lane == "live", chunk.added_by_operator, chunk.priority or 0
+    return any(each.urgency > chunk.urgency for each in first)
 
 
 def is_resting(control: Connection, runner: str) -> bool:

@@ -39,7 +39,8 @@ def merge_scan(
     `decided` holds the slots that have a correction. After a restore the lake may lack some.
     """
     gaps, unseen_fights = unscanned(chunk, result), list(result.unseen_fights)
-    elsewhere = {old.slot for scan in vod_scans if scan.key != chunk for old in scan.matchups}
+    others = [old for scan in vod_scans if scan.key != chunk for old in scan.matchups]
+    elsewhere = {old.slot for old in others}
     known = [old for scan in vod_scans for old in scan.detections if old.state != PRUNED or old.slot not in elsewhere]
     by_slot: dict[int, StoredDetection] = {}
     crops: dict[int, bytes] = {}
@@ -49,11 +50,10 @@ def merge_scan(
         if detection.evidence:
             crops[slot] = base64.b64decode(detection.evidence)
     if before := next((scan for scan in vod_scans if scan.key == chunk), None):
-        if before.worker_version == result.worker_version or result.unfetched_results:
-            by_slot |= {
-                old.slot: _keeping_result(by_slot[old.slot], old) for old in before.matchups if old.slot in by_slot
-            }
-        by_slot |= {old.slot: _keeping_boards(by_slot[old.slot], old) for old in before.matchups if old.slot in by_slot}
+        for old in (old for old in before.matchups if old.slot in by_slot):
+            if before.worker_version == result.worker_version or result.unfetched_results:
+                by_slot[old.slot] = _keeping_result(by_slot[old.slot], old)
+            by_slot[old.slot] = _keeping_boards(by_slot[old.slot], old)
         hidden = {old.slot: old for old in before.detections if old.slot not in by_slot and _is_hidden(old.time, gaps)}
         by_slot |= hidden
         unseen_fights += [old for old in before.unseen_fights if _is_hidden(old.start, gaps)]
@@ -68,7 +68,6 @@ def merge_scan(
     detections = tuple(sorted(by_slot.values(), key=lambda detection: detection.time))
     scan = Scan(chunk, now, result.worker_version, result.profile_digest, tuple(gaps), detections, crops)
     scan = replace(scan, cards_digest=result.cards_digest, weights_digest=result.weights_digest)
-    others = [old for each in vod_scans if each.key != chunk for old in each.matchups]
     return _counting_fights(scan, unseen_fights, others) if result.worker_version >= _COUNTS_FIGHTS else scan
 
 
@@ -111,7 +110,7 @@ def _with_known_cards(new: _Board, old: _Board) -> _Board:
         return old if new is None else new
     row: list[BoardCard] = []
     for card in (*(c for c in new if c.id), *(c for c in old if c.id), *(c for c in new if not c.id)):
-        if all(card.slot + card.size <= each.slot or each.slot + each.size <= card.slot for each in row):
+        if not any(map(card.overlaps, row)):
             row.append(card)
     return tuple(sorted(row, key=lambda card: card.slot))
 

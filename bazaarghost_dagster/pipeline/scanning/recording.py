@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 
 from bazaarghost_dagster.base.records import FOLLOWING, Scan
 from bazaarghost_dagster.base.wording import counted
@@ -10,7 +9,7 @@ from bazaarghost_dagster.pipeline.catalog import edits, skipping
 from bazaarghost_dagster.pipeline.scanning import outages, rescans, undecodable, unseen_frames
 from bazaarghost_dagster.pipeline.scanning.merging import LENGTH_TOLERANCE_SECONDS
 from bazaarghost_dagster.pipeline.scanning.policy import judge
-from bazaarghost_dagster.pipeline.scanning.runners.worker_lines import STOPPED, failed_result
+from bazaarghost_dagster.pipeline.scanning.runners.worker_lines import worker_crash
 from bazaarghost_dagster.pipeline.settings import SchedulingSettings
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import (
@@ -24,10 +23,10 @@ from bazaarghost_dagster.stores.control import (
     vods,
 )
 from bazaarghost_dagster.stores.control.incidents import WORKER_UNUSABLE, close_incident, open_incident
-from bazaarghost_dagster.stores.control.rescans import Reading, decided_slots
+from bazaarghost_dagster.stores.control.rescans import Reading, unapplied
 from bazaarghost_dagster.stores.postgres.connection import Connection
 from sfot.errors import ErrorKind
-from sfot.records import NOT_RECORDED_YET, Detection, Failure, Gap, Result, Task, profile_digest
+from sfot.records import NOT_RECORDED_YET, Detection, Failure, Gap, Result, profile_digest
 
 _LAPSED = Failure(kind=ErrorKind.STOPPED, message="The run's hold on the chunk lapsed.", transient=True)
 
@@ -103,30 +102,34 @@ class Recorder:
             ]
             earlier, scans = lake.scans.read({chunk.vod_id for chunk in held}, crops=True), []
             for chunk in held:
-                reading = Reading(_unfinished(chunk.task), list(found[chunk.chunk_key]))
+                key, gap = chunk.chunk_key, Gap(start=chunk.start_second, end=chunk.end_second, reason=FOLLOWING)
+                result = Result.of(
+                    chunk.task, status="gaps", gaps=(gap,), profile_digest=profile_digest(chunk.task.profile)
+                )
                 before = [scan for scan in earlier if scan.key.vod_id == chunk.vod_id]
-                decided = decided_slots(control, chunk.vod_id)
-                scans.append(rescans.merged(before, {chunk.chunk_key: reading}, decided)[chunk.chunk_key])
+                scans.append(
+                    rescans.merged(control, chunk.vod_id, before, {key: Reading(result, list(found[key]))})[key]
+                )
             self._store(scans, held)
 
     def _record(self, held: Sequence[tuple[chunks.Chunk, Reading]]) -> list[Outcome]:
+        control = self._stores.control
         vod_ids, outcomes, scans = {chunk.vod_id for chunk, _ in held}, list[Outcome](), []
         earlier = self._stores.lake.scans.read(vod_ids, crops=any(chunk.scanned_at for chunk, _ in held))
         for vod_id in sorted(vod_ids):
             before = [scan for scan in earlier if scan.key.vod_id == vod_id]
             of_vod = [(chunk, reading) for chunk, reading in held if chunk.vod_id == vod_id]
             fresh = {chunk.chunk_key: reading for chunk, reading in of_vod if not reading.result.error}
-            settle = partial(self._settle_all, of_vod, outcomes)
-            scans += rescans.to_store(self._stores.control, vod_id, before, fresh, settle)
+            readings = unapplied(control, vod_id) | fresh
+            after = rescans.merged(control, vod_id, before, readings)
+            for chunk, reading in of_vod:
+                outcomes.append(
+                    Outcome(chunk, reading.result, after[chunk.chunk_key] if chunk.chunk_key in fresh else None)
+                )
+                _settle(self._stores, self._lease.runner, outcomes[-1])
+            scans += rescans.to_store(control, vod_id, before, after, readings)
         self._store(scans, [chunk for chunk, _ in held])
         return outcomes
-
-    def _settle_all(
-        self, attempted: Sequence[tuple[chunks.Chunk, Reading]], outcomes: list[Outcome], scans: Mapping[str, Scan]
-    ) -> None:
-        for chunk, reading in attempted:
-            outcomes.append(Outcome(chunk, reading.result, None if reading.result.error else scans[chunk.chunk_key]))
-            _settle(self._stores, self._lease.runner, outcomes[-1])
 
     def _store(self, scans: list[Scan], attempted: Sequence[chunks.Chunk]) -> None:
         control, vod_ids = self._stores.control, {scan.key.vod_id for scan in scans}
@@ -164,18 +167,11 @@ class Recorder:
         return result
 
 
-def _unfinished(task: Task) -> Result:
-    gap = Gap(start=task.start, end=task.end or 0, reason=FOLLOWING)
-    digest = profile_digest(task.profile)
-    return replace(failed_result(task, STOPPED), status="gaps", error=None, gaps=(gap,), profile_digest=digest)
-
-
 def reclaim(stores: Stores, lease_id: str, runner: str, cause: str = "The run holding this chunk died.") -> None:
     """End a lease whose holder has failed. The chunk it was scanning counts a failure, as it may be the cause."""
-    failure = Failure(kind=ErrorKind.INTERNAL, message=cause, transient=True)
     with stores.control.transaction():
         for chunk in chunks.named(stores.control, chunks.running_under(stores.control, lease_id)):
-            _settle(stores, runner, Outcome(chunk, failed_result(chunk.task, failure)))
+            _settle(stores, runner, Outcome(chunk, Result.of(chunk.task, status="failed", error=worker_crash(cause))))
         leases.release(stores.control, lease_id)
 
 

@@ -1,6 +1,6 @@
 """Weigh what a rescan read against what was there, and hold it if it would lose too much."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import UTC, datetime
 
 from bazaarghost_dagster.base.records import EDITED, FOLLOWING, MOVED, Changes, ChunkKey, Scan, StoredDetection
@@ -45,9 +45,11 @@ def _is_spoilt(old: StoredDetection, new: StoredDetection) -> bool:
     return is_cut or bool(old.name and not new.name)
 
 
-def merged(before: Sequence[Scan], readings: Mapping[str, Reading], decided: Collection[int]) -> dict[str, Scan]:
-    """All of a video's scans, as they would be with these readings. `decided` has the slots with a correction."""
-    scans = {str(scan.key): scan for scan in before}
+def merged(
+    control: Connection, vod_id: str, before: Sequence[Scan], readings: Mapping[str, Reading]
+) -> dict[str, Scan]:
+    """All of a video's scans, as they would be with these readings."""
+    scans, decided = {str(scan.key): scan for scan in before}, rescans.decided_slots(control, vod_id)
     for key, each in sorted(readings.items()):
         now = datetime.now(UTC)
         scans[key] = merge_scan(ChunkKey.parse(key), each.result, each.detections, list(scans.values()), now, decided)
@@ -55,20 +57,14 @@ def merged(before: Sequence[Scan], readings: Mapping[str, Reading], decided: Col
 
 
 def to_store(
-    control: Connection,
-    vod_id: str,
-    before: Sequence[Scan],
-    fresh: Mapping[str, Reading],
-    settle: Callable[[Mapping[str, Scan]], None],
+    control: Connection, vod_id: str, before: Sequence[Scan], after: Mapping[str, Scan], readings: Mapping[str, Reading]
 ) -> list[Scan]:
-    """The scans that the lake may take now. A rescan that changes a matchup is judged with its whole video.
+    """The `merged` scans that the lake may take now. A rescan that changes a matchup is judged with its whole video.
 
-    `settle` is given the scans as they would be, and ends their attempts, which the judging must know of.
+    Settle the readings' attempts first, or their chunks would count as still to come.
     """
-    earlier, decided = rescans.unapplied(control, vod_id), rescans.decided_slots(control, vod_id)
-    readings = earlier | dict(fresh)
-    settle(after := merged(before, readings, decided))
-    removed = {slot for slot, is_removed in decided.items() if is_removed}
+    earlier = rescans.unapplied(control, vod_id)
+    removed = {slot for slot, is_removed in rescans.decided_slots(control, vod_id).items() if is_removed}
     changes = {key: each for key, each in compare(before, list(after.values()), removed).items() if key in readings}
     rescans.note_changes(control, changes)
     # After an edit there is nothing to keep. What fills a gap is no doubtful find.
@@ -101,7 +97,7 @@ def decide(stores: Stores, vod_ids: Collection[str], *, accept: bool) -> Changes
             rescans.clear(control, readings)
             if readings and accept:
                 before = stores.lake.scans.read([vod_id], crops=True)
-                after = merged(before, readings, rescans.decided_slots(control, vod_id))
+                after = merged(control, vod_id, before, readings)
                 stores.lake.scans.replace(scans := [after[key] for key in readings])
                 chunks.note_results(control, scans)
                 unpublished.mark(control, [vod_id], urgent=True)

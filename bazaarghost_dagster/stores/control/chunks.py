@@ -27,23 +27,21 @@ VOD_ORDER = """
 # What is left of live streams comes first.
 _QUEUE_ORDER = f"lane = 'backlog', {VOD_ORDER}, chunks.start_second"
 _RECORDING = "select vod_id from control.vods where recording"
-# A chunk that ran out of attempts gets one more a day, for a week, so that a long outage needs no operator.
-_DUE = """
+_IN_LINE = """
     control.wanted_chunks as chunks join control.vods using (vod_id)
     left join control.streamer_backlog as backlog on backlog.streamer_id = vods.streamer_id
-    where not is_open and (lane = 'live' or not %(live_only)s)
-    -- Google's machines cannot read our files, and YouTube refuses their addresses.
-    and (vods.platform in ('twitch', 'hls') or not %(for_overflow)s) and (
+"""
+# A chunk that ran out of attempts gets one more a day, for a week, so that a long outage needs no operator.
+_DUE = f"""
+    {_IN_LINE} where not is_open and (
         state = 'pending' and not_before <= now()
-        or state = 'failed' and not_before < now() - interval '1 day' and failures < %(max_attempts)s + 7
+        or state = 'failed' and not_before < now() - interval '1 day' and failures < %s + 7
     )
 """
 # Each waiting chunk's place in line. Those that wait out a failure come last.
 PLACES = f"""
     select chunk_key, row_number() over (order by not_before > now(), {_QUEUE_ORDER}) as place
-    from control.wanted_chunks as chunks join control.vods using (vod_id)
-    left join control.streamer_backlog as backlog on backlog.streamer_id = vods.streamer_id
-    where state in ('pending', 'leased', 'running')
+    from {_IN_LINE} where state in ('pending', 'leased', 'running')
 """
 
 
@@ -114,9 +112,9 @@ class Chunk:
         return self.streamer_id or self.vod_id
 
     @property
-    def urgency(self) -> tuple[object, ...]:
-        """A run takes chunks of one urgency only, so that no lesser one is scanned before the rest of them."""
-        return self.lane, self.added_by_operator, self.priority
+    def urgency(self) -> tuple[bool, bool, int]:
+        """The greater goes first. A run takes chunks of one urgency only, so that no lesser one overtakes the rest."""
+        return self.lane == "live", self.added_by_operator, self.priority or 0
 
     @property
     def span(self) -> Span:
@@ -233,16 +231,18 @@ def planned_spans(control: Connection, vod_id: str) -> list[Span]:
 
 
 def next_due(
-    control: Connection, limit: int, max_attempts: int, *, live_only: bool = False, for_overflow: bool = False
+    control: Connection, limit: int, max_attempts: int, *, live_only: bool = False, not_on: Collection[str] = ()
 ) -> list[str]:
-    query = f"select chunk_key from {_DUE} order by {_QUEUE_ORDER} limit %(limit)s"
-    which = {"live_only": live_only, "for_overflow": for_overflow}
-    return column(control, query, {"limit": limit, "max_attempts": max_attempts, **which})
+    """`not_on` names the platforms to leave out."""
+    query = f"""
+        select chunk_key from {_DUE} and (lane = 'live' or not %s) and vods.platform <> all(%s)
+        order by {_QUEUE_ORDER} limit %s
+    """
+    return column(control, query, [max_attempts, live_only, list(not_on), limit])
 
 
-def count_due(control: Connection, max_attempts: int, *, for_overflow: bool = False) -> int:
-    which = {"live_only": False, "for_overflow": for_overflow}
-    return int(scalar(control, f"select count(*) from {_DUE}", {"max_attempts": max_attempts, **which}))
+def count_due(control: Connection, max_attempts: int) -> int:
+    return int(scalar(control, f"select count(*) from {_DUE}", [max_attempts]))
 
 
 def open_and_due(control: Connection) -> list[str]:

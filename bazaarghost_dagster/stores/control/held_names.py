@@ -10,14 +10,18 @@ from bazaarghost_dagster.stores.postgres.connection import Connection
 NAME_HELD = "name_held"  # the kind of its incident
 Decision = Literal["released", "kept_out"]
 
+_SECONDS_A_FIGHT = 240  # about how often one comes, to guess how many an unscanned chunk holds
+
 # The nearest VODs on one side of `own`, as many as it takes to hold so many fights.
 _NEAREST = """array(
     select vod_id from (
         select *, sum(fights) over (order by started_at {order}, vod_id {order}) - fights as fights_between
         from (
             select vod_id, started_at, fights
-            from control.vods,
-                lateral (select sum(matchups) as fights from control.chunks where vod_id = vods.vod_id) as found
+            from control.vods, lateral (
+                select sum(coalesce(matchups, ceil((end_second - start_second) / %(apart)s::float))) as fights
+                from control.chunks where vod_id = vods.vod_id
+            ) as found
             where coalesce(streamer_id, vod_id) = coalesce(own.streamer_id, own.vod_id) and fights > 0
                 and (started_at, vod_id) {side} (own.started_at, own.vod_id)
             order by started_at {order}, vod_id {order} limit %(fights)s
@@ -52,7 +56,16 @@ def neighbours(control: Connection, vod_ids: Collection[str], fights: int) -> li
             {_NEAREST.format(side="<", order="desc")} as before, {_NEAREST.format(side=">", order="asc")} as after
         from control.vods as own where vod_id = any(%(ids)s)
     """
-    return records(control, Neighbours, query, {"ids": list(vod_ids), "fights": fights})
+    return records(control, Neighbours, query, {"ids": list(vod_ids), "fights": fights, "apart": _SECONDS_A_FIGHT})
+
+
+def unscanned_fights(control: Connection, vod_ids: Collection[str]) -> list[tuple[str, int]]:
+    """A VOD and a second for each fight that their unscanned chunks are likely to hold."""
+    query = """
+        select vod_id, generate_series(start_second, end_second - 1, %s::integer) as second
+        from control.chunks where vod_id = any(%s) and matchups is null
+    """
+    return [(row["vod_id"], row["second"]) for row in control.execute(query, [_SECONDS_A_FIGHT, list(vod_ids)])]
 
 
 def add(control: Connection, subject: str, name: str, decision: Decision | None = None) -> bool:

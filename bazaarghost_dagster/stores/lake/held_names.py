@@ -7,6 +7,7 @@ from typing import Any
 from bazaarghost_dagster.base.records import PRUNED
 from bazaarghost_dagster.base.repeats import counted_name
 from bazaarghost_dagster.stores import Stores
+from bazaarghost_dagster.stores.control.held_names import unscanned_fights
 from bazaarghost_dagster.stores.lake.tables import DETECTIONS
 from bazaarghost_dagster.stores.lake.warehouse import Session
 
@@ -25,10 +26,13 @@ def names_as_read(stores: Stores, vod_ids: Collection[str]) -> defaultdict[str, 
     """By VOD, one for each fight in turn. Corrections do not count: mending some garbage must not free the rest."""
     with stores.lake.reading():
         rows = stores.lake.folder(DETECTIONS).read(vod_ids).select("vod_id", "slot", "name", "state")
+    # A fight that is unscanned, lost or pruned still lies between the others.
+    fights: dict[tuple[str, int], str | None] = dict.fromkeys(unscanned_fights(stores.control, vod_ids))
+    for vod_id, slot, name, state in rows.iter_rows():
+        fights[vod_id, slot] = fights.get((vod_id, slot)) if state == PRUNED else counted_name(name, state)
     names = defaultdict(list)
-    for vod_id, _, name, state in rows.unique(["vod_id", "slot"]).sort("vod_id", "slot").iter_rows():
-        # A fight that was lost or pruned still lies between the others.
-        names[vod_id].append(None if state == PRUNED else counted_name(name, state))
+    for vod_id, slot in sorted(fights):
+        names[vod_id].append(fights[vod_id, slot])
     return names
 
 

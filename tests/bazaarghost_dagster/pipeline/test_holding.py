@@ -126,3 +126,13 @@ def test_fights_that_were_lost_still_keep_the_others_apart(index):
     kept = tuple(each if each.name == "Friend" else each.as_place() for each in scan.detections)
     index.stores.lake.scans.replace([replace(scan, detections=kept)])
     assert not holding.hold_repeating_names(index.stores, [vod.id])
+
+
+def test_unscanned_video_keeps_fights_apart_until_it_is_known_to_hold_none(index):
+    first, between, last = index.catalog(3, chunks=2)
+    index.scan(first, "Friend", "Friend", chunk=0)
+    index.scan(last, "Friend", "Friend", chunk=1)
+    for vod, chunk in ((first, 1), (last, 0), (between, 0), (between, 1)):
+        assert not holding.hold_repeating_names(index.stores, [first.id, between.id, last.id])
+        index.scan(vod, chunk=chunk)
+    assert holding.hold_repeating_names(index.stores, [between.id])

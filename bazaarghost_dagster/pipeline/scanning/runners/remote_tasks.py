@@ -9,6 +9,7 @@ from bazaarghost_dagster.base.errors import BadInput
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.base.worker import worker_settings
 from bazaarghost_dagster.pipeline.catalog.profiles import default_profile
+from bazaarghost_dagster.platforms.registry import SCANNED_ONLY_HERE
 from sfot.errors import SfotError
 from sfot.media.address import parse_source
 from sfot.profiles import Profile
@@ -40,7 +41,7 @@ def setup_to_send(home: Home, tasks: Sequence[Task]) -> WorkerSetup:
     except SfotError as error:
         raise BadInput(f"The worker cannot start: {error}") from None
     paths = {"SFOT_WEIGHTS": "weights"} if files else {}
-    cookies = settings.youtube_cookies if any(map(is_youtube, tasks)) else None
+    cookies = settings.youtube_cookies if "youtube" in map(_platform_of, tasks) else None
     for key, name, path in (("SFOT_CARDS", "cards", settings.cards), ("SFOT_YOUTUBE_COOKIES", "cookies", cookies)):
         if path:
             paths[key], files[name] = name, _content(key, path)
@@ -66,15 +67,13 @@ def files_needed(task: Task) -> list[Path]:
 
 
 def suits_cloud_run(task: Task) -> bool:
-    """YouTube turns data centres away, and an account whose cookies are seen there may be locked."""
-    return not files_needed(task) and not is_youtube(task)
+    return not files_needed(task) and _platform_of(task) not in SCANNED_ONLY_HERE
 
 
-def is_youtube(task: Task) -> bool:
-    try:
-        return parse_source(task.source).platform == "youtube"
-    except SfotError:  # the worker reports it
-        return False
+def _platform_of(task: Task) -> str | None:
+    with suppress(SfotError):  # the worker reports it
+        return parse_source(task.source).platform
+    return None
 
 
 def _content(setting: str, path: Path) -> bytes:

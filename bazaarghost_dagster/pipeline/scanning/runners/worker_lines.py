@@ -8,7 +8,6 @@ from pydantic import Field, TypeAdapter, ValidationError
 
 from bazaarghost_dagster.base.worker import WorkerLog, parse_log
 from bazaarghost_dagster.pipeline.scanning.runners.base import Event
-from sfot import WORKER_VERSION
 from sfot.errors import ErrorKind, ExitStatus
 from sfot.records import Failure, Record, Result, Task, to_line
 
@@ -72,7 +71,7 @@ class TaskTracker:
         """
         blame = ending if isinstance(ending, Failure) else self._cause(ending)
         for task in self._unfinished.values():
-            yield failed_result(task, blame)
+            yield Result.of(task, status="failed", error=blame)
             blame = STOPPED
         self._unfinished.clear()
 
@@ -95,15 +94,3 @@ def worker_crash(message: str) -> Failure:
 def runner_failure(message: str) -> Failure:
     """Does not count against the chunk: the runner rests and the operator is told."""
     return Failure(kind=ErrorKind.DEPENDENCY, message=message, transient=True)
-
-
-def failed_result(task: Task, failure: Failure) -> Result:
-    return Result(
-        chunk=task.id,
-        status="failed",
-        source=task.source,
-        start=task.start,
-        end=task.end,
-        error=failure,
-        worker_version=WORKER_VERSION,
-    )

@@ -8,6 +8,7 @@ from bazaarghost_dagster.base import ports
 from bazaarghost_dagster.base.errors import PermanentError, TransientError
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.cli.services.addresses import Address, AddressSettings
+from bazaarghost_dagster.pipeline.health.settings import check_exposure
 
 
 @click.command()
@@ -42,7 +43,7 @@ def serve(home: Home, port: int | None, host: str | None) -> None:
 @click.pass_obj
 def console(home: Home, port: int | None, host: str | None) -> None:
     """Serve the ops console: figures, incidents, and buttons to vet, retry and backfill."""
-    from bazaarghost_dagster.apps.console.app import check_exposure, create_app
+    from bazaarghost_dagster.apps.console.app import create_app
     from bazaarghost_dagster.apps.serving import run
 
     settings = home.settings(AddressSettings)

@@ -51,8 +51,8 @@ def run_services(home: Home, addresses: dict[str, Address], when_ready: Callable
 @click.pass_obj
 def up(home: Home, port: int | None, ui_port: int | None) -> None:
     """Run everything in the foreground: Postgres, the daemon, the Dagster UI, the site and the console."""
-    from bazaarghost_dagster.apps.console.app import check_exposure
     from bazaarghost_dagster.cli.services.settings_check import check_settings
+    from bazaarghost_dagster.pipeline.health.settings import check_exposure
 
     check_settings(home)
     check_exposure(home, home.settings(AddressSettings).console_host)

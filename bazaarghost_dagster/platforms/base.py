@@ -3,7 +3,7 @@
 import hashlib
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import ClassVar, TypeVar
@@ -11,9 +11,10 @@ from typing import ClassVar, TypeVar
 from bazaarghost_dagster.base.errors import TransientError
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.base.links import at_second
-from bazaarghost_dagster.base.records import Availability, Channel, Lookup, Streamer, Vod
+from bazaarghost_dagster.base.records import Availability, Channel, Lookup, Span, Streamer, Vod
 from sfot.errors import ErrorKind
 from sfot.media.address import Address
+from sfot.media.renditions import Rendition
 from sfot.records import Platform as PlatformName
 from sfot.records import VideoInfo
 
@@ -25,9 +26,7 @@ Answer = TypeVar("Answer")
 
 
 class PlatformError(TransientError):
-    """A call failed. The default kind, `API_5XX`, also covers a reply that makes no sense."""
-
-    refuses_credentials: ClassVar[bool] = False
+    """A call failed. The default kind, `API_5XX`, also covers a reply that makes no sense. It quotes no secret."""
 
     def __init__(self, message: str, kind: ErrorKind = ErrorKind.API_5XX, status: int | None = None) -> None:
         super().__init__(message)
@@ -40,6 +39,10 @@ class PlatformError(TransientError):
         return self.kind != ErrorKind.API_4XX or self.status in (401, 429)
 
 
+class CredentialsRefused(PlatformError):
+    """They are wrong, or a token was refused as soon as it was issued."""
+
+
 @dataclass(frozen=True)
 class Verdict:
     vod_id: str
@@ -49,7 +52,7 @@ class Verdict:
 
     @classmethod
     def unanswered(cls, vod_id: str, error: PlatformError) -> "Verdict":
-        return cls(vod_id, "unknown", str(error), error.refuses_credentials)
+        return cls(vod_id, "unknown", str(error), isinstance(error, CredentialsRefused))
 
 
 class Platform(ABC):
@@ -110,6 +113,15 @@ class Listed:
     streamer: Streamer | None = None  # where the listing tells of them too
 
 
+@dataclass(frozen=True)
+class Recording:
+    """What anyone can play of a video."""
+
+    seconds: float
+    finished: bool
+    smallest: Rendition | None = None  # where the platform tells
+
+
 class ChannelPlatform(Platform):
     """One whose channels can be vetted. Close it after listing or looking up."""
 
@@ -127,6 +139,14 @@ class ChannelPlatform(Platform):
     @abstractmethod
     def look_up(self, vod: Vod, *, is_all_wanted: bool = False, tries: int = 1) -> Lookup:
         """Its stretches of the game. Raises a `TransientError` if there is no answer."""
+
+    def rough_spans(self, vod: Vod) -> Sequence[Span] | None:
+        """As `look_up` would find them, but cheaply enough for a mere count. None where it does not tell."""
+        return [Span(0, vod.duration)]
+
+    def recording_of(self, vod: Vod) -> Recording | None:
+        """None if the video is withheld."""
+        return Recording(vod.duration, finished=True)
 
     @classmethod
     def wants_title(cls, channel: Channel, title: str) -> bool:
@@ -186,7 +206,7 @@ class PacedService:
             answer = call(*arguments)
         except PlatformError as error:
             self._outages = self._outages + 1 if error.is_outage else 0
-            if error.refuses_credentials:
+            if isinstance(error, CredentialsRefused):
                 self._down = error
             elif self._outages == OUTAGES_IN_A_ROW:
                 self._down = PlatformError(f"Not asked, after {OUTAGES_IN_A_ROW} failures in a row. {error}")

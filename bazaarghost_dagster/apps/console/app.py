@@ -21,15 +21,9 @@ from bazaarghost_dagster.apps.console.guard import MAX_BODY_BYTES, SECURITY_HEAD
 from bazaarghost_dagster.apps.console.rendering import render
 from bazaarghost_dagster.apps.serving import with_default_headers
 from bazaarghost_dagster.base.bundle import bundled
-from bazaarghost_dagster.base.errors import BadInput, GhostError
+from bazaarghost_dagster.base.errors import GhostError
 from bazaarghost_dagster.base.home import Home
-from bazaarghost_dagster.base.ports import is_loopback
 from bazaarghost_dagster.pipeline.health.settings import OpsSettings
-
-
-def check_exposure(home: Home, host: str) -> None:
-    if not is_loopback(host) and home.settings(OpsSettings).console_password is None:
-        raise BadInput(f"The console would be open to anyone who can reach {host}: set BAZAARGHOST_CONSOLE_PASSWORD.")
 
 
 def create_app(home: Home) -> Starlette:

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 
-from bazaarghost_dagster.apps.console.app import check_exposure
 from bazaarghost_dagster.base.errors import BadInput
 from bazaarghost_dagster.base.home import CONFIG_FILE, Home
 from bazaarghost_dagster.base.ports import is_loopback
@@ -18,6 +17,7 @@ from bazaarghost_dagster.cli.services.addresses import AddressSettings
 from bazaarghost_dagster.cli.services.settings_check import GROUPS, check_settings, stray_keys
 from bazaarghost_dagster.pipeline.health.disk import disk_shortage, disk_usage
 from bazaarghost_dagster.pipeline.health.kinds import DISK_NEARLY_FULL, kind_of
+from bazaarghost_dagster.pipeline.health.settings import check_exposure
 from bazaarghost_dagster.pipeline.scanning.runners.selection import check_worker, runners_in_use
 from bazaarghost_dagster.stores.postgres.cluster import Cluster
 from sfot.errors import SfotError

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
+from functools import cached_property
 from urllib.parse import urljoin
 
 import httpx
@@ -11,10 +12,9 @@ import httpx
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.base.wording import counted, duration
 from bazaarghost_dagster.cli.doctor_checks.findings import Broken, Doubtful, Finding, Skipped, check, needed
-from bazaarghost_dagster.platforms.http import open_client
+from bazaarghost_dagster.platforms.base import CredentialsRefused, PlatformError
 from bazaarghost_dagster.platforms.twitch import playback
-from bazaarghost_dagster.platforms.twitch.calls import send, unexpected
-from bazaarghost_dagster.platforms.twitch.errors import TwitchAuthError, TwitchError
+from bazaarghost_dagster.platforms.twitch.calls import unexpected
 from bazaarghost_dagster.platforms.twitch.gql import Gql
 from bazaarghost_dagster.platforms.twitch.helix import Helix
 from bazaarghost_dagster.platforms.twitch.models import Stream, Video
@@ -58,11 +58,15 @@ class TwitchChecks:
         with self._stack:
             yield from (each() for each in (self._oauth, self._game, self._streams, self._videos_of_game))
             yield from (each() for each in (self._channel, self._videos_by_id, self._subscriptions, self._live_lag))
-        yield from (each() for each in (self._playback_token, self._usher, self._byte_range, self._chapters))
+            yield from (each() for each in (self._playback_token, self._usher, self._byte_range, self._chapters))
 
     @property
     def _settings(self) -> TwitchSettings:
         return self._home.settings(TwitchSettings)
+
+    @cached_property
+    def _gql(self) -> Gql:
+        return self._stack.enter_context(Gql(self._settings))
 
     def _client(self) -> Helix:
         return needed(self._helix, self._why_no_helix)
@@ -80,9 +84,8 @@ class TwitchChecks:
         if not settings.has_credentials:
             raise Broken("Only one of TWITCH_CLIENT_ID and TWITCH_CLIENT_SECRET is set.", remedy)
         try:
-            with open_client(settings.base_url) as client:
-                AppToken(client, settings, None).renew()
-        except TwitchAuthError as error:
+            AppToken(self._gql.client, settings, None).renew()
+        except CredentialsRefused as error:
             raise Broken(str(error), remedy) from None
         self._helix = self._stack.enter_context(Helix(settings))
         return f"Got a token{' from TWITCH_BASE_URL, not from Twitch' if settings.base_url else ''}."
@@ -91,7 +94,7 @@ class TwitchChecks:
     def _game(self) -> str:
         try:
             self._game_id = self._client().game_id(self._settings.game_name)
-        except TwitchError as error:
+        except PlatformError as error:
             if error.status == 200 and not error.is_outage:
                 raise Broken(str(error), "Set TWITCH_GAME_NAME to the category's title on Twitch.") from None
             raise
@@ -176,10 +179,9 @@ class TwitchChecks:
         return found
 
     def _lag_of(self, stream: Stream) -> float | None:
-        helix = self._client()
-        videos = helix.videos_of_user(stream.user_id, since=stream.started_at - timedelta(hours=1))
+        videos = self._client().videos_of_user(stream.user_id, since=stream.started_at - timedelta(hours=1))
         if video := next((each for each in videos if each.stream_id == stream.id), None):
-            recording = playback.recording_of(helix.client, self._settings, video.id)
+            recording = playback.recording_of(self._gql, video.id)
             if recording and not recording.finished:
                 return (datetime.now(UTC) - video.created_at).total_seconds() - recording.seconds
         return None
@@ -188,8 +190,7 @@ class TwitchChecks:
     def _playback_token(self) -> str:
         listed = [] if self._chosen_id else [video.id for video in self._listed]
         ids = listed or [needed(self.vod_id, _NO_VOD)]
-        with open_client(self._settings.base_url) as client:
-            answers = playback.playback_tokens(client, self._settings, ids)
+        answers = playback.playback_tokens(self._gql, ids)
         tokens = {vod_id: token for vod_id, token in answers.items() if isinstance(token, playback.Token)}
         if not tokens:
             raise Broken(str(answers[ids[0]] or f"GQL knows no VOD {ids[0]}."))
@@ -200,9 +201,8 @@ class TwitchChecks:
     @check("Usher", "GET usher.ttvnw.net/vod/v2/ID.m3u8 answers the token with a playlist.", _api_changed("playback"))
     def _usher(self) -> str:
         vod_id, token = needed(self.vod_id, _NO_VOD), needed(self._token, "It needs a playback token.")
-        with open_client(self._settings.base_url) as client:
-            if playback.is_subscriber_only(client, self._settings, vod_id, token):
-                raise Doubtful(f"VOD {vod_id} is for subscribers only.", "Name a public VOD with --video.")
+        if playback.master_playlist(self._gql, vod_id, token) is None:
+            raise Doubtful(f"VOD {vod_id} is for subscribers only.", "Name a public VOD with --video.")
         self._is_playable = True
         return "It serves the master playlist."
 
@@ -212,20 +212,15 @@ class TwitchChecks:
         "Check that this machine may reach Twitch's CDN, and any proxy on the way.",
     )
     def _byte_range(self) -> str:
-        settings, vod_id = self._settings, needed(self.vod_id, _NO_VOD)
-        needed(self._is_playable, "It needs a playlist.")
-        with open_client(settings.base_url) as client:
-            url = needed(playback.recording_of(client, settings, vod_id), "It needs a playlist.").smallest.url
-            playlist = parse_playlist(send(client, _CDN_CALL, "GET", settings.url(url)).content, url)
-            if not isinstance(playlist, MediaPlaylist):
-                raise Skipped("It needs a playlist of segments.")
-            urls = (
-                urljoin(playlist.url, playlist.segments[number].media.uri) for number in range(len(playlist.segments))
-            )
-            # A muted segment may be listed under a name that is refused.
-            url = needed(next((each for each in urls if "muted." not in each), None), "It needs a segment.")
-            part = send(client, _CDN_CALL, "GET", settings.url(url), headers={"Range": "bytes=100-199"})
-            whole = send(client, _CDN_CALL, "GET", settings.url(url))
+        gql, vod_id = self._gql, needed(self.vod_id, _NO_VOD)
+        held = playback.recording_of(gql, vod_id) if self._is_playable else None
+        url = needed(held.smallest if held else None, "It needs a playlist.").url
+        if not isinstance(playlist := parse_playlist(gql.get(_CDN_CALL, url).content, url), MediaPlaylist):
+            raise Skipped("It needs a playlist of segments.")
+        urls = (urljoin(playlist.url, playlist.segments[number].media.uri) for number in range(len(playlist.segments)))
+        # A muted segment may be listed under a name that is refused.
+        url = needed(next((each for each in urls if "muted." not in each), None), "It needs a segment.")
+        part, whole = gql.get(_CDN_CALL, url, headers={"Range": "bytes=100-199"}), gql.get(_CDN_CALL, url)
         if not part.is_success:
             raise unexpected(_CDN_CALL, part)
         if part.status_code != httpx.codes.PARTIAL_CONTENT:
@@ -238,9 +233,7 @@ class TwitchChecks:
     @check("GQL chapters", "GQL gives a VOD's length and chapters, with Helix's game ids.", _api_changed("gql"))
     def _chapters(self) -> str:
         vod_id = needed(self.vod_id, _NO_VOD)
-        with Gql(self._settings) as gql:
-            details = gql.video(vod_id)
-        if details is None:
+        if (details := self._gql.video(vod_id)) is None:
             raise Broken(f"It answers null for VOD {vod_id}.")
         if not details.has_chapters:
             raise Broken(f"It answers null for the chapters of VOD {vod_id}.")

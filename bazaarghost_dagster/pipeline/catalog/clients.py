@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager
 
-from bazaarghost_dagster.platforms.base import ChannelPlatform, PlatformError
+from bazaarghost_dagster.platforms.base import ChannelPlatform, CredentialsRefused
 from bazaarghost_dagster.platforms.registry import WITH_CHANNELS
 from bazaarghost_dagster.platforms.twitch.helix import Helix
 from bazaarghost_dagster.platforms.twitch.platform import Twitch
@@ -25,9 +25,8 @@ def using(control: Connection, platform: ChannelPlatform) -> Iterator[None]:
     try:
         with closing(platform):
             yield
-    except PlatformError as error:
-        if error.refuses_credentials:
-            open_incident(control, auth_key(platform.name), str(error))
+    except CredentialsRefused as error:
+        open_incident(control, auth_key(platform.name), str(error))
         raise
 
 

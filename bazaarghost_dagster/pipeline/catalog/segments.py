@@ -9,7 +9,7 @@ from bazaarghost_dagster.base.errors import TransientError
 from bazaarghost_dagster.base.records import Lookup, Segments
 from bazaarghost_dagster.pipeline.catalog import clients, edits
 from bazaarghost_dagster.pipeline.catalog.vods import store_vods
-from bazaarghost_dagster.platforms.base import ChannelPlatform, PlatformError
+from bazaarghost_dagster.platforms.base import ChannelPlatform, CredentialsRefused
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import check_requests, chunks, vods
 from bazaarghost_dagster.stores.control.incidents import close_incident
@@ -101,9 +101,9 @@ def _look_up_each(stores: Stores, platform: ChannelPlatform, due: list[vods.VodS
         before = earlier.get(vod.vod_id, Segments(vod.vod_id, "unknown"))
         try:
             lookup = platform.look_up(listed[vod.vod_id], is_all_wanted=vod.added_whole, tries=vod.doubtful_lookups + 1)
+        except CredentialsRefused:
+            raise
         except TransientError as error:
-            if isinstance(error, PlatformError) and error.refuses_credentials:
-                raise
             in_a_row += 1
             clients.note_if_turned_away(control, type(platform), str(error))
             yield Lookup(replace(before, problem=str(error)), "failed", "unanswered", is_measured=False)

@@ -1,17 +1,13 @@
 """What a channel's listing and chapters tell, with no video fetched: its eligible VODs, and the one to preview."""
 
-import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
 from bazaarghost_dagster.base.errors import TransientError
 from bazaarghost_dagster.base.records import Channel, Span, Vod
 from bazaarghost_dagster.base.wording import counted
-from bazaarghost_dagster.platforms import base
-from bazaarghost_dagster.platforms.base import ChannelPlatform
-from bazaarghost_dagster.platforms.twitch.chapters import game_spans
-from bazaarghost_dagster.platforms.twitch.platform import Twitch
-from bazaarghost_dagster.platforms.twitch.playback import Recording, recording_of
+from bazaarghost_dagster.platforms.base import ChannelPlatform, Recording
 from sfot.samples import Judgement, Verdict
 
 _VODS_TRIED = 20
@@ -34,42 +30,26 @@ class Survey:
 def survey(platform: ChannelPlatform, channel: Channel, seconds: int) -> Survey:
     """It chooses the latest VOD that we may watch and that has so much of the game, or else the one that has most."""
     videos = sorted(platform.list_videos(channel, in_full=False).vods, key=lambda vod: vod.started_at, reverse=True)
-    if not isinstance(platform, Twitch):
-        if not videos:
-            return _nothing(Verdict.NO_VODS, "None of this channel's latest videos passes its title filter.")
-        return Survey(
-            [(vod.started_at, vod.duration) for vod in videos], Choice(videos[0], Span(0, videos[0].duration))
-        )
+    if not videos and not platform.has_chapters:
+        return _nothing(Verdict.NO_VODS, "None of this channel's latest videos passes its title filter.")
     if not videos:
         return _nothing(Verdict.NO_VODS, "This channel has no past broadcasts: it may not be saving them.")
-
-    looked_up = [(vod, _spans_of_game(platform, vod)) for vod in videos]
+    looked_up = [(vod, platform.rough_spans(vod)) for vod in videos]
     if not (eligible := [(vod, spans) for vod, spans in looked_up if spans]):
         if any(spans is None for _, spans in looked_up):
-            raise TransientError("Twitch does not say which games this channel's VODs show.")
+            raise TransientError(f"{platform.service_name} does not say which games this channel's VODs show.")
         return _nothing(Verdict.NO_GAME, f"The game is not in this channel's latest {counted(len(videos), 'VOD')}.")
     if not (choice := _choose(platform, eligible[:_VODS_TRIED], seconds)):
         return _nothing(Verdict.NO_VODS, "This channel's VODs of the game are for subscribers only, or do not play.")
     return Survey([(vod.started_at, sum(map(_length, spans))) for vod, spans in eligible], choice)
 
 
-def _spans_of_game(twitch: Twitch, vod: Vod) -> list[Span] | None:
-    """None where Twitch does not tell. The cataloger's lookup also fetches a playlist, too much for a mere count."""
-    time.sleep(base.PACE_SECONDS)
-    if not (details := twitch.gql.video(vod.vod_id)):
-        return None
-    if not (length := details.length or vod.duration):
-        return list(twitch.look_up(vod).segments.spans) or None
-    spans = game_spans([(each.start, each.game_id == twitch.game_id()) for each in details.chapters], length)
-    return spans if spans or (details.has_chapters and all(each.game_id for each in details.chapters)) else None
-
-
-def _choose(twitch: Twitch, eligible: list[tuple[Vod, list[Span]]], seconds: int) -> Choice | None:
+def _choose(platform: ChannelPlatform, eligible: list[tuple[Vod, Sequence[Span]]], seconds: int) -> Choice | None:
     """None if all are withheld."""
     has_just_begun = False
     longest = [(vod, max(spans, key=_length)) for vod, spans in eligible]
     for vod, span in sorted(longest, key=lambda each: -min(_length(each[1]), seconds)):
-        if held := recording_of(twitch.gql.client, twitch.settings, vod.vod_id):
+        if held := platform.recording_of(vod):
             recorded = Span(span.start, min(span.end, round(held.seconds)))
             if _length(recorded) >= (1 if held.finished else seconds):
                 return Choice(vod, recorded, _cost_warning(held))
@@ -84,7 +64,7 @@ def _nothing(verdict: Verdict, reason: str) -> Survey:
 
 
 def _cost_warning(held: Recording) -> str | None:
-    if held.smallest.height <= _TALLEST_CHEAP_RENDITION:
+    if not held.smallest or held.smallest.height <= _TALLEST_CHEAP_RENDITION:
         return None
     return (
         f"This channel has no transcodes, so it is scanned at {held.smallest.name}: "

@@ -9,7 +9,7 @@ from bazaarghost_dagster.base.records import Channel, Vod
 from bazaarghost_dagster.base.wording import counted
 from bazaarghost_dagster.pipeline.catalog import clients
 from bazaarghost_dagster.pipeline.catalog.streamers import store_streamers
-from bazaarghost_dagster.platforms.base import ChannelPlatform, Listed, PlatformError
+from bazaarghost_dagster.platforms.base import ChannelPlatform, CredentialsRefused, Listed
 from bazaarghost_dagster.platforms.registry import WITH_CHANNELS
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import channels, unpublished, vods
@@ -76,7 +76,7 @@ def _list_each(
         try:
             listed = videos_of(stores, platform, channel, in_full=in_full, since=since)
         except GhostError as error:
-            if not platform.is_set_up or (isinstance(error, PlatformError) and error.refuses_credentials):
+            if not platform.is_set_up or isinstance(error, CredentialsRefused):
                 raise
             listing.failures[channel.streamer_id] = str(error)
             channels.fail_listing(control, channel.streamer_id, str(error))
@@ -89,7 +89,8 @@ def _list_each(
             if listed.streamer:
                 store_streamers(stores, [listed.streamer])
             listing.new_or_changed += store_vods(stores, listed.vods)
-            apply_title_filter(control, channel.streamer_id)
+            if not platform.has_chapters:  # its filter may have changed meanwhile, or by a restore
+                apply_title_filter(control, channel.streamer_id)
             if listed.is_whole:
                 vods.note_full_listing(control, channel.streamer_id, [vod.vod_id for vod in listed.vods])
             listing.channels, in_a_row = listing.channels + 1, 0

@@ -4,6 +4,9 @@ from datetime import timedelta
 
 from pydantic import Field, HttpUrl, Secret, SecretStr
 
+from bazaarghost_dagster.base.errors import BadInput
+from bazaarghost_dagster.base.home import Home
+from bazaarghost_dagster.base.ports import is_loopback
 from bazaarghost_dagster.base.settings import SettingsGroup
 
 
@@ -18,3 +21,8 @@ class OpsSettings(SettingsGroup):
     def calm(self) -> timedelta:
         """How long an incident must stay closed before its end is announced."""
         return timedelta(seconds=self.alert_calm_seconds)
+
+
+def check_exposure(home: Home, host: str) -> None:
+    if not is_loopback(host) and home.settings(OpsSettings).console_password is None:
+        raise BadInput(f"The console would be open to anyone who can reach {host}: set BAZAARGHOST_CONSOLE_PASSWORD.")

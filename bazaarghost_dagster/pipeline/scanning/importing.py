@@ -20,7 +20,7 @@ from bazaarghost_dagster.pipeline.scanning.backlog import requeue
 from bazaarghost_dagster.pipeline.scanning.recording import Outcome, Recorder
 from bazaarghost_dagster.pipeline.scanning.runners.worker_lines import parse_record
 from bazaarghost_dagster.pipeline.settings import SchedulingSettings
-from bazaarghost_dagster.platforms.twitch.errors import TwitchError
+from bazaarghost_dagster.platforms.base import PlatformError
 from bazaarghost_dagster.platforms.twitch.platform import GONE, as_streamer, as_vod
 from bazaarghost_dagster.platforms.twitch.settings import TwitchSettings
 from bazaarghost_dagster.stores import Stores
@@ -126,7 +126,7 @@ def _catalog_from_helix(stores: Stores, windows: Sequence[Window], failures: dic
     }
     if len(new) < _FEWEST_FOR_HELIX or not stores.home.settings(TwitchSettings).has_credentials:
         return
-    with suppress(TwitchError):
+    with suppress(PlatformError):
         with open_helix(stores) as helix:
             videos = helix.videos(new)
             users = helix.users(ids=sorted({video.user_id for video in videos}))

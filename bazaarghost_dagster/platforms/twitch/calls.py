@@ -11,8 +11,8 @@ from pydantic import TypeAdapter, ValidationError
 
 from bazaarghost_dagster.base.json_text import whole_characters
 from bazaarghost_dagster.base.wording import printable
+from bazaarghost_dagster.platforms.base import PlatformError
 from bazaarghost_dagster.platforms.http import describe_failure
-from bazaarghost_dagster.platforms.twitch.errors import TwitchError
 from sfot.errors import ErrorKind
 from sfot.media.twitch_playback import describe_bad_shape
 
@@ -31,7 +31,7 @@ def send(client: httpx.Client, call: str, method: str, url: str, **request: Any)
             response = client.request(method, url, **request)
         except httpx.HTTPError as error:
             if retried:
-                raise TwitchError(f"{call} got no answer: {describe_failure(error)}.", ErrorKind.NETWORK) from None
+                raise PlatformError(f"{call} got no answer: {describe_failure(error)}.", ErrorKind.NETWORK) from None
         else:
             # Some 429s are not about rate, and leave points in the bucket.
             throttled = response.status_code == 429 and response.headers.get("Ratelimit-Remaining", "0") == "0"
@@ -68,13 +68,13 @@ def one_line(text: str) -> str:
     return " ".join(printable(text).split())[:200]
 
 
-def unexpected(call: str, response: httpx.Response, *secrets: str) -> TwitchError:
+def unexpected(call: str, response: httpx.Response, *secrets: str) -> PlatformError:
     said = explanation(response) or ""
     for secret in filter(None, secrets):
         said = said.replace(secret, "***")
     kind = ErrorKind.API_4XX if response.is_client_error else ErrorKind.API_5XX
     detail = f" ({one_line(said)})" if said else ""
-    return TwitchError(f"{call} answered HTTP {response.status_code}{detail}.", kind, response.status_code)
+    return PlatformError(f"{call} answered HTTP {response.status_code}{detail}.", kind, response.status_code)
 
 
 def parse(call: str, response: httpx.Response, shape: type[Parsed], *secrets: str) -> Parsed:
@@ -83,7 +83,7 @@ def parse(call: str, response: httpx.Response, shape: type[Parsed], *secrets: st
     try:
         parsed: Parsed = _adapter(shape).validate_json(whole_characters(response.content))  # type: ignore[arg-type]
     except ValidationError as error:
-        raise TwitchError(describe_bad_shape(call, error), status=response.status_code) from None
+        raise PlatformError(describe_bad_shape(call, error), status=response.status_code) from None
     return parsed
 
 

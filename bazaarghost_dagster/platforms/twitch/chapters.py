@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from bazaarghost_dagster.base.records import Lookup, Segments, Span, subtract
-from bazaarghost_dagster.platforms.twitch.errors import TwitchError
+from bazaarghost_dagster.platforms.base import PlatformError
 from bazaarghost_dagster.platforms.twitch.gql import Gql
 from bazaarghost_dagster.platforms.twitch.playback import recording_of
 
@@ -24,8 +24,10 @@ class _Length:
     is_measured: bool = False
 
 
-def look_up(gql: Gql, vod_id: str, listed_duration: int, game: str | None, tries: int = 1) -> Lookup:
-    """With no `game`, all of the VOD counts."""
+def look_up(
+    gql: Gql, vod_id: str, listed_duration: int, game: str | None, tries: int = 1, *, measure: bool = True
+) -> Lookup:
+    """With no `game`, all of the VOD counts. Without `measure`, a length that Twitch states is believed."""
     details = gql.video(vod_id)
     if details is None:
         return Lookup(Segments(vod_id, "unknown", NOT_FOUND), "failed", "missing", is_measured=False)
@@ -34,7 +36,7 @@ def look_up(gql: Gql, vod_id: str, listed_duration: int, game: str | None, tries
     if game and not details.has_chapters and tries < TRIES_FOR_CHAPTERS:
         chapters, problem = [(0, False)], NO_CHAPTERS
     length = _Length(details.length or listed_duration, details.recording)
-    if problem or any(wanted for _, wanted in chapters):
+    if (measure or not length.seconds) and (problem or any(wanted for _, wanted in chapters)):
         length = _by_playlist(gql, vod_id, length)
     spans = tuple(game_spans(chapters, length.seconds))
     found = Segments(
@@ -67,14 +69,14 @@ def _by_playlist(gql: Gql, vod_id: str, by_api: _Length) -> _Length:
     """The playlist overrules the API."""
     stated, recording = by_api.seconds, by_api.recording
     try:
-        held = recording_of(gql.client, gql.settings, vod_id)
-    except TwitchError:
+        held = recording_of(gql, vod_id)
+    except PlatformError:
         if not stated and not recording:
             raise
         return replace(by_api, is_settled=False)
     if held is None:
         if not stated and not recording:
-            raise TwitchError(f"Twitch gives neither a length nor a playlist for VOD {vod_id}.")
+            raise PlatformError(f"Twitch gives neither a length nor a playlist for VOD {vod_id}.")
         return by_api
     if recording or (not stated and not held.finished):
         return _Length(int(held.seconds), recording=True, is_measured=True)

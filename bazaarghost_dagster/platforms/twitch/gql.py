@@ -1,10 +1,13 @@
 """Twitch's unofficial GraphQL API, the only source of a VOD's chapters. It needs no credentials."""
 
+from typing import Any
+
+import httpx
 from pydantic import AliasPath, AwareDatetime, Field
 
-from bazaarghost_dagster.platforms.http import ServiceClient
+from bazaarghost_dagster.platforms.base import PlatformError
+from bazaarghost_dagster.platforms.http import TIMEOUT_SECONDS, ServiceClient
 from bazaarghost_dagster.platforms.twitch.calls import Parsed, one_line, parse, send
-from bazaarghost_dagster.platforms.twitch.errors import TwitchError
 from bazaarghost_dagster.platforms.twitch.models import Chapter, Id, User, VideoDetails
 from bazaarghost_dagster.platforms.twitch.settings import TwitchSettings
 from sfot.media.twitch_playback import GQL_URL, WEB_PLAYER_HEADERS, GqlModel, GqlReply
@@ -70,8 +73,8 @@ class _Data(GqlModel):
 
 
 class Gql(ServiceClient):
-    def __init__(self, settings: TwitchSettings) -> None:
-        super().__init__(settings.base_url)
+    def __init__(self, settings: TwitchSettings, timeout: float = TIMEOUT_SECONDS) -> None:
+        super().__init__(settings.base_url, timeout)
         self.settings = settings
 
     def video(self, video_id: str) -> VideoDetails | None:
@@ -94,16 +97,23 @@ class Gql(ServiceClient):
         """Highlights and uploads do not. With no answer it is taken for a past broadcast, as most VODs are."""
         try:
             data = self._query(_TYPE_QUERY, {"id": video_id}, GqlReply[dict[str, dict[str, str]]]).data or {}
-        except TwitchError:
+        except PlatformError:
             return True
         return data.get("video", {}).get("broadcastType") not in ("HIGHLIGHT", "UPLOAD")
+
+    def post(self, call: str, body: object) -> httpx.Response:
+        return send(self.client, call, "POST", self.settings.url(GQL_URL), json=body, headers=WEB_PLAYER_HEADERS)
+
+    def get(self, call: str, url: str, **request: Any) -> httpx.Response:
+        """From usher or the CDN."""
+        return send(self.client, call, "GET", self.settings.url(url), **request)
 
     def _all_moments(self, video: _Video) -> list[_Moment]:
         edges: list[_Moment] = []
         page, first = video.moments, PAGE
         for _ in range(MOST_PAGES):
             if page is None:
-                raise TwitchError(f"{_call(video.id)} gave null for its chapters, which means a failure.", status=200)
+                raise PlatformError(f"{_call(video.id)} gave null for its chapters, which means a failure.", status=200)
             edges += page.edges
             if not page.has_next_page:
                 return edges
@@ -115,7 +125,9 @@ class Gql(ServiceClient):
                 edges, first = [], LARGE_PAGE
             more = self._ask(video.id, first, cursor or None)
             page = more.moments if more else None
-        raise TwitchError(f"{_call(video.id)} has more than {len(edges)} chapters and no way to the rest.", status=200)
+        raise PlatformError(
+            f"{_call(video.id)} has more than {len(edges)} chapters and no way to the rest.", status=200
+        )
 
     def _ask(self, video_id: str, first: int, after: str | None) -> _Video | None:
         reply = self._query(QUERY, {"id": video_id, "first": first, "after": after}, GqlReply[_Data])
@@ -123,13 +135,12 @@ class Gql(ServiceClient):
         if reply.errors and video and all((error.path or [])[:2] == ["video", "moments"] for error in reply.errors):
             return video.model_copy(update={"moments": None})
         if reply.errors or reply.data is None:
-            raise TwitchError(one_line(reply.describe_failure(_call(video_id))), status=200)
+            raise PlatformError(one_line(reply.describe_failure(_call(video_id))), status=200)
         return reply.data.video
 
     def _query(self, query: str, variables: dict[str, object], shape: type[Parsed]) -> Parsed:
-        call, body = _call(variables["id"]), {"query": query, "variables": variables}
-        response = send(self.client, call, "POST", self.settings.url(GQL_URL), json=body, headers=WEB_PLAYER_HEADERS)
-        return parse(call, response, shape)
+        call = _call(variables["id"])
+        return parse(call, self.post(call, {"query": query, "variables": variables}), shape)
 
 
 def _call(video_id: object) -> str:

@@ -10,9 +10,9 @@ import httpx
 from pydantic import AliasPath, BaseModel, Field
 
 from bazaarghost_dagster.base.batches import in_batches
+from bazaarghost_dagster.platforms.base import CredentialsRefused, PlatformError
 from bazaarghost_dagster.platforms.http import TIMEOUT_SECONDS, ServiceClient
 from bazaarghost_dagster.platforms.twitch.calls import explanation, parse, send, unexpected
-from bazaarghost_dagster.platforms.twitch.errors import TwitchAuthError, TwitchError
 from bazaarghost_dagster.platforms.twitch.models import Id, Stream, Subscription, User, Video
 from bazaarghost_dagster.platforms.twitch.settings import TwitchSettings
 from bazaarghost_dagster.platforms.twitch.tokens import AppToken
@@ -38,7 +38,7 @@ class _Game:
     id: Id
 
 
-class _BrokenWalk(TwitchError):
+class _BrokenWalk(PlatformError):
     """Helix refused, or repeated, a cursor that it had given us."""
 
 
@@ -54,7 +54,7 @@ class Helix(ServiceClient):
         games = self._page("/games", {"name": name}, _Page[_Game]).data
         if not games:
             message = f"Helix GET /games knows no game named {name!r}: TWITCH_GAME_NAME must be the exact title."
-            raise TwitchError(message, ErrorKind.API_4XX, 200)
+            raise PlatformError(message, ErrorKind.API_4XX, 200)
         return games[0].id
 
     def users(self, *, ids: Iterable[str] = (), logins: Iterable[str] = ()) -> list[User]:
@@ -160,8 +160,8 @@ class Helix(ServiceClient):
             cursors.add(page.cursor)
             try:
                 page = self._page(path, {**filters, "after": page.cursor}, shape)
-            except TwitchError as error:
-                if error.status != 400 or isinstance(error, TwitchAuthError):
+            except PlatformError as error:
+                if error.status != 400 or isinstance(error, CredentialsRefused):
                     raise
                 raise _BrokenWalk(f"{error} It refused its own cursor.", error.kind, error.status) from None
 
@@ -178,9 +178,8 @@ class Helix(ServiceClient):
             response = send(self.client, call, method, url, params=parameters, json=body, headers=headers)
             if response.status_code not in (401, 403):
                 return response
-        raise TwitchAuthError(
-            f"{unexpected(call, response, token)} It refused a new token too: check TWITCH_CLIENT_ID."
-        )
+        message = f"{unexpected(call, response, token)} It refused a new token too: check TWITCH_CLIENT_ID."
+        raise CredentialsRefused(message, ErrorKind.API_4XX, 401)
 
 
 def batches(values: Iterable[str], size: int) -> Iterator[list[str]]:

@@ -1,18 +1,26 @@
 """Twitch, behind the platforms' interface."""
 
 import re
-from collections.abc import Iterator, Mapping
+import time
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import cached_property
 
-from bazaarghost_dagster.base.errors import BadInput, PermanentError
+from bazaarghost_dagster.base.errors import PermanentError
 from bazaarghost_dagster.base.home import Home
-from bazaarghost_dagster.base.records import Channel, Lookup, Streamer, Vod
+from bazaarghost_dagster.base.records import Channel, Lookup, Span, Streamer, Vod
 from bazaarghost_dagster.platforms import base
-from bazaarghost_dagster.platforms.base import ChannelPlatform, Listed, Pace, PacedService, PlatformError, Verdict
-from bazaarghost_dagster.platforms.http import open_client
+from bazaarghost_dagster.platforms.base import (
+    ChannelPlatform,
+    Listed,
+    Pace,
+    PacedService,
+    PlatformError,
+    Recording,
+    Verdict,
+)
 from bazaarghost_dagster.platforms.twitch import chapters, playback
 from bazaarghost_dagster.platforms.twitch.gql import Gql
 from bazaarghost_dagster.platforms.twitch.helix import BATCH, Helix, batches
@@ -43,8 +51,6 @@ class Twitch(ChannelPlatform):
 
     @cached_property
     def helix(self) -> Helix:
-        if not self.is_set_up:
-            raise BadInput("This needs Twitch credentials: set TWITCH_CLIENT_ID and TWITCH_CLIENT_SECRET.")
         return self._clients.enter_context(Helix(self.settings, self.home.folder("twitch") / "token.json"))
 
     @cached_property
@@ -68,6 +74,15 @@ class Twitch(ChannelPlatform):
 
     def look_up(self, vod: Vod, *, is_all_wanted: bool = False, tries: int = 1) -> Lookup:
         return chapters.look_up(self.gql, vod.vod_id, vod.duration, None if is_all_wanted else self.game_id(), tries)
+
+    def rough_spans(self, vod: Vod) -> Sequence[Span] | None:
+        time.sleep(base.PACE_SECONDS)
+        tries = chapters.TRIES_FOR_CHAPTERS  # so that the VOD's game stands in for missing chapters at once
+        found = chapters.look_up(self.gql, vod.vod_id, vod.duration, self.game_id(), tries, measure=False)
+        return found.segments.spans if found.segments.spans or found.certainty == "sure" else None
+
+    def recording_of(self, vod: Vod) -> Recording | None:
+        return playback.recording_of(self.gql, vod.vod_id)
 
     def vod_id(self, address: Address) -> str:
         return str(address.id)
@@ -106,26 +121,26 @@ class Twitch(ChannelPlatform):
 
     def _check_playback(self, ids: list[str]) -> Iterator[Verdict]:
         """A failure here is unknown even for a VOD that exists, as that neither hides nor revives it."""
-        settings, gql, usher = self.settings, PacedService(2 * base.PACE_SECONDS), PacedService(base.PACE_SECONDS)
-        with open_client(settings.base_url, base.TIMEOUT_SECONDS) as client:
+        gql, usher = PacedService(2 * base.PACE_SECONDS), PacedService(base.PACE_SECONDS)
+        with Gql(self.settings, base.TIMEOUT_SECONDS) as client:
 
             def judge(vod_id: str, token: playback.Token | PlatformError | None) -> Verdict:
-                if token is None and settings.has_credentials:
+                if token is None and self.is_set_up:
                     return Verdict(vod_id, "unknown", "Helix has this VOD, but Twitch's GQL does not.")
                 if token is None:
                     return Verdict(vod_id, "unavailable", GONE)
                 if isinstance(token, PlatformError):
                     return Verdict.unanswered(vod_id, token)
                 if not token.is_unrestricted:
-                    restricted = usher.ask(playback.is_subscriber_only, client, settings, vod_id, token)
-                    if isinstance(restricted, PlatformError):
-                        return Verdict.unanswered(vod_id, restricted)
-                    if restricted:
+                    master = usher.ask(playback.master_playlist, client, vod_id, token)
+                    if isinstance(master, PlatformError):
+                        return Verdict.unanswered(vod_id, master)
+                    if master is None:
                         return Verdict(vod_id, "unavailable", "The VOD is subscriber-only.")
                 return Verdict(vod_id, "available", "Twitch plays it.")
 
             for batch in batches(ids, playback.BATCH):
-                found = gql.ask(playback.playback_tokens, client, settings, batch)
+                found = gql.ask(playback.playback_tokens, client, batch)
                 yield from (judge(each, found if isinstance(found, PlatformError) else found[each]) for each in batch)
 
 

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from bazaarghost_dagster.base.errors import BadInput
 from bazaarghost_dagster.base.ports import is_loopback_url
-from bazaarghost_dagster.platforms.twitch.errors import TwitchAuthError, TwitchError
+from bazaarghost_dagster.platforms.base import CredentialsRefused, PlatformError
 from bazaarghost_dagster.platforms.twitch.helix import Helix
 from bazaarghost_dagster.platforms.twitch.models import Subscription
 from bazaarghost_dagster.platforms.twitch.settings import TwitchSettings
@@ -50,9 +50,9 @@ def reconcile(
         try:
             run.mend(user_id, wanted=user_id in wanted)
             outages = 0
-        except TwitchAuthError:
+        except CredentialsRefused:
             raise
-        except TwitchError as error:
+        except PlatformError as error:
             failed[user_id] = str(error)
             # Here a 429 can be about one channel alone: too many subscriptions of a kind.
             outages = outages + 1 if error.is_outage and error.status != 429 else 0
@@ -118,7 +118,7 @@ class _Run:
     def _create(self, kind: str, user_id: str) -> None:
         try:
             self._helix.subscribe(kind, VERSIONS[kind], user_id, self._callback, self._secret)
-        except TwitchError as error:
+        except PlatformError as error:
             if error.status != 409:
                 raise
             # The list missed one, or a reply was lost. Its secret is unknown either way.

@@ -10,9 +10,10 @@ from pydantic import BaseModel, Field, ValidationError
 
 from bazaarghost_dagster.base.errors import BadInput
 from bazaarghost_dagster.base.files import write_atomically
+from bazaarghost_dagster.platforms.base import CredentialsRefused
 from bazaarghost_dagster.platforms.twitch.calls import parse, send, unexpected
-from bazaarghost_dagster.platforms.twitch.errors import TwitchAuthError
 from bazaarghost_dagster.platforms.twitch.settings import TwitchSettings
+from sfot.errors import ErrorKind
 
 CALL = "Twitch's OAuth POST /oauth2/token"
 RENEW_EARLY_SECONDS = 60
@@ -31,7 +32,7 @@ class _Kept(_Grant):
 class AppToken:
     def __init__(self, client: httpx.Client, settings: TwitchSettings, file: Path | None) -> None:
         if not (settings.client_id and settings.client_secret):
-            raise BadInput("Helix needs Twitch credentials: set TWITCH_CLIENT_ID and TWITCH_CLIENT_SECRET.")
+            raise BadInput("This needs Twitch credentials: set TWITCH_CLIENT_ID and TWITCH_CLIENT_SECRET.")
         self.client_id = settings.client_id
         self._secret = settings.client_secret.get_secret_value()
         self._client = client
@@ -52,7 +53,7 @@ class AppToken:
         response = send(self._client, CALL, "POST", self._url, data=form)
         if response.status_code in (400, 401, 403):
             message = f"{unexpected(CALL, response, self._secret)} Check TWITCH_CLIENT_ID and TWITCH_CLIENT_SECRET."
-            raise TwitchAuthError(message, status=response.status_code)
+            raise CredentialsRefused(message, ErrorKind.API_4XX, response.status_code)
         grant = parse(CALL, response, _Grant, self._secret)
         self._kept = _Kept(**grant.model_dump(), issued_at=time.time(), issued_for=self._owner)
         if self._file:

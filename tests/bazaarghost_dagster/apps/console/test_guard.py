@@ -1,8 +1,8 @@
 import pytest
 
-from bazaarghost_dagster.apps.console.app import check_exposure
 from bazaarghost_dagster.apps.console.guard import MAX_BODY_BYTES, WRONG_PASSWORDS_A_MINUTE
 from bazaarghost_dagster.base.errors import BadInput
+from bazaarghost_dagster.pipeline.health.settings import check_exposure
 from bazaarghost_dagster.stores.control.database import scalar
 from tests.support.ops import open_console
 from tests.support.pipeline import command

@@ -7,7 +7,7 @@ from bazaarghost_dagster.pipeline.catalog.estimate import estimate_streamers
 from bazaarghost_dagster.pipeline.catalog.segments import find_segments
 from bazaarghost_dagster.pipeline.catalog.streamers import discover
 from bazaarghost_dagster.pipeline.catalog.vods import list_vods
-from bazaarghost_dagster.platforms.twitch.errors import TwitchAuthError
+from bazaarghost_dagster.platforms.base import CredentialsRefused
 from bazaarghost_dagster.stores.control import streamers, vods
 from bazaarghost_dagster.stores.control.database import column
 from bazaarghost_dagster.stores.lake.standing import standings
@@ -128,7 +128,7 @@ def test_repeated_401_opens_an_incident_until_a_call_succeeds(stores, twitch):
     channel = twitch.add_channel("streamer")
     vet(stores, channel)
     twitch.faults.add(host="api.twitch.tv", status=401)
-    with pytest.raises(TwitchAuthError):
+    with pytest.raises(CredentialsRefused):
         list_vods(stores, [channel.id])
     assert open_incidents(stores) == ["twitch_auth"]
     twitch.faults.clear()

@@ -9,7 +9,7 @@ from bazaarghost_dagster.pipeline.availability.sweep import sweep
 from bazaarghost_dagster.pipeline.catalog import live
 from bazaarghost_dagster.pipeline.catalog.subscriptions import are_subscriptions_stale, reconcile_subscriptions
 from bazaarghost_dagster.pipeline.publishing.publisher import model_and_publish
-from bazaarghost_dagster.platforms.twitch.errors import TwitchError
+from bazaarghost_dagster.platforms.base import PlatformError
 from bazaarghost_dagster.stores.control import channels, chunks, streamers, unpublished
 from bazaarghost_dagster.stores.control.database import column
 from bazaarghost_dagster.stores.search.database import open_search_database
@@ -29,7 +29,7 @@ def channel(stores, twitch):
 
 def refresh(stores):
     """What the live run does for the channels that are due. Returns the new chunks' spans."""
-    with suppress(TwitchError):
+    with suppress(PlatformError):
         due = live.due_for_refresh(stores.control)
         return sorted((key.start, key.end) for each in due for key in live.refresh_channel(stores, each))
     return []

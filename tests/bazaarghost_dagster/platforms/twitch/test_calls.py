@@ -3,8 +3,8 @@ import time
 import pytest
 
 from bazaarghost_dagster.base.ports import free_port
+from bazaarghost_dagster.platforms.base import PlatformError
 from bazaarghost_dagster.platforms.twitch import calls
-from bazaarghost_dagster.platforms.twitch.errors import TwitchError
 from bazaarghost_dagster.platforms.twitch.helix import Helix
 from sfot.errors import ErrorKind
 from tests.support.twitch import settings_for
@@ -29,14 +29,14 @@ def test_retries_exactly_once(twitch, helix, fault, kind):
     twitch.faults.add(host=API, count=1, **fault)
     assert helix.game_id("The Bazaar")
     lasting = twitch.faults.add(host=API, **fault)
-    with pytest.raises(TwitchError, match="Helix GET /games") as caught:
+    with pytest.raises(PlatformError, match="Helix GET /games") as caught:
         helix.game_id("The Bazaar")
     assert (caught.value.kind, lasting.hits) == (kind, 2)
 
 
 def test_a_slow_reply_times_out(twitch, no_pauses):
     twitch.faults.add(status=None, delay=30)
-    with Helix(settings_for(twitch), timeout=0.05) as helix, pytest.raises(TwitchError, match="timed out"):
+    with Helix(settings_for(twitch), timeout=0.05) as helix, pytest.raises(PlatformError, match="timed out"):
         helix.game_id("The Bazaar")
 
 
@@ -48,14 +48,14 @@ def test_waits_until_the_reset_which_is_a_moment_not_a_delay(twitch, helix, wait
 
 def test_waits_are_bounded_in_length_and_number(twitch, helix, waits):
     twitch.faults.add(host=API, status=429, headers={"Ratelimit-Remaining": "0", "Ratelimit-Reset": "99999999999"})
-    with pytest.raises(TwitchError) as caught:
+    with pytest.raises(PlatformError) as caught:
         helix.game_id("The Bazaar")
     assert (caught.value.status, waits) == (429, [61, 61, 61])
 
 
 def test_a_429_with_points_left_is_not_waited_for(twitch, helix):
     fault = twitch.faults.add(host=API, status=429, headers={"Ratelimit-Remaining": "700"})
-    with pytest.raises(TwitchError) as caught:
+    with pytest.raises(PlatformError) as caught:
         helix.game_id("The Bazaar")
     assert (caught.value.kind, fault.hits) == (ErrorKind.API_4XX, 1)
 

@@ -4,7 +4,7 @@ import pytest
 from streamlink.plugins.twitch import TwitchAPI
 
 from bazaarghost_dagster.demo.double import BAZAAR, CHATTING
-from bazaarghost_dagster.platforms.twitch.errors import TwitchError
+from bazaarghost_dagster.platforms.base import PlatformError
 from bazaarghost_dagster.platforms.twitch.gql import Gql
 from bazaarghost_dagster.platforms.twitch.models import Chapter
 from sfot.media.twitch_playback import WEB_PLAYER_HEADERS
@@ -62,13 +62,13 @@ def test_reads_every_chapter(twitch, gql, channel, cursors):
 
 def test_chapters_out_of_reach_are_a_failure(twitch, gql, channel):
     twitch.quirks.chapters_have_cursor = False
-    with pytest.raises(TwitchError, match="more than 25 chapters"):
+    with pytest.raises(PlatformError, match="more than 25 chapters"):
         gql.video(twitch.add_vod(channel, chapters=MANY).id)
 
 
 def test_a_failed_second_page_is_a_failure(twitch, gql, channel):
     twitch.faults.add(body_contains='"25"')
-    with pytest.raises(TwitchError, match="HTTP 503"):
+    with pytest.raises(PlatformError, match="HTTP 503"):
         gql.video(twitch.add_vod(channel, chapters=MANY).id)
 
 
@@ -90,5 +90,5 @@ def test_an_error_in_the_chapters_alone_leaves_the_first_game(twitch, gql, chann
 )
 def test_doubtful_nulls_are_failures(twitch, gql, reply):
     twitch.faults.add(status=200, body=json.dumps(reply))
-    with pytest.raises(TwitchError):
+    with pytest.raises(PlatformError):
         gql.video("1")

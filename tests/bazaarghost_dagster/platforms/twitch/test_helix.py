@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from bazaarghost_dagster.demo.double import BAZAAR, CHATTING
-from bazaarghost_dagster.platforms.twitch.errors import TwitchError
+from bazaarghost_dagster.platforms.base import PlatformError
 
 API = "api.twitch.tv"
 NEWEST = datetime(2026, 3, 1, tzinfo=UTC)
@@ -23,7 +23,7 @@ def hourly_vods(twitch, channel, count):
 
 def test_resolves_the_game_by_its_exact_name(helix):
     assert helix.game_id("The Bazaar") == BAZAAR.id
-    with pytest.raises(TwitchError, match="no game named 'Bazaar': TWITCH_GAME_NAME"):
+    with pytest.raises(PlatformError, match="no game named 'Bazaar': TWITCH_GAME_NAME"):
         helix.game_id("Bazaar")
 
 
@@ -92,7 +92,7 @@ def test_an_incomplete_list_of_a_users_videos_is_a_failure(twitch, helix):
     channel = twitch.add_channel("a")
     hourly_vods(twitch, channel, 101)
     twitch.quirks.invalid_cursors = 2
-    with pytest.raises(TwitchError, match="refused its own cursor"):
+    with pytest.raises(PlatformError, match="refused its own cursor"):
         helix.videos_of_user(channel.id)
 
 
@@ -102,7 +102,7 @@ def test_a_cursor_that_leads_to_itself_ends_the_walk(twitch, helix, raw):
     helix.videos_of_user(channel.id)
     page = raw.get(f"/{API}/helix/videos?user_id={channel.id}", headers=twitch.requests(API)[0].headers).json()
     twitch.faults.add(host=API, status=200, body=json.dumps({**page, "pagination": {"cursor": "same"}}))
-    with pytest.raises(TwitchError, match="never reaches a last page"):
+    with pytest.raises(PlatformError, match="never reaches a last page"):
         helix.videos_of_user(channel.id)
 
 
@@ -132,11 +132,11 @@ def test_videos_by_id_leave_out_what_is_gone(twitch, helix, with_404):
 )
 def test_a_doubtful_reply_never_reads_as_gone(twitch, helix, fault):
     twitch.faults.add(host=API, **fault)
-    with pytest.raises(TwitchError, match="Helix GET /videos answered"):
+    with pytest.raises(PlatformError, match="Helix GET /videos answered"):
         helix.videos(["1"])
 
 
 def test_an_unexpected_shape_names_the_field(twitch, helix):
     twitch.faults.add(host=API, status=200, body='{"data": [{"id": "7"}]}')
-    with pytest.raises(TwitchError, match=r"GET /users answered in a shape we do not expect, at data\.0\.login"):
+    with pytest.raises(PlatformError, match=r"GET /users answered in a shape we do not expect, at data\.0\.login"):
         helix.users(ids=["7"])

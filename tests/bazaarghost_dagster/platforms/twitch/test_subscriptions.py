@@ -1,7 +1,7 @@
 import pytest
 
 from bazaarghost_dagster.base.errors import BadInput
-from bazaarghost_dagster.platforms.twitch.errors import TwitchAuthError
+from bazaarghost_dagster.platforms.base import CredentialsRefused
 from bazaarghost_dagster.platforms.twitch.subscriptions import VERSIONS, reconcile
 from tests.support.twitch import settings_for
 
@@ -102,7 +102,7 @@ def test_gives_up_when_twitch_is_down(twitch, sync):
 
 def test_refused_credentials_end_it_at_once(twitch, sync, channels):
     twitch.faults.add(method="POST", path="/eventsub", status=401)
-    with pytest.raises(TwitchAuthError):
+    with pytest.raises(CredentialsRefused):
         sync(channels)
 
 

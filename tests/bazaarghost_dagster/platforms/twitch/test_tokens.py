@@ -3,7 +3,7 @@ import json
 import pytest
 
 from bazaarghost_dagster.base.errors import BadInput
-from bazaarghost_dagster.platforms.twitch.errors import TwitchAuthError, TwitchError
+from bazaarghost_dagster.platforms.base import CredentialsRefused, PlatformError
 from bazaarghost_dagster.platforms.twitch.helix import Helix
 from tests.support.twitch import settings_for
 
@@ -25,7 +25,7 @@ def test_clients_share_a_token_through_a_private_file(twitch, tmp_path):
 
 def test_a_kept_token_is_not_used_with_other_credentials(twitch, tmp_path):
     call(twitch, tmp_path / "token.json")
-    with pytest.raises(TwitchAuthError):
+    with pytest.raises(CredentialsRefused):
         call(twitch, tmp_path / "token.json", TWITCH_CLIENT_SECRET="another")
 
 
@@ -50,14 +50,14 @@ def test_a_token_that_died_early_is_replaced(twitch, helix):
 
 def test_a_401_that_survives_renewal_is_an_auth_error(twitch):
     fault = twitch.faults.add(host="api.twitch.tv", status=401)
-    with pytest.raises(TwitchAuthError, match="refused a new token too"):
+    with pytest.raises(CredentialsRefused, match="refused a new token too"):
         call(twitch)
     assert fault.hits == 2
 
 
 @pytest.mark.parametrize("key", ["TWITCH_CLIENT_ID", "TWITCH_CLIENT_SECRET"])
 def test_wrong_credentials_name_the_settings(twitch, key):
-    with pytest.raises(TwitchAuthError, match=f"oauth2/token answered HTTP 40.*{key}"):
+    with pytest.raises(CredentialsRefused, match=f"oauth2/token answered HTTP 40.*{key}"):
         call(twitch, **{key: "wrong"})
 
 
@@ -68,12 +68,12 @@ def test_missing_credentials_are_bad_input(twitch):
 
 def test_an_outage_of_oauth_is_not_blamed_on_the_credentials(twitch, no_pauses):
     twitch.faults.add(host=OAUTH)
-    with pytest.raises(TwitchError) as caught:
+    with pytest.raises(PlatformError) as caught:
         call(twitch)
-    assert not isinstance(caught.value, TwitchAuthError)
+    assert not isinstance(caught.value, CredentialsRefused)
 
 
 def test_a_secret_that_twitch_echoes_stays_out_of_the_message(twitch):
     twitch.faults.add(host=OAUTH, status=400, body=json.dumps({"message": "bad secret\nhunter2hunter2"}))
-    with pytest.raises(TwitchAuthError, match=r"\(bad secret \*\*\*\)"):
+    with pytest.raises(CredentialsRefused, match=r"\(bad secret \*\*\*\)"):
         call(twitch, TWITCH_CLIENT_SECRET="hunter2hunter2")

@@ -11,9 +11,9 @@ import pytest
 import yaml
 from dotenv import dotenv_values
 
-from bazaarghost_dagster.apps.console.app import check_exposure
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.cli.services.settings_check import check_settings
+from bazaarghost_dagster.pipeline.health.settings import check_exposure
 from bazaarghost_dagster.platforms.twitch.settings import TwitchSettings
 from bazaarghost_dagster.platforms.twitch.subscriptions import webhook
 

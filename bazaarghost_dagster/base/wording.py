@@ -23,6 +23,15 @@ def ago(moment: datetime | None) -> str:
     return f"{duration(round(seconds))} ago" if seconds > 0 else f"in {duration(round(-seconds))}"
 
 
+def utc(moment: datetime) -> str:
+    return f"{moment.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
+
+
+def clock(seconds: float) -> str:
+    whole = int(seconds)
+    return f"{whole // 3600}:{whole // 60 % 60:02}:{whole % 60:02}"
+
+
 def size(byte_count: float | None) -> str:
     if byte_count is None:
         return MISSING
@@ -47,3 +56,8 @@ def counted(amount: int, noun: str) -> str:
 def printable(text: str) -> str:
     """A stranger's text, with a space for each line break or control character."""
     return "".join(character if character.isprintable() else " " for character in text)
+
+
+def one_line(text: str) -> str:
+    """The start of a service's answer, fit to quote."""
+    return " ".join(printable(text).split())[:200]

@@ -63,7 +63,7 @@ def _index(home: Home) -> list[str]:
     from bazaarghost_dagster.demo.stage import FOLLOWED, FOLLOWER, VETTED
     from bazaarghost_dagster.orchestration import jobs
     from bazaarghost_dagster.pipeline.catalog import card_sources, vetting
-    from bazaarghost_dagster.stores.control import chunks, followers, streamers
+    from bazaarghost_dagster.stores.control import chunks, followers
     from bazaarghost_dagster.stores.lake.public import searchable_names
     from bazaarghost_dagster.stores.lake.warehouse import open_warehouse
 
@@ -74,7 +74,7 @@ def _index(home: Home) -> list[str]:
         pipeline.run(jobs.CARDS)
         pipeline.run(jobs.DISCOVER)
         for login in VETTED:
-            streamers.vet(control, vetting.known_streamer(control, login).streamer_id)
+            vetting.approve(pipeline.stores, vetting.known_streamer(control, login))
         followers.follow(control, followers.enrol(control, "discord", FOLLOWER), followers.Follow(FOLLOWED, True, None))
         pipeline.run(jobs.CATALOG)
         pipeline.scan_and_publish(chunks.keys_of(chunks.select(control, chunks.Selection())))

@@ -11,7 +11,7 @@ import click
 
 from bazaarghost_dagster.base.errors import PermanentError
 from bazaarghost_dagster.base.records import Changes
-from bazaarghost_dagster.base.wording import counted
+from bazaarghost_dagster.base.wording import counted, printable
 from bazaarghost_dagster.stores.control.chunks import Chunk
 
 DATE = click.DateTime(["%Y-%m-%d"])
@@ -36,7 +36,7 @@ def plain(value: object) -> str:
         return "-"
     if isinstance(value, datetime):
         return f"{value.astimezone(UTC):%Y-%m-%d %H:%M}"
-    return "".join(character if character.isprintable() else " " for character in str(value))
+    return printable(str(value))
 
 
 def clock(seconds: float) -> str:

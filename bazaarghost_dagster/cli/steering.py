@@ -1,7 +1,7 @@
 """Steer the backlog: `pause`, `resume`, `streamers set` and `streamers profile`."""
 
 import json
-from datetime import date, datetime
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -112,14 +112,18 @@ def profile(
     if not channel:
         if edit or last or bool(file or clear) != bool(first):
             raise click.UsageError("With --everyone, --set and --clear need --from, and there is no --to or --edit.")
-        _profile_of_everyone(home, given, days[0])
+        with open_control(home) as control:
+            if first:
+                hint = " `bazaarghost rescan --unseen` looks again for the fights that were missed." if file else ""
+                click.echo(shared_profile.change(control, first.date(), given) + hint, err=True)
+            print_json(shared_profile.stored(control))
         return
     with open_stores(home) as stores:
         streamer = known_streamer(stores.control, channel)
         stored = streamers.profile_of(stores.control, streamer.streamer_id)
         if clear and not (any(days) or yes) and (periods := stored.get("periods")):
             click.confirm(f"Remove {counted(len(periods), 'period')} too?", abort=True, err=True)
-        if (file or clear) and (dating := new_profile.change(stores, streamer, given, days if any(days) else None)):
+        if (file or clear) and (dating := new_profile.change(stores, streamer, given, days)):
             click.echo(dating, err=True)
         elif edit and (text := click.edit(json.dumps(stored, indent=2), extension=".json")) is not None:
             profiles.store(stores.control, streamer.streamer_id, _edited(text))
@@ -127,16 +131,6 @@ def profile(
     if now_stored != stored:
         click.echo(f"Stored. `bazaarghost rescan --streamer {streamer.login}` applies it to what is scanned.", err=True)
     print_json(now_stored)
-
-
-def _profile_of_everyone(home: Home, given: dict[str, Any] | None, first: date | None) -> None:
-    with open_control(home) as control:
-        if first and given is not None:
-            shared_profile.hold_from(control, first, given)
-            click.echo("Stored. `bazaarghost rescan --unseen` looks again for the fights that were missed.", err=True)
-        elif first:
-            shared_profile.remove(control, first)
-        print_json(shared_profile.stored(control))
 
 
 def _edited(text: str) -> dict[str, Any]:

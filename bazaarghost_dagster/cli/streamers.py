@@ -18,7 +18,6 @@ from bazaarghost_dagster.pipeline.catalog.channel_columns import as_channel
 from bazaarghost_dagster.pipeline.catalog.channel_lists import ChannelList, read_channels
 from bazaarghost_dagster.pipeline.catalog.preview import DEFAULT_MINUTES, frame_file, make_preview, saved_preview
 from bazaarghost_dagster.pipeline.catalog.skipping import allow as allow_skipping
-from bazaarghost_dagster.pipeline.catalog.streamers import store_streamers
 from bazaarghost_dagster.pipeline.catalog.vetting import QUEUE_PAGE, Candidate
 from bazaarghost_dagster.pipeline.scanning.steering import check_now
 from bazaarghost_dagster.pipeline.scanning.steering import unvet as stop_scanning
@@ -219,23 +218,7 @@ def _named(stores: Stores, lists: list[ChannelList], dry_run: bool) -> tuple[lis
     ids = list(dict.fromkeys(streamer_id for each in lists for streamer_id in each.ids))
     for each in lists:
         vetting.check_ids(stores, each.ids)
-    logins = list(filter(None, map(vetting.twitch_login, named)))
-    found = vetting.look_up(stores, logins, ids) if dry_run else vetting.resolve(stores, logins, ids).values()
-    id_of, by_id = {x.login: x.streamer_id for x in found}, {x.streamer_id: Candidate.of(x) for x in found}
-    candidates = [by_id[x] for x in dict.fromkeys([*(id_of.get(login, "") for login in logins), *ids]) if x in by_id]
-    others = {text: list_link(text) for text in named if vetting.twitch_login(text) not in id_of}
-    missing = [x for x in others if not others[x]] + [f"id {x}" for x in ids if x not in by_id]
-    failures: list[GhostError] = [vetting.unknown_channels(stores, missing)] if missing else []
-    for text in filter(others.get, others):
-        try:
-            owner, link = vetting.find_by_link(stores, text)
-        except GhostError as error:
-            failures.append(error)
-            continue
-        if not dry_run:
-            store_streamers(stores, [owner])
-        candidates.append(Candidate.of(owner, link))
-    return candidates, failures
+    return vetting.find_channels(stores, named, ids, dry_run=dry_run)
 
 
 def _queued(stores: Stores, page: int | None, reads_well: bool) -> list[Candidate]:

@@ -30,6 +30,7 @@ from sfot.settings_group import redirected
 
 _NEWEST = 30  # one page of a channel
 _ROUNDING_SECONDS = 2
+_CHANNEL_ID = r"UC[\w-]{22}"
 
 
 class YouTubeSettings(SettingsGroup):
@@ -111,7 +112,7 @@ class YouTube(ChannelPlatform):
     @classmethod
     def list_link(cls, text: str) -> str | None:
         """It also takes a bare handle, and our id for a channel."""
-        if re.fullmatch(r"yt-UC[\w-]{22}", text):
+        if re.fullmatch(f"yt-{_CHANNEL_ID}", text):
             return parse_youtube_list(_channel_link(text))
         return parse_youtube_list(f"youtube.com/{text.strip()}" if text.strip().startswith("@") else text)
 
@@ -136,6 +137,20 @@ def passes(title: str, title_filter: str | None) -> bool:
     """A filter is phrases with commas between, of which a title must hold one in any case. `*` lets all pass."""
     phrases = [each.strip().casefold() for each in (title_filter or DEFAULT_TITLE_FILTER).split(",")]
     return any(phrase == "*" or (phrase and phrase in title.casefold()) for phrase in phrases)
+
+
+def is_about_youtube(text: str) -> bool:
+    """Whether it is any link to YouTube, an id there, or just the word, as in a column of platforms."""
+    return bool(re.search(rf"(?i:youtube\.com/|youtu\.be/|^(youtube|yt)$)|^(yt-)?{_CHANNEL_ID}$", text))
+
+
+def as_link(text: str, *, is_handle: bool) -> str | None:
+    """Of text that is known to be about YouTube. A bare name is no handle, since a stranger may hold it."""
+    if "/" in text:
+        return text
+    if re.fullmatch(f"(yt-)?{_CHANNEL_ID}", text):
+        return _channel_link(text)
+    return f"youtube.com/@{text.removeprefix('@')}" if is_handle or text.startswith("@") else None
 
 
 def _owner(found: Uploads) -> Streamer:

@@ -18,7 +18,7 @@ from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
 
 from bazaarghost_dagster.base.errors import GhostError
-from bazaarghost_dagster.base.files import atomically
+from bazaarghost_dagster.base.files import write_atomically
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.stores import Stores, open_stores
 from sfot.errors import SfotError
@@ -53,8 +53,7 @@ class Forms:
         """Kept in the home, so that a page left open over a restart still works."""
         path = self._home.folder(".") / "console.token"
         if not path.is_file():
-            with atomically(path, mode=0o600) as temporary:
-                temporary.write_text(secrets.token_urlsafe(32))
+            write_atomically(path, secrets.token_urlsafe(32), mode=0o600)
         return path.read_text()
 
     def take_notice(self, request: Request) -> Notice | None:

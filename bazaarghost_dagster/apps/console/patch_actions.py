@@ -33,24 +33,19 @@ def rescan_unseen(stores: Stores, fields: Fields) -> Notice:
 
 
 def save_shared_profile(stores: Stores, fields: Fields) -> Notice:
-    if not (first := parse_day(fields["from"])):
-        raise BadInput("A profile for everyone needs the day from which it holds.")
-    if fields["clear"]:
-        shared_profile.remove(stores.control, first)
-        return Notice(f"Removed the profile from {first}. The matchups that it found stay.")
-    shared_profile.hold_from(stores.control, first, profiles.parsed(fields["profile"]))
-    return Notice(f"It holds for everyone from {first}.")
+    return Notice(shared_profile.change(stores.control, parse_day(fields["from"]), _profile_in(fields)))
 
 
 def save_profile(stores: Stores, fields: Fields) -> Notice:
     """Take a new profile, or change a stored part: the undated one, or the period that `was_from` and `was_to` name."""
     streamer = known_streamer(stores.control, fields["streamer"])
     days, was = ((parse_day(fields[f"{when}from"]), parse_day(fields[f"{when}to"])) for when in ("", "was_"))
-    if fields["clear"]:
-        done = new_profile.change(stores, streamer, None, was) or "Cleared."
-    elif fields["part"] == "period" and not any(days):
+    if fields["part"] == "period" and not (any(days) or fields["clear"]):
         raise BadInput("A period needs a first day, a last day or both.")
-    else:
-        chosen = days if any(days) or fields["part"] == "undated" else None
-        done = new_profile.change(stores, streamer, profiles.parsed(fields["profile"]), chosen, was=was) or "Saved."
+    told = new_profile.change(stores, streamer, _profile_in(fields), days, was=None if fields["part"] == "new" else was)
+    done = told or ("Cleared." if fields["clear"] else "Saved.")
     return Notice(f"{done} “Rescan outdated” applies it to what is scanned.")
+
+
+def _profile_in(fields: Fields) -> profiles.Json | None:
+    return None if fields["clear"] else profiles.parsed(fields["profile"])

@@ -10,6 +10,7 @@ from starlette.responses import HTMLResponse
 from bazaarghost_dagster.base import wording
 from bazaarghost_dagster.pipeline.health.kinds import kind_of
 
+_WORDINGS = ("ago", "clock", "counted", "duration", "number", "percent", "size", "utc")
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("bazaarghost_dagster.apps.console"),
     autoescape=True,
@@ -18,11 +19,9 @@ _TEMPLATES = jinja2.Environment(
     undefined=jinja2.StrictUndefined,
 )
 _TEMPLATES.filters |= {
-    **{name: getattr(wording, name) for name in ("ago", "counted", "duration", "number", "percent", "size")},
+    **{name: getattr(wording, name) for name in _WORDINGS},
     "kind": kind_of,
-    "clock": lambda seconds: f"{int(seconds) // 3600}:{int(seconds) // 60 % 60:02}:{int(seconds) % 60:02}",
     "day": lambda day: f"{day.day} {day:%b}",
-    "utc": lambda moment: f"{moment.astimezone(UTC):%Y-%m-%d %H:%M} UTC",
 }
 
 

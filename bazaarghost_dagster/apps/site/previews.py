@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from bazaarghost_dagster.apps.site.pictures import Card, can_draw
-from bazaarghost_dagster.base.wording import counted
+from bazaarghost_dagster.base.wording import clock, counted
 from bazaarghost_dagster.platforms.registry import platform_of_id
 from bazaarghost_dagster.stores.search.database import SearchDatabase
 from sfot.cards.records import SLOTS, BoardCard
@@ -110,7 +110,6 @@ def _describe_result(row: Mapping[str, Any]) -> str:
 
 def describe_matchup(row: Mapping[str, Any]) -> Preview:
     name = row["name"] + ("…" if row["state"] == "partial" else "") if row["name"] else "A nameless ghost"
-    minutes, seconds = divmod(int(row["time"]), 60)
     rank = f"{row['rank']} " if row["rank"] else ""
     video = f"“{row['title']}”" if row["title"] else "the video"
     played = row["played_at"] and datetime.fromisoformat(row["played_at"])
@@ -120,10 +119,9 @@ def describe_matchup(row: Mapping[str, Any]) -> Preview:
     cards = ", ".join(each.name or "an unknown card" for each in board)
     result, has_won = _describe_result(row), {"ghost": True, "streamer": False}.get(row.get("winner") or "")
     article = "An" if f"{rank}{hero}".startswith(tuple("AEIOU")) else "A"
-    moment = f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
     sentences = [
         result,
-        f"{article} {rank}{hero}ghost's fight at {moment} of {video}{day}",
+        f"{article} {rank}{hero}ghost's fight at {clock(row['time'])} of {video}{day}",
         cards and f"Board: {cards}",
     ]
     description = " ".join(f"{sentence}." for sentence in sentences if sentence)

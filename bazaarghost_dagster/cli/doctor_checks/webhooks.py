@@ -9,12 +9,12 @@ import httpx
 
 from bazaarghost_dagster.base.errors import BadInput
 from bazaarghost_dagster.base.home import Home
+from bazaarghost_dagster.base.wording import one_line
 from bazaarghost_dagster.cli.doctor_checks.findings import Broken, Doubtful, check, needed
 from bazaarghost_dagster.pipeline.health.alerts.episodes import Message
 from bazaarghost_dagster.pipeline.health.alerts.webhook import post, send
 from bazaarghost_dagster.pipeline.health.settings import OpsSettings
 from bazaarghost_dagster.platforms.messaging import post_once
-from bazaarghost_dagster.platforms.twitch.calls import one_line
 from bazaarghost_dagster.platforms.twitch.settings import TwitchSettings
 from bazaarghost_dagster.platforms.twitch.subscriptions import webhook
 

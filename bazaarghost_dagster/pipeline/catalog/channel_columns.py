@@ -22,7 +22,6 @@ _NAMES = (
     _ID,
 )
 _ON_YOUTUBE = 2 + _NAMES.index(_YOUTUBE)
-_ABOUT_YOUTUBE = re.compile(r"(?i:youtube\.com/|youtu\.be/|^(youtube|yt)$)|^(yt-)?UC[\w-]{22}$")
 _SWITCH = "(processing)?enabled|vetted|approved"
 _OTHERS = "language|followers|viewers|notes"
 # Ids with smaller numbers among them count the rows of somebody's table, and are not Twitch's.
@@ -109,11 +108,6 @@ def as_channel(cell: str) -> str | None:
 
 def is_channel(cell: str) -> bool:
     return as_channel(cell) is not None
-
-
-def is_about_youtube(cell: str) -> bool:
-    """Whether it is any link to YouTube, an id there, or just the word, as in a column of platforms."""
-    return bool(_ABOUT_YOUTUBE.search(cell))
 
 
 def is_link(cell: str) -> bool:

@@ -7,13 +7,8 @@ from pathlib import Path
 
 from bazaarghost_dagster.base.errors import BadInput
 from bazaarghost_dagster.pipeline.catalog import channel_columns
-from bazaarghost_dagster.pipeline.catalog.channel_columns import (
-    Column,
-    as_channel,
-    is_about_youtube,
-    is_channel,
-    is_link,
-)
+from bazaarghost_dagster.pipeline.catalog.channel_columns import Column, as_channel, is_channel, is_link
+from bazaarghost_dagster.platforms.youtube import as_link, is_about_youtube
 from sfot.text import read_text
 
 MAX_BYTES = 1_000_000
@@ -183,13 +178,8 @@ def _channel(number: int, cell: str) -> str:
 
 
 def _youtube_channel(number: int, cell: str, column: Column) -> str:
-    """In a row about YouTube. A bare name is no handle, and on either site a stranger may hold it."""
-    if "/" in cell or cell.startswith("yt-UC"):
-        return _channel(number, cell)
-    if re.fullmatch(r"UC[\w-]{22}", cell):
-        return _channel(number, f"yt-{cell}")
-    if cell.startswith("@") or (column.is_about_youtube and "handle" in column.heading.lower()):
-        return _channel(number, f"youtube.com/@{cell.removeprefix('@')}")
+    if link := as_link(cell, is_handle=column.is_about_youtube and "handle" in column.heading.lower()):
+        return _channel(number, link)
     raise ValueError(
         f", line {number}: the row is about YouTube, and {cell[:60]!r} is neither a channel's link nor its @handle. "
         "Give one of those, or name the right column with `--column`."

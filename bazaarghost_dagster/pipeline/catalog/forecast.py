@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 from bazaarghost_dagster.base.home import Home
-from bazaarghost_dagster.base.wording import counted, duration, size
+from bazaarghost_dagster.base.wording import counted, duration, size, utc
 from bazaarghost_dagster.pipeline.settings import SchedulingSettings
 from bazaarghost_dagster.platforms.twitch.links import retention_days
 from bazaarghost_dagster.stores.control import costs
@@ -46,7 +46,7 @@ def forecast(home: Home, control: Connection, line: Sequence[costs.Work]) -> For
 def describe(found: Forecast | None, *, is_paused: bool = False) -> str:
     if not found:
         return "A finish time and a download size need one finished scan to go by."
-    finish = "once it is resumed" if is_paused else f"until {found.finishes_at:%Y-%m-%d %H:%M} UTC"
+    finish = "once it is resumed" if is_paused else f"until {utc(found.finishes_at)}"
     return (
         f"About {duration(found.seconds)}, {finish}, and {size(found.download_bytes)} to download, "
         f"going by {counted(found.measured_chunks, 'scan')}. "

@@ -23,20 +23,20 @@ UNDATED: Days = (None, None)
 
 
 def change(
-    stores: Stores, streamer: StreamerState, profile: Json | None, days: Days | None = None, *, was: Days | None = None
+    stores: Stores, streamer: StreamerState, profile: Json | None, days: Days = UNDATED, *, was: Days | None = None
 ) -> str:
     """Store a profile for `days`, or with None remove theirs. Returns what to tell the operator, if anything.
 
-    Without `days`, the day is chosen for them, and None removes everything. A profile replaces that of the same days,
-    unless `was` is given: then it replaces only the period of those, or none if they are `UNDATED`.
+    `was` names the part that is being edited, which alone is replaced or removed: a period, or the `UNDATED` one.
+    With neither that nor days, the day is chosen for them, and None removes everything.
     """
     stored = streamers.profile_of(stores.control, streamer.streamer_id)
-    if days is None and profile is not None:
-        return adopt(stores, streamer, profile)
-    if days is None:
+    if was is None and not any(days):
+        if profile is not None:
+            return adopt(stores, streamer, profile)
         stored = {}
     elif profile is None:
-        stored = profiles.without_period(stored, *days) if any(days) else profiles.with_profile(stored, {})
+        stored = profiles.with_profile(stored, {}) if was == UNDATED else profiles.without_period(stored, *was or days)
     else:
         stored = profiles.without_period(stored, *was) if was and any(was) else stored
         if was and any(days) and profiles.has_period(stored, *days):

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from bazaarghost_dagster.base.errors import BadInput, PermanentError
-from bazaarghost_dagster.base.files import atomically
+from bazaarghost_dagster.base.files import write_atomically
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.base.records import Span
 from bazaarghost_dagster.base.wording import counted, percent
@@ -242,8 +242,7 @@ def _delete_pictures(folder: Path) -> None:
 
 
 def _save(preview: Preview, path: Path) -> None:
-    with atomically(path) as temporary:
-        temporary.write_text(json.dumps(asdict(preview)))
+    write_atomically(path, json.dumps(asdict(preview)))
 
 
 def _folder(home: Home, streamer_id: str) -> Path:

@@ -24,15 +24,17 @@ def stored(control: Connection) -> Json:
     return dict(key_values.recall(control, _KEY) or {})
 
 
-def hold_from(control: Connection, first: date, profile: Json) -> None:
-    """It holds until a later one begins, and replaces one of the same day."""
-    store(control, profiles.with_profile(stored(control), _shareable(profile), first))
-
-
-def remove(control: Connection, first: date) -> None:
+def change(control: Connection, first: date | None, profile: Json | None) -> str:
+    """It holds until a later one begins, and replaces one of the same day. None removes that. Returns what was done."""
+    if not first:
+        raise BadInput("A profile for everyone needs the day from which it holds.")
+    if profile is not None:
+        store(control, profiles.with_profile(stored(control), _shareable(profile), first))
+        return f"It holds for everyone from {first}."
     if not profiles.has_period(stored(control), first, None):
         raise BadInput(f"No profile for everyone begins on {first}.")
     store(control, profiles.without_period(stored(control), first, None))
+    return f"Removed the profile from {first}. The matchups that it found stay."
 
 
 def store(control: Connection, profile: Json) -> None:

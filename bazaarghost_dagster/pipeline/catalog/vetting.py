@@ -76,7 +76,7 @@ def check_ids(stores: Stores, logins_by_id: Mapping[str, str]) -> None:
         )
 
 
-def unknown_channels(stores: Stores, logins: Sequence[str]) -> BadInput:
+def _unknown(stores: Stores, logins: Sequence[str]) -> BadInput:
     """Why `resolve` left these out."""
     if stores.home.settings(TwitchSettings).has_credentials:
         return BadInput(f"Twitch has no channel called {', '.join(logins)}.")
@@ -90,29 +90,40 @@ def twitch_login(text: str) -> str | None:
         return None
 
 
-def find_by_link(stores: Stores, text: str) -> tuple[Streamer, str]:
-    """The owner of the channel or the list that is named, and a lasting link to it. Stores nothing."""
-    if not (platform := platform_of_link(text)):
-        raise unknown_channels(stores, [parse_channel(text)])
-    try:
-        return platform(stores.home).find_channel(str(platform.list_link(text)))
-    except GhostError as error:
-        if login := twitch_login(text):
-            nor = f"Nor was it found on {platform.service_name}"
-            raise BadInput(f"{unknown_channels(stores, [login])} {nor}: {error}") from None
-        raise
-
-
-def resolve_one(stores: Stores, text: str) -> tuple[StreamerState, str | None]:
-    """Catalog the channel that any login, handle or link names. Any but Twitch's comes with the list that was named.
+def find_channels(
+    stores: Stores, named: Sequence[str], ids: Sequence[str] = (), *, dry_run: bool = False
+) -> tuple[list[Candidate], list[GhostError]]:
+    """Catalog the channels that logins, handles, links and Twitch ids name. Also returns why any was not found.
 
     A bare `@name` is another platform's only if Twitch has nobody of that name.
     """
-    if (login := twitch_login(text)) and (streamer := resolve(stores, [login]).get(login)):
-        return streamer, None
-    found, link = find_by_link(stores, text)
-    store_streamers(stores, [found])
-    return streamers.find(stores.control, ids=[found.streamer_id])[0], link
+    logins = list(filter(None, map(twitch_login, named)))
+    found = look_up(stores, logins, ids) if dry_run else resolve(stores, logins, ids).values()
+    id_of, by_id = {x.login: x.streamer_id for x in found}, {x.streamer_id: Candidate.of(x) for x in found}
+    candidates = [by_id[x] for x in dict.fromkeys([*(id_of.get(login, "") for login in logins), *ids]) if x in by_id]
+
+    others = {text: platform_of_link(text) for text in named if twitch_login(text) not in id_of}
+    missing = [parse_channel(x) for x in others if not others[x]] + [f"id {x}" for x in ids if x not in by_id]
+    failures: list[GhostError] = [_unknown(stores, missing)] if missing else []
+    for text, platform in ((text, platform) for text, platform in others.items() if platform):
+        try:
+            owner, link = platform(stores.home).find_channel(str(platform.list_link(text)))
+        except GhostError as error:
+            nor, login = f"Nor was it found on {platform.service_name}", twitch_login(text)
+            failures.append(BadInput(f"{_unknown(stores, [login])} {nor}: {error}") if login else error)
+            continue
+        if not dry_run:
+            store_streamers(stores, [owner])
+        candidates.append(Candidate.of(owner, link))
+    return candidates, failures
+
+
+def resolve_one(stores: Stores, text: str) -> tuple[StreamerState, str | None]:
+    """As `find_channels`. Any channel but Twitch's comes with the list that was named."""
+    found, failures = find_channels(stores, [text])
+    if failures:
+        raise failures[0]
+    return streamers.find(stores.control, ids=[found[0].streamer_id])[0], found[0].list_url
 
 
 def known_streamer(control: Connection, text: str) -> StreamerState:

@@ -6,9 +6,12 @@ from typing import Any
 
 from bazaarghost_dagster.base.errors import BadInput
 from bazaarghost_dagster.pipeline.catalog.vods import apply_title_filter
+from bazaarghost_dagster.platforms.registry import platform_of_id
 from bazaarghost_dagster.stores.control import channels, steering, streamers
 from bazaarghost_dagster.stores.control.waiting_work import announce
 from bazaarghost_dagster.stores.postgres.connection import Connection
+
+_LONGEST_FILTER = 200
 
 
 def set_paused(control: Connection, paused: bool) -> str:
@@ -32,6 +35,10 @@ def limit_age(control: Connection, days: int | None) -> None:
 def steer(control: Connection, streamer_id: str, **changes: Any) -> steering.Steering:
     """Change some fields of their `Steering`, and return all of it."""
     wanted = replace(steering.of(control, streamer_id), **changes)
+    if (titles := wanted.title_filter) and (platform := platform_of_id(streamer_id)).has_chapters:
+        raise BadInput(f"A {platform.service_name} channel has no title filter: its chapters tell the game.")
+    if titles and not (titles.isprintable() and len(titles) <= _LONGEST_FILTER):
+        raise BadInput(f"A title filter is one line of {_LONGEST_FILTER} characters at most.")
     if changes:
         steering.steer(control, streamer_id, wanted)
         apply_title_filter(control, streamer_id)

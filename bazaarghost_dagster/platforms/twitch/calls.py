@@ -10,7 +10,7 @@ import httpx
 from pydantic import TypeAdapter, ValidationError
 
 from bazaarghost_dagster.base.json_text import whole_characters
-from bazaarghost_dagster.base.wording import printable
+from bazaarghost_dagster.base.wording import one_line
 from bazaarghost_dagster.platforms.base import PlatformError
 from bazaarghost_dagster.platforms.http import describe_failure
 from sfot.errors import ErrorKind
@@ -62,10 +62,6 @@ def explanation(response: httpx.Response) -> str | None:
         return str(response.json()["message"])
     except (ValueError, KeyError, TypeError):
         return None
-
-
-def one_line(text: str) -> str:
-    return " ".join(printable(text).split())[:200]
 
 
 def unexpected(call: str, response: httpx.Response, *secrets: str) -> PlatformError:

@@ -5,9 +5,10 @@ from typing import Any
 import httpx
 from pydantic import AliasPath, AwareDatetime, Field
 
+from bazaarghost_dagster.base.wording import one_line
 from bazaarghost_dagster.platforms.base import PlatformError
 from bazaarghost_dagster.platforms.http import TIMEOUT_SECONDS, ServiceClient
-from bazaarghost_dagster.platforms.twitch.calls import Parsed, one_line, parse, send
+from bazaarghost_dagster.platforms.twitch.calls import Parsed, parse, send
 from bazaarghost_dagster.platforms.twitch.models import Chapter, Id, User, VideoDetails
 from bazaarghost_dagster.platforms.twitch.settings import TwitchSettings
 from sfot.media.twitch_playback import GQL_URL, WEB_PLAYER_HEADERS, GqlModel, GqlReply

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import httpx
 
+from bazaarghost_dagster.base.wording import one_line
 from bazaarghost_dagster.platforms.base import PlatformError, Recording
-from bazaarghost_dagster.platforms.twitch.calls import one_line, unexpected
+from bazaarghost_dagster.platforms.twitch.calls import unexpected
 from bazaarghost_dagster.platforms.twitch.gql import Gql
 from sfot.errors import SfotError
 from sfot.media.playlist import MediaPlaylist, parse_playlist

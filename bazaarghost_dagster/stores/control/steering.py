@@ -3,12 +3,11 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from bazaarghost_dagster.base.errors import BadInput
-from bazaarghost_dagster.stores.control import channels, key_values
+from bazaarghost_dagster.stores.control import key_values
 from bazaarghost_dagster.stores.control.database import records, scalar
 from bazaarghost_dagster.stores.postgres.connection import Connection
 
-MOST_PRIORITY, MOST_DAYS, MOST_FILTER_LENGTH = 1_000, 36_500, 200
+MOST_PRIORITY, MOST_DAYS = 1_000, 36_500
 _PAUSED, _STEERED = "backlog_paused", "backlog_steered"
 _DEFAULT_MAX_AGE = "default_max_age_days"  # the view `control.age_limits` reads it
 
@@ -49,12 +48,6 @@ def of(control: Connection, streamer_id: str) -> Steering:
 
 def steer(control: Connection, streamer_id: str, wanted: Steering) -> None:
     """Another title filter calls for a full listing."""
-    if wanted.title_filter and channels.of(control, streamer_id).platform == "twitch":
-        raise BadInput("A Twitch channel has no title filter: its chapters tell the game.")
-    if wanted.title_filter and not (
-        wanted.title_filter.isprintable() and len(wanted.title_filter) <= MOST_FILTER_LENGTH
-    ):
-        raise BadInput(f"A title filter is one line of {MOST_FILTER_LENGTH} characters at most.")
     query = """
         update control.streamers
         set priority = %(priority)s, max_age_days = %(max_age_days)s, title_filter = %(title_filter)s,

@@ -5,9 +5,9 @@ Incidents of one key that follow each other closely are one episode, so a condit
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 
-from bazaarghost_dagster.base.wording import duration
+from bazaarghost_dagster.base.wording import duration, utc
 from bazaarghost_dagster.pipeline.health.kinds import kind_of
 from bazaarghost_dagster.stores.control.incidents import Incident
 
@@ -39,12 +39,12 @@ class Episode:
     def opening(self) -> Message:
         first, last = self.incidents[0], self.incidents[-1]
         kind = kind_of(first.key)
-        return Message(f"Problem: {kind.title}", last.message, f"Began {_clock(first.opened_at)}. {kind.advice}")
+        return Message(f"Problem: {kind.title}", last.message, f"Began {utc(first.opened_at)}. {kind.advice}")
 
     def recovery(self) -> Message:
         first, last = self.incidents[0], self.incidents[-1]
         ended_at = last.closed_at or last.opened_at
-        footer = f"Ended {_clock(ended_at)}, after {duration((ended_at - first.opened_at).total_seconds())}."
+        footer = f"Ended {utc(ended_at)}, after {duration((ended_at - first.opened_at).total_seconds())}."
         return Message(f"Resolved: {kind_of(first.key).title}", f"It was: {last.message}", footer)
 
 
@@ -58,7 +58,3 @@ def episodes_of(incidents: Iterable[Incident], calm: timedelta) -> list[Episode]
             found.append(latest[incident.key])
         latest[incident.key].incidents.append(incident)
     return found
-
-
-def _clock(moment: datetime) -> str:
-    return f"{moment.astimezone(UTC):%Y-%m-%d %H:%M} UTC"

@@ -38,13 +38,13 @@ def test_it_holds_from_its_day_for_tasks_and_for_what_is_outdated(index, tmp_pat
     def outdated_keys():
         return chunks.keys_of(outdated(index.stores, chunks.select(index.control, chunks.Selection())))
 
-    shared_profile.hold_from(index.control, day := datetime.now(UTC).date() - timedelta(days=5), {"moved": [0, -0.2]})
+    shared_profile.change(index.control, day := datetime.now(UTC).date() - timedelta(days=5), {"moved": [0, -0.2]})
     sent = shared_profile.applied(index.stores, new.task).profile
     assert (sent, outdated_keys()) == ({"moved": [0, -0.2], "covered_from": 0.8}, [new.chunk_key])
     assert shared_profile.applied(index.stores, old.task) == old.task
     finish(index.stores, new.chunk_key, profile_digest=profile_digest(sent))
     assert outdated_keys() == []
-    shared_profile.remove(index.control, day)
+    shared_profile.change(index.control, day, None)
     assert outdated_keys() == [new.chunk_key]
 
 

@@ -78,7 +78,7 @@ def _import_folder(home: Home, folder: Path, *, dry_run: bool) -> None:
         f"{counted(counts['follow'], 'followed name')} and {counted(counts['server'], 'server channel')}."
     )
     if vod_ids and not dry_run:
-        _publish(home, vod_ids, is_changed=counts["VOD"] > 0)
+        _publish(home, vod_ids)
     if tables.bad_rows:
         rest = "" if dry_run else "; the rest is imported"
         raise BadInput(f"{counted(tables.bad_rows, 'row')} could not be used{rest}. Mend them, and run this again.")
@@ -97,13 +97,11 @@ def _left_out(tables: Tables) -> Iterator[str]:
         yield "Without sfot_profiles.csv or sfde_profiles.csv no profile can be imported. Add it, and run this again."
 
 
-def _publish(home: Home, vod_ids: list[str], *, is_changed: bool) -> None:
+def _publish(home: Home, vod_ids: list[str]) -> None:
     from bazaarghost_dagster.cli.running import open_jobs
 
     with open_jobs(home) as pipeline:
         control = pipeline.stores.control
-        if is_changed:
-            announce(control, "Imported from the earlier system.", "streamers", "vods", "segments", "chunks")
         check_requests.ask_now(control)
         if check_requests.waiting(control) or unpublished.changes(control, vod_ids):
             click.echo("Checking which VODs still play, and publishing them...", err=True)

@@ -7,6 +7,7 @@ from typing import Any
 
 from bazaarghost_dagster.apps.site.pictures import Card, can_draw
 from bazaarghost_dagster.base.wording import clock, counted
+from bazaarghost_dagster.pipeline.notifying.wording import NAMES_ON_A_PAGE
 from bazaarghost_dagster.platforms.registry import platform_of_id
 from bazaarghost_dagster.stores.search.database import SearchDatabase
 from sfot.cards.records import SLOTS, BoardCard
@@ -14,7 +15,6 @@ from sfot.cards.records import SLOTS, BoardCard
 # The argument of `get_<kind>`, by the query parameter that names a page of that kind.
 # The first that an address has decides, and the later ones are its filters.
 _ARGUMENTS = {"matchup": "id", "vod": "id", "player": "name", "card": "card", "hero": "hero", "streamer": "streamer"}
-_MOST_NAMES = 5  # of one player
 _AFTER_A_LINK = ".,;:!?)]>'\""  # chat apps take the end of a sentence for part of it
 
 
@@ -82,7 +82,7 @@ def _find_player(database: SearchDatabase, typed: str) -> Preview:
         spellings = dict.fromkeys([name, name.rstrip(_AFTER_A_LINK)])
         return next(filter(None, (database.rpc("get_player", {"name": each}) for each in spellings)), [])
 
-    found = {row["name"]: row for name in typed.split(",")[:_MOST_NAMES] for row in find(name)}
+    found = {row["name"]: row for name in typed.split(",")[:NAMES_ON_A_PAGE] for row in find(name)}
     rows = find(",".join(found)) if len(found) > 1 else list(found.values())
     if not rows:
         return Preview()

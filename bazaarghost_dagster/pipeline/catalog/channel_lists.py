@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from bazaarghost_dagster.base.errors import BadInput
+from bazaarghost_dagster.base.names import visible
 from bazaarghost_dagster.pipeline.catalog import channel_columns
 from bazaarghost_dagster.pipeline.catalog.channel_columns import Column, as_channel, is_channel, is_link
 from bazaarghost_dagster.platforms.youtube import as_link, is_about_youtube
@@ -14,8 +15,6 @@ from sfot.text import read_text
 MAX_BYTES = 1_000_000
 _NOT_DATA = re.compile(r"\s*(#|//|```|sep=.$|[|:\s-]+$)")
 _BULLET = re.compile(r"^\s*([-*•]|\d+[.)])\s+")
-# They come along when text is copied from a page; old Windows programs end files with ^Z.
-_INVISIBLE = re.compile("[\ufeff\u200b-\u200f\x1a]")
 _COMMENT = re.compile(r"(^|\s)(#|//).*")
 _SUMMARY = re.compile(r"((grand |sub-?)?totals?|sum|average)([\s:(].*)?", re.I)
 _YES, _NO = {"true", "t", "yes", "y", "1", "on", "x"}, {"false", "f", "no", "n", "0", "off", ""}
@@ -32,7 +31,7 @@ class ChannelList:
 
 def read_channels(path: Path, column: str | None = None) -> ChannelList:
     """`column` is a heading or a number from 1. Without it, only a column that is certain is taken."""
-    text = _INVISIBLE.sub("", read_text(path, MAX_BYTES))
+    text = visible(read_text(path, MAX_BYTES)).replace("\x1a", "")  # with which old Windows programs end a file
     lines = [_as_data(line) for line in text.splitlines()]
     try:
         headings, rows = _table(lines, column)

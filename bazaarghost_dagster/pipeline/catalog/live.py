@@ -50,7 +50,7 @@ def poll_if_due(stores: Stores) -> None:
 
 def poll_streams(stores: Stores, streamer_ids: list[str] | None = None) -> int:
     """Ask Twitch who is live, by default among all the vetted. Returns how many are."""
-    asked = streamers.vetted_on_twitch(stores.control) if streamer_ids is None else streamer_ids
+    asked = streamers.vetted_ids(stores.control, "twitch") if streamer_ids is None else streamer_ids
     if not asked:
         return 0
     with open_helix(stores) as helix:

@@ -23,7 +23,7 @@ def reconcile_subscriptions(stores: Stores) -> Reconciliation | None:
     control, settings = stores.control, stores.home.settings(TwitchSettings)
     with open_helix(stores) as helix:
         # A banned channel cannot be subscribed to, and would count as a failure for ever.
-        existing = [user.id for user in helix.users(ids=streamers.vetted_on_twitch(control))]
+        existing = [user.id for user in helix.users(ids=streamers.vetted_ids(control, "twitch"))]
         outcome = reconcile(helix, settings, existing, fingerprint_in_force=key_values.recall(control, _FINGERPRINT))
     key_values.note(control, _FINGERPRINT, outcome.fingerprint)
     key_values.note(control, _RECONCILED, wanted)
@@ -56,7 +56,7 @@ def _wanted_state(stores: Stores) -> str | None:
         return None
     state = (
         settings.eventsub_callback,
-        streamers.vetted_on_twitch(stores.control),
+        streamers.vetted_ids(stores.control, "twitch"),
         key_values.recall(stores.control, _REVOKED),
     )
     return hmac.new(settings.eventsub_secret.get_secret_value().encode(), repr(state).encode(), "sha256").hexdigest()

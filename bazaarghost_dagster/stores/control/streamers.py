@@ -73,8 +73,11 @@ def ids_of_logins(control: Connection, logins: Collection[str]) -> list[str]:
     return column(control, query, [list(logins)])
 
 
-def vetted_ids(control: Connection) -> list[str]:
-    return column(control, "select streamer_id from control.streamers where vetted_at is not null order by 1")
+def vetted_ids(control: Connection, platform: str | None = None) -> list[str]:
+    query = (
+        "select streamer_id from control.streamers where vetted_at is not null and platform = coalesce(%s, platform)"
+    )
+    return column(control, f"{query} order by 1", [platform])
 
 
 def vetted_names(control: Connection) -> list[dict[str, str]]:
@@ -90,11 +93,6 @@ def vetted_digest(control: Connection) -> str | None:
     """
     digest: str | None = scalar(control, query)
     return digest
-
-
-def vetted_on_twitch(control: Connection) -> list[str]:
-    query = "select streamer_id from control.streamers where vetted_at is not null and platform = 'twitch' order by 1"
-    return column(control, query)
 
 
 def vetted_platforms(control: Connection, ids: Collection[str] | None = None) -> list[str]:

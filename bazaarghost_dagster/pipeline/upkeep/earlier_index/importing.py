@@ -20,6 +20,7 @@ from bazaarghost_dagster.pipeline.upkeep.earlier_index.converting import (
 from bazaarghost_dagster.pipeline.upkeep.earlier_index.tables import Tables
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import check_requests, chunks, news, streamers, unpublished, vods
+from bazaarghost_dagster.stores.control.waiting_work import announce
 
 _VODS_PER_WRITE, _MATCHUPS_PER_WRITE = 500, 30_000
 
@@ -56,6 +57,9 @@ def import_index(
         streamers.register(control, channels.values())
         counts.update(people.approve(control, tables))
         counts.update(people.add_followers(stores, tables))
+        changed = ["streamers"] if counts["streamer"] or counts["vetted"] or counts["profile"] else []
+        changed += ["vods", "segments", "chunks"] if counts["VOD"] else []
+        announce(control, "Imported from the earlier system.", *changed)
     return counts, vod_ids
 
 

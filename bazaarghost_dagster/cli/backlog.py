@@ -9,9 +9,9 @@ import click
 from bazaarghost_dagster.base.errors import BadInput, TransientError
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.base.records import Changes
-from bazaarghost_dagster.base.wording import counted
+from bazaarghost_dagster.base.wording import clock, counted
 from bazaarghost_dagster.cli.ingest import ingest_video
-from bazaarghost_dagster.cli.output import DATE, clock, plain, print_table
+from bazaarghost_dagster.cli.output import DATE, plain, print_table
 from bazaarghost_dagster.pipeline.catalog import unfinished
 from bazaarghost_dagster.pipeline.catalog.added import vod_id_of
 from bazaarghost_dagster.pipeline.catalog.estimate import (

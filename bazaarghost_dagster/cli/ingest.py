@@ -5,8 +5,8 @@ import click
 
 from bazaarghost_dagster.base.errors import BadInput, PermanentError, TransientError
 from bazaarghost_dagster.base.home import Home
-from bazaarghost_dagster.base.wording import counted
-from bazaarghost_dagster.cli.output import clock, plain
+from bazaarghost_dagster.base.wording import clock, counted
+from bazaarghost_dagster.cli.output import plain
 from bazaarghost_dagster.pipeline.catalog import added
 from bazaarghost_dagster.pipeline.publishing.moderation import set_public_address
 from bazaarghost_dagster.pipeline.publishing.publisher import model_and_publish

@@ -39,11 +39,6 @@ def plain(value: object) -> str:
     return printable(str(value))
 
 
-def clock(seconds: float) -> str:
-    whole = int(seconds)
-    return f"{whole // 3600}:{whole // 60 % 60:02}:{whole % 60:02}"
-
-
 @contextmanager
 def progress_bar(description: str, total: int) -> Iterator[Callable[[int], None]]:
     """On standard error. Call what it yields with each amount done."""

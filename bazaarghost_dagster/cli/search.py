@@ -5,7 +5,8 @@ import click
 
 from bazaarghost_dagster.base.errors import BadInput
 from bazaarghost_dagster.base.home import Home
-from bazaarghost_dagster.cli.output import clock, plain, print_json, print_table
+from bazaarghost_dagster.base.wording import clock
+from bazaarghost_dagster.cli.output import plain, print_json, print_table
 from bazaarghost_dagster.stores.postgres.connection import Row
 from bazaarghost_dagster.stores.search.database import open_search_database
 from bazaarghost_dagster.stores.search.failures import Refused

@@ -10,9 +10,9 @@ import click
 
 from bazaarghost_dagster.base.errors import GhostError, error_for_status
 from bazaarghost_dagster.base.home import Home
-from bazaarghost_dagster.base.wording import counted, size
+from bazaarghost_dagster.base.wording import clock, counted, size
 from bazaarghost_dagster.cli import steering
-from bazaarghost_dagster.cli.output import clock, plain, print_json, print_table
+from bazaarghost_dagster.cli.output import plain, print_json, print_table
 from bazaarghost_dagster.pipeline.catalog import profiles, vetting
 from bazaarghost_dagster.pipeline.catalog.channel_columns import as_channel
 from bazaarghost_dagster.pipeline.catalog.channel_lists import ChannelList, read_channels

@@ -92,9 +92,10 @@ class Index:
         sweep(self.stores, "requested")
         return vods
 
-    def allow_repeats(self, name):
-        """Or it is held back once it and its look-alikes are read in four of ten fights."""
-        self.control.execute("insert into control.held_names values (%s, %s, 'released')", [self.channel.id, name])
+    def allow_repeats(self, *names):
+        """Or a name is held back once it and its look-alikes are read in four of ten fights."""
+        for name in names:
+            self.control.execute("insert into control.held_names values (%s, %s, 'released')", [self.channel.id, name])
 
     def lose(self, *vods):
         for vod in vods:

@@ -60,12 +60,6 @@ def tell(index, **options):
     return notify(index.stores)
 
 
-def allow_repeats(index, *names):
-    """A name that one channel meets so often would be held back."""
-    for name in names:
-        index.control.execute("insert into control.held_names values (%s, %s, 'released')", [index.channel.id, name])
-
-
 def with_board(time, name="Marrow"):
     cards = (
         BoardCard(slot=0, size=2, id="force-field", name="Force Field"),

@@ -13,7 +13,7 @@ from bazaarghost_dagster.platforms.discord import Post
 from bazaarghost_dagster.stores.control import followers
 from bazaarghost_dagster.stores.control.database import scalar
 from bazaarghost_dagster.stores.search.database import open_search_database
-from tests.support.messaging import allow_repeats, check_request, tell, with_board
+from tests.support.messaging import check_request, tell, with_board
 from tests.support.ops import served
 from tests.support.pipeline import eventually
 
@@ -80,7 +80,7 @@ def test_search_forgives_and_suggests(bot, index):
 
 def test_a_result_can_be_posted_to_the_channel_unless_it_has_been_hidden(bot, index):
     [vod] = index.add([with_board(100 * place) for place in range(1, 12)])
-    allow_repeats(index, "Marrow")
+    index.allow_repeats("Marrow")
     index.publish()
     assert bot.ask("search", name="marrow")["components"] == []
     found = bot.ask("search", IN_SERVER, name="marrow")

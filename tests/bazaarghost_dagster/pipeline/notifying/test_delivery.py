@@ -19,7 +19,7 @@ from bazaarghost_dagster.stores.control import followers, outbox
 from bazaarghost_dagster.stores.control.database import column, scalar
 from bazaarghost_dagster.stores.search.database import open_search_database
 from tests.support.indexing import seen
-from tests.support.messaging import allow_repeats, follow, tell, with_board
+from tests.support.messaging import follow, tell, with_board
 
 
 def test_a_follower_hears_once_of_what_is_new_to_them(index, discord):
@@ -153,7 +153,7 @@ def test_a_message_has_the_board_and_links_to_the_fights_page_with_its_picture(i
     follow(index, "2", "Old")
     follow(index, "2", "New")
     _, vod = index.add([with_board(20 * place, ("Old", "New")[place % 2]) for place in range(1, 30)], [with_board(100)])
-    allow_repeats(index, "Old", "New")
+    index.allow_repeats("Old", "New")
     tell(index)
     single, digest = sorted((each.body for each in discord.posted), key=lambda body: len(body["content"]))
     page = f"https://site.example/?matchup={vod.id}-100"
@@ -169,7 +169,7 @@ def test_a_long_digest_fits_and_a_streamers_name_stays_text(index, discord):
     follow(index, "1", "a_b_c", guild="9")
     followers.set_server_channel(index.control, "9", "90")
     index.add([seen(20 * place, "a_b_c") for place in range(1, 60)])
-    allow_repeats(index, "a_b_c")
+    index.allow_repeats("a_b_c")
     index.control.execute("update control.streamers set display_name = '@everyone **[x](y)**'")
     assert tell(index, everything=True).sent == 2
     [message] = discord.messages_to("90")
@@ -246,7 +246,7 @@ def test_what_a_server_refuses_is_tried_once_and_goes_by_dm(index, discord):
     follow(index, "2", "Marrow", guild="9")
     followers.set_server_channel(index.control, "9", "90")
     index.add(["Marrow"])
-    allow_repeats(index, "Marrow")
+    index.allow_repeats("Marrow")
     tell(index)
     fault = index.twitch.faults.add(path="/channels/90/", status=403, body='{"code": 160005}')
     for _ in range(2):

@@ -96,7 +96,7 @@ def _corrected(pose: Pose, line: Numbers, glyphs: Glyphs, letters: list[int], pe
     """
     drawn = glyphs.draw(letters, pens, line.shape[1])
     slope, height = np.gradient(drawn, axis=0), np.arange(ROWS, dtype=np.float32)[:, None] + 0.5 - ASCENT
-    widening = glyphs.widening.draw(letters, pens, line.shape[1])
+    widening = glyphs.draw_widening(letters, pens, line.shape[1])
     terms = np.array([drawn, -slope, -slope * height, widening, np.ones_like(drawn)]).reshape(5, -1)
     gain, drop, taller, wider, _ = np.linalg.solve(terms @ terms.T + 0.5 * np.eye(5), terms @ line.ravel())
     gain = max(gain, 0.3)

@@ -1,5 +1,6 @@
 """The game's typeface, drawn letter by letter as a line of video would show it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +13,7 @@ from PIL import Image, ImageDraw, ImageFont
 from sfot.errors import ErrorKind, SfotError
 from sfot.vision.geometry import FONT_SIZE, TRACKING
 from sfot.vision.inference import Numbers
+from sfot.vision.picture import Pixels
 
 # A line has one row and ZOOM columns a unit: letters are placed finely, and only sideways.
 ZOOM = 3
@@ -19,6 +21,7 @@ ASCENT, ROWS = 19, 26
 LEAD, CELL = 5 * ZOOM, 30 * ZOOM  # a glyph's pen position in its cell, and the cell's width
 DRAWN_ZOOM = 9
 NEIGHBOURLY = 4 * ZOOM  # how far from a glyph's advance the next may stand and still share ink with it
+_STRIP = 5 * ZOOM  # columns; a cell holds a whole number of these
 
 
 @dataclass(frozen=True)
@@ -30,51 +33,55 @@ class Look:
 
 
 class Glyphs:
-    """Every character in one `Look`. Ink runs from 0 to 1, and sums of it are in square units."""
+    """Characters in one `Look`. Ink runs from 0 to 1, and sums of it are in square units.
+
+    `cells` is indexed by glyph, column and row, so that neighbouring columns are one run of memory.
+    """
 
     def __init__(self, cells: Numbers, advances: NDArray[np.int64]) -> None:
         self.cells, self.advances = cells, advances
-        self._columns = cells.transpose(0, 2, 1).reshape(len(cells), -1)
-        self.energies = np.square(self._columns).sum(1) / ZOOM
+        self._column_energies = np.einsum("gcr,gcr->gc", cells, cells) / ZOOM
+        self.energies = self._column_energies.sum(1)
 
-    def draw(self, glyphs: list[int], pens: list[int], width: int) -> Numbers:
-        line = np.zeros((ROWS, max([width, *pens]) + CELL), np.float32)
+    def draw(self, glyphs: Iterable[int], pens: list[int], width: int) -> Numbers:
+        line = np.zeros((max([width, *pens]) + CELL, ROWS), np.float32)
         for glyph, pen in zip(glyphs, pens, strict=True):
-            line[:, pen : pen + CELL] += self.cells[glyph]
-        return line[:, LEAD : LEAD + width]
+            line[pen : pen + CELL] += self.cells[glyph]
+        return line[LEAD : LEAD + width].T.copy()
+
+    def draw_widening(self, glyphs: list[int], pens: list[int], width: int) -> Numbers:
+        """How the drawing changes as each glyph grows wider about its middle."""
+        cells, columns = self.cells[glyphs], np.arange(CELL, dtype=np.float32)
+        middles = cells.sum(2) @ columns / (cells.sum((1, 2)) + 1e-6)
+        changes = np.gradient(cells, axis=1) * (middles[:, None] - columns)[..., None]
+        return Glyphs(changes, self.advances[glyphs]).draw(range(len(glyphs)), pens, width)
 
     def gains(self, ink: Numbers, glyphs: list[int] | slice) -> Numbers:
         """For each of `glyphs` and each pen position, how much drawing it there would lower the squared error."""
-        width = ink.shape[1]
+        cells, width = self.cells[glyphs], ink.shape[1]
         padded = np.zeros((width + CELL, ROWS), np.float32)
         padded[LEAD : LEAD + width] = ink.T
-        # Column by column, the cell at each pen position is one run of memory.
-        windows = np.lib.stride_tricks.sliding_window_view(padded.ravel(), CELL * ROWS)[: width * ROWS : ROWS]
-        shared = self._columns[glyphs] @ np.ascontiguousarray(windows).T
+        # Cells are matched strip by strip, since a copy of a whole cell's ink for each position takes megabytes.
+        strips = np.lib.stride_tricks.sliding_window_view(padded.ravel(), _STRIP * ROWS)[::ROWS].copy()
+        matches = (cells.reshape(-1, _STRIP * ROWS) @ strips.T).reshape(len(cells), -1, len(strips))
+        shared = sum(matches[:, place, left : left + width] for place, left in enumerate(range(0, CELL, _STRIP)))
         return np.asarray(shared * (2 / ZOOM) - self.energies[glyphs, None])
 
     def hidden_energies(self, width: int) -> Numbers:
         """For each glyph and pen position, the ink that falls past the end of a line."""
         beyond = np.zeros((len(self.cells), max(CELL, LEAD + width + 1)), np.float32)
-        beyond[:, :CELL] = np.square(self.cells).sum(1)[:, ::-1].cumsum(1)[:, ::-1] / ZOOM
+        beyond[:, :CELL] = self._column_energies[:, ::-1].cumsum(1)[:, ::-1]
         return beyond[:, LEAD + width - np.arange(width)]
 
     @cached_property
-    def widening(self) -> "Glyphs":
-        """How each glyph's ink changes as it grows wider about its middle."""
-        columns, inks = np.arange(CELL, dtype=np.float32), self.cells.sum(1)
-        middles = inks @ columns / (inks.sum(1) + 1e-6)
-        return Glyphs(np.gradient(self.cells, axis=2) * (middles[:, None, None] - columns), self.advances)
-
-    @cached_property
     def overlaps(self) -> Numbers:
-        """The gain counted twice where neighbours share ink, by distance between pens, left glyph and right glyph."""
-        shared = np.zeros((CELL + 1, len(self.cells), len(self.cells)), np.float32)
-        for shift in range(CELL):
-            # Only glyphs that could be neighbours at this distance, which are few.
-            lefts = np.flatnonzero(np.abs(self.advances - shift) <= NEIGHBOURLY)
-            ends = self._columns[lefts, shift * ROWS :]
-            shared[shift, lefts] = ends @ self._columns[:, : ends.shape[1]].T
+        """The gain counted twice where neighbours share ink, by kerning plus `NEIGHBOURLY`, left glyph and right."""
+        inks = self.cells.reshape(len(self.cells), -1)
+        shared = np.zeros((2 * NEIGHBOURLY + 1, len(inks), len(inks)), np.float32)
+        for distance in range(CELL):
+            lefts = np.flatnonzero(np.abs(distance - self.advances) <= NEIGHBOURLY)
+            ends = inks[lefts, distance * ROWS :]
+            shared[distance - self.advances[lefts] + NEIGHBOURLY, lefts] = ends @ inks[:, : ends.shape[1]].T
         return shared * np.float32(2 / ZOOM)
 
 
@@ -91,8 +98,8 @@ class Alphabet:
         pen = ImageDraw.Draw(sheet)
         for index, character in enumerate(self.characters):
             pen.text((LEAD * DRAWN_ZOOM / ZOOM, (index * ROWS + ASCENT) * DRAWN_ZOOM), character, 255, face, "ls")
-        self._sheet = np.array(sheet)
-        self._sharp: dict[float, Numbers] = {}
+        self._sheet = np.asarray(sheet)
+        self._sharp: dict[float, Pixels] = {}
         self._looks: dict[Look, Glyphs] = {}
 
     def spell(self, text: str) -> list[int]:
@@ -102,13 +109,13 @@ class Alphabet:
         if look not in self._looks:
             if look.swell not in self._sharp:
                 self._sharp[look.swell] = self._swollen(look.swell)
-            fine = self._sharp[look.swell]
-            blurred = cv2.GaussianBlur(fine, (0, 0), look.blur * ZOOM)[ZOOM // 2 :: ZOOM]
-            self._looks[look] = Glyphs(np.array(blurred, np.float32).reshape(-1, ROWS, CELL), self._advances)
+            fine = self._sharp[look.swell] / np.float32(255)
+            blurred = np.asarray(cv2.GaussianBlur(fine, (0, 0), look.blur * ZOOM)[ZOOM // 2 :: ZOOM], np.float32)
+            self._looks[look] = Glyphs(blurred.reshape(-1, ROWS, CELL).transpose(0, 2, 1).copy(), self._advances)
         return self._looks[look]
 
-    def _swollen(self, swell: float) -> Numbers:
+    def _swollen(self, swell: float) -> Pixels:
         side = 1 + 2 * round(abs(swell) * DRAWN_ZOOM)
         sheet = (cv2.erode if swell < 0 else cv2.dilate)(self._sheet, np.ones((side, side), np.uint8))
         size = (CELL, ROWS * ZOOM * len(self.characters))
-        return np.asarray(cv2.resize(sheet, size, interpolation=cv2.INTER_AREA), np.float32) / np.float32(255)
+        return np.asarray(cv2.resize(sheet, size, interpolation=cv2.INTER_AREA), np.uint8)

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from sfot.vision.glyphs import CELL, NEIGHBOURLY, ZOOM, Glyphs
+from sfot.vision.glyphs import NEIGHBOURLY, ZOOM, Glyphs
 from sfot.vision.inference import Numbers
 
 TIGHTEST, LOOSEST = -3 * ZOOM, 2 * ZOOM  # kerning, in columns; a wider gap costs no more than the loosest
@@ -118,7 +118,7 @@ def _links(glyphs: Glyphs, candidates: NDArray[np.intp], pens: NDArray[np.intp])
     kerns = distances - glyphs.advances[candidates]
     links = np.where((kerns >= TIGHTEST) & (distances > 0), -SPACING_COST * np.minimum(kerns, LOOSEST) ** 2, IMPOSSIBLE)
     right, left = np.nonzero((kerns >= TIGHTEST) & (kerns <= NEIGHBOURLY))
-    links[right, left] -= glyphs.overlaps[distances[right, left].clip(0, CELL), candidates[left], candidates[right]]
+    links[right, left] -= glyphs.overlaps[kerns[right, left] + NEIGHBOURLY, candidates[left], candidates[right]]
     return np.asarray(links, np.float32)
 
 

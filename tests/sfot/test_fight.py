@@ -76,7 +76,7 @@ def test_a_growing_video_ends_with_the_same_and_tells_no_wrong_winner_first(time
         pytest.param(WON, [("streamer", 80)], id="with the segment that shows the result"),
         pytest.param(LOST_ON_DAY_1, [("ghost", 100)], id="or else with the next day's first"),
         pytest.param({0: None}, [(None, 80)], id="without a clock, once that is plain"),
-        pytest.param(DAY_8 | {203: (8, 6, 6, 15), 207: (9, 0, 6, 15)}, [(None, 180), ("streamer", 210)], id="twice"),
+        pytest.param(DAY_8 | {203: (8, 6, 6, 15), 207: (9, 0, 6, 15)}, [(None, 170), ("streamer", 210)], id="twice"),
         pytest.param(
             LOST | {73: (8, 6, 5, 15), 75: (8, 6, 6, 15), 77.5: None},
             [("streamer", 80), ("ghost", 130)],

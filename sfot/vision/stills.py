@@ -63,6 +63,13 @@ class StillReader:
         return max(plates, key=lambda plate: plate.score, default=None)
 
 
+def _as_rgb(image: Image.Image) -> Image.Image:
+    """Pillow would clip 16-bit grey to white, though it scales 16-bit colour."""
+    if image.mode.startswith("I"):
+        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+    return image.convert("RGB")
+
+
 def load_picture(path: Path) -> Picture:
     too_large = SfotError(
         ErrorKind.USAGE,
@@ -75,7 +82,7 @@ def load_picture(path: Path) -> Picture:
             ImageOps.exif_transpose(image, in_place=True)
             if image.width > MAX_ASPECT * image.height:
                 raise too_large
-            return Picture.from_rgb(np.array(image.convert("RGB")))
+            return Picture.from_rgb(np.array(_as_rgb(image)))
     except Image.DecompressionBombError:
         raise too_large from None
     except (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError) as error:

@@ -5,6 +5,7 @@ import pytest
 from PIL import Image
 
 from sfot.errors import ExitStatus
+from tests.support.media import ffmpeg
 from tests.support.screens import board, moved, screen
 from tests.support.worker import sfot  # noqa: F401
 
@@ -18,6 +19,11 @@ def test_prints_a_detection_without_a_time(sfot, tmp_path):
     (line,) = sfot("read", saved(screen("Marlowe", "silver"), tmp_path / "frame.jpg")).lines
     assert line.items() >= {"type": "detection", "name": "Marlowe", "state": "complete", "rank": "silver"}.items()
     assert "time" not in line
+
+
+def test_reads_a_png_of_sixteen_bit_grey(sfot, tmp_path):
+    deep = ffmpeg(tmp_path, "-i", saved(screen("Marlowe"), tmp_path / "plain.png"), "-pix_fmt gray16be", "deep.png")
+    assert sfot("read", str(deep)).names == ["Marlowe"]
 
 
 def test_prints_nothing_without_a_plate(sfot, tmp_path):

@@ -33,7 +33,7 @@ from sfot.fight_boards import BoardsSeen, FightBoards
 from sfot.game import FIGHT_HOUR, ClockBeforeFight, ClockReading
 from sfot.records import BOARD_FIELDS, Detection, Winner
 from sfot.segment_starts import SegmentStarts
-from sfot.video import KEYFRAME_SECONDS, SLACK, TIME_ROUNDING
+from sfot.video import KEYFRAME_SECONDS, SLACK, TIME_ROUNDING, keyframe_stops
 
 logger = logging.getLogger(__name__)
 
@@ -167,8 +167,9 @@ class Fight:
             self.is_cut_off = bool(self._readings) and video_end < min(limit, self._plate_gone + _NEAR_PLATE)
             return found
         fighting, next_day = self._split_at_fight_end(limit)
-        undecided = (time for time in reversed(fighting) if not self._winner_scouted(self._scout.at(time)))
-        self._scout.track.prefetch_segment(next(undecided, self._plate_gone))  # the result first shows in this one
+        if self._scout is not self._legible:  # whose segments are worth fetching only as far as the result
+            undecided = (time for time in reversed(fighting) if not self._winner_scouted(self._scout.at(time)))
+            self._scout.track.prefetch_segment(next(undecided, self._plate_gone))  # the result first shows in this one
         if result := self._result(fighting, next_day, limit):
             winner, decided = result
             return replace(found, winner=winner, decided=round(decided, 2))
@@ -243,10 +244,12 @@ class Fight:
             time = earlier.pop()
         last_in_fight = max([self._plate_gone, *earlier])
         for start, end in self._scout.track.fetch_spans(last_in_fight + SLACK, min(time, ends_by)):
-            if not (in_fight := _in_fight(self._scout.in_keyframes(start, end))):
+            for stop in [*keyframe_stops(start, end), end]:
+                in_fight = _in_fight(self._scout.in_keyframes(start, stop))
+                if showing := [reading.time for reading in in_fight if self._winner_scouted(reading) == winner]:
+                    return showing[0]
+            if not in_fight:
                 break
-            if showing := [reading.time for reading in in_fight if self._winner_scouted(reading) == winner]:
-                return showing[0]
             last_in_fight = in_fight[-1].time
             if last_in_fight < end - KEYFRAME_SECONDS - SLACK:  # the fight ended inside this segment
                 break

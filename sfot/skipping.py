@@ -8,11 +8,11 @@ import math
 from collections.abc import Callable, Generator, Iterator
 
 from sfot.clock_log import ClockLog
-from sfot.game import FIGHT_HOUR, SHORTEST_DAY_SECONDS, ClockReading, rules_out_a_fight
+from sfot.game import FIGHT_HOUR, SHORTEST_DAY_SECONDS, SHORTEST_FIGHT_SECONDS, ClockReading, rules_out_a_fight
 from sfot.records import Gap, Skipping
 from sfot.segment_starts import SegmentStarts
 from sfot.sparse_keyframes import SparseKeyframes
-from sfot.video import KEYFRAME_SECONDS, SLACK, Frame, Video, Waiting, recorded_past
+from sfot.video import KEYFRAME_SECONDS, SLACK, Frame, Video, Waiting, keyframe_stops, recorded_past
 
 # All in seconds.
 _JUST_AFTER = 0.02  # added to a segment's start, so that the stretch that ends there includes its first keyframe
@@ -92,9 +92,11 @@ class Skipper:
                 yield from recorded_past(video, recorded, position)
             if (look_at := self._next_look(look_after)) is None:
                 break
-            while self._is_worth_stepping(position, look_at):
-                yield from scouted(position, position + KEYFRAME_SECONDS)
-                position += KEYFRAME_SECONDS
+            for stop in keyframe_stops(position, look_at):
+                if not self._is_worth_stepping(look_at):
+                    break
+                yield from scouted(position, stop)
+                position = stop
                 if self._is_plate_past(position, look_at):
                     self._skipped.append((position, look_at))
                     if self._mode == "on":
@@ -118,18 +120,16 @@ class Skipper:
                 position = resume_at
         yield from scouted(position, end)
 
-    def _is_worth_stepping(self, position: float, look_at: float) -> bool:
+    def _is_worth_stepping(self, look_at: float) -> bool:
         """Keyframe by keyframe, where a plate lies ahead in a heavy rendition. The download can then stop after it."""
         log = self._log
         is_heavy = log is self._legible and not self._sparse.has_met_any
-        is_fight_ahead = log.was_read(look_at) and log.hour_at(look_at) == FIGHT_HOUR
-        return is_heavy and is_fight_ahead and position + KEYFRAME_SECONDS < look_at
+        return is_heavy and log.was_read(look_at) and log.hour_at(look_at) == FIGHT_HOUR
 
     def _is_plate_past(self, position: float, look_at: float) -> bool:
         """Whether one has just been found, and the clock shows its fight from here to `look_at`."""
-        if position - self._plate_gone > 2 * KEYFRAME_SECONDS or any(
-            position < cut <= look_at for cut in self._video.cuts
-        ):
+        is_cut = any(position < cut <= look_at for cut in self._video.cuts)
+        if is_cut or position - self._plate_gone > SHORTEST_FIGHT_SECONDS + KEYFRAME_SECONDS:
             return False
         readings, there = self._log.in_keyframes(self._plate_gone + SLACK, position), self._log.at(look_at)
         here = readings[-1] if readings and readings[-1].clock.hour == FIGHT_HOUR else None

@@ -103,7 +103,9 @@ class SparseKeyframes:
                 return True
             if before.clock != after.clock:
                 return False
-        return second.time - first.time <= SHORTER_THAN_A_SCREEN and _is_same_scene(first, second)
+        # Only an editor's cuts can fit a screen into so short a time.
+        is_short = second.time - first.time <= SHORTER_THAN_A_SCREEN
+        return is_short and _is_same_scene(first, second) and self._log.track.is_one_shot(first.time, second.time)
 
     def _note(self, reading: ClockReading) -> None:
         day, is_fight = reading.clock.day, reading.clock.hour == FIGHT_HOUR
@@ -111,7 +113,7 @@ class SparseKeyframes:
             self._has_fought = reading.time - self._plate_gone <= SHORTEST_DAY_SECONDS
             self._plate_gone = -math.inf
         self._day_fought = self._day_fought or day
-        self._has_fought &= is_fight and day in (None, self._day_fought)
+        self._has_fought &= is_fight and day == self._day_fought
         self._latest_reading = reading
 
     def _next_reading(self, before: ClockReading, coming: "_Lookahead") -> ClockReading | None:
@@ -125,17 +127,18 @@ class SparseKeyframes:
         return None
 
     def _reading(self, frame: Frame) -> ClockReading | None:
+        """Only the day shows a cut to the same hour of a later one, so a reading without it proves nothing."""
         reading = self._log.in_scouted(frame)
-        return reading if reading and reading.clock.hour is not None else None
+        return reading if reading and None not in (reading.clock.day, reading.clock.hour) else None
 
 
 def is_quiet(first: ClockReading, second: ClockReading, *, has_fought: bool) -> bool:
     """Whether no matchup screen can lie between, even if the video was cut there."""
     one, other = first.clock, second.clock
     if one.hour == other.hour == FIGHT_HOUR:
-        # Only the day shows a cut to the next fight, and what looks like a result may be one to another run.
+        # What looks like a result may be a cut to another run.
         fall = 0 if one.prestige is None or other.prestige is None else abs(one.prestige - other.prestige)
-        if None in (one.day, other.day) or one.wins != other.wins or fall >= CLEAR_CHANGE:
+        if one.wins != other.wins or fall >= CLEAR_CHANGE:
             return False
     return rules_out_a_fight(first, second, has_fought=has_fought)
 

@@ -58,6 +58,9 @@ class Track(Protocol):
     def cheap_frames(self, times: Sequence[float], *, step: float) -> Iterator[Frame | Gap]:
         """Some at or just after these scouted times, which cost little even where keyframes are sparse. Maybe none."""
 
+    def is_one_shot(self, start: float, end: float) -> bool:
+        """Whether the sizes of the compressed pictures between the two rule out a cut or a fade. None is decoded."""
+
     def fetch_spans(self, start: float, end: float) -> list[tuple[float, float]]:
         """Cut [start, end) where segments begin, or about every 10 s in a file. Rereading the last few is free."""
 
@@ -105,6 +108,12 @@ class Video(Protocol):
     @property
     def reader(self) -> Track:
         """A legible rendition; the same object as `scout` where there is only one."""
+
+
+def keyframe_stops(start: float, end: float) -> list[float]:
+    """Just after each keyframe that is due between the two, where a download may stop. A segment begins at `end`."""
+    count = int((end + SLACK - start - EPSILON) // KEYFRAME_SECONDS)
+    return [end + SLACK - earlier * KEYFRAME_SECONDS for earlier in range(count, 0, -1)]
 
 
 def recorded_past(video: Video, time: float, position: float) -> Iterator[Waiting]:

@@ -20,7 +20,7 @@ from sfot.media.segment_list import Segment
 log = logging.getLogger(__name__)
 
 _FIRST_GUESS_SECONDS, _FIRST_GUESS_BYTES = 0.5, 64_000  # a keyframe's weight, with the bit rate known and unknown
-_HEADROOM, _SPARE_BYTES = 1.2, 2000  # for the sound, the packing and the head of the next picture
+_HEADROOM, _SPARE_BYTES = 1.05, 3000  # for the sound, the packing and the head of the next picture
 _HEAD_SECONDS = 0.05
 _NEARLY_ALL = 0.9
 _KEPT, _KEPT_BYTES = 40, 8_000_000
@@ -107,6 +107,8 @@ class Beginnings:
         content, size = (beginning.content, beginning.size) if beginning else (b"", listed_size)
         length = size if size and length > size * _NEARLY_ALL else length
         reply = self._load(segment, len(content), length - len(content))
+        if reply.whole is not None and not container_format(reply.whole):  # it says nothing about ranges
+            raise ValueError("the server sent an error page")
         self.ranges_work = reply.whole is None
         if reply.whole is not None and not listed_size:
             return _Beginning(reply.whole, len(reply.whole))

@@ -96,6 +96,8 @@ def demux_with_ffmpeg(content: bytes) -> Packets:
     # No protocol is allowed, so nothing in the content can make FFmpeg open a file or a URL.
     options = {"protocol_whitelist": "none", "skip_frame": "all"}
     name = container_format(content) or "mp4"
+    if name == "mp4":  # its header says all, and the decoder that would confirm it costs more than the demuxing
+        options["codec_whitelist"] = "none"
     try:
         with av.open(io.BytesIO(content), "r", name, options=options, metadata_errors="replace") as container:
             if not container.streams.video:

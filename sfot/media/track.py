@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
+import numpy as np
+
 from sfot.errors import ErrorKind, SfotError
 from sfot.media.decoding import Decoder
 from sfot.media.groups import Group, GroupSource, SegmentedSource
@@ -19,6 +21,9 @@ log = logging.getLogger(__name__)
 
 _NEAR_SECONDS = 0.25
 _START_SLACK = 0.2  # one rendition's segments may begin a little after another's
+# A new scene takes bytes, even at a constant bit rate. Runs of pictures are compared, to even out the small B-frames.
+_RUN_PICTURES, _FEWEST_RUNS = 8, 4
+_STEADY_RATIO = 1.4  # between one run and the next; one shot gave up to 1.25, and cuts and fades 2 or more
 
 StandIns = Sequence[Callable[[], GroupSource]]  # each opens another rendition of the same video
 
@@ -93,6 +98,22 @@ class SampledTrack:
                 if begins <= times[-1] + SLACK:
                     yield from self.frames(begins, min(ends, begins + 2 * step), step=step)
 
+    def is_one_shot(self, start: float, end: float) -> bool:
+        sizes: list[int] = []
+        for group in self._source.groups(start + EPSILON, end - EPSILON):
+            if isinstance(group, Gap):
+                return False
+            inside = (index for index, time in enumerate(group.times) if start + EPSILON < time < end - EPSILON)
+            try:
+                sizes += (len(group.payload(index)) for index in inside)
+            except ValueError:  # the fast reader's
+                return False
+        if len(sizes) < _FEWEST_RUNS * _RUN_PICTURES:
+            return False
+        runs = np.convolve(sizes, np.ones(_RUN_PICTURES), "valid")
+        before, after = runs[:-_RUN_PICTURES], runs[_RUN_PICTURES:]
+        return bool(np.all(np.maximum(before, after) <= _STEADY_RATIO * np.minimum(before, after)))
+
     def _keyframes(self, start: float, end: float, cadence: float, *, with_others: bool) -> Iterator[Frame | Gap]:
         # Blind to the window and counted from each keyframe, so that every window picks the same frames.
         def choose(group: Group, last: float) -> list[int]:
@@ -108,7 +129,13 @@ class SampledTrack:
                 chosen += [index for index in _spaced(group, last + cadence, cadence) if group.times[index] < latest]
             return chosen
 
-        return self._sample(start, end, choose, ahead=True)
+        return self._sample(self._past_spent_segment(start, cadence), end, choose, ahead=True)
+
+    def _past_spent_segment(self, start: float, cadence: float) -> float:
+        """Once a keyframe is given that lies one cadence before a segment's end, the rest need not be fetched."""
+        spans = self.fetch_spans(start, start + cadence) if self._segments and self._settings.ikey_only else []
+        given = self._recent.at(spans[0][1] - cadence) if len(spans) > 1 else None
+        return spans[0][1] if given and given.picture.key_frame and given.time < start - EPSILON else start
 
     @property
     def has_cheap_first_keyframes(self) -> bool:

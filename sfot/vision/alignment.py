@@ -8,7 +8,7 @@ import numpy as np
 
 from sfot.vision.bounds import Bounds
 from sfot.vision.geometry import BASELINE, TRACKING, Place
-from sfot.vision.glyphs import ASCENT, ROWS, ZOOM, Alphabet, Glyphs, Look
+from sfot.vision.glyphs import ASCENT, ROWS, SWELLS, ZOOM, Alphabet, Glyphs, Look
 from sfot.vision.inference import Numbers
 from sfot.vision.lattice import place_letters
 from sfot.vision.picture import Picture, Pixels
@@ -17,7 +17,6 @@ MARGIN = 4  # units of plate kept either side of the name
 COVER_BLEED = 1  # units that a cover's edge smears to its left
 REACH = 20  # units above and below the plate's centre line
 BLURS = (0.45, 0.6, 0.8, 1.05, 1.4, 1.8)
-SWELLS = (-1 / 9, 0, 1 / 9, 2 / 9)  # the first is for SemiBold, which the game may use
 ROUNDS = 2
 MAX_STRETCH = 0.14
 SIDE_BEARINGS = 0.8 + TRACKING  # units by which a name's advance exceeds its ink

@@ -20,6 +20,7 @@ ZOOM = 3
 ASCENT, ROWS = 19, 26
 LEAD, CELL = 5 * ZOOM, 30 * ZOOM  # a glyph's pen position in its cell, and the cell's width
 DRAWN_ZOOM = 9
+SWELLS = (-1 / 9, 0, 1 / 9, 2 / 9)  # units; the first is for SemiBold, which the game may use
 NEIGHBOURLY = 4 * ZOOM  # how far from a glyph's advance the next may stand and still share ink with it
 _STRIP = 5 * ZOOM  # columns; a cell holds a whole number of these
 
@@ -98,8 +99,8 @@ class Alphabet:
         pen = ImageDraw.Draw(sheet)
         for index, character in enumerate(self.characters):
             pen.text((LEAD * DRAWN_ZOOM / ZOOM, (index * ROWS + ASCENT) * DRAWN_ZOOM), character, 255, face, "ls")
-        self._sheet = np.asarray(sheet)
-        self._sharp: dict[float, Pixels] = {}
+        drawn = np.asarray(sheet)
+        self._sharp = {swell: _swollen(drawn, swell) for swell in SWELLS}
         self._looks: dict[Look, Glyphs] = {}
 
     def spell(self, text: str) -> list[int]:
@@ -107,15 +108,15 @@ class Alphabet:
 
     def glyphs(self, look: Look) -> Glyphs:
         if look not in self._looks:
-            if look.swell not in self._sharp:
-                self._sharp[look.swell] = self._swollen(look.swell)
             fine = self._sharp[look.swell] / np.float32(255)
             blurred = np.asarray(cv2.GaussianBlur(fine, (0, 0), look.blur * ZOOM)[ZOOM // 2 :: ZOOM], np.float32)
             self._looks[look] = Glyphs(blurred.reshape(-1, ROWS, CELL).transpose(0, 2, 1).copy(), self._advances)
         return self._looks[look]
 
-    def _swollen(self, swell: float) -> Pixels:
-        side = 1 + 2 * round(abs(swell) * DRAWN_ZOOM)
-        sheet = (cv2.erode if swell < 0 else cv2.dilate)(self._sheet, np.ones((side, side), np.uint8))
-        size = (CELL, ROWS * ZOOM * len(self.characters))
-        return np.asarray(cv2.resize(sheet, size, interpolation=cv2.INTER_AREA), np.uint8)
+
+def _swollen(sheet: Pixels, swell: float) -> Pixels:
+    """At `ZOOM` samples a unit, both ways."""
+    side = 1 + 2 * round(abs(swell) * DRAWN_ZOOM)
+    swollen = (cv2.erode if swell < 0 else cv2.dilate)(sheet, np.ones((side, side), np.uint8))
+    size = (CELL, len(sheet) * ZOOM // DRAWN_ZOOM)
+    return np.asarray(cv2.resize(swollen, size, interpolation=cv2.INTER_AREA), np.uint8)

@@ -51,6 +51,9 @@ class SparseTrack(TimelineTrack):
             self.decoded.append(item.time if isinstance(item, Frame) else item.start)
             yield item
 
+    def is_one_shot(self, start, end):
+        return not any(start < since < end for since in self._video.timeline)
+
     def _items(self, start, end, offsets):
         for key in np.arange(0, 200, self.interval).tolist():
             for time in (key + offset for offset in offsets if start <= key + offset < end):
@@ -119,6 +122,8 @@ def test_a_plate_and_the_frame_before_it_are_those_of_a_full_scan(plate, seconds
         pytest.param(FIGHT, WON, id="to the same day of another run"),
         pytest.param(FIGHT, (10, 0, 6, 15), id="past a whole fight"),
         pytest.param(EVENING, (9, 5, 5, 15), id="from one evening to the next"),
+        pytest.param(EVENING, (None, 5, 5, 15), id="to an evening whose day is illegible"),
+        pytest.param(FIGHT, (None, 0, 6, 15), id="to a morning whose day is illegible"),
         pytest.param(EVENING, MENU, id="to a menu"),
     ],
 )
@@ -142,6 +147,12 @@ def test_without_a_clock_every_group_that_could_hold_a_screen_is_decoded(interva
 
 def test_without_a_clock_a_shorter_group_is_decoded_where_the_scene_changes():
     scout(track := SparseTrack({0: MENU, 41: PLATE, 43: CARD}, 4))
+
+    assert [time for time in track.decoded if time < 196] == [42]
+
+
+def test_without_a_clock_a_plate_cut_in_between_like_scenes_is_found():
+    scout(track := SparseTrack({0: MENU, 41: PLATE, 43: MENU}, 4))
 
     assert [time for time in track.decoded if time < 196] == [42]
 

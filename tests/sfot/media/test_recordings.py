@@ -312,3 +312,13 @@ def test_8k_is_refused_by_its_size(sfot, tmp_path, name):
     path = ffmpeg(tmp_path, "-f lavfi -i color=s=7680x4320:r=1:d=2 -preset ultrafast -threads 1", name)
 
     assert "7680x4320, over the limit of 4096x2304" in sfot("run", path).error["message"]
+
+
+@pytest.mark.parametrize("rate", ["-crf 23", "-b:v 300k -maxrate 300k -bufsize 300k -nal-hrd cbr"])
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv"])
+def test_a_cut_between_two_keyframes_shows_in_the_sizes_of_the_pictures(tmp_path, opened, name, rate):
+    scenes = "-f lavfi -i testsrc2=s=320x180:r=30:d=12 -f lavfi -i mandelbrot=s=320x180:r=30"
+    cut_in = "-filter_complex overlay=enable='between(t,5,7)':shortest=1"
+    track = opened(ffmpeg(tmp_path, scenes, cut_in, "-c:v libx264 -g 120 -sc_threshold 0", rate, name)).scout
+
+    assert [track.is_one_shot(start, start + 4) for start in (0, 4)] == [True, False]

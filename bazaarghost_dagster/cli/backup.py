@@ -9,10 +9,10 @@ from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.base.wording import counted, size
 from bazaarghost_dagster.cli.output import plain, print_table
 from bazaarghost_dagster.pipeline.publishing.publisher import model_and_publish
-from bazaarghost_dagster.pipeline.upkeep.backup import back_up, open_backup
+from bazaarghost_dagster.pipeline.upkeep.backup import DamagedBackup, back_up, open_backup
 from bazaarghost_dagster.pipeline.upkeep.backup_names import newest_first
 from bazaarghost_dagster.pipeline.upkeep.daily_backups import back_up_daily, daily_sizes
-from bazaarghost_dagster.pipeline.upkeep.off_site import BACKUP_COPIED, fetched
+from bazaarghost_dagster.pipeline.upkeep.off_site import BACKUP_COPIED, daily_names, fetched
 from bazaarghost_dagster.pipeline.upkeep.remote import Remote
 from bazaarghost_dagster.pipeline.upkeep.settings import UpkeepSettings
 from bazaarghost_dagster.stores import open_stores
@@ -63,7 +63,7 @@ def _back_up_daily(home: Home) -> None:
 
 @click.command()
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path), required=False)
-@click.option("--remote", is_flag=True, help="Take FILE, or else the newest, from BAZAARGHOST_BACKUP_REMOTE.")
+@click.option("--remote", is_flag=True, help="Take FILE, or else the newest whole one, from BAZAARGHOST_BACKUP_REMOTE.")
 @click.option("--list", "only_list", is_flag=True, help="Only list the daily backups, here and in the remote.")
 @click.option("--overwrite", is_flag=True, help="Replace what this home holds, but for later decisions.")
 @click.option("--as-backed-up", is_flag=True, help="Undo later decisions too. Whoever is hidden or forgotten stays so.")
@@ -81,14 +81,23 @@ def restore(
         return
     if not (file or remote):
         raise BadInput("Name a backup's file, or pass --remote. `bazaarghost restore --list` shows the daily ones.")
-    source = nullcontext(file) if file and not remote else fetched(home, str(file) if file else None)
-    with source as chosen:
-        if check:
-            with open_backup(chosen) as (_, manifest):
-                holds = f"{counted(manifest.vods, 'VOD')}, as of {plain(manifest.made_at)} UTC"
-            click.echo(f"{file or chosen.name} is whole: {holds}.")
-        else:
-            _restore(home, chosen, overwrite, as_backed_up)
+    names = [str(file)] if file else daily_names(home)
+    for name in names:
+        try:
+            with fetched(home, name) if remote else nullcontext(Path(name)) as chosen:
+                if not check:
+                    _restore(home, chosen, overwrite, as_backed_up)
+                    return
+                with open_backup(chosen) as (_, manifest):
+                    click.echo(
+                        f"{name} is whole: {counted(manifest.vods, 'VOD')}, as of {plain(manifest.made_at)} UTC."
+                    )
+                return
+        except DamagedBackup as damage:
+            if check or name == names[-1]:
+                raise
+            # A machine that dies while it sends one can leave its beginning.
+            click.echo(f"{damage} Taking the one before it.", err=True)
 
 
 def _list_backups(home: Home) -> None:
@@ -118,6 +127,10 @@ def _restore(home: Home, chosen: Path, overwrite: bool, as_backed_up: bool) -> N
         click.echo(f"Kept the later changes to: {', '.join(kept)}.")
     for source in done.later_videos:
         click.echo(plain(f"Not in the backup, so `bazaarghost ingest` it again: {source}"))
+    if done.replaced:
+        click.echo(
+            f"The backup was another home's. What this one held is in {done.replaced}. Delete it once all is well."
+        )
     if done.orphan:
         click.echo("Of what was decided since the backup, only hides and unfollowing outlive a lost database.")
         click.echo(f"The lake that had lost its database is now in {done.orphan}. Delete it once all is well.")

@@ -29,6 +29,10 @@ _CARD_FILE = r"^([^./][^/]*/)*[^./][^/]*$"
 _UNREADABLE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValidationError, RuntimeError)
 
 
+class DamagedBackup(BadInput):
+    """The file is at fault, so another may do."""
+
+
 class StoredTable(BaseModel):
     columns: list[str]
     rows: int
@@ -78,11 +82,13 @@ def open_backup(path: Path) -> Iterator[tuple[zipfile.ZipFile, Manifest]]:
             parts = {*map(lake_member, manifest.lake_files), *map(table_member, manifest.tables)}
             parts.update(map(card_member, manifest.card_files))
             if damaged := min(parts.difference(archive.namelist()), default=None) or archive.testzip():
-                raise BadInput(f"The backup {path} is damaged: {damaged} is missing or does not match its checksum.")
+                raise DamagedBackup(
+                    f"The backup {path} is damaged: {damaged} is missing or does not match its checksum."
+                )
             if damaged := next(_damaged_lake_files(archive, manifest), None):
-                raise BadInput(f"The backup {path} is damaged: {lake_member(damaged)} in it is not whole.")
+                raise DamagedBackup(f"The backup {path} is damaged: {lake_member(damaged)} in it is not whole.")
         except _UNREADABLE:
-            raise BadInput(f"{path} is damaged, or was not made by `bazaarghost backup`.") from None
+            raise DamagedBackup(f"{path} is damaged, or was not made by `bazaarghost backup`.") from None
         except OSError as error:
             raise BadInput(f"Cannot read {path}: {error.strerror}.") from None
         yield archive, manifest

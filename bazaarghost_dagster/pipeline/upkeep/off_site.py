@@ -53,22 +53,29 @@ def copy_off_site(stores: Stores, remote: Remote, backup: Path) -> None:
         remote.delete(name)
 
 
+def daily_names(home: Home) -> list[str]:
+    """Those in the remote, newest first. The newest of all may be a new, nearly empty home's, so all must be one's."""
+    remote = _required_remote(home)
+    if not (names := newest_first(remote.sizes())):
+        raise BadInput(f"There is no daily backup in {remote.label}.")
+    if len(newest_by_home := {maker(name): name for name in reversed(names)}) > 1:
+        choices = ", ".join(newest_by_home.values())
+        raise BadInput(f"{remote.label} has the backups of several homes, so name one. The newest of each: {choices}.")
+    return names
+
+
 @contextmanager
-def fetched(home: Home, name: str | None) -> Iterator[Path]:
-    """A backup from the remote, for as long as the block lasts. With no name, the newest."""
-    if (remote := Remote.of(home)) is None:
-        raise BadInput("BAZAARGHOST_BACKUP_REMOTE is not set.")
-    sizes = remote.sizes()
-    name = name or _newest(remote, newest_first(sizes))
-    if name not in sizes:
+def fetched(home: Home, name: str) -> Iterator[Path]:
+    """A backup from the remote, for as long as the block lasts."""
+    remote = _required_remote(home)
+    if name not in remote.sizes():
         raise BadInput(f"There is no {name} in {remote.label}. `bazaarghost restore --list` shows what there is.")
     with tempfile.TemporaryDirectory(dir=home.folder("tmp")) as scratch:
         remote.get(name, path := Path(scratch, name))
         try:
             yield path
         except BadInput as error:
-            if str(path) in str(error):  # A machine that dies while it sends one can leave its beginning.
-                error.args = (f"{str(error).replace(str(path), name)} `bazaarghost restore --list` shows the others.",)
+            error.args = (str(error).replace(str(path), name),)
             raise
 
 
@@ -90,15 +97,10 @@ def withdrawals_of(home: Home, home_id: str | None) -> Withdrawals | None:
             ) from None
 
 
-def _newest(remote: Remote, names: list[str]) -> str:
-    """The newest of all may be that of a new, nearly empty home, so between homes the operator chooses."""
-    newest_by_home = {maker(name): name for name in reversed(names)}
-    if not names:
-        raise BadInput(f"There is no daily backup in {remote.label}.")
-    if len(newest_by_home) > 1:
-        choices = ", ".join(newest_by_home.values())
-        raise BadInput(f"{remote.label} has the backups of several homes, so name one. The newest of each: {choices}.")
-    return names[0]
+def _required_remote(home: Home) -> Remote:
+    if (remote := Remote.of(home)) is None:
+        raise BadInput("BAZAARGHOST_BACKUP_REMOTE is not set.")
+    return remote
 
 
 def _copy_withdrawals(stores: Stores, remote: Remote, name: str) -> None:

@@ -4,7 +4,7 @@ import shutil
 import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
@@ -16,7 +16,9 @@ from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.pipeline.publishing.unknown_vods import RESTORED_FACT
 from bazaarghost_dagster.pipeline.upkeep.backup import (
     BACKUP_FORMAT,
+    DamagedBackup,
     Manifest,
+    back_up,
     card_member,
     lake_member,
     open_backup,
@@ -43,6 +45,7 @@ from bazaarghost_dagster.stores.lake.snapshots import write_snapshots
 from bazaarghost_dagster.stores.lake.store import READERS_LOCK, Lake
 from bazaarghost_dagster.stores.lake.tables import FORMAT
 from bazaarghost_dagster.stores.partners import (
+    HOME_ID,
     RESTORE_MARKER,
     DatabaseLost,
     WrongDatabase,
@@ -59,6 +62,7 @@ class Restoration:
     later_decisions: Counter[str]  # how many of each kind were kept
     later_videos: list[str]  # the sources of those that the operator added since, which no listing may bring back
     orphan: Path | None  # where the lake was put, if it had lost its database
+    replaced: Path | None  # a backup of what was here, if that was another home
 
 
 def restore(
@@ -82,6 +86,7 @@ def restore(
             if is_occupied and not overwrite and not (home.path / RESTORE_MARKER).exists():
                 raise BadInput(f"{home.path} is not empty. `--overwrite` replaces what it holds with the backup.")
             make_dagster_tables()
+            replaced = _back_up_if_another_home(stores, manifest)
             added = decided.added_sources(stores.control)
             with _staging_folder(home) as staging, Lake(home, home.folder("lake")).locked(), home.lock(READERS_LOCK):
                 _unpack_lake(archive, manifest, staging / "lake")
@@ -89,7 +94,16 @@ def restore(
                 if manifest.card_files and (as_backed_up or not cards.index_file(home)):
                     _unpack(archive, manifest.card_files, card_member, staging / cards.FOLDER)
                 kept = _replace(stores, archive, manifest, staging, withdrawals, as_backed_up)
-            return Restoration(manifest, kept, sorted(added - decided.added_sources(stores.control)), orphan)
+            return Restoration(manifest, kept, sorted(added - decided.added_sources(stores.control)), orphan, replaced)
+
+
+def _back_up_if_another_home(stores: Stores, manifest: Manifest) -> Path | None:
+    """The wrong file, or the wrong BAZAARGHOST_HOME, must not be the end of a home that was whole."""
+    if lake_has_rows(stores.home) and manifest.home_id not in (None, key_values.recall(stores.control, HOME_ID)):
+        with suppress(LakeDamaged):
+            back_up(Stores(stores.home, stores.control), path := new_set_aside_folder(stores.home) / "replaced.zip")
+            return path
+    return None
 
 
 @contextmanager
@@ -159,7 +173,7 @@ def _replace(
                 completeness.require_complete(staged)
             write_snapshots(staged)
         except LakeDamaged as error:
-            raise BadInput(f"The backup is damaged, so nothing was changed. {error.cause}") from None
+            raise DamagedBackup(f"The backup is damaged, so nothing was changed. {error.cause}") from None
         _set_aside(lake, staging / "old", marker)
         (staging / "lake").rename(lake)
         sync(stores.home.path)
@@ -206,6 +220,8 @@ def _copy_tables(control: Connection, archive: zipfile.ZipFile, manifest: Manife
             if stored := manifest.tables.get(name):
                 with archive.open(table_member(name)) as member:
                     if dump.copy_in(control, name, stored.columns, member) != stored.rows:
-                        raise BadInput(f"The backup is damaged: {name} has not the {stored.rows} rows that it should.")
+                        raise DamagedBackup(
+                            f"The backup is damaged: {name} has not the {stored.rows} rows that it should."
+                        )
         dump.advance_sequences(control, sequences)
         dump.advance_sequences(control, manifest.sequences)

@@ -116,3 +116,23 @@ def test_what_the_store_lacks_is_sent_again(index, store):
     [sent] = store.glob("*.zip")
     sent.rename(store / re.sub(r"\d{8}", "20200101", sent.name, count=1))
     assert f"It lacks {sent.name}" in list(backup_findings(index.home))[1].found
+
+
+def test_a_newest_backup_that_was_cut_short_is_passed_over_for_the_one_before(index, other, store):
+    whole = store / back_up_daily(index.stores).name
+    whole = whole.rename(store / f"bazaarghost-20200101-024300-daily-{whole.stem[-8:]}.zip")
+    (cut := store / whole.name.replace("0101", "0102")).write_bytes(whole.read_bytes()[:5000])
+    for arguments in (["--check"], [cut.name]):
+        with pytest.raises(BadInput, match=f"^{cut.name} is damaged"):
+            other.run(restore, "--remote", *arguments)
+    other.run(restore, "--remote")
+    assert other.published_names() == ["Marrow", "Vesper"]
+
+
+def test_a_home_that_is_overwritten_with_anothers_backup_can_be_had_back(index, other, store):
+    other.add(["Quill"])
+    assert "another home's" in other.run(restore, back_up_daily(index.stores), "--overwrite")
+    assert other.published_names() == ["Marrow", "Vesper"]
+    [replaced] = other.home.path.glob("set-aside/*/replaced.zip")
+    other.run(restore, replaced, "--overwrite")
+    assert other.published_names() == ["Quill"]

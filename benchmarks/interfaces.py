@@ -30,12 +30,14 @@ from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.base.records import AvailabilityCheck
 from bazaarghost_dagster.cli.main import cli
 from bazaarghost_dagster.demo.double import TwitchDouble
+from bazaarghost_dagster.pipeline.health.accuracy import judge_found_fights
 from bazaarghost_dagster.pipeline.health.figures import keep_figures
 from bazaarghost_dagster.pipeline.publishing.publisher import model_and_publish
 from bazaarghost_dagster.pipeline.scanning import backlog
 from bazaarghost_dagster.pipeline.scanning.recording import Recorder
 from bazaarghost_dagster.stores import open_stores
 from bazaarghost_dagster.stores.control import leases, unpublished, vods
+from bazaarghost_dagster.stores.lake.warehouse import open_warehouse
 from bazaarghost_dagster.stores.postgres.cluster import Cluster
 from bazaarghost_dagster.stores.search.database import open_search_database
 from benchmarks.publishing_data import CROP_BYTES, FIRST_STREAMER, FIRST_VOD, Shape, fill
@@ -82,11 +84,11 @@ COMMANDS = """
     sql "from card_win_rates" *
     db migrate
     dagster run list
-    site build {folder}/site
+    site build {files}/site
     repair --dry-run *
     prune --dry-run --keep 0 *
-    backup {folder}/backup.zip --overwrite *
-    restore {folder}/backup.zip --overwrite *
+    backup {files}/backup.zip --overwrite *
+    restore {files}/backup.zip --overwrite *
     publish --rebuild *
 """
 # These serve until they are stopped, or cost what their input or the outside service does. `import` follows the prune.
@@ -123,6 +125,7 @@ CONSOLE_PAGES = """
     /chunks
     /chunks?q={vod}
     /accuracy
+    /accuracy?streamer={streamer}
     /accuracy/review/random
     /accuracy/review/doubtful
     /patch
@@ -164,6 +167,7 @@ def prepare(stores, twitch, scale):
         control.execute("update control.streamers set vetted_at = now(), refreshed_at = now(), listed_at = now()")
         model_and_publish(stores, everything=True)
         control.execute("vacuum analyze")
+    stores.lake.compact()  # as each night, which also undoes what an earlier run gathered in a few files
     channels = {
         each.id: each for n in range(shape.streamers) for each in [twitch.add_channel(f"ch{FIRST_STREAMER + n}")]
     }
@@ -216,7 +220,7 @@ def store_a_rescan(stores):
         Detection(**{k: v for k, v in vars(each).items() if k != "slot"} | {"evidence": crop}) for each in scan.matchups
     ]
     where = {"chunk": str(scan.key), "source": vod_id, "start": scan.key.start, "end": scan.key.end}
-    Recorder(stores, lease).record(Result(status="complete", worker_version=WORKER_VERSION, **where), found)
+    Recorder(stores, lease).record_all([(Result(status="complete", worker_version=WORKER_VERSION, **where), found)])
     leases.release(stores.control, lease.id)
 
 
@@ -226,19 +230,21 @@ def set_available(stores, vod_ids, state):
     model_and_publish(stores)
 
 
-def interfaces(stores, search, folder, is_wanted):
+def interfaces(stores, search, files, is_wanted):
     """Yields the name of each, and the call that weighs it."""
     home, vod_id = stores.home, str(FIRST_VOD + 500)
     found = next(
         each for scan in stores.lake.scans.read([vod_id]) for each in scan.matchups if each.state == "complete"
     )
     subjects = {"vod": vod_id, "matchup": f"{vod_id}-{found.slot}", "name": found.name}
-    subjects |= {"streamer": FIRST_STREAMER, "folder": folder}
+    subjects |= {"streamer": FIRST_STREAMER, "files": files}
     servers = {
         "console": (console.create_app(home), CONSOLE_PAGES),
         "site": (site.create_app(home, search), SITE_ROUTES),
     }
     keep_figures(home, stores.control)  # as `up` does
+    with open_warehouse(stores) as session:
+        judge_found_fights(stores.control, session)
     for kind, (app, paths) in servers.items():
         for path in listed(paths):
             yield f"{kind} {path}", partial(as_call, home, partial(get, app, path.split()[0].format(**subjects)))
@@ -247,8 +253,8 @@ def interfaces(stores, search, folder, is_wanted):
     if is_wanted(name := f"prune of {PRUNED_VIDEOS} videos"):
         gone = random.Random(2).sample(sorted(vods.all_ids(stores.control)), PRUNED_VIDEOS)
         set_available(stores, gone, "unavailable")
-        yield name, partial(as_process, home, *COMMAND, "prune", "--keep", "0", "--to", folder / "exports")
-        yield f"import after the {name}", partial(as_process, home, *COMMAND, "import", max(folder.glob("exports/*")))
+        yield name, partial(as_process, home, *COMMAND, "prune", "--keep", "0", "--to", files / "exports")
+        yield f"import after the {name}", partial(as_process, home, *COMMAND, "import", max(files.glob("exports/*")))
         set_available(stores, gone, "available")
     for job in listed(JOBS):
         yield f"job {job}", partial(as_process, home, sys.executable, "-c", RUN_JOB, job.split()[0])
@@ -261,12 +267,14 @@ def interfaces(stores, search, folder, is_wanted):
 
 def measure(folder, scale, pattern):
     costs, is_wanted = {}, re.compile(pattern).search
+    # Apart for each scale, or one home's backup would be restored over the other.
+    (files := folder / f"{scale}-files").mkdir(parents=True, exist_ok=True)
     with TwitchDouble() as twitch:
         home = Home(folder / str(scale), twitch.environment() | {"BAZAARGHOST_SEARCHES_PER_SECOND": "0"})
         try:
             with open_stores(home) as stores, open_search_database(home, public=True) as search:
                 prepare(stores, twitch, scale)
-                for name, weighing in interfaces(stores, search, folder, is_wanted):
+                for name, weighing in interfaces(stores, search, files, is_wanted):
                     try:
                         if is_wanted(name):
                             costs[name] = weighing()

@@ -64,7 +64,7 @@ def scan_new_chunk(stores, vod_id, number):
         for place, name in enumerate(names)
     ]
     result = Result(chunk=str(key), status="complete", source=vod_id, start=key.start, end=key.end, worker_version=1)
-    Recorder(stores, lease).record(result, found)
+    Recorder(stores, lease).record_all([(result, found)])
     leases.release(stores.control, lease.id)
     return names[0]
 

@@ -28,25 +28,6 @@ create macro expiry(expires, started_at, retention_days, confirmed_at) as
         ]))
     end;
 
--- One row per video in a table of checks. Only a definite answer sets `availability`, so a failed check hides nothing.
-create macro availability_from(checks) as table
-with history as (
-    select *, max(checked_at) filter (state = 'available') over (partition by vod_id) as confirmed_at
-    from query_table(checks)
-)
-
-select
-    vod_id,
-    coalesce(arg_max(state, checked_at) filter (state <> 'unknown'), 'unknown') as availability,
-    arg_max(reason, checked_at) filter (state <> 'unknown') as reason,
-    max(checked_at) as checked_at,
-    arg_max(state, checked_at) = 'unknown' as last_check_failed,
-    max(confirmed_at) as confirmed_at,
-    min(checked_at) filter (state = 'unavailable' and (confirmed_at is null or checked_at > confirmed_at))
-        as unavailable_since
-from history
-group by vod_id;
-
 -- The end of a link that plays from this second. base/links.py has each platform's format.
 create macro format_second(time_format, second) as
     format(coalesce(time_format, '#t={0}'), second, second // 3600, second // 60 % 60, second % 60);

@@ -1,6 +1,8 @@
 """The entry point: finds the command, and turns failures into one line and an exit status."""
 
 import ast
+import atexit
+import gc
 import importlib
 import os
 import signal
@@ -121,6 +123,9 @@ def _check_spelling(home: Home) -> None:
 
 
 def main() -> None:
+    # Most of a short command is imports, which make many objects and no garbage.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         sys.exit(cli.main(prog_name="bazaarghost", standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as error:

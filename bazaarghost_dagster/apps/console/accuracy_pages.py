@@ -8,12 +8,12 @@ from starlette.routing import Route
 
 from bazaarghost_dagster.apps.console.charts import day_chart
 from bazaarghost_dagster.apps.console.framing import PAGE_SIZE, Pages, Values, listing_of
+from bazaarghost_dagster.pipeline.health.accuracy import latest_found_fights
 from bazaarghost_dagster.stores import Stores
-from bazaarghost_dagster.stores.control import held_names
+from bazaarghost_dagster.stores.control import held_names, vods
 from bazaarghost_dagster.stores.control.reviews import Queue
 from bazaarghost_dagster.stores.lake import accuracy, reviews
 from bazaarghost_dagster.stores.lake.plates import held_plates
-from bazaarghost_dagster.stores.lake.warehouse import open_warehouse
 
 PLATES_A_PAGE = 20
 _VERDICTS_LISTED = 20
@@ -32,16 +32,17 @@ def routes(pages: Pages) -> list[Route]:
 
 def _accuracy(stores: Stores, request: Request) -> Values:
     streamer_id = request.query_params.get("streamer")
-    with open_warehouse(stores) as session:
-        overall, everyone = accuracy.found_overall(session), accuracy.found_by_streamer(session)
-        days, names = accuracy.found_by_day(session, streamer_id), accuracy.exact_names(session)
-    chosen = next((each for each in everyone if streamer_id and each.streamer_id == streamer_id), None)
+    figures, summed_at = latest_found_fights(stores)
+    theirs = accuracy.found_fights(stores, vods.all_ids(stores.control, streamer_id)) if streamer_id else figures
+    everyone, days = figures.by_streamer, list(map(vars, theirs.by_day))
+    chosen = next((each for each in theirs.by_streamer if streamer_id), None)
     if streamer_id and not chosen:
         raise HTTPException(404, "The clock has shown no fight of this streamer.")
     listing = listing_of(request, {"streamers": len(everyone)}, "streamers")
     return listing | {
-        "overall": overall,
-        "names": names,
+        "overall": figures.overall,
+        "summed_at": summed_at,
+        "names": accuracy.exact_names(stores),
         "fights": sum(each.fights for each in everyone),
         "found": sum(each.found for each in everyone),
         "chosen": chosen,
@@ -66,12 +67,9 @@ def _held(stores: Stores, request: Request) -> Values:
 def _review(stores: Stores, request: Request) -> Values:
     if (queue := request.path_params["queue"]) not in get_args(Queue):
         raise HTTPException(404, "There is no such queue.")
-    with open_warehouse(stores) as session:
-        places, latest = reviews.next_in(session, queue, PLATES_A_PAGE), reviews.reviewed(session, _VERDICTS_LISTED)
-        names = accuracy.exact_names(session)
     return {
         "queue": queue,
-        "readings": reviews.readings(stores, places),
-        "latest": [each for each in latest if not each.is_hidden],
-        "names": names,
+        "readings": reviews.readings(stores, reviews.next_in(stores, queue, PLATES_A_PAGE)),
+        "latest": [each for each in reviews.reviewed(stores, _VERDICTS_LISTED) if not each.is_hidden],
+        "names": accuracy.exact_names(stores),
     }

@@ -13,6 +13,7 @@ from bazaarghost_dagster.pipeline.health.problems import DAEMON_HEARTBEAT, Probl
 from bazaarghost_dagster.pipeline.publishing.settings import PublishingSettings
 from bazaarghost_dagster.stores.control import costs, key_values, reports, steering
 from bazaarghost_dagster.stores.control.ops_views import (
+    MANY_CHUNKS,
     StreamerHealth,
     Views,
     rough_chunk_count,
@@ -23,8 +24,6 @@ from bazaarghost_dagster.stores.control.symptoms import noted_at
 from bazaarghost_dagster.stores.postgres.connection import Connection, Row
 
 _KEPT = "kept_figures"
-# From so many chunks on, adding them all up is too slow for a page. It is then done a minute apart for each as many.
-_MANY_CHUNKS = 50_000
 
 
 @dataclass(frozen=True)
@@ -57,7 +56,8 @@ def keep_figures(home: Home, control: Connection) -> None:
 
 
 def _seconds_kept(control: Connection) -> float:
-    return 60 * max(rough_chunk_count(control) // _MANY_CHUNKS, 0)
+    """A minute for each `MANY_CHUNKS`."""
+    return 60 * max(rough_chunk_count(control) // MANY_CHUNKS, 0)
 
 
 def read_figures(home: Home, control: Connection) -> Figures:

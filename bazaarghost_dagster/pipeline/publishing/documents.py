@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
@@ -17,11 +18,25 @@ Document = dict[str, Any]
 _RESEND_AFTER = timedelta(days=6)
 
 
-def vod_documents(home: Home, session: Session) -> dict[str, Document]:
-    return {vod.vod_id: _document(home, vod) for vod in public_vods(session)}
+@dataclass(frozen=True)
+class Wanted:
+    video: Document  # without its matchups
+    source: PublicVod
+
+    @property
+    def summary(self) -> tuple[str, int]:
+        """As `published_vods` gives it."""
+        return self.video["digest"], len(self.source.readings)
+
+    def document(self) -> Document:
+        return self.video | {"matchups": json.loads(self.source.matchups_json)}
 
 
-def _document(home: Home, vod: PublicVod) -> Document:
+def wanted_vods(home: Home, session: Session) -> dict[str, Wanted]:
+    return {vod.vod_id: Wanted(_video(home, vod), vod) for vod in public_vods(session)}
+
+
+def _video(home: Home, vod: PublicVod) -> Document:
     streamer = {"id": vod.streamer_id, "login": vod.login, "display_name": vod.display_name}
     document = {
         "id": vod.vod_id,
@@ -32,11 +47,12 @@ def _document(home: Home, vod: PublicVod) -> Document:
         "confirmed": vod.availability == "available",
         "live": vod.is_recording,
         "streamer": {**streamer, "avatar_url": vod.avatar_url} if vod.login else None,
-        "matchups": vod.matchups,
         "started_at": vod.started_at.isoformat(),
         "expires_at": vod.expires_at and vod.expires_at.isoformat(),
     }
     checked_at = vod.confirmed_at
     period = checked_at and (checked_at - vod.started_at) // _RESEND_AFTER
-    digest = hashlib.sha256(json.dumps([document, period], sort_keys=True).encode()).hexdigest()[:16]
+    digest = hashlib.sha256(
+        f"{json.dumps([document, period], sort_keys=True)}{vod.matchups_json}".encode()
+    ).hexdigest()[:16]
     return {**document, "checked_at": checked_at and checked_at.isoformat(), "digest": digest}

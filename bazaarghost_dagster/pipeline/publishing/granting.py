@@ -7,6 +7,7 @@ from bazaarghost_dagster.pipeline.catalog import vetting
 from bazaarghost_dagster.pipeline.publishing import moderation
 from bazaarghost_dagster.pipeline.scanning.backfilling import backfill_video
 from bazaarghost_dagster.pipeline.scanning.backlog import requeue
+from bazaarghost_dagster.platforms.registry import WITH_CHANNELS
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import chunks, reports
 from sfot.media.address import parse_source
@@ -17,15 +18,11 @@ _BEFORE_SECONDS, _AFTER_SECONDS = 180, 60
 
 
 def grant(stores: Stores, request: reports.Report) -> str:
-    """Returns what was done, in a sentence. A request that fails stays open."""
-    act = {"remove_name": _hide_player, "remove_channel": _hide_streamer, "add_channel": _vet, "missing_fight": _scan}
+    """Returns what was done, in a sentence. A request that fails stays open. A player's hide is confirmed apart."""
+    act = {"remove_channel": _hide_streamer, "add_channel": _vet, "missing_fight": _scan}
     done = act[request.kind](stores, request.subject)
     reports.delete_requests(stores.control, request.kind, request.subject)
     return done
-
-
-def _hide_player(stores: Stores, name: str) -> str:
-    return moderation.hide_player(stores, name).outcome()
 
 
 def _hide_streamer(stores: Stores, channel: str) -> str:
@@ -46,7 +43,7 @@ def _vet(stores: Stores, channel: str) -> str:
 
 def _scan(stores: Stores, link: str) -> str:
     address = parse_source(link)
-    if address.platform not in ("twitch", "youtube") or not (times := parse_qs(urlsplit(link).query).get("t")):
+    if address.platform not in WITH_CHANNELS or not (times := parse_qs(urlsplit(link).query).get("t")):
         raise BadInput("That is not a link to a moment on Twitch or YouTube.")
     try:
         second = int(parse_time(times[0]))

@@ -9,7 +9,7 @@ from bazaarghost_dagster.base.wording import counted
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import decisions
 from bazaarghost_dagster.stores.lake import completeness
-from bazaarghost_dagster.stores.lake.public import Spelling, near_names, spellings
+from bazaarghost_dagster.stores.lake.public import Spelling, near_names, spellings, vods_that_may_show
 from bazaarghost_dagster.stores.lake.warehouse import open_warehouse
 
 
@@ -52,11 +52,13 @@ def plan_hide(stores: Stores, text: str) -> HidePlan:
     name = checked_name(text)
     is_exact = decisions.hidden_players(stores.control).get(name.lower(), True)
     with suppress(LakeDamaged, OSError):
-        with open_warehouse(stores) as session:
-            unequal = completeness.unequal_vods(stores, session)
-            found = spellings(session, name.lower(), is_exact=is_exact)
-            is_known = any(each.name.lower() == name.lower() for each in found)
-            near = [] if is_known else near_names(session, name.lower())
+        with open_warehouse(stores, only=["stg_scans", "operator.corrections"]) as session:
+            unequal, vod_ids = completeness.unequal_vods(stores, session), vods_that_may_show(session, name.lower())
+        with open_warehouse(stores, vod_ids, only=["matchups"]) as session:
+            found, near = spellings(session, name.lower(), is_exact=is_exact), []
+        if not any(each.name.lower() == name.lower() for each in found):
+            with open_warehouse(stores, only=["matchups"]) as session:
+                near = near_names(session, name.lower())
         completeness.require_complete(stores, unequal)
         return HidePlan(name, is_exact, found, near)
     return HidePlan(name, is_exact, None)

@@ -12,8 +12,8 @@ from bazaarghost_dagster.stores.control.incidents import TEST_FAILED, close_inci
 from bazaarghost_dagster.stores.lake.models import (
     VODS_A_COMMIT,
     TestOutcome,
+    materialize_and_test,
     materialize_matchups,
-    materialized,
     run_test,
 )
 from bazaarghost_dagster.stores.lake.sql_files import tests
@@ -47,9 +47,7 @@ def build_models(
         changes = _changes_after_holding(stores, among, everything=everything)
         vod_ids = None if everything else [change.vod_id for change in changes]
         if write and test and vod_ids and len(vod_ids) <= VODS_A_COMMIT:
-            # The usual case. Opening the models costs more than running them, so it is done once.
-            with materialized(stores, vod_ids) as (session, _):
-                outcomes = [run_test(session, each) for each in tests()]
+            outcomes = materialize_and_test(stores, vod_ids, tests())
         else:
             if write:
                 materialize_matchups(stores, vod_ids)
@@ -69,7 +67,7 @@ def _changes_after_holding(stores: Stores, among: list[str] | None, *, everythin
     """Holding a name changes VODs too. They are read again until each has been looked at as it now is."""
     while True:
         changes = unpublished.changes(stores.control, among)
-        vod_ids = vods.all_ids(stores.control) if everything else [change.vod_id for change in changes]
+        vod_ids = sorted(vods.all_ids(stores.control)) if everything else [change.vod_id for change in changes]
         if not hold_repeating_names(stores, vod_ids):
             return changes
 

@@ -135,7 +135,7 @@ def set_streamer_hidden(stores: Stores, streamer_id: str, hidden: bool) -> None:
 def open_reports(stores: Stores, limit: int = 200) -> list[dict[str, Any]]:
     """Oldest first, as `reports list --json` prints them, each with the name and the winner shown now."""
     found = reports.oldest(stores.control, reports.REPORTS, limit)
-    with open_warehouse(stores, {str(report.vod_id) for report in found}) as session:
+    with open_warehouse(stores, {str(report.vod_id) for report in found}, only=["matchups"]) as session:
         shown = names_and_winners(session)
     return [
         {

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from bazaarghost_dagster.base.batches import in_batches
 from bazaarghost_dagster.base.errors import GhostError, LakeDamaged
 from bazaarghost_dagster.pipeline.publishing.crops import send_crops, unsent_crops
-from bazaarghost_dagster.pipeline.publishing.documents import Document, vod_documents
+from bazaarghost_dagster.pipeline.publishing.documents import Document, wanted_vods
 from bazaarghost_dagster.pipeline.publishing.modeling import build_models
 from bazaarghost_dagster.pipeline.publishing.settings import PUBLISHER_LOCK, PublishingSettings
 from bazaarghost_dagster.pipeline.publishing.site_facts import publish_site_facts
@@ -78,7 +78,8 @@ class _Publisher:
         vod_ids = [change.vod_id for change in unpublished.changes(self._control, among)]
         if everything:
             self._remove(find_unknown_vods(self._control, self._search))
-            vod_ids = list(dict.fromkeys(vod_ids + vods.all_ids(self._control)))
+            # Neighbouring ids share the lake's files.
+            vod_ids = list(dict.fromkeys(vod_ids + sorted(vods.all_ids(self._control))))
         for some in in_batches(vod_ids, VODS_PER_PASS):
             # Held a pass at a time, so that live results need not wait for the end of a full comparison.
             with self._stores.home.lock(PUBLISHER_LOCK):
@@ -99,20 +100,18 @@ class _Publisher:
             if completeness.shortfall(self._stores, session, vod_ids):
                 completeness.require_complete(self._stores, vod_ids)
             use_stored_matchups(self._stores, session, vod_ids)
-            documents = vod_documents(home, session)
+            public = wanted_vods(home, session)
             # A scan may have landed since `changes` was read. Its writer holds this lock until it has marked its VOD.
             with self._stores.lake.locked():
                 latest = unpublished.changes(control, vod_ids)
             untested = {change.vod_id for change in (*changes, *latest) if not change.has_passed_tests}
             crops = [] if room is None else unsent_crops(self._stores, session, vod_ids, there, room)
-            still_shown = [documents[vod_id] for vod_id in sorted(untested & there.keys() & documents.keys())]
+            still_shown = [public[vod_id].video for vod_id in sorted(untested & there.keys() & public.keys())]
             writes = [trimmed for vod in still_shown if (trimmed := with_withdrawals_only(self._search, session, vod))]
         cleared = [vod_id for vod_id in vod_ids if vod_id not in untested]
-        wanted = {
-            key: (documents[key]["digest"], len(documents[key]["matchups"])) for key in cleared if key in documents
-        }
-        writes += [documents[key] for key in wanted if there.get(key) != wanted[key]]
-        if (removals := sorted(there.keys() - documents.keys())) or writes:
+        wanted = {key: public[key].summary for key in cleared if key in public}
+        writes += [public[key].document() for key in wanted if there.get(key) != wanted[key]]
+        if (removals := sorted(there.keys() - public.keys())) or writes:
             self._remove(removals)
             for batch in in_batches(writes, VODS_PER_PASS, lambda vod: 1 + len(vod["matchups"]), ROWS_PER_CALL):
                 self._write(batch)
@@ -123,7 +122,7 @@ class _Publisher:
         self.outcome.vods_untested += len(untested - {change.vod_id for change in changes if change.held_by})
         close_incident(control, *map(_refusal_key, agreed))
         chunks.mark_published(control, agreed & wanted.keys(), began_at)
-        news.note_published(control, {key: documents[key]["matchups"] for key in agreed & wanted.keys()})
+        news.note_published(control, {key: public[key].source.readings for key in agreed & wanted.keys()})
         crops = [chunk for chunk in crops if chunk.vod_id in agreed]
         self.outcome.crops_written += send_crops(control, self._search, crops)
         unpublished.tick_off(control, changes)

@@ -13,7 +13,6 @@ from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import reviews
 from bazaarghost_dagster.stores.control.reviews import Queue
 from bazaarghost_dagster.stores.lake.reviews import ReviewedPlate, Verdict, readings, reviewed
-from bazaarghost_dagster.stores.lake.warehouse import open_warehouse
 from sfot.labels import LABELS
 
 _CROPS_AT_A_TIME = 500
@@ -59,8 +58,7 @@ class Export:
 
 def export_reviewed(stores: Stores, folder: Path) -> Export:
     """As `sfot eval` and `training` take it. A crop with no line in the labels shows no plate."""
-    with open_warehouse(stores) as session:
-        latest = {plate.matchup_id: plate for plate in reversed(reviewed(session))}
+    latest = {plate.matchup_id: plate for plate in reversed(reviewed(stores))}
     outcome = Export(left_out=Counter(filter(None, map(_why_left_out, latest.values()))))
     if not (wanted := [plate for plate in latest.values() if not _why_left_out(plate)]):
         raise BadInput("There is no reviewed crop to export. The console's Accuracy page has the review queues.")

@@ -22,7 +22,6 @@ from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import prunes
 from bazaarghost_dagster.stores.control.waiting_work import announce
 from bazaarghost_dagster.stores.lake.archive import candidates
-from bazaarghost_dagster.stores.lake.warehouse import open_warehouse
 
 Format = Literal["ndjson", "csv"]
 
@@ -52,8 +51,7 @@ def prune(
     with stores.home.lock(ARCHIVE_LOCK):
         if not dry_run:
             clear_up_after_a_kill(stores)
-        with open_warehouse(stores) as session:
-            everything = candidates(session)
+        everything = candidates(stores)
         chosen = choose(everything, rule)
         in_all, matchups = sum(video.matchups for video in everything), sum(video.matchups for video in chosen)
         if dry_run or not chosen:

@@ -193,7 +193,8 @@ class Results:
 
 def results(control: Connection, vod_ids: Collection[str]) -> list[Results]:
     query = """
-        select *, published_at is not null and vod_id not in (select vod_id from control.check_requests) as was_checked
+        select chunk_key, vod_id, state, scanned_at, matchups, gap_seconds, worker_version, profile_digest,
+            published_at is not null and vod_id not in (select vod_id from control.check_requests) as was_checked
         from control.chunks where vod_id = any(%s) and scanned_at is not null order by chunk_key
     """
     return records(control, Results, query, [list(vod_ids)])

@@ -12,6 +12,8 @@ from bazaarghost_dagster.stores.control.database import column, records, scalar
 from bazaarghost_dagster.stores.postgres.connection import Connection, Row
 
 MATCHUP_DAYS = 14
+# From so many chunks on, adding them all up is too slow for a page.
+MANY_CHUNKS = 50_000
 # A fact that `ops.streamer_health` reads: the streamers whose latest video shows the game's clock.
 CLOCK_SHOWS = "clock_shows"
 _RECENT = f"day > (now() at time zone 'UTC')::date - {MATCHUP_DAYS}"

@@ -44,6 +44,11 @@ def is_overtaken(control: Connection, queue: Queue, vod_id: str, slot: int) -> b
     return bool(column(control, query, [vod_id, slot, queue]))
 
 
+def latest_vod_ids(control: Connection, limit: int | None) -> set[str]:
+    """Those of the latest so many reviews, or of all."""
+    return set(column(control, "select vod_id from control.reviews order by reviewed_at desc limit %s", [limit]))
+
+
 def delete(control: Connection, queue: Queue, vod_id: str, slot: int) -> Review | None:
     query = "delete from control.reviews where (vod_id, slot, queue) = (%s, %s, %s) returning *"
     return next(iter(records(control, Review, query, [vod_id, slot, queue])), None)

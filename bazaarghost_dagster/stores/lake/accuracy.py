@@ -1,9 +1,11 @@
 """Read the models in `dbt_like_sql/accuracy`."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 
-from bazaarghost_dagster.stores.lake.warehouse import Row, Session, fetch, records
+from bazaarghost_dagster.stores import Stores
+from bazaarghost_dagster.stores.lake.warehouse import Session, keep_rows, open_warehouse, records
 
 
 @dataclass(frozen=True)
@@ -43,26 +45,39 @@ class ExactNames:
     high: float | None
 
 
-def found_overall(session: Session) -> FoundOverall:
-    return records(session, FoundOverall, "from found_overall")[0]
+@dataclass(frozen=True)
+class FoundOnDay:
+    day: date
+    found: int | None
+    unseen: int | None
+    share: float | None
 
 
-def found_by_streamer(session: Session) -> list[FoundByStreamer]:
-    """The worst first."""
-    query = "from found_by_streamer order by has_fallen desc, latest_share, fights desc, streamer"
-    return records(session, FoundByStreamer, query)
+@dataclass(frozen=True)
+class FoundFights:
+    overall: FoundOverall
+    by_streamer: list[FoundByStreamer]  # the worst first
+    by_day: list[FoundOnDay]  # the last 30
 
 
-def found_by_day(session: Session, streamer_id: str | None) -> list[Row]:
-    """For one streamer or for all, each of the last 30 days."""
-    query = """
+def found_fights(stores: Stores, vod_ids: Collection[str] | None = None) -> FoundFights:
+    with open_warehouse(stores, vod_ids, only=["found_overall", "found_by_streamer", "found_by_day"]) as session:
+        return read_found_fights(session)
+
+
+def read_found_fights(session: Session) -> FoundFights:
+    by_streamer = "from found_by_streamer order by has_fallen desc, latest_share, fights desc, streamer"
+    by_day = """
         select day, sum(found) as found, sum(fights - found) as unseen, sum(found) / sum(fights) as share
         from (select now()::date - days_ago::integer as day from range(30) as days (days_ago))
-        left join (from found_by_day where $1::text is null or streamer_id = $1) using (day)
+        left join found_by_day using (day)
         group by day order by day
     """
-    return fetch(session, query, [streamer_id])
+    keep_rows(session, "clock_fights")
+    [overall] = records(session, FoundOverall, "from found_overall")
+    return FoundFights(overall, records(session, FoundByStreamer, by_streamer), records(session, FoundOnDay, by_day))
 
 
-def exact_names(session: Session) -> ExactNames:
-    return records(session, ExactNames, "from exact_names")[0]
+def exact_names(stores: Stores) -> ExactNames:
+    with open_warehouse(stores, only=["exact_names"]) as session:
+        return records(session, ExactNames, "from exact_names")[0]

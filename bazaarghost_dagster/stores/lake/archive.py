@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from bazaarghost_dagster.stores.lake.warehouse import Session, records
+from bazaarghost_dagster.stores import Stores
+from bazaarghost_dagster.stores.lake.warehouse import Session, open_warehouse, records
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class Archived:
     hidden_players: list[str]  # those who could be in it
 
 
-def candidates(session: Session) -> list[Candidate]:
+def candidates(stores: Stores) -> list[Candidate]:
     """The archived videos that still have matchups. Removed ones take room too, so they count, and are worth 0."""
     query = """
         with worth as (
@@ -36,7 +37,10 @@ def candidates(session: Session) -> list[Candidate]:
         from vod_status inner join sizes using (vod_id) left join worth using (vod_id)
         where availability = 'unavailable'
     """
-    return records(session, Candidate, query)
+    with open_warehouse(stores, only=["stg_availability"]) as session:
+        gone = session.execute("select vod_id from stg_availability where availability = 'unavailable'").fetchall()
+    with open_warehouse(stores, [vod_id for (vod_id,) in gone]) as session:
+        return records(session, Candidate, query)
 
 
 def archived(session: Session) -> list[Archived]:

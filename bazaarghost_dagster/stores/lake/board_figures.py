@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from bazaarghost_dagster.base.records import ChunkKey
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control.database import column
-from bazaarghost_dagster.stores.lake.tables import DETECTIONS
-from bazaarghost_dagster.stores.lake.warehouse import open_sources, records
+from bazaarghost_dagster.stores.lake.warehouse import open_warehouse, records
 
 RECENT_SCANS = 200
 _RECENT_CHUNKS = "select chunk_key from control.attempts order by finished_at desc limit %s"
@@ -33,5 +32,5 @@ class BoardFigures:
 
 def recent_figures(stores: Stores) -> BoardFigures:
     keys = column(stores.control, _RECENT_CHUNKS, [RECENT_SCANS])
-    with open_sources(stores, [DETECTIONS], {ChunkKey.parse(key).vod_id for key in keys}) as session:
+    with open_warehouse(stores, {ChunkKey.parse(key).vod_id for key in keys}, only=["lake.detections"]) as session:
         return records(session, BoardFigures, _FIGURES, [keys])[0]

@@ -10,6 +10,7 @@ from bazaarghost_dagster.stores.control.earlier_catalog import is_pending
 from bazaarghost_dagster.stores.lake.warehouse import Session, open_warehouse
 
 _VODS_AT_A_TIME = 2_000
+_READ = ("stg_scans", "stg_availability")
 _HELD = "select chunk_key, detections + pruned_detections, gap_seconds from stg_scans"
 _COUNTS = """
     select vod_id, count(*), if(sum(detections) = 0, sum(pruned_detections), sum(detections))
@@ -20,7 +21,7 @@ _COUNTS = """
 def require_complete(stores: Stores, vod_ids: Collection[str] | None = None) -> None:
     """Whole files may still be too few, or too old, as when part of the lake was copied back from elsewhere."""
     for some in _batches(stores, vod_ids):
-        with stores.lake.locked(), open_warehouse(stores, some) as session:
+        with stores.lake.locked(), open_warehouse(stores, some, only=_READ) as session:
             lacking = shortfall(stores, session, some)
         if lacking:
             raise stores.lake.damaged(f"The lake lacks {lacking}.")
@@ -46,7 +47,7 @@ def shortfall(stores: Stores, session: Session, vod_ids: Collection[str]) -> str
 def short_chunks(stores: Stores, *, unsettled_too: bool) -> Iterator[chunks.Results]:
     """The caller has locked out the lake's writers."""
     for some in _batches(stores, None):
-        with open_warehouse(stores, some) as session:
+        with open_warehouse(stores, some, only=_READ) as session:
             yield from _short(session, chunks.results(stores.control, some), unsettled_too=unsettled_too)
 
 

@@ -79,7 +79,7 @@ class DeltaFolder:
         return self._verified(files) if verified else files
 
     def holding(self, ids: Collection[str]) -> list[Path]:
-        """The files that hold these ids, verified."""
+        """Verified, and with few among them that do not hold any of these ids."""
         return self._holding(self._open(), ids)
 
     def twins(self) -> list[Path]:
@@ -96,11 +96,11 @@ class DeltaFolder:
         """Take them out of the table, with whatever rows they held."""
         self._commit(self._open(), [], files)
 
-    def read(self, ids: Collection[str] | None) -> pl.DataFrame:
+    def read(self, ids: Collection[str] | None, columns: Sequence[str] = ("*",)) -> pl.DataFrame:
         now = self._open()
         if ids is None:
-            return _scan(self.files(), now.schema).collect()
-        return _scan(self._holding(now, ids), now.schema).filter(_among(self.table.key, ids)).collect()
+            return _scan(self.files(), now.schema).select(columns).collect()
+        return _scan(self._holding(now, ids), now.schema).filter(_among(self.table.key, ids)).select(columns).collect()
 
     def ids(self) -> set[str]:
         return {key for path in self.files() for key in _keys_in(path, self.table.key)}
@@ -133,8 +133,8 @@ class DeltaFolder:
             return set(new[owner])
         both = pl.concat([stored.drop("file"), new])
         if changed := set(both.filter(both.is_unique())[owner]):
-            stale = {Path(file) for each, file in zip(stored[owner], stored["file"], strict=True) if each in changed}
-            self._rewrite(now, sorted(stale), _among(owner, changed), self._write(new.filter(_among(owner, changed))))
+            stale = sorted(map(Path, set(stored.filter(_among(owner, changed))["file"])))
+            self._rewrite(now, stale, _among(owner, changed), self._write(new.filter(_among(owner, changed))))
         return changed
 
     def delete_in_steps(self, ids: Collection[str], chunk_keys: Collection[str]) -> Iterator[None]:
@@ -207,8 +207,10 @@ class DeltaFolder:
         ]
 
     def _holding(self, now: _Version, ids: Collection[str]) -> list[Path]:
-        """Until the next compaction, a new file may span ids that it does not hold."""
+        """Until the next compaction, a new file may span ids that it does not hold. Many of those are worth a look."""
         files, key = self._verified(self._files(now, ids)), self.table.key
+        if len(files) <= len(ids):
+            return files
         return [path for path in files if not _keys_in(path, key).keys().isdisjoint(ids)]
 
     def _rewrite(self, now: _Version, files: list[Path], unwanted: pl.Expr, added: list[AddAction]) -> None:

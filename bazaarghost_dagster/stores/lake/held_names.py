@@ -25,7 +25,7 @@ HELD_MATCHUPS = """
 def names_as_read(stores: Stores, vod_ids: Collection[str]) -> defaultdict[str, list[str | None]]:
     """By VOD, one for each fight in turn. Corrections do not count: mending some garbage must not free the rest."""
     with stores.lake.reading():
-        rows = stores.lake.folder(DETECTIONS).read(vod_ids).select("vod_id", "slot", "name", "state")
+        rows = stores.lake.folder(DETECTIONS).read(vod_ids, ["vod_id", "slot", "name", "state"])
     # A fight that is unscanned, lost or pruned still lies between the others.
     fights: dict[tuple[str, int], str | None] = dict.fromkeys(unscanned_fights(stores.control, vod_ids))
     for vod_id, slot, name, state in rows.iter_rows():

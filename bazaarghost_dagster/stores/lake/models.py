@@ -1,7 +1,6 @@
 """Run the SQL models and their tests, and keep the finished `matchups` as a Delta table."""
 
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 import duckdb
@@ -20,13 +19,12 @@ from bazaarghost_dagster.stores.lake.warehouse import (
     select_files,
 )
 
-VODS_A_COMMIT = 2_000
+VODS_A_COMMIT = 1_000
 _EXAMPLES = 5
 # Analysts read the table without us, so the hidden are left out of it. Their detections stay, for an undo.
-_WRITTEN = """
-    from matchups anti join operator.hidden_players on hide_takes(name, state, confidence, lower_name, is_exact)
-    order by vod_id, slot
-"""
+_WRITTEN = (
+    "from matchups anti join operator.hidden_players on hide_takes(name, state, confidence, lower_name, is_exact)"
+)
 # How to tell an offending row's VOD, by the first of these columns that it has.
 _VOD_OF = {
     "vod_id": "vod_id::varchar",
@@ -61,26 +59,30 @@ def materialize_matchups(stores: Stores, vod_ids: Collection[str] | None) -> int
     with lake.reading():
         ordered = sorted(lake.folder(SCANS).ids() | lake.folder(MATCHUPS).ids() if vod_ids is None else set(vod_ids))
     for some in in_batches(ordered, VODS_A_COMMIT):
-        with materialized(stores, some) as (_, rows):
-            total += rows
+        # Held while reading too, or an older reading could be written over a newer one.
+        with lake.locked(), open_warehouse(stores, some) as session:
+            total += _write(stores, session, some)
     return total
 
 
-@contextmanager
-def materialized(stores: Stores, vod_ids: Collection[str]) -> Iterator[tuple[Session, int]]:
-    """Write the model for a few VODs. Yields the session that it came from, and its number of rows."""
+def materialize_and_test(stores: Stores, vod_ids: Collection[str], tests: Iterable[SqlFile]) -> list[TestOutcome]:
+    """For a few VODs, in one session, in which what the tests share is worked out once."""
+    with stores.lake.locked(), open_warehouse(stores, vod_ids) as session:
+        keep_rows(session, "lake.scans", "lake.detections", "lake.gaps", "vod_status", "matchups")
+        _write(stores, session, vod_ids)
+        return [run_test(session, test) for test in tests]
+
+
+def _write(stores: Stores, session: Session, vod_ids: Collection[str]) -> int:
     import polars as pl
 
     from bazaarghost_dagster.stores.lake.snapshots import write_snapshots
 
-    # Held while reading too, or an older reading could be written over a newer one.
-    with stores.lake.locked(), open_warehouse(stores, vod_ids) as session:
-        write_snapshots(stores, vod_ids=vod_ids)  # first, so that an analyst finds the video of every matchup
-        keep_rows(session, "vod_status", "matchups")
-        rows, folder = pl.DataFrame(session.sql(_WRITTEN)), stores.lake.folder(MATCHUPS)
-        folder.add_columns(rows.schema)
-        folder.replace(rows, vod_ids)
-        yield session, len(rows)
+    write_snapshots(stores, vod_ids=vod_ids)  # first, so that an analyst finds the video of every matchup
+    rows, folder = pl.DataFrame(session.sql(_WRITTEN)).sort("vod_id", "slot"), stores.lake.folder(MATCHUPS)
+    folder.add_columns(rows.schema)
+    folder.replace(rows, vod_ids)
+    return len(rows)
 
 
 def use_stored_matchups(stores: Stores, session: Session, vod_ids: Collection[str]) -> None:

@@ -47,7 +47,9 @@ class PublicVod:
     login: str | None
     display_name: str | None
     avatar_url: str | None
-    matchups: list[dict[str, Any]]
+    readings: list[dict[str, Any]]  # a few fields of each matchup
+    # All of their fields. Most VODs turn out to be unchanged, and boards are slow to make into objects.
+    matchups_json: str
 
 
 def vod_statuses(session: Session) -> list[VodStatus]:
@@ -62,12 +64,13 @@ def public_vods(session: Session) -> list[PublicVod]:
                 coalesce(url, source) as source,
                 if(url is null, title, null) as title  -- A playlist is titled from the path that `url` keeps private.
             ),
-            coalesce(found.matchups, []) as matchups
+            coalesce(readings, []) as readings, concat('[', found.matchups, ']') as matchups_json
         from vod_status
         left join operator.public_addresses using (vod_id)
         left join (
-            select vod_id,
-                list(struct_pack(*columns(lambda field: field not in {_NOT_PUBLISHED})) order by slot) as matchups
+            select vod_id, list(struct_pack(slot, name, state, confidence, time) order by slot) as readings,
+                string_agg(to_json(struct_pack(*columns(lambda field: field not in {_NOT_PUBLISHED}))) order by slot)
+                    as matchups
             from searchable_matchups group by vod_id
         ) as found using (vod_id)
         where is_public and (vod_id in (select vod_id from stg_scans) or is_recording and bazaar_presence = 'confirmed')
@@ -125,6 +128,15 @@ class Spelling:
     name: str  # with an ellipsis where its end was covered
     is_taken: bool
     vod_ids: list[str]  # one for each matchup
+
+
+def vods_that_may_show(session: Session, lower_name: str) -> list[str]:
+    """From the readings and the corrections as they are, which is far cheaper than running the models on every VOD."""
+    query = """
+        select vod_id from lake.detections where could_be_player(name, state, $1)
+        union select vod_id from operator.corrections where could_be_player(name, 'complete', $1)
+    """
+    return [vod_id for (vod_id,) in session.execute(query, [lower_name]).fetchall()]
 
 
 def spellings(session: Session, lower_name: str, *, is_exact: bool) -> list[Spelling]:

@@ -6,10 +6,12 @@ from datetime import datetime
 from typing import Literal
 
 from bazaarghost_dagster.stores import Stores
-from bazaarghost_dagster.stores.control.reviews import Queue, Review
-from bazaarghost_dagster.stores.lake.warehouse import Session, open_warehouse, records, use_crops
+from bazaarghost_dagster.stores.control import vods
+from bazaarghost_dagster.stores.control.reviews import Queue, Review, latest_vod_ids
+from bazaarghost_dagster.stores.lake.warehouse import open_warehouse, records, use_crops
 
 Verdict = Literal["right", "corrected", "removed"]
+Place = tuple[str, int]  # a VOD's id and a slot
 
 # Every reading that may be shown, also those that were corrected or removed: a sample without them would flatter.
 _READINGS = """
@@ -27,6 +29,7 @@ _READINGS = """
     anti join operator.hidden_players on could_be_player(corrections.name, 'complete', lower_name)
     where not is_hidden
 """
+_READ = ("stg_detections", "vod_status", "operator.corrections", "operator.hidden_players", "operator.held_names")
 _OFFERED: dict[Queue, str] = {
     "doubtful": """
         anti join operator.reviews using (vod_id, slot)
@@ -40,6 +43,7 @@ _OFFERED: dict[Queue, str] = {
         order by md5_number(vod_id || '-' || slot)
     """,
 }
+_FIRST_LOOK = 40
 
 
 @dataclass(frozen=True)
@@ -71,14 +75,32 @@ class ReviewedPlate:
     is_held: bool
 
 
-def next_in(session: Session, queue: Queue, limit: int) -> list[tuple[str, int]]:
-    """VOD ids and slots. Only a plate that has its crop is offered."""
+def next_in(stores: Stores, queue: Queue, limit: int) -> list[Place]:
+    """Only a plate that has its crop is offered. It looks at a few VODs, and at more while those have too few."""
     query = f"select vod_id, slot from ({_READINGS}) semi join lake.crops using (vod_id, chunk_key, slot)"
-    return list(dict.fromkeys(session.execute(f"{query} {_OFFERED[queue]} limit ?", [limit]).fetchall()))
+    count = _FIRST_LOOK
+    while True:
+        drawn = _draw(stores, count) if queue == "random" else []
+        vod_ids = [vod_id for vod_id, _ in drawn] if queue == "random" else vods.all_ids(stores.control)[:count]
+        with open_warehouse(stores, set(vod_ids), only=[*_READ, "lake.crops", "operator.reviews"]) as session:
+            # Two chunks can both claim a plate on their shared edge.
+            places = dict.fromkeys(session.execute(f"{query} {_OFFERED[queue]} limit ?", [2 * limit]).fetchall())
+        # Another plate of a drawn VOD must wait for its turn.
+        offered = [place for place in places if queue != "random" or place in drawn]
+        if len(offered) >= limit or len(vod_ids) < count:
+            return offered[:limit]
+        count *= 8
 
 
-def readings(stores: Stores, places: Sequence[tuple[str, int]]) -> list[Reading]:
-    """For these VOD ids and slots, in their order."""
+def _draw(stores: Stores, count: int) -> list[Place]:
+    """The next of the random sample, whether or not they may be shown."""
+    query = f"select vod_id, slot from lake.detections {_OFFERED['random']} limit ?"
+    with open_warehouse(stores, only=["lake.detections", "operator.reviews"]) as session:
+        return session.execute(query, [count]).fetchall()
+
+
+def readings(stores: Stores, places: Sequence[Place]) -> list[Reading]:
+    """In the order of the places."""
     query = f"""
         select distinct on (place) *, vod_id || '-' || slot as matchup_id, to_base64(jpeg) as base64
         from (select unnest($1::text[]) as vod_id, unnest($2::integer[]) as slot, generate_subscripts($1, 1) as place)
@@ -95,7 +117,7 @@ def readings(stores: Stores, places: Sequence[tuple[str, int]]) -> list[Reading]
         return records(session, Reading, query, [vod_ids, slots])
 
 
-def reviewed(session: Session, limit: int | None = None) -> list[ReviewedPlate]:
+def reviewed(stores: Stores, limit: int | None = None) -> list[ReviewedPlate]:
     """The latest first. A video that the catalog has lost counts as hidden, as its streamer may be."""
     query = """
         select plates.*,
@@ -105,4 +127,6 @@ def reviewed(session: Session, limit: int | None = None) -> list[ReviewedPlate]:
         from reviewed_plates as plates left join vod_status using (vod_id)
         order by reviewed_at desc limit ?
     """
-    return records(session, ReviewedPlate, query, [limit])
+    vod_ids = latest_vod_ids(stores.control, limit)
+    with open_warehouse(stores, vod_ids, only=["reviewed_plates", "vod_status", "operator.hidden_players"]) as session:
+        return records(session, ReviewedPlate, query, [limit])

@@ -1,6 +1,7 @@
 """The SQL models and tests of `dbt_like_sql/`, with the lineage read from their text."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache, cached_property
 from graphlib import TopologicalSorter
@@ -67,6 +68,12 @@ def models() -> tuple[SqlFile, ...]:
     by_name = models_by_name()
     graph = {name: sorted(model.reads & by_name.keys()) for name, model in by_name.items()}
     return tuple(by_name[name] for name in TopologicalSorter(graph).static_order())
+
+
+def with_inputs(names: Iterable[str]) -> set[str]:
+    """These models and sources, and all that they are made from."""
+    by_name = models_by_name()
+    return {each for name in names for each in (name, *with_inputs(by_name[name].reads if name in by_name else ()))}
 
 
 @cache

@@ -1,4 +1,4 @@
-"""What the checks so far say of each video. It shares its rules with the models through macros, but reads no model."""
+"""What the checks so far say of each video."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -6,8 +6,7 @@ from datetime import datetime
 
 from bazaarghost_dagster.base.records import Availability
 from bazaarghost_dagster.stores import Stores
-from bazaarghost_dagster.stores.lake.tables import AVAILABILITY_CHECKS, STREAMERS, VODS
-from bazaarghost_dagster.stores.lake.warehouse import open_sources, records
+from bazaarghost_dagster.stores.lake.warehouse import open_warehouse, records
 from sfot.records import Platform
 
 _STANDINGS = """
@@ -17,7 +16,7 @@ _STANDINGS = """
         coalesce(last_check_failed, false) as last_check_failed
     from catalog.vods
     left join catalog.streamers using (streamer_id)
-    left join availability_from('lake.availability_checks') using (vod_id)
+    left join stg_availability using (vod_id)
     order by vod_id
 """
 
@@ -37,5 +36,5 @@ class Standing:
 
 
 def standings(stores: Stores, vod_ids: Collection[str] | None) -> list[Standing]:
-    with open_sources(stores, (AVAILABILITY_CHECKS, VODS, STREAMERS), vod_ids) as session:
+    with open_warehouse(stores, vod_ids, only=["stg_availability", "catalog.vods", "catalog.streamers"]) as session:
         return records(session, Standing, _STANDINGS)

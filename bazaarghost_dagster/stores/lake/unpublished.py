@@ -51,7 +51,7 @@ def with_unpublished(home: Home, published: list[Row], name: str, filters: Row, 
         return published
     streamer, rank, winner, day = map(filters.get, ("streamer", "rank", "winner", "day"))
     with open_stores(home) as stores:
-        with open_warehouse(stores) as session:
+        with open_warehouse(stores, only=["lake.detections", "operator.corrections"]) as session:
             vod_ids = [vod_id for (vod_id,) in session.execute(_VODS_WITH_THE_NAME, [name]).fetchall()]
         with open_warehouse(stores, vod_ids) as session:
             others = fetch(session, _QUERY, [name, streamer, rank, _BEST_FIRST, limit, winner, day])

@@ -2,8 +2,8 @@
 
 import glob
 import json
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import fields
 from functools import cache
 from pathlib import Path
@@ -16,7 +16,7 @@ from bazaarghost_dagster.base.settings import SettingsGroup
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import inputs
 from bazaarghost_dagster.stores.lake.sessions import large_session, small_session
-from bazaarghost_dagster.stores.lake.sql_files import WHOLE_LAKE, models_by_name
+from bazaarghost_dagster.stores.lake.sql_files import WHOLE_LAKE, models_by_name, with_inputs
 from bazaarghost_dagster.stores.lake.tables import CROPS, SNAPSHOTS, SOURCES, Table
 
 if TYPE_CHECKING:
@@ -27,6 +27,7 @@ Row = dict[str, Any]
 Record = TypeVar("Record")
 
 _FEW_VODS = 200
+_IN_SCOPE = " where vod_id in (from scope)"
 _DECISIONS = (
     Table(
         "corrections",
@@ -38,7 +39,7 @@ _DECISIONS = (
     Table("withheld_videos", {"vod_id": "varchar", "reason": "varchar"}),
     Table("public_addresses", {"vod_id": "varchar", "url": "varchar"}),
 )
-REVIEWS = Table(
+_REVIEWS = Table(
     "reviews",
     {
         "vod_id": "varchar",
@@ -47,6 +48,17 @@ REVIEWS = Table(
         "reviewed_at": "timestamptz",
     },
 )
+_SETTINGS = Table("settings", {"show_unconfirmed": "boolean"})
+_PLATFORMS = Table("platforms", {"platform": "varchar", "time_format": "varchar"})
+_TABLES = {
+    f"{schema}.{table.name}": table
+    for schema, tables in {
+        "lake": SOURCES,
+        "catalog": (*SNAPSHOTS, _PLATFORMS),
+        "operator": (*_DECISIONS, _REVIEWS, _SETTINGS),
+    }.items()
+    for table in tables
+}
 
 
 class ModelSettings(SettingsGroup):
@@ -95,39 +107,36 @@ def records(session: Session, kind: type[Record], query: str, parameters: Sequen
 
 
 @contextmanager
-def open_warehouse(stores: Stores, vod_ids: Collection[str] | None = None) -> Iterator[Session]:
-    """With `vod_ids`, the same models see those VODs alone, which is how publishing stays incremental."""
-    tables = (*SOURCES, *SNAPSHOTS, *_DECISIONS, *([REVIEWS] if vod_ids is None else []))
-    with open_sources(stores, tables, vod_ids) as session:
-        show_unconfirmed = stores.home.settings(ModelSettings).show_unconfirmed
-        session.execute("create table operator.settings as select ? as show_unconfirmed", [show_unconfirmed])
-        platforms = "create table catalog.platforms as select unnest(?) as platform, unnest(?) as time_format"
-        session.execute(platforms, [list(TIME_FORMATS), list(TIME_FORMATS.values())])
-        for model in models_by_name().values():
-            if vod_ids is None or model.folder not in WHOLE_LAKE:
-                add_view(session, model.name, model.sql)
-        yield session
+def open_warehouse(
+    stores: Stores, vod_ids: Collection[str] | None = None, *, only: Collection[str] = ()
+) -> Iterator[Session]:
+    """With `vod_ids`, the same models see those VODs alone, which is how publishing stays incremental.
 
-
-@contextmanager
-def open_decisions(stores: Stores) -> Iterator[Session]:
-    """The operator's decisions and the macros alone, which need no lake."""
-    with small_session() as session:
-        _add_tables(stores, session, _DECISIONS, None)
-        yield session
-
-
-@contextmanager
-def open_sources(stores: Stores, tables: Iterable[Table], vod_ids: Collection[str] | None) -> Iterator[Session]:
-    """These tables and the macros, with no model."""
-    is_small = vod_ids is not None and len(vod_ids) <= _FEW_VODS
-    with stores.lake.reading(), small_session() if is_small else large_session(stores.home) as session:
+    `only` names the models and tables that will be read, which spares loading the rest.
+    """
+    names = with_inputs(only) if only else _all_names(is_whole_lake=vod_ids is None)
+    reads_lake = any(_TABLES.get(name) in SOURCES for name in names)
+    is_large = reads_lake and (vod_ids is None or len(vod_ids) > _FEW_VODS)
+    with (
+        stores.lake.reading() if reads_lake else nullcontext(),
+        large_session(stores.home) if is_large else small_session() as session,
+    ):
+        session.execute("create schema lake; create schema catalog; create schema operator")
+        if vod_ids is not None:
+            session.execute("create table scope as select unnest(?::varchar[]) as id", [list(vod_ids)])
+        for name in sorted(names):
+            _add(stores, session, name, vod_ids)
         try:
-            _add_tables(stores, session, tables, vod_ids)
             yield session
         except duckdb.Error:
-            stores.lake.folder(CROPS).files()  # The only ones not verified yet. If one is the cause, this names it.
+            if "lake.crops" in names:
+                stores.lake.folder(CROPS).files()  # The only ones not verified yet. If one is the cause, this names it.
             raise
+
+
+def open_decisions(stores: Stores) -> AbstractContextManager[Session]:
+    """The operator's decisions and the macros alone, which need no lake."""
+    return open_warehouse(stores, only=[f"operator.{table.name}" for table in _DECISIONS])
 
 
 def add_view(session: Session, name: str, query: str) -> None:
@@ -135,36 +144,41 @@ def add_view(session: Session, name: str, query: str) -> None:
     session.execute(f"create or replace view {name} with (defer_binding) as {query}")
 
 
-def keep_rows(session: Session, *model_names: str) -> None:
-    """Run these models now, in this order, instead of again for each query that reads them."""
-    for name in model_names:
-        session.execute(f"drop view {name}; create table {name} as {models_by_name()[name].sql}")
+def keep_rows(session: Session, *views: str) -> None:
+    """Run these now, in this order, instead of again for each query that reads them."""
+    for name in views:
+        rename = f"alter table {name}_rows rename to {name.rpartition('.')[2]}"
+        session.execute(f"create table {name}_rows as from {name}; drop view {name}; {rename}")
 
 
 def use_crops(stores: Stores, session: Session, vod_ids: Collection[str]) -> None:
     """In a session over some VODs, verify the crops of these, and read no file that holds none of theirs."""
-    add_view(session, "lake.crops", _select(CROPS, stores.lake.folder(CROPS).holding(vod_ids), vod_ids))
+    add_view(session, "lake.crops", select_files(stores.lake.folder(CROPS).holding(vod_ids), CROPS.columns) + _IN_SCOPE)
 
 
-def _select(table: Table, files: Sequence[Path], vod_ids: Collection[str] | None) -> str:
-    return select_files(files, table.columns) + ("" if vod_ids is None else " where vod_id in (from scope)")
+def _all_names(*, is_whole_lake: bool) -> set[str]:
+    """Publishing, which sees a few VODs, reads neither the reviews nor the models about the whole lake."""
+    models = {name for name, model in models_by_name().items() if is_whole_lake or model.folder not in WHOLE_LAKE}
+    return models | {name for name, table in _TABLES.items() if is_whole_lake or table is not _REVIEWS}
 
 
-def _add_tables(stores: Stores, session: Session, tables: Iterable[Table], vod_ids: Collection[str] | None) -> None:
-    session.execute("create schema lake; create schema catalog; create schema operator")
-    if vod_ids is not None:
-        session.execute("create table scope as select unnest(?::varchar[]) as id", [list(vod_ids)])
-    for table in tables:
-        if table not in SOURCES:
-            name = f"{'catalog' if table in SNAPSHOTS else 'operator'}.{table.name}"
-            rows = f"select unnest(from_json_strict(?, '{json.dumps([table.columns])}'), max_depth := 2)"
-            for page, text in enumerate(inputs.as_json(stores.control, table.name, vod_ids)):
-                session.execute(f"insert into {name} {rows}" if page else f"create table {name} as {rows}", [text])
-        elif vod_ids is None or table is CROPS:
-            # Crops are most of the bytes, and seldom wanted. Whoever wants them verifies them first.
-            files = stores.lake.folder(table).files(vod_ids, verified=table is not CROPS)
-            add_view(session, f"lake.{table.name}", _select(table, files, vod_ids))
-        else:
-            # A few VODs' rows are read once and kept.
-            rows = _select(table, stores.lake.folder(table).holding(vod_ids), vod_ids)
-            session.execute(f"create table lake.{table.name} as {rows}")
+def _add(stores: Stores, session: Session, name: str, vod_ids: Collection[str] | None) -> None:
+    if not (table := _TABLES.get(name)):
+        add_view(session, name, models_by_name()[name].sql)
+    elif table in SOURCES:
+        # Crops are most of the bytes, and seldom wanted. Whoever wants them verifies them first.
+        folder, is_wanted = stores.lake.folder(table), table is not CROPS
+        files = folder.holding(vod_ids) if vod_ids and is_wanted else folder.files(vod_ids, verified=is_wanted)
+        add_view(session, name, select_files(files, table.columns) + ("" if vod_ids is None else _IN_SCOPE))
+    else:
+        rows = f"select unnest(from_json_strict(?, '{json.dumps([table.columns])}'), max_depth := 2)"
+        for page, text in enumerate(_as_json(stores, table, vod_ids)):
+            session.execute(f"insert into {name} {rows}" if page else f"create table {name} as {rows}", [text])
+
+
+def _as_json(stores: Stores, table: Table, vod_ids: Collection[str] | None) -> list[str]:
+    if table is _SETTINGS:
+        return [json.dumps([stores.home.settings(ModelSettings).model_dump()])]
+    if table is _PLATFORMS:
+        return [json.dumps([{"platform": name, "time_format": text} for name, text in TIME_FORMATS.items()])]
+    return inputs.as_json(stores.control, table.name, vod_ids)

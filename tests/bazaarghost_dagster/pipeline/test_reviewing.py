@@ -13,7 +13,6 @@ from bazaarghost_dagster.pipeline.upkeep.selection import Rule
 from bazaarghost_dagster.stores.control import decisions, held_names, reviews
 from bazaarghost_dagster.stores.lake.accuracy import exact_names
 from bazaarghost_dagster.stores.lake.reviews import next_in
-from bazaarghost_dagster.stores.lake.warehouse import open_warehouse
 from sfot.labels import Label, read_labels
 from tests.support.indexing import seen
 
@@ -23,8 +22,7 @@ def plate(time, name, **reading):
 
 
 def offered(index):
-    with open_warehouse(index.stores) as session:
-        return [sorted(slot for _, slot in next_in(session, queue, 20)) for queue in ("doubtful", "random")]
+    return [sorted(slot for _, slot in next_in(index.stores, queue, 20)) for queue in ("doubtful", "random")]
 
 
 def note_review(index, vod, slot, name, state="complete", queue="random"):
@@ -80,8 +78,7 @@ def test_only_the_random_sample_gives_the_share_of_exact_names(index):
     note_review(index, vod, 22, None, "unreadable")
     for slot, field, value in [(0, "name", "P0"), (1, "name", "p1"), (2, "removed", True), (22, "removed", True)]:
         decisions.decide(index.control, vod.id, slot, field, value)
-    with open_warehouse(index.stores) as session:
-        names = exact_names(session)
+    names = exact_names(index.stores)
     assert (names.exact, names.names, names.share) == (18, 20, 0.9)
     # Wilson's bounds are the true shares from which the sample's lies 1.96 standard errors away.
     distances = [(0.9 - bound) / (bound * (1 - bound) / 20) ** 0.5 for bound in (names.low, names.high)]
@@ -146,3 +143,13 @@ def test_undoing_a_verdict_leaves_a_later_decision(index):
     moderation.set_removed(index.stores, f"{vod.id}-100", True)
     undo_review(index.stores, "random", f"{vod.id}-100")
     assert (index.names(), offered(index)[1]) == ([], [100])
+
+
+def test_the_queues_are_the_same_however_few_videos_they_first_look_at(index, monkeypatch):
+    index.add(
+        *([plate(100 * n, f"P{vod}x{n}", confidence=0.5 if vod < 2 else 1) for n in (1, 2, 3)] for vod in range(4))
+    )
+    whole = [next_in(index.stores, queue, 5) for queue in ("doubtful", "random")]
+    monkeypatch.setattr("bazaarghost_dagster.stores.lake.reviews._FIRST_LOOK", 1)
+    assert [next_in(index.stores, queue, 5) for queue in ("doubtful", "random")] == whole
+    assert list(map(len, whole)) == [5, 5]

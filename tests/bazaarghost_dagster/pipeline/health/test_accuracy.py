@@ -3,8 +3,9 @@ from dataclasses import replace
 import pytest
 
 from bazaarghost_dagster.base.records import ChunkKey
-from bazaarghost_dagster.pipeline.health.accuracy import judge_found_fights
-from bazaarghost_dagster.stores.control import incidents, ops_views
+from bazaarghost_dagster.pipeline.health import accuracy as health
+from bazaarghost_dagster.pipeline.health.accuracy import judge_found_fights, latest_found_fights
+from bazaarghost_dagster.stores.control import incidents, ops_views, streamers, vods
 from bazaarghost_dagster.stores.lake import accuracy
 from bazaarghost_dagster.stores.lake.warehouse import open_warehouse
 from sfot.records import UnseenFight
@@ -52,9 +53,8 @@ def test_one_streamers_share_falls_and_recovers_at_a_safer_one(stores, control):
     }
     assert list(measure(stores, played(control, "1", 2, (12, 0)))) == ["fights_unseen:1"]
     assert measure(stores, played(control, "1", 1, (10, 0))) == {}
-    with open_warehouse(stores) as session:
-        days = [(row["found"], row["unseen"]) for row in accuracy.found_by_day(session, "1")]
-        [first] = [each for each in accuracy.found_by_streamer(session) if each.streamer_id == "1"]
+    theirs = accuracy.found_fights(stores, vods.all_ids(control, "1"))
+    days, [first] = [(day.found, day.unseen) for day in theirs.by_day], theirs.by_streamer
     totals = [sum(filter(None, column)) for column in zip(*days, strict=True)]
     assert (len(days), totals, first.found, first.fights) == (30, [155, 7], 155, 162)
 
@@ -78,3 +78,20 @@ def test_a_drop_in_yield_counts_only_where_no_clock_shows(stores, control):
         "1": False,
         "2": True,
     }
+
+
+def test_a_large_home_is_shown_its_last_measurement_while_that_is_recent(stores, control, monkeypatch):
+    for streamer_id in "12":
+        add_streamer(control, streamer_id, f"S{streamer_id}")
+    measure(stores, played(control, "1", 2, (3, 1)), played(control, "2", 2, (2, 0)))
+    measured = accuracy.found_fights(stores)
+    stores.lake.scans.replace(played(control, "1", 1, (5, 0)))
+    assert latest_found_fights(stores) == (accuracy.found_fights(stores), None)
+
+    monkeypatch.setattr(health, "rough_chunk_count", lambda _: ops_views.MANY_CHUNKS)
+    kept, summed_at = latest_found_fights(stores)
+    assert (kept, bool(summed_at)) == (measured, True)
+    streamers.set_hidden(control, "2", True)
+    assert [each.streamer_id for each in latest_found_fights(stores)[0].by_streamer] == ["1"]
+    control.execute("update control.facts set noted_at = now() - interval '3 hours'")
+    assert latest_found_fights(stores)[0].overall.latest_fights == 9

@@ -14,7 +14,7 @@ from bazaarghost_dagster.orchestration.instance import open_instance
 
 def main() -> None:
     home = Home.from_environment()
-    mend_future_times(home)  # The daemon is started only once we listen.
+    mend_future_times(home)  # `up` starts the daemon only once we listen.
     sys.argv[1:1] = ["api", "grpc"]
     with open_instance(home) as instance, housekeeping(home, instance):
         runpy.run_module("dagster", run_name="__main__", alter_sys=True)

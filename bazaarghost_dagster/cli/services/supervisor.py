@@ -30,8 +30,6 @@ from bazaarghost_dagster.stores.postgres.connection import database_url
 _START_SECONDS = 300
 _RESTART_SECONDS = 5
 _LOG_BYTES = 20_000_000
-# A smaller step back only pauses the daemon for as long.
-_CLOCK_STEP_SECONDS = 30
 
 
 class Supervisor:
@@ -79,7 +77,7 @@ class Supervisor:
     def _follow_clock(self) -> None:
         """The daemon also keeps times in memory, so it must start afresh once the clock is put back."""
         offset = _clock_offset()
-        if (step := self._clock_offset - offset) > _CLOCK_STEP_SECONDS:
+        if (step := self._clock_offset - offset) > clock.STEP_SECONDS:
             self._report(f"The clock was put back by {duration(step)}, so everything is started again.")
             processes.stop(processes.services(self._home))
             with open_control(self._home) as control:

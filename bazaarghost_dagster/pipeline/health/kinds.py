@@ -27,7 +27,8 @@ class Kind:
 
 _KINDS = {
     DAEMON_SILENT: Kind(
-        "The daemon is not running", "`bazaarghost up` starts it. If that is running, read logs/daemon.log."
+        "The daemon is not running",
+        "`bazaarghost up` starts it. If that is running, read logs/daemon.log and logs/code-server.log.",
     ),
     NO_PROGRESS: Kind("No progress", "Look for a stuck run or a stopped sensor in the Dagster UI.", 120),
     RISING_FAILURES: Kind("Scans are failing", "Run `bazaarghost doctor`. Failed chunks are retried by themselves."),

@@ -9,6 +9,7 @@ import time
 from collections import defaultdict
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from functools import partial
 
 from bazaarghost_dagster.base.errors import TransientError
@@ -138,7 +139,8 @@ class _Run:
         elif isinstance(event, Progress):
             chunks.note_progress(self._control, self._lease.id, event)
         else:
-            self._closed.append(event)
+            # It took as long as its stream did, which says nothing of how long a scan runs.
+            self._closed.append(replace(event, wall_seconds=0))
 
     def _store_and_publish(self) -> Iterator[Outcome]:
         control, recorder = self._control, Recorder(self._stores, self._lease)

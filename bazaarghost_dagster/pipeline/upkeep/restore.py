@@ -4,7 +4,7 @@ import shutil
 import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
@@ -83,10 +83,11 @@ def restore(
         withdrawals = withdrawals_of(home, manifest.home_id)
         with _orphan_set_aside(home, overwrite) as orphan, open_stores(home) as stores:
             is_occupied = lake_has_rows(home) or dump.holds_anything(stores.control)
-            if is_occupied and not overwrite and not (home.path / RESTORE_MARKER).exists():
+            is_occupied = is_occupied and not (home.path / RESTORE_MARKER).exists()
+            if is_occupied and not overwrite:
                 raise BadInput(f"{home.path} is not empty. `--overwrite` replaces what it holds with the backup.")
             make_dagster_tables()
-            replaced = _back_up_if_another_home(stores, manifest)
+            replaced = _back_up_if_another_home(stores, manifest) if is_occupied else None
             added = decided.added_sources(stores.control)
             with _staging_folder(home) as staging, Lake(home, home.folder("lake")).locked(), home.lock(READERS_LOCK):
                 _unpack_lake(archive, manifest, staging / "lake")
@@ -98,12 +99,19 @@ def restore(
 
 
 def _back_up_if_another_home(stores: Stores, manifest: Manifest) -> Path | None:
-    """The wrong file, or the wrong BAZAARGHOST_HOME, must not be the end of a home that was whole."""
-    if lake_has_rows(stores.home) and manifest.home_id not in (None, key_values.recall(stores.control, HOME_ID)):
-        with suppress(LakeDamaged):
-            back_up(Stores(stores.home, stores.control), path := new_set_aside_folder(stores.home) / "replaced.zip")
-            return path
-    return None
+    """The wrong file, or the wrong BAZAARGHOST_HOME, must not be the end of this home."""
+    if manifest.home_id in (None, key_values.recall(stores.control, HOME_ID)):
+        return None
+    path = new_set_aside_folder(stores.home) / "replaced.zip"
+    try:
+        back_up(Stores(stores.home, stores.control), path)
+    except LakeDamaged as error:
+        path.parent.rmdir()
+        raise BadInput(
+            f"The backup is another home's, and this one cannot be saved first. {error.cause} "
+            "Restore one of its own backups, or run `bazaarghost repair` first."
+        ) from None
+    return path
 
 
 @contextmanager

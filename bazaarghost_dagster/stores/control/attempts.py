@@ -19,7 +19,7 @@ def log(control: Connection, result: Result, runner: str, error_kind: str | None
         from control.chunks where chunk_key = %s
     """
     outcome = "failed" if result.error else "gaps" if problem else "complete"
-    costs = [result.wall_seconds, result.cpu_seconds, result.fetched_bytes, result.peak_rss_mb]
+    costs = [result.wall_seconds or None, result.cpu_seconds, result.fetched_bytes, result.peak_rss_mb]
     control.execute(query, [runner, outcome, error_kind, problem, *costs, result.chunk])
 
 

@@ -10,6 +10,7 @@ from psycopg import sql
 from bazaarghost_dagster.stores.control.database import scalar
 from bazaarghost_dagster.stores.postgres.connection import Connection
 
+STEP_SECONDS = 30  # a smaller step back only pauses the daemon for as long
 # When something last happened, which is never in the future on a steady clock.
 _EVENTS = {
     "check_requests": ["since"],

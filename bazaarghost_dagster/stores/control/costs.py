@@ -43,14 +43,13 @@ def backlog(control: Connection) -> list[Work]:
 
 
 def rates(control: Connection) -> dict[str | None, Rate]:
-    """From the latest 5,000 complete scans. Not one that followed a stream, which took as long as the stream did."""
+    """From the latest 5,000 complete scans that were timed."""
     query = """
         with measured as (
             select coalesce(streamer_id, '') as streamer_id, wall_seconds, fetched_bytes,
                 end_second - start_second as seconds
             from control.attempts join control.chunks using (chunk_key) join control.vods using (vod_id)
             where outcome = 'complete' and runner <> 'import' and wall_seconds > 0 and not is_of_stretches
-                and extract(epoch from finished_at - vods.started_at) - wall_seconds >= end_second
             order by attempt_id desc limit 5000
         )
         select streamer_id, count(*) as chunks, sum(wall_seconds::float) / sum(seconds) as wall_seconds,

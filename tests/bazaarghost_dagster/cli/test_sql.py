@@ -14,8 +14,8 @@ def test_the_archive_can_be_queried_in_each_format(index):
     assert index.run(sql, query, "--csv").splitlines() == ["name,title,minus", "Marrow,'=1+1 \x1b[2J,-100.0"]
     rows = json.loads(index.run(sql, "-", "--json", input=query))
     assert rows == [{"name": "Marrow", "title": "=1+1 \x1b[2J", "minus": -100}]
-    tables = {row["table"] for row in json.loads(index.run(sql, "--json"))}
-    assert tables >= {"archived_matchups", "lake.scans", "operator.corrections"}
+    tables = {row["table"]: row["columns"] for row in json.loads(index.run(sql, "--json"))}
+    assert all("vod_id" in tables[name] for name in ("archived_matchups", "lake.scans", "operator.corrections"))
 
 
 def test_every_type_is_valid_json_and_long_tables_are_cut(index):

@@ -58,13 +58,6 @@ def test_the_forecast_goes_by_measured_scans(index, line):
         assert "60 MB to download, going by 1 scan. VODs that will expire before their turn: 1." in printed
 
 
-def test_the_forecast_does_not_go_by_a_scan_that_followed_a_stream(index):
-    vet(index.stores, channel := index.twitch.add_channel("live"))
-    index.twitch.add_vod(channel, duration=3600, created_at=ago(hours=1))
-    attempt(index.stores, catalog(index.stores)[1], wall_seconds=1800)
-    assert "need one finished scan" in index.run(status)
-
-
 def test_a_profile_is_shown_given_dates_and_cleared(index, line, tmp_path):
     def profile(*arguments):
         return json.loads(index.run(streamers, "profile", "busy", *arguments))

@@ -167,16 +167,6 @@ def test_hours_past_the_end_of_a_stream_are_not_counted(home, control):
     assert read_figures(home, control).totals["video_hours"] == 0.75
 
 
-def test_a_chunk_that_was_followed_live_says_nothing_of_how_long_a_scan_runs(home, control):
-    followed, caught_up = (
-        add_chunks(control, add_streamer(control, name), started_at=ago(minutes=minutes), lane="live")
-        for name, minutes in [("1", 31), ("2", 90)]
-    )
-    add_attempts(control, followed, wall_seconds=1800)
-    add_attempts(control, caught_up, wall_seconds=8)
-    assert read_figures(home, control).run_time == {"chunks": 2, "p50_seconds": 8, "p95_seconds": 8}
-
-
 def test_a_large_home_shows_the_figures_that_were_kept_until_their_keeper_misses_a_turn(home, control, monkeypatch):
     add_attempts(
         control,

@@ -11,7 +11,7 @@ from bazaarghost_dagster.demo.runs import Fight, Scene
 from bazaarghost_dagster.demo.video import write_vod
 from bazaarghost_dagster.pipeline.live import following
 from bazaarghost_dagster.pipeline.scanning.recording import Outcome
-from bazaarghost_dagster.stores.control import chunks, followers, leases, streamers, vods
+from bazaarghost_dagster.stores.control import chunks, costs, followers, leases, streamers, vods
 from bazaarghost_dagster.stores.control.database import column
 from tests.support.pipeline import due_chunks, published_matchups, row_of, vet
 
@@ -85,6 +85,8 @@ def test_a_fight_is_told_with_its_result_while_its_chunk_is_open(index, twitch, 
     assert row_of(index.stores, "chunks", chunk_key=f"{vod.id}_000000_000300")["search_delay"] > 0
     closed = [(each.chunk.span, each.problem) for each in run.events if isinstance(each, Outcome)]
     assert closed == [((0, 300), None), ((300, 600), None)]
+    # Following is no measure of how long a scan takes.
+    assert (costs.rates(index.control), column(index.control, "select p50_seconds from ops.run_time")) == ({}, [None])
     assert (due_chunks(index.stores), leases.holders(index.control), index.incidents()) == ([], [], [])
 
 

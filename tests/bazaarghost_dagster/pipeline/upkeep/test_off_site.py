@@ -18,6 +18,7 @@ from bazaarghost_dagster.stores import cards, forgotten
 from bazaarghost_dagster.stores.control import key_values
 from bazaarghost_dagster.stores.partners import HOME_ID
 from tests.support.catalogue import put_catalogue
+from tests.support.damage import file_of, truncate
 
 
 @pytest.fixture
@@ -136,3 +137,12 @@ def test_a_home_that_is_overwritten_with_anothers_backup_can_be_had_back(index, 
     [replaced] = other.home.path.glob("set-aside/*/replaced.zip")
     other.run(restore, replaced, "--overwrite")
     assert other.published_names() == ["Quill"]
+
+
+def test_a_damaged_home_is_not_overwritten_with_anothers_backup(index, other, store):
+    [vod] = other.add(["Quill"])
+    other.publish()
+    truncate(file_of(other, "detections", vod))
+    with pytest.raises(BadInput, match="another home's, and this one cannot be saved first"):
+        other.run(restore, back_up_daily(index.stores), "--overwrite")
+    assert (other.published_names(), list(other.home.path.glob("set-aside/*"))) == (["Quill"], [])

@@ -1,19 +1,20 @@
-"""Makes half an hour of video with sparse keyframes from one fight of a reel, by FFmpeg.
+"""Makes half an hour of video with sparse keyframes from a reel, by FFmpeg.
 
-Only the fight is encoded. The group of pictures before it is repeated to fill a day, and the day to fill the half hour.
+Where encoding all of it would take too long, its first minutes are repeated.
 """
 
 import json
+import math
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 HALF_HOUR, DAY_SECONDS = 1800, 237
-BEFORE_PLATE, AFTER_RESULT = 17, 36
+BEFORE_PLATE = 20  # seconds; the repeated part ends here, between two fights
 # Stills cost a decoder and an encoder next to nothing, so grain and a moving webcam are added.
 LIVELY = (
-    "[0:v]trim=start={begins},setpts=PTS-STARTPTS,fps={fps},scale=-2:{height}:flags=fast_bilinear[game];"
+    "[0:v]setpts=PTS-STARTPTS,fps={fps},scale=-2:{height}:flags=fast_bilinear[game];"
     "testsrc2=s={cam}x{cam}:r={fps}[cam];[game][cam]overlay=W-w:0:shortest=1,noise=c0s=4:c0f=t"
 )
 
@@ -25,6 +26,7 @@ class Encoding:
     group_frames: int
     kilobits: int
     muxing: str
+    encoded_seconds: int = HALF_HOUR  # at least
 
     @property
     def group_seconds(self) -> float:
@@ -35,7 +37,7 @@ DASH = "-f mp4 -movflags dash+global_sidx+frag_keyframe"
 ENCODINGS = {
     "240p.mp4": Encoding(240, 30, 160, 250, DASH),
     "480p.mp4": Encoding(480, 30, 160, 1000, DASH),
-    "1080p60.mkv": Encoding(1080, 60, 250, 6000, "-f matroska"),
+    "1080p60.mkv": Encoding(1080, 60, 250, 6000, "-f matroska", encoded_seconds=420),
 }
 
 
@@ -46,39 +48,34 @@ class Recording(NamedTuple):
 
 def write_recording(folder: Path, reel: Path, name: str) -> Recording:
     """What is already in the folder is kept."""
-    encoding, parts = ENCODINGS[name], folder / f"{name}.parts"
+    encoding, once = ENCODINGS[name], folder / f"{name}.once.mp4"
     fights = json.loads((reel / "labels.json").read_text())["matchups"]
-    fight = min((each for each in fights if each["start"] > BEFORE_PLATE), key=lambda f: f["decided"] - f["start"])
-    begins = int(fight["start"] - BEFORE_PLATE)
-    count = int((fight["decided"] + AFTER_RESULT - begins) / encoding.group_seconds)
-    groups = [f"{index}.mp4" for index in range(1, count)]  # the encoder starves its very first keyframe
-    if not (parts / groups[-1]).exists():
-        _encode(next(reel.glob("480p*/*.m3u8")), parts, encoding, begins, count)
-    # Each day is a group longer than the last, so that the fights do not keep step with anything.
-    order, labels = [], []
-    while len(order) * encoding.group_seconds < HALF_HOUR:
-        order += groups[:1] * (round(DAY_SECONDS / encoding.group_seconds) - len(groups) - 3 + len(labels))
-        shift = (len(order) - 1) * encoding.group_seconds - begins
-        labels.append(fight | {"start": fight["start"] + shift, "decided": fight["decided"] + shift})
-        order += groups
+    ends = (fight["start"] - BEFORE_PLATE for fight in fights)
+    groups = next((end for end in ends if end >= encoding.encoded_seconds), HALF_HOUR) // encoding.group_seconds
+    seconds = groups * encoding.group_seconds
     if not (folder / name).exists():
-        (parts / "list").write_text("".join(f"file {each}\nduration {encoding.group_seconds:.6f}\n" for each in order))
-        _ffmpeg(parts, f"-f concat -i list -t {HALF_HOUR} -c copy {encoding.muxing}", (folder / name).resolve())
-    return Recording(folder / name, [label for label in labels if label["start"] < HALF_HOUR])
+        _encode(next(reel.glob("480p*/*.m3u8")), once, encoding, seconds)
+        _ffmpeg(folder, f"-stream_loop -1 -i {once.name} -t {HALF_HOUR} -c copy {encoding.muxing} {name}")
+        once.unlink()
+    labels = [
+        fight | {"start": fight["start"] + shift, "decided": fight["decided"] + shift}
+        for shift in (seconds * turn for turn in range(math.ceil(HALF_HOUR / seconds)))
+        for fight in fights
+        if fight["start"] < min(seconds, HALF_HOUR - shift)
+    ]
+    return Recording(folder / name, labels)
 
 
-def _encode(playlist: Path, folder: Path, encoding: Encoding, begins: int, count: int) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
-    picture = LIVELY.format(begins=begins, fps=encoding.fps, height=encoding.height, cam=encoding.height // 8 * 2)
+def _encode(playlist: Path, path: Path, encoding: Encoding, seconds: float) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    picture = LIVELY.format(fps=encoding.fps, height=encoding.height, cam=encoding.height // 8 * 2)
     rate = f"-b:v {encoding.kilobits}k -maxrate {2 * encoding.kilobits}k -bufsize {4 * encoding.kilobits}k"
     _ffmpeg(
-        folder,
-        f"-t {begins + (count + 1) * encoding.group_seconds} -i",
+        path.parent,
+        "-i",
         playlist.resolve(),
-        f"-filter_complex {picture}",
-        f"-an -frames:v {count * encoding.group_frames} -c:v libx264 -preset superfast {rate}",
-        f"-x264-params keyint={encoding.group_frames}:scenecut=0:mbtree=1:rc-lookahead=10",
-        "-f segment -segment_time 1 -reset_timestamps 1 %d.mp4",
+        f"-filter_complex {picture} -an -frames:v {round(seconds * encoding.fps)} -c:v libx264 -preset superfast",
+        f"{rate} -x264-params keyint={encoding.group_frames}:scenecut=0:mbtree=1:rc-lookahead=10 {path.name}",
     )
 
 

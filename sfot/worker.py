@@ -116,6 +116,7 @@ class Worker:
         chunk.progress.report()
         chunk.note(skipping=self._skipping(task))
         scan = partial(self._scanner().scan, profile=profile, recorded_at=recorded_at, skipping=chunk.result.skipping)
+        stop_signals.check()  # some libraries swallow any exception while they load
         for event in scan(video, task.start, end):
             if isinstance(event, Detection):
                 chunk.tell(event)

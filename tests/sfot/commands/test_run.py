@@ -7,11 +7,13 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 
 import pytest
 
 from sfot.errors import ExitStatus
 from sfot.records import Task, profile_digest, to_line
+from sfot.scan import Scanner
 from tests.support.twitch import SCENES
 from tests.support.worker import json_lines, sfot  # noqa: F401
 
@@ -188,6 +190,20 @@ def test_a_signal_ends_a_stalled_run_and_every_chunk_is_accounted_for(twitch, vo
     results = [(line["chunk"], line["error"]) for line in lines if line["type"] == "result"]
     assert results == [("done", None), ("running", stopped), ("next", stopped)]
     assert (status, len(logs)) == (exit_status, 1)
+
+
+def test_a_signal_that_a_loading_library_swallows_still_stops_the_scan(sfot, twitch, vod, monkeypatch):
+    def load(settings):
+        with suppress(BaseException):
+            signal.raise_signal(signal.SIGTERM)
+        return Scanner(settings)
+
+    monkeypatch.setattr("sfot.scan.Scanner", load)
+    outage = twitch.faults.add(path=".ts", status=503)
+
+    stopped = sfot("run", twitch.hls_url(vod))
+
+    assert (stopped.status, outage.hits) == (ExitStatus.TERMINATED, 0)
 
 
 def test_a_reader_that_leaves_ends_the_run_quietly(twitch, vod):

@@ -1,13 +1,13 @@
 -- One row per matchup ever found, with the operator's corrections applied and false detections left out.
 -- `url` plays the video from the matchup, and `is_public` says whether search shows it.
-with deduplicated as (
+with deduplicated as not materialized (
     -- Two chunks read by different worker versions can both claim a matchup on their shared edge.
     select *
     from stg_detections
     qualify row_number() over (partition by vod_id, slot order by scanned_at desc, chunk_key) = 1
 ),
 
-corrected as (
+corrected as not materialized (
     select
         detections.vod_id || '-' || detections.slot as matchup_id,
         detections.vod_id,
@@ -31,6 +31,18 @@ corrected as (
     from deduplicated as detections
     left join operator.corrections using (vod_id, slot)
     where not coalesce(corrections.removed, false)
+),
+
+-- With a correlated subquery or a materialized CTE, DuckDB would build every row to answer a query about one VOD.
+kept_out as (
+    select vod_id, slot
+    from corrected
+    semi join operator.hidden_players on hide_takes(name, state, confidence, lower_name, is_exact)
+    union
+    select vod_id, slot
+    from corrected
+    semi join operator.held_names as held
+        on held.vod_id = corrected.vod_id and hold_takes(name, state, is_corrected, held_name)
 )
 
 select
@@ -38,12 +50,8 @@ select
     vod_status.display_name as streamer,
     vod_status.started_at + to_seconds(time) as played_at,
     vod_status.public_url || format_second(platforms.time_format, floor(time)::integer) as url,
-    coalesce(vod_status.is_public, false)
-        and not exists (from operator.hidden_players where hide_takes(name, state, confidence, lower_name, is_exact))
-        and not exists (
-            from operator.held_names as held
-            where held.vod_id = corrected.vod_id and hold_takes(name, state, is_corrected, held_name)
-        ) as is_public
+    coalesce(vod_status.is_public, false) and kept_out.slot is null as is_public
 from corrected
+left join kept_out using (vod_id, slot)
 left join vod_status using (vod_id)
 left join catalog.platforms using (platform)

@@ -43,11 +43,7 @@ def retry(control: Connection, selection: chunks.Selection, *, dry_run: bool = F
     """Queue those that were given up, as a scan or as a rescan, or that wait out a failure."""
     if not dry_run:
         resume_for_newer_worker(control)
-    failing = [
-        c
-        for c in chunks.select(control, selection)
-        if c.is_permitted and (c.state == "failed" or (c.state in ("pending", "done") and (c.error_kind or c.failures)))
-    ]
+    failing = [c for c in chunks.select(control, replace(selection, only_failing=True)) if c.is_permitted]
     return failing if dry_run else _queue(control, failing, "to be retried")
 
 

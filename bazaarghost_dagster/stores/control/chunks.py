@@ -56,6 +56,7 @@ class Selection:
     until: datetime | None = None
     only_with_unseen_fights: bool = False
     only_waiting: bool = False
+    only_failing: bool = False
 
     @classmethod
     def between(cls, first_day: date | None, last_day: date | None, **others: Any) -> "Selection":
@@ -161,6 +162,10 @@ def select(control: Connection, selection: Selection) -> list[Chunk]:
             and vods.started_at < coalesce(%(until)s::timestamptz, 'infinity')
             and (not %(only_with_unseen_fights)s or unseen_fights is not null)
             and (not %(only_waiting)s or state not in ('done', 'failed'))
+            and (
+                not %(only_failing)s or state = 'failed'
+                or state in ('pending', 'done') and (error_kind is not null or failures > 0)
+            )
         order by {_QUEUE_ORDER}
     """
     return records(control, Chunk, query, vars(selection))

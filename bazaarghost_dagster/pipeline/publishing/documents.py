@@ -7,6 +7,7 @@ from datetime import timedelta
 from typing import Any
 
 from bazaarghost_dagster.base.home import Home
+from bazaarghost_dagster.platforms.base import Platform
 from bazaarghost_dagster.platforms.registry import platform_named
 from bazaarghost_dagster.stores.lake.public import PublicVod, public_vods
 from bazaarghost_dagster.stores.lake.warehouse import Session
@@ -33,15 +34,17 @@ class Wanted:
 
 
 def wanted_vods(home: Home, session: Session) -> dict[str, Wanted]:
-    return {vod.vod_id: Wanted(_video(home, vod), vod) for vod in public_vods(session)}
+    public = public_vods(session)
+    platforms = {name: platform_named(home, name) for name in {vod.platform for vod in public}}
+    return {vod.vod_id: Wanted(_video(platforms[vod.platform], vod), vod) for vod in public}
 
 
-def _video(home: Home, vod: PublicVod) -> Document:
+def _video(platform: Platform, vod: PublicVod) -> Document:
     streamer = {"id": vod.streamer_id, "login": vod.login, "display_name": vod.display_name}
     document = {
         "id": vod.vod_id,
         "platform": vod.platform,
-        "url": platform_named(home, vod.platform).watch_url(vod.source),
+        "url": platform.watch_url(vod.source),
         "title": vod.title,
         "duration": vod.duration,
         "confirmed": vod.availability == "available",

@@ -69,7 +69,8 @@ def new_database(cluster_url):
         with connect(cluster_url) as connection:
             # Postgres copies no database that has a connection.
             connection.execute("select pg_terminate_backend(pid) from pg_stat_activity where datname = %s", [original])
-            connection.execute(f"create database {name} template {original}")
+            quickly = "strategy file_copy" if connection.info.server_version >= 15_00_00 else ""
+            connection.execute(f"create database {name} template {original} {quickly}")
         return f"{cluster_url.rpartition('/')[0]}/{name}"
 
     return create

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import statistics
 import time
 from collections.abc import Callable
 
@@ -14,10 +15,10 @@ from bazaarghost_dagster.orchestration.instance import open_instance
 from bazaarghost_dagster.orchestration.partitions import register_chunks
 from bazaarghost_dagster.stores import open_stores
 from bazaarghost_dagster.stores.control.database import column
-from benchmarks.rig import Rig, open_rig, wait_for
+from benchmarks.rig import Rig, open_rig, proportional_mb, wait_for
 
 BACKLOG_CHUNKS = 192
-IDLE_SECONDS = 60
+SETTLING_SECONDS, IDLE_SECONDS = 120, 600  # long enough to include scheduled runs
 _QUIET = """
     select not exists (select from control.streamers where vetted_at is not null and refreshed_at is null)
         and exists (select from dagster.runs)
@@ -50,8 +51,6 @@ def backlog() -> dict[str, float]:
         rig.start()
         wait_for(lambda: rig.ask(_QUIET), "the first runs", 300)
 
-        _, idle = _used(rig, lambda: time.sleep(IDLE_SECONDS))
-
         def work() -> None:
             rig.vet(channels)
             wait_for(lambda: rig.ask(_QUIET), "the backlog", 3600, every=5)
@@ -59,16 +58,37 @@ def backlog() -> dict[str, float]:
         wall, used = _used(rig, work)
         chunks = rig.ask("select count(*) from control.chunks where published_at is not null")
         worker = rig.ask("select sum(cpu_seconds) from control.attempts")
-    orchestration, idle_rate = sum(used.values()) - worker, sum(idle.values()) / IDLE_SECONDS
+    orchestration = sum(used.values()) - worker
     return {
         "chunks": chunks,
         "wall_s": wall,
         "worker_cpu_s_a_chunk": worker / chunks,
         "orchestration_cpu_s_a_chunk": orchestration / chunks,
         "of_which_postgres": used["postgres"] / chunks,
-        "of_which_idling": idle_rate * wall / chunks,
         "orchestration_to_worker": orchestration / worker,
-        "idle_share_of_a_core": idle_rate,
+    }
+
+
+def idle() -> dict[str, float]:
+    """`up` and its Postgres, with vetted streamers who have nothing to scan."""
+    memory = []
+
+    def watch() -> None:
+        for _ in range(IDLE_SECONDS // 10):
+            time.sleep(10)
+            memory.append(sum(map(proportional_mb, rig.trees().values())))
+
+    with open_rig({}) as rig:
+        rig.start()
+        rig.vet([rig.twitch.add_channel(f"streamer{number}") for number in range(8)])
+        wait_for(lambda: rig.ask(_QUIET), "the first runs", 300)
+        time.sleep(SETTLING_SECONDS)
+        wall, used = _used(rig, watch)
+    return {
+        "share_of_a_core": sum(used.values()) / wall,
+        "of_which_postgres": used["postgres"] / wall,
+        "median_mb": statistics.median(memory),
+        "peak_mb": max(memory),
     }
 
 
@@ -95,7 +115,7 @@ def ticks() -> dict[str, float]:
 
 
 def main() -> None:
-    parts = {"backlog": backlog, "ticks": ticks}
+    parts = {"backlog": backlog, "idle": idle, "ticks": ticks}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts)
     only = parser.parse_args().only

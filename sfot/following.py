@@ -1,5 +1,6 @@
 """`sfot run --follow`: takes tasks as they arrive, and scans each source on a thread of its own as it grows."""
 
+import faulthandler
 import logging
 import os
 import select
@@ -38,6 +39,7 @@ _EXIT_SECONDS = 2
 def follow(descriptor: int, settings: Settings, output: Output, profile: dict[str, Any] | None) -> None:
     """Obey the lines of a file descriptor until it closes."""
     keep_large_blocks_apart()
+    faulthandler.enable(all_threads=False)
     with closing(_Follower(settings, output, profile)) as follower:
         for line in _arriving_lines(descriptor):
             stop_signals.check()
@@ -145,7 +147,7 @@ class _Follower:
             with closing(Worker(self._settings, self._scanner, self._fetcher.branch(), follows=True)) as worker:
                 while chunk := self._next_chunk(source):
                     if not chunk.ended.wait(max(0, begins - time.monotonic())):
-                        worker.run(chunk)
+                        _run_under_its_id(worker, chunk)
         except (BrokenPipeError, OutputError) as error:
             self._output_error = error
 
@@ -158,6 +160,16 @@ class _Follower:
                 del self._queues[source]
                 return None
         return queue.get()
+
+
+def _run_under_its_id(worker: Worker, chunk: Chunk) -> None:
+    """A decoder's crash ends every task. The stack that is then printed names this one, as `in task ID`."""
+
+    def run() -> None:
+        worker.run(chunk)
+
+    run.__code__ = run.__code__.replace(co_name=f"task {chunk.task.id}")
+    run()
 
 
 def _stopped(message: str) -> Failure:

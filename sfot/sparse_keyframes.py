@@ -44,6 +44,7 @@ class SparseKeyframes:
         self._plate_gone = -math.inf  # of the last matchup found, until the clock shows again
         self._has_fought = False  # the latest reading is of that matchup's fight
         self._day_fought: int | None = None
+        self._has_seen_clock = False
 
     def note_matchup(self, last_seen: float) -> None:
         self._plate_gone, self._day_fought = last_seen, None
@@ -99,13 +100,12 @@ class SparseKeyframes:
             self._latest_reading = None
             return False
         if (before := self._latest_reading) and (after := there or self._next_reading(before, coming)):
-            if is_quiet(before, after, has_fought=self._has_fought):
-                return True
-            if before.clock != after.clock:
-                return False
-        # Only an editor's cuts can fit a screen into so short a time.
-        is_short = second.time - first.time <= SHORTER_THAN_A_SCREEN
-        return is_short and _is_same_scene(first, second) and self._log.track.is_one_shot(first.time, second.time)
+            return is_quiet(before, after, has_fought=self._has_fought)
+        # Only an editor's cuts can fit a screen into so short a time. The sizes of the pictures hide a cut between
+        # two equally busy scenes, so they are trusted only in video that shows no sign of the game.
+        if self._has_seen_clock or second.time - first.time > SHORTER_THAN_A_SCREEN:
+            return False
+        return _is_same_scene(first, second) and self._log.track.is_one_shot(first.time, second.time)
 
     def _note(self, reading: ClockReading) -> None:
         day, is_fight = reading.clock.day, reading.clock.hour == FIGHT_HOUR
@@ -129,6 +129,7 @@ class SparseKeyframes:
     def _reading(self, frame: Frame) -> ClockReading | None:
         """Only the day shows a cut to the same hour of a later one, so a reading without it proves nothing."""
         reading = self._log.in_scouted(frame)
+        self._has_seen_clock |= reading is not None
         return reading if reading and None not in (reading.clock.day, reading.clock.hour) else None
 
 

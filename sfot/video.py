@@ -59,7 +59,7 @@ class Track(Protocol):
         """Some at or just after these scouted times, which cost little even where keyframes are sparse. Maybe none."""
 
     def is_one_shot(self, start: float, end: float) -> bool:
-        """Whether the sizes of the compressed pictures between the two rule out a cut or a fade. None is decoded."""
+        """Whether the sizes of the compressed pictures between the two show no cut or fade. None is decoded."""
 
     def fetch_spans(self, start: float, end: float) -> list[tuple[float, float]]:
         """Cut [start, end) where segments begin, or about every 10 s in a file. Rereading the last few is free."""

@@ -23,7 +23,8 @@ _NEAR_SECONDS = 0.25
 _START_SLACK = 0.2  # one rendition's segments may begin a little after another's
 # A new scene takes bytes, even at a constant bit rate. Runs of pictures are compared, to even out the small B-frames.
 _RUN_PICTURES, _FEWEST_RUNS = 8, 4
-_STEADY_RATIO = 1.4  # between one run and the next; one shot gave up to 1.25, and cuts and fades 2 or more
+_STEADY_RATIO = 1.4  # between one run and the next; one shot gave up to 1.3, and most cuts and fades 2 or more
+_EARLIER_SECONDS = 2
 
 StandIns = Sequence[Callable[[], GroupSource]]  # each opens another rendition of the same video
 
@@ -99,20 +100,27 @@ class SampledTrack:
                     yield from self.frames(begins, min(ends, begins + 2 * step), step=step)
 
     def is_one_shot(self, start: float, end: float) -> bool:
+        earlier, sizes = self._sizes(start - _EARLIER_SECONDS, start), self._sizes(start, end)
+        if len(earlier) < _RUN_PICTURES or len(sizes) < _FEWEST_RUNS * _RUN_PICTURES:
+            return False
+        runs = np.convolve(sizes, np.ones(_RUN_PICTURES), "valid")
+        # A scene that fills the whole stretch is steady within it, and differs only from what came earlier.
+        before = np.append(runs[:-_RUN_PICTURES], np.mean(earlier))
+        after = np.append(runs[_RUN_PICTURES:], np.mean(sizes))
+        return bool(np.all(np.maximum(before, after) <= _STEADY_RATIO * np.minimum(before, after)))
+
+    def _sizes(self, start: float, end: float) -> list[int]:
+        """In bytes, of the compressed pictures between the two. Empty if any is missing."""
         sizes: list[int] = []
-        for group in self._source.groups(start + EPSILON, end - EPSILON):
+        for group in self._source.groups(max(start, 0) + EPSILON, end - EPSILON) if end > 2 * EPSILON else ():
             if isinstance(group, Gap):
-                return False
+                return []
             inside = (index for index, time in enumerate(group.times) if start + EPSILON < time < end - EPSILON)
             try:
                 sizes += (len(group.payload(index)) for index in inside)
             except ValueError:  # the fast reader's
-                return False
-        if len(sizes) < _FEWEST_RUNS * _RUN_PICTURES:
-            return False
-        runs = np.convolve(sizes, np.ones(_RUN_PICTURES), "valid")
-        before, after = runs[:-_RUN_PICTURES], runs[_RUN_PICTURES:]
-        return bool(np.all(np.maximum(before, after) <= _STEADY_RATIO * np.minimum(before, after)))
+                return []
+        return sizes
 
     def _keyframes(self, start: float, end: float, cadence: float, *, with_others: bool) -> Iterator[Frame | Gap]:
         # Blind to the window and counted from each keyframe, so that every window picks the same frames.

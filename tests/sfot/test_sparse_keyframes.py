@@ -157,6 +157,14 @@ def test_without_a_clock_a_plate_cut_in_between_like_scenes_is_found():
     assert [time for time in track.decoded if time < 196] == [42]
 
 
+@pytest.mark.parametrize("shown", [EVENING, (None, 5, 5, 15), FIGHT])
+def test_once_the_clock_has_shown_a_cut_that_the_sizes_hide_loses_no_plate(shown):
+    track = SparseTrack({0: shown, 10: MENU, 101: PLATE, 103: MENU}, 4)
+    track.is_one_shot = lambda start, end: True
+
+    assert 102 in scout(track)[0]
+
+
 def test_nothing_is_proved_across_a_gap():
     track = SparseTrack({0: EVENING}, 8)
     track.lost = [(48, 49)]

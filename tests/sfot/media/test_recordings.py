@@ -318,7 +318,17 @@ def test_8k_is_refused_by_its_size(sfot, tmp_path, name):
 @pytest.mark.parametrize("name", ["a.mp4", "a.mkv"])
 def test_a_cut_between_two_keyframes_shows_in_the_sizes_of_the_pictures(tmp_path, opened, name, rate):
     scenes = "-f lavfi -i testsrc2=s=320x180:r=30:d=12 -f lavfi -i mandelbrot=s=320x180:r=30"
-    cut_in = "-filter_complex overlay=enable='between(t,5,7)':shortest=1"
+    cut_in = "-filter_complex overlay=enable='between(t,9,11)':shortest=1"
     track = opened(ffmpeg(tmp_path, scenes, cut_in, "-c:v libx264 -g 120 -sc_threshold 0", rate, name)).scout
 
-    assert [track.is_one_shot(start, start + 4) for start in (0, 4)] == [True, False]
+    assert [track.is_one_shot(start, start + 4) for start in (4, 8)] == [True, False]
+
+
+@pytest.mark.parametrize("first", [1, 121], ids=["the video's first group", "a later one"])
+def test_a_busy_scene_that_fills_a_group_is_not_taken_for_the_shot_around_it(tmp_path, opened, first):
+    scenes = "-f lavfi -i testsrc2=s=320x180:r=30:d=9 -f lavfi -i smptehdbars=s=320x180:r=30,noise=c0s=12:c0f=t"
+    cut_in = f"-filter_complex overlay=enable='between(n,{first},{first + 118})':shortest=1"
+    x264 = "-c:v libx264 -preset superfast -g 120 -sc_threshold 0"
+    track = opened(ffmpeg(tmp_path, scenes, cut_in, x264, "a.mkv")).scout
+
+    assert not track.is_one_shot(first // 30, first // 30 + 4)

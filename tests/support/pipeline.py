@@ -4,7 +4,7 @@ import json
 import subprocess
 import sys
 import time
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -110,3 +110,14 @@ def eventually(condition, what, seconds=360):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
         time.sleep(0.25)
     return value
+
+
+def let_time_pass(stores, seconds):
+    ago = {"ago": timedelta(seconds=seconds)}
+    stores.control.execute(
+        "update control.streamers "
+        "set vetted_at = vetted_at - %(ago)s, refresh_at = refresh_at - %(ago)s, listed_at = listed_at - %(ago)s",
+        ago,
+    )
+    query = "update control.vods set window_due_at = window_due_at - %(ago)s, grown_at = grown_at - %(ago)s"
+    stores.control.execute(query, ago)

@@ -22,10 +22,10 @@ class Wrote:
 
 
 class Errands:
-    """Each has a name, and only one of a name is under way at a time."""
+    """Each has a name, and only one of a name is under way at a time. Any error but `tolerated` is raised."""
 
-    def __init__(self, home: Home, at_once: int) -> None:
-        self._home, self._pool = home, ThreadPoolExecutor(at_once)
+    def __init__(self, home: Home, at_once: int, tolerated: type[Exception] = GhostError) -> None:
+        self._home, self._pool, self._tolerated = home, ThreadPoolExecutor(at_once), tolerated
         self._under_way: dict[str, Future[Wrote]] = {}
         self._resting_until: dict[str, float] = {}
 
@@ -34,13 +34,13 @@ class Errands:
             self._under_way[name] = self._pool.submit(self._run, errand, assets)
 
     def ended(self) -> Iterator[Wrote | WorkerLog]:
-        """What each has written since the last call, or a warning if a service failed it."""
+        """What each has written since the last call, or a warning if it failed."""
         for name in [name for name, future in self._under_way.items() if future.done()]:
             try:
                 yield self._under_way.pop(name).result()
-            except GhostError as error:
+            except self._tolerated as error:
                 self._resting_until[name] = time.monotonic() + _REST_SECONDS
-                yield WorkerLog("warning", f"{name}: {error}")
+                yield WorkerLog("warning", f"{name}: {type(error).__name__}: {error}")
 
     @property
     def is_busy(self) -> bool:

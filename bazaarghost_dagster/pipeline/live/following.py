@@ -24,6 +24,7 @@ from bazaarghost_dagster.pipeline.publishing.publisher import model_and_publish
 from bazaarghost_dagster.pipeline.scanning.dispatch import is_resting
 from bazaarghost_dagster.pipeline.scanning.heartbeat import heartbeat
 from bazaarghost_dagster.pipeline.scanning.recording import Outcome, Recorder
+from bazaarghost_dagster.pipeline.scanning.runners.worker_lines import worker_crash
 from bazaarghost_dagster.pipeline.settings import SchedulingSettings
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import check_requests, chunks, leases, streamers, unpublished, vods
@@ -68,10 +69,12 @@ def follow_live(stores: Stores, run_id: str) -> Generator[Outcome | Wrote | Work
 
 class _Run:
     def __init__(self, stores: Stores, lease: leases.Lease, stack: ExitStack) -> None:
-        self._stores, self._control, self._lease, self._stack = stores, stores.control, lease, stack
-        self._refreshes = stack.enter_context(closing(Errands(stores.home, _REFRESHES_AT_ONCE)))
+        self._stores, self._control, self._lease = stores, stores.control, lease
+        # Not even a bug that one channel's data sets off may end the run for the others.
+        self._refreshes = stack.enter_context(closing(Errands(stores.home, _REFRESHES_AT_ONCE, tolerated=Exception)))
         self._errands = stack.enter_context(closing(Errands(stores.home, 3)))
         self._worker: WarmWorker | None = None
+        stack.callback(self._close_worker)
         self._followed: dict[str, chunks.Chunk] = {}
         # By chunk, and then by time: a later line for a matchup replaces the earlier one.
         self._found: defaultdict[str, dict[float, Detection]] = defaultdict(dict)
@@ -114,6 +117,8 @@ class _Run:
                 yield event
             elif event.chunk in self._followed:
                 self._take(str(event.chunk), event)
+        if self._worker and self._worker.crashed_on:
+            yield from self._go_on_without(self._worker.crashed_on)
         if not self._followed:
             self._heard_at = time.monotonic()
         elif time.monotonic() - self._heard_at > _SILENCE_SECONDS:
@@ -127,6 +132,16 @@ class _Run:
         wait = PUBLISH_EVERY_SECONDS if self._unstored or self._closed else 2 * PUBLISH_EVERY_SECONDS
         if time.monotonic() - self._published_at >= wait:
             yield from self._store_and_publish()
+
+    def _go_on_without(self, key: str) -> Iterator[Outcome]:
+        """The failure sets that chunk aside. The next plan gives the others to a new worker, as a new run would."""
+        self._close_worker()
+        if chunk := self._followed.get(key):
+            self._closed.append(Result.of(chunk.task, status="failed", error=worker_crash(chunks.CRASHED_LIVE_WORKER)))
+        yield from self._store_and_publish()
+        for other in list(self._followed):
+            self._forget(other)
+        chunks.unassign(self._control, self._lease.id)
 
     def _notify_if_due(self) -> None:
         if delivery.is_due(self._stores):
@@ -170,5 +185,10 @@ class _Run:
         self._followed.pop(key, None)
 
     def _warm_worker(self) -> WarmWorker:
-        self._worker = self._worker or self._stack.enter_context(closing(WarmWorker(self._stores.home)))
+        self._worker = self._worker or WarmWorker(self._stores.home)
         return self._worker
+
+    def _close_worker(self) -> None:
+        if self._worker:
+            self._worker.close()
+        self._worker = None

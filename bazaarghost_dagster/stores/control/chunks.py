@@ -18,6 +18,7 @@ from sfot.records import Progress, Result, Task
 State = Literal["pending", "leased", "running", "done", "failed"]
 _LONGEST_FIGHT_SECONDS = 130  # from its plate to its result
 _READS_CLOCK = 3  # the first worker version that does
+CRASHED_LIVE_WORKER = "It crashed the live worker, so the backlog scans it once it has closed."
 
 # What the operator asked for by URL, then by priority, then those with the most eligible VODs, ties by the most recent.
 VOD_ORDER = """
@@ -252,9 +253,20 @@ def count_due(control: Connection, max_attempts: int) -> int:
 
 
 def open_and_due(control: Connection) -> list[str]:
-    """Those that are being recorded, and that nobody follows."""
-    query = "select chunk_key from control.wanted_chunks where lane = 'live' and state = 'pending' and is_open"
-    return column(control, f"{query} and not_before <= now() order by vod_id, start_second")
+    """Those that are being recorded, and that nobody follows.
+
+    One that has crashed the live worker is left out, and after a second crash so is the rest of its VOD.
+    """
+    query = """
+        select chunk_key from control.wanted_chunks as due
+        where lane = 'live' and state = 'pending' and is_open and not_before <= now() and not exists (
+            select from control.chunks join control.attempts using (chunk_key)
+            where vod_id = due.vod_id and attempts.error_message = %s
+            having count(*) > 1 or bool_or(chunk_key = due.chunk_key)
+        )
+        order by vod_id, start_second
+    """
+    return column(control, query, [CRASHED_LIVE_WORKER])
 
 
 def holds_unwanted(control: Connection, lease_id: str) -> bool:

@@ -188,6 +188,7 @@ def due_for_refresh(control: Connection, recent: timedelta) -> list[str]:
 
     Until a live channel has a chunk to follow, the refresh is repeated at doubling intervals, from five seconds to five
     minutes. That covers a failed call, a crash, and a VOD or a chapter that is listed late.
+    A chunk that nobody follows closes only by a refresh, so one is due once it and its last fight must be over.
     """
     query = """
         select streamer_id from control.streamers
@@ -195,8 +196,16 @@ def due_for_refresh(control: Connection, recent: timedelta) -> list[str]:
             select streamer_id, bool_or(recording) as recording, min(window_due_at) as window_due_at,
                 bool_or(stage <> 'planned') as is_unplanned, bool_or(recording and scanned_seconds > 0) as seems_ended
             from control.active_vods where recording or started_at > now() - %s group by streamer_id
-        ) as vods using (streamer_id),
-        greatest(vetted_at, refresh_at, case when window_due_at <= now() then window_due_at end) as called_at
+        ) as vods using (streamer_id)
+        left join (
+            select streamer_id, max(over_at) as over_at
+            from control.chunks join control.vods using (vod_id),
+                date_trunc('second', grown_at + make_interval(secs => end_second + 150 - recorded_seconds)) as over_at
+            where lane = 'live' and state = 'pending' and recording and end_second > recorded_seconds
+                and over_at <= now()
+            group by streamer_id
+        ) as unfollowed using (streamer_id),
+        greatest(vetted_at, refresh_at, over_at, case when window_due_at <= now() then window_due_at end) as called_at
         where vetted_at is not null and platform = 'twitch' and (
             called_at > coalesce(listed_at, '-infinity')
             or now() >= listed_at + control.backoff(listed_at - called_at, '5 seconds', '5 minutes') and (

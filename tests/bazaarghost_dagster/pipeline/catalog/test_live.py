@@ -15,7 +15,7 @@ from bazaarghost_dagster.stores.control.database import column
 from bazaarghost_dagster.stores.search.database import open_search_database
 from sfot.records import NOT_RECORDED_YET, Gap
 from tests.support.ops import open_console
-from tests.support.pipeline import attempt, catalog, due_chunks, row_of, vet
+from tests.support.pipeline import attempt, catalog, due_chunks, let_time_pass, row_of, vet
 
 
 @pytest.fixture
@@ -38,16 +38,6 @@ def refresh(stores):
 def poll_and_refresh(stores):
     live.poll_streams(stores)
     return refresh(stores)
-
-
-def let_time_pass(stores, seconds):
-    ago = {"ago": timedelta(seconds=seconds)}
-    stores.control.execute(
-        "update control.streamers "
-        "set vetted_at = vetted_at - %(ago)s, refresh_at = refresh_at - %(ago)s, listed_at = listed_at - %(ago)s",
-        ago,
-    )
-    stores.control.execute("update control.vods set window_due_at = window_due_at - %(ago)s", ago)
 
 
 def is_due_after(stores, seconds):
@@ -86,6 +76,14 @@ def test_each_chunk_is_planned_ahead_and_followed_until_it_is_recorded(stores, t
     assert (chunks.open_and_due(stores.control), spans(due_chunks(stores))) == ([], [(0, 1800), (1800, 3600)])
     assert not is_due_after(stores, 86_400)
     assert catalog(stores) == []
+
+
+def test_a_chunk_that_nobody_follows_reaches_the_backlog_soon_after_its_end(stores, twitch, channel):
+    twitch.go_live(channel, started_ago=1640)
+    assert poll_and_refresh(stores) == [(0, 1800), (1800, 3600)]
+    assert [is_due_after(stores, seconds) for seconds in (290, 330)] == [False, True]
+    wait_and_refresh(stores, twitch, 330)
+    assert (spans(due_chunks(stores)), is_due_after(stores, 1000)) == ([(0, 1800)], False)
 
 
 def test_other_games_are_skipped(stores, twitch, channel):

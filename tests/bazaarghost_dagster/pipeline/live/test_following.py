@@ -1,9 +1,11 @@
 """The live run's loop with the real worker, in this process, while the double's clock is moved by hand."""
 
+import sys
 import time
 
 import pytest
 
+from bazaarghost_dagster.base import worker
 from bazaarghost_dagster.base.errors import TransientError
 from bazaarghost_dagster.cli.search import search
 from bazaarghost_dagster.demo.double import BAZAAR, CHATTING
@@ -13,13 +15,21 @@ from bazaarghost_dagster.pipeline.live import following
 from bazaarghost_dagster.pipeline.scanning.recording import Outcome
 from bazaarghost_dagster.stores.control import chunks, costs, followers, leases, streamers, vods
 from bazaarghost_dagster.stores.control.database import column
-from tests.support.pipeline import due_chunks, published_matchups, row_of, vet
+from tests.support.pipeline import due_chunks, let_time_pass, published_matchups, row_of, vet
 
 SCENES = [
     Scene(40, "Marrow", "gold", Fight(4, 3, "streamer", seconds=25)),
     Scene(292, "OnTheEdge", "gold", Fight(5, 4, "ghost", seconds=40)),
 ]
 FOLLOWER = "1"
+CRASHING_WORKER = """
+import ctypes, resource, sys
+from sfot import cli, worker
+resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+scan = worker.Worker._scan
+worker.Worker._scan = lambda self, chunk: ctypes.string_at(0) if "{}_" in chunk.task.id else scan(self, chunk)
+sys.exit(cli.main())
+"""
 
 
 @pytest.fixture(scope="module")
@@ -150,3 +160,48 @@ def test_a_broken_channel_delays_no_other_and_an_unvetted_one_is_let_go(index, t
         streamers.unvet(index.control, each.id)
     run.to_its_end()
     assert {chunk.state for chunk in chunks.select(index.control, chunks.Selection())} == {"pending"}
+
+
+def test_a_bug_in_one_channels_refresh_stops_no_other(index, twitch, channel, media, start, monkeypatch):
+    def refresh_only_the_good(stores, streamer_id):
+        refresh(stores, {channel.id: channel.id}[streamer_id])
+
+    vet(index.stores, broken := twitch.add_channel("broken"))
+    refresh = following.live.refresh_channel
+    monkeypatch.setattr(following.live, "refresh_channel", refresh_only_the_good)
+    vod, run = twitch.go_live(channel, media, started_ago=150), start()
+    run.until(lambda: published_matchups(index.home, vod.id))
+    assert any(f"channel {broken.id}: KeyError" in getattr(event, "message", "") for event in run.events)
+
+
+def test_a_stream_that_crashes_the_worker_is_left_to_the_backlog(index, twitch, channel, media, start, monkeypatch):
+    def states():
+        return column(index.control, "select state from control.chunks where vod_id = %s order by chunk_key", [bad.id])
+
+    def crashes():
+        return [each.chunk.start_second for each in run.events if isinstance(each, Outcome) and each.result.error]
+
+    def pass_time(seconds):
+        twitch.clock.advance(seconds)
+        let_time_pass(index.stores, seconds)
+
+    vet(index.stores, broken := twitch.add_channel("broken"))
+    bad, good = twitch.go_live(broken, media, started_ago=100), twitch.go_live(channel, media, started_ago=100)
+    monkeypatch.setattr(worker, "COMMAND", (sys.executable, "-c", CRASHING_WORKER.format(bad.id)))
+    index.home.values["BAZAARGHOST_RETRY_SECONDS"] = "0.1"
+    run = start()
+    run.until(lambda: twitch.discord.messages_to(FOLLOWER) and crashes())
+    assert (crashes(), states()) == ([0], ["pending"])
+
+    pass_time(50)  # Its next chunk is given a try.
+    run.until(lambda: len(crashes()) == 2)
+    pass_time(310)
+    run.until(lambda: len(states()) == 3 and len(twitch.discord.messages_to(FOLLOWER)) == 2)
+    assert (crashes(), set(states()), chunks.open_and_due(index.control)) == ([0, 300], {"pending"}, [])
+    assert f"{bad.id}_000000_000300" in due_chunks(index.stores)
+    assert [each["name"] for each in published_matchups(index.home, good.id)] == ["Marrow", "OnTheEdge"]
+
+    twitch.go_offline(broken)
+    again = twitch.go_live(broken, media, started_ago=100)
+    streamers.call_for_refresh(index.control, broken.id)
+    run.until(lambda: published_matchups(index.home, again.id))

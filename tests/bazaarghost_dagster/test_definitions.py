@@ -1,8 +1,11 @@
 from collections import defaultdict
+from datetime import UTC, datetime
 from graphlib import TopologicalSorter
+from itertools import chain, takewhile
 
 import dagster as dg
 import pytest
+from dagster._utils.schedules import schedule_execution_time_iterator
 
 from bazaarghost_dagster.definitions import defs
 from bazaarghost_dagster.orchestration import jobs
@@ -41,6 +44,15 @@ def test_every_model_is_an_asset_and_every_sql_test_a_check(graph):
 
 def test_every_asset_is_described(graph):
     assert [node.key for node in graph.asset_nodes if not node.description] == []
+
+
+def test_schedules_leave_most_of_a_days_500_runs_to_the_backlog():
+    midnight = datetime(2026, 1, 1, tzinfo=UTC).timestamp()
+    turns = [
+        takewhile(lambda at: at.day == 1, schedule_execution_time_iterator(midnight, cron, "UTC"))
+        for cron in (each.cron_schedule for each in defs.get_repository_def().schedule_defs)
+    ]
+    assert len([*chain(*turns)]) <= 110
 
 
 def test_sensors_and_schedules_need_no_switching_on():

@@ -26,6 +26,6 @@ def catalog_video(context: dg.OpExecutionContext, config: Video, stores: StoresP
         backfill_waiting_videos(stores)
 
 
-discover_job = asset_job(jobs.DISCOVER, ["streamers"], "Find who streams the game.")
+discover_job = asset_job(jobs.DISCOVER, ["streamers", "subscriptions"], "Find who streams the game, and mend EventSub.")
 catalog_job = asset_job(jobs.CATALOG, ["vods", "segments", "chunks"], "Plan the vetted streamers' new VODs.")
 preview_job = asset_job(jobs.PREVIEW, ["previews"], "Preview those asked for in the console, then the unvetted.")

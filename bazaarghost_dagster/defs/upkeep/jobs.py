@@ -41,7 +41,7 @@ def prune_archive(context: dg.OpExecutionContext, stores: StoresParam) -> None:
 
 @op_job(jobs.COMPACT_LAKE)
 def merge_small_files(context: dg.OpExecutionContext, stores: StoresParam) -> None:
-    """Merge the files of the lake's tables that have many."""
+    """Merge the files of the lake's tables that have many. Scans do so by themselves."""
     context.add_output_metadata({"files_removed": stores.lake.compact(crowded_only=True)})
 
 

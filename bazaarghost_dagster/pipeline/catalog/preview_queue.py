@@ -18,8 +18,8 @@ from bazaarghost_dagster.stores.postgres.connection import Connection
 
 MAX_WAITING = 5
 BATCH_BEGAN = "previews_batch_began"
-# A batch lasts at most this long and the next begins no sooner, which makes at most 144 runs a day.
-_BATCH_SECONDS = 600
+# Each batch is a run, so a long line is taken in long ones, and those who come one by one share one.
+_LONGEST_BATCH_SECONDS, _SECONDS_BETWEEN_STARTS = 3600, 600
 _FAILURES_IN_AN_OUTAGE = 5
 _UNEXPECTED = "It failed unexpectedly; see its run in the Dagster UI."
 
@@ -33,7 +33,8 @@ def ask_for_preview(control: Connection, streamer_id: str) -> None:
 
 
 def is_background_due(stores: Stores) -> bool:
-    return key_values.age(stores.control, BATCH_BEGAN) >= _BATCH_SECONDS and _next_in_background(stores) is not None
+    has_waited = key_values.age(stores.control, BATCH_BEGAN) >= _SECONDS_BETWEEN_STARTS
+    return has_waited and _next_in_background(stores) is not None
 
 
 def make_due_previews(stores: Stores) -> Counter[str]:
@@ -42,7 +43,7 @@ def make_due_previews(stores: Stores) -> Counter[str]:
     if not _next_in_background(stores):
         return outcomes
     key_values.note(control, BATCH_BEGAN)
-    deadline, in_a_row = time.monotonic() + _BATCH_SECONDS, 0
+    deadline, in_a_row = time.monotonic() + _LONGEST_BATCH_SECONDS, 0
     twitch, worker = Twitch(stores.home), PreviewWorker(stores.home, is_background=True)
     with clients.using(control, twitch), closing(worker):
         while in_a_row < _FAILURES_IN_AN_OUTAGE and time.monotonic() < deadline:

@@ -1,8 +1,10 @@
 """Record how an attempt ended: results in the lake first, then the chunk's state."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
+from bazaarghost_dagster.base.errors import LakeDamaged
 from bazaarghost_dagster.base.records import FOLLOWING, Scan
 from bazaarghost_dagster.base.wording import counted
 from bazaarghost_dagster.pipeline.catalog import edits, skipping
@@ -29,6 +31,8 @@ from sfot.errors import ErrorKind
 from sfot.records import NOT_RECORDED_YET, Detection, Failure, Gap, Result, profile_digest
 
 _LAPSED = Failure(kind=ErrorKind.STOPPED, message="The run's hold on the chunk lapsed.", transient=True)
+FILES_MERGED = "lake_files_merged"
+_MERGE_EVERY_SECONDS = 900
 
 
 @dataclass(frozen=True)
@@ -91,6 +95,7 @@ class Recorder:
                 outcomes = self._record(held)
             if any(chunk.scanned_at or reading.result.unseen_fights for chunk, reading in held):
                 unseen_frames.tidy(self._stores)
+        self._merge_files_if_due()
         return outcomes + lapsed
 
     def record_so_far(self, found: Mapping[str, Sequence[Detection]]) -> None:
@@ -111,6 +116,16 @@ class Recorder:
                     rescans.merged(control, chunk.vod_id, before, {key: Reading(result, list(found[key]))})[key]
                 )
             self._store(scans, held)
+        self._merge_files_if_due()
+
+    def _merge_files_if_due(self) -> None:
+        """Every write adds small files, which slow each later read."""
+        control = self._stores.control
+        key_values.note_once(control, FILES_MERGED, True)
+        if key_values.age(control, FILES_MERGED) >= _MERGE_EVERY_SECONDS:
+            key_values.note(control, FILES_MERGED)
+            with suppress(LakeDamaged):  # which has an alert, and may be in a table that scans do not need
+                self._stores.lake.compact(crowded_only=True)
 
     def _record(self, held: Sequence[tuple[chunks.Chunk, Reading]]) -> list[Outcome]:
         control = self._stores.control

@@ -11,9 +11,11 @@ from bazaarghost_dagster.pipeline.scanning.dispatch import next_batches, pools
 from bazaarghost_dagster.pipeline.scanning.heartbeat import heartbeat
 from bazaarghost_dagster.stores.control import check_requests, chunks, leases
 from bazaarghost_dagster.stores.control.database import column
+from bazaarghost_dagster.stores.lake import delta
 from bazaarghost_dagster.stores.lake.tables import SCANS
 from sfot.errors import ErrorKind
 from sfot.records import Failure, Gap, Progress, profile_digest
+from tests.support.ops import backdate_fact
 from tests.support.pipeline import attempt, catalog, due_chunks, eventually, finish, result_for, row_of, seen, vet
 
 NETWORK = Failure(kind=ErrorKind.NETWORK, message="timed out", transient=True)
@@ -34,6 +36,17 @@ def keys(stores, twitch, vod_folder):
 def stored_names(stores, key):
     scans = stores.lake.scans.read([key.partition("_")[0]])
     return [found.name for scan in scans for found in scan.detections]
+
+
+def test_scans_merge_their_small_files_every_quarter_of_an_hour(stores, keys, monkeypatch):
+    merges, compact = [], stores.lake.compact
+    monkeypatch.setattr(delta, "CROWDED_FILES", 1)
+    monkeypatch.setattr(stores.lake, "compact", lambda **options: merges.append(compact(**options)))
+    attempt(stores, keys[0], seen(10, "First"))
+    backdate_fact(stores.control, recording.FILES_MERGED, minutes=15)
+    attempt(stores, keys[1], seen(1810, "Second"))
+    attempt(stores, keys[2], seen(3610, "Third"))
+    assert (len(merges), stored_names(stores, keys[0])) == (1, ["First", "Second", "Third"])
 
 
 def test_a_transient_failure_waits_while_the_other_chunks_go_on(stores, keys):

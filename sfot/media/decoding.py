@@ -79,8 +79,8 @@ class Decoder:
             packet.is_keyframe = group.opens_on_key and not index
             self._holds_pictures = True
             context = self._context(group.codec)
-            # In H.264 nothing depends on most B-frames. One near a wanted picture may have to stand in for it.
-            is_near = any(abs(packet.pts - ticks) <= _STAND_IN_SECONDS * _TICKS for ticks in self._wanted)
+            # In H.264 nothing depends on most B-frames. One just after a wanted picture may have to stand in for it.
+            is_near = any(0 <= packet.pts - ticks <= _STAND_IN_SECONDS * _TICKS for ticks in self._wanted)
             context.skip_frame = "DEFAULT" if is_near or group.codec.name != "h264" else "NONREF"
             yield from self._receive(context, packet)
 

@@ -8,7 +8,7 @@ from sfot.layout import Layout
 from sfot.profiles import Profile, Region
 from sfot.records import Gap
 from sfot.segment_starts import SegmentStarts
-from sfot.video import EPSILON, KEYFRAME_SECONDS, TIME_ROUNDING, Frame, Track, Unfetched
+from sfot.video import EPSILON, KEYFRAME_SECONDS, SLACK, TIME_ROUNDING, Frame, Track, Unfetched
 from sfot.vision.clock import ClockReader
 from sfot.vision.geometry import Place
 from sfot.vision.picture import Picture
@@ -84,9 +84,17 @@ class ClockLog:
         """If it is a segment's first keyframe, `at` need not decode it again."""
         if frame.time not in self._scouted:
             self._scouted[frame.time] = self._read(frame)
-            for time in self._segment_starts.between(frame.time - _EARLY_START_SECONDS, frame.time + TIME_ROUNDING):
+            for time in self._starts_at(frame.time):
                 self._readings.setdefault(time, self._scouted[frame.time])
         return self._scouted[frame.time]
+
+    def in_first_keyframe(self, shown_at: float) -> ClockReading | None:
+        """None unless a segment opens with a picture of that time, which can be fetched alone."""
+        readings = self.at_each(self._starts_at(shown_at)) if self.track.has_cheap_first_keyframes else []
+        return next((reading for reading in readings if abs(reading.time - shown_at) <= SLACK), None)
+
+    def _starts_at(self, shown_at: float) -> list[float]:
+        return self._segment_starts.between(shown_at - _EARLY_START_SECONDS, shown_at + TIME_ROUNDING)
 
     def in_frames(self, frames: Iterable[Frame | Gap]) -> list[ClockReading]:
         return [reading for frame in frames if (reading := self._read(frame))]

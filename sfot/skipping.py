@@ -42,6 +42,7 @@ class Skipper:
         self._skipped: list[tuple[float, float]] = []
         self._sparse = SparseKeyframes(
             log,
+            legible=legible,
             is_audit=mode == "audit",
             shows_plate=shows_plate,
             undecoded=lambda first, last: self._skipped.append((first, last)),

@@ -33,14 +33,16 @@ class SparseKeyframes:
         self,
         log: ClockLog,
         *,
+        legible: ClockLog,
         is_audit: bool,
         shows_plate: Callable[[Frame], object],
         undecoded: Callable[[float, float], None],
     ) -> None:
-        self._log, self._is_audit, self._shows_plate, self._undecoded = log, is_audit, shows_plate, undecoded
+        self._log, self._legible = log, legible
+        self._is_audit, self._shows_plate, self._undecoded = is_audit, shows_plate, undecoded
         self.has_met_any = False  # keyframes that are far apart
         self._last: Frame | None = None  # that was given, unless a gap followed it
-        self._latest_reading: ClockReading | None = None  # up to that frame
+        self._latest_reading: ClockReading | None = None  # up to that frame, and with a day
         self._plate_gone = -math.inf  # of the last matchup found, until the clock shows again
         self._has_fought = False  # the latest reading is of that matchup's fight
         self._day_fought: int | None = None
@@ -93,14 +95,17 @@ class SparseKeyframes:
 
     def _holds_no_plate(self, first: Frame, second: Frame, coming: "_Lookahead") -> bool:
         here, there = self._reading(first), self._reading(second)
-        if here:
+        if here and here.clock.day:
             self._note(here)
         # The frames beside a plate tell when it came and went.
         if (not here and self._shows_plate(first)) or (not there and self._shows_plate(second)):
             self._latest_reading = None
             return False
-        if (before := self._latest_reading) and (after := there or self._next_reading(before, coming)):
-            return is_quiet(before, after, has_fought=self._has_fought)
+        if self._stays_quiet(coming):
+            return True
+        if here and not here.clock.day and (legible := self._with_day(here)):
+            self._note(legible)
+            return self._stays_quiet(coming)
         # Only an editor's cuts can fit a screen into so short a time. The sizes of the pictures hide a cut between
         # two equally busy scenes, so they are trusted only in video that shows no sign of the game.
         if self._has_seen_clock or second.time - first.time > SHORTER_THAN_A_SCREEN:
@@ -116,21 +121,39 @@ class SparseKeyframes:
         self._has_fought &= is_fight and day == self._day_fought
         self._latest_reading = reading
 
-    def _next_reading(self, before: ClockReading, coming: "_Lookahead") -> ClockReading | None:
-        """Past a day's card or a tooltip, as far as two readings can prove anything."""
+    def _stays_quiet(self, coming: "_Lookahead") -> bool:
+        """From the latest reading to a coming keyframe, which may lie past a day's card or a tooltip.
+
+        Only the day shows a cut to the same hour of a later one, so a reading without it proves nothing.
+        """
+        if not (before := self._latest_reading):
+            return False
+        readings = [before]
         for place in count():
             frame = coming.peek(place)
             if not isinstance(frame, Frame) or frame.time - before.time > SHORTEST_DAY_SECONDS:
                 break
             if reading := self._reading(frame):
-                return reading
-        return None
+                if not is_quiet(readings[-1], reading, has_fought=self._has_fought):
+                    break
+                readings.append(reading)
+                is_next_day = before.clock.hour == FIGHT_HOUR != reading.clock.hour
+                if reading.clock.day or is_next_day:
+                    break
+        farthest = next(filter(None, map(self._with_day, reversed(readings[1:]))), None)
+        return farthest is not None and is_quiet(before, farthest, has_fought=self._has_fought)
 
     def _reading(self, frame: Frame) -> ClockReading | None:
-        """Only the day shows a cut to the same hour of a later one, so a reading without it proves nothing."""
         reading = self._log.in_scouted(frame)
         self._has_seen_clock |= reading is not None
-        return reading if reading and None not in (reading.clock.day, reading.clock.hour) else None
+        return reading if reading and reading.clock.hour is not None else None
+
+    def _with_day(self, reading: ClockReading) -> ClockReading | None:
+        """From the legible rendition if need be, where a keyframe costs far less than the groups that it rules out."""
+        if reading.clock.day:
+            return reading
+        legible = self._legible.in_first_keyframe(reading.time)
+        return legible if legible and legible.clock.day and legible.clock.hour == reading.clock.hour else None
 
 
 def is_quiet(first: ClockReading, second: ClockReading, *, has_fought: bool) -> bool:

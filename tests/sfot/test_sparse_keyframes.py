@@ -30,18 +30,30 @@ EVENING, FIGHT, WON, MORNING = (8, 5, 5, 15), (8, 6, 5, 15), (8, 6, 6, 15), (9, 
 class SparseTrack(TimelineTrack):
     """Its timeline also has screens without a clock, each of its own shade."""
 
-    def __init__(self, timeline, interval):
-        super().__init__(TimelineVideo(timeline, 200), is_small=False)
+    def __init__(self, timeline, interval, *, is_small=False):
+        super().__init__(TimelineVideo(timeline, 200), is_small=is_small)
         self.interval, self.decoded = interval, []
         self._video.scout = self
         self.log = ClockLog(self, SegmentStarts(self._video, 0, math.inf), self.clock_in)
+        self.legible = SparseTrack(timeline, interval) if is_small else self
 
     def shown(self, frame):
         timeline = self._video.timeline
         return timeline[max(since for since in timeline if since <= frame.time)]
 
     def clock_in(self, frame):
-        return None if self.shown(frame) in SHADES else Clock(*self.shown(frame))
+        if self.shown(frame) in SHADES:
+            return None
+        day, *rest = self.shown(frame)
+        return Clock(None if self._is_small else day, *rest)
+
+    def fetch_spans(self, start, end):
+        keys = [key for key in np.arange(0, 200, self.interval).tolist() if start < key < end]
+        return list(pairwise([start, *keys, end]))
+
+    def first_keyframe_at(self, time):
+        self.looked_at.append(time)
+        return next(self._items(time, time + 1, [0]))
 
     def keyframes_only(self, start, end, *, cadence):
         return self._items(start, end, [0])
@@ -69,6 +81,7 @@ def scout(track, *, is_audit=False, edges=(0, 200)):
     left_out, frames = [], []
     sparse = SparseKeyframes(
         track.log,
+        legible=track.legible.log,
         is_audit=is_audit,
         shows_plate=lambda frame: track.shown(frame) == PLATE,
         undecoded=lambda *stretch: left_out.append(stretch),
@@ -96,17 +109,32 @@ def test_only_the_groups_of_the_plate_and_of_the_result_are_decoded():
     assert [time for time in track.decoded if time < 190] == [50, 52, 54, 74, 76, 78]
 
 
-@settings(max_examples=60, derandomize=True, deadline=None)
+def test_where_the_scout_cannot_read_the_day_a_few_legible_keyframes_do_instead():
+    scout(track := SparseTrack(day(51, seconds=22), 8, is_small=True))
+
+    assert [time for time in track.decoded if time < 190] == [50, 52, 54, 74, 76, 78]
+    assert [time for time in track.legible.looked_at if time < 80] == [0, 24, 48, 56, 72]
+
+
+def test_a_legible_keyframe_that_cannot_be_fetched_proves_nothing():
+    track = SparseTrack({0: EVENING}, 8, is_small=True)
+    track.legible.lost = [(0, 200)]
+
+    assert scout(track) == (every_frame({0: EVENING}, 8), [])
+
+
+@settings(max_examples=100, derandomize=True, deadline=None)
 @given(
     plate=st.floats(12, 100),
     seconds=st.integers(1, 40),
     interval=st.sampled_from([3, 250 / 60, 5.3, 250 / 30, 10]),
     edge=st.floats(1, 150),
     has_clock=st.booleans(),
+    is_small=st.booleans(),
 )
-def test_a_plate_and_the_frame_before_it_are_those_of_a_full_scan(plate, seconds, interval, edge, has_clock):
+def test_a_plate_and_the_frame_before_it_are_those_of_a_full_scan(plate, seconds, interval, edge, has_clock, is_small):
     timeline = day(plate, seconds) if has_clock else {0: MENU, plate: PLATE, plate + 4.4: MENU}
-    times, _ = scout(SparseTrack(timeline, interval), edges=(0, edge, 200))
+    times, _ = scout(SparseTrack(timeline, interval, is_small=is_small), edges=(0, edge, 200))
     whole = every_frame(timeline, interval)
     inside = [time for time in whole if plate <= time < plate + 4.4]
 
@@ -127,10 +155,11 @@ def test_a_plate_and_the_frame_before_it_are_those_of_a_full_scan(plate, seconds
         pytest.param(EVENING, MENU, id="to a menu"),
     ],
 )
-def test_a_plate_that_cuts_leave_between_two_keyframes_is_found(before, after):
+@pytest.mark.parametrize("is_small", [False, True], ids=["legible", "small"])
+def test_a_plate_that_cuts_leave_between_two_keyframes_is_found(before, after, is_small):
     timeline = {0: EVENING, 11: PLATE, 15: FIGHT, 30: before, 41: PLATE, 43.5: after}
 
-    assert 42 in scout(SparseTrack(timeline, 8))[0]
+    assert 42 in scout(SparseTrack(timeline, 8, is_small=is_small))[0]
 
 
 def test_the_fights_hour_proves_nothing_until_its_plate_is_found():

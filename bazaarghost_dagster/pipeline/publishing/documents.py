@@ -11,6 +11,7 @@ from bazaarghost_dagster.platforms.base import Platform
 from bazaarghost_dagster.platforms.registry import platform_named
 from bazaarghost_dagster.stores.lake.public import PublicVod, public_vods
 from bazaarghost_dagster.stores.lake.warehouse import Session
+from bazaarghost_dagster.stores.search.published import summary
 
 Document = dict[str, Any]
 
@@ -25,9 +26,8 @@ class Wanted:
     source: PublicVod
 
     @property
-    def summary(self) -> tuple[str, int]:
-        """As `published_vods` gives it."""
-        return self.video["digest"], len(self.source.readings)
+    def summary(self) -> str:
+        return summary(self.video["digest"], len(self.source.readings))
 
     def document(self) -> Document:
         return self.video | {"matchups": json.loads(self.source.matchups_json)}

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from bazaarghost_dagster.pipeline.catalog.preview import blank_hidden_players
 from bazaarghost_dagster.pipeline.publishing.holding import hold_repeating_names, report_held_names
-from bazaarghost_dagster.pipeline.publishing.unknown_vods import covers_everything
 from bazaarghost_dagster.stores import Stores, hides
 from bazaarghost_dagster.stores.control import key_values, unpublished, vods
 from bazaarghost_dagster.stores.control.incidents import TEST_FAILED, close_incident, open_incident, open_keys
@@ -34,7 +33,6 @@ def build_models(
     stores: Stores, *, everything: bool = False, write: bool = True, test: bool = True, among: list[str] | None = None
 ) -> Build:
     """By default for the VODs that have changed. A VOD is cleared for publishing only if it is written and tested."""
-    everything = covers_everything(stores.control, everything, among)
     if everything:
         from bazaarghost_dagster.stores.lake import integrity  # which loads Polars
 

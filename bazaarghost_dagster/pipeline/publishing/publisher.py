@@ -12,7 +12,7 @@ from bazaarghost_dagster.pipeline.publishing.modeling import build_models
 from bazaarghost_dagster.pipeline.publishing.settings import PUBLISHER_LOCK, PublishingSettings
 from bazaarghost_dagster.pipeline.publishing.site_facts import publish_site_facts
 from bazaarghost_dagster.pipeline.publishing.size_cap import enforce_size_cap, room_for_crops
-from bazaarghost_dagster.pipeline.publishing.unknown_vods import RESTORED_FACT, covers_everything, find_unknown_vods
+from bazaarghost_dagster.pipeline.publishing.unknown_vods import RESTORED_FACT, find_unknown_vods
 from bazaarghost_dagster.pipeline.publishing.withdrawing import with_withdrawals_only
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import chunks, key_values, news, unpublished, vods
@@ -22,7 +22,7 @@ from bazaarghost_dagster.stores.lake.models import use_stored_matchups
 from bazaarghost_dagster.stores.lake.warehouse import open_warehouse
 from bazaarghost_dagster.stores.search.database import SearchDatabase, kept_search_database, open_search_database
 from bazaarghost_dagster.stores.search.failures import Refused
-from bazaarghost_dagster.stores.search.published import PAGE
+from bazaarghost_dagster.stores.search.published import published_summaries
 
 # Each call must finish inside Supabase's 8 s, and each reply stay under its 1,000 rows.
 VODS_PER_PASS = 200
@@ -53,9 +53,9 @@ def model_and_publish(stores: Stores, *, everything: bool = False, among: list[s
 def publish(stores: Stores, *, everything: bool = False, among: list[str] | None = None) -> Publication:
     """Publish the changed VODs that have passed the tests, and the removals and hides of the other changed ones.
 
-    With `everything`, compare the unchanged ones too, and so restore an empty database.
+    With `everything`, compare the unchanged ones too, and so restore an empty database. After a restore, compare
+    all that search no longer holds as it did when the backup was made.
     """
-    everything = covers_everything(stores.control, everything, among)
     try:
         with (kept_search_database if stores.keeps_connections else open_search_database)(stores.home) as search:
             publisher = _Publisher(stores, search)
@@ -76,10 +76,13 @@ class _Publisher:
 
     def run(self, everything: bool, among: list[str] | None) -> None:
         vod_ids = [change.vod_id for change in unpublished.changes(self._control, among)]
-        if everything:
-            self._remove(find_unknown_vods(self._control, self._search))
+        follows_restore = among is None and key_values.recall(self._control, RESTORED_FACT)
+        if everything or follows_restore:
+            there = published_summaries(self._search)
+            self._remove(find_unknown_vods(self._control, there))
+            unchanged = [] if everything else news.resume_unchanged(self._control, there)
             # Neighbouring ids share the lake's files.
-            vod_ids = list(dict.fromkeys(vod_ids + sorted(vods.all_ids(self._control))))
+            vod_ids = list(dict.fromkeys(vod_ids + sorted(set(vods.all_ids(self._control)).difference(unchanged))))
         for some in in_batches(vod_ids, VODS_PER_PASS):
             # Held a pass at a time, so that live results need not wait for the end of a full comparison.
             with self._stores.home.lock(PUBLISHER_LOCK):
@@ -87,13 +90,13 @@ class _Publisher:
                     enforce_size_cap(self._stores, self._search)
         enforce_size_cap(self._stores, self._search)
         publish_site_facts(self._control, self._search)
-        if everything:
+        if everything or follows_restore:
             key_values.forget(self._control, RESTORED_FACT)
 
     def _publish_pass(self, vod_ids: list[str]) -> bool:
         """Returns whether it sent crops."""
         home, control, began_at = self._stores.home, self._control, datetime.now(UTC)
-        changes, there = unpublished.changes(control, vod_ids), self._summaries(vod_ids)
+        changes, there = unpublished.changes(control, vod_ids), published_summaries(self._search, vod_ids)
         room = room_for_crops(self._stores, self._search) if home.settings(PublishingSettings).publish_crops else None
         with open_warehouse(self._stores, vod_ids) as session:
             # What the lake has lost would be erased from search too.
@@ -115,7 +118,7 @@ class _Publisher:
             self._remove(removals)
             for batch in in_batches(writes, VODS_PER_PASS, lambda vod: 1 + len(vod["matchups"]), ROWS_PER_CALL):
                 self._write(batch)
-            there = self._summaries(vod_ids)
+            there = published_summaries(self._search, vod_ids)
         agreed = {vod_id for vod_id in cleared if there.get(vod_id) == wanted.get(vod_id)}
         self.outcome.mismatched += [vod_id for vod_id in cleared if vod_id not in agreed]
         self.outcome.vods_held += sum(change.held_by is not None for change in changes)
@@ -123,14 +126,11 @@ class _Publisher:
         close_incident(control, *map(_refusal_key, agreed))
         chunks.mark_published(control, agreed & wanted.keys(), began_at)
         news.note_published(control, {key: public[key].source.readings for key in agreed & wanted.keys()})
+        news.note_summaries(control, {key: wanted.get(key) if key in agreed else None for key in vod_ids})
         crops = [chunk for chunk in crops if chunk.vod_id in agreed]
         self.outcome.crops_written += send_crops(control, self._search, crops)
         unpublished.tick_off(control, changes)
         return bool(crops)
-
-    def _summaries(self, vod_ids: Sequence[str]) -> dict[str, tuple[str, int]]:
-        rows = self._search.rpc("published_vods", {"ids": ",".join(vod_ids), "page_size": PAGE})
-        return {row["id"]: (row["digest"], row["matchups"]) for row in rows}
 
     def _write(self, batch: list[Document]) -> None:
         """One VOD that the database will not take must not hold back the rest for ever."""

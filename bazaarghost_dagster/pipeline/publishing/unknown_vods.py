@@ -1,24 +1,19 @@
 """Find published VODs that our stores have never heard of."""
 
+from collections.abc import Collection
+
 from bazaarghost_dagster.base.errors import PermanentError
 from bazaarghost_dagster.stores.control import key_values, vods
 from bazaarghost_dagster.stores.postgres.connection import Connection
-from bazaarghost_dagster.stores.search.database import SearchDatabase
-from bazaarghost_dagster.stores.search.published import published_ids
 
 # Noted by a restore, after which the search database is expected to hold what the backup does not.
 RESTORED_FACT = "restored_and_not_republished"
 _FEW = 10
 
 
-def covers_everything(control: Connection, everything: bool, among: list[str] | None) -> bool:
-    """After a restore, the first run that is not narrowed to some VODs goes over all of them."""
-    return everything or (among is None and bool(key_values.recall(control, RESTORED_FACT)))
-
-
-def find_unknown_vods(control: Connection, search: SearchDatabase) -> list[str]:
+def find_unknown_vods(control: Connection, published: Collection[str]) -> list[str]:
     """Refuses if most of what is published is unknown, which means that it is another home's."""
-    published, known = published_ids(search), set(vods.all_ids(control))
+    known = set(vods.all_ids(control))
     unknown = [vod_id for vod_id in published if vod_id not in known]
     is_foreign = 2 * len(unknown) > len(published) and (len(unknown) >= _FEW or not known)
     if is_foreign and not key_values.recall(control, RESTORED_FACT):

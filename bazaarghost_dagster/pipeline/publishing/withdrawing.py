@@ -10,7 +10,7 @@ from bazaarghost_dagster.stores.control import decisions, streamers, unpublished
 from bazaarghost_dagster.stores.lake.public import withdrawn_slots
 from bazaarghost_dagster.stores.lake.warehouse import Session, open_decisions
 from bazaarghost_dagster.stores.search.database import SearchDatabase, open_search_database
-from bazaarghost_dagster.stores.search.published import published_ids, published_matchups, published_vod
+from bazaarghost_dagster.stores.search.published import published_matchups, published_summaries, published_vod
 
 
 def withdraw_without_lake(stores: Stores) -> None:
@@ -18,7 +18,7 @@ def withdraw_without_lake(stores: Stores) -> None:
     control = stores.control
     with stores.home.lock(PUBLISHER_LOCK), open_search_database(stores.home) as search:
         urgent = [change for change in unpublished.changes(control) if change.urgent]
-        shown, hidden = set(published_ids(search)), streamers.hidden_ids(control)
+        shown, hidden = set(published_summaries(search)), streamers.hidden_ids(control)
         withheld = decisions.withheld_videos(control)
         publish_site_facts(control, search)
         with open_decisions(stores) as session:

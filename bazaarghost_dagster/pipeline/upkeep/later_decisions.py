@@ -17,7 +17,7 @@ from pydantic import AwareDatetime, BaseModel, Field
 from bazaarghost_dagster.pipeline.upkeep.backup import Manifest
 from bazaarghost_dagster.pipeline.upkeep.off_site import Withdrawals
 from bazaarghost_dagster.stores import Stores, forgotten, hides
-from bazaarghost_dagster.stores.control import decided, key_values, streamers, vods
+from bazaarghost_dagster.stores.control import decided, inputs, key_values, streamers, unpublished, vods
 from bazaarghost_dagster.stores.control.decided import KINDS, Decision
 from bazaarghost_dagster.stores.partners import HOME_ID
 from bazaarghost_dagster.stores.postgres.connection import Connection
@@ -50,6 +50,7 @@ def carrying_over(
         forgotten.adopt(stores.home, withdrawals.forgotten)
     yield counts
     theirs, unknown_videos = _read(control), set(vods.all_ids(control)) - our_videos
+    modeled_with = inputs.decisions(control)
     # The earliest backups have no id, so most of their videos must be ours.
     is_our_backup = manifest.home_id == home_id if manifest.home_id else 2 * len(unknown_videos) < manifest.vods
     key_values.note(control, HOME_ID, home_id if is_our_backup else manifest.home_id or str(uuid4()))
@@ -69,6 +70,9 @@ def carrying_over(
         hides.add(control, each)
     for streamer_id in streamers.hidden_ids(control):
         streamers.unvet(control, streamer_id)
+
+    changed = {vod_id for vod_id, _ in inputs.decisions(control) ^ modeled_with}
+    unpublished.mark(control, vods.all_ids(control) if None in changed else list(filter(None, changed)), urgent=False)
 
     for name, now in _read(control).items():
         if label := KINDS[name].label:

@@ -35,7 +35,7 @@ from bazaarghost_dagster.stores.lake.store import Lake
 from bazaarghost_dagster.stores.lake.warehouse import open_warehouse
 from bazaarghost_dagster.stores.partners import new_set_aside_folder, refuse_unfinished_restore
 from bazaarghost_dagster.stores.search.database import SearchDatabase, open_search_database
-from bazaarghost_dagster.stores.search.published import published_ids, published_matchups, published_vod
+from bazaarghost_dagster.stores.search.published import published_matchups, published_summaries, published_vod
 from sfot.records import Gap
 
 _VODS_AT_A_TIME = 200
@@ -62,7 +62,7 @@ def repair(stores: Stores, *, dry_run: bool = False) -> Repair:
         names = {name for each in damage for name in _tables_at(lake, each.path)}
         outcome = Repair(damage, names | set(marker.read_text().split() if marker.exists() else ()))
         # If search is away, this says so before the lake is closed to others.
-        shown = set(published_ids(search))
+        shown = set(published_summaries(search))
         if dry_run:
             _rehearse(stores, lake, search, shown, outcome)
             return outcome

@@ -35,7 +35,6 @@ from bazaarghost_dagster.stores.control import (
     news,
     outbox,
     sent_crops,
-    unpublished,
     vods,
 )
 from bazaarghost_dagster.stores.control.database import MIGRATIONS
@@ -73,7 +72,7 @@ def restore(
     overwrite: bool = False,
     as_backed_up: bool = False,
 ) -> Restoration:
-    """The next publication compares everything, so the search database follows."""
+    """The next publication makes the search database follow."""
     with open_backup(path) as (archive, manifest), processes.exclusively(home):
         if processes.commands(home):
             raise AlreadyInUse(f"{home.path} is in use: `bazaarghost down` stops what is running.")
@@ -208,14 +207,13 @@ def _set_aside(lake: Path, place: Path, marker: Path) -> None:
 
 
 def _start_afresh(control: Connection) -> None:
-    """Whatever was running or waiting to be sent then is not now, and all is published again."""
+    """Whatever was running or waiting to be sent then is not now, and search may hold anything."""
     for holder in leases.holders(control):
         leases.release(control, holder.lease_id)
     sent_crops.forget_all(control)
     news.note_restored(control, vods.ids_worth_checking(control))
     outbox.drop_pending(control, timedelta(0))
     key_values.note(control, RESTORED_FACT)
-    unpublished.mark(control, vods.ids_worth_checking(control), urgent=False)
 
 
 def _copy_tables(control: Connection, archive: zipfile.ZipFile, manifest: Manifest) -> None:

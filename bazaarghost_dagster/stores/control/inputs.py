@@ -10,7 +10,7 @@ _THEIR_STREAMERS = """control.streamers where (
     %(ids)s::text[] is null
     or streamer_id = any(array(select streamer_id from control.vods where vod_id = any(%(ids)s)))
 )"""
-_QUERIES = {
+_CATALOG = {
     "streamers": f"select streamer_id, login, display_name, avatar_url, retention_days from {_THEIR_STREAMERS}",
     "vods": f"""
         select vod_id, platform, streamer_id, source, title, started_at, duration, expires
@@ -21,6 +21,8 @@ _QUERIES = {
             found_recording as recording, spans
         from control.vods where presence is not null and {_IN_SCOPE}
     """,
+}
+_DECISIONS = {
     "corrections": f"select * from control.corrections where {_IN_SCOPE}",
     "hidden_players": "select * from control.hidden_players",
     "held_names": f"select * from control.held_names_by_vod where {_IN_SCOPE}",
@@ -31,6 +33,12 @@ _QUERIES = {
     """,
     "public_addresses": f"select * from control.public_addresses where {_IN_SCOPE}",
 }
+_QUERIES = _CATALOG | _DECISIONS
+
+
+def decisions(control: Connection) -> set[tuple[str | None, str]]:
+    """All that the models read: each as text, after the VOD that it is about. None stands for any VOD."""
+    return {(row.get("vod_id"), f"{table} {row}") for table in _DECISIONS for row in rows(control, table, None)}
 
 
 def rows(control: Connection, table: str, vod_ids: Collection[str] | None) -> Iterator[dict[str, Any]]:

@@ -19,6 +19,8 @@ _NOTE = """
         from jsonb_to_recordset(%(rows)s)
                 as rows (vod_id text, slot integer, name text, state text, confidence float, time float),
             concat(case when state = 'partial' then '+' end) as mark
+    ), videos as (
+        select vod_id, started_at from control.vods where vod_id = any(%(vod_ids)s)
     ), noted as (
         insert into control.seen_matchups as old (vod_id, readings)
         select vod_id, array_remove(array_agg(reading), null)
@@ -31,22 +33,22 @@ _NOTE = """
         from (
             -- A stream may have begun long before its channel was vetted.
             select chunk_key, extract(
-                epoch from now() - greatest(vods.started_at + make_interval(secs => min(time)), planned_at)
+                epoch from now() - greatest(videos.started_at + make_interval(secs => min(time)), planned_at)
             ) as seconds
             from shown
-            join control.vods using (vod_id)
-            join control.chunks using (vod_id)
+            join videos using (vod_id)
+            join (select * from control.chunks where vod_id = any(%(vod_ids)s) and lane = 'live') as live using (vod_id)
             left join control.seen_matchups as before using (vod_id)
-            where lane = 'live' and time >= start_second and time < end_second
+            where time >= start_second and time < end_second
                 and not exists (select from unnest(before.readings) as old where starts_with(old, slot || ':'))
-            group by chunk_key, vods.started_at
+            group by chunk_key, videos.started_at, planned_at
         ) as first_shown
         where chunks.chunk_key = first_shown.chunk_key
     )
     insert into control.news (vod_id, slot, name, state, confidence)
     select vod_id, slot, shown.name, state, confidence
     from shown
-    join control.vods using (vod_id)
+    join videos using (vod_id)
     left join control.seen_matchups as before using (vod_id)
     left join control.corrections using (vod_id, slot)
     where (
@@ -73,6 +75,27 @@ def note_published(control: Connection, matchups_by_vod: Mapping[str, Sequence[M
     ]
     control.execute(_NOTE, {"rows": Jsonb(rows), "vod_ids": list(matchups_by_vod), "restored": _RESTORED})
     trim(control, timedelta(days=7))  # where nothing delivers it
+
+
+def note_summaries(control: Connection, summaries: Mapping[str, str | None]) -> None:
+    """What search holds of each VOD. None where it holds nothing, or not what it should."""
+    query = """
+        update control.seen_matchups as old set summary = new.summary
+        from unnest(%s::text[], %s::text[]) as new (vod_id, summary)
+        where old.vod_id = new.vod_id and old.summary is distinct from new.summary
+    """
+    control.execute(query, [list(summaries), list(summaries.values())])
+
+
+def resume_unchanged(control: Connection, summaries: Mapping[str, str]) -> list[str]:
+    """After a restore: the VODs that neither side has changed. They need no publication to end their quiet."""
+    query = """
+        update control.seen_matchups set quiet_before = null
+        where (vod_id, summary) in (select * from unnest(%s::text[], %s::text[]))
+            and vod_id not in (select vod_id from control.unpublished)
+        returning vod_id
+    """
+    return column(control, query, [list(summaries), list(summaries.values())])
 
 
 def keep_quiet(control: Connection, vod_ids: Collection[str]) -> None:

@@ -1,6 +1,6 @@
 """Read back what the search database holds."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from bazaarghost_dagster.stores.postgres.connection import Row
 from bazaarghost_dagster.stores.search.database import SearchDatabase
@@ -15,8 +15,19 @@ def all_rows(search: SearchDatabase, function: str, arguments: Row, *, cursor: s
         arguments = arguments | {"after": page[-1][cursor]}
 
 
-def published_ids(search: SearchDatabase) -> list[str]:
-    return [row["id"] for row in all_rows(search, "published_vods", {"after": "", "page_size": PAGE}, cursor="id")]
+def summary(digest: str, matchups: int) -> str:
+    """Equal for two copies of a VOD only if they hold the same."""
+    return f"{digest}:{matchups}"
+
+
+def published_summaries(search: SearchDatabase, vod_ids: Collection[str] | None = None) -> dict[str, str]:
+    """By id: of all VODs, or of these, which must fit a page."""
+    rows: Iterable[Row]
+    if vod_ids is None:
+        rows = all_rows(search, "published_vods", {"after": "", "page_size": PAGE}, cursor="id")
+    else:
+        rows = search.rpc("published_vods", {"ids": ",".join(vod_ids), "page_size": PAGE})
+    return {row["id"]: summary(row["digest"], row["matchups"]) for row in rows}
 
 
 def published_vod(search: SearchDatabase, vod_id: str) -> Row | None:

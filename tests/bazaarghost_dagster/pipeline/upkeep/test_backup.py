@@ -98,6 +98,42 @@ def test_a_backup_is_of_one_moment_while_scans_and_compaction_go_on(index, other
     assert (other.names(), chunk_states(other)) == (["Marrow"], ["done", "pending"])
 
 
+def test_a_restore_compares_only_the_videos_that_either_side_has_changed(index, tmp_path, calls):
+    _, rescanned, corrected, returned, waiting = index.add(["Same"], ["Before"], ["Marr0w"], ["Gone"], ["Early"])
+    index.publish()
+    index.lose(returned)
+    index.publish()
+    index.scan(waiting, "Waiting")
+    index.run(backup, tmp_path / "backup.zip")
+    index.scan(rescanned, "After")
+    index.regain(returned)
+    index.publish()
+    moderation.correct_name(index.stores, f"{corrected.id}-100", "Marrow")
+    calls.clear()
+
+    index.run(restore, tmp_path / "backup.zip", "--overwrite")
+    compared = {vod_id for asked in calls.to("published_vods") for vod_id in asked.get("ids", "").split(",") if vod_id}
+    assert compared == {rescanned.id, corrected.id, returned.id, waiting.id}
+    assert index.published_names() == ["Before", "Marrow", "Same", "Waiting"]
+    assert sorted(in_notebook(index.home).values()) == ["Before", "Gone", "Marrow", "Same", "Waiting"]
+    assert not column(
+        index.control, "select vod_id from control.seen_matchups where summary > '' and quiet_before is not null"
+    )
+
+    index.erase_search()
+    index.run(restore, tmp_path / "backup.zip", "--overwrite")
+    assert index.published_names() == ["Before", "Marrow", "Same", "Waiting"]
+
+
+def test_a_player_hidden_since_the_backup_leaves_its_matchups_table(index, tmp_path):
+    index.add(["Marrow", "Shy"])
+    index.publish()
+    index.run(backup, tmp_path / "backup.zip")
+    moderation.hide_player(index.stores, "Shy")
+    index.run(restore, tmp_path / "backup.zip", "--overwrite")
+    assert index.published_names() == list(in_notebook(index.home).values()) == ["Marrow"]
+
+
 def test_a_restore_that_cannot_finish_changes_nothing_and_one_cut_short_says_so(index, tmp_path, monkeypatch):
     [vod] = index.add(["Marrow"])
     path = tmp_path / "backup.zip"

@@ -30,8 +30,8 @@ from sfot.times import parse_time
 def ingest(home: Home, source: str, start: float, end: float | None, public_url: str | None) -> None:
     """Catalog, scan and publish one video.
 
-    SOURCE is a Twitch or YouTube URL, a Twitch VOD id, an HLS URL or a file. An HLS URL with a query stays out of
-    search until it has a --public-url. To give one later, SOURCE may be the video's id.
+    SOURCE is a Twitch or YouTube URL, a Twitch VOD id, an HLS URL or a file. An HLS URL with a query or a signed
+    path stays out of search until it has a --public-url. To give one later, SOURCE may be the video's id.
     """
     if end is not None and end <= start:
         raise BadInput(f"--end ({end:g} s) must come after --start ({start:g} s).")

@@ -11,6 +11,9 @@ from bazaarghost_dagster.platforms.peeking import check_links
 from sfot.errors import SfotError
 from sfot.media.address import Address, parse_source
 
+# The path, if it is signed. `control.may_hold_a_secret` looks for the same signs.
+_SIGNED_PATH = r"(?i)(?<![:/])(?=[^#]*([=;]|%3d|/(token|sig|signature|hmac|secret)/|eyj[a-z0-9_-]{10,}\.eyj))/.*"
+
 
 class Hls(Platform):
     name = id_prefix = "hls"
@@ -30,13 +33,13 @@ def public_address(text: str) -> str:
 
 
 def without_secrets(source: str) -> str:
-    """For logs and alerts: an address without its password, or its query unless that only names a platform's video."""
+    """For logs and alerts: an address without its password, signed path or query, unless that only names a video."""
     with suppress(SfotError):
         if (address := parse_source(source)).platform != "hls" and address.location == source:
             return source
     if not re.match(r"https?://", source):
         return source
-    return re.sub(r"(?<=://)[^/]*@", "", source.partition("?")[0], count=1)
+    return re.sub(_SIGNED_PATH, "/", re.sub(r"(?<=://)[^/]*@", "", source.partition("?")[0], count=1))
 
 
 def _judge(status: int, opening: str) -> tuple[Availability, str]:

@@ -224,6 +224,32 @@ def test_an_address_is_logged_without_its_secrets(source, shown):
     assert without_secrets(source) == (shown or source)
 
 
+@pytest.mark.parametrize(
+    ("path", "is_signed"),
+    [
+        pytest.param("hdntl=exp=1~acl=%2f*~hmac=SECRET/a.m3u8", True, id="parameters"),
+        pytest.param("v/bcdn_token%3DSECRET/a.m3u8", True, id="escaped parameter"),
+        pytest.param("a.m3u8;SECRET", True, id="session"),
+        pytest.param("expire/1/Sig/SECRET/a.m3u8", True, id="named part"),
+        pytest.param("token/SECRET/a.m3u8", True, id="named first part"),
+        pytest.param("eyJhbGciOiJSUzI1NiJ9.eyJzdWIiOiIxIn0.SECRET/manifest/video.m3u8", True, id="web token"),
+        pytest.param("0f3a9c41d27be58860aa_lantern_4213/chunked/index-dvr.m3u8", False, id="id"),
+        pytest.param("secrets-of-the-bazaar/signal.m3u8#t=100", False, id="words and a fragment"),
+    ],
+)
+def test_a_signed_path_is_neither_published_nor_logged(index, path, is_signed):
+    add_playlist(index, source := f"https://cdn.example/{path}")
+    index.publish()
+    assert index.published_names() == ([] if is_signed else ["Marrow"])
+    assert without_secrets(source) == ("https://cdn.example/" if is_signed else source)
+
+
+def test_a_hide_finds_a_doubtful_reading_whatever_its_first_letter(index):
+    index.add(*([seen(100, read, confidence=0.5)] for read in ("_Marrow", "rnarrow", "MARROVV", "Narrow", "Éclair")))
+    assert "(3 matchups so far)" in index.run(hide, "player", "Marrow")
+    assert "(1 matchup so far)" in index.run(hide, "player", "éclair")
+
+
 def test_no_file_of_matchups_keeps_a_hidden_name_once_the_lake_is_free(index):
     def names_on_disk():
         files = (index.home.path / "lake/matchups").glob("*.parquet")

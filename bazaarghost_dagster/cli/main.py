@@ -1,7 +1,6 @@
 """The entry point: finds the command, and turns failures into one line and an exit status."""
 
 import ast
-import atexit
 import gc
 import importlib
 import os
@@ -71,7 +70,10 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _MODULES:
             return None
+        # Most of a short command is imports, which make many objects and no garbage.
+        gc.freeze()
         module = importlib.import_module(f"{__package__}.{_MODULES[cmd_name]}")
+        gc.freeze()
         commands = (value for value in vars(module).values() if isinstance(value, click.Command))
         return next(command for command in commands if command.name == cmd_name)
 
@@ -123,9 +125,6 @@ def _check_spelling(home: Home) -> None:
 
 
 def main() -> None:
-    # Most of a short command is imports, which make many objects and no garbage.
-    gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
     try:
         sys.exit(cli.main(prog_name="bazaarghost", standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as error:

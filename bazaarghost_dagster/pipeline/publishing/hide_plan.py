@@ -52,7 +52,7 @@ def plan_hide(stores: Stores, text: str) -> HidePlan:
     name = checked_name(text)
     is_exact = decisions.hidden_players(stores.control).get(name.lower(), True)
     with suppress(LakeDamaged, OSError):
-        with open_warehouse(stores, only=["stg_scans", "operator.corrections"]) as session:
+        with open_warehouse(stores, only=["lake.scans", "lake.detections", "operator.corrections"]) as session:
             unequal, vod_ids = completeness.unequal_vods(stores, session), vods_that_may_show(session, name.lower())
         with open_warehouse(stores, vod_ids, only=["matchups"]) as session:
             found, near = spellings(session, name.lower(), is_exact=is_exact), []

@@ -13,8 +13,11 @@ _VODS_AT_A_TIME = 2_000
 _READ = ("stg_scans", "stg_availability")
 _HELD = "select chunk_key, detections + pruned_detections, gap_seconds from stg_scans"
 _COUNTS = """
-    select vod_id, count(*), if(sum(detections) = 0, sum(pruned_detections), sum(detections))
-    from stg_scans group by all
+    select vod_id, scans, coalesce(nullif(kept, 0), found, 0)
+    from (select vod_id, count(*) as scans from lake.scans group by all)
+    left join (
+        select vod_id, count(*) as found, count(*) filter (state <> 'pruned') as kept from lake.detections group by all
+    ) using (vod_id)
 """
 
 

@@ -133,7 +133,13 @@ class Spelling:
 def vods_that_may_show(session: Session, lower_name: str) -> list[str]:
     """From the readings and the corrections as they are, which is far cheaper than running the models on every VOD."""
     query = """
-        select vod_id from lake.detections where could_be_player(name, state, $1)
+        -- A name's key is slow to make, so most names are ruled out by their first letter.
+        with other_initials as (
+            select chr(code::integer) as initial from range(1, 128) as ascii (code)
+            where not starts_with(name_key($1), name_key(initial))
+        )
+        select vod_id from lake.detections
+        where if(name[1] in (from other_initials), false, could_be_player(name, state, $1))
         union select vod_id from operator.corrections where could_be_player(name, 'complete', $1)
     """
     return [vod_id for (vod_id,) in session.execute(query, [lower_name]).fetchall()]

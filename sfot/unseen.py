@@ -159,9 +159,18 @@ class UnseenFights:
         timed = [reading for reading in self._small.at_each(between) if reading.clock.hour is not None]
         for before, after in pairwise([first, *timed, second]):
             if game.suggests_a_fight(before, after) and after.time - before.time <= _LONGEST_BETWEEN_STARTS:
-                closer = self._small.in_keyframes(before.time + SLACK, after.time + _LATE_PLATE)
-                return game.screen_stretch([before, *closer])
+                return self._screen_stretch(before, after)
         return None
+
+    def _screen_stretch(self, before: ClockReading, after: ClockReading) -> tuple[float, float] | None:
+        """Reads on only until the clock is back for good, as each further segment costs a download or a decoding."""
+        stretch = None
+        for _, stop in self._small.track.fetch_spans(after.time, after.time + _LATE_PLATE):
+            readings = [before, *self._small.in_keyframes(before.time + SLACK, stop)]
+            stretch = game.screen_stretch(readings)
+            if stretch and any(time > stretch[1] and clock.hour is not None for time, clock in readings):
+                break
+        return stretch
 
     def _search_again(self, start: float, end: float) -> Iterator[Matchup]:
         is_near = start - _FLASH < self._end and self._start < end

@@ -18,6 +18,11 @@ compute_logs:
   module: dagster._core.storage.noop_compute_log_manager
   class: NoOpComputeLogManager
 
+# No asset has an automation condition, so the daemon needs no loop for them.
+auto_materialize:
+  enabled: false
+  use_sensors: false
+
 run_launcher:
   module: bazaarghost_dagster.orchestration.launcher
   class: ForkingRunLauncher
@@ -26,7 +31,7 @@ run_coordinator:
   module: dagster.core.run_coordinator
   class: QueuedRunCoordinator
   config:
-    dequeue_interval_seconds: 2
+    dequeue_interval_seconds: 4
 
 concurrency:
   runs:

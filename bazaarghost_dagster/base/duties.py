@@ -1,6 +1,7 @@
 """Call functions over and over, each on a thread of its own, so that one which hangs holds up no other."""
 
 import logging
+import random
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -30,4 +31,5 @@ def _repeat(duty: Callable[[], None], seconds: float, ended: threading.Event) ->
         except Exception as error:
             if problem != (problem := f"{type(error).__name__}: {error}".partition("\n")[0]) and not ended.is_set():
                 log.warning("Housekeeping is held up. %s", problem)
-        ended.wait(seconds)
+        # Duties that kept in step would each need a connection of their own.
+        ended.wait(seconds * random.uniform(0.95, 1.05))

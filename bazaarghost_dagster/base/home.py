@@ -33,7 +33,9 @@ class Home:
         named = environ.get("BAZAARGHOST_CONFIG")
         config = Path(named).expanduser() if named else path / CONFIG_FILE
         given = {key: value for key, value in environ.items() if value}
-        return cls(path, {**(read_config(config) if named or config.is_file() else {}), **given})
+        # `up` gives its programs the null device, and even reading that would load megabytes of libraries.
+        has_config = named != os.devnull if named else config.is_file()
+        return cls(path, {**(read_config(config) if has_config else {}), **given})
 
     def settings(self, group: type[Group]) -> Group:
         return group.read(self.values)

@@ -9,7 +9,6 @@ import dagster as dg
 from bazaarghost_dagster.orchestration.jobs import JOB_TAG
 from bazaarghost_dagster.orchestration.run_health import may_start
 
-RUNNING = dg.DefaultSensorStatus.RUNNING
 HOURLY = dg.FreshnessPolicy.time_window(fail_window=timedelta(hours=6), warn_window=timedelta(hours=3))
 
 Materialized = dg.MaterializeResult[None]

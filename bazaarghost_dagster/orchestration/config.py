@@ -10,11 +10,17 @@ from bazaarghost_dagster.base.files import atomically
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.pipeline.settings import SchedulingSettings
 
+_THRIFT = {
+    # glibc would give each thread a heap of its own, and every one keeps what it has freed.
+    "MALLOC_ARENA_MAX": "2",
+    # The freshness policies count in hours.
+    "FRESHNESS_DAEMON_INTERVAL_SECONDS": "300",
+}
+
 
 def dagster_environment(home: Home) -> dict[str, str]:
     """The environment in which Dagster's own programs use this home."""
-    # glibc would give each thread a heap of its own, and every one keeps what it has freed.
-    return {"MALLOC_ARENA_MAX": "2"} | home.child_environment() | {"DAGSTER_HOME": str(write_config(home))}
+    return _THRIFT | home.child_environment() | {"DAGSTER_HOME": str(write_config(home))}
 
 
 def instance_config(home: Home) -> Any:

@@ -15,7 +15,7 @@ from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.orchestration.events import report_actions
 from bazaarghost_dagster.orchestration.reaping import reap
 from bazaarghost_dagster.orchestration.run_health import review_runs
-from bazaarghost_dagster.pipeline.catalog.live import poll_if_due
+from bazaarghost_dagster.pipeline.catalog.live import poll_and_note
 from bazaarghost_dagster.pipeline.health.figures import keep_figures
 from bazaarghost_dagster.pipeline.health.problems import DAEMON_HEARTBEAT
 from bazaarghost_dagster.pipeline.notifying.delivery import forget_old_news
@@ -24,6 +24,7 @@ from bazaarghost_dagster.pipeline.publishing.withdrawing import withdraw_without
 from bazaarghost_dagster.pipeline.scanning.outages import try_platforms_again
 from bazaarghost_dagster.pipeline.scanning.runners.selection import clear_orphans
 from bazaarghost_dagster.pipeline.scanning.undecodable import resume_for_newer_worker
+from bazaarghost_dagster.pipeline.settings import SchedulingSettings
 from bazaarghost_dagster.pipeline.upkeep.daily_backups import watch_backups
 from bazaarghost_dagster.stores import Stores, hides, open_stores
 from bazaarghost_dagster.stores.control import incidents, key_values, unpublished
@@ -42,14 +43,14 @@ def housekeeping(home: Home, instance: dg.DagsterInstance) -> Iterator[None]:
 
     duties: list[tuple[int, Callable[[], None]]] = [
         # Followers wait while a dead live run goes unnoticed.
-        (5, partial(with_stores, partial(reap, instance=instance))),
-        (10, partial(with_stores, lambda stores: report_actions(stores.control, instance))),
-        (10, partial(with_stores, poll_if_due)),
+        (10, partial(with_stores, partial(reap, instance=instance))),
+        (15, partial(with_stores, lambda stores: report_actions(stores.control, instance))),
         (15, partial(with_stores, withdraw_if_stuck)),
-        (20, partial(with_stores, partial(review, instance=instance))),
+        (30, partial(with_stores, partial(review, instance=instance))),
         (30, partial(clear_orphans, home)),
         (30, partial(with_stores, lambda stores: keep_figures(home, stores.control))),
         (100, partial(with_stores, drain_reports)),
+        (home.settings(SchedulingSettings).live_poll_seconds, partial(with_stores, poll_and_note)),
         (300, partial(with_stores, watch_backups)),
         (300, partial(with_stores, lambda stores: hides.reconcile(home, stores.control))),
     ]

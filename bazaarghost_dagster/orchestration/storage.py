@@ -4,6 +4,7 @@ This is dagster-postgres with its private engines replaced by one pool. Left alo
 and checking the password each time is most of what an idle daemon costs.
 """
 
+import time
 from collections.abc import Callable
 from functools import cache
 from typing import Any
@@ -15,6 +16,8 @@ from dagster_postgres import DagsterPostgresStorage
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.stores.control.database import open_control
 from bazaarghost_dagster.stores.postgres.connection import database_url
+
+_PAUSE_SECONDS = 0.5
 
 
 class HomeStorage(DagsterPostgresStorage):
@@ -61,8 +64,19 @@ def _storage_url(home: Home) -> str:
 def _engine(url: str) -> sqlalchemy.Engine:
     """One a process, since the code server builds an instance for every sensor tick."""
     engine = sqlalchemy.create_engine(
-        url, isolation_level="AUTOCOMMIT", pool_size=3, max_overflow=20, pool_pre_ping=True
+        url, isolation_level="AUTOCOMMIT", pool_size=3, max_overflow=20, pool_use_lifo=True
     )
+
+    @sqlalchemy.event.listens_for(engine, "checkout")
+    def ping_after_a_pause(connection: Any, record: Any, _: Any) -> None:
+        """Dagster takes a connection for each query, so `pool_pre_ping` would double their number."""
+        if time.monotonic() - record.info.get("taken_at", 0) > _PAUSE_SECONDS:
+            try:
+                engine.dialect.do_ping(connection)
+            except connection.Error as error:
+                raise sqlalchemy.exc.DisconnectionError from error
+        record.info["taken_at"] = time.monotonic()
+
     for name in ("get_table_names", "get_columns", "has_table"):
         setattr(engine.dialect, name, _remembered(getattr(engine.dialect, name)))
     return engine

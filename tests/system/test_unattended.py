@@ -116,6 +116,11 @@ def test_a_plate_becomes_a_message_while_the_stream_runs(system, control, twitch
     eventually(lambda: f"{vod.id}_000000_000300" in column(control, materialized), "the first chunk's partition")
 
 
+def test_services_are_forks_of_a_process_without_threads(system):
+    (launcher,) = {system.processes(name)[0].parent() for name in ("daemon", "code-server", "console")}
+    assert launcher.num_threads() == 1
+
+
 def launch(system, job, config):
     query = """
         mutation ($job: String!, $config: RunConfigData) {
@@ -207,11 +212,6 @@ def test_faults_and_kills_cost_no_matchup_and_double_none(system, control, twitc
     twitch.eventsub.loss_rate = 1
     end_the_stream(system, control, twitch, channel, vod)
     eventually(lambda: told(twitch, "2") == sorted(NAMES), "one line for each matchup")
-
-
-def test_services_are_forks_of_a_process_without_threads(system):
-    (launcher,) = {system.processes(name)[0].parent() for name in ("daemon", "code-server", "console")}
-    assert launcher.num_threads() == 1
 
 
 def test_the_supervisor_holds_no_copy_of_dagster():

@@ -28,6 +28,7 @@ from bazaarghost_dagster.stores.control.database import open_control
 from bazaarghost_dagster.stores.postgres.connection import database_url
 
 _START_SECONDS = 300
+_WATCH_SECONDS = 3
 _RESTART_SECONDS = 5
 _LOG_BYTES = 20_000_000
 
@@ -54,7 +55,7 @@ class Supervisor:
     def watch(self) -> None:
         """Restart whatever ends, until interrupted."""
         while True:
-            time.sleep(1)
+            time.sleep(_WATCH_SECONDS)
             restarts: list[Callable[[], None]] = [partial(self._keep_up, program) for program in self._running]
             for duty in (self._keep_postgres_up, self._follow_clock, *restarts, self._trim_logs):
                 try:

@@ -1,9 +1,9 @@
+"""The part of the sensor that dispatches scans."""
+
 import dagster as dg
 
-from bazaarghost_dagster.defs.conventions import RUNNING
 from bazaarghost_dagster.defs.resources import StoresParam
 from bazaarghost_dagster.defs.scanning.assets import chunk_partitions
-from bazaarghost_dagster.defs.scanning.jobs import scan_job
 from bazaarghost_dagster.orchestration import jobs
 from bazaarghost_dagster.orchestration.history import FINISHED
 from bazaarghost_dagster.orchestration.partitions import CHUNKS, PLACEHOLDER
@@ -11,11 +11,14 @@ from bazaarghost_dagster.pipeline.scanning.dispatch import first_range, next_bat
 
 _UNFINISHED = dg.RunsFilter(statuses=[status for status in dg.DagsterRunStatus if status not in FINISHED])
 _RUNS_CONSIDERED = 100
+# The sensor's cursor, which only saves listing the keys at every tick.
+KEYS_CHECKED = "started"
+
+KeyChange = dg.AddDynamicPartitionsRequest | dg.DeleteDynamicPartitionsRequest
 
 
-@dg.sensor(job=scan_job, minimum_interval_seconds=8, default_status=RUNNING)
-def scan_dispatcher(context: dg.SensorEvaluationContext, stores: StoresParam) -> dg.SensorResult:
-    """Asks for a run over the next chunks wherever a pool has room. Backfills count as backlog, and so go first."""
+def next_scans(context: dg.SensorEvaluationContext, stores: StoresParam) -> tuple[list[dg.RunRequest], list[KeyChange]]:
+    """A run over the next chunks wherever a pool has room. Backfills count as backlog, and so go first."""
     instance, keys, added = context.instance, list[str](), list[str]()
 
     def as_range(wanted: list[str]) -> list[str]:
@@ -32,14 +35,12 @@ def scan_dispatcher(context: dg.SensorEvaluationContext, stores: StoresParam) ->
     }
     requests = [
         dg.RunRequest(
-            run_config=jobs.scan_config(rescan=False),
-            tags=jobs.scan_tags(batch, pool.name),
+            job_name=jobs.SCAN, run_config=jobs.scan_config(rescan=False), tags=jobs.scan_tags(batch, pool.name)
         )
         for pool, batch in next_batches(stores, scans, as_range)
     ]
-    # The cursor only saves listing the keys at every tick.
-    if context.cursor is None and not keys and not instance.get_dynamic_partitions(CHUNKS):
+    if context.cursor != KEYS_CHECKED and not keys and not instance.get_dynamic_partitions(CHUNKS):
         added.append(PLACEHOLDER)
     changes = [chunk_partitions.build_add_request(added)] if added else []
     removals = [chunk_partitions.build_delete_request([PLACEHOLDER])] if PLACEHOLDER in keys else []
-    return dg.SensorResult(requests, dynamic_partitions_requests=[*changes, *removals], cursor="started")
+    return requests, [*changes, *removals]

@@ -9,15 +9,13 @@ from bazaarghost_dagster.pipeline.catalog.chunks import plan_chunks
 from bazaarghost_dagster.pipeline.catalog.clients import note_calls, open_helix
 from bazaarghost_dagster.pipeline.catalog.segments import find_segments
 from bazaarghost_dagster.pipeline.catalog.vods import list_vods
-from bazaarghost_dagster.pipeline.settings import SchedulingSettings
 from bazaarghost_dagster.platforms.twitch.settings import TwitchSettings
 from bazaarghost_dagster.stores import Stores
-from bazaarghost_dagster.stores.control import key_values, streamers
+from bazaarghost_dagster.stores.control import streamers
 from bazaarghost_dagster.stores.postgres.connection import Connection
 
 # A broadcast lasts 48 hours at most.
 _RECENT = timedelta(days=3)
-_POLLED = "streams_polled"
 
 
 def due_for_refresh(control: Connection) -> list[str]:
@@ -35,17 +33,16 @@ def refresh_channel(stores: Stores, streamer_id: str) -> list[ChunkKey]:
     return plan_chunks(stores, ids)
 
 
-def poll_if_due(stores: Stores) -> None:
-    control, interval = stores.control, stores.home.settings(SchedulingSettings).live_poll_seconds
-    if not stores.home.settings(TwitchSettings).has_credentials or key_values.age(control, _POLLED) < interval:
+def poll_and_note(stores: Stores) -> None:
+    """A failure counts towards an alert."""
+    if not stores.home.settings(TwitchSettings).has_credentials:
         return
-    key_values.note(control, _POLLED)
     try:
         poll_streams(stores)
     except TransientError as error:
-        note_calls(control, "streams", 0, [str(error)])
+        note_calls(stores.control, "streams", 0, [str(error)])
     else:
-        note_calls(control, "streams", 1, [])
+        note_calls(stores.control, "streams", 1, [])
 
 
 def poll_streams(stores: Stores, streamer_ids: list[str] | None = None) -> int:

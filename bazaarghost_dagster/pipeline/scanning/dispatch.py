@@ -47,6 +47,8 @@ def next_batches(
         for _ in range(pool.size - list(unfinished_runs.values()).count(pool.name)):
             limit = settings.batch_chunks * pool.size + len(taken)
             due = chunks.next_due(control, limit, settings.max_attempts, live_only=is_paused, not_on=not_on)
+            if not due:
+                break
             # A short backlog is shared among the places, in parts that are still worth a run.
             size = min(settings.batch_chunks, max(BACKFILL_BATCH, math.ceil(len(due) / pool.size)))
             line = chunks.named(control, [key for key in due if key not in taken][:size])

@@ -9,10 +9,10 @@ from bazaarghost_dagster.stores.control.database import column
 from tests.support.pipeline import catalog, vet
 
 
-def preview(pipeline, name):
+def preview(pipeline):
     repository, resources = load_definitions().get_repository_def(), {"stores": pipeline.stores}
     with dg.build_sensor_context(pipeline.instance, repository_def=repository, resources=resources) as context:
-        return repository.get_sensor_def(name).evaluate_tick(context)
+        return repository.get_sensor_def("due_work").evaluate_tick(context)
 
 
 def started(tick):
@@ -34,26 +34,25 @@ def test_sensors_only_decide(pipeline, stores, twitch):
     before = control_rows(stores.control)
     outside = twitch.faults.add(host="api.twitch.tv")
 
-    ticks = {each.name: preview(pipeline, each.name) for each in load_definitions().get_repository_def().sensor_defs}
+    tick = preview(pipeline)
     assert (control_rows(stores.control), pipeline.instance.get_dynamic_partitions(CHUNKS)) == (before, [])
     assert outside.hits == 0
-    assert started(ticks["due_work"]).keys() == {jobs.DISCOVER, jobs.FOLLOW, jobs.PUBLISH, jobs.KEEP_HOUSE}
-    asked = started(ticks["console_requests"])
-    assert asked.keys() == {jobs.ADD_VIDEO, jobs.PREVIEW, jobs.SWEEP, jobs.FOLLOW}
-    assert asked[jobs.SWEEP].run_config == jobs.publish_config("all", force=True)
-    (scan,) = ticks["scan_dispatcher"].run_requests
-    assert jobs.scan_tags(keys, "backlog").items() <= scan.tags.items()
-    assert [request.partition_keys for request in ticks["scan_dispatcher"].dynamic_partitions_requests] == [keys]
+    asked, due = {jobs.ADD_VIDEO, jobs.PREVIEW, jobs.SWEEP}, {jobs.DISCOVER, jobs.FOLLOW, jobs.PUBLISH, jobs.KEEP_HOUSE}
+    assert started(tick).keys() == {*asked, *due, jobs.SCAN}
+    assert started(tick)[jobs.SWEEP].run_config == jobs.publish_config("all", force=True)
+    assert "dagster/priority" not in started(tick)[jobs.PREVIEW].tags
+    assert jobs.scan_tags(keys, "backlog").items() <= started(tick)[jobs.SCAN].tags.items()
+    assert [request.partition_keys for request in tick.dynamic_partitions_requests] == [keys]
 
 
 def test_an_empty_home_is_given_a_key_to_launch_with(pipeline):
-    (request,) = preview(pipeline, "scan_dispatcher").dynamic_partitions_requests
+    (request,) = preview(pipeline).dynamic_partitions_requests
     assert request.partition_keys == [PLACEHOLDER]
 
 
 def test_a_button_starts_its_job_once_a_press_and_not_days_later(pipeline, stores):
     def run_keys():
-        return [request.run_key for request in preview(pipeline, "console_requests").run_requests]
+        return [each.run_key for each in preview(pipeline).run_requests if each.job_name == jobs.REPAIR]
 
     waiting_work.ask(stores.control, "job", jobs.REPAIR)
     assert (first := run_keys()) == run_keys() != []
@@ -65,14 +64,14 @@ def test_a_button_starts_its_job_once_a_press_and_not_days_later(pipeline, store
 
 def test_no_run_keeps_house_while_up_does(pipeline, stores):
     with stores.home.lock("housekeeping", shared=True):
-        assert jobs.KEEP_HOUSE not in started(preview(pipeline, "due_work"))
+        assert jobs.KEEP_HOUSE not in started(preview(pipeline))
 
 
 def test_previews_run_last_in_line_and_only_while_some_are_due(pipeline, stores, twitch):
-    assert jobs.PREVIEW not in started(preview(pipeline, "due_work"))
+    assert jobs.PREVIEW not in started(preview(pipeline))
     vetting.resolve(stores, [twitch.add_channel("newcomer").login])
-    assert int(started(preview(pipeline, "due_work"))[jobs.PREVIEW].tags["dagster/priority"]) < 0
+    assert int(started(preview(pipeline))[jobs.PREVIEW].tags["dagster/priority"]) < 0
     pipeline.run(jobs.PREVIEW)
     assert [each.verdict for each in vetting.queue(stores.control)] == ["no VODs"]
     stores.control.execute("update control.facts set noted_at = now() - interval '1 hour'")
-    assert jobs.PREVIEW not in started(preview(pipeline, "due_work"))
+    assert jobs.PREVIEW not in started(preview(pipeline))

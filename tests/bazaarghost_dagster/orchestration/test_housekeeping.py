@@ -118,3 +118,13 @@ def test_an_event_that_dagster_cannot_take_is_kept(stores, instance):
         report_actions(stores.control, Mock(**{"report_runless_asset_event.side_effect": OSError("away")}))
     report_actions(stores.control, instance)
     assert shown(instance, "chunks") == ["Done."]
+
+
+def test_dagsters_storage_goes_on_after_losing_its_connections(stores, instance):
+    assert instance.get_runs() == []
+    stores.control.execute(
+        "select pg_terminate_backend(pid, 5000) from pg_stat_activity "
+        "where datname = current_database() and pid <> pg_backend_pid() and backend_type = 'client backend'"
+    )
+    time.sleep(0.6)
+    assert instance.get_runs() == []

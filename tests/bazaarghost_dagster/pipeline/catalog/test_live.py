@@ -136,7 +136,7 @@ def test_a_failing_poll_is_a_problem_but_stops_no_stream(stores, twitch, channel
     poll_and_refresh(stores)
     sweep(stores, "requested")
     twitch.faults.add(host="api.twitch.tv", path="/streams", status=500)
-    live.poll_if_due(stores)
+    live.poll_and_note(stores)
     assert column(stores.control, "select key from control.incidents") == ["lookups_failing:streams"]
     assert wait_and_refresh(stores, twitch, 1540) == [(1800, 3600)]
     assert column(stores.control, "select vod_id from control.check_requests") == [vod.id]

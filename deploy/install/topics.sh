@@ -36,6 +36,17 @@ refuse_unanswerable() {
   [ ${#missing[@]} = 0 ] || fail "There is no terminal to ask at, so set these in the environment: ${missing[*]}"
 }
 
+# Supabase is not among these, as search would be left empty.
+switched_off() {
+  local answer key
+  [[ "$1" =~ ^(backups|alerts|discord)$ && -n "$(saved "${TOPIC_KEYS[$1]%%|*}")" ]] || return 1
+  read -r -p "You have set up $1. Type off to switch that off, or just Enter to change it: " answer
+  [ "${answer,,}" = off ] || return 1
+  # rclone's keys stay, for reading the backups that are there.
+  for key in $(tr '|' '\n' <<<"${TOPIC_KEYS[$1]}" | grep -v ^RCLONE); do new["$key"]=""; done
+  save
+}
+
 # Take a topic's values from the environment, or ask for them, until they pass.
 settle() {
   local topic="$1" key
@@ -43,7 +54,7 @@ settle() {
     [ "$(topic_of "$key")" != "$topic" ] || new["$key"]="${given[$key]}"
   done
   if [ ${#new[@]} = 0 ]; then
-    has "$topic" && can_ask || return 0
+    has "$topic" && can_ask && ! switched_off "$topic" || return 0
     "ask_$topic"
   fi
   until "check_$topic"; do

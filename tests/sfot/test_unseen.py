@@ -72,3 +72,9 @@ def test_a_quiet_window_touches_no_legible_frame_and_waits_for_nothing():
     video = TimelineVideo(DAYS, SECONDS, recorded=100)
     assert watch(video, 90, 130) == ([], 0)
     assert video.reader.looked_at == []
+
+
+def test_after_a_cut_to_an_earlier_hour_no_more_is_read_than_shows_the_clock_staying():
+    video = TimelineVideo({0: (4, 3, 2), 45: (2, 1, 1)}, SECONDS)
+    watch(video, 0, 100)
+    assert [video.scout.looked_at.count(time) for time in (52, 62)] == [2, 1]

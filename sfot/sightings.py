@@ -14,12 +14,13 @@ from sfot.layout import Layout
 from sfot.records import Gap
 from sfot.video import MAX_LEAD, Frame, Position, Track, Waiting
 from sfot.vision.gate import Plate
+from sfot.vision.geometry import Place
 from sfot.vision.picture import Picture, Pixels
 from sfot.vision.verdict import SOLID
 
 MAX_FREEZE = 60  # seconds without frames after which a plate counts as new
 KEPT_SECONDS = 12  # of a long screen, only the beginning is read
-SAME_NAME = 0.7  # correlation of the first letters
+SAME_NAME = 0.8  # correlation of the first letters; at 160p one name gave 0.94 or more, and two at most 0.67
 SAME_PLACE = 24  # units
 
 
@@ -30,13 +31,15 @@ class Sighting:
     first_letters: Pixels
     height: int  # of the frame, which may come from another rendition
 
-    def differs_from(self, other: "Sighting") -> bool:
-        here, there = self.plate, other.plate
+    def differs_from(self, other: "Sighting", frame: Frame) -> bool:
+        """`frame` is this one's own."""
+        here, there, zoom = self.plate, other.plate, self.height / other.height
         if min(here.opacity, there.opacity) < SOLID:
-            zoom = self.height / other.height
             distance = abs(here.place.x - there.place.x * zoom) + abs(here.place.y - there.place.y * zoom)
             return distance > SAME_PLACE * here.place.unit
-        likeness = cv2.matchTemplate(self.first_letters, other.first_letters[1:-1, 2:-2], cv2.TM_CCOEFF_NORMED).max()
+        # The gate's guess of a plate's size wavers by enough to misalign the letters, so both are cut at one size.
+        letters = _first_letters(Picture.from_frame(frame.picture), replace(here.place, unit=there.place.unit * zoom))
+        likeness = cv2.matchTemplate(letters, other.first_letters[1:-1, 2:-2], cv2.TM_CCOEFF_NORMED).max()
         return here.rank != there.rank or bool(likeness < SAME_NAME)
 
 
@@ -73,7 +76,7 @@ def find_appearances(
         sighting = sight(frame, layout)
         if previous is not None and frame.time - previous > MAX_FREEZE:
             previous = None
-        if appearance and (not sighting or previous is None or sighting.differs_from(appearance.latest)):
+        if appearance and (not sighting or previous is None or sighting.differs_from(appearance.latest, frame)):
             yield appearance
             appearance = None
         if sighting:
@@ -117,4 +120,8 @@ def sight(frame: Frame, layout: Layout) -> Sighting | None:
     plate = layout.find_plate(picture, layout.profile.scout_threshold)
     if plate is None:
         return None
-    return Sighting(frame.time, plate, picture.grey(plate.place.window(30, -12, 90, 27, zoom=1 / 3)), picture.height)
+    return Sighting(frame.time, plate, _first_letters(picture, plate.place), picture.height)
+
+
+def _first_letters(picture: Picture, place: Place) -> Pixels:
+    return picture.grey(place.window(30, -12, 90, 27, zoom=1 / 3))

@@ -57,7 +57,7 @@ class Layout:
             yield frame
 
     def _look(self, reader: ClockReader, picture: Picture) -> bool:
-        if self._clock and self._clock[1] == picture.height and reader.read_at(picture, self._clock[0]):
+        if self._clock and self._clock[1] == picture.height and reader.is_at(picture, self._clock[0]):
             return True
         if not (hub := reader.locate(picture)):
             return False

@@ -52,6 +52,9 @@ class ClockReader:
         dial = self._examine(picture, place)
         return (self._read(picture, dial), dial.place) if dial.score >= PRESENT else None
 
+    def is_at(self, picture: Picture, place: Place) -> bool:
+        return self._examine(picture, place).score >= PRESENT
+
     def find(self, picture: Picture, profile: Profile) -> tuple[Clock, Place] | None:
         """In a frame of video."""
         sizes = (picture.width, picture.height) * 2

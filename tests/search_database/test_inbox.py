@@ -116,6 +116,7 @@ def test_one_visitor_uses_up_neither_a_matchups_suggestions_nor_a_day(visitor, s
     assert report("Seventh", "203.0.113.8") == {"received": True}
 
 
+@pytest.mark.thorough
 def test_through_supabase_a_visitor_is_who_its_edge_says(publisher, search_url, tmp_path):
     publish(publisher, vod("2", *["Marrow"] * 30))
     with search_home("supabase", search_url, tmp_path) as home:

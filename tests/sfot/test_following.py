@@ -204,6 +204,7 @@ FAULTS = {
 }
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("name", FAULTS)
 def test_brief_failures_are_ridden_out(twitch, follower, go_live, vod_folder, name):
     vod = go_live(vod_folder, 10)

@@ -31,6 +31,7 @@ def violations(page):
     return problems
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(("query", "heading"), PAGES.values(), ids=PAGES)
 def test_each_page_on_a_light_desktop_and_a_dark_phone(served, page, query, heading):
     page.goto(served.url + query)

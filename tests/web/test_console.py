@@ -44,6 +44,7 @@ def press(page, name, within="main"):
         page.locator(within).get_by_role("button", name=name, exact=True).first.click()
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("host", ["gql.twitch.tv", "api.twitch.tv"])
 def test_cataloging_that_an_outage_broke_shows_has_a_button_and_resumes(index, channel, visit, host):
     index.twitch.add_vod(channel, duration=1800, created_at=ago(days=5))

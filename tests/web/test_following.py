@@ -107,6 +107,7 @@ def test_one_tap_follows_a_message_shows_and_one_tap_stops(site, stream, own_con
     assert follower.next_lists() == [[]]
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("trouble", ["refuses", "hangs"])
 def test_stopping_needs_no_push_service(follower_of_two, trouble):
     page = follower_of_two.page
@@ -118,6 +119,7 @@ def test_stopping_needs_no_push_service(follower_of_two, trouble):
         assert follower_of_two.next_lists() == [left]
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("occasion", ["visit", "message"])
 def test_a_stop_that_the_inbox_refuses_is_sent_at_the_next(follower_of_two, occasion):
     page = follower_of_two.page
@@ -147,6 +149,7 @@ def test_stopping_every_name_needs_no_inbox_and_following_again_outlasts_the_uns
     assert not page.evaluate("caches.match('unsent-stop').then(Boolean)")
 
 
+@pytest.mark.thorough
 def test_followed_names_widen_no_page(served, own_context):
     page = own_context.new_page()
     names = json.dumps({"names": ["Veteran", "Marrowind_the_second", "W" * 32]})

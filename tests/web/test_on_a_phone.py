@@ -12,6 +12,7 @@ PAGES += [f"player=Veteran,{'W' * 32}"]
 FLAWS = (Path(__file__).parent / "layout_flaws.js").read_text()
 
 
+@pytest.mark.thorough
 def test_the_place_in_a_list_survives(served, phone):
     def expect_place(place):
         expect(phone.locator(".matchup")).to_have_count(60)
@@ -160,6 +161,7 @@ def test_applying_or_clearing_a_filter_shows_the_fights(served, phone, query, co
     expect(phone.locator(".matchup .plate").first).to_be_in_viewport(ratio=1)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("query", "control", "width"),
     [

@@ -63,6 +63,7 @@ def test_each_request_waits_for_the_operator_and_one_click_grants_it(index, page
         expect(page.get_by_role("heading", level=1)).to_have_text("newcomer is in line")
 
 
+@pytest.mark.thorough
 def test_a_mistyped_name_is_questioned_in_the_form_and_in_the_console(index, page):
     index.add(["Marrow", "Marr0w", "Tavern"])
     index.publish()

@@ -56,6 +56,7 @@ def test_an_address_with_a_query_is_private_until_it_is_given_a_public_one(store
     assert "SECRET" not in asked
 
 
+@pytest.mark.thorough
 def test_a_window_of_a_twitch_vod_needs_no_credentials(stores, vod):
     del stores.home.values["TWITCH_CLIENT_ID"], stores.home.values["TWITCH_CLIENT_SECRET"]
     command(stores.home, "ingest", vod.id, "--start", "30")
@@ -84,6 +85,7 @@ def test_what_was_found_beside_a_gap_is_published_and_retry_finds_the_rest(store
     assert len(search_json(stores.home, "pixel_fox7")) == 1
 
 
+@pytest.mark.thorough
 def test_another_machines_output_is_imported(stores, vod, tmp_path):
     with (tmp_path / "laptop.jsonl").open("w") as output:
         environment = stores.home.child_environment()

@@ -241,6 +241,7 @@ def test_what_a_killed_backup_leaves_is_cleared_by_the_next(index, tmp_path):
     assert list((tmp_path / "first").iterdir()) == []
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("moment", [1, 9])
 def test_the_history_of_a_killed_prune_is_true(index, moment):
     index.lose(*index.add(["Marrow", "Vesper"], ["Quill"]))

@@ -190,6 +190,7 @@ def test_other_joined_files_are_refused(made, saved, opened, name):
 GROWING = ["-live 1 a.mkv", "a.ts", "-flvflags no_duration_filesize a.flv", f"{FRAGMENTS} a.mp4"]
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("name", GROWING)
 def test_a_file_being_written_is_scanned_as_far_as_it_goes(made, saved, opened, name):
     how = {"noise": True, "keyframes": 4, "x264": "bframes=2"}

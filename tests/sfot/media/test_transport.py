@@ -137,6 +137,7 @@ def scan_damaged_copies(folder):
     assert outcomes == {False, True}
 
 
+@pytest.mark.thorough
 def test_damage_is_survived_within_a_cap_on_time_and_memory(tmp_path, pytestconfig):
     def cap():
         resource.setrlimit(resource.RLIMIT_CPU, (60, 60))

@@ -245,6 +245,7 @@ def test_after_a_burst_videos_are_asked_about_at_the_pace(monkeypatch, tmp_path,
     assert asked_at == [0, 0, 0, 0, 0, 15, 30, -4955]
 
 
+@pytest.mark.thorough
 def test_an_incomplete_page_is_asked_for_again_and_never_shortens_a_list(sfot, twitch):
     channel = YouTubeChannel("ghost", "Ghost TV")
     for number in range(100):

@@ -100,6 +100,7 @@ def test_a_fight_is_told_with_its_result_while_its_chunk_is_open(index, twitch, 
     assert (due_chunks(index.stores), leases.holders(index.control), index.incidents()) == ([], [], [])
 
 
+@pytest.mark.thorough
 def test_a_new_run_takes_over_and_doubles_nothing(index, twitch, channel, media, start):
     vod, first = twitch.go_live(channel, media, started_ago=150), start()
     first.until(lambda: twitch.discord.messages_to(FOLLOWER))
@@ -174,6 +175,7 @@ def test_a_bug_in_one_channels_refresh_stops_no_other(index, twitch, channel, me
     assert any(f"channel {broken.id}: KeyError" in getattr(event, "message", "") for event in run.events)
 
 
+@pytest.mark.thorough
 def test_a_stream_that_crashes_the_worker_is_left_to_the_backlog(index, twitch, channel, media, start, monkeypatch):
     def states():
         return column(index.control, "select state from control.chunks where vod_id = %s order by chunk_key", [bad.id])

@@ -24,6 +24,7 @@ def latest_checks(index):
     return {each.check_name: each.passed for each in (event.dagster_event.event_specific_data for event in events)}
 
 
+@pytest.mark.thorough
 def test_sweep_and_rebuild_publish_and_the_asset_check_compares_the_two_sides(index):
     gone, kept = index.add(["Marrow"], ["Vesper", "Quill"])
     index.publish()
@@ -40,6 +41,7 @@ def test_sweep_and_rebuild_publish_and_the_asset_check_compares_the_two_sides(in
     assert failed == {AGREEMENT}
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("index", ["supabase"], indirect=True)
 def test_an_outage_or_a_wrong_key_leaks_no_secret_and_the_next_run_catches_up(index, capfd, caplog):
     index.add(["Marrow"])

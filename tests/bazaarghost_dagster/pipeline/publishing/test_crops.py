@@ -91,6 +91,7 @@ def test_supabase_is_measured_as_it_measures_itself(index):
     assert key_values.recall(index.control, SIZE_KEY)["database_bytes"] == pytest.approx(whole, rel=0.05)
 
 
+@pytest.mark.thorough
 @pytest.mark.usefixtures("small_database")
 @pytest.mark.parametrize("crop_size", [1650, 2100, 5000])
 def test_when_matchups_need_the_room_the_files_shrink_and_the_newest_crops_come_back_once(index, crop_size):

@@ -75,6 +75,7 @@ def test_nothing_is_published_before_it_is_tested(index):
     assert (index.published_names(), is_publishing_due(index.control, delay_seconds=0)) == ([], True)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("sql", [NO_TYPOS, "select no_such_column from matchups"], ids=["failing", "broken"])
 def test_the_commands_fail_with_the_test(index, add_test, sql):
     index.add(["Typo"])

@@ -27,6 +27,7 @@ def channel(index, twitch):
     return channel
 
 
+@pytest.mark.thorough
 def test_an_audit_that_finds_a_miss_turns_skipping_off_rescans_and_alerts(index, twitch, channel, odd_run_folder):
     twitch.add_vod(channel, media=odd_run_folder)
     catalog(index.stores)

@@ -134,6 +134,7 @@ def test_a_player_hidden_since_the_backup_leaves_its_matchups_table(index, tmp_p
     assert index.published_names() == list(in_notebook(index.home).values()) == ["Marrow"]
 
 
+@pytest.mark.thorough
 def test_a_restore_that_cannot_finish_changes_nothing_and_one_cut_short_says_so(index, tmp_path, monkeypatch):
     [vod] = index.add(["Marrow"])
     path = tmp_path / "backup.zip"

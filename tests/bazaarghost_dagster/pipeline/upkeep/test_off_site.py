@@ -130,6 +130,7 @@ def test_a_newest_backup_that_was_cut_short_is_passed_over_for_the_one_before(in
     assert other.published_names() == ["Marrow", "Vesper"]
 
 
+@pytest.mark.thorough
 def test_a_home_that_is_overwritten_with_anothers_backup_can_be_had_back(index, other, store):
     other.add(["Quill"])
     assert "another home's" in other.run(restore, back_up_daily(index.stores), "--overwrite")

@@ -123,6 +123,7 @@ def test_a_lost_log_brings_back_no_replaced_row(index, playing):
     )
 
 
+@pytest.mark.thorough
 def test_an_older_copy_of_the_lake_erases_nothing_from_search(index, playing, tmp_path):
     lake = index.stores.lake.path
     shutil.copytree(lake, tmp_path / "older")
@@ -160,6 +161,7 @@ def test_any_flipped_bit_in_any_file_in_use_is_found(index, playing):
         path.write_bytes(content)
 
 
+@pytest.mark.thorough
 def test_a_killed_repair_is_finished_by_the_next(index, playing):
     before = index.published()
     delete(index.stores.lake.path)
@@ -222,6 +224,7 @@ def test_an_export_brings_back_what_was_pruned_before_the_lake_was_lost(index, p
     assert again(index).names() == ["Liftaris", "Marrow"]
 
 
+@pytest.mark.thorough
 def test_a_database_that_has_forgotten_a_hide_is_told_again(index, playing):
     moderation.set_player_hidden(index.stores, "Liftaris", True)
     index.control.execute("delete from control.hidden_players")

@@ -39,6 +39,7 @@ def test_a_released_home_keeps_its_whole_catalog_and_no_longer_needs_those_table
     assert_whole(bare_stores.home, release)
 
 
+@pytest.mark.thorough
 @RELEASES
 def test_so_does_its_backup(index, release):
     index.run(restore, release / "backup.zip")
@@ -62,6 +63,7 @@ def test_what_was_listed_before_the_lake_was_first_opened_stands(bare_stores):
     assert vods.read(bare_stores.control, [vod.vod_id]) == {vod.vod_id: newer}
 
 
+@pytest.mark.thorough
 def test_rows_that_the_lake_had_lost_stay_in_search_and_a_repair_takes_them_from_there(index):
     index.run(restore, FORMAT_2 / "backup.zip")
     shown, lake = index.in_search(IN_SEARCH), index.home.path / "lake"

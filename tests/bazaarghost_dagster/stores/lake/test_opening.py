@@ -53,7 +53,7 @@ def test_after_the_upgrade_every_table_of_the_release_gives_the_same_rows(releas
 KILLS = [("fsync", 3), ("fsync", 50), ("replace", 1), ("rename", 1), ("unlink", 3), ("rename", 5), ("replace", 2)]
 
 
-@pytest.mark.parametrize("moment", mostly_thorough(KILLS, KILLS[1], KILLS[3]), ids=str)
+@pytest.mark.parametrize("moment", mostly_thorough(KILLS, KILLS[1]), ids=str)
 def test_kill_9_during_the_upgrade_loses_nothing(released_stores, moment):
     before = old_files(released_stores)
     assert start(released_stores.home, "stores.lake", dying_at=moment).wait() == -signal.SIGKILL
@@ -63,6 +63,7 @@ def test_kill_9_during_the_upgrade_loses_nothing(released_stores, moment):
     assert_upgraded(released_stores)
 
 
+@pytest.mark.thorough
 def test_processes_that_all_come_first_each_find_the_whole_lake(released_stores):
     statement = "assert len(stores.lake.scans.read(['2900000001'])[0].detections) == 5"
     racing = [start(released_stores.home, statement) for _ in range(3)]
@@ -70,6 +71,7 @@ def test_processes_that_all_come_first_each_find_the_whole_lake(released_stores)
     assert_upgraded(released_stores)
 
 
+@pytest.mark.thorough
 def test_a_copy_that_differs_or_a_damaged_file_leaves_the_old_lake_as_it_was(released_stores, monkeypatch):
     before, current_rows = old_files(released_stores), format_1._current_rows
     with monkeypatch.context() as patched:

@@ -54,6 +54,7 @@ def test_an_analyst_finds_the_video_and_the_streamer_of_what_was_just_published(
     assert in_snapshot(index.stores, "segments", "presence") == [("confirmed",)]
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     "harm",
     [delete, lambda table: delete(table / "_delta_log"), lambda table: flip_a_bit(max(table.glob("*.parquet")))],

@@ -74,6 +74,7 @@ def test_all_that_a_scan_writes_is_synced_and_its_files_before_their_commit(lake
     assert not any(synced[path] for path in written if path.name.startswith("part-"))
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("tables_written", [1, 2, 3])
 def test_a_crash_between_tables_loses_no_slot_and_claims_no_unseen_second(stores, lake, monkeypatch, tables_written):
     lake.scans.replace([scan("1", "Marrow", gaps=[GAP])])
@@ -120,6 +121,7 @@ def test_routine_compaction_waits_for_a_crowd_and_deletes_nothing_under_a_reader
     assert names(stores) == latest | {"2": "later"}
 
 
+@pytest.mark.thorough
 def test_readers_see_every_finished_write_beside_a_writer_and_compaction(stores, lake):
     written = []
 

@@ -102,6 +102,7 @@ def test_a_worker_that_cannot_start_blames_no_chunk(rig, vod):
     assert "Bad setting SFOT_CADENCE" in results(events)["first"].error.message
 
 
+@pytest.mark.thorough
 def test_files_and_settings_that_name_files_work(rig, vod, vod_folder, tmp_path):
     (tmp_path / "profile.json").write_text(json.dumps(PROFILE))
     (tmp_path / "sfot.conf").write_text(f"SFOT_SCOUT_RENDITION=480p\nSFOT_PROFILE={tmp_path / 'profile.json'}\n")

@@ -51,6 +51,7 @@ PRUNED_VIDEOS = 50
 GROWTH, NOTICEABLE = 1.5, {"cpu_seconds": 0.1, "written_mb": 1}
 
 # A star marks those whose job is the whole home. Each undoes or repeats what the ones before it did.
+# The second restore follows a hide, so it models and compares every video.
 COMMANDS = """
     --help
     status
@@ -89,6 +90,9 @@ COMMANDS = """
     prune --dry-run --keep 0 *
     backup {files}/backup.zip --overwrite *
     restore {files}/backup.zip --overwrite *
+    hide player NeverFought --yes
+    restore --overwrite {files}/backup.zip *
+    hide player NeverFought --undo
     publish --rebuild *
 """
 # These serve until they are stopped, or cost what their input or the outside service does. `import` follows the prune.

@@ -204,7 +204,8 @@ class Fight:
             if result := game.result_of(self._before, self._known(self._plate_gone)):
                 winner, shown_at = result
                 return winner, self._first_shown(winner, shown_at, fighting, ends_by)
-        if in_fight := _in_fight(self._known(self._plate_gone)):
+        # The next day's readings may reach into a fight whose plate the scout has not come to yet.
+        if in_fight := _in_fight(self._known(self._plate_gone, min(next_day, default=math.inf))):
             last = in_fight[-1]
             following = next((each for each in self._known(last.time) if each.clock.day is not None), None)
             if following and game.ended_the_run(self._before, last, following):

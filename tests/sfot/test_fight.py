@@ -22,6 +22,10 @@ FIGHTS = {
     "a result on one keyframe, and no next day": (DAY_8 | {73: (8, 6, 6, 15), 75.5: None}, (8, 5, "streamer", 74)),
     "the next day is covered at first": (LOST_ON_DAY_1 | {95: None, 115: (2, 1, 0, 20)}, (1, 0, "ghost", 76)),
     "the loss that ends a run": (LAST_LIFE | {73: (11, 6, 6, 0), 77: None, 99: (1, 0, 0, 20)}, (11, 6, "ghost", 76.6)),
+    "the same, with the next run's first fight soon after": (
+        LAST_LIFE | {73: (11, 6, 6, 0), 77: None, 99: (1, 4, 0, 20), 125: (1, 6, 0, 20)},
+        (11, 6, "ghost", 76.6),
+    ),
     "a cut to a new run": (LAST_LIFE | {77: (1, 0, 0, 20)}, (11, 6, None, None)),
     "a cut to another day": (DAY_8 | {60: (12, 2, 9, 3)}, (8, 5, None, None)),
     "a fight that never ends": (DAY_8, (8, 5, None, None)),

@@ -37,14 +37,13 @@ refuse_unanswerable() {
 }
 
 # Supabase is not among these, as search would be left empty.
-switched_off() {
+wants_off() {
   local answer key
   [[ "$1" =~ ^(backups|alerts|discord)$ && -n "$(saved "${TOPIC_KEYS[$1]%%|*}")" ]] || return 1
   read -r -p "You have set up $1. Type off to switch that off, or just Enter to change it: " answer
   [ "${answer,,}" = off ] || return 1
   # rclone's keys stay, for reading the backups that are there.
   for key in $(tr '|' '\n' <<<"${TOPIC_KEYS[$1]}" | grep -v ^RCLONE); do new["$key"]=""; done
-  save
 }
 
 # Take a topic's values from the environment, or ask for them, until they pass.
@@ -54,7 +53,11 @@ settle() {
     [ "$(topic_of "$key")" != "$topic" ] || new["$key"]="${given[$key]}"
   done
   if [ ${#new[@]} = 0 ]; then
-    has "$topic" && can_ask && ! switched_off "$topic" || return 0
+    has "$topic" && can_ask || return 0
+    if wants_off "$topic"; then
+      save # Not inside the condition, where a failed write would not stop it.
+      return
+    fi
     "ask_$topic"
   fi
   until "check_$topic"; do

@@ -18,17 +18,21 @@ SAVED = {
 }
 
 
-def settings_after(folder, topic, typed):
+def settings_after(folder, topic, typed, first="true"):
     (folder / ".env").write_text("".join(f"{key}={value}\n" for key, value in SAVED.items()))
     at_a_terminal = "has() { true; }; can_ask() { true; }; passes() { true; }"
-    script = f'set -euo pipefail; source "$0/settings.sh"; source "$0/topics.sh"; {at_a_terminal}; settle "$1"'
-    subprocess.run(["bash", "-c", script, PARTS, topic], input=typed, text=True, cwd=folder, check=True)
+    script = f'set -euo pipefail; source "$0/settings.sh"; source "$0/topics.sh"; {at_a_terminal}; {first}; settle "$1"'
+    subprocess.run(["bash", "-c", script, PARTS, topic], input=typed, text=True, cwd=folder, check=False)
     return {key: value for key, value in read_config(folder / ".env").items() if value}
 
 
 @pytest.mark.parametrize(("topic", "word"), [("backups", "BACKUP"), ("alerts", "ALERT"), ("discord", "DISCORD")])
 def test_a_topic_is_switched_off_and_the_others_stay(tmp_path, topic, word):
     assert settings_after(tmp_path, topic, "Off\n") == {key: SAVED[key] for key in SAVED if word not in key}
+
+
+def test_a_full_disk_leaves_the_settings_whole(tmp_path):
+    assert settings_after(tmp_path, "discord", "off\n", first="ulimit -f 0") == SAVED
 
 
 def test_enter_goes_on_to_change_it(tmp_path):

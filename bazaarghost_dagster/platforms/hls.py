@@ -9,10 +9,7 @@ from bazaarghost_dagster.base.records import Availability
 from bazaarghost_dagster.platforms.base import Platform, Verdict, short_digest
 from bazaarghost_dagster.platforms.peeking import check_links
 from sfot.errors import SfotError
-from sfot.media.address import Address, parse_source
-
-# The path, if it is signed. `control.may_hold_a_secret` looks for the same signs.
-_SIGNED_PATH = r"(?i)(?<![:/])(?=[^#]*([=;]|%3d|/(token|sig|signature|hmac|secret)/|eyj[a-z0-9_-]{10,}\.eyj))/.*"
+from sfot.media.address import Address, parse_source, url_without_secrets
 
 
 class Hls(Platform):
@@ -37,9 +34,7 @@ def without_secrets(source: str) -> str:
     with suppress(SfotError):
         if (address := parse_source(source)).platform != "hls" and address.location == source:
             return source
-    if not re.match(r"https?://", source):
-        return source
-    return re.sub(_SIGNED_PATH, "/", re.sub(r"(?<=://)[^/]*@", "", source.partition("?")[0], count=1))
+    return url_without_secrets(source) if re.match(r"https?://", source) else source
 
 
 def _judge(status: int, opening: str) -> tuple[Availability, str]:

@@ -16,6 +16,8 @@ _TWITCH_ID = r"v?([0-9]{1,20})"
 _YOUTUBE_ID = r"([A-Za-z0-9_-]{11})"
 _TWITCH_HOST = re.compile(r"((www|m|go|player|clips)\.)?twitch\.tv")
 _YOUTUBE_HOST = re.compile(r"((www|m|music)\.)?(youtube\.com|youtube-nocookie\.com|youtu\.be)")
+# The path, if it is signed. The pipeline's `control.may_hold_a_secret` looks for the same signs.
+_SIGNED_PATH = r"(?i)(?<![:/])(?=[^#]*([=;]|%3d|/(token|sig|signature|hmac|secret)/|eyj[a-z0-9_-]{10,}\.eyj))/.*"
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,11 @@ class Address:
     platform: Platform
     id: str | None  # the platform's own; an HLS URL and a file have none
     location: str  # the canonical URL, or an absolute path
+
+
+def url_without_secrets(url: str) -> str:
+    """Without its user, its query, or a path that is signed."""
+    return re.sub(_SIGNED_PATH, "/", re.sub(r"(?<=://)[^/]*@", "", url.partition("?")[0], count=1))
 
 
 def parse_source(text: str) -> Address:

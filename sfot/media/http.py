@@ -9,12 +9,13 @@ from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass
 from typing import Self, TypeVar
-from urllib.parse import urljoin, urlsplit
+from urllib.parse import urljoin
 
 import urllib3
 
 from sfot import WORKER_VERSION
 from sfot.errors import ErrorKind, SfotError
+from sfot.media.address import url_without_secrets
 from sfot.media.ratelimit import TokenBucket
 from sfot.records import Gap
 from sfot.settings import Settings
@@ -61,9 +62,8 @@ class HttpStatusError(SfotError):
 
 
 def shown(url: str) -> str:
-    """A URL fit for a log: without its query and user, which may hold secrets."""
-    parts = urlsplit(url)
-    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"[:200]
+    """A URL fit for a log."""
+    return url_without_secrets(url.partition("#")[0])[:200]
 
 
 def gap_from(error: SfotError, start: float, end: float) -> Gap:
@@ -141,7 +141,7 @@ class Fetcher:
                         response.close()
                     response.release_conn()
             except ValueError:
-                raise SfotError(ErrorKind.DECODE, f"{url.partition('?')[0][:80]!r} is not a valid URL") from None
+                raise SfotError(ErrorKind.DECODE, f"{shown(url)[:80]!r} is not a valid URL") from None
             except (urllib3.exceptions.HTTPError, OSError) as error:
                 raise self.network_error(url, error) from None
         raise SfotError(ErrorKind.NETWORK, f"more than {MAX_REDIRECTS} redirects from {shown(request.url)}")

@@ -54,13 +54,14 @@ def test_bad_input(sfot, command, status, words):
 
 
 @pytest.mark.parametrize("command", ["run", "probe"])
-def test_an_unreachable_url_is_transient(sfot, command):
+@pytest.mark.parametrize(("path", "shown"), [("/a.m3u8?token=secret", "/a.m3u8"), ("/token/secret/a.m3u8", "/")])
+def test_an_unreachable_url_is_transient_and_named_without_its_secret(sfot, command, path, shown):
     with socket.socket() as unanswered:
         unanswered.bind(("127.0.0.1", 0))
-        outcome = sfot(command, f"http://127.0.0.1:{unanswered.getsockname()[1]}/master.m3u8?token=secret")
+        outcome = sfot(command, f"http://127.0.0.1:{unanswered.getsockname()[1]}{path}")
 
     assert (outcome.status, outcome.error["kind"]) == (ExitStatus.TRANSIENT, "network")
-    assert outcome.error["message"].endswith("/master.m3u8: Connection refused")
+    assert outcome.error["message"].endswith(f"{shown}: Connection refused")
 
 
 @pytest.mark.parametrize("work", ["video.mp4", "--chunks=/dev/null"], ids=["a scan", "an empty list"])

@@ -16,6 +16,8 @@ from bazaarghost_dagster.stores.postgres.connection import Connection
 _TWITCH_JOBS = (jobs.DISCOVER, jobs.CATALOG, jobs.SUBSCRIBE, jobs.POLL)
 _PUBLISHING_JOBS = (jobs.SWEEP, jobs.REPUBLISH)
 UPKEEP_JOBS = (jobs.BACK_UP, jobs.REPAIR, jobs.CAP_ARCHIVE, jobs.COMPACT_LAKE, jobs.TIDY_LAKE, jobs.TIDY_HISTORY)
+# No schedule tries these again, so a success of the job that includes them counts as theirs.
+_PART_OF = {jobs.SUBSCRIBE: jobs.DISCOVER, jobs.COMPACT_LAKE: jobs.TIDY_LAKE}
 _FAILURES_IN_A_ROW = 3
 _FIRST_WAIT_SECONDS = 4
 _RUNS_CONSIDERED = 9
@@ -44,10 +46,16 @@ def review_runs(control: Connection, instance: dg.DagsterInstance) -> None:
 
 
 def _repeated_failure(instance: dg.DagsterInstance, job: str) -> str | None:
-    runs = instance.get_runs(dg.RunsFilter(job_name=job, statuses=FINISHED), limit=_FAILURES_IN_A_ROW)
-    if sum(run.is_failure for run in runs) < _FAILURES_IN_A_ROW:
+    runs = instance.get_run_records(dg.RunsFilter(job_name=job, statuses=FINISHED), limit=_FAILURES_IN_A_ROW)
+    if sum(run.dagster_run.is_failure for run in runs) < _FAILURES_IN_A_ROW:
         return None
-    return f"The last {_FAILURES_IN_A_ROW} runs of {job} failed: {_cause(instance, runs[0])}"
+    if whole := _PART_OF.get(job):
+        succeeded = [dg.DagsterRunStatus.SUCCESS]
+        if instance.get_runs_count(
+            dg.RunsFilter(job_name=whole, statuses=succeeded, updated_after=runs[0].update_timestamp)
+        ):
+            return None
+    return f"The last {_FAILURES_IN_A_ROW} runs of {job} failed: {_cause(instance, runs[0].dagster_run)}"
 
 
 def _cause(instance: dg.DagsterInstance, run: dg.DagsterRun) -> str:

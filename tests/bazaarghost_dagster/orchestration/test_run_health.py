@@ -65,6 +65,18 @@ def test_three_failed_runs_of_another_job_are_its_own_incident(control, instance
     assert problems(control) == {}
 
 
+@pytest.mark.parametrize(("job", "whole"), [(jobs.SUBSCRIBE, jobs.DISCOVER), (jobs.COMPACT_LAKE, jobs.TIDY_LAKE)])
+def test_a_job_without_a_schedule_is_mended_by_a_later_run_that_includes_it(control, instance, tick, job, whole):
+    run(instance, whole)
+    for _ in range(3):
+        run(instance, job, "It failed.")
+    tick()
+    assert len(problems(control)) == 1
+    run(instance, whole)
+    tick()
+    assert problems(control) == {}
+
+
 def test_every_upkeep_job_is_watched():
     assert {job.name for job in vars(upkeep_jobs).values() if isinstance(job, dg.JobDefinition)} == {
         *UPKEEP_JOBS,

@@ -12,11 +12,12 @@ from bazaarghost_dagster.pipeline.publishing.modeling import build_models
 from bazaarghost_dagster.pipeline.publishing.settings import PUBLISHER_LOCK, PublishingSettings
 from bazaarghost_dagster.pipeline.publishing.site_facts import publish_site_facts
 from bazaarghost_dagster.pipeline.publishing.size_cap import enforce_size_cap, room_for_crops
-from bazaarghost_dagster.pipeline.publishing.unknown_vods import RESTORED_FACT, find_unknown_vods
+from bazaarghost_dagster.pipeline.publishing.unknown_vods import find_unknown_vods
 from bazaarghost_dagster.pipeline.publishing.withdrawing import with_withdrawals_only
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import chunks, key_values, news, unpublished, vods
 from bazaarghost_dagster.stores.control.incidents import PUBLISHING_FAILED, close_incident, open_incident
+from bazaarghost_dagster.stores.control.unpublished import RESTORED_FACT
 from bazaarghost_dagster.stores.lake import completeness
 from bazaarghost_dagster.stores.lake.models import use_stored_matchups
 from bazaarghost_dagster.stores.lake.warehouse import open_warehouse
@@ -80,7 +81,9 @@ class _Publisher:
         if everything or follows_restore:
             there = published_summaries(self._search)
             self._remove(find_unknown_vods(self._control, there))
-            unchanged = [] if everything else news.resume_unchanged(self._control, there)
+            # No summary says which crops are there.
+            compares_all = everything or self._stores.home.settings(PublishingSettings).publish_crops
+            unchanged = [] if compares_all else news.resume_unchanged(self._control, there)
             # Neighbouring ids share the lake's files.
             vod_ids = list(dict.fromkeys(vod_ids + sorted(set(vods.all_ids(self._control)).difference(unchanged))))
         for some in in_batches(vod_ids, VODS_PER_PASS):

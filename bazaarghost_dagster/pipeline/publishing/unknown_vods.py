@@ -4,10 +4,9 @@ from collections.abc import Collection
 
 from bazaarghost_dagster.base.errors import PermanentError
 from bazaarghost_dagster.stores.control import key_values, vods
+from bazaarghost_dagster.stores.control.unpublished import RESTORED_FACT
 from bazaarghost_dagster.stores.postgres.connection import Connection
 
-# Noted by a restore, after which the search database is expected to hold what the backup does not.
-RESTORED_FACT = "restored_and_not_republished"
 _FEW = 10
 
 

@@ -13,7 +13,6 @@ from bazaarghost_dagster.base import processes
 from bazaarghost_dagster.base.errors import AlreadyInUse, BadInput, LakeDamaged, PermanentError
 from bazaarghost_dagster.base.files import sync, write_atomically
 from bazaarghost_dagster.base.home import Home
-from bazaarghost_dagster.pipeline.publishing.unknown_vods import RESTORED_FACT
 from bazaarghost_dagster.pipeline.upkeep.backup import (
     BACKUP_FORMAT,
     DamagedBackup,
@@ -38,6 +37,7 @@ from bazaarghost_dagster.stores.control import (
     vods,
 )
 from bazaarghost_dagster.stores.control.database import MIGRATIONS
+from bazaarghost_dagster.stores.control.unpublished import RESTORED_FACT
 from bazaarghost_dagster.stores.lake import completeness
 from bazaarghost_dagster.stores.lake.opening import REPAIR_MARKER, open_lake
 from bazaarghost_dagster.stores.lake.snapshots import write_snapshots

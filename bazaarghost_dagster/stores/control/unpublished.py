@@ -10,6 +10,9 @@ from bazaarghost_dagster.stores.control import steering
 from bazaarghost_dagster.stores.control.database import column, execute_each, records, scalar
 from bazaarghost_dagster.stores.postgres.connection import Connection
 
+# Noted by a restore, after which the search database may hold anything, until it has been compared.
+RESTORED_FACT = "restored_and_not_republished"
+
 
 @dataclass(frozen=True)
 class Change:
@@ -92,6 +95,7 @@ def is_publishing_due(control: Connection, delay_seconds: float) -> bool:
             union all select vod_id, since from control.check_requests where retry_at is null
         )
         select exists (select from control.unpublished where urgent)
+            or exists (select from control.facts where key = %s)
             or exists (select from control.check_requests where retry_at <= now())
             or exists (select from waiting where since < now() - make_interval(secs => %s))
             or exists (select from waiting join control.vods using (vod_id) where not recording)
@@ -101,4 +105,4 @@ def is_publishing_due(control: Connection, delay_seconds: float) -> bool:
                     where state = 'pending' and lane = 'backlog' and not_before <= now() and not %s
                 )
     """
-    return bool(scalar(control, query, [delay_seconds, steering.is_paused(control)]))
+    return bool(scalar(control, query, [RESTORED_FACT, delay_seconds, steering.is_paused(control)]))

@@ -4,7 +4,7 @@ from contextlib import ExitStack
 import pytest
 
 from bazaarghost_dagster.base import processes
-from bazaarghost_dagster.base.errors import AlreadyInUse, BadInput, PermanentError
+from bazaarghost_dagster.base.errors import AlreadyInUse, BadInput, PermanentError, TransientError
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.cli.backup import backup, restore
 from bazaarghost_dagster.orchestration.instance import open_instance
@@ -12,7 +12,7 @@ from bazaarghost_dagster.orchestration.partitions import CHUNKS, register_chunks
 from bazaarghost_dagster.pipeline.publishing import moderation
 from bazaarghost_dagster.pipeline.upkeep import restore as restoring
 from bazaarghost_dagster.stores import open_stores
-from bazaarghost_dagster.stores.control import dump, key_values, leases
+from bazaarghost_dagster.stores.control import dump, key_values, leases, unpublished
 from bazaarghost_dagster.stores.control.database import column
 from bazaarghost_dagster.stores.lake import delta
 from bazaarghost_dagster.stores.partners import HOME_ID
@@ -120,9 +120,19 @@ def test_a_restore_compares_only_the_videos_that_either_side_has_changed(index, 
         index.control, "select vod_id from control.seen_matchups where summary > '' and quiet_before is not null"
     )
 
+
+def test_a_restore_that_cannot_reach_search_leaves_a_publication_due(index, tmp_path, calls):
+    index.add(["Marrow"])
+    index.publish()
+    index.run(backup, tmp_path / "backup.zip")
     index.erase_search()
-    index.run(restore, tmp_path / "backup.zip", "--overwrite")
-    assert index.published_names() == ["Before", "Marrow", "Same", "Waiting"]
+    calls.fail_before = lambda _: True
+    with pytest.raises(TransientError, match="not published yet"):
+        index.run(restore, tmp_path / "backup.zip", "--overwrite")
+    assert unpublished.is_publishing_due(index.control, 600)
+    del calls.fail_before
+    index.publish()
+    assert (index.published_names(), unpublished.is_publishing_due(index.control, 0)) == (["Marrow"], False)
 
 
 def test_a_player_hidden_since_the_backup_leaves_its_matchups_table(index, tmp_path):

@@ -45,7 +45,7 @@ _KEYFRAMES_BEFORE_PLATE = 3 * KEYFRAME_SECONDS
 _OPENING = 25  # after the plate: two segments' starts, in case the first shows no clock
 _ENDING = 28  # after the last segment's start that shows the fight, its last frame lies within this
 _NEXT_DAY = 35  # the next day is read for so long, since the stash or a tooltip can cover the clock
-_AFTER_LAST_KEYFRAME, _FINE_STEP = 1, 0.5  # a result that only one keyframe shows gets its second reading here
+_BESIDE_LAST_KEYFRAME, _FINE_STEP = 1, 0.5  # a result that only one keyframe shows gets its second reading here
 
 _SEGMENTS_IN_A_SKIP = 3  # from one probe time to the next
 
@@ -226,7 +226,10 @@ class Fight:
         if last := self._last_keyframes_of_fight(ends_after, ends_by):
             just_after = last[-1].time + SLACK
             yield last if log is self._scout else log.in_keyframes(last[0].time, just_after)
-            yield log.in_frames(log.track.frames(just_after, just_after + _AFTER_LAST_KEYFRAME, step=_FINE_STEP))
+            yield log.in_frames(log.track.frames(just_after, just_after + _BESIDE_LAST_KEYFRAME, step=_FINE_STEP))
+            if self._winner_scouted(last[-1]):
+                just_before = last[-1].time - _BESIDE_LAST_KEYFRAME, last[-1].time - SLACK
+                yield log.in_frames(log.track.frames(*just_before, step=_FINE_STEP))
         yield log.at_each(next_day)
 
     def _last_keyframes_of_fight(self, start: float, end: float) -> list[ClockReading]:
@@ -236,6 +239,8 @@ class Fight:
             if not (more := _in_fight(self._scout.in_keyframes(*span))):
                 break
             in_fight += more
+        if any(map(self._winner_scouted, in_fight)):  # the screen that follows can pass for a dial, with nothing on it
+            in_fight = [each for each in in_fight if (each.clock.wins, each.clock.prestige) != (None, None)]
         return in_fight[-game.READINGS_NEEDED :]
 
     def _first_shown(self, winner: Winner, time: float, fighting: list[float], ends_by: float) -> float:

@@ -20,6 +20,14 @@ FIGHTS = {
     "a loss too small to see is dated by the fight's last keyframe": (LOST_ON_DAY_1, (1, 0, "ghost", 76)),
     "a result that stays for long": (WON | {77: (8, 6, 6, 15), 83: (8, 6, 6, 15), 200: None}, (8, 5, "streamer", 74)),
     "a result on one keyframe, and no next day": (DAY_8 | {73: (8, 6, 6, 15), 75.5: None}, (8, 5, "streamer", 74)),
+    "a result that goes just after a segment's start": (
+        DAY_8 | {77: (8, 6, 6, 15), 80.05: None},
+        (8, 5, "streamer", 78),
+    ),
+    "a result on one keyframe, and then something like a dial": (
+        DAY_8 | {69.5: (8, 6, 6, 15), 71.5: None, 75: (None, 6, None, None), 79: None},
+        (8, 5, "streamer", 70),
+    ),
     "the next day is covered at first": (LOST_ON_DAY_1 | {95: None, 115: (2, 1, 0, 20)}, (1, 0, "ghost", 76)),
     "the loss that ends a run": (LAST_LIFE | {73: (11, 6, 6, 0), 77: None, 99: (1, 0, 0, 20)}, (11, 6, "ghost", 76.6)),
     "the same, with the next run's first fight soon after": (

@@ -1,6 +1,5 @@
 """What the site's server and the console share."""
 
-import asyncio
 import logging
 import socket
 from collections.abc import Mapping
@@ -8,16 +7,6 @@ from collections.abc import Mapping
 import uvicorn
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
-
-
-async def _wake_once_a_second(self: uvicorn.Server) -> None:
-    """uvicorn would wake ten times a second, only to update the `Date` header and look for a signal."""
-    while not await self.on_tick(0):
-        await asyncio.sleep(1)
-
-
-# On the class, so that the Dagster UI has it too: under `up` that is a fork of a process that has loaded this module.
-uvicorn.Server.main_loop = _wake_once_a_second  # type: ignore[method-assign]
 
 
 def run(app: ASGIApp, listener: socket.socket) -> None:

@@ -79,7 +79,6 @@ class Jobs:
             remaining = [key for key in remaining if key not in batch]
             with suppress(ChunksFailed):
                 self.run(jobs.SCAN, jobs.scan_config(rescan=False), jobs.scan_tags(batch, "backlog"))
-            self.stores.lake.compact(crowded_only=True)
 
     def publish(self) -> dict[str, Any]:
         return self.run(jobs.PUBLISH, jobs.publish_config())["published"]

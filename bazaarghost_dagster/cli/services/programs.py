@@ -16,7 +16,7 @@ SHARED_MODULES = (
     *("bazaarghost_dagster.definitions", "bazaarghost_dagster.orchestration.storage", "bazaarghost_dagster.cli.main"),
     *("dagster._cli", "dagster._grpc.server", "dagster._daemon.cli", "dagster_webserver.cli", "dagster_graphql.schema"),
     *("bazaarghost_dagster.apps.console.app", "bazaarghost_dagster.apps.site.app", "bazaarghost_dagster.apps.serving"),
-    *("httpcore", "psycopg2.extras", "upath.core"),
+    *("httpcore", "psycopg2.extras", "upath.core", "bazaarghost_dagster.orchestration.slow_watch"),
 )
 _QUIET = ("--log-level", "warning")
 

@@ -169,8 +169,8 @@ def prepare(stores, twitch, scale):
     if not vods.all_ids(control):
         fill(stores, shape)
         control.execute("update control.streamers set vetted_at = now(), refreshed_at = now(), listed_at = now()")
-        model_and_publish(stores, everything=True)
-        control.execute("vacuum analyze")
+    model_and_publish(stores, everything=True)  # also in a filled home, whose links name the last double's port
+    control.execute("vacuum analyze")
     stores.lake.compact()  # as each night, which also undoes what an earlier run gathered in a few files
     channels = {
         each.id: each for n in range(shape.streamers) for each in [twitch.add_channel(f"ch{FIRST_STREAMER + n}")]

@@ -48,7 +48,7 @@ class HidePlan:
         return ", ".join(f"{s.name} ({len(s.vod_ids):,})" for s in self.spellings or () if s.is_taken == taken)
 
 
-def plan_hide(stores: Stores, text: str) -> HidePlan:
+def plan_hide(stores: Stores, text: str, *, with_near_names: bool = True) -> HidePlan:
     name = checked_name(text)
     is_exact = decisions.hidden_players(stores.control).get(name.lower(), True)
     with suppress(LakeDamaged, OSError):
@@ -56,7 +56,7 @@ def plan_hide(stores: Stores, text: str) -> HidePlan:
             unequal, vod_ids = completeness.unequal_vods(stores, session), vods_that_may_show(session, name.lower())
         with open_warehouse(stores, vod_ids, only=["matchups"]) as session:
             found, near = spellings(session, name.lower(), is_exact=is_exact), []
-        if not any(each.name.lower() == name.lower() for each in found):
+        if with_near_names and not any(each.name.lower() == name.lower() for each in found):
             with open_warehouse(stores, only=["matchups"]) as session:
                 near = near_names(session, name.lower())
         completeness.require_complete(stores, unequal)

@@ -52,15 +52,17 @@ def set_removed(stores: Stores, matchup_id: str, removed: bool) -> None:
 def hide_player(stores: Stores, name: str) -> HidePlan:
     """Takes the name in any case, and its look-alikes and covered starts where the reading is doubtful."""
     is_exact = decisions.hidden_players(stores.control).get(checked_name(name).lower(), True)
-    return set_player_hidden(stores, name, True, is_exact=is_exact)
+    return set_player_hidden(stores, name, True, is_exact=is_exact, with_near_names=True)
 
 
-def set_player_hidden(stores: Stores, name: str, hidden: bool, *, is_exact: bool = False) -> HidePlan:
+def set_player_hidden(
+    stores: Stores, name: str, hidden: bool, *, is_exact: bool = False, with_near_names: bool = False
+) -> HidePlan:
     """A hide that is not exact takes sure readings too, as those in earlier exports do."""
     control = stores.control
     # Without the lock, a new scan of the player could be published between the query and the decision.
     with stores.home.lock(PUBLISHER_LOCK):
-        plan = plan_hide(stores, name)
+        plan = plan_hide(stores, name, with_near_names=with_near_names)
         lower_name = plan.name.lower() if hidden else _as_stored(stores, plan.name.lower())
         with hides.changing(stores.home, control, player=lower_name), control.transaction():
             if hidden:

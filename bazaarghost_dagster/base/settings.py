@@ -1,4 +1,4 @@
-"""Settings come in groups, each declared beside the code that uses it."""
+"""Settings come in groups, each declared near the code that uses it. The stores' are here."""
 
 from pydantic import ConfigDict, SecretStr
 
@@ -16,6 +16,10 @@ class SettingsGroup(settings_group.SettingsGroup):
     @staticmethod
     def error(message: str) -> Exception:
         return BadInput(message)
+
+
+class ModelSettings(SettingsGroup):
+    show_unconfirmed: bool = False
 
 
 class DatabaseSettings(SettingsGroup):

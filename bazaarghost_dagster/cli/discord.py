@@ -5,7 +5,8 @@ import click
 from bazaarghost_dagster.apps.discord.commands import DEFINITIONS
 from bazaarghost_dagster.base.errors import BadInput
 from bazaarghost_dagster.base.home import Home
-from bazaarghost_dagster.platforms.discord import Discord, DiscordSettings
+from bazaarghost_dagster.platforms.discord import Discord
+from bazaarghost_dagster.platforms.settings import DiscordSettings
 
 
 @click.group()

@@ -16,7 +16,8 @@ from bazaarghost_dagster.cli.output import plain, print_json, print_table
 from bazaarghost_dagster.pipeline.catalog import profiles, vetting
 from bazaarghost_dagster.pipeline.catalog.channel_columns import as_channel
 from bazaarghost_dagster.pipeline.catalog.channel_lists import ChannelList, read_channels
-from bazaarghost_dagster.pipeline.catalog.preview import DEFAULT_MINUTES, frame_file, make_preview, saved_preview
+from bazaarghost_dagster.pipeline.catalog.preview import DEFAULT_MINUTES, make_preview
+from bazaarghost_dagster.pipeline.catalog.saved_previews import frame_file, saved_preview
 from bazaarghost_dagster.pipeline.catalog.skipping import allow as allow_skipping
 from bazaarghost_dagster.pipeline.catalog.vetting import QUEUE_PAGE, Candidate
 from bazaarghost_dagster.pipeline.scanning.steering import check_now

@@ -12,6 +12,7 @@ from bazaarghost_dagster.base.errors import TransientError
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.base.links import at_second
 from bazaarghost_dagster.base.records import Availability, Channel, Lookup, Span, Streamer, Vod
+from bazaarghost_dagster.platforms.settings import watch_url
 from sfot.errors import ErrorKind
 from sfot.media.address import Address
 from sfot.media.renditions import Rendition
@@ -83,13 +84,9 @@ class Platform(ABC):
         """Add what the platform knows of a video that the worker has probed, and find its channel."""
         return vod, None
 
-    def watch_url(self, source: str) -> str:
-        """The address that a browser is given for one of the platform's."""
-        return source
-
     def moment_url(self, source: str, second: int) -> str | None:
         """A link that plays from that second, or None if there is no public one."""
-        return at_second(self.name, self.watch_url(source), second)
+        return at_second(self.name, watch_url(self.home, self.name, source), second)
 
 
 @dataclass(frozen=True)

@@ -5,17 +5,15 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from enum import Enum
-from typing import Annotated, Any
+from typing import Any
 
 import httpx
-from pydantic import Field, SecretStr, StringConstraints
 
 from bazaarghost_dagster.base.errors import BadInput
-from bazaarghost_dagster.base.settings import BaseUrl, SettingsGroup
 from bazaarghost_dagster.base.wording import printable
 from bazaarghost_dagster.platforms.http import ServiceClient
 from bazaarghost_dagster.platforms.messaging import NotDelivered, RateLimited, Unreachable, request
+from bazaarghost_dagster.platforms.settings import DiscordSettings
 from sfot.media.ratelimit import TokenBucket
 from sfot.settings_group import redirected
 
@@ -32,47 +30,6 @@ _ABOUT_US = {0, 10002, 20026, 40001, 50014, 40004, 40333, 240000}
 # These are about the recipient with any status: takes no DMs (three), not a channel for messages (three), an archived
 # or locked thread, blocked by the server's AutoMod.
 _ABOUT_THE_RECIPIENT = {50007, 50033, 50278, 40058, 50008, 50024, 50083, 160005, _AUTOMOD}
-
-Snowflake = Annotated[str, StringConstraints(pattern=r"^[0-9]{1,20}$")]
-_Key = Annotated[str, StringConstraints(pattern=r"^[0-9a-fA-F]{64}$")]
-
-
-class Permission(Enum):
-    ADMINISTRATOR = 1 << 3
-    MANAGE_CHANNELS = 1 << 4
-    VIEW_CHANNEL = 1 << 10
-    SEND_MESSAGES = 1 << 11
-    EMBED_LINKS = 1 << 14
-    SEND_MESSAGES_IN_THREADS = 1 << 38
-
-    @property
-    def label(self) -> str:
-        """As in a server's settings."""
-        return self.name.replace("_", " ").title().replace(" In ", " in ")
-
-    def is_granted_by(self, permissions: str) -> bool:
-        return bool(int(permissions) & (self.value | Permission.ADMINISTRATOR.value))
-
-
-_FOR_NOTICES = (
-    Permission.VIEW_CHANNEL,
-    Permission.SEND_MESSAGES,
-    Permission.SEND_MESSAGES_IN_THREADS,
-    Permission.EMBED_LINKS,
-)
-
-
-class DiscordSettings(SettingsGroup):
-    application_id: Snowflake | None = Field(None, validation_alias="DISCORD_APPLICATION_ID")
-    public_key: _Key | None = Field(None, validation_alias="DISCORD_PUBLIC_KEY")
-    bot_token: SecretStr | None = Field(None, validation_alias="DISCORD_BOT_TOKEN")
-    base_url: BaseUrl | None = Field(None, validation_alias="DISCORD_BASE_URL")
-
-    @property
-    def invitation(self) -> str | None:
-        permissions = sum(each.value for each in _FOR_NOTICES)
-        query = f"client_id={self.application_id}&scope=bot+applications.commands&permissions={permissions}"
-        return self.application_id and f"https://discord.com/oauth2/authorize?{query}"
 
 
 class DiscordUnreachable(Unreachable):

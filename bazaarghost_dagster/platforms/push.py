@@ -5,16 +5,14 @@ import re
 import time
 from collections.abc import Mapping
 from hashlib import sha256
-from typing import Annotated, Any
+from typing import Any
 
 import httpx
-from pydantic import AfterValidator, Field
 
-from bazaarghost_dagster.base.ports import is_loopback_url
-from bazaarghost_dagster.base.settings import BaseUrl, SettingsGroup
 from bazaarghost_dagster.base.wording import printable
 from bazaarghost_dagster.platforms.http import ServiceClient
 from bazaarghost_dagster.platforms.messaging import NotDelivered, RateLimited, Unreachable, request
+from bazaarghost_dagster.platforms.settings import PushSettings
 from sfot.settings_group import redirected
 
 # Chrome's, Firefox's, Safari's and Edge's. The SQL function `set_push_follows` has the same rule.
@@ -34,31 +32,8 @@ class SubscriptionRefused(NotDelivered):
     """The service does not know this subscription, or not for our key. A fault of ours can look the same."""
 
 
-def _on_this_machine(url: str) -> str:
-    if not is_loopback_url(url):
-        raise ValueError("it must be an address on this machine")
-    return url
-
-
-class PushSettings(SettingsGroup):
-    base_url: Annotated[BaseUrl, AfterValidator(_on_this_machine)] | None = Field(
-        None, validation_alias="PUSH_BASE_URL"
-    )
-
-
 def is_push_address(address: str) -> bool:
     return bool(_ADDRESS.fullmatch(address))
-
-
-def new_keys() -> dict[str, str]:
-    """The pair by which push services know us. A browser is given the public one."""
-    from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
-    from py_vapid import Vapid, b64urlencode
-
-    pair = Vapid()
-    pair.generate_keys()
-    public = b64urlencode(pair.public_key.public_bytes(Encoding.X962, PublicFormat.UncompressedPoint))
-    return {"private": pair.private_pem().decode(), "public": public}
 
 
 class Push(ServiceClient):

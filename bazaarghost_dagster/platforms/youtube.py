@@ -6,8 +6,6 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from urllib.parse import urlencode
 
-from pydantic import Field
-
 from bazaarghost_dagster.base import worker
 from bazaarghost_dagster.base.errors import GhostError, PermanentError, TransientError
 from bazaarghost_dagster.base.records import (
@@ -20,9 +18,9 @@ from bazaarghost_dagster.base.records import (
     Streamer,
     Vod,
 )
-from bazaarghost_dagster.base.settings import BaseUrl, SettingsGroup
 from bazaarghost_dagster.platforms.base import ChannelPlatform, Listed, Pace, Verdict
 from bazaarghost_dagster.platforms.peeking import check_links
+from bazaarghost_dagster.platforms.settings import YouTubeSettings
 from sfot.errors import TURNED_AWAY
 from sfot.media.address import Address, parse_youtube_list
 from sfot.records import Uploads, VideoInfo
@@ -31,10 +29,6 @@ from sfot.settings_group import redirected
 _NEWEST = 30  # one page of a channel
 _ROUNDING_SECONDS = 2
 _CHANNEL_ID = r"UC[\w-]{22}"
-
-
-class YouTubeSettings(SettingsGroup):
-    base_url: BaseUrl | None = Field(None, validation_alias="YOUTUBE_BASE_URL")
 
 
 class YouTube(ChannelPlatform):

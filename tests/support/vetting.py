@@ -4,7 +4,7 @@ import json
 from dataclasses import asdict
 
 from bazaarghost_dagster.pipeline.catalog import vetting
-from bazaarghost_dagster.pipeline.catalog.preview import Preview
+from bazaarghost_dagster.pipeline.catalog.saved_previews import Preview
 from bazaarghost_dagster.stores.control import previews
 from sfot.samples import Judgement, Verdict
 from tests.support.ops import ago

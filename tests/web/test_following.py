@@ -5,7 +5,9 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from bazaarghost_dagster.platforms.push import Push, PushSettings, new_keys
+from bazaarghost_dagster.pipeline.publishing.site_facts import new_keys
+from bazaarghost_dagster.platforms.push import Push
+from bazaarghost_dagster.platforms.settings import PushSettings
 
 IN_FULL_CHROMIUM = True  # The headless shell shows no notifications.
 # `localStorage.pushService` makes it refuse, or never answer.

@@ -8,8 +8,8 @@ from bazaarghost_dagster.base.errors import BadInput
 from bazaarghost_dagster.base.wording import counted
 from bazaarghost_dagster.pipeline.health.kinds import DAEMON_SILENT
 from bazaarghost_dagster.pipeline.health.problems import current_problems
-from bazaarghost_dagster.pipeline.publishing import granting, moderation
-from bazaarghost_dagster.pipeline.publishing.hide_plan import HidePlan, plan_hide
+from bazaarghost_dagster.pipeline.publishing import granting, moderation, wrong_readings
+from bazaarghost_dagster.pipeline.publishing.hide_plan import HidePlan, plan_hide, with_near_names
 from bazaarghost_dagster.pipeline.publishing.withdrawing import withdraw_without_lake
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import reports
@@ -24,7 +24,7 @@ class HideQuestion(Notice):
 
 
 def accept(stores: Stores, fields: Fields) -> Notice:
-    moderation.accept_report(stores, _report_id(fields))
+    wrong_readings.accept_report(stores, _report_id(fields))
     return Notice(f"Accepted. {_SHOWN_SOON}")
 
 
@@ -37,7 +37,7 @@ def correct(stores: Stores, fields: Fields) -> Notice:
 
 
 def dismiss(stores: Stores, fields: Fields) -> Notice:
-    moderation.close_report(stores, _report_id(fields), "dismissed")
+    wrong_readings.close_report(stores, _report_id(fields), "dismissed")
     return Notice("Dismissed.")
 
 
@@ -52,7 +52,7 @@ def grant(stores: Stores, fields: Fields) -> Notice:
 
 
 def preview_hide(stores: Stores, fields: Fields) -> Notice:
-    plan = plan_hide(stores, fields["name"])
+    plan = with_near_names(stores, plan_hide(stores, fields["name"]))
     return HideQuestion("Nothing is hidden yet: see below what would go.", plan=plan, report=fields["report"])
 
 

@@ -7,8 +7,8 @@ from bazaarghost_dagster.apps.console.forms import Fields, Notice
 from bazaarghost_dagster.base.errors import BadInput
 from bazaarghost_dagster.base.wording import counted
 from bazaarghost_dagster.pipeline.catalog import skipping, vetting
-from bazaarghost_dagster.pipeline.catalog.preview import saved_preview
 from bazaarghost_dagster.pipeline.catalog.preview_queue import ask_for_preview
+from bazaarghost_dagster.pipeline.catalog.saved_previews import saved_preview
 from bazaarghost_dagster.pipeline.scanning import backlog, steering
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import channels, chunks, streamers, waiting_work

@@ -11,7 +11,7 @@ from starlette.routing import Route
 from bazaarghost_dagster.apps.console.charts import day_chart
 from bazaarghost_dagster.apps.console.framing import PAGE_SIZE, Pages, Values, listing_of
 from bazaarghost_dagster.base.records import DEFAULT_TITLE_FILTER
-from bazaarghost_dagster.pipeline.catalog.preview import Preview, saved_preview, standing_proposal
+from bazaarghost_dagster.pipeline.catalog.saved_previews import Preview, saved_preview, standing_proposal
 from bazaarghost_dagster.pipeline.catalog.vetting import followed_links
 from bazaarghost_dagster.stores import Stores, open_stores
 from bazaarghost_dagster.stores.control import (

@@ -5,7 +5,7 @@ from starlette.routing import Route
 
 from bazaarghost_dagster.apps.console.framing import PAGE_SIZE, Pages, Values, listing_of
 from bazaarghost_dagster.pipeline.catalog import vetting
-from bazaarghost_dagster.pipeline.catalog.preview import saved_preview
+from bazaarghost_dagster.pipeline.catalog.saved_previews import saved_preview
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import steering
 from bazaarghost_dagster.stores.control.streamers import StreamerState

@@ -3,7 +3,8 @@
 import re
 
 from bazaarghost_dagster.apps.discord.interactions import Interaction
-from bazaarghost_dagster.platforms.discord import Discord, DiscordSettings, DiscordUnreachable, Permission, Post
+from bazaarghost_dagster.platforms.discord import Discord, DiscordUnreachable, Post
+from bazaarghost_dagster.platforms.settings import DiscordSettings, Permission
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import followers
 

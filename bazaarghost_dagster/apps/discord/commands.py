@@ -5,7 +5,7 @@ from typing import Any
 
 from bazaarghost_dagster.apps.discord import channels, following
 from bazaarghost_dagster.apps.discord.interactions import Interaction
-from bazaarghost_dagster.platforms.discord import Permission
+from bazaarghost_dagster.platforms.settings import Permission
 from bazaarghost_dagster.stores import Stores
 
 _TEXT, _CHANNEL = 3, 7  # kinds of option

@@ -21,7 +21,8 @@ from bazaarghost_dagster.apps.discord.interactions import AUTOCOMPLETE, COMMAND,
 from bazaarghost_dagster.base.errors import GhostError
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.pipeline.settings import SiteSettings
-from bazaarghost_dagster.platforms.discord import Discord, DiscordSettings, Post
+from bazaarghost_dagster.platforms.discord import Discord, Post
+from bazaarghost_dagster.platforms.settings import DiscordSettings
 from bazaarghost_dagster.stores import open_stores
 from bazaarghost_dagster.stores.search.database import SearchDatabase
 from bazaarghost_dagster.stores.search.failures import Refused

@@ -6,7 +6,8 @@ from dataclasses import replace
 from bazaarghost_dagster.apps.discord.interactions import Interaction
 from bazaarghost_dagster.base.wording import counted
 from bazaarghost_dagster.pipeline.notifying.wording import NAMES_ON_A_PAGE, fitted
-from bazaarghost_dagster.platforms.discord import Discord, DiscordSettings, DiscordUnreachable, Post, as_text
+from bazaarghost_dagster.platforms.discord import Discord, DiscordUnreachable, Post, as_text
+from bazaarghost_dagster.platforms.settings import DiscordSettings
 from bazaarghost_dagster.stores import Stores, forgotten
 from bazaarghost_dagster.stores.control import followers
 from bazaarghost_dagster.stores.control.followers import MOST_NAMES, Follow

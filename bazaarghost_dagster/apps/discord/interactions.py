@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import AliasChoices, AliasPath, BaseModel, Field, StringConstraints
 
-from bazaarghost_dagster.platforms.discord import Permission
+from bazaarghost_dagster.platforms.settings import Permission
 
 PING, COMMAND, MENU_CHOICE, AUTOCOMPLETE = 1, 2, 3, 4
 

@@ -9,8 +9,8 @@ from bazaarghost_dagster.apps.site.previews import Preview
 from bazaarghost_dagster.base.bundle import bundled
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.pipeline.settings import SiteSettings
-from bazaarghost_dagster.platforms.discord import DiscordSettings
 from bazaarghost_dagster.platforms.registry import PLATFORMS
+from bazaarghost_dagster.platforms.settings import DiscordSettings, watch_url
 from bazaarghost_dagster.platforms.twitch.platform import Twitch
 from bazaarghost_dagster.stores.search.settings import SupabaseSettings
 
@@ -31,13 +31,13 @@ class Site:
     def __init__(self, home: Home, *, server: str | None) -> None:
         """The site calls Supabase where it has a publishable key, and `server` otherwise."""
         supabase = home.settings(SupabaseSettings)
-        platforms = [platform(home) for platform in PLATFORMS.values()]
+        platforms = PLATFORMS.values()
         self.key = supabase.public_key() if supabase.url and (supabase.publishable_key or server is None) else None
         self.api = f"{supabase.url if self.key else server}/"
         self.server = server and f"{server}/"
-        self.twitch_player = Twitch(home).watch_url(Twitch.player_urls[0])
-        self._players = [_origin(each.watch_url(url)) for each in platforms for url in each.player_urls]
-        self._avatars = [_origin(each.watch_url(url)) for each in platforms for url in each.avatar_urls]
+        self.twitch_player = watch_url(home, Twitch.name, Twitch.player_urls[0])
+        self._players = [_origin(watch_url(home, each.name, url)) for each in platforms for url in each.player_urls]
+        self._avatars = [_origin(watch_url(home, each.name, url)) for each in platforms for url in each.avatar_urls]
         self.contact = home.settings(SiteSettings).contact
         self.discord = home.settings(DiscordSettings).invitation
 

@@ -8,8 +8,9 @@ import httpx
 from bazaarghost_dagster.apps.discord.commands import DEFINITIONS
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.cli.doctor_checks.findings import Broken, Finding, Skipped, check, needed
-from bazaarghost_dagster.platforms.discord import Discord, DiscordSettings
+from bazaarghost_dagster.platforms.discord import Discord
 from bazaarghost_dagster.platforms.messaging import post_once
+from bazaarghost_dagster.platforms.settings import DiscordSettings
 
 _NO_APPLICATION = "It needs the Discord application."
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pydantic import BaseModel
 
 from bazaarghost_dagster.base.home import Home
-from bazaarghost_dagster.base.settings import DatabaseSettings
+from bazaarghost_dagster.base.settings import DatabaseSettings, ModelSettings
 from bazaarghost_dagster.base.worker import worker_settings
 from bazaarghost_dagster.cli.services.addresses import AddressSettings
 from bazaarghost_dagster.pipeline.health.settings import OpsSettings
@@ -14,11 +14,8 @@ from bazaarghost_dagster.pipeline.publishing.settings import PublishingSettings
 from bazaarghost_dagster.pipeline.scanning.runners.settings import RunnerSettings
 from bazaarghost_dagster.pipeline.settings import SchedulingSettings, SiteSettings
 from bazaarghost_dagster.pipeline.upkeep.settings import UpkeepSettings
-from bazaarghost_dagster.platforms.discord import DiscordSettings
-from bazaarghost_dagster.platforms.push import PushSettings
+from bazaarghost_dagster.platforms.settings import DiscordSettings, PushSettings, YouTubeSettings
 from bazaarghost_dagster.platforms.twitch.settings import TwitchSettings
-from bazaarghost_dagster.platforms.youtube import YouTubeSettings
-from bazaarghost_dagster.stores.lake.warehouse import ModelSettings
 from bazaarghost_dagster.stores.search.settings import SupabaseSettings
 from sfot.settings import Settings, load_settings
 

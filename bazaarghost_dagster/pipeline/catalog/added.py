@@ -46,6 +46,17 @@ def vod_id_of(stores: Stores, address: Address) -> str:
     return platform_named(stores.home, address.platform).vod_id(address)
 
 
+def find_video(stores: Stores, text: str) -> str:
+    """The id of a known video, from that id, its address, its public address or its path."""
+    control, text = stores.control, text.strip()
+    address = parse_source(text)
+    shown_at = [vod_id for vod_id, url in decisions.public_addresses(control).items() if url == address.location]
+    for vod_id in (text.encode(errors="replace").decode(), *shown_at, vod_id_of(stores, address)):
+        if vods.find(control, vod_id) or vod_id in decisions.hidden_videos(control):
+            return vod_id
+    raise BadInput("There is no such video here. Give its link, or a matchup's id without the last number.")
+
+
 def inspect(home: Home, source: str, *, briefly: bool = False) -> VideoInfo:
     """Raise unless the source is a video that can be added. Changes nothing."""
     info = probe(home, parse_source(source).location, briefly=briefly)

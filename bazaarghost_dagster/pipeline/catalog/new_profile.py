@@ -7,8 +7,8 @@ from datetime import UTC, date, datetime, timedelta
 from bazaarghost_dagster.base.errors import BadInput, PermanentError
 from bazaarghost_dagster.base.worker import probe
 from bazaarghost_dagster.pipeline.catalog import added, profiles
-from bazaarghost_dagster.pipeline.catalog.preview import saved_preview
 from bazaarghost_dagster.pipeline.catalog.profiles import Json
+from bazaarghost_dagster.pipeline.catalog.saved_previews import saved_preview
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import chunks, streamers, vods
 from bazaarghost_dagster.stores.control.chunks import Chunk

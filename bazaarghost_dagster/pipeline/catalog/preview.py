@@ -1,60 +1,38 @@
 """Sample a streamer's recent VOD, so that the operator can see whether their plates can be read."""
 
-import base64
-import hashlib
 import json
-import os
-import shutil
 import tempfile
 from contextlib import closing
-from dataclasses import asdict, dataclass, field, replace
-from datetime import datetime
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from bazaarghost_dagster.base.errors import BadInput, PermanentError
-from bazaarghost_dagster.base.files import write_atomically
-from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.base.records import Span
 from bazaarghost_dagster.base.wording import counted, percent
 from bazaarghost_dagster.base.worker import call
 from bazaarghost_dagster.pipeline.catalog import clients, shared_profile, skipping
 from bazaarghost_dagster.pipeline.catalog.preview_worker import TIMEOUT_SECONDS, PreviewWorker
 from bazaarghost_dagster.pipeline.catalog.profiles import Json
+from bazaarghost_dagster.pipeline.catalog.saved_previews import (
+    SHEET,
+    Preview,
+    save_preview,
+    sheet_file,
+    standing_proposal,
+)
 from bazaarghost_dagster.pipeline.catalog.survey import Choice, Survey, survey
 from bazaarghost_dagster.platforms.registry import WITH_CHANNELS
 from bazaarghost_dagster.stores import Stores
-from bazaarghost_dagster.stores.control import channels, decisions, key_values, previews, streamers, waiting_work
+from bazaarghost_dagster.stores.control import channels, previews, streamers, waiting_work
 from bazaarghost_dagster.stores.control.streamers import StreamerState
-from bazaarghost_dagster.stores.lake.public import are_hidden
-from bazaarghost_dagster.stores.lake.warehouse import open_decisions
 from sfot.profiles import in_force, utc_day
 from sfot.records import Task
 from sfot.samples import Judgement, Sample
 
 DEFAULT_MINUTES = 20
-_BLANKED_FOR = "previews_blanked_for"
-_LOCK = "previews"
-_SHEET, _FRAMES = "contact-sheet.png", "frames"  # `sfot calibrate` names the sheet
 _PLATE_FIELDS = ("time", "name", "state", "rank", "confidence", "evidence")
 _SAME_PLATE_SECONDS = 5
-
-
-@dataclass(frozen=True)
-class Preview:
-    """What a sample showed. Its verdict is in Postgres."""
-
-    url: str
-    start: int
-    end: int
-    plates: list[dict[str, Any]]
-    profile: dict[str, Any] | None
-    contact_sheet: str | None
-    cost_warning: str | None = None
-    clock: str | None = None  # what the game's clock gave, in a sentence or two
-    started_at: str | None = None  # the video's, in ISO 8601
-    frames: list[float] = field(default_factory=list)  # the times of those kept, if it does not read well
-    stored_profile: dict[str, Any] | None = None  # the streamer's, as it was then
 
 
 def make_preview(
@@ -91,7 +69,7 @@ def make_preview(
     preview = replace(
         preview,
         plates=sorted(preview.plates + only_on_sheet, key=lambda plate: plate["time"]),
-        contact_sheet=str(_folder(stores.home, streamer_id) / _SHEET) if proposed else None,
+        contact_sheet=str(sheet_file(stores.home, streamer_id)) if proposed else None,
         clock=_what_the_clock_gave(sample),
     )
     preview = _store(stores, streamer_id, found, preview, sample, sheet)
@@ -112,63 +90,13 @@ def make_quick_preview(stores: Stores, streamer: StreamerState, found: Survey, w
     return sample.judgement()
 
 
-def saved_preview(home: Home, streamer_id: str, *, after: datetime | None = None) -> Preview | None:
-    path = _folder(home, streamer_id) / "preview.json"
-    try:
-        if after and path.stat().st_mtime < after.timestamp():
-            return None
-        return Preview(**json.loads(path.read_text()))
-    except (FileNotFoundError, ValueError, TypeError):  # a damaged one is as good as none
-        return None
-
-
-def standing_proposal(stores: Stores, streamer: StreamerState) -> Json | None:
-    """The profile that their preview proposed, unless the operator has since vetted them or given them another."""
-    seen = saved_preview(stores.home, streamer.streamer_id, after=streamer.vetted_at or streamer.unvetted_at)
-    if seen and seen.stored_profile in (None, streamers.profile_of(stores.control, streamer.streamer_id)):
-        return seen.profile
-    return None
-
-
-def frame_file(home: Home, streamer_id: str, time: float) -> Path:
-    return _folder(home, streamer_id) / _FRAMES / f"{time}.jpg"
-
-
-def delete_preview(home: Home, streamer_id: str) -> None:
-    with home.lock(_LOCK):
-        shutil.rmtree(_folder(home, streamer_id), ignore_errors=True)
-
-
-def blank_hidden_players(stores: Stores) -> None:
-    """In every saved preview, if the hides have changed since that was last done."""
-    players = decisions.hidden_players(stores.control)
-    digest = hashlib.sha256(json.dumps(players).encode()).hexdigest()
-    if key_values.recall(stores.control, _BLANKED_FOR) == digest:
-        return
-    with stores.home.lock(_LOCK):
-        saved = {}
-        for path in stores.home.path.glob("previews/*/preview.json"):
-            if preview := saved_preview(stores.home, path.parent.name):
-                saved[path] = preview
-            else:  # Nobody can tell whom a damaged one shows.
-                _delete_pictures(path.parent)
-                path.unlink()
-        for path, blanked in _without_hidden(stores, saved).items():
-            if blanked != saved[path]:
-                before = path.stat()
-                _delete_pictures(path.parent)
-                _save(blanked, path)
-                os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))  # which is the preview's date
-    key_values.note(stores.control, _BLANKED_FOR, digest)
-
-
 def _calibrate(stores: Stores, task: Task) -> tuple[Any, bytes]:
     """What it printed, and its contact sheet, which may not be shown until the hides have been applied."""
     with tempfile.TemporaryDirectory() as folder:
         (profile := Path(folder, "in-force.json")).write_text(json.dumps(task.profile))
         options = [f"--start={task.start}", f"--end={task.end}", f"--profile={profile}", f"--out={folder}"]
         printed = call(stores.home, ["calibrate", task.source, *options], TIMEOUT_SECONDS)
-        return json.loads(printed.splitlines()[-1]), Path(folder, _SHEET).read_bytes()
+        return json.loads(printed.splitlines()[-1]), Path(folder, SHEET).read_bytes()
 
 
 def _task(stores: Stores, streamer_id: str, chosen: Choice, proposed: Json | None) -> Task:
@@ -207,43 +135,7 @@ def _store(
     stores: Stores, streamer_id: str, found: Survey, preview: Preview, sample: Sample, sheet: bytes = b""
 ) -> Preview:
     """The files come first, so that no verdict is without its pictures."""
-    home, preview = stores.home, replace(preview, stored_profile=streamers.profile_of(stores.control, streamer_id))
-    path = home.folder(f"previews/{streamer_id}") / "preview.json"
-    with home.lock(_LOCK):
-        preview = _without_hidden(stores, {path: preview})[path]
-        _delete_pictures(path.parent)
-        if preview.contact_sheet:
-            path.with_name(_SHEET).write_bytes(sheet)
-        for frame in sample.frames if preview.frames else ():
-            home.folder(f"previews/{streamer_id}/{_FRAMES}")
-            frame_file(home, streamer_id, frame.time).write_bytes(base64.b64decode(frame.jpeg))
-        _save(preview, path)
+    preview = save_preview(stores, streamer_id, preview, sheet, sample.frames)
     rate = sample.result.fetched_bytes / sample.seconds if sample.seconds else None
     previews.record(stores.control, streamer_id, sample.judgement(), found.game_seconds, rate)
     return preview
-
-
-def _without_hidden(stores: Stores, saved: dict[Path, Preview]) -> dict[Path, Preview]:
-    """The crop, the contact sheet and the frames picture the name, so they go too."""
-    if not decisions.hidden_players(stores.control):
-        return saved
-    with open_decisions(stores) as session:
-        answers = iter(are_hidden(session, [plate for preview in saved.values() for plate in preview.plates]))
-    blanked, blank = dict(saved), {"name": None, "state": "hidden", "evidence": None}
-    for path, preview in saved.items():
-        if (plates := [plate | blank if next(answers) else plate for plate in preview.plates]) != preview.plates:
-            blanked[path] = replace(preview, plates=plates, contact_sheet=None, frames=[])
-    return blanked
-
-
-def _delete_pictures(folder: Path) -> None:
-    (folder / _SHEET).unlink(missing_ok=True)
-    shutil.rmtree(folder / _FRAMES, ignore_errors=True)
-
-
-def _save(preview: Preview, path: Path) -> None:
-    write_atomically(path, json.dumps(asdict(preview)))
-
-
-def _folder(home: Home, streamer_id: str) -> Path:
-    return home.path / "previews" / streamer_id

@@ -11,7 +11,7 @@ from bazaarghost_dagster.base.records import DEFAULT_TITLE_FILTER, Channel, Stre
 from bazaarghost_dagster.base.wording import counted
 from bazaarghost_dagster.pipeline.catalog import new_profile
 from bazaarghost_dagster.pipeline.catalog.clients import open_helix
-from bazaarghost_dagster.pipeline.catalog.preview import standing_proposal
+from bazaarghost_dagster.pipeline.catalog.saved_previews import standing_proposal
 from bazaarghost_dagster.pipeline.catalog.streamers import store_streamers
 from bazaarghost_dagster.platforms.registry import WITH_CHANNELS, platform_of_id, platform_of_link
 from bazaarghost_dagster.platforms.twitch.links import parse_channel

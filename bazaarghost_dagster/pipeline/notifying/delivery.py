@@ -13,9 +13,10 @@ from bazaarghost_dagster.pipeline.notifying.wording import Sighting
 from bazaarghost_dagster.pipeline.publishing.site_facts import push_keys
 from bazaarghost_dagster.pipeline.publishing.visitors import drain_reports
 from bazaarghost_dagster.pipeline.settings import SiteSettings
-from bazaarghost_dagster.platforms.discord import Discord, DiscordSettings, DiscordUnreachable
+from bazaarghost_dagster.platforms.discord import Discord, DiscordUnreachable
 from bazaarghost_dagster.platforms.messaging import NotDelivered, RateLimited, Unreachable
-from bazaarghost_dagster.platforms.push import Push, PushSettings, SubscriptionRefused
+from bazaarghost_dagster.platforms.push import Push, SubscriptionRefused
+from bazaarghost_dagster.platforms.settings import DiscordSettings, PushSettings
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import followers, key_values, news, outbox
 from bazaarghost_dagster.stores.control.incidents import NOTIFYING_FAILED, close_incident, open_incident

@@ -7,8 +7,7 @@ from datetime import timedelta
 from typing import Any
 
 from bazaarghost_dagster.base.home import Home
-from bazaarghost_dagster.platforms.base import Platform
-from bazaarghost_dagster.platforms.registry import platform_named
+from bazaarghost_dagster.platforms.settings import watch_url
 from bazaarghost_dagster.stores.lake.public import PublicVod, public_vods
 from bazaarghost_dagster.stores.lake.warehouse import Session
 from bazaarghost_dagster.stores.search.published import summary
@@ -34,17 +33,15 @@ class Wanted:
 
 
 def wanted_vods(home: Home, session: Session) -> dict[str, Wanted]:
-    public = public_vods(session)
-    platforms = {name: platform_named(home, name) for name in {vod.platform for vod in public}}
-    return {vod.vod_id: Wanted(_video(platforms[vod.platform], vod), vod) for vod in public}
+    return {vod.vod_id: Wanted(_video(home, vod), vod) for vod in public_vods(session)}
 
 
-def _video(platform: Platform, vod: PublicVod) -> Document:
+def _video(home: Home, vod: PublicVod) -> Document:
     streamer = {"id": vod.streamer_id, "login": vod.login, "display_name": vod.display_name}
     document = {
         "id": vod.vod_id,
         "platform": vod.platform,
-        "url": platform.watch_url(vod.source),
+        "url": watch_url(home, vod.platform, vod.source),
         "title": vod.title,
         "duration": vod.duration,
         "confirmed": vod.availability == "available",

@@ -1,16 +1,14 @@
 """What hiding a player would take and leave, to be shown before it is done."""
 
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from bazaarghost_dagster.base.errors import LakeDamaged
 from bazaarghost_dagster.base.names import checked_name
 from bazaarghost_dagster.base.wording import counted
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import decisions
-from bazaarghost_dagster.stores.lake import completeness
-from bazaarghost_dagster.stores.lake.public import Spelling, near_names, spellings, vods_that_may_show
-from bazaarghost_dagster.stores.lake.warehouse import open_warehouse
+from bazaarghost_dagster.stores.lake.players import Spelling, near_names, spellings
 
 
 @dataclass(frozen=True)
@@ -18,7 +16,7 @@ class HidePlan:
     name: str
     is_exact: bool
     spellings: list[Spelling] | None  # None if the lake is too damaged to say
-    near: list[str] = field(default_factory=list)  # only where no fight has the name itself
+    near: list[str] = field(default_factory=list)
 
     @property
     def fights(self) -> int | None:
@@ -48,17 +46,17 @@ class HidePlan:
         return ", ".join(f"{s.name} ({len(s.vod_ids):,})" for s in self.spellings or () if s.is_taken == taken)
 
 
-def plan_hide(stores: Stores, text: str, *, with_near_names: bool = True) -> HidePlan:
+def plan_hide(stores: Stores, text: str) -> HidePlan:
     name = checked_name(text)
     is_exact = decisions.hidden_players(stores.control).get(name.lower(), True)
     with suppress(LakeDamaged, OSError):
-        with open_warehouse(stores, only=["lake.scans", "lake.detections", "operator.corrections"]) as session:
-            unequal, vod_ids = completeness.unequal_vods(stores, session), vods_that_may_show(session, name.lower())
-        with open_warehouse(stores, vod_ids, only=["matchups"]) as session:
-            found, near = spellings(session, name.lower(), is_exact=is_exact), []
-        if with_near_names and not any(each.name.lower() == name.lower() for each in found):
-            with open_warehouse(stores, only=["matchups"]) as session:
-                near = near_names(session, name.lower())
-        completeness.require_complete(stores, unequal)
-        return HidePlan(name, is_exact, found, near)
+        return HidePlan(name, is_exact, spellings(stores, name.lower(), is_exact=is_exact))
     return HidePlan(name, is_exact, None)
+
+
+def with_near_names(stores: Stores, plan: HidePlan) -> HidePlan:
+    """Where no fight has the name itself, it may be mistyped."""
+    if plan.spellings is not None and not any(each.name.lower() == plan.name.lower() for each in plan.spellings):
+        with suppress(LakeDamaged, OSError):
+            return replace(plan, near=near_names(stores, plan.name.lower()))
+    return plan

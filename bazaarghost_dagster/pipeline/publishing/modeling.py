@@ -3,7 +3,7 @@
 import hashlib
 from dataclasses import dataclass
 
-from bazaarghost_dagster.pipeline.catalog.preview import blank_hidden_players
+from bazaarghost_dagster.pipeline.catalog.saved_previews import blank_hidden_players
 from bazaarghost_dagster.pipeline.publishing.holding import hold_repeating_names, report_held_names
 from bazaarghost_dagster.stores import Stores, hides
 from bazaarghost_dagster.stores.control import key_values, unpublished, vods

@@ -3,32 +3,25 @@
 import re
 from collections.abc import Collection
 from contextlib import suppress
-from typing import Any, Literal
 
 from bazaarghost_dagster.base.errors import BadInput, LakeDamaged
 from bazaarghost_dagster.base.names import checked_name, clean_name
 from bazaarghost_dagster.base.records import ChunkKey
-from bazaarghost_dagster.pipeline.catalog.added import vod_id_of
-from bazaarghost_dagster.pipeline.catalog.preview import blank_hidden_players, delete_preview
+from bazaarghost_dagster.pipeline.catalog.saved_previews import blank_hidden_players, delete_preview
 from bazaarghost_dagster.pipeline.publishing.hide_plan import HidePlan, plan_hide
 from bazaarghost_dagster.pipeline.publishing.settings import PUBLISHER_LOCK
-from bazaarghost_dagster.pipeline.publishing.visitors import drain_reports
 from bazaarghost_dagster.pipeline.scanning import unseen_frames
 from bazaarghost_dagster.stores import Stores, hides
 from bazaarghost_dagster.stores.control import (
     check_requests,
     chunks,
     decisions,
-    reports,
     streamers,
     unpublished,
     vods,
     waiting_work,
 )
 from bazaarghost_dagster.stores.lake import completeness
-from bazaarghost_dagster.stores.lake.public import names_and_winners
-from bazaarghost_dagster.stores.lake.warehouse import open_warehouse
-from sfot.media.address import parse_source
 
 
 def correct_name(stores: Stores, matchup_id: str, name: str | None) -> None:
@@ -52,17 +45,15 @@ def set_removed(stores: Stores, matchup_id: str, removed: bool) -> None:
 def hide_player(stores: Stores, name: str) -> HidePlan:
     """Takes the name in any case, and its look-alikes and covered starts where the reading is doubtful."""
     is_exact = decisions.hidden_players(stores.control).get(checked_name(name).lower(), True)
-    return set_player_hidden(stores, name, True, is_exact=is_exact, with_near_names=True)
+    return set_player_hidden(stores, name, True, is_exact=is_exact)
 
 
-def set_player_hidden(
-    stores: Stores, name: str, hidden: bool, *, is_exact: bool = False, with_near_names: bool = False
-) -> HidePlan:
+def set_player_hidden(stores: Stores, name: str, hidden: bool, *, is_exact: bool = False) -> HidePlan:
     """A hide that is not exact takes sure readings too, as those in earlier exports do."""
     control = stores.control
     # Without the lock, a new scan of the player could be published between the query and the decision.
     with stores.home.lock(PUBLISHER_LOCK):
-        plan = plan_hide(stores, name, with_near_names=with_near_names)
+        plan = plan_hide(stores, name)
         lower_name = plan.name.lower() if hidden else _as_stored(stores, plan.name.lower())
         with hides.changing(stores.home, control, player=lower_name), control.transaction():
             if hidden:
@@ -87,17 +78,6 @@ def _as_stored(stores: Stores, lower_name: str) -> str:
         if clean_name(stored) == lower_name:
             return stored
     raise BadInput(f"{lower_name} is not hidden. `bazaarghost sql 'from operator.hidden_players'` lists who is.")
-
-
-def find_video(stores: Stores, text: str) -> str:
-    """The id of a known video, from that id, its address, its public address or its path."""
-    control, text = stores.control, text.strip()
-    address = parse_source(text)
-    shown_at = [vod_id for vod_id, url in decisions.public_addresses(control).items() if url == address.location]
-    for vod_id in (text.encode(errors="replace").decode(), *shown_at, vod_id_of(stores, address)):
-        if vods.find(control, vod_id) or vod_id in decisions.hidden_videos(control):
-            return vod_id
-    raise BadInput("There is no such video here. Give its link, or a matchup's id without the last number.")
 
 
 def set_video_hidden(stores: Stores, vod_id: str, hidden: bool) -> None:
@@ -132,49 +112,6 @@ def set_streamer_hidden(stores: Stores, streamer_id: str, hidden: bool) -> None:
         if hidden:
             delete_preview(stores.home, streamer_id)
         unseen_frames.tidy(stores)
-
-
-def open_reports(stores: Stores, limit: int = 200) -> list[dict[str, Any]]:
-    """Oldest first, as `reports list --json` prints them, each with the name and the winner shown now."""
-    found = reports.oldest(stores.control, reports.REPORTS, limit)
-    with open_warehouse(stores, {str(report.vod_id) for report in found}, only=["matchups"]) as session:
-        shown = names_and_winners(session)
-    return [
-        {
-            "report_id": report.report_id,
-            "vod_id": report.vod_id,
-            "matchup_id": report.subject,
-            "suggested_name": report.note if report.kind == "wrong_name" else None,
-            "reported_at": report.reported_at,
-            "name": None,
-            "suggested_winner": report.note if report.kind == "wrong_result" else None,
-            "winner": None,
-        }
-        | shown.get(report.subject, {})
-        for report in found
-    ]
-
-
-def accept_report(stores: Stores, report_id: int) -> None:
-    with stores.control.transaction():
-        report = close_report(stores, report_id, "accepted")
-        if report.kind == "wrong_name":
-            correct_name(stores, report.subject, str(report.note))
-        else:
-            _decide(stores, report.subject, "winner", report.note)
-
-
-def dismiss_all_reports(stores: Stores) -> int:
-    """Those still in the inbox too. Ours go first, to make room for them."""
-    dismissed = len(reports.close(stores.control, None, "dismissed"))
-    drain_reports(stores)
-    return dismissed + len(reports.close(stores.control, None, "dismissed"))
-
-
-def close_report(stores: Stores, report_id: int, state: Literal["accepted", "dismissed"]) -> reports.Report:
-    for report in reports.close(stores.control, report_id, state):
-        return report
-    raise BadInput(f"There is no open report {report_id}.")
 
 
 def split_id(matchup_id: str) -> tuple[str, int]:

@@ -103,8 +103,7 @@ class _Publisher:
         room = room_for_crops(self._stores, self._search) if home.settings(PublishingSettings).publish_crops else None
         with open_warehouse(self._stores, vod_ids) as session:
             # What the lake has lost would be erased from search too.
-            if completeness.shortfall(self._stores, session, vod_ids):
-                completeness.require_complete(self._stores, vod_ids)
+            completeness.require_complete_session(self._stores, session, vod_ids)
             use_stored_matchups(self._stores, session, vod_ids)
             public = wanted_vods(home, session)
             # A scan may have landed since `changes` was read. Its writer holds this lock until it has marked its VOD.

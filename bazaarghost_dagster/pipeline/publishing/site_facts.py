@@ -1,12 +1,22 @@
 """Tell the search database what the site needs besides videos: the key for Web Push, who is vetted, who follows."""
 
-from bazaarghost_dagster.platforms.push import new_keys
 from bazaarghost_dagster.stores.control import browsers, key_values, streamers
 from bazaarghost_dagster.stores.postgres.connection import Connection
 from bazaarghost_dagster.stores.search.database import SearchDatabase
 
 _PUBLISHED = "vetted_digest_published"
 _PUSH_KEYS = "push_keys"
+
+
+def new_keys() -> dict[str, str]:
+    """The pair by which push services know us. A browser is given the public one."""
+    from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
+    from py_vapid import Vapid, b64urlencode
+
+    pair = Vapid()
+    pair.generate_keys()
+    public = b64urlencode(pair.public_key.public_bytes(Encoding.X962, PublicFormat.UncompressedPoint))
+    return {"private": pair.private_pem().decode(), "public": public}
 
 
 def push_keys(control: Connection) -> dict[str, str]:

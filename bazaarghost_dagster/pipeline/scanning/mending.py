@@ -10,8 +10,8 @@ from bazaarghost_dagster.base.errors import BadInput
 from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.base.worker import worker_settings
 from bazaarghost_dagster.pipeline.catalog import profiles, shared_profile
-from bazaarghost_dagster.pipeline.catalog.preview import frame_file, saved_preview
 from bazaarghost_dagster.pipeline.catalog.profiles import Json
+from bazaarghost_dagster.pipeline.catalog.saved_previews import frame_file, saved_preview
 from bazaarghost_dagster.pipeline.scanning import unseen_frames
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import streamers

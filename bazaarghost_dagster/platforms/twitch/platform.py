@@ -87,9 +87,6 @@ class Twitch(ChannelPlatform):
     def vod_id(self, address: Address) -> str:
         return str(address.id)
 
-    def watch_url(self, source: str) -> str:
-        return self.settings.url(source)
-
     def describe(self, vod: Vod, info: VideoInfo) -> tuple[Vod, Streamer | None]:
         with Gql(self.settings) as gql:
             if (details := gql.video(vod.vod_id)) is None:

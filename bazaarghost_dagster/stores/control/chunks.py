@@ -6,6 +6,7 @@ from datetime import UTC, date, datetime, time
 from statistics import fmean
 from typing import Any, Literal
 
+from psycopg.rows import tuple_row
 from psycopg.types.json import Jsonb
 
 from bazaarghost_dagster.base.errors import BadInput
@@ -224,12 +225,10 @@ def count_unseen(control: Connection, streamer_id: str | None) -> Unseen:
     return records(control, Unseen, query, {"id": streamer_id})[0]
 
 
-def counts_by_vod(control: Connection) -> dict[str, tuple[int, int]]:
-    """How many scanned chunks, and how many matchups."""
-    query = (
-        "select vod_id, count(*) as scans, sum(matchups) from control.chunks where scanned_at is not null group by 1"
-    )
-    return {row["vod_id"]: (row["scans"], row["sum"]) for row in control.execute(query)}
+def matchups_by_vod(control: Connection) -> list[tuple[str, int]]:
+    """How many were found in each VOD that has any."""
+    query = "select vod_id, sum(matchups) from control.chunks where scanned_at is not null and matchups > 0 group by 1"
+    return control.cursor(row_factory=tuple_row).execute(query).fetchall()
 
 
 def planned_spans(control: Connection, vod_id: str) -> list[Span]:

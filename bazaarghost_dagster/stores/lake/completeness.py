@@ -10,33 +10,26 @@ from bazaarghost_dagster.stores.control.earlier_catalog import is_pending
 from bazaarghost_dagster.stores.lake.warehouse import Session, open_warehouse
 
 _VODS_AT_A_TIME = 2_000
-_READ = ("stg_scans", "stg_availability")
+READS = ("stg_scans", "stg_availability")
 _HELD = "select chunk_key, detections + pruned_detections, gap_seconds from stg_scans"
-_COUNTS = """
-    select vod_id, scans, coalesce(nullif(kept, 0), found, 0)
-    from (select vod_id, count(*) as scans from lake.scans group by all)
-    left join (
-        select vod_id, count(*) as found, count(*) filter (state <> 'pruned') as kept from lake.detections group by all
-    ) using (vod_id)
-"""
 
 
 def require_complete(stores: Stores, vod_ids: Collection[str] | None = None) -> None:
     """Whole files may still be too few, or too old, as when part of the lake was copied back from elsewhere."""
     for some in _batches(stores, vod_ids):
-        with stores.lake.locked(), open_warehouse(stores, some, only=_READ) as session:
-            lacking = shortfall(stores, session, some)
+        with stores.lake.locked(), open_warehouse(stores, some, only=READS) as session:
+            lacking = _shortfall(stores, session, some)
         if lacking:
             raise stores.lake.damaged(f"The lake lacks {lacking}.")
 
 
-def unequal_vods(stores: Stores, session: Session) -> list[str]:
-    """Those whose numbers of scans and detections are not the ledger's, and so are worth checking chunk by chunk."""
-    held = {vod_id: tuple(counts) for vod_id, *counts in session.execute(_COUNTS).fetchall()}
-    return [vod_id for vod_id, counts in chunks.counts_by_vod(stores.control).items() if held.get(vod_id) != counts]
+def require_complete_session(stores: Stores, session: Session, vod_ids: Collection[str]) -> None:
+    """The same for the VODs of an open session. It waits for the lake's writers only if something seems to lack."""
+    if _shortfall(stores, session, vod_ids):
+        require_complete(stores, vod_ids)
 
 
-def shortfall(stores: Stores, session: Session, vod_ids: Collection[str]) -> str | None:
+def _shortfall(stores: Stores, session: Session, vod_ids: Collection[str]) -> str | None:
     """Unless the lake's writers are locked out, a chunk that has just been scanned is a false alarm."""
     expected = chunks.results(stores.control, vod_ids)
     if lost := _short(session, expected, unsettled_too=False):
@@ -50,7 +43,7 @@ def shortfall(stores: Stores, session: Session, vod_ids: Collection[str]) -> str
 def short_chunks(stores: Stores, *, unsettled_too: bool) -> Iterator[chunks.Results]:
     """The caller has locked out the lake's writers."""
     for some in _batches(stores, None):
-        with open_warehouse(stores, some, only=_READ) as session:
+        with open_warehouse(stores, some, only=READS) as session:
             yield from _short(session, chunks.results(stores.control, some), unsettled_too=unsettled_too)
 
 

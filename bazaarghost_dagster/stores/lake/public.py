@@ -18,7 +18,6 @@ _NOT_PUBLISHED = [
     *("vod_id", "matchup_id", "chunk_key", "is_corrected", "flags"),
     *("streamer", "played_at", "url", "is_public"),  # the video's, which is sent once
 ]
-_NEAR_NAMES = 5
 
 
 @dataclass(frozen=True)
@@ -121,51 +120,6 @@ def searchable_names(session: Session) -> list[str]:
     """The most frequent first."""
     query = "select name from searchable_matchups where name is not null group by name order by count(*) desc, name"
     return [name for (name,) in session.execute(query).fetchall()]
-
-
-@dataclass(frozen=True)
-class Spelling:
-    name: str  # with an ellipsis where its end was covered
-    is_taken: bool
-    vod_ids: list[str]  # one for each matchup
-
-
-def vods_that_may_show(session: Session, lower_name: str) -> list[str]:
-    """From the readings and the corrections as they are, which is far cheaper than running the models on every VOD."""
-    query = """
-        -- A name's key is slow to make, so most names are ruled out by their first letter.
-        with other_initials as (
-            select chr(code::integer) as initial from range(1, 128) as ascii (code)
-            where not starts_with(name_key($1), name_key(initial))
-        )
-        select vod_id from lake.detections
-        where if(name[1] in (from other_initials), false, could_be_player(name, state, $1))
-        union select vod_id from operator.corrections where could_be_player(name, 'complete', $1)
-    """
-    return [vod_id for (vod_id,) in session.execute(query, [lower_name]).fetchall()]
-
-
-def spellings(session: Session, lower_name: str, *, is_exact: bool) -> list[Spelling]:
-    """All that could be the player's, and whether a hide takes it. The most frequent first."""
-    query = """
-        select name || if(state = 'partial', '…', '') as name, hide_takes(name, state, confidence, $1, $2) as is_taken,
-            list(vod_id) as vod_ids
-        from matchups where could_be_player(name, state, $1)
-        group by all order by count(*) desc, 1
-    """
-    return records(session, Spelling, query, [lower_name, is_exact])
-
-
-def near_names(session: Session, lower_name: str) -> list[str]:
-    """What a mistyped name may stand for, the likeliest first."""
-    query = """
-        select name from (select name, count(*) as fights from matchups where state = 'complete' group by name),
-            lateral (select damerau_levenshtein(name_key(name), name_key($1)) as slips)
-        where not could_be_player(name, 'complete', $1)
-            and (slips <= if(length($1) > 4, 2, 1) or starts_with(lower(name), $1))
-        order by slips, fights desc, name limit $2
-    """
-    return [name for (name,) in session.execute(query, [lower_name, _NEAR_NAMES]).fetchall()]
 
 
 def are_hidden(session: Session, readings: Sequence[Mapping[str, Any]]) -> list[bool]:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import duckdb
 
 from bazaarghost_dagster.base.links import TIME_FORMATS
-from bazaarghost_dagster.base.settings import SettingsGroup
+from bazaarghost_dagster.base.settings import ModelSettings
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import inputs
 from bazaarghost_dagster.stores.lake.sessions import large_session, small_session
@@ -59,10 +59,6 @@ _TABLES = {
     }.items()
     for table in tables
 }
-
-
-class ModelSettings(SettingsGroup):
-    show_unconfirmed: bool = False
 
 
 def select_files(files: Sequence[Path], columns: Mapping[str, str]) -> str:
@@ -116,7 +112,8 @@ def open_warehouse(
     """
     names = with_inputs(only) if only else _all_names(is_whole_lake=vod_ids is None)
     reads_lake = any(_TABLES.get(name) in SOURCES for name in names)
-    is_large = reads_lake and (vod_ids is None or len(vod_ids) > _FEW_VODS)
+    # The models join and sort. Who reads the bare tables only goes through them, which takes little memory.
+    is_large = reads_lake and not names.issubset(_TABLES) and (vod_ids is None or len(vod_ids) > _FEW_VODS)
     with (
         stores.lake.reading() if reads_lake else nullcontext(),
         large_session(stores.home) if is_large else small_session() as session,

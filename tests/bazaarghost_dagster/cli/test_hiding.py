@@ -3,6 +3,8 @@
 import io
 import json
 import os
+import subprocess
+import sys
 from dataclasses import asdict
 from datetime import UTC, datetime
 from itertools import product
@@ -14,9 +16,9 @@ from bazaarghost_dagster.base.errors import BadInput, PermanentError
 from bazaarghost_dagster.base.names import visible
 from bazaarghost_dagster.base.records import AvailabilityCheck, ChunkKey, Span, Vod
 from bazaarghost_dagster.cli.ingest import ingest
-from bazaarghost_dagster.cli.moderation import correct, hide
+from bazaarghost_dagster.cli.moderation import correct, hide, remove
 from bazaarghost_dagster.pipeline.catalog.added import add_video, store_added
-from bazaarghost_dagster.pipeline.catalog.preview import Preview, saved_preview
+from bazaarghost_dagster.pipeline.catalog.saved_previews import Preview, saved_preview
 from bazaarghost_dagster.pipeline.notifying.delivery import notify
 from bazaarghost_dagster.pipeline.publishing.moderation import hide_player
 from bazaarghost_dagster.pipeline.upkeep.backup import back_up
@@ -67,13 +69,21 @@ def test_a_hide_takes_the_name_and_doubtful_readings_but_no_other_player(index):
 
 
 def test_a_name_that_matches_nothing_gets_near_names_and_is_hidden_ahead(index):
-    index.add(["Marrow", "Tavern"])
+    [vod] = index.add(["Marorv", "Marory", "Marrow", "Tavern"])
+    index.run(correct, f"{vod.id}-100", "Marorwind")
+    index.run(remove, f"{vod.id}-200")
     said = index.run(hide, "player", "Marorw")
-    assert "Near names: Marrow." in said
+    assert "Near names: Marrow, Marorwind." in said
     assert "is hidden" not in said
     index.add(["marorw"])
     index.publish()
-    assert index.published_names() == ["Marrow", "Tavern"]
+    assert index.published_names() == ["Marorwind", "Marrow", "Tavern"]
+
+
+def test_a_decision_starts_without_the_platforms_clients():
+    modules = "bazaarghost_dagster.cli.moderation, bazaarghost_dagster.cli.services.settings_check"
+    loaded = subprocess.check_output([sys.executable, "-c", f"import sys, {modules}; print(*sys.modules)"], text=True)
+    assert {"duckdb", "httpx", "urllib3"}.intersection(loaded.split()) == {"duckdb"}
 
 
 class Terminal(io.BytesIO):

@@ -24,6 +24,7 @@ from bazaarghost_dagster.cli.prune import prune
 from bazaarghost_dagster.cli.publish import publish
 from bazaarghost_dagster.pipeline.publishing import moderation
 from bazaarghost_dagster.stores import open_stores
+from bazaarghost_dagster.stores.lake import tables
 from bazaarghost_dagster.stores.partners import mark_lake
 from bazaarghost_dagster.stores.postgres.cluster import Cluster
 from tests.support.damage import delete, flip_a_bit, live_files, truncate
@@ -159,6 +160,15 @@ def test_hides_and_removals_leave_search_whatever_state_the_lake_is_in(index, ha
         index.run(correct, f"{first.id}-200", "Morrow")
     index.run(hide, "streamer", "lantern")
     assert index.published() == {}
+
+
+@pytest.mark.parametrize("table", [tables.SCANS, tables.DETECTIONS], ids=lambda table: table.name)
+def test_a_hide_reaches_a_fight_that_a_lake_of_whole_files_has_lost(index, table):
+    _, lost = index.add(["Marrow"], ["Shy", "Vesper"])
+    index.publish()
+    index.stores.lake.folder(table).replace([], [lost.id])
+    assert "cannot be counted" in index.run(hide, "player", "Shy")
+    assert index.published_names() == ["Marrow", "Vesper"]
 
 
 def test_a_backup_of_the_wrong_home_overwrites_nothing(index, other, private, tmp_path):

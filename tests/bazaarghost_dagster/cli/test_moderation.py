@@ -5,7 +5,8 @@ import click
 import pytest
 
 from bazaarghost_dagster.base.errors import BadInput, TransientError
-from bazaarghost_dagster.cli.moderation import correct, hide, remove, reports
+from bazaarghost_dagster.cli.moderation import correct, hide, remove
+from bazaarghost_dagster.cli.reports import reports
 from bazaarghost_dagster.stores.control.database import scalar
 from bazaarghost_dagster.stores.search.database import open_search_database
 from tests.support.indexing import calls, index, new_home, seen  # noqa: F401

@@ -7,7 +7,7 @@ from bazaarghost_dagster.base.errors import BadInput
 from bazaarghost_dagster.base.records import Streamer
 from bazaarghost_dagster.base.repeats import name_key
 from bazaarghost_dagster.cli import ingest
-from bazaarghost_dagster.cli.moderation import held
+from bazaarghost_dagster.cli.held import held
 from bazaarghost_dagster.pipeline.catalog.streamers import store_streamers
 from bazaarghost_dagster.pipeline.notifying.delivery import notify
 from bazaarghost_dagster.pipeline.publishing import holding, moderation

@@ -13,7 +13,7 @@ from pydantic import AwareDatetime, BaseModel, BeforeValidator, ConfigDict, Fiel
 
 from bazaarghost_dagster.base.errors import BadInput
 from bazaarghost_dagster.pipeline.catalog.added import MAX_HOURS
-from bazaarghost_dagster.platforms.discord import Snowflake
+from bazaarghost_dagster.platforms.settings import Snowflake
 from bazaarghost_dagster.stores.spool import Spool, text_lines
 from sfot.game import LAST_DAY
 

@@ -7,7 +7,7 @@ from PIL import Image
 
 from bazaarghost_dagster.base.errors import BadInput
 from bazaarghost_dagster.cli.streamers import streamers as command
-from bazaarghost_dagster.pipeline.catalog.preview import Preview
+from bazaarghost_dagster.pipeline.catalog.saved_previews import Preview
 from bazaarghost_dagster.pipeline.scanning.backlog import outdated
 from bazaarghost_dagster.pipeline.scanning.runners.remote_tasks import files_needed
 from bazaarghost_dagster.stores.control import chunks, streamers

@@ -17,8 +17,9 @@ from bazaarghost_dagster.cli.streamers import streamers as streamers_command
 from bazaarghost_dagster.demo import video
 from bazaarghost_dagster.demo.double import BAZAAR, CHATTING
 from bazaarghost_dagster.pipeline.catalog import preview_queue, vetting
-from bazaarghost_dagster.pipeline.catalog.preview import Preview, frame_file, make_preview, saved_preview
+from bazaarghost_dagster.pipeline.catalog.preview import make_preview
 from bazaarghost_dagster.pipeline.catalog.preview_queue import ask_for_preview, is_background_due, make_due_previews
+from bazaarghost_dagster.pipeline.catalog.saved_previews import Preview, frame_file, saved_preview
 from bazaarghost_dagster.pipeline.catalog.survey import survey
 from bazaarghost_dagster.pipeline.publishing.moderation import hide_player, set_streamer_hidden
 from bazaarghost_dagster.platforms.twitch.platform import Twitch

@@ -13,8 +13,9 @@ from bazaarghost_dagster.pipeline.notifying.delivery import is_due, notify
 from bazaarghost_dagster.pipeline.publishing import moderation
 from bazaarghost_dagster.pipeline.upkeep.backup import back_up
 from bazaarghost_dagster.pipeline.upkeep.restore import restore
-from bazaarghost_dagster.platforms.discord import Discord, DiscordSettings, Post
+from bazaarghost_dagster.platforms.discord import Discord, Post
 from bazaarghost_dagster.platforms.messaging import NotDelivered, Unreachable
+from bazaarghost_dagster.platforms.settings import DiscordSettings
 from bazaarghost_dagster.stores.control import followers, outbox
 from bazaarghost_dagster.stores.control.database import column, scalar
 from bazaarghost_dagster.stores.search.database import open_search_database

@@ -5,9 +5,10 @@ import time
 import pytest
 
 from bazaarghost_dagster.pipeline.notifying.delivery import notify
-from bazaarghost_dagster.pipeline.publishing.site_facts import push_keys
+from bazaarghost_dagster.pipeline.publishing.site_facts import new_keys, push_keys
 from bazaarghost_dagster.platforms.messaging import NotDelivered, Unreachable
-from bazaarghost_dagster.platforms.push import Push, PushSettings, SubscriptionRefused, new_keys
+from bazaarghost_dagster.platforms.push import Push, SubscriptionRefused
+from bazaarghost_dagster.platforms.settings import PushSettings
 from bazaarghost_dagster.stores.control import followers, key_values, outbox
 from bazaarghost_dagster.stores.control.database import column
 from bazaarghost_dagster.stores.search.database import open_search_database

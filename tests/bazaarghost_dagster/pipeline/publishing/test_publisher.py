@@ -6,7 +6,7 @@ import pytest
 from bazaarghost_dagster.base.errors import PermanentError, TransientError
 from bazaarghost_dagster.base.records import AvailabilityCheck
 from bazaarghost_dagster.pipeline.availability.sweep import sweep
-from bazaarghost_dagster.pipeline.publishing import moderation, publisher
+from bazaarghost_dagster.pipeline.publishing import moderation, publisher, wrong_readings
 from bazaarghost_dagster.pipeline.publishing.publisher import Publication
 from bazaarghost_dagster.pipeline.publishing.visitors import drain_reports
 from bazaarghost_dagster.stores.control import check_requests, unpublished
@@ -164,7 +164,7 @@ def test_visitors_reports_only_prompt_a_check_or_await_the_operator(index):
         assert drain_reports(index.stores) == 1
     assert check_requests.waiting(index.control) == {}
     assert index.names("searchable_matchups") == ["Marr0w"]
-    [report] = moderation.open_reports(index.stores)
-    moderation.accept_report(index.stores, report["report_id"])
+    [report] = wrong_readings.open_reports(index.stores)
+    wrong_readings.accept_report(index.stores, report["report_id"])
     index.publish()
     assert index.published_names() == ["Marrow"]

@@ -6,7 +6,7 @@ from bazaarghost_dagster.base.home import Home
 from bazaarghost_dagster.base.records import Streamer
 from bazaarghost_dagster.cli.backup import restore as restore_command
 from bazaarghost_dagster.pipeline.catalog.streamers import store_streamers
-from bazaarghost_dagster.pipeline.publishing import moderation
+from bazaarghost_dagster.pipeline.publishing import moderation, wrong_readings
 from bazaarghost_dagster.pipeline.publishing.site_facts import push_keys
 from bazaarghost_dagster.pipeline.publishing.visitors import _set_push_follows
 from bazaarghost_dagster.pipeline.upkeep.backup import back_up
@@ -68,7 +68,7 @@ def test_a_restore_keeps_every_later_decision_and_says_so(index, path):
     reports.add(control, "add_channel", THEN, subject="decided", note=None)
     back_up(stores, path)
 
-    moderation.accept_report(stores, 1)
+    wrong_readings.accept_report(stores, 1)
     moderation.set_removed(stores, f"{vod.id}-200", True)
     moderation.set_removed(stores, f"{vod.id}-300", False)
     moderation.undo_corrections(stores, f"{vod.id}-400")

@@ -51,7 +51,6 @@ PRUNED_VIDEOS = 50
 GROWTH, NOTICEABLE = 1.5, {"cpu_seconds": 0.1, "written_mb": 1}
 
 # A star marks those whose job is the whole home. Each undoes or repeats what the ones before it did.
-# The second restore follows a hide, so it models and compares every video.
 COMMANDS = """
     --help
     status

@@ -14,11 +14,13 @@ from uuid import UUID, uuid4
 
 from pydantic import AwareDatetime, BaseModel, Field
 
+from bazaarghost_dagster.base.errors import LakeDamaged
 from bazaarghost_dagster.pipeline.upkeep.backup import Manifest
 from bazaarghost_dagster.pipeline.upkeep.off_site import Withdrawals
 from bazaarghost_dagster.stores import Stores, forgotten, hides
 from bazaarghost_dagster.stores.control import decided, inputs, key_values, streamers, unpublished, vods
 from bazaarghost_dagster.stores.control.decided import KINDS, Decision
+from bazaarghost_dagster.stores.lake.players import vods_that_may_show
 from bazaarghost_dagster.stores.partners import HOME_ID
 from bazaarghost_dagster.stores.postgres.connection import Connection
 
@@ -50,7 +52,6 @@ def carrying_over(
         forgotten.adopt(stores.home, withdrawals.forgotten)
     yield counts
     theirs, unknown_videos = _read(control), set(vods.all_ids(control)) - our_videos
-    modeled_with = inputs.decisions(control)
     # The earliest backups have no id, so most of their videos must be ours.
     is_our_backup = manifest.home_id == home_id if manifest.home_id else 2 * len(unknown_videos) < manifest.vods
     key_values.note(control, HOME_ID, home_id if is_our_backup else manifest.home_id or str(uuid4()))
@@ -71,12 +72,23 @@ def carrying_over(
     for streamer_id in streamers.hidden_ids(control):
         streamers.unvet(control, streamer_id)
 
-    changed = {vod_id for vod_id, _ in inputs.decisions(control) ^ modeled_with}
-    unpublished.mark(control, vods.all_ids(control) if None in changed else list(filter(None, changed)), urgent=False)
-
     for name, now in _read(control).items():
         if label := KINDS[name].label:
             counts[label] = len(_differing(now, theirs[name]))
+
+
+def mark_for_remodeling(stores: Stores, modeled_with: set[inputs.Decision]) -> None:
+    """The backup's `matchups` is out of date in the VODs that another decision now concerns."""
+    control, changed = stores.control, inputs.decisions(stores.control) ^ modeled_with
+    vod_ids = {each.vod_id for each in changed if each.vod_id}
+    for streamer_id in {each.streamer_id for each in changed if each.streamer_id}:
+        vod_ids.update(vods.all_ids(control, streamer_id))
+    try:
+        for lower_name in {each.lower_name for each in changed if each.lower_name}:
+            vod_ids.update(vods_that_may_show(stores, lower_name))
+    except LakeDamaged:
+        vod_ids.update(vods.all_ids(control))
+    unpublished.mark(control, vod_ids, urgent=False)
 
 
 def _parting(ours: _Beginning | None, theirs: _Beginning | None, manifest: Manifest) -> _Beginning | None:

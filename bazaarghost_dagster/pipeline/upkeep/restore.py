@@ -23,12 +23,13 @@ from bazaarghost_dagster.pipeline.upkeep.backup import (
     open_backup,
     table_member,
 )
-from bazaarghost_dagster.pipeline.upkeep.later_decisions import carrying_over
+from bazaarghost_dagster.pipeline.upkeep.later_decisions import carrying_over, mark_for_remodeling
 from bazaarghost_dagster.pipeline.upkeep.off_site import Withdrawals, withdrawals_of
 from bazaarghost_dagster.stores import Stores, cards, hides, open_stores
 from bazaarghost_dagster.stores.control import (
     decided,
     dump,
+    inputs,
     key_values,
     leases,
     news,
@@ -170,6 +171,7 @@ def _replace(
     with dump.loading(stores.control):
         with carrying_over(stores, manifest, withdrawals, as_backed_up=as_backed_up) as kept:
             _copy_tables(stores.control, archive, manifest)
+            modeled_with = inputs.decisions(stores.control)
         _start_afresh(stores.control)
         # An older backup's lake is upgraded where it lies, with the corrections that now hold.
         staged = Stores(Home(staging, stores.home.values), stores.control)
@@ -179,6 +181,7 @@ def _replace(
             if lake_has_rows(stores.home):
                 completeness.require_complete(staged)
             write_snapshots(staged)
+            mark_for_remodeling(staged, modeled_with)
         except LakeDamaged as error:
             raise DamagedBackup(f"The backup is damaged, so nothing was changed. {error.cause}") from None
         _set_aside(lake, staging / "old", marker)

@@ -1,7 +1,7 @@
 """What the SQL models and the lake's snapshots are given from Postgres. With `vod_ids`, only what concerns those."""
 
 from collections.abc import Collection, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from bazaarghost_dagster.stores.postgres.connection import Connection
 
@@ -36,9 +36,22 @@ _DECISIONS = {
 _QUERIES = _CATALOG | _DECISIONS
 
 
-def decisions(control: Connection) -> set[tuple[str | None, str]]:
-    """All that the models read: each as text, after the VOD that it is about. None stands for any VOD."""
-    return {(row.get("vod_id"), f"{table} {row}") for table in _DECISIONS for row in rows(control, table, None)}
+class Decision(NamedTuple):
+    """It is about a VOD, a streamer or a player."""
+
+    vod_id: str | None
+    streamer_id: str | None
+    lower_name: str | None
+    text: str
+
+
+def decisions(control: Connection) -> set[Decision]:
+    """All that the models read."""
+    return {
+        Decision(row.get("vod_id"), row.get("streamer_id"), row.get("lower_name"), f"{table} {row}")
+        for table in _DECISIONS
+        for row in rows(control, table, None)
+    }
 
 
 def rows(control: Connection, table: str, vod_ids: Collection[str] | None) -> Iterator[dict[str, Any]]:

@@ -30,6 +30,10 @@ def rewritten(path, member, change):
     return copy
 
 
+def compared(calls):
+    return {vod_id for asked in calls.to("published_vods") for vod_id in asked.get("ids", "").split(",") if vod_id}
+
+
 def chunk_states(index):
     return column(index.control, "select state from control.chunks order by chunk_key")
 
@@ -112,8 +116,7 @@ def test_a_restore_compares_only_the_videos_that_either_side_has_changed(index, 
     calls.clear()
 
     index.run(restore, tmp_path / "backup.zip", "--overwrite")
-    compared = {vod_id for asked in calls.to("published_vods") for vod_id in asked.get("ids", "").split(",") if vod_id}
-    assert compared == {rescanned.id, corrected.id, returned.id, waiting.id}
+    assert compared(calls) == {rescanned.id, corrected.id, returned.id, waiting.id}
     assert index.published_names() == ["Before", "Marrow", "Same", "Waiting"]
     assert sorted(in_notebook(index.home).values()) == ["Before", "Gone", "Marrow", "Same", "Waiting"]
     assert not column(
@@ -135,13 +138,19 @@ def test_a_restore_that_cannot_reach_search_leaves_a_publication_due(index, tmp_
     assert (index.published_names(), unpublished.is_publishing_due(index.control, 0)) == (["Marrow"], False)
 
 
-def test_a_player_hidden_since_the_backup_leaves_its_matchups_table(index, tmp_path):
-    index.add(["Marrow", "Shy"])
+def test_a_restore_applies_later_hides_and_undos_to_the_videos_that_they_concern(index, tmp_path, calls):
+    _, shy, back, misread = index.add(["Tavern"], ["Marrow", "Shy"], ["Back"], ["Spy"])
+    moderation.correct_name(index.stores, f"{misread.id}-100", "Shy")
+    moderation.hide_player(index.stores, "Back")
     index.publish()
     index.run(backup, tmp_path / "backup.zip")
     moderation.hide_player(index.stores, "Shy")
+    moderation.set_player_hidden(index.stores, "Back", False)
+    calls.clear()
+
     index.run(restore, tmp_path / "backup.zip", "--overwrite")
-    assert index.published_names() == list(in_notebook(index.home).values()) == ["Marrow"]
+    assert index.published_names() == sorted(in_notebook(index.home).values()) == ["Back", "Marrow", "Tavern"]
+    assert compared(calls) == {shy.id, back.id, misread.id}
 
 
 @pytest.mark.thorough

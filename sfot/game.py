@@ -1,7 +1,7 @@
 """The game's rules, as far as its clock shows them: when no fight can begin, how a run stands, and who won."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -65,6 +65,12 @@ def rules_out_a_fight(first: ClockReading, second: ClockReading, *, has_fought: 
     # Anything else that changed shows a cut.
     same = _differs_by(one.day, other.day, (0,)) and _differs_by(one.wins, other.wins, (0,))
     return one.hour <= other.hour <= LAST_HOUR and same and not _change(one.prestige, other.prestige)
+
+
+def begins_one_fight(first: ClockReading, second: ClockReading) -> bool:
+    """Whether the first's day has come to its fight, and nothing else has changed. One matchup screen lies between."""
+    hour_before = ClockReading(second.time, replace(second.clock, hour=LAST_HOUR))
+    return second.clock.hour == FIGHT_HOUR and rules_out_a_fight(first, hour_before, has_fought=False)
 
 
 def suggests_a_fight(first: ClockReading, second: ClockReading) -> bool:

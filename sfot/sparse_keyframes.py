@@ -5,7 +5,7 @@ Every keyframe is scouted, so this holds for edited video too. In any doubt the 
     on screen    board               plate   fight                 result   day's card   board
     the clock    day 8, hour 5       none    day 8, hour 6         a box    none         day 9
     keyframes  --|------|------|------|------|------|------|------|------|------|------|------|--
-    decoded                    [------------]                     [---]
+    decoded                    [----------]                       [---]
 """
 
 import math
@@ -17,7 +17,15 @@ import cv2
 import numpy as np
 
 from sfot.clock_log import ClockLog
-from sfot.game import CLEAR_CHANGE, FIGHT_HOUR, SHORTEST_DAY_SECONDS, ClockReading, rules_out_a_fight
+from sfot.game import (
+    CLEAR_CHANGE,
+    FIGHT_HOUR,
+    LAST_HOUR,
+    SHORTEST_DAY_SECONDS,
+    ClockReading,
+    begins_one_fight,
+    rules_out_a_fight,
+)
 from sfot.records import Gap
 from sfot.video import LATE_KEYFRAME, SLACK, TIME_ROUNDING, Frame
 from sfot.vision.picture import Picture
@@ -43,19 +51,26 @@ class SparseKeyframes:
         self.has_met_any = False  # keyframes that are far apart
         self._last: Frame | None = None  # that was given, unless a gap followed it
         self._latest_reading: ClockReading | None = None  # up to that frame, and with a day
+        self._before_fight: ClockReading | None = None  # the same, of an earlier hour, until a matchup is found
+        self._given: deque[Frame | Gap] = deque(maxlen=2)  # the last two
         self._plate_gone = -math.inf  # of the last matchup found, until the clock shows again
         self._has_fought = False  # the latest reading is of that matchup's fight
         self._day_fought: int | None = None
         self._has_seen_clock = False
 
     def note_matchup(self, last_seen: float) -> None:
-        self._plate_gone, self._day_fought = last_seen, None
+        self._plate_gone, self._day_fought, self._before_fight = last_seen, None, None
 
     def keyframes(self, start: float, end: float, *, cadence: float) -> Iterator[Frame | Gap]:
         """As `Track.keyframes`."""
+        for item in self._keyframes(start, end, cadence):
+            self._given.append(item)
+            yield item
+
+    def _keyframes(self, start: float, end: float, cadence: float) -> Iterator[Frame | Gap]:
         track = self._log.track
         if not (self._last and 0 <= start - self._last.time <= SLACK):
-            self._last = self._latest_reading = None
+            self._last = self._latest_reading = self._before_fight = None
         coming, position = _Lookahead(track.keyframes_only(start, end, cadence=cadence)), start
         while item := coming.peek(0):
             if isinstance(item, Frame) and self._last:
@@ -71,7 +86,7 @@ class SparseKeyframes:
 
     def _unjudged(self, start: float, end: float, cadence: float) -> Iterator[Frame | Gap]:
         """Beside a gap or an edge, where one of the two keyframes is missing."""
-        self._latest_reading = None
+        self._latest_reading = self._before_fight = None
         if end - (self._last.time + cadence if self._last else start) > TIME_ROUNDING:
             for item in self._log.track.keyframes(start, end, cadence=cadence):
                 self.has_met_any = True
@@ -82,7 +97,7 @@ class SparseKeyframes:
         self.has_met_any = True
         items = self._log.track.keyframes(last.time + TIME_ROUNDING, keyframe.time, cadence=cadence)
         while keyframe.time - last.time > cadence * LATE_KEYFRAME:
-            if self._holds_no_plate(last, keyframe, coming):
+            if self._holds_no_plate(last, keyframe, coming) or self._is_beside_the_plate(last, keyframe, coming):
                 self._undecoded(last.time, keyframe.time)
                 if not self._is_audit:
                     return
@@ -94,11 +109,10 @@ class SparseKeyframes:
         yield from items
 
     def _holds_no_plate(self, first: Frame, second: Frame, coming: "_Lookahead") -> bool:
-        here, there = self._reading(first), self._reading(second)
-        if here and here.clock.day:
+        if (here := self._reading(first)) and here.clock.day:
             self._note(here)
-        # The frames beside a plate tell when it came and went.
-        if (not here and self._shows_plate(first)) or (not there and self._shows_plate(second)):
+        # The frames beside a plate tell when it came, and may show another.
+        if self._is_plate(first) or self._is_plate(second):
             self._latest_reading = None
             return False
         if self._stays_quiet(coming):
@@ -112,6 +126,24 @@ class SparseKeyframes:
             return False
         return _is_same_scene(first, second) and self._log.track.is_one_shot(first.time, second.time)
 
+    def _is_beside_the_plate(self, first: Frame, second: Frame, coming: "_Lookahead") -> bool:
+        """A day has one matchup. Other frames show it, and the stretch between these is too short for a second."""
+        if not self._before_fight or second.time - first.time > SHORTER_THAN_A_SCREEN or self._is_plate(second):
+            return False
+        # After a plate, two frames of it are enough to read it. Before one, the next group tells when it came.
+        other, later = (self._given[0], second) if self._is_plate(first) else (coming.peek(1), coming.peek(2))
+        reading = self._reading(later) if self._is_plate(other) and isinstance(later, Frame) else None
+        after = reading and self._with_day(reading)
+        return after is not None and begins_one_fight(self._before_fight, after)
+
+    def _is_plate(self, item: Frame | Gap | None) -> bool:
+        """Where the clock shows, only one that is fading in at the day's end is looked for."""
+        if not isinstance(item, Frame):
+            return False
+        hour = reading.clock.hour if (reading := self._reading(item)) else None
+        may_show = hour in (None, LAST_HOUR) or (hour == FIGHT_HOUR and self._before_fight is not None)
+        return may_show and bool(self._shows_plate(item))
+
     def _note(self, reading: ClockReading) -> None:
         day, is_fight = reading.clock.day, reading.clock.hour == FIGHT_HOUR
         if reading.time > self._plate_gone > -math.inf:
@@ -120,6 +152,8 @@ class SparseKeyframes:
         self._day_fought = self._day_fought or day
         self._has_fought &= is_fight and day == self._day_fought
         self._latest_reading = reading
+        if not is_fight:
+            self._before_fight = reading
 
     def _stays_quiet(self, coming: "_Lookahead") -> bool:
         """From the latest reading to a coming keyframe, which may lie past a day's card or a tooltip.

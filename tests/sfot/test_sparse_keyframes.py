@@ -23,6 +23,7 @@ from tests.support.youtube import VIDEO_ID, Format, youtube  # noqa: F401
 # ruff: noqa: F811
 
 PLATE, MENU, CARD = "plate", "menu", "day's card"
+FADING_IN = "a plate over the evening's clock"
 SHADES = {PLATE: 200, MENU: 120, CARD: 20}
 EVENING, FIGHT, WON, MORNING = (8, 5, 5, 15), (8, 6, 5, 15), (8, 6, 6, 15), (9, 0, 6, 15)
 
@@ -44,7 +45,7 @@ class SparseTrack(TimelineTrack):
     def clock_in(self, frame):
         if self.shown(frame) in SHADES:
             return None
-        day, *rest = self.shown(frame)
+        day, *rest = EVENING if self.shown(frame) == FADING_IN else self.shown(frame)
         return Clock(None if self._is_small else day, *rest)
 
     def fetch_spans(self, start, end):
@@ -83,7 +84,7 @@ def scout(track, *, is_audit=False, edges=(0, 200)):
         track.log,
         legible=track.legible.log,
         is_audit=is_audit,
-        shows_plate=lambda frame: track.shown(frame) == PLATE,
+        shows_plate=lambda frame: track.shown(frame) in (PLATE, FADING_IN),
         undecoded=lambda *stretch: left_out.append(stretch),
     )
     for start, end in pairwise(edges):
@@ -132,14 +133,54 @@ def test_a_legible_keyframe_that_cannot_be_fetched_proves_nothing():
     has_clock=st.booleans(),
     is_small=st.booleans(),
 )
-def test_a_plate_and_the_frame_before_it_are_those_of_a_full_scan(plate, seconds, interval, edge, has_clock, is_small):
+def test_the_frames_where_a_plate_begins_are_those_of_a_full_scan(plate, seconds, interval, edge, has_clock, is_small):
     timeline = day(plate, seconds) if has_clock else {0: MENU, plate: PLATE, plate + 4.4: MENU}
     times, _ = scout(SparseTrack(timeline, interval, is_small=is_small), edges=(0, edge, 200))
     whole = every_frame(timeline, interval)
     inside = [time for time in whole if plate <= time < plate + 4.4]
 
-    assert {whole[whole.index(inside[0]) - 1], *inside} <= set(times)
+    assert {whole[whole.index(inside[0]) - 1], *inside[:2]} <= set(times)
     assert times == sorted(set(times))
+
+
+def test_the_frame_before_a_plate_that_fades_in_over_the_clock_is_decoded():
+    assert 46 in scout(SparseTrack({0: EVENING, 47.8: FADING_IN, 48.2: PLATE, 52.4: FIGHT}, 8))[0]
+
+
+@pytest.mark.parametrize(
+    ("timeline", "decoded"),
+    [
+        pytest.param({0: EVENING, 41: PLATE, 45.4: FIGHT}, [42], id="after two frames of the plate"),
+        pytest.param({0: EVENING, 43: PLATE, 47.4: FIGHT}, [42, 46], id="but not after one"),
+        pytest.param({0: EVENING, 39: FIGHT, 41: PLATE, 45.4: FIGHT}, [42], id="where the hour turns before it"),
+        pytest.param({0: EVENING, 39.5: CARD, 41: PLATE, 45.4: FIGHT}, [42], id="where a flash hides the clock"),
+    ],
+)
+def test_a_short_group_beside_the_days_plate_is_left_out(timeline, decoded):
+    scout(track := SparseTrack(timeline, 4))
+
+    assert [time for time in track.decoded if time < 196] == decoded
+
+
+@pytest.mark.parametrize(
+    "after",
+    [(9, 6, 5, 15), (8, 6, 6, 15), (8, 6, 5, 9), (None, 6, 5, 15), EVENING, MENU],
+    ids=["another day", "other wins", "other prestige", "no day", "no fight", "no clock"],
+)
+def test_groups_beside_a_plate_are_decoded_unless_its_own_fight_follows(after):
+    times, _ = scout(SparseTrack({0: EVENING, 39: FIGHT, 41: PLATE, 45.4: after}, 4))
+
+    assert {38, 46} <= set(times)
+
+
+def test_the_group_after_a_days_second_plate_is_decoded():
+    assert 46 in scout(SparseTrack({0: EVENING, 29: PLATE, 33.4: FIGHT, 41: PLATE, 45.4: FIGHT}, 4))[0]
+
+
+def test_a_group_beside_a_plate_is_decoded_as_far_as_a_whole_screen_fits_in_it():
+    timeline = {0: EVENING, 37: PLATE, 41.4: CARD, 42.5: PLATE, 46.9: FIGHT}
+
+    assert 44 in scout(SparseTrack(timeline, 8))[0]
 
 
 @pytest.mark.parametrize(

@@ -190,7 +190,7 @@ class Scanner:
             if isinstance(item, PlateAppearance):
                 item.begins = max(start, item.times[0] - KEYFRAME_SECONDS / 2)
                 if isinstance(found := self._read(track, item, layout), Matchup):
-                    yield replace(found, last_seen=item.latest.time)
+                    yield replace(found, last_seen=item.last_seen)
 
     def _confirmed(
         self,
@@ -208,7 +208,7 @@ class Scanner:
             track.prefetch_first_keyframes(_segments_beside(track, appearance))
         found = self._read(track, appearance, layout)
         if isinstance(found, Matchup) and found.detection.state == "unreadable":
-            yield from recorded_past(video, appearance.latest.time + _AROUND_PLATE_SECONDS, appearance.begins)
+            yield from recorded_past(video, appearance.last_seen + _AROUND_PLATE_SECONDS, appearance.begins)
             if not _stands(found, appearance, layout, clock):
                 log.warning("dropped a possible plate at %g s: it has no name, and no other sign", appearance.begins)
                 return
@@ -216,8 +216,8 @@ class Scanner:
             yield from _clipped(found, *window)
         elif found and not (before and self._repeats(before, appearance, found, track, layout, clock)):
             if skipper:
-                skipper.note_matchup(appearance.begins, appearance.times[0], appearance.latest.time)
-            yield replace(found, last_seen=appearance.latest.time)
+                skipper.note_matchup(appearance.begins, appearance.times[0], appearance.last_seen)
+            yield replace(found, last_seen=appearance.last_seen)
 
     def _repeats(
         self,
@@ -228,7 +228,7 @@ class Scanner:
         layout: Layout,
         clock: ClockLog | None,
     ) -> bool:
-        if appearance.times[0] - before.latest.time > REPEAT_SECONDS:
+        if appearance.times[0] - before.last_seen > REPEAT_SECONDS:
             return False
         earlier = self._read(track, before, layout)
         if not isinstance(earlier, Matchup):
@@ -275,7 +275,7 @@ def _stands(found: Matchup, appearance: PlateAppearance, layout: Layout, clock: 
     if found.detection.state != "unreadable":
         return True
     times = appearance.solid_times or appearance.times
-    around = appearance.begins - _AROUND_PLATE_SECONDS, appearance.latest.time + _AROUND_PLATE_SECONDS
+    around = appearance.begins - _AROUND_PLATE_SECONDS, appearance.last_seen + _AROUND_PLATE_SECONDS
     verdict = shows_a_matchup(clock.in_keyframes(*around), times[0], times[-1]) if clock else None
     scale = found.view.plate.place.unit * FRAME_HEIGHT / found.view.picture.height
     is_usual = any(_USUAL_SIZES[0] <= scale / each.scale <= _USUAL_SIZES[1] for each in layout.profiles)
@@ -291,9 +291,9 @@ def _every_other_keyframe(track: Track, start: float, end: float) -> Iterator[Fr
 
 def _segments_beside(track: Track, appearance: PlateAppearance) -> list[float]:
     """Where the clock will be looked for, should the plate be borne out."""
-    spans = track.fetch_spans(appearance.begins - 1, appearance.latest.time + _NEXT_SEGMENT_SECONDS)
+    spans = track.fetch_spans(appearance.begins - 1, appearance.last_seen + _NEXT_SEGMENT_SECONDS)
     before = [start for start, end in spans if end <= appearance.solid_times[-1]][:1]
-    return before + [start for start, _ in spans if start > appearance.latest.time][:1]
+    return before + [start for start, _ in spans if start > appearance.last_seen][:1]
 
 
 def _frames_to_read(track: Track, appearance: PlateAppearance) -> Iterator[Frame | Gap]:

@@ -14,7 +14,6 @@ from sfot.layout import Layout
 from sfot.records import Gap
 from sfot.video import MAX_LEAD, Frame, Position, Track, Waiting
 from sfot.vision.gate import Plate
-from sfot.vision.geometry import Place
 from sfot.vision.picture import Picture, Pixels
 from sfot.vision.verdict import SOLID
 
@@ -28,19 +27,21 @@ SAME_PLACE = 24  # units
 class Sighting:
     time: float
     plate: Plate
-    first_letters: Pixels
-    height: int  # of the frame, which may come from another rendition
+    picture: Picture
 
-    def differs_from(self, other: "Sighting", frame: Frame) -> bool:
-        """`frame` is this one's own."""
-        here, there, zoom = self.plate, other.plate, self.height / other.height
+    def differs_from(self, other: "Sighting") -> bool:
+        here, there = self.plate, other.plate
+        zoom = self.picture.height / other.picture.height  # one may come from another rendition
         if min(here.opacity, there.opacity) < SOLID:
             distance = abs(here.place.x - there.place.x * zoom) + abs(here.place.y - there.place.y * zoom)
             return distance > SAME_PLACE * here.place.unit
         # The gate's guess of a plate's size wavers by enough to misalign the letters, so both are cut at one size.
-        letters = _first_letters(Picture.from_frame(frame.picture), replace(here.place, unit=there.place.unit * zoom))
-        likeness = cv2.matchTemplate(letters, other.first_letters[1:-1, 2:-2], cv2.TM_CCOEFF_NORMED).max()
+        letters, others = self._first_letters(there.place.unit * zoom), other._first_letters(there.place.unit)
+        likeness = cv2.matchTemplate(letters, others[1:-1, 2:-2], cv2.TM_CCOEFF_NORMED).max()
         return here.rank != there.rank or bool(likeness < SAME_NAME)
+
+    def _first_letters(self, unit: float) -> Pixels:
+        return self.picture.grey(replace(self.plate.place, unit=unit).window(30, -12, 90, 27, zoom=1 / 3))
 
 
 @dataclass
@@ -48,12 +49,12 @@ class PlateAppearance:
     """One matchup screen, as the scout sees it."""
 
     begins: float
-    latest: Sighting
+    last_seen: float = 0
     times: list[float] = field(default_factory=list)
     solid_times: list[float] = field(default_factory=list)
 
     def add(self, sighting: Sighting) -> None:
-        self.latest = sighting
+        self.last_seen = sighting.time
         if not self.times or sighting.time - self.times[0] <= KEPT_SECONDS:
             self.times.append(sighting.time)
             if sighting.plate.opacity >= SOLID:
@@ -66,6 +67,7 @@ def find_appearances(
     """Yield each appearance once it is over, and the position reached. Stops when none can begin before `until`."""
     appearance: PlateAppearance | None = None
     previous: float | None = None
+    before: Sighting | None = None  # in the previous frame
     lost_until = -math.inf
     for frame in frames:
         if isinstance(frame, Gap):
@@ -75,14 +77,14 @@ def find_appearances(
             continue
         sighting = sight(frame, layout)
         if previous is not None and frame.time - previous > MAX_FREEZE:
-            previous = None
-        if appearance and (not sighting or previous is None or sighting.differs_from(appearance.latest, frame)):
+            previous = before = None
+        if appearance and (not sighting or not before or sighting.differs_from(before)):
             yield appearance
             appearance = None
         if sighting:
-            appearance = appearance or PlateAppearance(_beginning(frame.time, previous, lost_until), sighting)
+            appearance = appearance or PlateAppearance(_beginning(frame.time, previous, lost_until))
             appearance.add(sighting)
-        previous = frame.time
+        previous, before = frame.time, sighting
         yield Position(frame.time)
         if frame.time >= until and (appearance is None or appearance.begins >= until):
             return
@@ -118,10 +120,4 @@ def frames_with_history(
 def sight(frame: Frame, layout: Layout) -> Sighting | None:
     picture = Picture.from_frame(frame.picture)
     plate = layout.find_plate(picture, layout.profile.scout_threshold)
-    if plate is None:
-        return None
-    return Sighting(frame.time, plate, _first_letters(picture, plate.place), picture.height)
-
-
-def _first_letters(picture: Picture, place: Place) -> Pixels:
-    return picture.grey(place.window(30, -12, 90, 27, zoom=1 / 3))
+    return Sighting(frame.time, plate, picture) if plate else None

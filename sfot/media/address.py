@@ -16,8 +16,9 @@ _TWITCH_ID = r"v?([0-9]{1,20})"
 _YOUTUBE_ID = r"([A-Za-z0-9_-]{11})"
 _TWITCH_HOST = re.compile(r"((www|m|go|player|clips)\.)?twitch\.tv")
 _YOUTUBE_HOST = re.compile(r"((www|m|music)\.)?(youtube\.com|youtube-nocookie\.com|youtu\.be)")
-# The path, if it is signed. The pipeline's `control.may_hold_a_secret` looks for the same signs.
-_SIGNED_PATH = r"(?i)(?<![:/])(?=[^#]*([=;]|%3d|/(token|sig|signature|hmac|secret)/|eyj[a-z0-9_-]{10,}\.eyj))/.*"
+_PATH_START = re.compile(r"(?<![:/])/")
+# The pipeline's `control.may_hold_a_secret` looks for the same signs.
+_SIGNED = re.compile(r"[=;]|%3d|/(token|sig|signature|hmac|secret)/|eyj[a-z0-9_-]{10,}\.eyj", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,9 @@ class Address:
 
 def url_without_secrets(url: str) -> str:
     """Without its user, its query, or a path that is signed."""
-    return re.sub(_SIGNED_PATH, "/", re.sub(r"(?<=://)[^/]*@", "", url.partition("?")[0], count=1))
+    bare = re.sub(r"(?<=://)[^/]*@", "", url.partition("?")[0], count=1)
+    path = _PATH_START.search(bare)
+    return bare[: path.end()] if path and _SIGNED.search(bare.partition("#")[0], path.start()) else bare
 
 
 def parse_source(text: str) -> Address:

@@ -124,7 +124,7 @@ class Fetcher:
             headers["Range"] = f"bytes={offset}-{offset + length - 1}"
         for _ in range(MAX_REDIRECTS + 1):
             if not url.lower().startswith(("http://", "https://")):
-                raise SfotError(ErrorKind.DECODE, f"refused to follow {url[:80]!r}: only http and https are fetched")
+                raise SfotError(ErrorKind.DECODE, f"refused to follow {shown(url)!r}: only http and https are fetched")
             self.wait_for_turn()
             try:
                 target = redirected(url, request.base_url)

@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing, suppress
 import pytest
 
 from sfot.errors import ErrorKind, SfotError
-from sfot.media.http import Fetcher, Request
+from sfot.media.http import Fetcher, Request, shown
 from sfot.settings import Settings
 
 
@@ -87,6 +87,18 @@ def test_a_redirect_loop_ends(twitch, fetcher):
 
     with pytest.raises(SfotError, match="more than 5 redirects"):
         fetcher().get(Request(f"{twitch.base_url}/a", 100))
+
+
+def test_a_refused_redirect_is_named_without_its_secrets(twitch, fetcher):
+    twitch.faults.add(status=302, headers={"Location": "unknown://user:secret@127.0.0.1/a?token=secret"})
+
+    with pytest.raises(SfotError, match=r"refused to follow 'unknown://127\.0\.0\.1/a':"):
+        fetcher().get(Request(f"{twitch.base_url}/a", 100))
+
+
+@pytest.mark.parametrize(("ending", "length"), [("", 200), (".eyj", len("http://host/"))], ids=["plain", "signed"])
+def test_a_playlists_longest_address_can_be_shown(ending, length):
+    assert len(shown(f"http://host/{'eyj' * 5000}{ending}")) == length
 
 
 def test_an_endless_reply_is_cut_off_at_the_limit(endless_url, fetcher):

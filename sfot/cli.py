@@ -87,5 +87,6 @@ def _share_one_heap() -> None:
 
 def _collect_garbage_rarely() -> None:
     """Importing the libraries makes many lasting objects, which the default would walk again and again."""
+    gc.collect(1)  # it is nearly due, and costs 1 ms now against 35 after the imports
     gc.set_threshold(20_000)
     atexit.register(gc.freeze)

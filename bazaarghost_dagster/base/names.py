@@ -22,6 +22,11 @@ def clean_name(text: str) -> str:
     return visible(text).strip().lstrip("@")
 
 
+def lowered(name: str) -> str:
+    """Letter by letter, as in SQL. `str.lower` makes two letters of İ, and has another sigma for a word's end."""
+    return "".join(letter.lower()[0] for letter in name)
+
+
 def checked_name(text: str) -> str:
     """Wider than the names that the game allows, since the operator must be able to name whatever was read."""
     name = clean_name(text)

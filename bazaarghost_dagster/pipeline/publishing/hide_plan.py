@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from bazaarghost_dagster.base.errors import LakeDamaged
-from bazaarghost_dagster.base.names import checked_name
+from bazaarghost_dagster.base.names import checked_name, lowered
 from bazaarghost_dagster.base.wording import counted
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import decisions
@@ -48,15 +48,15 @@ class HidePlan:
 
 def plan_hide(stores: Stores, text: str) -> HidePlan:
     name = checked_name(text)
-    is_exact = decisions.hidden_players(stores.control).get(name.lower(), True)
+    is_exact = decisions.hidden_players(stores.control).get(lowered(name), True)
     with suppress(LakeDamaged, OSError):
-        return HidePlan(name, is_exact, spellings(stores, name.lower(), is_exact=is_exact))
+        return HidePlan(name, is_exact, spellings(stores, lowered(name), is_exact=is_exact))
     return HidePlan(name, is_exact, None)
 
 
 def with_near_names(stores: Stores, plan: HidePlan) -> HidePlan:
     """Where no fight has the name itself, it may be mistyped."""
-    if plan.spellings is not None and not any(each.name.lower() == plan.name.lower() for each in plan.spellings):
+    if plan.spellings is not None and not any(lowered(each.name) == lowered(plan.name) for each in plan.spellings):
         with suppress(LakeDamaged, OSError):
-            return replace(plan, near=near_names(stores, plan.name.lower()))
+            return replace(plan, near=near_names(stores, lowered(plan.name)))
     return plan

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from contextlib import suppress
 
 from bazaarghost_dagster.base.errors import BadInput, LakeDamaged
-from bazaarghost_dagster.base.names import checked_name, clean_name
+from bazaarghost_dagster.base.names import checked_name, clean_name, lowered
 from bazaarghost_dagster.base.records import ChunkKey
 from bazaarghost_dagster.pipeline.catalog.saved_previews import blank_hidden_players, delete_preview
 from bazaarghost_dagster.pipeline.publishing.hide_plan import HidePlan, plan_hide
@@ -44,7 +44,7 @@ def set_removed(stores: Stores, matchup_id: str, removed: bool) -> None:
 
 def hide_player(stores: Stores, name: str) -> HidePlan:
     """Takes the name in any case, and its look-alikes and covered starts where the reading is doubtful."""
-    is_exact = decisions.hidden_players(stores.control).get(checked_name(name).lower(), True)
+    is_exact = decisions.hidden_players(stores.control).get(lowered(checked_name(name)), True)
     return set_player_hidden(stores, name, True, is_exact=is_exact)
 
 
@@ -54,7 +54,7 @@ def set_player_hidden(stores: Stores, name: str, hidden: bool, *, is_exact: bool
     # Without the lock, a new scan of the player could be published between the query and the decision.
     with stores.home.lock(PUBLISHER_LOCK):
         plan = plan_hide(stores, name)
-        lower_name = plan.name.lower() if hidden else _as_stored(stores, plan.name.lower())
+        lower_name = lowered(plan.name) if hidden else _as_stored(stores, lowered(plan.name))
         with hides.changing(stores.home, control, player=lower_name), control.transaction():
             if hidden:
                 decisions.hide_player(control, lower_name, is_exact=is_exact)

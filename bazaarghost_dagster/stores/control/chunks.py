@@ -225,9 +225,9 @@ def count_unseen(control: Connection, streamer_id: str | None) -> Unseen:
     return records(control, Unseen, query, {"id": streamer_id})[0]
 
 
-def matchups_by_vod(control: Connection) -> list[tuple[str, int]]:
-    """How many were found in each VOD that has any."""
-    query = "select vod_id, sum(matchups) from control.chunks where scanned_at is not null and matchups > 0 group by 1"
+def counts_by_vod(control: Connection) -> list[tuple[str, int, int]]:
+    """Each with how many scanned chunks, and how many matchups."""
+    query = "select vod_id, count(*), sum(matchups) from control.chunks where scanned_at is not null group by vod_id"
     return control.cursor(row_factory=tuple_row).execute(query).fetchall()
 
 

@@ -25,7 +25,7 @@ class Spelling:
 
 
 def vods_that_may_show(stores: Stores, lower_name: str) -> list[str]:
-    """Among them are those with other numbers of detections than the ledger's, as a lost one may be the player's."""
+    """Among them are all whose numbers of scans and detections are not the ledger's: what is lost may be theirs."""
     readings = """
         -- A name's key is slow to make, so most names are ruled out by their first letter.
         with other_initials as (
@@ -36,12 +36,15 @@ def vods_that_may_show(stores: Stores, lower_name: str) -> list[str]:
         from lake.detections group by vod_id
     """
     corrections = "select vod_id from operator.corrections where could_be_player(name, 'complete', $1)"
-    with open_warehouse(stores, only=_RAW) as session:
+    with open_warehouse(stores, only=[*_RAW, "lake.scans"]) as session:
         read = session.execute(readings, [lower_name]).fetchall()
+        scans = dict(session.execute("select vod_id, count(*) from lake.scans group by vod_id").fetchall())
         found = {vod_id for (vod_id,) in session.execute(corrections, [lower_name]).fetchall()}
     found.update(vod_id for vod_id, _, may_show in read if may_show)
-    held = {vod_id: count for vod_id, count, _ in read}
-    found.update(vod_id for vod_id, count in chunks.matchups_by_vod(stores.control) if held.get(vod_id, 0) != count)
+    detections = {vod_id: count for vod_id, count, _ in read}
+    for vod_id, *expected in chunks.counts_by_vod(stores.control):
+        if [scans.get(vod_id), detections.get(vod_id, 0)] != expected:
+            found.add(vod_id)
     return sorted(found)
 
 

@@ -80,6 +80,13 @@ def test_a_name_that_matches_nothing_gets_near_names_and_is_hidden_ahead(index):
     assert index.published_names() == ["Marorwind", "Marrow", "Tavern"]
 
 
+def test_a_name_is_hidden_whose_lower_case_python_and_sql_differ_on(index):
+    index.add(["İpek", "ΟΔΟΣ", "Tavern"])
+    for name in ("İpek", "ΟΔΟΣ"):
+        assert "takes 1 fight" in index.run(hide, "player", name)
+    assert index.published_names() == in_notebook(index) == ["Tavern"]
+
+
 def test_a_decision_starts_without_the_platforms_clients():
     modules = "bazaarghost_dagster.cli.moderation, bazaarghost_dagster.cli.services.settings_check"
     loaded = subprocess.check_output([sys.executable, "-c", f"import sys, {modules}; print(*sys.modules)"], text=True)

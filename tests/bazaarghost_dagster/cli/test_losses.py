@@ -171,6 +171,19 @@ def test_a_hide_reaches_a_fight_that_a_lake_of_whole_files_has_lost(index, table
     assert index.published_names() == ["Marrow", "Vesper"]
 
 
+def test_a_hide_reaches_a_chunk_that_an_older_lake_lacks_though_it_has_as_many_fights(index):
+    [vod] = index.add(["Marrow", "Tavern"], chunks=2)
+    folders = [index.stores.lake.folder(table) for table in (tables.SCANS, tables.DETECTIONS)]
+    older = [folder.read(None) for folder in folders]
+    index.scan(vod, "Marrow")
+    index.scan(vod, "Shy", chunk=1)
+    index.publish()
+    for folder, rows in zip(folders, older, strict=True):
+        folder.replace(rows, [vod.id])
+    index.run(hide, "player", "Shy")
+    assert index.published_names() == ["Marrow"]
+
+
 def test_a_backup_of_the_wrong_home_overwrites_nothing(index, other, private, tmp_path):
     index.add(["Marrow"])
     nightly = tmp_path / "nightly.zip"

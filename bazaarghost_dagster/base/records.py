@@ -73,6 +73,7 @@ class Channel:
     platform: Platform
     followed_lists: list[str]  # links; with none, the whole channel
     title_filter: str | None  # None for the default
+    handle: str | None = None
 
 
 @dataclass(frozen=True)

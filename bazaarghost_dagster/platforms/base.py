@@ -65,6 +65,7 @@ class Platform(ABC):
     # Whether it tells which game is played when. If not, a video counts as the game throughout.
     has_chapters: ClassVar[bool] = False
     is_scanned_only_here: ClassVar[bool] = False  # and never on Cloud Run
+    has_own_setup: ClassVar[bool] = False  # its videos need a package or a setting that no other's do
     # Where the site may load its player and its channels' avatars from.
     player_urls: ClassVar[tuple[str, ...]] = ()
     avatar_urls: ClassVar[tuple[str, ...]] = ()

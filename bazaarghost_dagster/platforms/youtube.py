@@ -1,9 +1,12 @@
 """YouTube. The worker lists and probes its videos, and oEmbed, which needs no key, says whether they still play."""
 
+import logging
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from itertools import takewhile
 from urllib.parse import urlencode
 
 from bazaarghost_dagster.base import worker
@@ -26,6 +29,8 @@ from sfot.media.address import Address, parse_youtube_list
 from sfot.records import Uploads, VideoInfo
 from sfot.settings_group import redirected
 
+log = logging.getLogger(__name__)
+
 _NEWEST = 30  # one page of a channel
 _ROUNDING_SECONDS = 2
 _CHANNEL_ID = r"UC[\w-]{22}"
@@ -36,6 +41,7 @@ class YouTube(ChannelPlatform):
     listing_call, lookup_call = "youtube", "youtube_videos"
     # It turns data centres away, and an account whose cookies are seen there may be locked.
     is_scanned_only_here = True
+    has_own_setup = True  # yt-dlp, and perhaps cookies
     player_urls = ("https://www.youtube-nocookie.com",)
     avatar_urls = ("https://yt3.ggpht.com", "https://yt3.googleusercontent.com")
     pace = Pace(
@@ -65,12 +71,7 @@ class YouTube(ChannelPlatform):
 
     def list_videos(self, channel: Channel, *, in_full: bool, since: datetime | None = None) -> Listed:
         """Those whose titles pass the filter. Their dates are rough until they are looked up."""
-        # A playlist can have its newest videos anywhere.
-        lists = [
-            worker.uploads(self.home, link, None if in_full or self.is_playlist(link) else _NEWEST)
-            for link in self.followed_links(channel)
-        ]
-        found, now = [], datetime.now(UTC)
+        lists, found, now = self._read_lists(channel, in_full), [], datetime.now(UTC)
         for video in (
             video for each in lists if f"yt-{each.channel_id}" == channel.streamer_id for video in each.videos
         ):
@@ -80,7 +81,23 @@ class YouTube(ChannelPlatform):
                 found.append(
                     Vod(f"yt-{video.id}", "youtube", channel.streamer_id, url, video.title, date, video.duration, False)
                 )
-        return Listed(list({vod.vod_id: vod for vod in found}.values()), in_full, _owner(lists[0]))
+        return Listed(list({vod.vod_id: vod for vod in found}.values()), in_full, _owner(lists[0], channel.handle))
+
+    def _read_lists(self, channel: Channel, in_full: bool) -> list[Uploads]:
+        """A playlist that was deleted holds up none of the channel's other lists."""
+        lists, gone = [], list[PermanentError]()
+        for link in self.followed_links(channel):
+            try:
+                # A playlist can have its newest videos anywhere.
+                lists.append(worker.uploads(self.home, link, None if in_full or self.is_playlist(link) else _NEWEST))
+            except PermanentError as error:
+                if not self.is_playlist(link):
+                    raise
+                log.warning("%s", error)
+                gone.append(error)
+        if not lists:
+            raise gone[0]
+        return lists
 
     @classmethod
     def wants_title(cls, channel: Channel, title: str) -> bool:
@@ -119,7 +136,7 @@ class YouTube(ChannelPlatform):
         return channel.followed_lists or [_channel_link(channel.streamer_id)]
 
     def find_channel(self, link: str) -> tuple[Streamer, str]:
-        owner = _owner(worker.uploads(self.home, link, 1))
+        owner = _owner(worker.uploads(self.home, link, 1), link.rpartition("/")[2])
         return owner, link if self.is_playlist(link) else _channel_link(owner.streamer_id)
 
     @classmethod
@@ -147,9 +164,17 @@ def as_link(text: str, *, is_handle: bool) -> str | None:
     return f"youtube.com/@{text.removeprefix('@')}" if is_handle or text.startswith("@") else None
 
 
-def _owner(found: Uploads) -> Streamer:
+def _owner(found: Uploads, known_handle: str | None) -> Streamer:
     streamer_id, handle = f"yt-{found.channel_id}", found.handle and found.handle.lower()
+    if known_handle and _is_cut_from(known_handle, handle):
+        handle = known_handle
     return Streamer(streamer_id, streamer_id, found.channel_name, found.avatar_url, None, "youtube", handle)
+
+
+def _is_cut_from(whole: str, handle: str | None) -> bool:
+    """yt-dlp ends a handle at its first combining mark, as a Thai or Hindi vowel is. Of a short rest it gives none."""
+    start = "".join(takewhile(lambda letter: not unicodedata.category(letter).startswith("M"), whole))
+    return whole.startswith("@") and start != whole and handle in (start, None)
 
 
 def _channel_link(streamer_id: str) -> str:

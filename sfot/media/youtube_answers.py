@@ -19,7 +19,7 @@ from sfot.errors import ErrorKind, SfotError
 from sfot.settings import Settings
 
 BURST = 5
-SAVED_SECONDS = 3600  # the addresses in an answer last about six hours
+SAVED_SECONDS = 4 * 3600  # the addresses in an answer last about six hours
 _RENEWAL_SECONDS = 600  # a renewed address that is refused so soon has not expired
 
 Info = dict[str, Any]

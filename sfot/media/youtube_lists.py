@@ -16,21 +16,31 @@ _UNFINISHED = ("is_live", "is_upcoming", "post_live")
 def list_uploads(url: str, limit: int, settings: Settings, fetcher: Fetcher) -> Uploads:
     """`limit` counts for a channel's uploads and for its past streams apart."""
 
+    gone = SfotError(ErrorKind.UNAVAILABLE, f"YouTube has no channel or playlist with videos at {url}")
+    has_answered = False
+
     def page(address: str) -> Info | None:
         def question(client: Any) -> Info:
+            nonlocal has_answered
             found: Info = client.extract_info(address, download=False, process=False, ie_key="YoutubeTab")
+            has_answered = True
             return found | {"entries": list(islice(found.get("entries") or (), limit))}
 
         try:
             return ask(question, settings, fetcher, is_listing=True)
         except SfotError as error:
-            if "does not have a" in str(error) or (isinstance(error, HttpStatusError) and error.status == 404):
+            if "does not have a" in str(error):
                 return None
-            raise
+            if not isinstance(error, HttpStatusError) or error.status != 404:
+                raise
+            # A tab that a channel lacks is no 404, so only the very first page can say that all is gone.
+            if has_answered:
+                raise SfotError(ErrorKind.API_5XX, "YouTube left out a page of the list", transient=True) from None
+            raise gone from None
 
     pages = list(filter(None, map(page, [url] if "?list=" in url else [f"{url}/videos", f"{url}/streams"])))
     if not pages or not pages[0].get("channel_id"):
-        raise SfotError(ErrorKind.UNAVAILABLE, f"YouTube has no channel or playlist with videos at {url}")
+        raise gone
     owner = pages[0]
     avatars = (each["url"] for each in owner.get("thumbnails") or () if each.get("id") == "avatar_uncropped")
     return Uploads(

@@ -14,6 +14,7 @@ from bazaarghost_dagster.stores.control import (
     incidents,
     key_values,
     ops_views,
+    outages,
     waiting_work,
 )
 from bazaarghost_dagster.stores.postgres.connection import Connection
@@ -43,6 +44,7 @@ def retry_failing(control: Connection, _: str = "") -> int:
 
 def _wake_worker(control: Connection, key: str) -> None:
     key_values.forget(control, key)
+    outages.set_rest(control, key.partition(":")[2], 0)  # where it names a platform, and not a runner
     retry_failing(control)
 
 

@@ -46,7 +46,7 @@ def blocked_key(platform_name: str) -> str:
     return f"{platform_name}_blocked"
 
 
-def is_resting(control: Connection, platform: ChannelPlatform) -> bool:
+def is_resting(control: Connection, platform: ChannelPlatform | type[ChannelPlatform]) -> bool:
     return key_values.age(control, blocked_key(platform.name)) < platform.pace.rest.total_seconds()
 
 

@@ -32,11 +32,8 @@ def find_segments(stores: Stores, streamer_ids: list[str] | None = None, since: 
     outages: list[str | None] = []
     for platform in clients.platforms_in_use(stores, streamer_ids):
         with clients.using(stores.control, platform):
-            lookups = _look_up_due(stores, platform, streamer_ids, since)
-            is_silent = lookups and all(each.fault == "unanswered" for each in lookups)
-            outages.append(
-                lookups[0].segments.problem if is_silent and not _answers_for_another(stores, platform) else None
-            )
+            lookups, outage = _look_up_due(stores, platform, streamer_ids, since)
+        outages.append(outage)
         found += [lookup.segments for lookup in lookups]
     presences = [each.presence for each in found if not each.problem]
     outage = outages[0] if outages and all(outages) else None
@@ -48,7 +45,7 @@ def look_up_more(stores: Stores, streamer_ids: list[str] | None, since: datetime
     lookups = []
     for platform in clients.platforms_in_use(stores, streamer_ids):
         with clients.using(stores.control, platform):
-            lookups += _look_up_due(stores, platform, streamer_ids, since) if platform.pace.lookups_per_run else []
+            lookups += _look_up_due(stores, platform, streamer_ids, since)[0] if platform.pace.lookups_per_run else []
     return any(lookup.certainty == "sure" for lookup in lookups)
 
 
@@ -77,7 +74,8 @@ def store_segments(stores: Stores, lookups: Sequence[Lookup]) -> None:
 
 def _look_up_due(
     stores: Stores, platform: ChannelPlatform, streamer_ids: list[str] | None, since: datetime | None
-) -> list[Lookup]:
+) -> tuple[list[Lookup], str | None]:
+    """Also returns the first failure, if the platform answers nothing."""
     control, lookups = stores.control, []
     due = vods.due_for_lookup(control, platform.name, streamer_ids, since, platform.pace.lookups_per_run)
     for lookup in _look_up_each(stores, platform, due):
@@ -85,11 +83,16 @@ def _look_up_due(
         lookups.append(lookup)
     problems = [str(each.segments.problem) for each in lookups if each.fault in ("garbled", "unanswered")]
     failures = [problem for problem in problems if not platform.is_turned_away(problem)]
-    if (successes := sum(each.fault is None for each in lookups)) and not clients.is_resting(control, platform):
+    successes, is_resting = sum(each.fault is None for each in lookups), clients.is_resting(control, platform)
+    if successes and not is_resting:
         close_incident(control, clients.blocked_key(platform.name))
+    # One that is resting has answered, to turn us away.
+    is_silent = bool(lookups) and all(each.fault == "unanswered" for each in lookups) and not is_resting
+    if is_silent and _answers_for_another(stores, platform):
+        successes, is_silent = 1, False
     if successes or failures or (streamer_ids is None and not due):
         clients.note_calls(control, platform.lookup_call, successes, failures)
-    return lookups
+    return lookups, lookups[0].segments.problem if is_silent else None
 
 
 def _look_up_each(stores: Stores, platform: ChannelPlatform, due: list[vods.VodState]) -> Iterator[Lookup]:
@@ -114,8 +117,6 @@ def _look_up_each(stores: Stores, platform: ChannelPlatform, due: list[vods.VodS
 
 def _answers_for_another(stores: Stores, platform: ChannelPlatform) -> bool:
     """A broken VOD stays due, and is often the only one. One that was read before tells that from an outage."""
-    if clients.is_resting(stores.control, platform):
-        return True  # It has answered, to turn us away.
     with suppress(TransientError):
         return any(
             not platform.look_up(vod).fault for vod in vods.latest_without_trouble(stores.control, platform.name)

@@ -3,16 +3,17 @@
 from datetime import timedelta
 
 from bazaarghost_dagster.pipeline.catalog.clients import blocked_key, note_if_turned_away
-from bazaarghost_dagster.pipeline.scanning.policy import Verdict
-from bazaarghost_dagster.platforms.registry import WITH_CHANNELS, platform_of_id
+from bazaarghost_dagster.pipeline.scanning.policy import PAUSE_SECONDS, Verdict
+from bazaarghost_dagster.platforms.registry import PLATFORMS, WITH_CHANNELS, platform_of_id
 from bazaarghost_dagster.stores.control import key_values, outages, vods
 from bazaarghost_dagster.stores.control.chunks import Chunk
-from bazaarghost_dagster.stores.control.incidents import close_incident
+from bazaarghost_dagster.stores.control.incidents import WORKER_UNUSABLE, close_incident, open_incident
 from bazaarghost_dagster.stores.postgres.connection import Connection
 from sfot.errors import ErrorKind
 from sfot.records import Failure
 
 TRIAL_EVERY_SECONDS = 180
+_NOTHING_WAITS_AFTER_SECONDS = 3600  # since a platform's setup last failed a chunk
 # Even a refusal that looked final may pass.
 _LONGEST_PARKING = timedelta(weeks=1)
 # The platforms that may turn us away, by the key of that incident.
@@ -33,6 +34,13 @@ def review(control: Connection, chunk: Chunk, failure: Failure | None, verdict: 
     return verdict
 
 
+def await_setup(control: Connection, platform: str, cause: str) -> None:
+    """Rest only this platform's chunks, as the worker can still scan the others'."""
+    key_values.note(control, key := f"{WORKER_UNUSABLE}:{platform}")
+    open_incident(control, key, cause)
+    outages.set_rest(control, platform, PAUSE_SECONDS)
+
+
 def end_rest(control: Connection, key: str) -> None:
     key_values.forget(control, key)
     outages.set_rest(control, TURNING_AWAY[key].name, 0)
@@ -43,6 +51,9 @@ def try_platforms_again(control: Connection) -> None:
     for key, platform in TURNING_AWAY.items():
         # With work waiting, it would have turned us away again by now.
         if key_values.age(control, key) > 5 * platform.pace.rest.total_seconds():
+            close_incident(control, key)
+    for key in (f"{WORKER_UNUSABLE}:{name}" for name, each in PLATFORMS.items() if each.has_own_setup):
+        if key_values.age(control, key) > _NOTHING_WAITS_AFTER_SECONDS:
             close_incident(control, key)
     for name in outages.platforms_affected(control):
         if key_values.age(control, key := f"outage_trial:{name}") > TRIAL_EVERY_SECONDS:

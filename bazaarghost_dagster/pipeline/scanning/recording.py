@@ -13,6 +13,7 @@ from bazaarghost_dagster.pipeline.scanning.merging import LENGTH_TOLERANCE_SECON
 from bazaarghost_dagster.pipeline.scanning.policy import judge
 from bazaarghost_dagster.pipeline.scanning.runners.worker_lines import worker_crash
 from bazaarghost_dagster.pipeline.settings import SchedulingSettings
+from bazaarghost_dagster.platforms.registry import platform_of_id
 from bazaarghost_dagster.stores import Stores
 from bazaarghost_dagster.stores.control import (
     attempts,
@@ -217,7 +218,11 @@ def _settle(stores: Stores, runner: str, outcome: Outcome) -> None:
         prefix = vods.UNAVAILABLE if outcome.is_video_gone else ""
         vods.park(control, chunk.vod_id, f"{prefix}{problem}", outcome.result.worker_version)
         check_requests.add(control, [chunk.vod_id])
-    if kind == ErrorKind.DEPENDENCY:
+    platform = platform_of_id(chunk.vod_id)
+    if kind == ErrorKind.DEPENDENCY and platform.has_own_setup:
+        outages.await_setup(control, platform.name, str(problem))
+    elif kind == ErrorKind.DEPENDENCY:
         rest_runner(control, runner, str(problem))
     elif failure is None and runner != attempts.IMPORT_RUNNER:
-        close_incident(control, f"{WORKER_UNUSABLE}:{runner}", undecodable.incident_key(chunk.vod_id))
+        unusable = (f"{WORKER_UNUSABLE}:{each}" for each in (runner, platform.name))
+        close_incident(control, *unusable, undecodable.incident_key(chunk.vod_id))

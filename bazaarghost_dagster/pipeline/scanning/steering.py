@@ -5,8 +5,9 @@ from datetime import date
 from typing import Any
 
 from bazaarghost_dagster.base.errors import BadInput
+from bazaarghost_dagster.pipeline.catalog import clients
 from bazaarghost_dagster.pipeline.catalog.vods import apply_title_filter
-from bazaarghost_dagster.platforms.registry import platform_of_id
+from bazaarghost_dagster.platforms.registry import WITH_CHANNELS, platform_of_id
 from bazaarghost_dagster.stores.control import channels, steering, streamers
 from bazaarghost_dagster.stores.control.waiting_work import announce
 from bazaarghost_dagster.stores.postgres.connection import Connection
@@ -52,7 +53,10 @@ def check_now(control: Connection, streamer: streamers.StreamerState) -> str:
         raise BadInput(f"{streamer.display_name} is not vetted, so their videos are not listed.")
     channels.call_for_listing(control, streamer.streamer_id)
     announce(control, f"The videos of streamer {streamer.streamer_id} are to be listed now.", "vods")
-    return f"`bazaarghost up` will look for new videos of {streamer.display_name} within a minute."
+    platform = WITH_CHANNELS[platform_of_id(streamer.streamer_id).name]
+    is_resting = clients.is_resting(control, platform)
+    when = f"once {platform.service_name} no longer turns us away" if is_resting else "within a minute"
+    return f"`bazaarghost up` will look for new videos of {streamer.display_name} {when}."
 
 
 def unvet(control: Connection, streamer_id: str) -> None:

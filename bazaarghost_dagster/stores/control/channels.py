@@ -4,7 +4,7 @@ from collections.abc import Collection
 from datetime import timedelta
 
 from bazaarghost_dagster.base.records import Channel
-from bazaarghost_dagster.stores.control.database import column, records
+from bazaarghost_dagster.stores.control.database import column, records, scalar
 from bazaarghost_dagster.stores.postgres.connection import Connection
 
 _VETTED = "select * from control.streamers where vetted_at is not null and platform = %(platform)s"
@@ -33,6 +33,12 @@ def due(
     parameters = {"platform": platform, "all": all_every, "newest": newest_every}
     whole = set(column(control, f"{_VETTED} and {in_full}", parameters))
     return [(each, each.streamer_id in whole) for each in records(control, Channel, query, parameters)]
+
+
+def is_any_overdue(control: Connection, platform: str, newest_every: timedelta) -> bool:
+    """Whether one has missed its turn. The first minutes of a turn are left to the scheduled run."""
+    query = f"select exists ({_VETTED} and listed_at < date_bin(%(newest)s, now() - interval '5 minutes', 'epoch'))"
+    return bool(scalar(control, query, {"platform": platform, "newest": newest_every}))
 
 
 def one_without_trouble(control: Connection, platform: str) -> list[Channel]:

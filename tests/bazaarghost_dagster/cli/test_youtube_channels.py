@@ -7,19 +7,23 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from bazaarghost_dagster.apps.console.remedies import remedy_for
 from bazaarghost_dagster.base import worker
 from bazaarghost_dagster.base.errors import BadInput, TransientError
-from bazaarghost_dagster.base.records import Streamer
+from bazaarghost_dagster.base.records import ChunkKey, Span, Streamer, Vod
 from bazaarghost_dagster.cli.backlog import backfill, retry
+from bazaarghost_dagster.cli.moderation import hide
 from bazaarghost_dagster.cli.running import open_jobs
 from bazaarghost_dagster.cli.streamers import streamers
 from bazaarghost_dagster.demo.double.youtube import YouTubeChannel
 from bazaarghost_dagster.pipeline.availability.sweep import sweep
+from bazaarghost_dagster.pipeline.catalog.added import store_added
 from bazaarghost_dagster.pipeline.catalog.streamers import store_streamers
-from bazaarghost_dagster.pipeline.catalog.unfinished import is_catalog_due
+from bazaarghost_dagster.pipeline.catalog.unfinished import failures, is_catalog_due
 from bazaarghost_dagster.pipeline.catalog.vods import list_vods
+from bazaarghost_dagster.pipeline.scanning.dispatch import next_batches
 from bazaarghost_dagster.platforms.youtube import YouTube, passes
-from bazaarghost_dagster.stores.control import channels, vods
+from bazaarghost_dagster.stores.control import channels, key_values, vods
 from bazaarghost_dagster.stores.control.database import column
 from bazaarghost_dagster.stores.search.database import open_search_database
 from sfot.errors import TURNED_AWAY, ErrorKind, SfotError
@@ -205,5 +209,82 @@ def test_a_channel_is_listed_in_each_hour_of_the_clock_and_at_once_on_request(in
         assert is_due("date_trunc('hour', now(), 'UTC') - interval '1 second'")
         assert not is_due("date_trunc('hour', now(), 'UTC')")
     assert not is_catalog_due(index.control)
-    index.run(streamers, "check", "yt-UC1")
+    assert "within a minute" in index.run(streamers, "check", "yt-UC1")
     assert is_catalog_due(index.control)
+
+
+def test_a_turn_that_was_missed_is_made_up_for_when_the_rest_ends(index):
+    store_streamers(index.stores, [Streamer("yt-UC1", "yt-UC1", "Ghost TV", platform="youtube")])
+    index.control.execute(
+        "update control.streamers set vetted_at = now(), refreshed_at = now(), listed_at = now() - interval '66 min'"
+    )
+    key_values.note(index.control, "youtube_blocked")
+    assert not is_catalog_due(index.control)
+    key_values.forget(index.control, "youtube_blocked")
+    assert is_catalog_due(index.control)
+    key_values.note(index.control, "youtube_blocked")
+    assert "once YouTube no longer turns us away" in index.run(streamers, "check", "yt-UC1")
+
+
+def test_a_worker_that_cannot_ask_youtube_goes_on_with_twitch(index):
+    vod = Vod("yt-aBcDeFgHiJk", "youtube", None, "https://youtu.be/aBcDeFgHiJk", "Bazaar", LAST_YEAR, 60, False)
+    [key], [other] = store_added(index.stores, vod, Span(0, 60)), index.catalog()
+    failure = Failure(kind=ErrorKind.DEPENDENCY, message="SFOT_YOUTUBE_COOKIES: bad.", transient=False)
+    attempt(index.stores, str(key), error=failure)
+    assert index.incidents() == ["worker_unusable:youtube"]
+    [(_, batch)] = next_batches(index.stores, {}, list)
+    assert {ChunkKey.parse(each).vod_id for each in batch} == {other.id}
+
+    remedy_for("worker_unusable:youtube").act(index.control, "worker_unusable:youtube")
+    assert str(key) in due_chunks(index.stores)
+    attempt(index.stores, str(key))
+    assert index.incidents() == []
+
+
+@pytest.mark.thorough
+def test_a_deleted_playlist_holds_up_none_of_the_channels_other_lists(index, twitch):
+    video = twitch.youtube.add("Bazaar", channel=CHANNEL)
+    twitch.youtube.playlists["PL0123456789"] = CHANNEL, [video]
+    index.run(streamers, "vet", "youtube.com/playlist?list=PL0123456789")
+    twitch.youtube.playlists.clear()
+    twitch.faults.add(host="www.youtube.com", body_contains="VLPL", status=404)
+    assert "no channel or playlist" in list_vods(index.stores).problem
+    index.run(streamers, "vet", "youtube.com/@GhostTV")
+    assert (list_vods(index.stores).problem, vods.all_ids(index.control)) == (None, [f"yt-{video.id}"])
+
+
+@pytest.mark.thorough
+def test_a_video_that_does_not_play_here_is_no_outage(index, twitch, upload):
+    index.run(streamers, "vet", "youtube.com/@GhostTV")
+    catalog(index.stores)
+    locked = twitch.youtube.add("Bazaar, elsewhere", channel=CHANNEL, file=upload.file)
+    status = {"status": "UNPLAYABLE", "reason": "The uploader has not made this video available in your country"}
+    reply = json.dumps({"playabilityStatus": status, "videoDetails": {"videoId": locked.id}})
+    twitch.faults.add(host="www.youtube.com", path="player", body_contains=locked.id, status=200, body=reply)
+    index.run(streamers, "check", "youtube.com/@GhostTV")
+    assert (catalog(index.stores), index.incidents()) == ([], [])
+    assert ["cannot be played from here" in each for each in failures(index.control)] == [True]
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("path", ["browse", "/streams"], ids=["a later page", "the second tab"])
+def test_a_page_that_is_not_found_does_not_cut_a_list_short(index, twitch, path):
+    for number in range(40):
+        twitch.youtube.add(f"Bazaar {number}", channel=CHANNEL)
+    twitch.youtube.add("Bazaar, streamed", channel=CHANNEL, kind="past_stream")
+    twitch.faults.add(host="www.youtube.com", path=path, status=404)
+    with pytest.raises(TransientError, match="left out a page"):
+        worker.uploads(index.home, "youtube.com/@GhostTV")
+
+
+class ForeignChannel(YouTubeChannel):
+    id = "UC" + "x" * 22
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("handle", ["เกมเมอร์ไทย", "हिंदीगेमर"], ids=["Thai", "Hindi"])
+def test_a_handle_with_marks_still_names_its_channel_after_a_listing(index, twitch, handle):
+    twitch.youtube.add("Bazaar", channel=ForeignChannel(handle, "Foreign"))
+    index.run(streamers, "vet", f"youtube.com/@{handle}")
+    assert list_vods(index.stores).channels == 1
+    assert "Foreign is hidden" in index.run(hide, "streamer", f"youtube.com/@{handle}")

@@ -41,11 +41,14 @@ def setup_to_send(home: Home, tasks: Sequence[Task]) -> WorkerSetup:
     except SfotError as error:
         raise BadInput(f"The worker cannot start: {error}") from None
     paths = {"SFOT_WEIGHTS": "weights"} if files else {}
-    cookies = settings.youtube_cookies if "youtube" in map(_platform_of, tasks) else None
-    for key, name, path in (("SFOT_CARDS", "cards", settings.cards), ("SFOT_YOUTUBE_COOKIES", "cookies", cookies)):
-        if path:
-            paths[key], files[name] = name, _content(key, path)
     values = settings.model_dump(by_alias=True, exclude_defaults=True, exclude=_PATH_SETTINGS)
+    if settings.cards:
+        paths["SFOT_CARDS"], files["cards"] = "cards", _content("SFOT_CARDS", settings.cards)
+    if settings.youtube_cookies and "youtube" in map(_platform_of, tasks):
+        try:
+            files["cookies"], paths["SFOT_YOUTUBE_COOKIES"] = settings.youtube_cookies.read_bytes(), "cookies"
+        except OSError:  # The worker finds no such file either, and fails only YouTube's chunks.
+            values["SFOT_YOUTUBE_COOKIES"] = settings.youtube_cookies
     return WorkerSetup({key: str(value) for key, value in values.items()}, paths, files)
 
 

@@ -29,6 +29,10 @@ def test_cookies_travel_only_with_a_youtube_task(bare_home, tmp_path):
     assert youtube.files == {"cookies": b"secret"}
     assert youtube.environment("/there")["SFOT_YOUTUBE_COOKIES"] == "/there/cookies"
 
+    (tmp_path / "cookies.txt").unlink()
+    lacking = setup_to_send(bare_home, [Task(id="a", source="https://youtu.be/abcdefghijk")])
+    assert (lacking.files, lacking.environment("/there")["SFOT_YOUTUBE_COOKIES"]) == ({}, str(tmp_path / "cookies.txt"))
+
 
 def test_the_default_profile_fills_in_only_where_a_task_has_none(bare_home, tmp_path):
     (tmp_path / "profile.json").write_text('{"scale": 2}')

@@ -36,12 +36,18 @@ _SENSOR_SILENCE_SECONDS = 60
 @contextmanager
 def housekeeping(home: Home, instance: dg.DagsterInstance) -> Iterator[None]:
     """The duties go on until the block ends."""
+    with home.lock(_LOCK, shared=True), repeating(*duties(home, instance)):
+        yield
+
+
+def duties(home: Home, instance: dg.DagsterInstance) -> list[tuple[int, Callable[[], None]]]:
+    """Each with the seconds between its calls."""
 
     def with_stores(duty: Callable[[Stores], object]) -> None:
         with open_stores(home, keep=True) as stores:
             duty(stores)
 
-    duties: list[tuple[int, Callable[[], None]]] = [
+    return [
         # Followers wait while a dead live run goes unnoticed.
         (10, partial(with_stores, partial(reap, instance=instance))),
         (15, partial(with_stores, lambda stores: report_actions(stores.control, instance))),
@@ -54,8 +60,6 @@ def housekeeping(home: Home, instance: dg.DagsterInstance) -> Iterator[None]:
         (300, partial(with_stores, watch_backups)),
         (300, partial(with_stores, lambda stores: hides.reconcile(home, stores.control))),
     ]
-    with home.lock(_LOCK, shared=True), repeating(*duties):
-        yield
 
 
 def is_house_kept(home: Home) -> bool:

@@ -1,0 +1,1 @@
+"""What every command, job, page and route costs, and whether that grows with the home."""

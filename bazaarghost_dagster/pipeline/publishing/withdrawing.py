@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from bazaarghost_dagster.base.batches import in_batches
 from bazaarghost_dagster.pipeline.publishing.documents import Document
 from bazaarghost_dagster.pipeline.publishing.settings import PUBLISHER_LOCK
 from bazaarghost_dagster.pipeline.publishing.site_facts import publish_site_facts
@@ -10,7 +11,7 @@ from bazaarghost_dagster.stores.control import decisions, streamers, unpublished
 from bazaarghost_dagster.stores.lake.public import withdrawn_slots
 from bazaarghost_dagster.stores.lake.warehouse import Session, open_decisions
 from bazaarghost_dagster.stores.search.database import SearchDatabase, open_search_database
-from bazaarghost_dagster.stores.search.published import published_matchups, published_summaries, published_vod
+from bazaarghost_dagster.stores.search.published import PAGE, published_matchups, published_summaries, published_vod
 
 
 def withdraw_without_lake(stores: Stores) -> None:
@@ -18,8 +19,9 @@ def withdraw_without_lake(stores: Stores) -> None:
     control = stores.control
     with stores.home.lock(PUBLISHER_LOCK), open_search_database(stores.home) as search:
         urgent = [change for change in unpublished.changes(control) if change.urgent]
-        shown, hidden = set(published_summaries(search)), streamers.hidden_ids(control)
-        withheld = decisions.withheld_videos(control)
+        pages = in_batches([change.vod_id for change in urgent], PAGE)
+        shown = {vod_id for some in pages for vod_id in published_summaries(search, some)}
+        hidden, withheld = streamers.hidden_ids(control), decisions.withheld_videos(control)
         publish_site_facts(control, search)
         with open_decisions(stores) as session:
             for change in urgent:

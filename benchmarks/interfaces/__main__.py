@@ -126,6 +126,8 @@ def weigh_request(subjects, app, row):
 
 
 def weigh_housekeeping(home):
+    """Without credentials it does not ask who is live, which is the job `poll_streams`."""
+    home = replace(home, values={key: value for key, value in home.values.items() if key != "TWITCH_CLIENT_ID"})
     with open_instance(home) as instance:
         duties = [*(duty for _, duty in housekeeping.duties(home, instance)), partial(watch, home)]
         return as_call(home, lambda: lambda: [duty() for duty in duties])

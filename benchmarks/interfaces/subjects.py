@@ -39,6 +39,7 @@ from bazaarghost_dagster.stores.control import (
 )
 from bazaarghost_dagster.stores.control.database import column, scalar
 from bazaarghost_dagster.stores.search.database import open_search_database
+from bazaarghost_dagster.stores.search.schema import migrate_search
 from benchmarks.publishing_data import CROP_BYTES, FIRST_STREAMER, FIRST_VOD, Shape, fill
 from sfot import WORKER_VERSION
 from sfot.records import Detection, Result, Still
@@ -79,6 +80,7 @@ class Subjects:
         shape = Shape(30_000 * scale, 160 * scale, chunks_a_vod=10, detections_a_chunk=3)
         if not vods.all_ids(self.control):
             fill(stores, shape)
+            migrate_search(self.control)
         self._put_on_twitch(shape)
         # Of the same size in each home.
         query = "select streamer_id from control.vods group by 1 having count(*) = %s order by 1 limit 1"

@@ -23,7 +23,7 @@ _FIRST_GUESS_SECONDS, _FIRST_GUESS_BYTES = 0.5, 64_000  # a keyframe's weight, w
 _HEADROOM, _SPARE_BYTES = 1.05, 3000  # for the sound, the packing and the head of the next picture
 _HEAD_SECONDS = 0.05
 _NEARLY_ALL = 0.9
-_KEPT, _KEPT_BYTES = 40, 8_000_000
+_KEPT, _KEPT_BYTES = 40, 16_000_000  # two segments of 1080p, as a plate may lie across their edge
 
 LoadRange = Callable[[Segment, int, int], Reply]  # from an offset in the segment, so many bytes
 

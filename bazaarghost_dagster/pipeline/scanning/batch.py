@@ -13,7 +13,8 @@ from bazaarghost_dagster.pipeline.catalog.skipping import task_for
 from bazaarghost_dagster.pipeline.scanning import backlog, stretches
 from bazaarghost_dagster.pipeline.scanning.dispatch import Pool, must_give_way
 from bazaarghost_dagster.pipeline.scanning.heartbeat import heartbeat
-from bazaarghost_dagster.pipeline.scanning.recording import Outcome, Recorder, reclaim, rest_runner
+from bazaarghost_dagster.pipeline.scanning.outages import rest_runner
+from bazaarghost_dagster.pipeline.scanning.recording import Outcome, Recorder, reclaim
 from bazaarghost_dagster.pipeline.scanning.runners.base import Runner
 from bazaarghost_dagster.pipeline.settings import SchedulingSettings
 from bazaarghost_dagster.stores import Stores

@@ -34,10 +34,15 @@ def review(control: Connection, chunk: Chunk, failure: Failure | None, verdict: 
     return verdict
 
 
+def rest_runner(control: Connection, runner: str, cause: str) -> None:
+    """Nothing is dispatched to it for a while, and the operator is told."""
+    key_values.note(control, f"{WORKER_UNUSABLE}:{runner}")
+    open_incident(control, f"{WORKER_UNUSABLE}:{runner}", cause)
+
+
 def await_setup(control: Connection, platform: str, cause: str) -> None:
     """Rest only this platform's chunks, as the worker can still scan the others'."""
-    key_values.note(control, key := f"{WORKER_UNUSABLE}:{platform}")
-    open_incident(control, key, cause)
+    rest_runner(control, platform, cause)
     outages.set_rest(control, platform, PAUSE_SECONDS)
 
 

@@ -25,9 +25,8 @@ from bazaarghost_dagster.stores.control import (
     unpublished,
     vods,
 )
-from bazaarghost_dagster.stores.control.incidents import WORKER_UNUSABLE, close_incident, open_incident
+from bazaarghost_dagster.stores.control.incidents import WORKER_UNUSABLE, close_incident
 from bazaarghost_dagster.stores.control.rescans import Reading, unapplied
-from bazaarghost_dagster.stores.postgres.connection import Connection
 from sfot.errors import ErrorKind
 from sfot.records import NOT_RECORDED_YET, Detection, Failure, Gap, Result, profile_digest
 
@@ -191,12 +190,6 @@ def reclaim(stores: Stores, lease_id: str, runner: str, cause: str = "The run ho
         leases.release(stores.control, lease_id)
 
 
-def rest_runner(control: Connection, runner: str, cause: str) -> None:
-    """Nothing is dispatched to it for a while, and the operator is told."""
-    key_values.note(control, f"{WORKER_UNUSABLE}:{runner}")
-    open_incident(control, f"{WORKER_UNUSABLE}:{runner}", cause)
-
-
 def _settle(stores: Stores, runner: str, outcome: Outcome) -> None:
     control, chunk, failure, problem = stores.control, outcome.chunk, outcome.result.error, outcome.problem
     kind = failure.kind.value if failure else "gaps" if problem else None
@@ -222,7 +215,7 @@ def _settle(stores: Stores, runner: str, outcome: Outcome) -> None:
     if kind == ErrorKind.DEPENDENCY and platform.has_own_setup:
         outages.await_setup(control, platform.name, str(problem))
     elif kind == ErrorKind.DEPENDENCY:
-        rest_runner(control, runner, str(problem))
+        outages.rest_runner(control, runner, str(problem))
     elif failure is None and runner != attempts.IMPORT_RUNNER:
         unusable = (f"{WORKER_UNUSABLE}:{each}" for each in (runner, platform.name))
         close_incident(control, *unusable, undecodable.incident_key(chunk.vod_id))

@@ -77,7 +77,7 @@ def postgres_seconds(home):
 
 
 def as_process(subjects, row, *arguments):
-    row.partition(" with ")[2].format_map(subjects)
+    subjects.make_ready(row)
     subjects.publish()  # or the row would pay for what its subjects, and earlier rows, have changed
     before = postgres_seconds(home := subjects.stores.home)
     cost = weigh(home, [sys.executable, *arguments])
@@ -117,7 +117,7 @@ def weigh_request(subjects, app, row):
     def make_request():
         if row.startswith("POST"):
             subjects.put_back()
-        row.partition(" with ")[2].format_map(subjects)
+        subjects.make_ready(row)
         request = asking.request_for(app, row, subjects)
         subjects.publish()
         return request

@@ -94,6 +94,10 @@ class Subjects:
     def __getitem__(self, name):
         return getattr(self, name)
 
+    def make_ready(self, row):
+        """Those that the row names after "with"."""
+        row.partition(" with ")[2].format_map(self)
+
     def put_back(self):
         """Undo whatever the rows have decided or queued, so that the next starts from the same home."""
         stores, control = self.stores, self.control

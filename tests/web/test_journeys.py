@@ -99,6 +99,22 @@ def test_suggestions_work_from_the_keyboard(served, page):
     expect(page.locator("#announcer")).to_have_text("1 fight found for pixel_fox7")
 
 
+def test_a_late_answer_keeps_the_suggestion_that_was_picked(served, page):
+    page.goto(served.url)
+    page.get_by_role("combobox").fill("pi")
+    expect(page.get_by_role("option")).to_contain_text(["pixel_fox7"])
+    held = []
+    page.route("**/suggest_names", lambda route: held.append(route))
+    with page.expect_request("**/suggest_names"):
+        page.keyboard.press("x")
+    page.keyboard.press("ArrowDown")
+    first_offer = page.get_by_role("option", selected=True).element_handle()
+    held[0].continue_()
+    first_offer.wait_for_element_state("hidden")
+    page.keyboard.press("Enter")
+    expect(page).to_have_url(f"{served.url}?q=pixel_fox7")
+
+
 def test_back_returns_to_the_same_place_in_a_long_list(served, page):
     page.goto(f"{served.url}?player=Regular")
     page.get_by_role("button", name="Show more").click()

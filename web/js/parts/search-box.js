@@ -57,6 +57,8 @@ export function searchBox(value) {
   }
 
   function offer(found) {
+    // An answer can arrive between the arrow key and Enter.
+    const picked = names[active]?.name;
     names = found;
     fill(
       list,
@@ -71,7 +73,7 @@ export function searchBox(value) {
     );
     list.hidden = !names.length;
     input.setAttribute("aria-expanded", names.length > 0);
-    highlight(-1);
+    highlight(names.findIndex(({ name }) => name === picked));
   }
 
   function close() {

@@ -297,19 +297,22 @@ def _segments_beside(track: Track, appearance: PlateAppearance) -> list[float]:
 
 
 def _frames_to_read(track: Track, appearance: PlateAppearance) -> Iterator[Frame | Gap]:
-    """Cheapest first: the keyframes of the segment with most sightings, the frames between, then other segments."""
+    """Cheapest first: the keyframes that lie early in their segments, the other keyframes, then the frames between."""
     times = appearance.solid_times or appearance.times
     yield from track.cheap_frames(times, step=CLOSE_STEP)
     spans = track.fetch_spans(times[0] - SLACK, times[-1] + 2 * CLOSE_STEP + SLACK)
     groups = [[time for time in times if begin <= time + SLACK < end] for begin, end in spans[:-1]]
     groups += [[time for time in times if begin <= time + SLACK] for begin, _ in spans[-1:]]  # up to the video's end
-    for group, (begin, end) in sorted(zip(groups, spans, strict=True), key=lambda pair: -len(pair[0])):
-        if group:
-            # Two frames are usually enough, and the download stops where they do.
-            stops = sorted({min(end, time + SLACK) for time in (group[:MIN_FRAMES][-1], group[-1])})
-            for first, last in pairwise([begin, *stops]):
-                yield from track.keyframes(first, last, cadence=KEYFRAME_SECONDS)
-            yield from track.frames(group[0] + CLOSE_STEP, end, step=CLOSE_STEP)
+    parts = [(group, span) for group, span in zip(groups, spans, strict=True) if group]
+    parts, wanted = parts[1:] + parts[:1], MIN_FRAMES
+    for group, (begin, end) in parts:
+        # Two frames are usually enough, and the download stops where they do.
+        stops = sorted({min(end, time + SLACK) for time in (group[:wanted][-1], group[-1])})
+        for first, last in pairwise([begin, *stops]):
+            yield from track.keyframes(first, last, cadence=KEYFRAME_SECONDS)
+        wanted = 1
+    for group, (_, end) in parts:
+        yield from track.frames(group[0] + CLOSE_STEP, end, step=CLOSE_STEP)
     if len(times) == 1:
         yield from track.frames(times[0] - KEYFRAME_SECONDS, times[0] + KEYFRAME_SECONDS, step=CLOSE_STEP)
 

@@ -69,7 +69,7 @@ class SparseKeyframes:
 
     def _keyframes(self, start: float, end: float, cadence: float) -> Iterator[Frame | Gap]:
         track = self._log.track
-        if not (self._last and 0 <= start - self._last.time <= SLACK):
+        if not (self._last and 0 <= start - self._last.time <= 2 * SLACK):
             self._last = self._latest_reading = self._before_fight = None
         coming, position = _Lookahead(track.keyframes_only(start, end, cadence=cadence)), start
         while item := coming.peek(0):

@@ -1,4 +1,4 @@
-"""The first bytes of segments, fetched by byte range: as many as the pictures that are wanted need.
+"""Parts of segments, fetched by byte range: as many first bytes as the wanted pictures need, or one later keyframe.
 
 This is a shortcut. Whatever goes wrong, it gives nothing, and the segment is then fetched whole.
 """
@@ -16,6 +16,8 @@ from sfot.media.demuxing import container_format, leading_groups
 from sfot.media.groups import Group
 from sfot.media.http import Reply
 from sfot.media.segment_list import Segment
+from sfot.media.transport import PACKET_BYTES
+from sfot.video import SLACK
 
 log = logging.getLogger(__name__)
 
@@ -23,6 +25,9 @@ _FIRST_GUESS_SECONDS, _FIRST_GUESS_BYTES = 0.5, 64_000  # a keyframe's weight, w
 _HEADROOM, _SPARE_BYTES = 1.05, 3000  # for the sound, the packing and the head of the next picture
 _HEAD_SECONDS = 0.05
 _NEARLY_ALL = 0.9
+_AIM_SECONDS = 0.3  # at a constant bit rate, x264 put nine keyframes in ten this near to where the rate predicts
+_WORTH_A_REQUEST = 500_000  # bytes left out
+_MOST_MISSES = 3  # in a row; then the bit rate is taken not to be steady
 _KEPT, _KEPT_BYTES = 40, 16_000_000  # two segments of 1080p, as a plate may lie across their edge
 
 LoadRange = Callable[[Segment, int, int], Reply]  # from an offset in the segment, so many bytes
@@ -44,6 +49,7 @@ class Beginnings:
         self.ranges_work: bool | None = None  # None until the server has answered one
         self._load = load
         self._rate = bytes_per_second
+        self._misses = 0
         self._keyframe_sizes: deque[int] = deque(maxlen=16)
         self._kept: OrderedDict[Segment, _Beginning] = OrderedDict()
         self._coming: OrderedDict[Segment, Future[_Beginning]] = OrderedDict()
@@ -69,6 +75,32 @@ class Beginnings:
                 return beginning.groups
             length = len(beginning.content) + max(self._keyframe_bytes(), len(beginning.content) // 3)
         return None
+
+    def inner_keyframe(self, segment: Segment, time: float) -> Group | None:
+        """The one due at `time`, as a group's first picture. None unless fetching it alone saves many bytes.
+
+        Streams have a steady bit rate, so it lies about as far into the bytes as into the time.
+        """
+        kept, aim = self._kept.get(segment), time - segment.start - _AIM_SECONDS
+        passed_over = self._rate * aim - (len(kept.content) if kept else 0)
+        if not self.ranges_work or self._misses >= _MOST_MISSES or passed_over < _WORTH_A_REQUEST:
+            return None
+        beginning = self._at_least(segment, 0) or self._at_least(segment, self._keyframe_bytes())
+        if not beginning or beginning.is_whole:
+            return None
+        offset = _whole_packets(self._rate * aim)
+        length = min(round(self._rate * 2 * _AIM_SECONDS) + self._keyframe_bytes(), beginning.size - offset)
+        try:
+            piece = self._load(segment, offset, length).body
+        except (SfotError, ValueError) as error:
+            log.debug("no keyframe alone at %g s: %s", time, error)
+            piece = b""
+        # The segment's head names the video's stream, and its time stamps place the piece's.
+        head = beginning.content[: _whole_packets(min(self._keyframe_bytes(), len(beginning.content)))]
+        groups = leading_groups(head + piece, segment.start, segment.end)[1:]
+        found = next((group for group in groups if abs(group.start - time) <= SLACK), None)
+        self._misses = 0 if found else self._misses + 1
+        return found
 
     def forget_before(self, time: float) -> None:
         for segment in [segment for segment in self._kept if segment.end < time]:
@@ -125,3 +157,7 @@ class Beginnings:
             len(self._kept) > 1 and sum(len(each.content) for each in self._kept.values()) > _KEPT_BYTES
         ):
             self._kept.popitem(last=False)
+
+
+def _whole_packets(size: float) -> int:
+    return int(size // PACKET_BYTES) * PACKET_BYTES

@@ -25,9 +25,13 @@ class Lost:
 
 
 class Decoder:
-    """Takes every group in order, and decodes each only as far as the last picture wanted from it."""
+    """Takes every group in order, and decodes each only as far as the last picture wanted from it.
 
-    def __init__(self, threads: int) -> None:
+    `deblocks=False` is for keyframes alone: the pictures that build on one would drift.
+    """
+
+    def __init__(self, threads: int, *, deblocks: bool = True) -> None:
+        self.deblocks = deblocks
         self.gave_pictures = False  # any at all, wanted or not
         self.met_damage = False
         self._threads = threads
@@ -120,6 +124,6 @@ class Decoder:
             for name, value in codec.stated.items():
                 setattr(context, name, value)
             context.thread_count = self._threads
-            context.options = {"max_pixels": str(MAX_PIXELS)}
+            context.options = {"max_pixels": str(MAX_PIXELS), "skip_loop_filter": "default" if self.deblocks else "all"}
             self._open, self._display = (codec, context), codec.display
         return self._open[1]

@@ -93,6 +93,9 @@ class Sampling:
             if not has_key:
                 yield Lost(group.start, group.end)
             wanted = self._wanted(group)
+            if group.opens_on_key and wanted == [0]:
+                yield self._recent.keyframe_of(group) or Lost(group.start, group.end)
+                wanted = []
             while group.opens_on_key and wanted and (known := self._recent.at(group.times[wanted[0]])):
                 yield known
                 del wanted[0]

@@ -53,6 +53,7 @@ class SegmentSource:
         is_one_group_each: bool = False,
     ) -> None:
         self.is_one_group_each = is_one_group_each
+        self.keyframe_seconds: float | None = None
         self.last_error: SfotError | None = None
         self._listing, self._recording = listing, recording
         self._loader = loader
@@ -100,6 +101,17 @@ class SegmentSource:
             self._beginnings.note_keyframe(len(first.payload(0)))
         return first if first.opens_on_key else None
 
+    def next_inner_keyframe(self, start: float, end: float) -> Group | None:
+        if not (step := self.keyframe_seconds) or not (indices := self._indices(start, end)):
+            return None
+        segment = self._playlist.segments[indices[0]]
+        due = segment.start + math.ceil((start - segment.start) / step) * step
+        is_at_hand = indices[0] in self._kept or (self._playlist.url, segment.media) in self._coming
+        if is_at_hand or segment.init or self._failures_in_a_row or due >= min(end, segment.end - step / 2):
+            return None
+        group = self._beginnings.inner_keyframe(segment, due)
+        return self._with_parameters(indices[0], [group])[0] if group else None
+
     def fetch_spans(self, start: float, end: float) -> list[tuple[float, float]]:
         cuts = [self._playlist.segments[index].start for index in self._indices(start, end)[1:]]
         return list(zip([start, *cuts], [*cuts, end], strict=True))
@@ -136,6 +148,7 @@ class SegmentSource:
         """What is shown after `until` may be left out."""
         segment, kept = self._playlist.segments[index], self._kept.pop(index, None)
         if not kept and not ordinary and (groups := self._leading(index, until)):
+            self._note_keyframes(groups)
             return list(self._with_parameters(index, groups))
         if not kept or (ordinary and not kept.ordinary):
             try:
@@ -148,9 +161,14 @@ class SegmentSource:
                 self._lost_to_outage.clear()
             kept = _Demuxed(content, self._with_parameters(index, groups), ordinary)
         self._keep(index, kept)
+        self._note_keyframes(kept.groups)
         if kept.groups[-1].end < segment.end:
             return [*kept.groups, Pause(start=kept.groups[-1].end, end=segment.end, reason="the segment is cut short")]
         return list(kept.groups)
+
+    def _note_keyframes(self, groups: list[Group]) -> None:
+        if len(groups) > 1:
+            self.keyframe_seconds = groups[1].start - groups[0].start
 
     def _leading(self, index: int, until: float) -> list[Group] | None:
         segment = self._playlist.segments[index]

@@ -2,14 +2,13 @@
 
 import logging
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 
 from sfot.errors import ErrorKind, SfotError
-from sfot.media.decoding import Decoder
 from sfot.media.groups import Group, GroupSource, SegmentedSource
 from sfot.media.recent import RecentFrames
 from sfot.media.sampling import Choose, Sampling
@@ -25,6 +24,7 @@ _START_SLACK = 0.2  # one rendition's segments may begin a little after another'
 _RUN_PICTURES, _FEWEST_RUNS = 8, 4
 _STEADY_RATIO = 1.4  # between one run and the next; one shot gave up to 1.3, and most cuts and fades 2 or more
 _EARLIER_SECONDS = 2
+_FEW_KEYFRAMES = 3  # so many may be fetched one by one; more come sooner as whole segments
 
 StandIns = Sequence[Callable[[], GroupSource]]  # each opens another rendition of the same video
 
@@ -50,8 +50,7 @@ class SampledTrack:
         self._settings = settings
         self._segments = source if isinstance(source, SegmentedSource) else None
         self._segments_used = {self._segments} if self._segments else set()  # the stand-ins' too
-        self._first_keyframe_decoder = Decoder(settings.threads)
-        self._recent = RecentFrames()
+        self._recent = RecentFrames(settings.threads)
 
     @property
     def last_error(self) -> SfotError | None:
@@ -61,7 +60,6 @@ class SampledTrack:
         """Drop earlier downloads, and the decoder's pictures. They add up where many videos are open."""
         for source in self._segments_used:
             source.forget_before(time)
-        self._first_keyframe_decoder = Decoder(self._settings.threads)
         self._recent.clear()
 
     def fetch_spans(self, start: float, end: float) -> list[tuple[float, float]]:
@@ -137,13 +135,41 @@ class SampledTrack:
                 chosen += [index for index in _spaced(group, last + cadence, cadence) if group.times[index] < latest]
             return chosen
 
-        return self._sample(self._past_spent_segment(start, cadence), end, choose, ahead=True)
+        if end - start <= _FEW_KEYFRAMES * cadence + SLACK and self._keeps_to(cadence):
+            start = yield from self._one_by_one(start, end, cadence)
+        yield from self._sample(self._past_spent_segment(start, cadence), end, choose, ahead=True)
+
+    def _keeps_to(self, cadence: float) -> bool:
+        """Whether keyframes were last seen to come at that interval. Then they are all that is searched."""
+        seconds = self._segments and self._settings.ikey_only and self._segments.keyframe_seconds
+        return bool(seconds and abs(seconds - cadence) <= SLACK)
+
+    def _one_by_one(self, start: float, end: float, cadence: float) -> Generator[Frame, None, float]:
+        """Keyframes without the pictures between them, for as long as that works. Returns where the rest begins."""
+        while not self._recent.keyframe_in(end - cadence + SLACK, start):  # after which no other is due in time
+            latest = min(end, start + cadence)
+            if not (frame := self._recent.keyframe_in(start, latest) or self._next_keyframe_alone(start, latest)):
+                return start
+            yield frame
+            start = frame.time + TIME_ROUNDING
+        return end
+
+    def _next_keyframe_alone(self, start: float, end: float) -> Frame | None:
+        try:
+            group = self._segments and self._segments.next_inner_keyframe(start, end)
+            if group and start <= group.start + EPSILON < end:
+                return self._recent.keyframe_of(group)
+        except ValueError as error:  # the fast reader's, and the ordinary way follows
+            log.debug("no keyframe alone after %g s: %r", start, error)
+        return None
 
     def _past_spent_segment(self, start: float, cadence: float) -> float:
         """Once a keyframe is given that lies one cadence before a segment's end, the rest need not be fetched."""
         spans = self.fetch_spans(start, start + cadence) if self._segments and self._settings.ikey_only else []
-        given = self._recent.at(spans[0][1] - cadence) if len(spans) > 1 else None
-        return spans[0][1] if given and given.picture.key_frame and given.time < start - EPSILON else start
+        if len(spans) < 2:
+            return start
+        last_due = spans[0][1] - cadence
+        return spans[0][1] if self._recent.keyframe_in(last_due - SLACK, min(last_due + SLACK, start)) else start
 
     @property
     def has_cheap_first_keyframes(self) -> bool:
@@ -172,10 +198,7 @@ class SampledTrack:
             return known
         try:
             if self._segments and (group := self._segments.first_group_at(time + _START_SLACK)):
-                first, *_ = *self._first_keyframe_decoder.decode(group, [0]), *self._first_keyframe_decoder.drain()
-                if isinstance(first, Frame):
-                    self._recent.keep(first)
-                    return first
+                return self._recent.keyframe_of(group)
         except ValueError as error:  # the fast reader's, and the ordinary way follows
             log.debug("no first keyframe at %g s: %r", time, error)
         return None
@@ -218,7 +241,7 @@ class SampledTrack:
     ) -> Iterator[Frame | Gap]:
         if start >= end:
             return
-        recent = self._recent if source is self._source else RecentFrames()
+        recent = self._recent if source is self._source else RecentFrames(self._settings.threads)
         sampling = Sampling(source, choose, start, end, self._settings.threads, recent)
         for item in sampling.run(self._duration(), ahead=ahead):
             if isinstance(item, Frame):

@@ -69,6 +69,9 @@ class ClockLog:
     def was_read(self, time: float) -> bool:
         return time in self._readings
 
+    def read_so_far(self, times: Iterable[float]) -> list[ClockReading]:
+        return [reading for time in times if (reading := self._readings.get(time))]
+
     def is_at_hand(self, time: float) -> bool:
         """Whether `at` would neither fetch nor decode."""
         return time in self._readings or time in self._kept_keyframe

@@ -13,7 +13,7 @@ A fight on day 8, with segments of 10 s. Each `|` is a segment's start, where re
 1. `read_opening` takes the day and the wins from both sides of the plate, and the boards from just after it.
 2. `fight_end` is the first segment's start at which the scout sees another hour.
 3. `conclude` takes the winner from the next day's clock, or else from the fight's last frames, and then goes back to
-   the first frame that shows the result.
+   the first frame that shows the result. With one rendition, the readings that skipping has made are often enough.
 
 The scouting rendition tells when the fight ends, and only the legible one is believed on who won.
 Each step looks at the cheapest pictures first, and at more only if those leave the matter open.
@@ -24,6 +24,7 @@ import math
 from collections.abc import Iterator
 from copy import copy
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 from sfot import game
@@ -141,15 +142,16 @@ class Fight:
 
     def _looks_around_plate(self) -> Iterator[list[ClockReading]]:
         begins, gone, track = self.detection.time, self._plate_gone, self._legible.track
-        last_before = self._segment_starts.between(begins - _NEAR_PLATE, begins - _FADE_IN)[-1:]
+        before = self._segment_starts.between(begins - _NEAR_PLATE, begins - _FADE_IN)
         after = self._segment_starts.between(gone, self.opening_ends)
         just_before = begins - _KEYFRAMES_BEFORE_PLATE, begins
         just_after = gone + SLACK, gone + game.SHORTEST_FIGHT_SECONDS + SLACK
         # Most videos without a clock end here, having fetched nothing more.
-        if not any(map(self._scout.at, last_before + after)) and not self._scout.in_keyframes(*just_before):
+        if not any(map(self._scout.at, before[-1:] + after)) and not self._scout.in_keyframes(*just_before):
             return
         if track.has_cheap_first_keyframes:
-            yield self._legible.at_each(last_before + after[:1])
+            with_clock = (time for time in reversed(before) if self._scout.at(time))
+            yield self._legible.at_each([*islice(with_clock, 1), *after[:1]])
         spans = track.fetch_spans(*just_before) + track.fetch_spans(*just_after)
         for start, end in sorted(spans, key=lambda span: abs(sum(span) - begins - gone)):  # nearest the plate first
             yield self._legible.in_keyframes(start, end)
@@ -186,15 +188,27 @@ class Fight:
         return math.inf
 
     def _split_at_fight_end(self, limit: float) -> tuple[list[float], list[float]]:
-        """The segments' starts up to the last that shows the fight's hour, and the first few of the next day."""
+        """The segments' starts up to one that shows the result or is the fight's last, and a few of the next day."""
         times, fight_end = self._segment_starts.between(self._plate_gone, limit), self._fight_end(limit)
         fighting = [time for time in times if time < fight_end]
         next_day = [time for time in times if fight_end <= time <= fight_end + _NEXT_DAY]
-        self._scout.prefetch(fighting[-_SEGMENTS_IN_A_SKIP - 1 :])
-        self._legible.prefetch(next_day[: game.READINGS_NEEDED])
+        if self._scout is not self._legible:
+            self._legible.prefetch(next_day[: game.READINGS_NEEDED])
+        if (decided := self._first_start_with_result(fighting)) is not None:
+            return [time for time in fighting if time <= decided], next_day
         while fighting and self._scout.hour_at(fighting[-1]) != FIGHT_HOUR:
             fighting.pop()
         return fighting, next_day
+
+    def _first_start_with_result(self, fighting: list[float]) -> float | None:
+        """Only those are read that follow the last one known to show the fight without a result."""
+        scout = self._scout
+        known = _in_fight(scout.read_so_far(fighting))
+        undecided = max((each.time for each in known if not self._winner_scouted(each)), default=-math.inf)
+        later = [time for time in fighting if time > undecided + SLACK]
+        scout.prefetch(later[:_SEGMENTS_IN_A_SKIP])
+        in_fight = (time for time in later if scout.hour_at(time) == FIGHT_HOUR)
+        return next((time for time in in_fight if self._winner_scouted(scout.at(time))), None)
 
     def _result(self, fighting: list[float], next_day: list[float], limit: float) -> tuple[Winner, float] | None:
         ends_after = max([self._plate_gone + SLACK, *fighting])
@@ -216,6 +230,8 @@ class Fight:
         self, next_day: list[float], ends_after: float, ends_by: float
     ) -> Iterator[list[ClockReading]]:
         log = self._legible
+        if log is self._scout:
+            yield log.read_so_far(self._segment_starts.between(ends_after - SLACK, min(next_day, default=ends_after)))
         if log.track.has_cheap_first_keyframes and len(next_day) >= game.READINGS_NEEDED:
             yield log.at_each(next_day[: game.READINGS_NEEDED])
         elif next_day:

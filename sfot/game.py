@@ -12,6 +12,7 @@ LAST_HOUR, FIGHT_HOUR = 5, 6
 LAST_DAY, MOST_WINS, FULL_PRESTIGE = 20, 10, 20
 # A matchup screen, a fight, a day's card and five encounters do not fit in this. Whole days have taken 110 s and more.
 SHORTEST_DAY_SECONDS = 31
+SHORTEST_RERUN_SECONDS = 93  # nor do a fight, the start of a new run and all of its first day fit in this
 SHORTEST_FIGHT_SECONDS = 6  # from the plate's last sighting
 END_OF_RUN_SECONDS = 12  # the clock is away for longer than this between runs, and for half of it between days
 SHORTEST_SCREEN_SECONDS = 3.5  # for which a matchup screen hides the clock, its fades aside
@@ -62,7 +63,20 @@ def rules_out_a_fight(first: ClockReading, second: ClockReading, *, has_fought: 
     if one.hour == FIGHT_HOUR:
         days = (0,) if other.hour == FIGHT_HOUR else (1,)
         return has_fought and _differs_by(one.day, other.day, days) and _differs_by(one.wins, other.wins, (0, 1))
-    # Anything else that changed shows a cut.
+    return _goes_on(one, other)
+
+
+def is_same_day(first: ClockReading, second: ClockReading) -> bool:
+    """Whether both lie before one day's fight. With the day legible, they may be further apart than a day can last."""
+    one, other = first.clock, second.clock
+    is_one_run = (one.day or 0) > 1 and second.time - first.time <= SHORTEST_RERUN_SECONDS
+    return is_one_run and one.day == other.day and _goes_on(one, other)
+
+
+def _goes_on(one: Clock, other: Clock) -> bool:
+    """Whether only the hour has moved, and not yet to the fight. Anything else that changed shows a cut."""
+    if one.hour is None or other.hour is None:
+        return False
     same = _differs_by(one.day, other.day, (0,)) and _differs_by(one.wins, other.wins, (0,))
     return one.hour <= other.hour <= LAST_HOUR and same and not _change(one.prestige, other.prestige)
 

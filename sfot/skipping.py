@@ -6,9 +6,18 @@ video, where only `SparseKeyframes` saves any.
 
 import math
 from collections.abc import Callable, Generator, Iterator
+from itertools import takewhile
 
 from sfot.clock_log import ClockLog
-from sfot.game import FIGHT_HOUR, SHORTEST_DAY_SECONDS, SHORTEST_FIGHT_SECONDS, ClockReading, rules_out_a_fight
+from sfot.game import (
+    FIGHT_HOUR,
+    SHORTEST_DAY_SECONDS,
+    SHORTEST_FIGHT_SECONDS,
+    SHORTEST_RERUN_SECONDS,
+    ClockReading,
+    is_same_day,
+    rules_out_a_fight,
+)
 from sfot.records import Gap, Skipping
 from sfot.segment_starts import SegmentStarts
 from sfot.sparse_keyframes import SparseKeyframes
@@ -93,6 +102,10 @@ class Skipper:
                 yield from recorded_past(video, recorded, position)
             if (look_at := self._next_look(look_after)) is None:
                 break
+            for stop in self._last_segments_of_fight(position, look_at):
+                yield from scouted(position, stop)
+                log.in_keyframes(position, stop)  # `Fight` will want them, by when they would be fetched again
+                position = stop
             for stop in keyframe_stops(position, look_at):
                 if not self._is_worth_stepping(look_at):
                     break
@@ -123,9 +136,17 @@ class Skipper:
 
     def _is_worth_stepping(self, look_at: float) -> bool:
         """Keyframe by keyframe, where a plate lies ahead in a heavy rendition. The download can then stop after it."""
-        log = self._log
-        is_heavy = log is self._legible and not self._sparse.has_met_any
-        return is_heavy and log.was_read(look_at) and log.hour_at(look_at) == FIGHT_HOUR
+        return self._is_heavy and self._log.was_read(look_at) and self._log.hour_at(look_at) == FIGHT_HOUR
+
+    def _last_segments_of_fight(self, position: float, look_at: float) -> list[float]:
+        """Their ends, in a heavy rendition, where no clock follows the fight. So it is at the end of a run."""
+        is_in_fight = self._plate_gone < self._in_its_fight and abs(position - self._in_its_fight) <= SLACK
+        ends = self._segment_starts.between(position, look_at)[:2] if self._is_heavy and is_in_fight else []
+        return [end + _JUST_AFTER for end in ends]
+
+    @property
+    def _is_heavy(self) -> bool:
+        return self._log is self._legible and not self._sparse.has_met_any
 
     def _is_plate_past(self, position: float, look_at: float) -> bool:
         """Whether one has just been found, and the clock shows its fight from here to `look_at`."""
@@ -145,22 +166,32 @@ class Skipper:
 
     def _skip_from(self, time: float, until: float) -> Generator[Waiting, None, float]:
         """Skip ahead while the clock shows that no fight began, and return the time reached."""
-        while time < until and (reading := self._log.at(time)):
-            has_fought = 0 <= reading.time - self._in_its_fight <= SHORTEST_DAY_SECONDS
-            if reading.clock.hour == FIGHT_HOUR:
-                self._wins_in_its_fight.add(reading.clock.wins)
-                is_one_fight = len(self._wins_in_its_fight - {None}) <= 2  # the wins before its result, and after
-                if not (has_fought and is_one_fight and reading.time - self._plate_gone <= _LONGEST_FIGHT):
-                    break
-                self._in_its_fight = reading.time
-            for waiting in recorded_past(self._video, time + SHORTEST_DAY_SECONDS, time):
-                if self._video.overdue_seconds:  # the stream may have broken off just after a plate
-                    break
-                yield waiting
-            if (later := self._next_without_a_fight(time, reading, until, has_fought=has_fought)) is None:
-                break
+        fight = [time]  # the readings in a fight that is under way, and the first one after it
+        while self._log.hour_at(fight[-1]) == FIGHT_HOUR and (later := (yield from self._skip(fight[-1], until))):
+            fight.append(later)
+        if self._is_cut(fight):
+            return time
+        time = fight[-1]
+        while self._log.hour_at(time) != FIGHT_HOUR and (later := (yield from self._skip(time, until))):
             time = later
         return time
+
+    def _skip(self, time: float, until: float) -> Generator[Waiting, None, float | None]:
+        """To the next reading, or nowhere."""
+        if time >= until or not (reading := self._log.at(time)):
+            return None
+        has_fought = 0 <= reading.time - self._in_its_fight <= SHORTEST_DAY_SECONDS
+        if reading.clock.hour == FIGHT_HOUR:
+            self._wins_in_its_fight.add(reading.clock.wins)
+            is_one_fight = len(self._wins_in_its_fight - {None}) <= 2  # the wins before its result, and after
+            if not (has_fought and is_one_fight and reading.time - self._plate_gone <= _LONGEST_FIGHT):
+                return None
+            self._in_its_fight = reading.time
+        for waiting in recorded_past(self._video, time + SHORTEST_DAY_SECONDS, time):
+            if self._video.overdue_seconds:  # the stream may have broken off just after a plate
+                break
+            yield waiting
+        return self._next_without_a_fight(time, reading, until, has_fought=has_fought)
 
     def _next_without_a_fight(
         self, time: float, reading: ClockReading, until: float, *, has_fought: bool
@@ -170,26 +201,45 @@ class Skipper:
         The probe time is tried first, and the other starts, latest first, only where that proves nothing.
         """
         starts = self._segment_starts
-        prefetch_until = min(until, time + SHORTEST_DAY_SECONDS * self._probes_ahead) + SHORTEST_DAY_SECONDS
-        probe_times = list(filter(starts.is_probe_time, starts.between(time, prefetch_until)))
+        horizon = min(until, time + max(SHORTEST_RERUN_SECONDS, SHORTEST_DAY_SECONDS * self._probes_ahead))
+        probe_times = list(filter(starts.is_probe_time, starts.between(time, horizon + SHORTEST_DAY_SECONDS)))
         self._log.prefetch(probe_times[: self._probes_ahead])
         in_reach = starts.between(time, time + SHORTEST_DAY_SECONDS)
         barrier = next((cut for cut in self._video.cuts if cut > time), math.inf)  # no skip may reach it
+        if later := self._later_that_day(reading, [each for each in probe_times if each < barrier]):
+            return later
         for later in sorted(in_reach, key=lambda later: (not starts.is_probe_time(later), -later)):
             if later < barrier and self._log.track.has_cheap_first_keyframes and (other := self._log.at(later)):
-                if rules_out_a_fight(reading, other, has_fought=has_fought) and not self._is_cut(time, later):
-                    if reading.clock.hour == FIGHT_HOUR:  # `Fight` will look for the fight's end among these
-                        self._log.prefetch(each for each in in_reach if each < later)
+                if rules_out_a_fight(reading, other, has_fought=has_fought):
                     return later
                 if other.clock.hour is not None:
                     barrier = later
             self._log.prefetch(each for each in in_reach if each < barrier)
         return None
 
-    def _is_cut(self, time: float, later: float) -> bool:
+    def _later_that_day(self, reading: ClockReading, probe_times: list[float]) -> float | None:
+        """Where the scout's picture shows the day, the probe times between two readings of it need not be decoded."""
+        log = self._log
+
+        def is_that_day(time: float) -> bool:
+            return (other := log.at(time)) is not None and is_same_day(reading, other)
+
+        may_go_on = is_same_day(reading, reading)  # it shows a day, and not that day's fight
+        if not (may_go_on and log.track.has_cheap_first_keyframes):
+            return None
+        in_reach = (time for time in probe_times if time - reading.time <= SHORTEST_RERUN_SECONDS)
+        hopeful = list(takewhile(lambda time: not log.was_read(time) or is_that_day(time), in_reach))
+        return next(filter(is_that_day, reversed(hopeful[1:])), None)
+
+    def _is_cut(self, times: list[float]) -> bool:
         """From one fight to the next, which only the day shows. The scout's picture is too small for that."""
-        if self._log.hour_at(time) != FIGHT_HOUR:
+        if len(times) < 2:
             return False
-        readings = self._legible.at_each([time, later])
-        days = {clock.day - (clock.hour != FIGHT_HOUR) for _, clock in readings if clock.day and clock.hour is not None}
-        return len(days) > 1
+        self._legible.prefetch([times[0], times[-1]])
+        return self._first_day_fought(times) != self._first_day_fought(times[::-1])
+
+    def _first_day_fought(self, times: list[float]) -> int | None:
+        for _, clock in filter(None, map(self._legible.at, times)):
+            if clock.day and clock.hour is not None:
+                return clock.day - (clock.hour != FIGHT_HOUR)
+        return None

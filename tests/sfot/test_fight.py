@@ -65,10 +65,10 @@ def summary(found):
 
 
 @pytest.mark.parametrize(("timeline", "expected"), FIGHTS.values(), ids=FIGHTS)
-@pytest.mark.parametrize("has_ranges", [True, False], ids=["with byte ranges", "without"])
-def test_the_day_the_wins_and_the_result(timeline, expected, has_ranges):
-    video = TimelineVideo(timeline, 400)
-    video.reader.has_cheap_first_keyframes = has_ranges
+@pytest.mark.parametrize("source", ["transcodes", "no byte ranges", "one rendition"])
+def test_the_day_the_wins_and_the_result(timeline, expected, source):
+    video = TimelineVideo(timeline, 400, one_rendition=source == "one rendition")
+    video.reader.has_cheap_first_keyframes = source != "no byte ranges"
     tracker, ((found, _),) = followed(video)
 
     assert (summary(found), tracker.unfinished_fights, tracker.unfetched_results) == (expected, 0, 0)

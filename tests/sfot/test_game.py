@@ -7,6 +7,7 @@ from sfot.game import (
     clock_before_fight,
     day_of_fight,
     ended_the_run,
+    is_same_day,
     result_of,
     rules_out_a_fight,
     screen_stretch,
@@ -40,6 +41,22 @@ def seen(*clocks, first=0, step=10):
 )
 def test_what_proves_that_no_fight_began(one, other, seconds, has_fought, is_proof):
     assert rules_out_a_fight(*seen(one, other, step=seconds), has_fought=has_fought) == is_proof
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "seconds", "is_proof"),
+    [
+        pytest.param((8, 1, 5, 15), (8, 5, 5, 15), 90, True, id="the day goes on"),
+        pytest.param((8, 1, 5, 15), (8, 5, 5, 15), 120, False, id="too far apart"),
+        pytest.param((8, 1, 5, 15), (8, 6, 5, 15), 60, False, id="its fight has begun"),
+        pytest.param((3, 1, 1, 20), (4, 2, 1, 20), 90, False, id="the next day, after a loss too small to see"),
+        pytest.param((8, 1, 5, 15), (None, 5, 5, 15), 60, False, id="one day unread"),
+        pytest.param((None, 1, 5, 15), (None, 5, 5, 15), 60, False, id="both days unread"),
+        pytest.param((1, 1, 0, 20), (1, 2, 0, 20), 90, False, id="the first day may be of a new run"),
+    ],
+)
+def test_a_legible_day_proves_more(one, other, seconds, is_proof):
+    assert is_same_day(*seen(one, other, step=seconds)) == is_proof
 
 
 @pytest.mark.parametrize(

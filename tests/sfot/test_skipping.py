@@ -40,10 +40,17 @@ def test_a_day_without_a_fight_is_probed_at_every_third_segment():
     assert sorted(set(video.scout.looked_at) - set(times)) == list(range(30, 301, 30))
 
 
-@settings(max_examples=40, derandomize=True, deadline=None)
-@given(plate=st.integers(12, 200), seconds=st.integers(6, 60), recorded=st.sampled_from([None, 0]))
-def test_a_plate_and_the_frame_before_it_are_never_skipped(plate, seconds, recorded):
-    skipper, times = scout(TimelineVideo(day_with_a_fight(plate, seconds), 400, recorded=recorded), plate=plate)
+def test_where_the_scout_can_read_the_day_it_is_probed_at_every_ninth():
+    _, times = scout(video := TimelineVideo(QUIET_DAY, 400, one_rendition=True))
+
+    assert sorted(set(video.scout.looked_at) - set(times)) == [90, 180, 270, 330]
+
+
+@settings(max_examples=80, derandomize=True, deadline=None)
+@given(plate=st.integers(12, 200), seconds=st.integers(6, 60), recorded=st.sampled_from([None, 0]), alone=st.booleans())
+def test_a_plate_and_the_frame_before_it_are_never_skipped(plate, seconds, recorded, alone):
+    video = TimelineVideo(day_with_a_fight(plate, seconds), 400, recorded=recorded, one_rendition=alone)
+    skipper, times = scout(video, plate=plate)
 
     assert {time for time in range(plate - 2, plate + 6) if time % 2 == 0} <= set(times)
     assert skipper.seconds_skipped(0, 300) >= 200
@@ -52,9 +59,7 @@ def test_a_plate_and_the_frame_before_it_are_never_skipped(plate, seconds, recor
 @pytest.mark.parametrize("plate", range(100, 110))
 @pytest.mark.parametrize("mode", ["on", "audit"])
 def test_with_one_rendition_the_rest_of_the_plates_segment_is_skipped(plate, mode):
-    video = TimelineVideo(day_with_a_fight(plate), 400)
-    video.logs[0] = video.logs[1]
-    _, times = scout(video, mode, plate=plate)
+    _, times = scout(TimelineVideo(day_with_a_fight(plate), 400, one_rendition=True), mode, plate=plate)
     around = [time for time in times if plate - 2 <= time < plate + 20]
 
     assert around == list(range(around[0], around[-1] + 1, 2))
@@ -81,10 +86,30 @@ def test_the_segment_of_a_cut_is_scouted(timeline, cuts):
     assert set(range(140, 151, 2)) <= set(scout(TimelineVideo(timeline, 400, cuts=cuts))[1])
 
 
-def test_an_unmarked_cut_from_one_fight_to_the_next_plate_is_scouted():
-    timeline = {0: (8, 5, 5, 15), 23: None, 29: (8, 6, 5, 15), 43: None, 49: (9, 6, 6, 15)}
+def test_a_long_skip_does_not_cross_a_discontinuity():
+    assert set(range(140, 151, 2)) <= set(scout(TimelineVideo(QUIET_DAY, 400, cuts=(150,), one_rendition=True))[1])
+
+
+@pytest.mark.parametrize("after", [{}, {100: (10, 0, 6, 15)}, {70: (None, 6, 6, 15), 100: (None, 0, 6, 15)}])
+def test_an_unmarked_cut_from_one_fight_to_the_next_plate_is_scouted(after):
+    timeline = {0: (8, 5, 5, 15), 23: None, 29: (8, 6, 5, 15), 43: None, 49: (9, 6, 6, 15)} | after
 
     assert {44, 46, 48} <= set(scout(TimelineVideo(timeline, 400), plate=23)[1])
+
+
+def test_a_long_fight_costs_two_legible_pictures():
+    scout(video := TimelineVideo(day_with_a_fight(23, seconds=100), 400), plate=23)
+
+    assert video.reader.looked_at == [30, 150]
+
+
+def test_with_one_rendition_the_end_of_a_run_is_read_as_it_is_scouted():
+    video = TimelineVideo({0: (8, 5, 9, 15), 23: None, 29: (8, 6, 9, 15), 65: None}, 400, one_rendition=True)
+    scout(video, plate=23)
+    video.scout.looked_at.clear()
+
+    assert [reading.time for reading in video.logs[0].in_keyframes(61, 80)] == [62, 64]
+    assert video.scout.looked_at == []
 
 
 @pytest.mark.parametrize("doubt", ["no clock", "no byte ranges", "failed downloads", "edited", "off"])

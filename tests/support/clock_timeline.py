@@ -61,12 +61,14 @@ class TimelineVideo:
     overdue_seconds = 0
     may_be_edited = False
 
-    def __init__(self, timeline, seconds, *, recorded=None, cuts=()):
+    def __init__(self, timeline, seconds, *, recorded=None, cuts=(), one_rendition=False):
         self.timeline, self.cuts, self._seconds = timeline, cuts, seconds
         self.duration = seconds if recorded is None else recorded
         self.scout, self.reader = TimelineTrack(self, is_small=True), TimelineTrack(self, is_small=False)
         self.starts = SegmentStarts(self, 0, math.inf)
         self.logs = [ClockLog(track, self.starts, lambda frame: frame.picture) for track in (self.scout, self.reader)]
+        if one_rendition:
+            self.scout, self.logs[0] = self.reader, self.logs[1]
 
     @property
     def is_growing(self):

@@ -8,7 +8,7 @@ import io
 import json
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import NamedTemporaryFile
@@ -19,6 +19,7 @@ from sfot.errors import ErrorKind, SfotError
 from sfot.settings import Settings
 
 BURST = 5
+_FOLDER = "youtube"  # in SFOT_STATE
 SAVED_SECONDS = 4 * 3600  # the addresses in an answer last about six hours
 _RENEWAL_SECONDS = 600  # a renewed address that is refused so soon has not expired
 
@@ -30,7 +31,7 @@ class Answers:
     """One run's. `extract` asks YouTube."""
 
     def __init__(self, settings: Settings) -> None:
-        self._folder = settings.state and settings.state / "youtube"
+        self._folder = settings.state and settings.state / _FOLDER
         self._interval = 3600 / settings.youtube_lookups_per_hour
         self._known: dict[str, Info | SfotError] = {}
         self._renewed_at: dict[str, float] = {}
@@ -88,9 +89,9 @@ class Answers:
             yield file
 
     def _saved(self, video_id: str) -> Info | None:
-        with suppress(OSError, ValueError):
-            if self._folder and _is_recent(path := self._folder / f"{video_id}.json"):
-                return dict(json.loads(path.read_bytes()))
+        for content in saved_answers(self._folder.parent, [video_id]).values() if self._folder else ():
+            with suppress(ValueError):
+                return dict(json.loads(content))
         return None
 
     def _save(self, video_id: str, answer: Info) -> None:
@@ -105,6 +106,16 @@ class Answers:
             with NamedTemporaryFile("w", dir=self._folder, suffix=".json", delete=False) as file:
                 json.dump(answer, file)
             Path(file.name).replace(self._folder / f"{video_id}.json")
+
+
+def saved_answers(state: Path, video_ids: Iterable[str]) -> dict[str, bytes]:
+    """The recent ones' files, by their paths in `SFOT_STATE`."""
+    files = {}
+    for name in (f"{_FOLDER}/{video_id}.json" for video_id in video_ids):
+        with suppress(OSError):
+            if _is_recent(state / name):
+                files[name] = (state / name).read_bytes()
+    return files
 
 
 def _is_recent(path: Path) -> bool:

@@ -5,9 +5,10 @@ import os
 import signal
 import tarfile
 import threading
+import time
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 import docker
@@ -172,9 +173,13 @@ class DockerRunner:
 def _archive(files: Mapping[str, bytes]) -> bytes:
     stream = io.BytesIO()
     with tarfile.open(fileobj=stream, mode="w") as archive:
+        for folder in sorted({str(parent) for path in files for parent in PurePosixPath(path).parents[:-1]}):
+            member = tarfile.TarInfo(folder)
+            member.type, member.mode = tarfile.DIRTYPE, 0o777  # the worker is not root, and writes in SFOT_STATE
+            archive.addfile(member)
         for path, content in files.items():
             member = tarfile.TarInfo(path)
-            member.size = len(content)
+            member.size, member.mtime = len(content), int(time.time())
             archive.addfile(member, io.BytesIO(content))
     return stream.getvalue()
 

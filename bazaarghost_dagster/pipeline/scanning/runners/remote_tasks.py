@@ -7,17 +7,18 @@ from pathlib import Path
 
 from bazaarghost_dagster.base.errors import BadInput
 from bazaarghost_dagster.base.home import Home
-from bazaarghost_dagster.base.worker import worker_settings
+from bazaarghost_dagster.base.worker import local_environment, worker_settings
 from bazaarghost_dagster.pipeline.catalog.profiles import default_profile
 from bazaarghost_dagster.platforms.registry import SCANNED_ONLY_HERE
 from sfot.errors import SfotError
-from sfot.media.address import parse_source
+from sfot.media.address import Address, parse_source
+from sfot.media.youtube_answers import saved_answers
 from sfot.profiles import Profile
 from sfot.records import Task
 from sfot.settings import load_settings
 from sfot.weights import read_weights
 
-# SFOT_PROFILE goes into the tasks, the image has the font, SFOT_STATE is this machine's, and the rest are copied.
+# SFOT_PROFILE goes into the tasks, the image has the font, and the rest are copied.
 _PATH_SETTINGS = {"font", "profile", "state", "cards", "weights", "youtube_cookies"}
 
 
@@ -44,7 +45,12 @@ def setup_to_send(home: Home, tasks: Sequence[Task]) -> WorkerSetup:
     values = settings.model_dump(by_alias=True, exclude_defaults=True, exclude=_PATH_SETTINGS)
     if settings.cards:
         paths["SFOT_CARDS"], files["cards"] = "cards", _content("SFOT_CARDS", settings.cards)
-    if settings.youtube_cookies and "youtube" in map(_platform_of, tasks):
+    youtube_ids = {str(address.id) for address in map(_address_of, tasks) if address and address.platform == "youtube"}
+    # YouTube was asked about them when they were listed, and allows few questions.
+    if answers := saved_answers(Path(local_environment(home)["SFOT_STATE"]).expanduser(), youtube_ids):
+        paths["SFOT_STATE"] = "state"
+        files |= {f"state/{name}": content for name, content in answers.items()}
+    if settings.youtube_cookies and youtube_ids:
         try:
             files["cookies"], paths["SFOT_YOUTUBE_COOKIES"] = settings.youtube_cookies.read_bytes(), "cookies"
         except OSError:  # The worker finds no such file either, and fails only YouTube's chunks.
@@ -70,12 +76,13 @@ def files_needed(task: Task) -> list[Path]:
 
 
 def suits_cloud_run(task: Task) -> bool:
-    return not files_needed(task) and _platform_of(task) not in SCANNED_ONLY_HERE
+    address = _address_of(task)
+    return not files_needed(task) and not (address and address.platform in SCANNED_ONLY_HERE)
 
 
-def _platform_of(task: Task) -> str | None:
+def _address_of(task: Task) -> Address | None:
     with suppress(SfotError):  # the worker reports it
-        return parse_source(task.source).platform
+        return parse_source(task.source)
     return None
 
 

@@ -7,7 +7,7 @@ import threading
 import pytest
 from psycopg.types.json import Jsonb
 
-from bazaarghost_dagster.base.worker import WorkerLog
+from bazaarghost_dagster.base.worker import WorkerLog, probe
 from bazaarghost_dagster.demo.double.youtube import YouTubeChannel
 from bazaarghost_dagster.pipeline.scanning.batch import scan_lease
 from bazaarghost_dagster.pipeline.scanning.runners.selection import (
@@ -134,15 +134,19 @@ def test_a_missing_card_index_blames_no_chunk_and_is_named(rig, vod, tmp_path):
 
 
 @pytest.mark.thorough
-def test_youtube_gets_its_cookies_and_never_goes_to_cloud_run(rig, twitch, vod_folder, tmp_path):
+def test_youtube_gets_its_cookies_is_asked_once_and_never_goes_to_cloud_run(rig, twitch, vod_folder, tmp_path):
     file = ffmpeg(tmp_path, f"-i {vod_folder}/480p10/index-dvr.m3u8 -an -c copy -movflags faststart upload.mp4")
-    upload = twitch.youtube.add("A run", channel=YouTubeChannel("GhostTV", "Ghost TV"), file=file)
+    listed, other = (
+        twitch.youtube.add("A run", channel=YouTubeChannel("GhostTV", "Ghost TV"), file=file) for _ in range(2)
+    )
     (tmp_path / "cookies.txt").write_text("# Netscape HTTP Cookie File\n")
     rig.home.values.update(twitch.environment(), SFOT_YOUTUBE_COOKIES=str(tmp_path / "cookies.txt"))
+    probe(rig.home, f"https://youtu.be/{listed.id}")
 
-    events = rig.scan([Task(id="upload", source=f"https://youtu.be/{upload.id}", end=4)])
+    events = rig.scan([Task(id=each.id, source=f"https://youtu.be/{each.id}", end=4) for each in (listed, other)])
 
-    assert outcomes(events) == {"upload": "complete"}
+    assert outcomes(events) == {listed.id: "complete", other.id: "complete"}
+    assert [each.query["v"] for each in twitch.requests(path="/watch")] == [[listed.id], [other.id]]
     assert not isinstance(rig, CloudRunRig) or rig.double.executions == []
 
 

@@ -17,7 +17,7 @@ from sfot.media.groups import Group
 from sfot.media.http import Reply
 from sfot.media.segment_list import Segment
 from sfot.media.transport import PACKET_BYTES
-from sfot.video import SLACK
+from sfot.video import EPSILON, SLACK
 
 log = logging.getLogger(__name__)
 
@@ -64,14 +64,15 @@ class Beginnings:
     def groups(self, segment: Segment, init: bytes, until: float) -> list[Group] | None:
         """Up to a picture shown at `until` or later. None also where that takes all of the segment."""
         is_begun = segment in self._kept or segment in self._coming
-        further = round(self._rate * max(0, until - segment.start - _HEAD_SECONDS))
+        until = until if until > segment.start + _HEAD_SECONDS else segment.start
+        further = round(self._rate * (until - segment.start))
         length = 1 if is_begun and not further else self._keyframe_bytes() + further
         while self.ranges_work is not False and (beginning := self._at_least(segment, length)):
             if beginning.is_whole:
                 break
             if beginning.groups is None:
                 beginning.groups = leading_groups(init + beginning.content, segment.start, segment.end)
-            if beginning.groups and max(beginning.groups[-1].times) >= until - _HEAD_SECONDS:
+            if beginning.groups and max(beginning.groups[-1].times) >= until - EPSILON:
                 return beginning.groups
             length = len(beginning.content) + max(self._keyframe_bytes(), len(beginning.content) // 3)
         return None

@@ -79,7 +79,6 @@ class SegmentedSource(Protocol):
     """A `GroupSource` that can give a segment's first picture without the rest."""
 
     is_one_group_each: bool  # then those first pictures are all its keyframes
-    keyframe_seconds: float | None  # between the first two of the latest segment that showed two
 
     @property
     def has_cheap_first_keyframes(self) -> bool:
@@ -88,8 +87,11 @@ class SegmentedSource(Protocol):
     def first_group_at(self, time: float) -> Group | None:
         """The first group of the segment at `time`, if it opens on a keyframe. It may hold nothing more."""
 
+    def keyframe_interval(self, start: float, end: float) -> float | None:
+        """None unless all keyframes so far kept to one, and the lengths of the segments between the two fit it."""
+
     def next_inner_keyframe(self, start: float, end: float) -> Group | None:
-        """The first that `keyframe_seconds` puts between the two, if it is worth fetching alone and was found."""
+        """The first that this interval puts between the two, if it is worth fetching alone and was found."""
 
     def prefetch_first_keyframes(self, times: Iterable[float]) -> None:
         """Begin to fetch these."""

@@ -30,6 +30,7 @@ MAX_OUTAGE_SEGMENTS = 4  # with none read between them; then the chunk fails rat
 _KEPT_SEGMENTS = 6
 _KEPT_BYTES = 16_000_000
 _AHEAD_BYTES = 8_000_000
+_JITTER_SECONDS = 0.02
 _KEYLESS_OPENINGS = 3  # in a row; then segments are taken not to open on keyframes
 
 
@@ -53,7 +54,6 @@ class SegmentSource:
         is_one_group_each: bool = False,
     ) -> None:
         self.is_one_group_each = is_one_group_each
-        self.keyframe_seconds: float | None = None
         self.last_error: SfotError | None = None
         self._listing, self._recording = listing, recording
         self._loader = loader
@@ -66,6 +66,7 @@ class SegmentSource:
         self._lost_to_outage: set[int] = set()  # one bad segment may be asked for many times
         self._beginnings = Beginnings(self._load_range, bandwidth / 8)
         self._keyless_openings = 0
+        self._shortest_group, self._longest_group = math.inf, 0.0  # seconds, of all that were seen whole
 
     @property
     def _playlist(self) -> MediaPlaylist:
@@ -101,8 +102,18 @@ class SegmentSource:
             self._beginnings.note_keyframe(len(first.payload(0)))
         return first if first.opens_on_key else None
 
+    def keyframe_interval(self, start: float, end: float) -> float | None:
+        step, segments = self._longest_group, (self._playlist.segments[index] for index in self._indices(start, end))
+        # A keyframe at a scene's cut moves those after it, and with them the segment's end.
+        is_even = (
+            step
+            and abs(step - self._shortest_group) <= _JITTER_SECONDS
+            and all(abs(math.remainder(segment.end - segment.start, step)) <= _JITTER_SECONDS for segment in segments)
+        )
+        return step if is_even else None
+
     def next_inner_keyframe(self, start: float, end: float) -> Group | None:
-        if not (step := self.keyframe_seconds) or not (indices := self._indices(start, end)):
+        if not (step := self.keyframe_interval(start, end)) or not (indices := self._indices(start, end)):
             return None
         segment = self._playlist.segments[indices[0]]
         due = segment.start + math.ceil((start - segment.start) / step) * step
@@ -167,8 +178,9 @@ class SegmentSource:
         return list(kept.groups)
 
     def _note_keyframes(self, groups: list[Group]) -> None:
-        if len(groups) > 1:
-            self.keyframe_seconds = groups[1].start - groups[0].start
+        for seconds in (group.end - group.start for group in groups[:-1]):
+            self._shortest_group = min(self._shortest_group, seconds)
+            self._longest_group = max(self._longest_group, seconds)
 
     def _leading(self, index: int, until: float) -> list[Group] | None:
         segment = self._playlist.segments[index]

@@ -135,13 +135,13 @@ class SampledTrack:
                 chosen += [index for index in _spaced(group, last + cadence, cadence) if group.times[index] < latest]
             return chosen
 
-        if end - start <= _FEW_KEYFRAMES * cadence + SLACK and self._keeps_to(cadence):
+        if end - start <= _FEW_KEYFRAMES * cadence + SLACK and self._keeps_to(cadence, start, end):
             start = yield from self._one_by_one(start, end, cadence)
         yield from self._sample(self._past_spent_segment(start, cadence), end, choose, ahead=True)
 
-    def _keeps_to(self, cadence: float) -> bool:
-        """Whether keyframes were last seen to come at that interval. Then they are all that is searched."""
-        seconds = self._segments and self._settings.ikey_only and self._segments.keyframe_seconds
+    def _keeps_to(self, cadence: float, start: float, end: float) -> bool:
+        """Whether keyframes come at just that interval. Then they are all that is searched."""
+        seconds = self._segments and self._settings.ikey_only and self._segments.keyframe_interval(start, end)
         return bool(seconds and abs(seconds - cadence) <= SLACK)
 
     def _one_by_one(self, start: float, end: float, cadence: float) -> Generator[Frame, None, float]:
@@ -165,7 +165,7 @@ class SampledTrack:
 
     def _past_spent_segment(self, start: float, cadence: float) -> float:
         """Once a keyframe is given that lies one cadence before a segment's end, the rest need not be fetched."""
-        spans = self.fetch_spans(start, start + cadence) if self._segments and self._settings.ikey_only else []
+        spans = self.fetch_spans(start, start + cadence) if self._keeps_to(cadence, start, start + SLACK) else []
         if len(spans) < 2:
             return start
         last_due = spans[0][1] - cadence

@@ -8,6 +8,7 @@ from tests.support.media import (
     PLAYLIST,
     checked_times,
     clip,
+    ffmpeg,
     gaps_in,
     variant,
     write_master,
@@ -183,3 +184,14 @@ def test_a_files_spans_begin_at_its_sparse_keyframes_wherever_it_was_read(tmp_pa
     next(track.keyframes(0, 1, cadence=2))
 
     assert [start for start, _ in track.fetch_spans(30, 55)] == [30, 35, 42, 49]
+
+
+@pytest.mark.parametrize(("size", "skipped"), [((852, 480), "default"), ((1600, 900), "all")])
+def test_only_a_large_keyframe_goes_without_deblocking(tmp_path, opened, size, skipped):
+    file = ffmpeg(
+        tmp_path, f"-f lavfi -i testsrc=size={size[0]}x{size[1]}:duration=0.2 -pix_fmt yuv420p -qp 40 clip.mp4"
+    )
+    expected = ffmpeg(tmp_path, f"-skip_loop_filter {skipped} -i clip.mp4 -frames 1 first.yuv")
+    (frame,) = opened(file).scout.keyframes(0, 1, cadence=2)
+
+    assert frame.picture.to_ndarray().tobytes() == expected.read_bytes()

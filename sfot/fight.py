@@ -188,27 +188,14 @@ class Fight:
         return math.inf
 
     def _split_at_fight_end(self, limit: float) -> tuple[list[float], list[float]]:
-        """The segments' starts up to one that shows the result or is the fight's last, and a few of the next day."""
+        """The segments' starts up to the last that shows the fight's hour, and the first few of the next day."""
         times, fight_end = self._segment_starts.between(self._plate_gone, limit), self._fight_end(limit)
         fighting = [time for time in times if time < fight_end]
-        next_day = [time for time in times if fight_end <= time <= fight_end + _NEXT_DAY]
-        if self._scout is not self._legible:
-            self._legible.prefetch(next_day[: game.READINGS_NEEDED])
-        if (decided := self._first_start_with_result(fighting)) is not None:
-            return [time for time in fighting if time <= decided], next_day
+        self._scout.prefetch(fighting[-_SEGMENTS_IN_A_SKIP - 1 :])
         while fighting and self._scout.hour_at(fighting[-1]) != FIGHT_HOUR:
-            fighting.pop()
-        return fighting, next_day
-
-    def _first_start_with_result(self, fighting: list[float]) -> float | None:
-        """Only those are read that follow the last one known to show the fight without a result."""
-        scout = self._scout
-        known = _in_fight(scout.read_so_far(fighting))
-        undecided = max((each.time for each in known if not self._winner_scouted(each)), default=-math.inf)
-        later = [time for time in fighting if time > undecided + SLACK]
-        scout.prefetch(later[:_SEGMENTS_IN_A_SKIP])
-        in_fight = (time for time in later if scout.hour_at(time) == FIGHT_HOUR)
-        return next((time for time in in_fight if self._winner_scouted(scout.at(time))), None)
+            if self._shows_another_hour(last := fighting.pop()):  # it had been skipped
+                fight_end = last
+        return fighting, [time for time in times if fight_end <= time <= fight_end + _NEXT_DAY]
 
     def _result(self, fighting: list[float], next_day: list[float], limit: float) -> tuple[Winner, float] | None:
         ends_after = max([self._plate_gone + SLACK, *fighting])
@@ -230,8 +217,9 @@ class Fight:
         self, next_day: list[float], ends_after: float, ends_by: float
     ) -> Iterator[list[ClockReading]]:
         log = self._legible
-        if log is self._scout:
-            yield log.read_so_far(self._segment_starts.between(ends_after - SLACK, min(next_day, default=ends_after)))
+        at_hand = log.read_so_far([ends_after, *next_day[:1]])
+        if log is self._scout and game.result_of(self._before, at_hand):
+            yield at_hand
         if log.track.has_cheap_first_keyframes and len(next_day) >= game.READINGS_NEEDED:
             yield log.at_each(next_day[: game.READINGS_NEEDED])
         elif next_day:

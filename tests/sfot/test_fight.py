@@ -3,6 +3,7 @@
 import pytest
 
 from sfot.records import Detection
+from sfot.skipping import Skipper
 from sfot.tracking import FightTracker
 from sfot.video import Position, recorded_past
 from sfot.vision.verdict import Matchup
@@ -100,6 +101,45 @@ def test_when_a_growing_video_tells(timeline, told):
     assert [
         (found.winner, recorded) for found, recorded in followed(TimelineVideo(timeline, 400, recorded=0))[1]
     ] == told
+
+
+def after_skipping(video, mode):
+    """The detection, where the scout passes only the frames that are not skipped."""
+    skipper = Skipper(
+        video, video.logs[0], video.starts, mode, legible=video.logs[1], probes_ahead=0, shows_plate=lambda _: False
+    )
+
+    def scouted():
+        for frame in skipper.keyframes(0, 300, until=300, cadence=2):
+            if frame.time == 48:
+                skipper.note_matchup(41, 42, 46)
+                yield Matchup(
+                    Detection(time=41, name="Ghost", state="complete", rank="gold", confidence=1), None, 0, 46
+                )
+            yield Position(frame.time)
+
+    return next(
+        item for item in FightTracker(video, video.starts, *video.logs).follow(scouted()) if isinstance(item, Detection)
+    )
+
+
+MISREAD = {60: (8, 6, 5, 9), 61: (8, 6, 5, 15)}
+SKIPPED_FIGHTS = FIGHTS | {
+    "a win after a misread frame": (WON | MISREAD, (8, 5, "streamer", 74)),
+    "a loss after a misread frame": (LOST | MISREAD, (8, 5, "ghost", 74)),
+    "a small loss, with the next day under a skip": (
+        LOST_ON_DAY_1 | {73: None, 79: (2, 0, 0, 20)},
+        (1, 0, "ghost", 72),
+    ),
+}
+
+
+@pytest.mark.parametrize(("timeline", "expected"), SKIPPED_FIGHTS.values(), ids=SKIPPED_FIGHTS)
+@pytest.mark.parametrize("one_rendition", [False, True], ids=["transcodes", "one rendition"])
+def test_skipping_changes_no_result(timeline, expected, one_rendition):
+    found = [after_skipping(TimelineVideo(timeline, 400, one_rendition=one_rendition), mode) for mode in ("on", "off")]
+
+    assert list(map(summary, found)) == [expected, expected]
 
 
 def test_an_ordinary_fight_costs_four_legible_pictures():

@@ -20,6 +20,7 @@ ACCURACY_SEEDS, ROBUSTNESS_SEED, CLOCK_SEED, COST_SEED = range(111, 116), 211, 2
 FAR_AWAY = 0.08  # seconds added to each request
 BANDS = (0, 0.5, 0.9, 0.99, 2)
 COST_ROUNDS = 3
+WITHOUT_RUNS = "--no-skip"  # such reels have a plate every 16 s among stills, whose stopped clocks rule out a fight
 WORKER = [str(Path(sys.executable).with_name("sfot")), "run", "--requests-per-second", "10000"]
 
 
@@ -49,8 +50,9 @@ class Bench:
 
     def accuracy(self) -> None:
         reels = self._arguments.reels or [self._reel(f"accuracy-{seed}", seed, 100) for seed in ACCURACY_SEEDS]
+        flags = [] if self._arguments.reels else [WITHOUT_RUNS]
         pooled = {
-            engine: [outcome for reel in reels for outcome in self._outcomes(reel, "--ocr-engine", engine)]
+            engine: [outcome for reel in reels for outcome in self._outcomes(reel, *flags, "--ocr-engine", engine)]
             for engine in self._arguments.engines
         }
         _table("engine", {engine: figures(outcomes) for engine, outcomes in pooled.items()})
@@ -60,7 +62,7 @@ class Bench:
         from benchmarks.worker.conditions import CONDITIONS
 
         results = {
-            name: self._outcomes(self._reel(f"robustness-{index}", ROBUSTNESS_SEED, 40, condition=name))
+            name: self._outcomes(self._reel(f"robustness-{index}", ROBUSTNESS_SEED, 40, condition=name), WITHOUT_RUNS)
             for index, name in enumerate(CONDITIONS)
         }
         _table("condition", {name: figures(outcomes) for name, outcomes in results.items()})
@@ -154,8 +156,10 @@ def _write(folder: Path, footage: Path, seed: int, matchups: int, condition: str
     from benchmarks.worker.conditions import CONDITIONS, RUN_CONDITIONS
     from benchmarks.worker.reels import Plan, write_reel
 
-    has_runs = condition in RUN_CONDITIONS
-    plan = Plan(seed, matchups, condition=(CONDITIONS | RUN_CONDITIONS)[condition], has_runs=has_runs, **timing)
+    has_runs = "spacing" in timing
+    plan = Plan(
+        seed, matchups, condition=(RUN_CONDITIONS if has_runs else CONDITIONS)[condition], has_runs=has_runs, **timing
+    )
     return write_reel(folder, footage, plan)
 
 
